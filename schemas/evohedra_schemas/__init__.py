@@ -1,0 +1,1 @@
+"""The contracts between the parts of Evohedra: problems, records and task messages."""

@@ -1,0 +1,90 @@
+"""What passes between a campaign and its evaluators and users, in Python and over HTTP."""
+
+from typing import Annotated, Self
+
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
+
+from evohedra_schemas.base import Contract, Label, Number, Point
+from evohedra_schemas.problem import Objective
+from evohedra_schemas.records import CampaignState, JobState
+
+MAX_ERROR_CHARS = 2000
+MAX_VALUE = 1e100
+
+
+def _not_text(value: object) -> object:
+    if isinstance(value, str | bytes):
+        raise ValueError(f"expected a number, not the text {value[:40]!r}")
+    return value
+
+
+Value = Annotated[Number, Field(ge=-MAX_VALUE, le=MAX_VALUE), BeforeValidator(_not_text)]
+
+
+class Outcome(Contract):
+    """What became of a job: its values, or the error that kept it from having any."""
+
+    id: Label
+    values: dict[Label, Value] = {}
+    error: Annotated[str, Field(min_length=1, max_length=MAX_ERROR_CHARS)] | None = None
+    point: dict[Label, Value | Label | None] = {}
+    """The values that were really used, where they differ from the plan."""
+    lease: Label | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.values) == bool(self.error):
+            raise ValueError("give either values or an error.")
+        return self
+
+
+class Receipt(Contract):
+    """What some outcomes did, as lists of job ids."""
+
+    measured: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    repeated: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    late: tuple[str, ...] = ()
+    dosed_differently: tuple[str, ...] = ()
+
+
+class OpenJob(Contract):
+    id: str
+    point: Point
+    generation: int
+    state: JobState
+
+
+class Offer(Contract):
+    """The jobs of one lease. `state` tells an evaluator that got none whether to ask again."""
+
+    jobs: tuple[OpenJob, ...]
+    lease: str
+    expires: AwareDatetime | None
+    state: CampaignState
+    objectives: tuple[str, ...]
+
+
+class Result(Contract):
+    id: str
+    point: Point
+    values: dict[str, float]
+    generation: int
+
+
+class Status(Contract):
+    name: str
+    state: CampaignState
+    reason: str | None
+    objectives: tuple[Objective, ...]
+    generation: int
+    stage: str | None
+    """The step that the next generation has reached, if it is being computed."""
+    evaluated: int
+    failed: int
+    pending: int
+    overdue: int
+    budget: int | None
+    best: Result | None
+    notes: tuple[str, ...]

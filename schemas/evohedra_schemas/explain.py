@@ -1,0 +1,71 @@
+"""Turns pydantic's errors into lines that name the place in the user's own words."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from evohedra_schemas.base import Contract
+
+_MAX_LINES = 20
+_SINGULAR = {"variables": "variable", "constraints": "constraint", "objectives": "objective"}
+
+
+def suggest(word: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known word nearest to a misspelt one, or nothing."""
+    spellings = {str(item).casefold(): item for item in known if item != word}
+    close = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=0.7)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def explain(error: ValidationError, data: object) -> list[str]:
+    details = error.errors()
+    # A list whose items were refused is reported as too short as well, which is only noise.
+    details = [d for d in details if d["type"] != "too_short" or not d["input"]] or details
+    details.sort(key=lambda detail: detail["type"] != "extra_forbidden")
+    return list(dict.fromkeys(_line(detail, data) for detail in details[:_MAX_LINES]))
+
+
+def _line(detail: ErrorDetails, data: object) -> str:
+    place, kind, context = detail["loc"], detail["type"], detail.get("ctx", {})
+    if kind == "extra_forbidden":
+        *owner, key = place
+        place, text = tuple(owner), f"unknown key {key!r}.{suggest(key, _keys(Contract))}"
+    elif kind == "missing":
+        *owner, key = place
+        what = f"the key {key!r}" if isinstance(key, str) else f"item {key + 1}"
+        place, text = tuple(owner), f"{what} is missing."
+    elif kind == "union_tag_not_found" and isinstance(detail["input"], dict):
+        tag = context["discriminator"].strip("'")
+        typos = difflib.get_close_matches(tag, [str(key) for key in detail["input"]], n=1)
+        text = "".join(f"unknown key {key!r}: " for key in typos) + f"the key {tag!r} is missing."
+    elif kind == "union_tag_invalid":
+        text = f"{context['tag']!r} is not one of {context['expected_tags']}."
+    elif kind == "value_error":
+        text = str(context["error"])
+    else:
+        message = detail["msg"].replace("Input should", "should").replace("Tuple", "the list")
+        text = f"{message.replace('valid tuple', 'list')} (found {repr(detail['input'])[:60]})."
+    return ": ".join([*_path(place, data), text])
+
+
+def _path(place: Iterable[int | str], node: object) -> list[str]:
+    words: list[str] = []
+    for key in place:
+        if isinstance(node, dict) and key in node:
+            node = node[key]
+            words.append(str(key))
+        elif isinstance(node, list | tuple) and isinstance(key, int) and key < len(node):
+            node = node[key]
+            name = node.get("name") if isinstance(node, dict) else None
+            owner = words.pop() if words else ""
+            numbered = f"{_SINGULAR.get(owner, f'{owner}: item')} {key + 1}"
+            words.append(name if isinstance(name, str) and name else numbered)
+    return words
+
+
+def _keys(contract: type[Contract]) -> Iterator[str]:
+    yield from contract.model_fields
+    for child in contract.__subclasses__():
+        yield from _keys(child)
