@@ -1,0 +1,1 @@
+"""The numerics of Evohedra, as functions of arrays and a random generator."""

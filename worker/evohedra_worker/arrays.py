@@ -1,0 +1,47 @@
+"""Array types, and their passage into and out of messages."""
+
+import base64
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evohedra_schemas.messages import Array
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
+Rng = np.random.Generator
+
+
+def pack(array: NDArray[Any]) -> Array:
+    dtype = f"<{array.dtype.kind}8"
+    data = base64.b64encode(zlib.compress(array.astype(dtype).tobytes(), 1)).decode()
+    return Array.model_validate({"dtype": dtype, "shape": array.shape, "data": data})
+
+
+def unpack(array: Array) -> NDArray[Any]:
+    raw = zlib.decompress(base64.b64decode(array.data))
+    return np.frombuffer(raw, array.dtype).reshape(array.shape).copy()
+
+
+def distinct_rows(rows: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Where each distinct row first stands, and for every row which of those it is."""
+    seen: dict[bytes, int] = {}
+    group = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows + 0], np.int64)
+    return np.unique(group, return_index=True)[1], group
+
+
+def descending(values: Floats) -> Ints:
+    """The order from best to worst. Ties keep their places, so that a run repeats."""
+    return np.argsort(-values, kind="stable")
+
+
+def rank_within(group: Ints, values: Floats) -> Ints:
+    """For each row, how many rows of its group come before it, best first."""
+    order = np.lexsort((-values, group))
+    rank = np.empty(len(group), np.int64)
+    rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return rank

@@ -1,0 +1,1 @@
+"""The operators of every GA in the project, and their use inside and across polyhedra."""

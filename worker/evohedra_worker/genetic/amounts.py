@@ -1,0 +1,45 @@
+"""Variation of the amounts, inside a polyhedron."""
+
+import numpy as np
+
+from evohedra_worker.arrays import Floats, Rng
+from evohedra_worker.genetic.variation import gaussian
+from evohedra_worker.space.layout import Space
+from evohedra_worker.space.moves import project, slide
+from evohedra_worker.space.polyhedra import Region
+from evohedra_worker.space.sampling import inside
+
+SPREADS = (0.004, 0.4)
+"""The range, in shares of a variable's range, of the mutations that search on a model."""
+
+
+def mutate(
+    space: Space, region: Region, points: Floats, spread: Floats | float, rng: Rng
+) -> Floats:
+    """Targets a Gaussian step away; where there are steps, wide enough to reach the next one."""
+    spread = np.maximum(spread, 0.5 * space.step / space.width * ~space.log)
+    moved = space.from_unit(gaussian(space.to_unit(points), spread, rng))
+    return np.where(region.free, moved, points)
+
+
+def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
+    """Targets at any scale, half of them differing from their points in only a few amounts."""
+    spread = np.exp(rng.uniform(*np.log(SPREADS), (len(points), 1)))
+    moves = mutate(space, region, points, spread, rng) - points
+    tight = region.row_low == region.row_high
+    luck = np.where(region.free, rng.random(points.shape), 2).argsort(1).argsort(1)
+    few = np.where(rng.random((len(points), 1)) < 0.5, 2 + tight.sum(1, keepdims=True), space.size)
+    return points + project(space, moves, region.free & (luck < few), tight)
+
+
+def transplant(space: Space, region: Region, points: Floats) -> Floats:
+    """The points, brought into these polyhedra with their proportions changed as little as can be."""
+    targets = points.clip(region.low, region.high)
+    for blend in space.blends:
+        floor = region.low[:, blend.columns]
+        above = targets[:, blend.columns] - floor
+        spare = (blend.total - floor.sum(1, keepdims=True)).clip(min=0)
+        targets[:, blend.columns] = floor + above * spare / above.sum(1, keepdims=True).clip(1e-300)
+    outside = ~inside(space, region, targets)
+    targets[outside] = slide(space, region[outside], region.centre[outside], targets[outside])
+    return targets

@@ -1,0 +1,59 @@
+"""Ways to choose parents. Each takes fitness, of which more is better, and returns row numbers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evohedra_worker.arrays import Floats, Ints, Rng, descending
+
+Scheme = Callable[[Floats, int, Rng], Ints]
+
+
+def proportional(fitness: Floats, count: int, rng: Rng) -> Ints:
+    """A roulette on how far each is above the worst."""
+    weights = fitness - fitness.min() + 1e-12 * (1 + np.ptp(fitness))
+    return rng.choice(len(fitness), count, p=weights / weights.sum())
+
+
+def roulette(fitness: Floats, count: int, rng: Rng) -> Ints:
+    return rng.choice(len(fitness), count, p=rank_shares(fitness))
+
+
+def universal(fitness: Floats, count: int, rng: Rng) -> Ints:
+    """Stochastic universal sampling: one spin with evenly spaced pointers."""
+    pointers = (rng.random() + np.arange(count)) / max(count, 1)
+    rows = np.searchsorted(rank_shares(fitness).cumsum(), pointers).clip(max=len(fitness) - 1)
+    return rng.permutation(rows)
+
+
+def tournament(fitness: Floats, count: int, rng: Rng, size: int = 4) -> Ints:
+    entrants = rng.integers(len(fitness), size=(count, size))
+    return entrants[np.arange(count), fitness[entrants].argmax(1)]
+
+
+def rank_shares(fitness: Floats) -> Floats:
+    """Shares that fall as 1 / sqrt(rank), so that no outlier takes over the wheel."""
+    shares = np.empty(len(fitness))
+    shares[descending(fitness)] = 1 / np.sqrt(np.arange(1, len(fitness) + 1))
+    return shares / float(shares.sum())
+
+
+def within(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rng: Rng) -> Ints:
+    """For each entry of `wanted`, a row of that group."""
+    chosen = np.empty(len(wanted), np.int64)
+    for label in np.unique(wanted):
+        members, slots = np.flatnonzero(group == label), wanted == label
+        chosen[slots] = members[scheme(fitness[members], int(slots.sum()), rng)]
+    return chosen
+
+
+def mates(group: Ints, rng: Rng) -> Ints:
+    """For each row a random row of the same group. The groups must be in order."""
+    return rng.integers(np.searchsorted(group, group), np.searchsorted(group, group, "right"))
+
+
+SCHEMES: dict[str, Scheme] = {
+    "roulette": roulette,
+    "universal": universal,
+    "tournament": tournament,
+}

@@ -1,0 +1,1 @@
+"""The model families, and the cross-validation that chooses among them."""

@@ -1,0 +1,63 @@
+"""What every model family provides. Inputs lie in [0, 1] and outputs are standardised."""
+
+import importlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+from evohedra_schemas.families import AnyFamily, Family
+from evohedra_worker.arrays import Floats, Ints, Rng
+
+Architecture = TypeVar("Architecture", bound=Family)
+State = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Table:
+    x: Floats
+    y: Floats
+    source: Ints
+    """For each input the variable that it comes from: a category's inputs share one."""
+
+
+class Model(ABC, Generic[Architecture]):
+    """A trained model, wholly described by its architecture and a few plain arrays."""
+
+    def __init__(self, architecture: Architecture, state: State) -> None:
+        self.architecture = architecture
+        self.state = state
+
+    @classmethod
+    @abstractmethod
+    def train(
+        cls, architecture: Architecture, table: Table, folds: Ints, rng: Rng
+    ) -> tuple[Self, Floats]:
+        """The model of all rows, and each row's prediction with its fold held out.
+
+        `folds` and the predictions have one row for each repeat of the cross-validation.
+        """
+
+    @abstractmethod
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of the true value at each point."""
+
+    @abstractmethod
+    def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
+        """`count` rows, each a joint draw of the true values at all the points."""
+
+    @property
+    @abstractmethod
+    def weights(self) -> Floats:
+        """The numbers that were learned, for the criteria that penalise them."""
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of a measurement about the true value."""
+        return float(self.state["noise"])
+
+
+def family(architecture: AnyFamily) -> type[Model[Any]]:
+    """A family is imported when first used, so that most commands never load torch."""
+    name = architecture.family.replace("-", "_")
+    model: type[Model[Any]] = importlib.import_module(f"evohedra_worker.models.{name}").MODEL
+    return model

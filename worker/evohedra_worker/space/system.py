@@ -1,0 +1,125 @@
+"""A system of linear constraints, some of its unknowns whole, and what scipy can say of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+
+from evohedra_schemas.errors import TaskError
+from evohedra_worker.arrays import Bools, Floats
+
+NODE_LIMIT = 20_000  # Not a time limit, which would make answers depend on the machine's load.
+_FLAT = 1e-9
+
+
+@dataclass(frozen=True)
+class System:
+    """row_low <= matrix . z <= row_high and low <= z <= high."""
+
+    matrix: Floats
+    row_low: Floats
+    row_high: Floats
+    low: Floats
+    high: Floats
+    whole: Bools
+
+    def solve(self, cost: Floats | None = None) -> Floats | None:
+        """A solution of low cost, or None if it is proved that there is no solution."""
+        if (self.low > self.high).any():
+            return None
+        result = milp(
+            np.zeros(len(self.low)) if cost is None else cost,
+            integrality=self.whole.astype(int),
+            bounds=Bounds(self.low, self.high),
+            constraints=LinearConstraint(self.matrix, self.row_low, self.row_high),
+            options={"node_limit": NODE_LIMIT, "mip_rel_gap": 0.05},
+        )
+        if result.x is not None:
+            return np.where(self.whole, np.rint(result.x), result.x)
+        if result.status == 2:
+            return None
+        raise TaskError(f"The constraints are too hard to solve. Simplify them. {result.message}")
+
+    def nearest(self, target: Floats, weights: Floats) -> Floats | None:
+        """The solution with the least weighted distance to the target, over the first unknowns."""
+        count, size = len(target), len(self.low)
+        pick, gap, open_ = np.eye(count, size), np.eye(count), np.full(count, np.inf)
+        beside = np.zeros((len(self.matrix), count))
+        solution = System(
+            np.block([[self.matrix, beside], [pick, gap], [pick, -gap]]),
+            np.r_[self.row_low, target, -open_],
+            np.r_[self.row_high, open_, target],
+            np.r_[self.low, np.zeros(count)],
+            np.r_[self.high, open_],
+            np.r_[self.whole, np.zeros(count, bool)],
+        ).solve(np.r_[np.zeros(size), weights])
+        return None if solution is None else solution[:size]
+
+    def centre(self) -> tuple[Floats, Bools] | None:
+        """A point deep inside, wholeness aside, and which rows and then bounds leave no room.
+
+        The LP pushes every face inward at once. If that gains nothing, the faces that carry the
+        dual solution can only be met exactly; they are pinned and the LP runs again.
+        """
+        size = len(self.low)
+        faces = np.vstack([self.matrix, np.eye(size)])
+        low, high = np.r_[self.row_low, self.low], np.r_[self.row_high, self.high]
+        sides, limits = np.vstack([faces, -faces]), np.r_[high, -low]
+        finite, reach = np.isfinite(limits), abs(sides) @ (self.high - self.low)
+        pinned = low == high
+        while True:
+            push = reach * ~np.tile(pinned, 2)
+            result = linprog(
+                np.r_[np.zeros(size), -1],
+                np.c_[sides, push][finite],
+                limits[finite],
+                bounds=[(None, None)] * size + [(0, 1)],
+            )
+            if result.x is None:
+                return None
+            binding = np.zeros(len(sides), bool)
+            binding[finite] = abs(result.ineqlin.marginals) * push[finite] > _FLAT
+            if result.x[-1] > _FLAT or not binding.any():
+                return result.x[:-1], pinned
+            pinned = pinned | binding.reshape(2, -1).any(0)
+
+    def solutions(self) -> Iterator[Floats]:
+        """One solution for every choice of the whole unknowns, found only as it is asked for."""
+        stack: list[tuple[System, Floats | None]] = [(self, None)]
+        while stack:
+            system, witness = stack.pop()
+            system = system._tightened()
+            if witness is None and (witness := system.solve()) is None:
+                continue
+            undecided = np.flatnonzero(system.whole & (system.low < system.high))
+            if not len(undecided):
+                yield witness
+                continue
+            column = undecided[0]
+            value, low, high = witness[column], system.low[column], system.high[column]
+            stack.append((system.within(column, value + 1, high), None))
+            stack.append((system.within(column, low, value - 1), None))
+            stack.append((system.within(column, value, value), witness))
+
+    def within(self, column: int | np.integer, low: float, high: float) -> "System":
+        lows, highs = self.low.copy(), self.high.copy()
+        lows[column], highs[column] = low, high
+        return replace(self, low=lows, high=highs)
+
+    def _tightened(self) -> "System":
+        """Narrows the whole unknowns by what each row implies, which spares most solver calls."""
+        if (self.low > self.high).any():
+            return self
+        sides, limits = np.vstack([self.matrix, -self.matrix]), np.r_[self.row_high, -self.row_low]
+        low, high = self.low, self.high
+        for _ in range(3):
+            spare = limits - np.minimum(sides * low, sides * high).sum(1)
+            travel = np.floor((spare[:, None] + 1e-6) / np.maximum(abs(sides), 1e-200))
+            up = np.where(sides > 0, travel, np.inf).min(0, initial=np.inf)
+            down = np.where(sides < 0, travel, np.inf).min(0, initial=np.inf)
+            low, high = (
+                np.where(self.whole, np.maximum(low, high - down), low),
+                np.where(self.whole, np.minimum(high, low + up), high),
+            )
+        return replace(self, low=low, high=high)

@@ -1,0 +1,1 @@
+"""The steps of a generation that a worker computes, one to a module."""

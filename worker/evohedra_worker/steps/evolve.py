@@ -1,0 +1,111 @@
+"""Step 5: the continuous GA of each polyhedron. Those of one parcel run as one array."""
+
+import numpy as np
+
+from evohedra_schemas.messages import EvolveTask, Population
+from evohedra_schemas.search import GeneticSettings
+from evohedra_worker.arrays import Floats, Ints, Keys, Rng, unpack
+from evohedra_worker.genetic import variation
+from evohedra_worker.genetic.amounts import jolt, mutate
+from evohedra_worker.genetic.selection import SCHEMES, mates, within
+from evohedra_worker.population import Crowd
+from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.space.moves import slide
+from evohedra_worker.space.points import fresh, keys
+from evohedra_worker.space.polyhedra import Region, polyhedra
+from evohedra_worker.space.rounding import snap
+from evohedra_worker.surrogate import Surrogate
+
+REPAIRS = 48
+
+
+def evolve(task: EvolveTask, rng: Rng) -> Population:
+    space, genetic = space_of(task.problem), task.problem.search.method.genetic
+    founders, taken = Crowd.of(task.parcel.founders), unpack(task.taken)
+    home, shares = unpack(task.parcel.polyhedron), unpack(task.parcel.shares)
+    leaders = founders.points[np.unique(home, return_index=True)[1]]
+    polyhedron = np.arange(len(shares)).repeat(shares)
+    region = polyhedra(space, space.signatures(leaders))[0][polyhedron]
+    if not task.models or not genetic.inner_generations:
+        return _breed(space, region, genetic, founders, home, polyhedron, taken, rng).message()
+
+    # Founders take the places of their polyhedron in turn, the best first.
+    place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
+    order = home.argsort(kind="stable")
+    start = order[np.searchsorted(home[order], polyhedron) + place % np.bincount(home)[polyhedron]]
+    surrogate = Surrogate(task.problem, task.models, task.best)
+    climbers = _climb(surrogate, region, founders[start], polyhedron, genetic, taken, rng)
+    offspring = Crowd.join([climbers, founders])
+    return offspring[fresh(space, offspring.points, taken)].message()
+
+
+def _climb(
+    surrogate: Surrogate,
+    region: Region,
+    crowd: Crowd,
+    polyhedron: Ints,
+    genetic: GeneticSettings,
+    taken: Keys,
+    rng: Rng,
+) -> Crowd:
+    """A child competes only with its mother, so the population keeps many peaks.
+
+    Each place also has its own taste for uncertainty, from none to much.
+    """
+    space, everyone = surrogate.space, np.arange(len(crowd))
+    boldness = 2.5 * rng.random(len(crowd))
+
+    def appeal(points: Floats) -> Floats:
+        mean, deviation = surrogate.predict(points)
+        return np.where(np.isin(keys(space, points), taken), -np.inf, mean + boldness * deviation)
+
+    points, parents, scores = crowd.points.copy(), crowd.parents.copy(), appeal(crowd.points)
+    for _ in range(genetic.inner_generations if region.free.any() else 0):
+        fathers = mates(polyhedron, rng)
+        crossed = (rng.random(len(points)) < genetic.crossover / 2) & (scores[fathers] > scores)
+        targets = np.where(
+            crossed[:, None],
+            variation.line(points, points[fathers], rng),
+            jolt(space, region, points, rng),
+        )
+        children, good = snap(space, region, slide(space, region, points, targets), repairs=2)
+        trial = appeal(children)
+        won = good & (trial > scores)
+        lines = Crowd(points, scores, parents).children(
+            children, everyone, np.where(crossed, fathers, everyone)
+        )
+        points[won], parents[won], scores[won] = children[won], lines.parents[won], trial[won]
+    return Crowd(points, np.zeros(len(points)), parents)
+
+
+def _breed(
+    space: Space,
+    region: Region,
+    genetic: GeneticSettings,
+    founders: Crowd,
+    home: Ints,
+    polyhedron: Ints,
+    taken: Keys,
+    rng: Rng,
+) -> Crowd:
+    """One generation from the measured parents. A child that is not new is bred again."""
+    brood, slots, scheme = [], np.arange(len(polyhedron)), SCHEMES[genetic.selection]
+    for attempt in range(6):
+        wanted, inside = polyhedron[slots], region[slots]
+        mothers, fathers = within(scheme, home, founders.merits, np.tile(wanted, 2), rng).reshape(
+            2, -1
+        )
+        crossed = rng.random(len(slots)) < genetic.crossover * (attempt < 3)
+        points = founders.points[mothers]
+        targets = np.where(
+            crossed[:, None],
+            variation.uniform(points, founders.points[fathers], rng),
+            mutate(space, inside, points, genetic.mutation * 2 ** max(attempt - 3, 0), rng),
+        )
+        children, good = snap(space, inside, slide(space, inside, points, targets), REPAIRS // 6)
+        new = np.flatnonzero(good)[fresh(space, children[good], taken)]
+        brood.append(founders.children(children, mothers, np.where(crossed, fathers, mothers))[new])
+        taken, slots = np.r_[taken, keys(space, children[new])], np.delete(slots, new)
+        if not len(slots):
+            break
+    return Crowd.join(brood)
