@@ -1,0 +1,3 @@
+from evohedra.cli import main
+
+main()

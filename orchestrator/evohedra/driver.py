@@ -1,0 +1,112 @@
+"""Reads a campaign's snapshot, asks the plan for a step, and applies it."""
+
+from typing import TYPE_CHECKING
+
+from evohedra import standings
+from evohedra.history import History, now
+from evohedra.lifecycle import OPEN
+from evohedra.plan import Begin, Continue, Snapshot, Write, plan
+from evohedra.runners.base import Abandoned, Runner, Wanted
+from evohedra_schemas.errors import ConflictError, TaskError
+from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement
+
+if TYPE_CHECKING:
+    from evohedra.frozen import Frozen
+
+
+def tidy(history: History) -> None:
+    """Applies the steps that need no computing."""
+    while isinstance(step := plan(snapshot(history), now()), Write):
+        history.store.replace(step.records)  # type: ignore[misc]
+
+
+def advance(history: History, runner: Runner, wanted: Wanted = lambda: True) -> None:
+    """Applies steps until the campaign has to wait for results, or is no longer wanted."""
+    frozen = None
+    while wanted() and (step := plan(state := snapshot(history), now())):
+        match step:
+            case Write(records):
+                history.store.replace(records)  # type: ignore[misc]
+            case Begin(size):
+                history.store.insert([_freeze(history, state, size)])
+            case Continue(generation):
+                frozen = _compute(history, runner, wanted, state.campaign, generation, frozen)
+
+
+def require_active(campaign: CampaignRecord) -> None:
+    if campaign.state == "failed":
+        raise TaskError(f"{campaign.id} has failed in {campaign.reason}\nResume it to try again.")
+    if campaign.state in ("paused", "cancelled"):
+        advice = " Resume it first." if campaign.state == "paused" else ""
+        raise ConflictError(f"{campaign.id} is {campaign.state}.{advice}")
+
+
+def snapshot(history: History) -> Snapshot:
+    # The campaign is read first: if the rest is newer, a write based on it will lose its race.
+    store, name, campaign = history.store, history.name, history.campaign()
+    search, jobs = campaign.problem.search, store.tally(Job, name)
+    answered = []
+    if store.tally(Measurement, name).get("measured", 0) > jobs.get("done", 0):
+        unfinished = store.find(Job, name, states=(*OPEN, "failed", "cancelled"))
+        results = store.get(Measurement, name, [job.id for job in unfinished])
+        answered = [job for job in unfinished if job.id in results]
+    watches_best = search.target is not None or search.patience
+    return Snapshot(
+        campaign=campaign,
+        emitted=history.generations(campaign.generation),
+        upcoming=history.generation(campaign.generation + 1),
+        jobs=jobs,
+        leased=store.find(Job, name, states=["leased"]) if jobs.get("leased") else [],
+        answered=answered,
+        best=standings.best(campaign.problem, history.results()) if watches_best else None,
+    )
+
+
+def _freeze(history: History, state: Snapshot, size: int) -> Generation:
+    """Step 1 of a generation."""
+    number = state.campaign.generation + 1
+    pending = history.store.find(Job, history.name, states=OPEN)
+    known = {id for generation in state.emitted for id in generation.learned}
+    return Generation(
+        campaign=history.name,
+        id=str(number),
+        generation=number,
+        state="cluster",
+        problem_version=len(state.campaign.problems),
+        size=size,
+        learned=tuple(id for id in history.store.ids(Measurement, history.name) if id not in known),
+        pending=tuple(job.id for job in pending),
+        started=now(),
+    )
+
+
+def _compute(
+    history: History,
+    runner: Runner,
+    wanted: Wanted,
+    campaign: CampaignRecord,
+    generation: Generation,
+    frozen: "Frozen | None",
+) -> "Frozen":
+    # Imported here so that commands that compute nothing start without numpy.
+    from evohedra.frozen import Frozen
+    from evohedra.generation import Stages
+
+    def still_wanted() -> bool:
+        tidy(history)  # Leases go on expiring while workers are awaited.
+        latest = history.generation(generation.generation)
+        due = latest is not None and latest.version == generation.version
+        return wanted() and due and history.campaign().state == "running"
+
+    if not frozen or frozen.number != generation.generation:
+        frozen = Frozen(history, campaign, generation)
+    try:
+        Stages(frozen, runner, still_wanted).run(generation)
+    except Abandoned:
+        pass  # The next plan sees whatever made the stage pointless.
+    except TaskError as error:
+        reason = f"generation {generation.id}, {generation.state}: {error}"
+        history.amend(
+            lambda now: {"state": "failed", "reason": reason} if now.state == "running" else {}
+        )
+    return frozen

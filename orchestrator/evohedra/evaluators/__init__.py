@@ -1,0 +1,1 @@
+"""Runs a command or a function on the jobs of a campaign, near or far."""

@@ -1,0 +1,117 @@
+"""One generation, top to bottom. Each stage returns what it adds to the generation's record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from evohedra.emission import emit_jobs
+from evohedra.frozen import Frozen
+from evohedra.history import now
+from evohedra.runners.base import Runner, Wanted
+from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, SelectTask, TrainTask
+from evohedra_schemas.records import Generation, ModelRecord
+from evohedra_worker.arrays import pack
+
+Changes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Step 1, freezing the inputs, is done when the record is first written."""
+
+    frozen: Frozen
+    runner: Runner
+    wanted: Wanted
+
+    def cluster(self, generation: Generation) -> Changes:
+        """Step 2."""
+        frozen = self.frozen
+        if not frozen.results:
+            return {"state": "select"}
+        if not frozen.method.models.candidates:
+            return {"state": "allot"}
+        task = ClusterTask(**frozen.header, points=pack(frozen.points))
+        return {"state": "train", "clusters": self.runner.run([task], self.wanted)[0]}
+
+    def train(self, generation: Generation) -> Changes:
+        """Step 3: a task for each cluster."""
+        frozen, clusters = self.frozen, generation.clusters
+        assert clusters
+        tasks = [
+            TrainTask(
+                **frozen.header,
+                index=index,
+                points=pack(frozen.points[list(members)]),
+                merits=pack(frozen.merits[list(members)]),
+                columns=clusters.columns,
+            )
+            for index, members in enumerate(clusters.members)
+        ]
+        records = [
+            ModelRecord(
+                campaign=generation.campaign,
+                id=f"{generation.id}-{index}",
+                generation=generation.generation,
+                trained=trained,
+            )
+            for index, trained in enumerate(self.runner.run(tasks, self.wanted), 1)
+        ]
+        frozen.history.store.insert(records)
+        return {"state": "allot", "clusters": None, "models": tuple(r.id for r in records)}
+
+    def allot(self, generation: Generation) -> Changes:
+        """Step 4."""
+        frozen = self.frozen
+        ids, parents = frozen.parents()
+        task = AllotTask(
+            **frozen.header,
+            models=frozen.models(generation.models),
+            parents=parents,
+            taken=frozen.taken,
+            count=generation.size,
+        )
+        allotment = self.runner.run([task], self.wanted)[0]
+        return {"state": "evolve", "parents": tuple(ids), "allotment": allotment}
+
+    def evolve(self, generation: Generation) -> Changes:
+        """Step 5: a task for each parcel of polyhedra."""
+        frozen, models = self.frozen, self.frozen.models(generation.models)
+        assert generation.allotment
+        tasks = [
+            EvolveTask(
+                **frozen.header,
+                index=index,
+                models=tuple(models[cluster] for cluster in parcel.clusters),
+                parcel=parcel,
+                taken=frozen.taken,
+                best=max((model.best for model in models), default=0),
+            )
+            for index, parcel in enumerate(generation.allotment.parcels)
+        ]
+        offspring = tuple(self.runner.run(tasks, self.wanted))
+        return {"state": "select", "allotment": None, "offspring": offspring}
+
+    def select(self, generation: Generation) -> Changes:
+        """Step 6."""
+        frozen = self.frozen
+        task = SelectTask(
+            **frozen.header,
+            models=frozen.models(generation.models),
+            offspring=generation.offspring,
+            leaders=frozen.leaders(),
+            pending=frozen.pending(),
+            taken=frozen.taken,
+            count=generation.size,
+        )
+        batch = self.runner.run([task], self.wanted)[0]
+        return {"state": "emit", "offspring": (), "batch": batch, "selected": now()}
+
+    def emit(self, generation: Generation) -> None:
+        """Step 7."""
+        emit_jobs(self.frozen, generation)
+
+    def run(self, generation: Generation) -> None:
+        """Runs the stage that is due. If another orchestrator recorded it first, theirs stands."""
+        stage: Callable[[Generation], Changes | None] = getattr(self, generation.state)
+        if changes := stage(generation):
+            self.frozen.history.store.replace([generation.model_copy(update=changes)])

@@ -1,0 +1,66 @@
+"""A campaign's past, read from the store. What cannot change is read only once."""
+
+import threading
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime
+from typing import Any
+
+from evohedra.store.base import R, Store
+from evohedra_schemas.errors import NotFoundError
+from evohedra_schemas.explain import suggest
+from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class History:
+    def __init__(self, store: Store, name: str) -> None:
+        self.store, self.name = store, name
+        self._read: dict[type[Record], dict[str, Any]] = {}
+        self._lock = threading.Lock()
+
+    def campaign(self) -> CampaignRecord:
+        if record := self.store.one(CampaignRecord, self.name, self.name):
+            return record
+        hint = suggest(self.name, self.store.campaigns())
+        raise NotFoundError(f"There is no campaign {self.name!r} in {self.store.location}.{hint}")
+
+    def amend(self, change: Callable[[CampaignRecord], dict[str, Any]]) -> CampaignRecord:
+        """Changes the campaign's record, starting again if someone else changed it first."""
+        while True:
+            record = self.campaign()
+            if replaced := self.store.replace([record.model_copy(update=change(record))]):
+                return replaced[0]
+
+    def generation(self, number: int) -> Generation | None:
+        return self.store.one(Generation, self.name, str(number))
+
+    def generations(self, last: int) -> list[Generation]:
+        """Generations 1 to `last`, which must have been emitted."""
+        ids = [str(number) for number in range(1, last + 1)]
+        known = self._remember(Generation, ids)
+        return [known[id] for id in ids]
+
+    def measurements(self) -> dict[str, Measurement]:
+        return self._remember(Measurement, self.store.ids(Measurement, self.name))
+
+    def planned(self) -> dict[str, Job]:
+        """Every job as it was first seen: good for its point, not for its state."""
+        return self._remember(Job, self.store.ids(Job, self.name))
+
+    def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
+        """The measurements that count, oldest first: of all, or of these."""
+        known = self.measurements()
+        chosen = known.values() if ids is None else [known[id] for id in ids]
+        counted = [measurement for measurement in chosen if measurement.state == "measured"]
+        return sorted(counted, key=lambda measurement: (measurement.generation, measurement.id))
+
+    def _remember(self, kind: type[R], ids: Collection[str]) -> dict[str, R]:
+        with self._lock:
+            known = self._read.get(kind, {})
+            if missing := [id for id in ids if id not in known]:
+                # A new dict, since another thread may be reading the old one.
+                self._read[kind] = known = known | self.store.get(kind, self.name, missing)
+            return known

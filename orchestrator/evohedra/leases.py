@@ -1,0 +1,91 @@
+"""Gives jobs to evaluators for a time, and takes them back."""
+
+import uuid
+from collections.abc import Callable, Collection
+from datetime import timedelta
+
+from evohedra.history import History, now
+from evohedra.lifecycle import after
+from evohedra_schemas.exchange import Offer, OpenJob
+from evohedra_schemas.records import Hold, Job, Lease, OnExpiry
+
+
+def lease(
+    history: History,
+    count: int,
+    seconds: float,
+    on_expiry: OnExpiry = "hold",
+    request_id: str | None = None,
+    holder: str = "",
+) -> Offer:
+    """Up to `count` queued jobs. A request that got some gets the same ones when it is repeated."""
+    store, name, campaign = history.store, history.name, history.campaign()
+    id = request_id or uuid.uuid4().hex
+    record = store.one(Lease, name, id) if request_id else None
+    # Jobs may carry the id without a record, if the first answer was cut short by a crash.
+    jobs = store.find(Job, name, tag=id, states=["leased"]) if request_id and not record else []
+    if not record and campaign.state == "running":
+        hold = Hold(holder=holder, expires=now() + timedelta(seconds=seconds), on_expiry=on_expiry)
+        while len(jobs) < count and (
+            queued := store.find(Job, name, states=["queued"], limit=count - len(jobs))
+        ):
+            jobs += store.replace(
+                [new for j in queued if (new := after(j, "lease", tag=id, hold=hold))]
+            )
+    if jobs and request_id:
+        mine = Lease(campaign=name, id=id, jobs=tuple(job.id for job in jobs))
+        record = None if store.insert([mine]) else store.one(Lease, name, id)
+        if record:  # The same request came twice at once, and the other answer was first.
+            release(history, id, set(mine.jobs) - set(record.jobs))
+    if record:
+        stored = store.get(Job, name, record.jobs)
+        jobs = [stored[job_id] for job_id in record.jobs]
+    return Offer(
+        jobs=tuple(map(shown, jobs)),
+        lease=id,
+        expires=min((job.hold.expires for job in jobs if job.hold), default=None),
+        state=campaign.state,
+        objectives=tuple(objective.name for objective in campaign.problem.objectives),
+    )
+
+
+def renew(history: History, lease: str, seconds: float) -> list[Job]:
+    """Extends the jobs that are still out under this lease."""
+    expires = now() + timedelta(seconds=seconds)
+
+    def extend(job: Job) -> Job | None:
+        hold = job.hold and job.hold.model_copy(update={"expires": expires})
+        return after(job, "renew", hold=hold) if job.tag == lease else None
+
+    return change(history, _ids_under(history, lease), extend)
+
+
+def release(history: History, lease: str, ids: Collection[str] | None = None) -> list[Job]:
+    """Puts jobs of this lease back in the queue: those named, or all that have no outcome."""
+    return change(
+        history,
+        _ids_under(history, lease) if ids is None else ids,
+        lambda job: after(job, "release", hold=None, tag="") if job.tag == lease else None,
+    )
+
+
+def change(history: History, ids: Collection[str], rule: Callable[[Job], Job | None]) -> list[Job]:
+    """Applies a transition to these jobs, again to any that someone else changed meanwhile."""
+    changed: list[Job] = []
+    while ids:
+        jobs = history.store.get(Job, history.name, ids).values()
+        wanted = [new for job in jobs if (new := rule(job))]
+        won = history.store.replace(wanted)
+        changed += won
+        ids = {job.id for job in wanted} - {job.id for job in won}
+    return changed
+
+
+def shown(job: Job) -> OpenJob:
+    return OpenJob(id=job.id, point=job.point, generation=job.generation, state=job.state)
+
+
+def _ids_under(history: History, lease: str) -> list[str]:
+    return [
+        j.id for j in history.store.find(Job, history.name, tag=lease, states=["leased", "overdue"])
+    ]

@@ -1,0 +1,127 @@
+"""What a campaign should do next. Pure: the driver reads the snapshot and applies the step."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from evohedra.lifecycle import OPEN, after
+from evohedra_schemas.exchange import Result
+from evohedra_schemas.records import CampaignRecord, Generation, Job
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    campaign: CampaignRecord
+    emitted: list[Generation]
+    upcoming: Generation | None
+    jobs: Mapping[str, int]
+    """How many jobs are in each state."""
+    leased: list[Job]
+    answered: list[Job]
+    """Jobs that have a result and do not know it yet."""
+    best: Result | None
+    """Only looked up if a target or patience needs it."""
+
+    @property
+    def open(self) -> int:
+        return sum(self.jobs.get(state, 0) for state in OPEN)
+
+    @property
+    def spent(self) -> int:
+        return sum(self.jobs.values()) - self.jobs.get("cancelled", 0)
+
+
+@dataclass(frozen=True)
+class Write:
+    records: list[Job] | list[CampaignRecord]
+
+
+@dataclass(frozen=True)
+class Begin:
+    size: int
+
+
+@dataclass(frozen=True)
+class Continue:
+    generation: Generation
+
+
+Step = Write | Begin | Continue
+Rule = Callable[[Snapshot, datetime], Step | None]
+
+
+def plan(snapshot: Snapshot, now: datetime) -> Step | None:
+    rules: tuple[Rule, ...] = (_settle, _expire, _finish_or_reopen, _continue, _begin)
+    return next(filter(None, (rule(snapshot, now) for rule in rules)), None)
+
+
+def _settle(snapshot: Snapshot, now: datetime) -> Step | None:
+    """A result is stored before its job is closed, and a crash can come between the two."""
+    done = [new for job in snapshot.answered if (new := after(job, "measure", error=None))]
+    return Write(done) if done else None
+
+
+def _expire(snapshot: Snapshot, now: datetime) -> Step | None:
+    expired = [
+        new
+        for job in snapshot.leased
+        if job.hold and job.hold.expires <= now and (new := after(job, job.hold.on_expiry))
+    ]
+    return Write(expired) if expired else None
+
+
+def _finish_or_reopen(snapshot: Snapshot, now: datetime) -> Step | None:
+    campaign = snapshot.campaign
+    if campaign.state not in ("running", "finished"):
+        return None
+    reason = _target_met(snapshot)
+    if not (reason or snapshot.open or snapshot.upcoming):
+        reason = _nothing_more(snapshot)
+    state = "finished" if reason else "running"
+    if (state, reason) == (campaign.state, campaign.reason):
+        return None
+    return Write([campaign.model_copy(update={"state": state, "reason": reason})])
+
+
+def _continue(snapshot: Snapshot, now: datetime) -> Step | None:
+    running = snapshot.campaign.state == "running"
+    return Continue(snapshot.upcoming) if running and snapshot.upcoming else None
+
+
+def _begin(snapshot: Snapshot, now: datetime) -> Step | None:
+    search = snapshot.campaign.problem.search
+    if snapshot.campaign.state != "running" or snapshot.open or _nothing_more(snapshot):
+        return None
+    return Begin(
+        min(search.batch, search.budget - snapshot.spent) if search.budget else search.batch
+    )
+
+
+def _target_met(snapshot: Snapshot) -> str | None:
+    problem = snapshot.campaign.problem
+    target, objective = problem.search.target, problem.objectives[0]
+    if target is None or not snapshot.best:
+        return None
+    return (
+        "target" if objective.sign * (snapshot.best.values[objective.name] - target) >= 0 else None
+    )
+
+
+def _nothing_more(snapshot: Snapshot) -> str | None:
+    """Why there should be no further generation."""
+    campaign, search = snapshot.campaign, snapshot.campaign.problem.search
+    last = snapshot.emitted[-1] if snapshot.emitted else None
+    if (
+        last
+        and last.batch
+        and last.batch.exhausted
+        and last.problem_version == len(campaign.problems)
+    ):
+        return "exhausted"
+    if search.budget and snapshot.spent >= search.budget:
+        return "budget"
+    if search.patience and snapshot.best:
+        since = max(snapshot.best.generation, campaign.reopened)
+        if sum(g.size for g in snapshot.emitted[since:]) >= search.patience * search.batch:
+            return "patience"
+    return None

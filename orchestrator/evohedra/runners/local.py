@@ -1,0 +1,94 @@
+"""Runs tasks in this process, or in a pool of processes when a stage turns out to be heavy."""
+
+import os
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+
+from evohedra.runners.base import Abandoned, Runner, Wanted
+from evohedra_schemas.errors import TaskError
+from evohedra_schemas.messages import AnyTask
+
+HEAVY_SECONDS = 8.0
+"""Starting a pool takes a few seconds, so it pays only for a stage with this much left to do."""
+MAX_PROCESSES = 8
+TRIES = 3
+
+
+class LocalRunner(Runner):
+    def __init__(self, heavy_seconds: float = HEAVY_SECONDS) -> None:
+        self._heavy_seconds = heavy_seconds
+        self._processes = min(os.cpu_count() or 1, MAX_PROCESSES)
+        self._pool: Executor | None = None
+        self._lock = threading.Lock()
+
+    def execute(self, first: AnyTask, messages: list[str], wanted: Wanted) -> list[str]:
+        answers: list[str] = []
+        each = 0.0
+        while left := messages[len(answers) :]:
+            if each * (len(left) - 1) >= self._heavy_seconds:
+                return answers + self._in_pool(left, wanted)
+            started = time.perf_counter()
+            answers.append(_execute(left[0]))
+            each = time.perf_counter() - started
+        return answers
+
+    def close(self) -> None:
+        with self._lock:
+            if self._pool:
+                self._pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
+            self._pool = None
+
+    def _in_pool(self, messages: list[str], wanted: Wanted) -> list[str]:
+        answers: dict[int, str] = {}
+        for _ in range(TRIES):
+            try:
+                self._fill(answers, messages, wanted)
+                return [answers[index] for index in range(len(messages))]
+            except BrokenExecutor:
+                self.close()
+        raise TaskError(f"A task's process died {TRIES} times. It may have run out of memory.")
+
+    def _fill(self, answers: dict[int, str], messages: list[str], wanted: Wanted) -> None:
+        """Keeps few tasks waiting, so that other campaigns on this runner get their turns."""
+        todo = [index for index in range(len(messages)) if index not in answers]
+        running: dict[Future[str], int] = {}
+        while todo or running:
+            if not wanted():
+                raise Abandoned
+            while todo and len(running) < self._processes:
+                running[self._started_pool().submit(_execute, messages[todo[0]])] = todo[0]
+                del todo[0]
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                answers[running.pop(future)] = future.result()
+
+    def _started_pool(self) -> Executor:
+        # Unlike multiprocessing, loky does not run the user's script again in each process.
+        from loky import ProcessPoolExecutor
+
+        with self._lock:
+            pool: Executor = self._pool or ProcessPoolExecutor(
+                self._processes + 1, initializer=_follow_parent, initargs=(os.getpid(),)
+            )
+            self._pool = pool
+            return pool
+
+
+def _execute(message: str) -> str:
+    from evohedra_worker.tasks import execute  # Commands that compute nothing never load scipy.
+
+    try:
+        return execute(message)
+    except (ArithmeticError, MemoryError, ValueError) as error:
+        raise TaskError(f"A task failed with {type(error).__name__}: {error}") from error
+
+
+def _follow_parent(pid: int) -> None:
+    """Ends a pool's process when its parent is killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == pid:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

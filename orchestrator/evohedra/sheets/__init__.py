@@ -1,0 +1,1 @@
+"""Spreadsheets, written safely and read as people really save them."""

@@ -1,0 +1,61 @@
+"""Reads numbers with either decimal mark, and refuses those that could be read two ways."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from evohedra.sheets.grid import Raw
+
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+
+
+def meanings(text: str) -> dict[str, float]:
+    """What the text means under each decimal mark that it can be read with."""
+    text = text.translate(_TYPOGRAPHY)
+    return {
+        mark: float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", "."))
+        for mark, spelling in _SPELLINGS.items()
+        if spelling.fullmatch(text)
+    }
+
+
+def marks_in(cells: Iterable[Raw]) -> set[str]:
+    """The decimal marks that some of these cells can only be read with."""
+    marks: set[str] = set()
+    for cell in cells:
+        if isinstance(cell, str) and not all(mark in marks or mark not in cell for mark in ".,"):
+            found = meanings(cell.rstrip("% "))
+            marks.update(found if len(found) == 1 else ())
+    return marks
+
+
+def read_number(cell: Raw, column: set[str], sheet: set[str], percent: bool) -> float:
+    """`column` and `sheet` are the decimal marks known there. Raises ValueError with the reason."""
+    if isinstance(cell, float):
+        return cell
+    if cell.endswith("%") and meanings(cell.rstrip("% ")):
+        if not percent:
+            raise ValueError(
+                f"{cell!r} could mean a percentage or a fraction. Write a plain number."
+            )
+        cell = cell.rstrip("% ")
+    found = meanings(cell)
+    values = set(found.values())
+    if not values or not all(abs(value) < 1e100 and math.isfinite(value) for value in values):
+        raise ValueError(f"{cell[:40]!r} is not a number.")
+    if len(values) == 1:
+        return values.pop()
+    # Other columns may vouch for a decimal mark, but only its own for a thousands separator.
+    if len(marks := column or (sheet if sheet <= set(cell) else set())) == 1:
+        return found[next(iter(marks))]
+    raise ValueError(
+        f"{cell!r} could be {min(values, key=abs):g} or {max(values, key=abs):g}. "
+        "Write it another way, or give --decimal."
+    )

@@ -1,0 +1,57 @@
+"""The demo's catalyst. Its chemistry is invented, and the optimiser sees only the yields."""
+
+import math
+import random
+from collections.abc import Mapping
+from typing import Any
+
+from evohedra_schemas.problem import Problem
+
+YIELD = "Yield (%)"
+SUMMARY = "1 to 4 of 12 metals, one of 5 supports, and a temperature"
+
+# Each support: its activity, and the temperature that suits it.
+_SUPPORTS = {
+    "Al2O3": (0.3, 760),
+    "SiO2": (0.0, 720),
+    "TiO2": (0.15, 680),
+    "ZrO2": (0.5, 800),
+    "MgO": (-0.2, 840),
+}
+_METALS = {
+    "Pt": 1.1, "Pd": 0.7, "Ir": 0.6, "Rh": 0.8, "Ru": 0.3, "Au": -0.2,
+    "Ag": -0.5, "Ni": 0.2, "Co": 0.1, "Re": 0.0, "Mo": -0.3, "Cu": -0.6,
+}  # fmt: skip
+_SYNERGIES = {
+    ("Pt", "Re"): 2.2,
+    ("Ir", "Re"): 1.2,
+    ("Pd", "Au"): 1.8,
+    ("Ni", "Mo"): 1.5,
+    ("Pt", "Rh"): -1.0,
+}
+
+
+def problem(preset: str = "auto", seed: int = 0) -> Problem:
+    metals = {"components": list(_METALS), "active": [1, 4], "min_amount": 0.05, "step": 0.01}
+    return Problem.model_validate(
+        {
+            "name": "demo" if preset == "auto" else f"demo-{preset}",
+            "objectives": [{"name": YIELD, "goal": "maximize"}],
+            "variables": [
+                {"name": "support", "type": "categorical", "values": list(_SUPPORTS)},
+                {"name": "temperature", "type": "continuous", "bounds": [600, 900], "step": 10},
+                {"name": "metals", "type": "mixture", **metals},
+            ],
+            "constraints": [{"type": "linear", "terms": {"Pt": 1, "Ir": 1, "Rh": 1}, "max": 0.6}],
+            "search": {"batch": 16, "budget": 128, "seed": seed, "preset": preset},
+        }
+    )
+
+
+def measure(point: Mapping[str, Any]) -> float:
+    activity, ideal = _SUPPORTS[point["support"]]
+    activity += sum(gain * point[metal] / (point[metal] + 0.15) for metal, gain in _METALS.items())
+    activity += sum(gain * math.sqrt(point[a] * point[b]) for (a, b), gain in _SYNERGIES.items())
+    activity -= ((point["temperature"] - ideal) / 130) ** 2
+    noise = random.Random(repr(sorted(point.items()))).gauss(0, 0.5)
+    return round(max(0, 100 / (1 + math.exp(2 - activity)) + noise), 1)

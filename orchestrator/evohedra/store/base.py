@@ -1,0 +1,76 @@
+"""The store interface. It keeps records and knows no business rules."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import TypeVar
+
+from evohedra_schemas.errors import StoreError
+from evohedra_schemas.records import FORMAT, CampaignRecord, Record
+
+R = TypeVar("R", bound=Record)
+
+
+class Store(ABC):
+    """A write that has returned is on disk. Each record's write is atomic; a batch need not be.
+
+    All the records of one call are of one kind and one campaign. Any thread may call.
+    """
+
+    location: str
+    """Where the store is, fit to be shown: without a password."""
+
+    @abstractmethod
+    def insert(self, records: Sequence[R]) -> list[R]:
+        """Adds the records whose ids are free, and returns those."""
+
+    @abstractmethod
+    def replace(self, records: Sequence[R]) -> list[R]:
+        """Replaces each record whose stored version is still its own. Returns the new versions."""
+
+    @abstractmethod
+    def get(self, kind: type[R], campaign: str, ids: Collection[str]) -> dict[str, R]:
+        """Those of the records that exist."""
+
+    @abstractmethod
+    def find(
+        self,
+        kind: type[R],
+        campaign: str,
+        *,
+        states: Collection[str] | None = None,
+        generation: int | None = None,
+        tag: str | None = None,
+        limit: int | None = None,
+    ) -> list[R]:
+        """The matching records, by generation and then by id."""
+
+    @abstractmethod
+    def ids(self, kind: type[Record], campaign: str) -> list[str]: ...
+
+    @abstractmethod
+    def tally(self, kind: type[Record], campaign: str) -> dict[str, int]:
+        """How many records are in each state."""
+
+    @abstractmethod
+    def campaigns(self) -> list[str]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def one(self, kind: type[R], campaign: str, id: str) -> R | None:
+        return self.get(kind, campaign, [id]).get(id)
+
+
+def parse(kind: type[R], body: str) -> R:
+    """Records are kept as JSON text, so both stores hold the same bytes and no user's name is a key."""
+    if kind is CampaignRecord and (data := json.loads(body))["format"] > FORMAT:
+        raise StoreError(
+            f"The campaign {data['id']!r} is stored in format {data['format']}, and this Evohedra "
+            f"reads up to {FORMAT}. Upgrade Evohedra."
+        )
+    return kind.model_validate_json(body)
+
+
+def bumped(record: R) -> R:
+    return record.model_copy(update={"version": record.version + 1})

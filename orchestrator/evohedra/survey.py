@@ -1,0 +1,28 @@
+"""What a problem's space looks like, before any experiment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evohedra_schemas.base import Point
+from evohedra_schemas.problem import Problem
+from evohedra_worker.space.census import count_polyhedra
+from evohedra_worker.space.diagnosis import never_appearing
+from evohedra_worker.space.layout import space_of
+from evohedra_worker.space.points import decode
+from evohedra_worker.space.sampling import sample, unused
+
+
+@dataclass(frozen=True)
+class Survey:
+    polyhedra: int
+    exact: bool
+    examples: list[Point]
+    warnings: list[str]
+
+
+def survey(problem: Problem) -> Survey:
+    space, rng = space_of(problem), np.random.default_rng(problem.search.seed)
+    examples = unused(space, 5, np.empty(0, np.uint64), rng)
+    warnings = never_appearing(space, sample(space, 1000, rng))
+    return Survey(*count_polyhedra(space, rng), decode(space, examples), warnings)
