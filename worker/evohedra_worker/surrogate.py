@@ -34,6 +34,9 @@ class Surrogate:
             deviation[rows] = np.hypot(doubt, predictor.noise * measured)
         return mean, deviation
 
+    def forecast(self, points: Floats) -> tuple[Floats, Floats]:
+        return self.predict(points, measured=True)
+
     def draw(self, points: Floats, count: int, rng: Rng) -> Floats:
         draws = np.empty((count, len(points)))
         for predictor, rows, x in self._parts(points):

@@ -91,7 +91,7 @@ def main(kind: str, target: str) -> None:
         kill_tree(os.getpid())
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=listen).start()  # No daemon: it must get to finish its killing.
     function = None
     while True:
         point = json.loads(inbox.get())

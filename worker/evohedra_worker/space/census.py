@@ -41,7 +41,8 @@ def _groups(space: Space) -> list[Group]:
         columns = blend.columns[space.switched[blend.columns]]
         single[columns] = False
         always = int((space.low[blend.columns] > 0).sum())
-        sizes = range(min(blend.active[1] - always, len(columns)) + 1)
+        fewest = max(0, max(blend.active[0], 1) - (len(blend.columns) - len(columns)))
+        sizes = range(fewest, min(blend.active[1] - always, len(columns)) + 1)
         groups.append((columns, {size: math.comb(len(columns), size) for size in sizes or [0]}))
     return groups + [(np.array([column]), {0: 1, 1: 1}) for column in np.flatnonzero(single)]
 

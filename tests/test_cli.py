@@ -1,0 +1,95 @@
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from helpers import EXAMPLES, ROOT, cli, linear, mixture, read_csv, save, spec, write_csv
+
+
+def test_a_plate_goes_out_and_comes_back():
+    assert "76 polyhedra" in cli("check", EXAMPLES / "hcn.toml")
+    cli("create", EXAMPLES / "hcn.toml")
+    cli("ask", "hcn", "-o", "plate.csv")
+    rows = read_csv("plate.csv")
+    assert list(rows[0]) == [
+        "id",
+        "support",
+        "temperature",
+        "Pt",
+        "Ir",
+        "Au",
+        "Ni",
+        "Co",
+        "Re",
+        "Yield (%)",
+    ]
+    write_csv("plate.csv", [row | {"Yield (%)": i} for i, row in enumerate(rows)])
+    assert "has not stored" in cli("ask", "hcn", "-o", "plate.csv", code=1)
+    assert "12 measured" in cli("tell", "hcn", "plate.csv")
+    cli("ask", "hcn", "-o", "plate.csv")
+    status = json.loads(cli("status", "hcn", "--json"))
+    assert (status["state"], status["generation"], status["evaluated"]) == ("running", 2, 12)
+    assert (status["best"]["id"], status["best"]["values"]) == (rows[-1]["id"], {"Yield (%)": 11})
+
+
+def test_an_infeasible_problem_is_refused_and_no_store_is_made():
+    file = save(spec([mixture("ab")], [linear("ab", max=0.5)]))
+    for command in ("check", "create"):
+        assert "constraint 1 (a + b is at most 0.5)" in cli(command, file, code=1)
+    assert not Path("evohedra.db").exists()
+
+
+def test_status_loads_none_of_the_numerics():
+    cli("create", save(spec()))
+    command = [sys.executable, "-X", "importtime", "-m", "evohedra", "status", "test"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "evohedra.status" in imported
+    assert not imported & {"torch", "scipy", "numpy", "celery", "pymongo", "fastapi", "openpyxl"}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
+    def run(*command, **options):
+        return subprocess.run(
+            command, check=True, stdout=subprocess.PIPE, text=True, **options
+        ).stdout
+
+    junk = shutil.ignore_patterns(".*", "__pycache__", "results", "*.db")
+    copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=junk)
+    if source == "git":
+        for words in (
+            "init -q",
+            "add .",
+            "-c user.name=test -c user.email=test@example.org commit -qm all",
+        ):
+            run("git", *words.split(), cwd=copy)
+        target = f"git+{copy.as_uri()}"
+    else:
+        run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=copy)
+        target = next(copy.glob("dist/*.whl"))
+
+    # The new environment borrows the dependencies. A path added this way brings no editable install.
+    venv.create("env")
+    site = sysconfig.get_path("purelib", vars={"base": tmp_path / "env"})
+    Path(site, "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(
+        "env/bin/python",
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-build-isolation",
+        "--ignore-installed",
+        target,
+    )
+    shutil.rmtree(copy)
+    assert run("env/bin/python", "-c", "import evohedra_worker as w; print(w.__file__)").startswith(
+        site
+    )
+    assert "Best recipe: support = " in run("env/bin/evohedra", "demo")
