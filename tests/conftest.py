@@ -1,9 +1,13 @@
 import os
+import uuid
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from evohedra.store import open_store
+from farm import Farm
+from remote import Api, Server
 
 settings.register_profile(
     "seeded",
@@ -22,10 +26,39 @@ def in_empty_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """MongoDB and Redis, started as docker-compose.yml says."""
+    with closing(Farm(tmp_path_factory.mktemp("servers"))) as farm:
+        farm.start("mongo", "redis")
+        yield farm
+
+
+@pytest.fixture
+def mongo(servers):
+    """The URL of an empty database."""
+    return servers.settings["EVOHEDRA_STORE"].replace("/evohedra?", f"/{uuid.uuid4().hex}?")
+
+
+@pytest.fixture(params=["sqlite", "mongo"])
 def location(request, tmp_path):
     """Where a new, empty store of each kind is."""
-    return str(tmp_path / "store.db")
+    return (
+        request.getfixturevalue("mongo") if request.param == "mongo" else str(tmp_path / "store.db")
+    )
+
+
+@pytest.fixture(scope="session")
+def laptop_server(tmp_path_factory):
+    """`evohedra serve` with no options but a free port."""
+    with closing(Server(tmp_path_factory.mktemp("server"))) as server:
+        yield server
+
+
+@pytest.fixture
+def api(laptop_server):
+    with Api(laptop_server.url, laptop_server.token) as client:
+        yield client
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import NO_MODEL, category, drive, flat, hill, mixture, number, spec, start
 
 from evohedra import (
     Campaign,
@@ -18,6 +17,7 @@ from evohedra import (
 from evohedra.runners.local import LocalRunner
 from evohedra_schemas.records import Individual
 from evohedra_worker import tasks
+from helpers import NO_MODEL, category, drive, flat, hill, mixture, number, spec, start
 
 
 def test_the_open_batch_is_the_same_until_told(location):

@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import pytest
+
 from helpers import EXAMPLES, ROOT, cli, linear, mixture, read_csv, save, spec, write_csv
 
 

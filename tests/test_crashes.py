@@ -3,10 +3,10 @@
 import itertools
 
 import pytest
-from helpers import category, mixture, spec, start
 
 from evohedra import Campaign
 from evohedra_schemas.records import Individual, Job, Measurement
+from helpers import category, mixture, spec, start
 
 
 class Crash(BaseException):

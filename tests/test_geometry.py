@@ -2,9 +2,8 @@ import math
 
 import numpy as np
 import pytest
-from checker import assert_sound
-from helpers import category, drive, flat, linear, mixture, number, spec, start
 
+from checker import assert_sound
 from evohedra import InfeasibleError, Problem
 from evohedra.survey import survey
 from evohedra_worker.space.layout import space_of
@@ -12,6 +11,7 @@ from evohedra_worker.space.moves import slide
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.sampling import sample
 from evohedra_worker.space.validator import allowed
+from helpers import category, drive, flat, linear, mixture, number, spec, start
 
 METALS = [f"m{i}" for i in range(40)]
 

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-from helpers import EXAMPLES
 
 from evohedra import InputError, Problem
+from helpers import EXAMPLES
 
 HCN = (EXAMPLES / "hcn.toml").read_text()
 

@@ -3,13 +3,13 @@
 import random
 
 import pytest
-from checker import assert_sound, every_point, identity
-from helpers import GP_ONLY, category, drive, flat, linear, mixture, number, spec, start
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from checker import assert_sound, every_point, identity
 from evohedra import InfeasibleError, Problem
+from helpers import GP_ONLY, category, drive, flat, linear, mixture, number, spec, start
 
 
 def random_problem(rng, small):

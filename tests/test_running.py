@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EVOHEDRA, NO_MODEL, cli, environment, hill, read_csv, save, spec, start, until
 
 from evohedra import Campaign, EvaluatorError
+from helpers import EVOHEDRA, NO_MODEL, cli, environment, hill, read_csv, save, spec, start, until
 
 SCRIPT = """
 import json, os, sys, time

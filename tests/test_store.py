@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import spec, start
 
 from evohedra import Campaign, NotFoundError, Problem, StoreError
 from evohedra.history import now
 from evohedra.store import open_store
 from evohedra_schemas.records import FORMAT, CampaignRecord, Individual, Job
+from helpers import spec, start
 
 
 def job(id, campaign="c", **fields):

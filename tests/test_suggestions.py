@@ -4,14 +4,14 @@ import random
 
 import numpy as np
 import pytest
-from checker import assert_sound
-from helpers import category, drive, flat, hill, linear, mixture, number, read_csv, spec, start
 
+from checker import assert_sound
 from evohedra import Campaign, InfeasibleError, Outcome, Problem
 from evohedra_schemas.records import Individual, ModelRecord
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
 from evohedra_worker.surrogate import Surrogate
+from helpers import category, drive, flat, hill, linear, mixture, number, read_csv, spec, start
 
 
 def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point():

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, Self
 
@@ -14,13 +15,11 @@ from evohedra.evaluators.local_desk import LocalDesk
 from evohedra.evaluators.slots import Function, Program
 from evohedra.history import History
 from evohedra.lifecycle import OPEN
-from evohedra.runners import open_runner
+from evohedra.runners import Broker, open_runner
 from evohedra.runners.base import Runner
 from evohedra.sheets import plates
 from evohedra.store import Location, open_store
-from evohedra.store.base import Store
-from evohedra_schemas.errors import EvohedraError
-from evohedra_schemas.exchange import OpenJob, Outcome, Receipt, Result, Status
+from evohedra_schemas.exchange import JobView, OpenJob, Outcome, Receipt, Result, Status
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job
@@ -31,37 +30,29 @@ File = str | os.PathLike[str]
 class Campaign:
     """One problem being optimised. Get one from `create` or `open`; all its state is in the store."""
 
-    def __init__(
-        self, name: str, store: Location = None, broker: str | Runner | None = None
-    ) -> None:
-        self.name = name
-        self.history = History(open_store(store), name)
-        self.runner = open_runner(broker)
-        self._owned: list[Store | Runner] = [
-            part for part in (self.history.store, self.runner) if part not in (store, broker)
-        ]
+    def __init__(self, history: History, runner: Runner) -> None:
+        self.name, self.history, self.runner = history.name, history, runner
+        self._owned = ExitStack()
 
     @classmethod
-    def create(
-        cls, problem: Problem, store: Location = None, broker: str | Runner | None = None
-    ) -> Self:
+    def create(cls, problem: Problem, store: Location = None, broker: Broker = None) -> Self:
         steering.require_feasible(problem)
-        opened = open_store(store, create=True)
-        try:
-            steering.create(opened, problem)
-        finally:
-            if opened is not store:
-                opened.close()
-        return cls(problem.name, store, broker)
+        return cls._connect(problem.name, store, broker, problem)
 
     @classmethod
-    def open(cls, name: str, store: Location = None, broker: str | Runner | None = None) -> Self:
-        campaign = cls(name, store, broker)
-        try:
+    def open(cls, name: str, store: Location = None, broker: Broker = None) -> Self:
+        return cls._connect(name, store, broker, None)
+
+    @classmethod
+    def _connect(cls, name: str, store: Location, broker: Broker, new: Problem | None) -> Self:
+        with ExitStack() as owned:
+            if (runner := open_runner(broker)) is not broker:
+                owned.callback(runner.close)
+            if (opened := open_store(store, create=new is not None)) is not store:
+                owned.callback(opened.close)
+            campaign = cls(steering.create(opened, new) if new else History(opened, name), runner)
             campaign.history.campaign()
-        except EvohedraError:
-            campaign.close()
-            raise
+            campaign._owned = owned.pop_all()
         return campaign
 
     @property
@@ -109,7 +100,7 @@ class Campaign:
         return self.status()
 
     def status(self) -> Status:
-        return status.status(self.history)
+        return status.status(self.history, self.runner)
 
     def best(self) -> Result | None:
         """The best measured point, if anything has been measured."""
@@ -121,6 +112,15 @@ class Campaign:
 
     def export(self, path: File, force: bool = False) -> None:
         plates.save(self.history, rows.export(self.history), path, force)
+
+    def jobs(self) -> list[JobView]:
+        """The jobs that have no result: queued, leased, overdue or failed."""
+        return status.unresolved(self.history)
+
+    def retry(self, ids: Collection[str]) -> None:
+        """Queues overdue or failed jobs again."""
+        leases.retry(self.history, ids)
+        driver.tidy(self.history)
 
     def extend(self, evaluations: int) -> None:
         steering.extend(self.history, evaluations)
@@ -135,8 +135,7 @@ class Campaign:
         steering.set_state(self.history, "cancelled")
 
     def close(self) -> None:
-        for part in self._owned:
-            part.close()
+        self._owned.close()
 
     def __enter__(self) -> Self:
         return self

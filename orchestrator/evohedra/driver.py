@@ -20,10 +20,11 @@ def tidy(history: History) -> None:
         history.store.replace(step.records)  # type: ignore[misc]
 
 
-def advance(history: History, runner: Runner, wanted: Wanted = lambda: True) -> None:
-    """Applies steps until the campaign has to wait for results, or is no longer wanted."""
-    frozen = None
+def advance(history: History, runner: Runner, wanted: Wanted = lambda: True) -> int:
+    """Applies steps until the campaign has to wait for results, and says how many."""
+    frozen, steps = None, 0
     while wanted() and (step := plan(state := snapshot(history), now())):
+        steps += 1
         match step:
             case Write(records):
                 history.store.replace(records)  # type: ignore[misc]
@@ -31,6 +32,13 @@ def advance(history: History, runner: Runner, wanted: Wanted = lambda: True) -> 
                 history.store.insert([_freeze(history, state, size)])
             case Continue(generation):
                 frozen = _compute(history, runner, wanted, state.campaign, generation, frozen)
+    return steps
+
+
+def fail(history: History, reason: str) -> None:
+    history.amend(
+        lambda now: {"state": "failed", "reason": reason} if now.state == "running" else {}
+    )
 
 
 def require_active(campaign: CampaignRecord) -> None:
@@ -50,6 +58,8 @@ def snapshot(history: History) -> Snapshot:
         unfinished = store.find(Job, name, states=(*OPEN, "failed", "cancelled"))
         results = store.get(Measurement, name, [job.id for job in unfinished])
         answered = [job for job in unfinished if job.id in results]
+    early = search.trigger.quorum or search.trigger.deadline
+    waiting = store.find(Job, name, states=OPEN, generation=campaign.generation) if early else []
     watches_best = search.target is not None or search.patience
     return Snapshot(
         campaign=campaign,
@@ -58,6 +68,8 @@ def snapshot(history: History) -> Snapshot:
         jobs=jobs,
         leased=store.find(Job, name, states=["leased"]) if jobs.get("leased") else [],
         answered=answered,
+        waiting=len(waiting),
+        reachable_since=history.reachable_since,
         best=standings.best(campaign.problem, history.results()) if watches_best else None,
     )
 
@@ -105,8 +117,5 @@ def _compute(
     except Abandoned:
         pass  # The next plan sees whatever made the stage pointless.
     except TaskError as error:
-        reason = f"generation {generation.id}, {generation.state}: {error}"
-        history.amend(
-            lambda now: {"state": "failed", "reason": reason} if now.state == "running" else {}
-        )
+        fail(history, f"generation {generation.id}, {generation.state}: {error}")
     return frozen

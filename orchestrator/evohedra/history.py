@@ -18,6 +18,8 @@ def now() -> datetime:
 class History:
     def __init__(self, store: Store, name: str) -> None:
         self.store, self.name = store, name
+        self.reachable_since: datetime | None = None
+        """Since when evaluators have been able to renew their leases, if a server knows."""
         self._read: dict[type[Record], dict[str, Any]] = {}
         self._lock = threading.Lock()
 

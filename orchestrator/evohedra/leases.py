@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from evohedra.history import History, now
-from evohedra.lifecycle import after
+from evohedra.lifecycle import OPEN, TRANSITIONS, Event, after
+from evohedra_schemas.errors import ConflictError, NotFoundError
 from evohedra_schemas.exchange import Offer, OpenJob
 from evohedra_schemas.records import Hold, Job, Lease, OnExpiry
 
@@ -50,7 +51,7 @@ def lease(
 
 
 def renew(history: History, lease: str, seconds: float) -> list[Job]:
-    """Extends the jobs that are still out under this lease."""
+    """Extends the jobs of this lease, also expired ones that nobody else has taken."""
     expires = now() + timedelta(seconds=seconds)
 
     def extend(job: Job) -> Job | None:
@@ -67,6 +68,25 @@ def release(history: History, lease: str, ids: Collection[str] | None = None) ->
         _ids_under(history, lease) if ids is None else ids,
         lambda job: after(job, "release", hold=None, tag="") if job.tag == lease else None,
     )
+
+
+def retry(history: History, ids: Collection[str]) -> None:
+    """Queues overdue or failed jobs again."""
+    require(history, ids, "retry")
+    change(history, ids, lambda job: after(job, "retry", hold=None, tag=""))
+
+
+def require(history: History, ids: Collection[str], event: Event) -> dict[str, Job]:
+    """The jobs, if the event applies to every one."""
+    jobs, sources = history.store.get(Job, history.name, ids), TRANSITIONS[event][0]
+    for id in ids:
+        if id not in jobs:
+            raise NotFoundError(f"{history.name} has no job {id!r}. Nothing was changed.")
+        if jobs[id].state not in sources:
+            raise ConflictError(
+                f"{id} is {jobs[id].state}, not {' or '.join(sources)}. Nothing was changed."
+            )
+    return jobs
 
 
 def change(history: History, ids: Collection[str], rule: Callable[[Job], Job | None]) -> list[Job]:
@@ -86,6 +106,4 @@ def shown(job: Job) -> OpenJob:
 
 
 def _ids_under(history: History, lease: str) -> list[str]:
-    return [
-        j.id for j in history.store.find(Job, history.name, tag=lease, states=["leased", "overdue"])
-    ]
+    return [j.id for j in history.store.find(Job, history.name, tag=lease, states=OPEN)]

@@ -13,7 +13,7 @@ OPEN: tuple[JobState, ...] = ("queued", "leased", "overdue")
 TRANSITIONS: dict[Event, tuple[tuple[JobState, ...], JobState]] = {
     # event:    from these states,                          to this one
     "lease":    (("queued",),                               "leased"),
-    "renew":    (("leased", "overdue"),                     "leased"),
+    "renew":    (OPEN,                                      "leased"),
     "release":  (("leased", "overdue", "failed"),           "queued"),
     "hold":     (("leased",),                               "overdue"),
     "requeue":  (("leased",),                               "queued"),

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from evohedra.lifecycle import OPEN, after
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.records import CampaignRecord, Generation, Job
+
+GRACE = timedelta(seconds=15)
+"""How long evaluators get to renew the leases that ran out while the server was away."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,9 @@ class Snapshot:
     leased: list[Job]
     answered: list[Job]
     """Jobs that have a result and do not know it yet."""
+    waiting: int
+    """Open jobs of the last generation. Only counted if a quorum or a deadline needs it."""
+    reachable_since: datetime | None
     best: Result | None
     """Only looked up if a target or patience needs it."""
 
@@ -62,10 +68,14 @@ def _settle(snapshot: Snapshot, now: datetime) -> Step | None:
 
 
 def _expire(snapshot: Snapshot, now: datetime) -> Step | None:
+    def due(expires: datetime) -> bool:
+        back = snapshot.reachable_since
+        return now >= (back + GRACE if back and expires < back else expires)
+
     expired = [
         new
         for job in snapshot.leased
-        if job.hold and job.hold.expires <= now and (new := after(job, job.hold.on_expiry))
+        if job.hold and due(job.hold.expires) and (new := after(job, job.hold.on_expiry))
     ]
     return Write(expired) if expired else None
 
@@ -90,11 +100,29 @@ def _continue(snapshot: Snapshot, now: datetime) -> Step | None:
 
 def _begin(snapshot: Snapshot, now: datetime) -> Step | None:
     search = snapshot.campaign.problem.search
-    if snapshot.campaign.state != "running" or snapshot.open or _nothing_more(snapshot):
+    if snapshot.campaign.state != "running" or _nothing_more(snapshot):
         return None
-    return Begin(
-        min(search.batch, search.budget - snapshot.spent) if search.budget else search.batch
-    )
+    if search.trigger.in_flight:
+        # An overdue job waits for a person, and keeps no evaluator busy.
+        size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)
+    else:
+        size = search.batch if not snapshot.open or _early(snapshot, now) else 0
+    size = min(size, search.budget - snapshot.spent) if search.budget else size
+    return Begin(size) if size > 0 else None
+
+
+def _early(snapshot: Snapshot, now: datetime) -> bool:
+    """Whether a quorum or a deadline lets the next generation start while jobs are still open."""
+    trigger = snapshot.campaign.problem.search.trigger
+    if not snapshot.emitted or not (trigger.quorum or trigger.deadline):
+        return False
+    last = snapshot.emitted[-1]
+    resolved = last.size - snapshot.waiting
+    if resolved >= (trigger.quorum or 1) * last.size - 1e-9:
+        return True
+    # A deadline with nothing resolved would pile up generations that have learned nothing.
+    age = (now - (last.selected or now)).total_seconds()
+    return resolved > 0 and trigger.deadline is not None and age >= trigger.deadline
 
 
 def _target_met(snapshot: Snapshot) -> str | None:

@@ -1,13 +1,37 @@
 """Where a campaign stands."""
 
+from collections.abc import Iterator
+
 from evohedra import standings
 from evohedra.history import History
+from evohedra.leases import shown
 from evohedra.lifecycle import OPEN
-from evohedra_schemas.exchange import Status
+from evohedra.runners.base import Runner
+from evohedra.store.base import Store
+from evohedra_schemas.exchange import JobView, Status
+from evohedra_schemas.http import Summary
 from evohedra_schemas.records import Job, ModelRecord
 
 
-def status(history: History) -> Status:
+def summaries(store: Store) -> list[Summary]:
+    records = (History(store, name).campaign() for name in store.campaigns())
+    return [Summary(name=r.id, state=r.state, generation=r.generation) for r in records]
+
+
+def unresolved(history: History) -> list[JobView]:
+    return [
+        JobView(
+            **dict(shown(job)),
+            holder=job.hold and job.hold.holder,
+            expires=job.hold and job.hold.expires,
+            error=job.error,
+        )
+        for job in history.store.find(Job, history.name, states=(*OPEN, "failed"))
+    ]
+
+
+def status(history: History, runner: Runner) -> Status:
+    workers = runner.workers()
     campaign, results = history.campaign(), history.results()
     jobs = history.store.tally(Job, history.name)
     upcoming = history.generation(campaign.generation + 1)
@@ -22,10 +46,23 @@ def status(history: History) -> Status:
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
+        conflicts=sum(m.state == "conflict" for m in history.measurements().values()),
+        workers=None
+        if workers is None
+        else len({name for names in workers.values() for name in names}),
         budget=campaign.problem.search.budget,
         best=standings.best(campaign.problem, results),
-        notes=tuple(_model_notes(history, campaign.generation)),
+        notes=(*_needs(jobs, workers), *_model_notes(history, campaign.generation)),
     )
+
+
+def _needs(jobs: dict[str, int], workers: dict[str, list[str]] | None) -> Iterator[str]:
+    if jobs.get("overdue"):
+        yield "overdue jobs wait for a person: see `evohedra jobs`, then tell or retry them"
+    if workers == {}:
+        yield "the broker cannot be reached, so no worker can be"
+    elif workers and (idle := [queue for queue, names in workers.items() if not names]):
+        yield f"no worker is running for {' or '.join(idle)} tasks: start one with `evohedra worker`"
 
 
 def _model_notes(history: History, number: int) -> list[str]:

@@ -56,6 +56,12 @@ class OpenJob(Contract):
     state: JobState
 
 
+class JobView(OpenJob):
+    holder: str | None
+    expires: AwareDatetime | None
+    error: str | None
+
+
 class Offer(Contract):
     """The jobs of one lease. `state` tells an evaluator that got none whether to ask again."""
 
@@ -85,6 +91,10 @@ class Status(Contract):
     failed: int
     pending: int
     overdue: int
+    conflicts: int
+    """Results that contradicted a stored one. They are on record, and teach nothing."""
+    workers: int | None
+    """Live workers; None where there is no broker."""
     budget: int | None
     best: Result | None
     notes: tuple[str, ...]

@@ -20,7 +20,10 @@ def suggest(word: object, known: Iterable[object]) -> str:
 
 
 def explain(error: ValidationError, data: object) -> list[str]:
-    details = error.errors()
+    return explain_details(error.errors(), data)
+
+
+def explain_details(details: list[ErrorDetails], data: object) -> list[str]:
     # A list whose items were refused is reported as too short as well, which is only noise.
     details = [d for d in details if d["type"] != "too_short" or not d["input"]] or details
     details.sort(key=lambda detail: detail["type"] != "extra_forbidden")
@@ -29,6 +32,8 @@ def explain(error: ValidationError, data: object) -> list[str]:
 
 def _line(detail: ErrorDetails, data: object) -> str:
     place, kind, context = detail["loc"], detail["type"], detail.get("ctx", {})
+    if kind == "json_invalid" or (kind == "missing" and not place):
+        return "The body must be JSON."
     if kind == "extra_forbidden":
         *owner, key = place
         place, text = tuple(owner), f"unknown key {key!r}.{suggest(key, _keys(Contract))}"

@@ -129,12 +129,22 @@ class Measurement(Record):
     late: bool = False
 
 
+class Token(Record):
+    """An evaluator's token. `id` is its SHA-256, and `tag` says who has it."""
+
+    kind = "tokens"
+    state: Literal["active", "revoked"] = "active"
+    created: AwareDatetime
+
+
+# Read in this order, a record that is found never refers to one that is missed.
 KINDS: tuple[type[Record], ...] = (
+    CampaignRecord,
+    Token,
+    Lease,
     Generation,
     ModelRecord,
-    Individual,
     Job,
-    Lease,
     Measurement,
-    CampaignRecord,
+    Individual,
 )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from evohedra_schemas.base import Contract, Count, Fraction, Keyword, Label, Number, Whole
 from evohedra_schemas.families import AnyFamily, GaussianProcess, Mlp
@@ -51,6 +51,20 @@ class GeneticSettings(Settings):
     inner_generations: Annotated[Whole, Field(ge=0, le=1000)] = 8
 
 
+class Trigger(Contract):
+    """When the next generation starts. With nothing set: when every job is resolved."""
+
+    quorum: Annotated[Number, Field(gt=0, le=1)] | None = None
+    deadline: Annotated[Number, Field(gt=0, le=1e8)] | None = None
+    in_flight: Annotated[Count, Field(le=MAX_BATCH)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.in_flight and (self.quorum or self.deadline):
+            raise ValueError("in_flight waits for no quorum or deadline. Remove one or the other.")
+        return self
+
+
 class Method(Contract):
     """The settings of every step, with the preset filled in."""
 
@@ -72,6 +86,7 @@ class Search(Method):
     budget: Annotated[Count, Field(le=MAX_BUDGET)] | None = None
     target: Number | None = None
     patience: Count | None = None
+    trigger: Trigger = Trigger()
     seed: Annotated[Whole, Field(ge=0, lt=2**64)] = 0
     preset: Annotated[Literal["auto", "plain-ga"], Keyword] = "auto"
 

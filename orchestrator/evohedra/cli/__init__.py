@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from evohedra.cli import campaigns, problems, running
+from evohedra.cli import campaigns, farm, keeping, problems, running
 from evohedra_schemas.errors import EvohedraError
 
 app = typer.Typer(
@@ -15,9 +15,11 @@ app = typer.Typer(
 )
 for panel, commands in {
     "Start": [problems.demo, problems.check, campaigns.create, running.run],
-    "Plates": [campaigns.ask, campaigns.tell],
+    "Plates": [campaigns.ask, campaigns.tell, campaigns.jobs, campaigns.retry],
     "Results": [campaigns.status, campaigns.export],
     "Steer": [campaigns.extend, campaigns.pause, campaigns.resume, campaigns.cancel],
+    "Store": [keeping.list_, keeping.dump, keeping.restore, keeping.token],
+    "Farm": [farm.serve, farm.worker, farm.workers, farm.flower, farm.evaluate],
 }.items():
     for command in commands:
         app.command(command.__name__.strip("_"), rich_help_panel=panel)(command)

@@ -14,6 +14,7 @@ from evohedra.cli.options import (
     Decimal,
     Encoding,
     Force,
+    JobIds,
     Json,
     Name,
     Output,
@@ -68,9 +69,9 @@ def tell(
         )
 
 
-def status(name: Name, json: Json = False, store: Store = None) -> None:
+def status(name: Name, json: Json = False, store: Store = None, broker: Broker = None) -> None:
     """Show where a campaign stands, and its best recipe."""
-    with Campaign.open(name, store) as campaign:
+    with Campaign.open(name, store, broker) as campaign:
         if json:
             print(campaign.status().model_dump_json(indent=2))
         else:
@@ -85,6 +86,23 @@ def export(name: Name, output: Output = None, force: Force = False, store: Store
             print(f"Wrote {output}.")
         else:
             display.csv(rows.export(campaign.history))
+
+
+def jobs(name: Name, store: Store = None) -> None:
+    """List the jobs that have no result, with who holds them or why they failed."""
+    with Campaign.open(name, store) as campaign:
+        listed = [
+            (job.id, job.state, job.holder, job.expires and f"{job.expires:%F %R} UTC", job.error)
+            for job in campaign.jobs()
+        ]
+    display.table(["id", "state", "holder", "until", "error"], listed)
+
+
+def retry(name: Name, ids: JobIds, store: Store = None) -> None:
+    """Queue overdue or failed jobs again."""
+    with Campaign.open(name, store) as campaign:
+        campaign.retry(ids)
+    print(f"Queued {display.plural(len(ids), 'job')} again.")
 
 
 def extend(

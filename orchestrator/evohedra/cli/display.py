@@ -61,7 +61,9 @@ def status(problem: Problem, state: Status) -> None:
     reason = f" ({_REASONS.get(state.reason, state.reason)})" if state.reason else ""
     counts = [f"{state.evaluated:,} evaluated" + (f" of {state.budget:,}" if state.budget else "")]
     counts += [
-        f"{n:,} {word}" for word in ("pending", "overdue", "failed") if (n := getattr(state, word))
+        f"{n:,} {word}"
+        for word in ("pending", "overdue", "failed", "conflicts")
+        if (n := getattr(state, word))
     ]
     print(f"{state.name}: {state.state}{reason}")
     print(f"Generation {state.generation}: {', '.join(counts)}")

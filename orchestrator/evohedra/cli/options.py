@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Name = Annotated[str, Argument(help="The campaign's name.", show_default=False)]
+JobIds = Annotated[list[str], Argument(help="Job ids.", show_default=False)]
 ProblemFile = Annotated[Path, Argument(help="A problem file.", show_default=False)]
 Store = Annotated[
     str | None,

@@ -94,9 +94,9 @@ class Crew:
         try:
             self.desk.report(outcome)
             self._finished.put((slot, outcome))
-        except EvohedraError as error:
+        except (EvohedraError, OSError) as error:
             self._finished.put(
-                (slot, type(error)(f"{error}\nNot stored: {outcome.model_dump_json()}"))
+                (slot, EvaluatorError(f"{error}\nNot stored: {outcome.model_dump_json()}"))
             )
 
     def _collect(self) -> None:

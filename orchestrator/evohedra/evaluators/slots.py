@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -13,6 +14,8 @@ from typing import Any, Literal, Protocol
 from evohedra.evaluators import child
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import EvaluatorError, InputError
+
+_SECRETS = ("EVOHEDRA_TOKEN", "EVOHEDRA_STORE", "EVOHEDRA_BROKER")
 
 Function = Callable[[dict[str, Any]], object]
 
@@ -54,6 +57,7 @@ class ProcessSlot:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
+                env={key: value for key, value in os.environ.items() if key not in _SECRETS},
                 start_new_session=True,  # Ctrl-C is for the parent, which must not see it as a failure.
             )
         process = self._process

@@ -1,6 +1,8 @@
 """The runner interface: tasks in, their answers out, in order."""
 
+import time
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -15,6 +17,10 @@ class Abandoned(Exception):
 
 
 class Runner(ABC):
+    def __init__(self) -> None:
+        self.republished = 0
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+
     def run(self, tasks: Sequence[Task[Answer]], wanted: Wanted = lambda: True) -> list[Answer]:
         """The tasks are of one step. A runner that waits asks `wanted` now and then."""
         if not tasks:
@@ -26,14 +32,16 @@ class Runner(ABC):
                 f"A {first.step} task has {size:,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. "
                 "Lower search.batch or search.models.max_rows."
             )
+        started = time.perf_counter()
         answers = self.execute(first, messages, wanted)
+        self.seconds[first.step] += time.perf_counter() - started
         return [cast(Answer, ANSWERS[first.step].model_validate_json(text)) for text in answers]
 
     @abstractmethod
     def execute(self, first: AnyTask, messages: list[str], wanted: Wanted) -> list[str]: ...
 
-    def workers(self) -> int | None:
-        """How many workers are alive; None where tasks need none."""
+    def workers(self) -> dict[str, list[str]] | None:
+        """The live workers of each queue. Empty if the broker is away; None if there is none."""
         return None
 
     @abstractmethod

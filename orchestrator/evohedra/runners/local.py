@@ -17,6 +17,7 @@ TRIES = 3
 
 class LocalRunner(Runner):
     def __init__(self, heavy_seconds: float = HEAVY_SECONDS) -> None:
+        super().__init__()
         self._heavy_seconds = heavy_seconds
         self._processes = min(os.cpu_count() or 1, MAX_PROCESSES)
         self._pool: Executor | None = None

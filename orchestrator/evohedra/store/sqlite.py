@@ -90,10 +90,12 @@ class SqliteStore(Store):
         rows = self._select("state, count(*)", "by_state", kind, campaign, "GROUP BY state")
         return {state: int(count) for state, count in rows}
 
-    def campaigns(self) -> list[str]:
-        query = "SELECT campaign FROM records WHERE kind = ? ORDER BY campaign"
+    def campaigns(self, state: str | None = None) -> list[str]:
+        query = "SELECT campaign FROM records WHERE kind = ? AND state LIKE ? ORDER BY campaign"
         with self._guarded():
-            return [name for (name,) in self._db.execute(query, [CampaignRecord.kind])]
+            return [
+                name for (name,) in self._db.execute(query, [CampaignRecord.kind, state or "%"])
+            ]
 
     def close(self) -> None:
         with self._guarded():

@@ -4,11 +4,11 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from evohedra_schemas.messages import Fitted
 from evohedra_worker.arrays import Floats, Ints, Rng, pack, unpack
 from evohedra_worker.models.base import Model, family
-
-import numpy as np
 
 
 @dataclass(frozen=True)

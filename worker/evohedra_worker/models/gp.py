@@ -1,10 +1,9 @@
 """A Gaussian process: Matern 5/2, a length scale for each variable, log-normal priors."""
 
-import os
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
 
 from evohedra_schemas.families import GaussianProcess

@@ -5,7 +5,6 @@ import numpy as np
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, descending, pack, unpack
-from evohedra_worker.models.features import features
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import fresh, keys

@@ -1,0 +1,180 @@
+"""Commands that start the parts of a farm. Each imports its own heavy libraries."""
+
+import logging
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from typer import Exit, Option
+
+from evohedra import logs, tokens
+from evohedra.cli import display
+from evohedra.cli.options import (
+    Broker,
+    Command,
+    Function,
+    MaxFailures,
+    Name,
+    Parallel,
+    Store,
+    Timeout,
+)
+from evohedra.cli.running import interruptible
+from evohedra.evaluators.crew import LEASE_SECONDS, Crew
+from evohedra.evaluators.slots import Program
+from evohedra.runners import open_runner
+from evohedra.runners.local import LocalRunner
+from evohedra.service import Service
+from evohedra.store import open_store
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.exchange import Outcome
+
+TOKEN_FILE = Path("evohedra.token")
+
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int, Option(min=0, max=65535)]
+TokenFile = Annotated[Path, Option(help="Holds the token, unless EVOHEDRA_TOKEN is set.")]
+
+
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    token_file: TokenFile = TOKEN_FILE,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Drive all campaigns in the store, and serve the HTTP API."""
+    from evohedra.http import app
+
+    listener, token = app.listen(host, port), tokens.server_token(token_file, create=True)
+    # Without a broker every task goes to the pool, where it cannot slow the answers down.
+    service = Service(
+        open_store(store, create=True), open_runner(broker or LocalRunner(heavy_seconds=0))
+    )
+    logs.configure()
+    facts = {
+        "url": f"http://{host}:{listener.getsockname()[1]}",
+        "store": service.store.location,
+        "token_from": "EVOHEDRA_TOKEN" if os.environ.get("EVOHEDRA_TOKEN") else str(token_file),
+    }
+    logging.getLogger("evohedra").info("serving", extra=facts)
+    try:
+        app.serve(service, token, listener)
+    finally:
+        service.runner.close()
+
+
+def worker(
+    concurrency: Annotated[
+        int, Option("--concurrency", "-c", min=1, help="Processes.", show_default="one a core")
+    ] = os.cpu_count() or 1,
+    queues: Annotated[str, Option(help="train, ga or both.")] = "train,ga",
+    device: Annotated[
+        str, Option(envvar="EVOHEDRA_DEVICE", help="Where torch trains: cpu, cuda, cuda:1.")
+    ] = "cpu",
+    broker: Broker = None,
+) -> None:
+    """Compute tasks from the broker. A worker needs no store."""
+    # Before numpy loads: threads that exist at a fork can hang the children.
+    os.environ.update(
+        OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", EVOHEDRA_DEVICE=device
+    )
+    from evohedra_worker.celery_app import make_worker_app
+    from evohedra_worker.mailroom import QUEUES
+
+    if not (names := {name.strip() for name in queues.split(",")}) <= QUEUES.keys():
+        raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
+    app = make_worker_app(_required(broker), chosen := [QUEUES[name] for name in sorted(names)])
+    logs.configure()
+    app.worker_main([
+        "--quiet", "worker", f"--concurrency={concurrency}", f"--queues={','.join(chosen)}", "--loglevel=INFO",
+        f"--hostname={os.getpid()}@{socket.gethostname()}", "--without-mingle", "--without-gossip",
+    ])  # fmt: skip
+
+
+def workers(broker: Broker = None) -> None:
+    """List the live workers of each queue. Fails if a queue has none."""
+    found = open_runner(_required(broker)).workers()
+    for queue, names in (found or {}).items():
+        print(f"{queue}: {', '.join(names) or 'none'}")
+    if not found:
+        print("The broker cannot be reached.", file=sys.stderr)
+    if not (found and all(found.values())):
+        raise Exit(1)
+
+
+def flower(
+    host: Host = "127.0.0.1",
+    port: Port = 5555,
+    token_file: TokenFile = TOKEN_FILE,
+    broker: Broker = None,
+) -> None:
+    """Watch tasks in Flower. Log in as evohedra, with EVOHEDRA_FLOWER_PASSWORD or else the token."""
+    from evohedra_worker.celery_app import make_app
+
+    app = make_app(_required(broker))
+    password = os.environ.get("EVOHEDRA_FLOWER_PASSWORD") or tokens.server_token(
+        token_file, create=True
+    )
+    if "," in password:
+        raise InputError("Flower takes no password with a comma. Set EVOHEDRA_FLOWER_PASSWORD.")
+    os.environ["FLOWER_BASIC_AUTH"] = (
+        f"evohedra:{password}"  # Not an argument, which `ps` would show.
+    )
+    app.start(["flower", f"--address={host}", f"--port={port}"])
+
+
+def evaluate(
+    name: Name,
+    url: Annotated[
+        str, Option(envvar="EVOHEDRA_URL", help="The server.")
+    ] = "http://127.0.0.1:8000",
+    command: Command = None,
+    function: Function = None,
+    parallel: Parallel = 1,
+    timeout: Timeout = None,
+    max_failures: MaxFailures = None,
+    lease_seconds: Annotated[
+        float,
+        Option(
+            min=1, max=86_400, help="How soon the jobs of a dead evaluator are given to another."
+        ),
+    ] = LEASE_SECONDS,
+    outbox: Annotated[Path, Option(help="Where results wait while the server is away.")] = Path(
+        ".evohedra-outbox"
+    ),
+    token_file: Annotated[
+        Path | None, Option(help="Holds the token, unless EVOHEDRA_TOKEN is set.")
+    ] = None,
+) -> None:
+    """Evaluate a server's jobs with a command or a Python function, until the campaign ends."""
+    from evohedra.evaluators.remote_desk import RemoteDesk
+
+    evaluator = Program.of(function, command)
+    # The token of a server here must not be sent to one elsewhere unasked.
+    if not (
+        token_file
+        or os.environ.get("EVOHEDRA_TOKEN")
+        or urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    ):
+        raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
+
+    def show(outcome: Outcome) -> None:
+        print(
+            f"{outcome.id}: {f'failed: {outcome.error}' if outcome.error else display.pairs(outcome.values)}",
+            flush=True,
+        )
+
+    with interruptible():
+        desk = RemoteDesk(url, name, tokens.server_token(token_file or TOKEN_FILE), outbox)
+        Crew(desk, evaluator, parallel, timeout, max_failures, show, lease_seconds).work()
+    print(f"{name} has no more jobs.")
+
+
+def _required(broker: str | None) -> str:
+    if not (broker and broker.startswith(("redis://", "rediss://"))):
+        raise InputError("This needs a broker: give --broker redis://... or set EVOHEDRA_BROKER.")
+    return broker

@@ -1,0 +1,62 @@
+"""Commands that look after a store: its campaigns, their backups and their tokens."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evohedra import status, tokens
+from evohedra.campaign import Campaign
+from evohedra.cli import display
+from evohedra.cli.options import Name, Store
+from evohedra.store import dumps, open_store
+
+
+def list_(store: Store = None) -> None:
+    """List the campaigns in the store."""
+    with closing(open_store(store)) as opened:
+        rows = [(one.name, one.state, one.generation) for one in status.summaries(opened)]
+    display.table(["name", "state", "generation"], rows)
+
+
+def dump(
+    name: Name, output: Annotated[Path, Option("--output", "-o")], store: Store = None
+) -> None:
+    """Write a whole campaign to one file, as a backup or to move it."""
+    with Campaign.open(name, store) as campaign:
+        dumps.dump(campaign.history, output)
+    print(f"Wrote {output}.")
+
+
+def restore(
+    file: Annotated[Path, Argument(help="What `dump` wrote.")], store: Store = None
+) -> None:
+    """Put a dumped campaign into a store."""
+    campaign = dumps.verify(file)
+    with closing(open_store(store, create=True)) as opened:
+        dumps.restore(opened, file, campaign)
+        print(f"Restored {campaign.id} to {opened.location}.")
+
+
+def token(
+    name: Name,
+    label: Annotated[
+        str | None, Argument(help="Who it is for. Without one, lists the tokens.")
+    ] = None,
+    revoke: Annotated[bool, Option("--revoke", help="End this label's token instead.")] = False,
+    store: Store = None,
+) -> None:
+    """Make a token with which an evaluator can only lease and report for one campaign."""
+    with Campaign.open(name, store) as campaign:
+        if not label:
+            issued = tokens.issued(campaign.history)
+            display.table(
+                ["label", "state", "created"],
+                [(t.tag, t.state, f"{t.created:%F %R}") for t in issued],
+            )
+        elif revoke:
+            tokens.revoke(campaign.history, label)
+            print(f"Revoked the token for {label}.")
+        else:
+            print(tokens.issue(campaign.history, label))

@@ -1,0 +1,1 @@
+"""The HTTP API: a thin front for the same functions as the command line."""

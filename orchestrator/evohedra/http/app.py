@@ -1,0 +1,98 @@
+"""Puts the routes, the guard and the errors together, and serves them."""
+
+import importlib.metadata
+import socket
+from types import FrameType
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from evohedra.http import campaigns, metrics, work
+from evohedra.http.guard import Guard
+from evohedra.service import Service
+from evohedra_schemas.errors import (
+    ConflictError,
+    EvohedraError,
+    InputError,
+    NotFoundError,
+    StoreError,
+)
+from evohedra_schemas.explain import explain_details
+
+MAX_CONNECTIONS = 1000
+_STATUS = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
+
+
+def make_app(service: Service, token: str) -> FastAPI:
+    app = FastAPI(
+        title="Evohedra",
+        version=importlib.metadata.version("evohedra"),
+        redoc_url=None,
+        strict_content_type=False,
+    )
+    app.state.service = service
+    app.add_middleware(Guard, store=service.store, token=token)
+    for module in (campaigns, work):
+        app.include_router(module.routes)
+    registry = metrics.registry(service)
+
+    @app.get("/healthz", tags=["operations"])
+    def health(response: Response) -> dict[str, str]:
+        try:
+            service.store.campaigns("running")
+        except StoreError:
+            response.status_code = 503
+            return {"status": "the store cannot be reached"}
+        return {"status": "ok"}
+
+    @app.get("/metrics", tags=["operations"], response_class=Response)
+    def prometheus() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(EvohedraError)
+    def refused(request: Request, error: EvohedraError) -> Response:
+        return _failure(str(error), _STATUS.get(type(error), 422))
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        details = [{**detail, "loc": detail["loc"][1:]} for detail in error.errors()]
+        return _failure("\n".join(explain_details(details, error.body)), 422)  # type: ignore[arg-type]
+
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
+        ) from None
+
+
+def serve(service: Service, token: str, listener: socket.socket) -> None:
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            service.stopping.set()  # Ends the long polls, which would hold up the exit.
+            super().handle_exit(sig, frame)
+
+    # Without this, an answer in two writes waits 40 ms for the first to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        make_app(service, token),
+        log_config=None,
+        access_log=False,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_graceful_shutdown=5,
+    )
+    service.start()
+    Server(config).run([listener])
+
+
+def _failure(text: str, status: int) -> Response:
+    return JSONResponse({"detail": text.encode(errors="replace").decode()}, status)

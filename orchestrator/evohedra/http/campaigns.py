@@ -1,0 +1,81 @@
+"""Routes that create and steer campaigns."""
+
+from evohedra import status, steering, tokens
+from evohedra.http.parts import Opened, Running, router
+from evohedra_schemas.exchange import JobView, Status
+from evohedra_schemas.http import Campaigns, Extension, JobIds, NewToken, TokenInfo, TokenRequest
+from evohedra_schemas.problem import Problem
+
+routes = router("campaigns")
+
+
+@routes.post("", status_code=201)
+def create(problem: Problem, service: Running) -> Status:
+    steering.require_feasible(problem)
+    history = steering.create(service.store, problem)
+    service.nudge(problem.name)
+    return status.status(history, service.runner)
+
+
+@routes.get("", name="list")
+def list_(service: Running) -> Campaigns:
+    return Campaigns(campaigns=tuple(status.summaries(service.store)))
+
+
+@routes.get("/{name}", name="status")
+def status_(campaign: Opened) -> Status:
+    return campaign.status()
+
+
+@routes.post("/{name}/pause")
+def pause(campaign: Opened) -> Status:
+    campaign.pause()
+    return campaign.status()
+
+
+@routes.post("/{name}/resume")
+def resume(campaign: Opened) -> Status:
+    campaign.resume()
+    return campaign.status()
+
+
+@routes.post("/{name}/cancel")
+def cancel(campaign: Opened) -> Status:
+    campaign.cancel()
+    return campaign.status()
+
+
+@routes.post("/{name}/extend")
+def extend(body: Extension, campaign: Opened) -> Status:
+    campaign.extend(body.evaluations)
+    return campaign.status()
+
+
+@routes.get("/{name}/jobs")
+def jobs(campaign: Opened) -> list[JobView]:
+    """The jobs that have no result: queued, leased, overdue or failed."""
+    return campaign.jobs()
+
+
+@routes.post("/{name}/retry")
+def retry(body: JobIds, campaign: Opened) -> Status:
+    """Queues overdue or failed jobs again."""
+    campaign.retry(body.ids)
+    return campaign.status()
+
+
+@routes.post("/{name}/tokens", status_code=201)
+def issue_token(body: TokenRequest, campaign: Opened) -> NewToken:
+    """A token that can only lease and report for this campaign. It is not shown again."""
+    return NewToken(label=body.label, token=tokens.issue(campaign.history, body.label))
+
+
+@routes.get("/{name}/tokens")
+def list_tokens(campaign: Opened) -> list[TokenInfo]:
+    issued = tokens.issued(campaign.history)
+    return [TokenInfo(label=t.tag, active=t.state == "active", created=t.created) for t in issued]
+
+
+@routes.post("/{name}/tokens/revoke", status_code=204)
+def revoke_token(body: TokenRequest, campaign: Opened) -> None:
+    tokens.revoke(campaign.history, body.label)

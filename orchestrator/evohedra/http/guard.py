@@ -1,0 +1,74 @@
+"""Decides who is asking, and how much they may send, before any body is read."""
+
+import re
+import secrets
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from evohedra import tokens
+from evohedra.store.base import Store
+from evohedra_schemas.errors import StoreError
+from evohedra_schemas.http import MAX_BODY_BYTES
+
+PUBLIC = {"/healthz", "/docs", "/openapi.json"}
+_FOR_EVALUATORS = re.compile(r"/v1/campaigns/([^/]+)/(leases|leases/renew|leases/release|results)")
+
+
+class Guard:
+    """Everything is closed unless it is listed here, so a new route cannot be left open."""
+
+    def __init__(self, app: ASGIApp, store: Store, token: str) -> None:
+        self._app, self._store, self._token = app, store, token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, size = Request(scope), 0
+        try:
+            if scope["path"] not in PUBLIC:
+                request.state.holder = await self._admit(request)
+            _check_size(int(request.headers.get("content-length", 0)))
+        except HTTPException as error:
+            return await JSONResponse({"detail": error.detail}, error.status_code, error.headers)(
+                scope, receive, send
+            )
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await receive()
+            _check_size(size := size + len(message.get("body", b"")))
+            return message
+
+        return await self._app(scope, counted, send)
+
+    async def _admit(self, request: Request) -> str:
+        """The name under which this caller holds jobs."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        if secrets.compare_digest(token.encode("latin-1"), self._token):
+            return "admin"
+        try:
+            record = (
+                await run_in_threadpool(tokens.identify, self._store, token)
+                if "." in token
+                else None
+            )
+        except StoreError:
+            raise HTTPException(503, "The store cannot be reached.") from None
+        if not record:
+            raise HTTPException(
+                401, "Send a valid token as Authorization: Bearer.", {"WWW-Authenticate": "Bearer"}
+            )
+        route = _FOR_EVALUATORS.fullmatch(request.scope["path"])
+        if not (route and route[1] == record.campaign and request.method == "POST"):
+            raise HTTPException(403, f"This token can only lease and report for {record.campaign}.")
+        return record.tag
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes.")

@@ -1,0 +1,112 @@
+"""The orchestrator as a service: a thread for each running campaign, so none holds up another."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass, field
+
+from evohedra import driver
+from evohedra.history import History, now
+from evohedra.runners.base import Runner
+from evohedra.store.base import Store
+from evohedra_schemas.errors import StoreError
+from evohedra_schemas.records import Job
+
+POLL_SECONDS = 1.0
+"""How soon a deadline, an expiry or another program's write is noticed."""
+
+log = logging.getLogger("evohedra")
+
+
+@dataclass
+class Watched:
+    history: History
+    wake: threading.Event = field(default_factory=threading.Event)
+    leasing: threading.Lock = field(default_factory=threading.Lock)
+    """Only spares requests the race for the head of the queue; the store decides it anyway."""
+    news: int = 0
+    """Goes up when there may be new jobs, which ends a long poll's wait."""
+    thread: threading.Thread | None = None
+
+
+class Service:
+    def __init__(self, store: Store, runner: Runner) -> None:
+        self.store, self.runner = store, runner
+        self.stopping = threading.Event()
+        self._watched: dict[str, Watched] = {}
+        self._lock = threading.Lock()
+        self._since = now()
+
+    def start(self) -> None:
+        threading.Thread(target=self._scan, daemon=True).start()
+
+    def watched(self, name: str) -> Watched:
+        if name not in self._watched:
+            history = History(self.store, name)
+            history.campaign()
+            history.reachable_since = self._since
+            self._watched.setdefault(name, Watched(history))
+        return self._watched[name]
+
+    def nudge(self, name: str) -> None:
+        """Has a campaign looked at now."""
+        watched = self.watched(name)
+        watched.wake.set()
+        with self._lock:
+            if not (watched.thread and watched.thread.is_alive()):
+                watched.thread = threading.Thread(target=self._drive, args=[watched], daemon=True)
+                watched.thread.start()
+
+    def _scan(self) -> None:
+        state = None  # At first all, since any may have leases to expire.
+        while not self.stopping.is_set():
+            try:
+                for name in self.store.campaigns(state):
+                    self._try_nudge(name)
+                state = "running"
+            except StoreError as error:
+                log.warning("store unreachable", extra={"error": str(error)})
+                self._since = now()
+                for watched in list(self._watched.values()):
+                    watched.history.reachable_since = self._since
+            self.stopping.wait(POLL_SECONDS)
+
+    def _try_nudge(self, name: str) -> None:
+        try:
+            self.nudge(name)
+        except (StoreError, ValueError) as error:  # One unreadable campaign must not stop the rest.
+            log.warning("campaign unreadable", extra={"campaign": name, "error": str(error)})
+
+    def _drive(self, watched: Watched) -> None:
+        history, seen = watched.history, None
+        while not self.stopping.is_set():
+            watched.wake.clear()
+            started = time.thread_time()
+            try:
+                watched.news += driver.advance(
+                    history, self.runner, lambda: not self.stopping.is_set()
+                )
+                campaign = history.campaign()
+                if seen != (
+                    seen := {
+                        "state": campaign.state,
+                        "generation": campaign.generation,
+                        "reason": campaign.reason,
+                    }
+                ):
+                    log.info("campaign", extra={"campaign": history.name, **seen})
+                    watched.news += 1
+                idle = campaign.state != "running" and not self.store.find(
+                    Job, history.name, states=["leased"], limit=1
+                )
+                if idle and not watched.wake.is_set():
+                    return
+            except StoreError as error:
+                log.warning("store error", extra={"campaign": history.name, "error": str(error)})
+                history.reachable_since = now()
+            except Exception as error:  # A bug. It stops this campaign, where the user will see it.
+                log.exception("campaign failed", extra={"campaign": history.name})
+                driver.fail(history, f"the orchestrator: {type(error).__name__}: {error}")
+            # A stream of results must not keep this thread planning instead of the server storing.
+            time.sleep(min(0.02 + 4 * (time.thread_time() - started), 0.2))
+            watched.wake.wait(POLL_SECONDS)

@@ -1,0 +1,109 @@
+"""A whole campaign in one file: the backup, and the way from one store to another.
+
+Each line is a kind and a record as JSON. The last line holds the SHA-256 of all before it.
+"""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from evohedra.history import History
+from evohedra.store.base import Store, parse
+from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.records import KINDS, CampaignRecord, Record
+
+_MAGIC = b"evohedra dump\n"
+_MAX_LINE_BYTES = 2**27
+_CHUNK = 5000
+
+
+def dump(history: History, path: Path) -> None:
+    """Safe on a running campaign. An earlier dump at the path is replaced only by a whole one."""
+    history.campaign()
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        if path.is_file() and path.stat().st_size and not _is_dump(path):
+            raise ConflictError(f"{path} exists and is not a dump. Choose another file.")
+        while True:
+            before = _progress(history)
+            _write(history, draft)
+            if _progress(history) == before:  # Otherwise it may hold part of a generation.
+                draft.replace(path)
+                return
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def verify(path: Path) -> CampaignRecord:
+    """Reads the whole file, so that a damaged one is refused before anything is written."""
+    campaigns = [record for record in _records(path) if isinstance(record, CampaignRecord)]
+    if len(campaigns) != 1:
+        raise InputError(f"{path}: it holds {len(campaigns)} campaigns, not one.")
+    return campaigns[0]
+
+
+def restore(store: Store, path: Path, campaign: CampaignRecord) -> None:
+    """The campaign's own record goes in last, so a restore that was cut short can be repeated."""
+    if store.one(CampaignRecord, campaign.id, campaign.id):
+        raise ConflictError(f"There is already a campaign {campaign.id!r} in {store.location}.")
+    for kind, records in itertools.groupby(_records(path), type):
+        while kind is not CampaignRecord and (chunk := list(itertools.islice(records, _CHUNK))):
+            store.insert(chunk)
+    store.insert([campaign])
+
+
+def _progress(history: History) -> tuple[int, bool]:
+    number = history.campaign().generation
+    upcoming = history.generation(number + 1)
+    return number, upcoming is not None and upcoming.state == "emit"
+
+
+def _write(history: History, path: Path) -> None:
+    digest, store = hashlib.sha256(), history.store
+    with path.open("wb") as file:
+        file.write(_MAGIC)
+        for kind in KINDS:
+            ids = store.ids(kind, history.name)
+            for first in range(0, len(ids), _CHUNK):
+                for _, record in sorted(
+                    store.get(kind, history.name, ids[first : first + _CHUNK]).items()
+                ):
+                    line = f"{kind.kind} {record.model_dump_json()}\n".encode()
+                    digest.update(line)
+                    file.write(line)
+        file.write(f"end {digest.hexdigest()}\n".encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _is_dump(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100).split() == _MAGIC.split()
+
+
+def _records(path: Path) -> Iterator[Record]:
+    kinds, digest = {kind.kind.encode(): kind for kind in KINDS}, hashlib.sha256()
+    try:
+        if not _is_dump(path):
+            raise InputError(f"{path}: this is not a file that `evohedra dump` wrote.")
+        with path.open("rb") as file:
+            file.readline()
+            while line := file.readline(_MAX_LINE_BYTES).rstrip(b"\r\n"):
+                kind, _, body = line.partition(b" ")
+                if (kind, body) == (b"end", digest.hexdigest().encode()):
+                    return
+                digest.update(line + b"\n")
+                yield parse(kinds[kind], body.decode())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except InputError:
+        raise
+    except (KeyError, ValueError, TypeError, ValidationError):
+        pass  # Reported below, like a file that ends too soon.
+    raise InputError(f"{path}: the dump is damaged or incomplete. Nothing was restored.")

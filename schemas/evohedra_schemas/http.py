@@ -1,0 +1,79 @@
+"""The bodies of HTTP requests and answers, and their limits."""
+
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from evohedra_schemas.base import Contract, Count, Label, Number
+from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.records import CampaignState, OnExpiry
+from evohedra_schemas.search import MAX_BATCH
+
+MAX_BODY_BYTES = 16 * 2**20
+MAX_ITEMS = 10_000
+MAX_LEASE_SECONDS = 366 * 86_400
+MAX_WAIT_SECONDS = 60
+
+Seconds = Annotated[Number, Field(gt=0, le=MAX_LEASE_SECONDS)]
+Ids = Annotated[tuple[Label, ...], Field(max_length=MAX_ITEMS)]
+
+
+class LeaseRequest(Contract):
+    count: Annotated[Count, Field(le=MAX_BATCH)] = 1
+    seconds: Seconds = 3600
+    request_id: Annotated[Label, Field(max_length=200)] | None = Field(
+        None, description="The same id gives the same jobs. It also becomes the lease's id."
+    )
+    on_expiry: OnExpiry = Field("hold", description="Wait for a person, or queue the job again.")
+    wait: Annotated[Number, Field(ge=0, le=MAX_WAIT_SECONDS)] = Field(
+        0, description="Seconds to wait for a job if none is queued."
+    )
+
+
+class Renewal(Contract):
+    lease: Label
+    seconds: Seconds = 3600
+
+
+class Release(Contract):
+    lease: Label
+    ids: Ids | None = Field(None, description="By default all that have no outcome.")
+
+
+class Results(Contract):
+    results: Annotated[tuple[Outcome, ...], Field(max_length=MAX_ITEMS)]
+
+
+class JobIds(Contract):
+    ids: Ids
+
+
+class Extension(Contract):
+    evaluations: Count
+
+
+class Summary(Contract):
+    name: str
+    state: CampaignState
+    generation: int
+
+
+class Campaigns(Contract):
+    campaigns: tuple[Summary, ...]
+
+
+class TokenRequest(Contract):
+    label: Label
+
+
+class NewToken(TokenRequest):
+    token: str
+
+
+class TokenInfo(TokenRequest):
+    active: bool
+    created: AwareDatetime
+
+
+class Failure(Contract):
+    detail: str

@@ -1,0 +1,178 @@
+"""The services of docker-compose.yml as real processes, each killed in mid-generation."""
+
+import os
+import sys
+from contextlib import closing, suppress
+
+import httpx
+import pytest
+
+import passwords
+from evohedra import Campaign, Problem
+from farm import Farm, compose
+from helpers import EXAMPLES, ROOT, category, cli, drive, flat, mixture, spec, start, until
+from remote import Api, Server
+
+VARIABLES = [mixture("abc", active=[1, 2]), category("s", "xy")]
+# Shorter than the default, to keep the tests quick.
+HASTY = {"EVOHEDRA_SILENCE_SECONDS": "4"}
+
+pytestmark = pytest.mark.xdist_group("farm")
+
+
+def measure(point):
+    return point["a"] * point["b"] + (point["s"] == "x")
+
+
+def revive(farm, name):
+    if name == "worker":
+        rigged = [
+            sys.executable,
+            ROOT / "tests/rigged_worker.py",
+            *farm.services["worker"]["command"][1:],
+        ]
+        farm.spawn(name, rigged, OPENBLAS_NUM_THREADS="1")
+        farm.wait(name)
+    else:
+        farm.start(name, **HASTY)
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory):
+    with closing(Farm(tmp_path_factory.mktemp("farm"))) as farm:
+        farm.start("mongo", "redis")
+        farm.start("orchestrator", "worker", "flower", **HASTY)
+        yield farm
+
+
+@pytest.fixture(scope="module")
+def rigged(farm):
+    farm.stop("worker")
+    revive(farm, "worker")
+    return farm
+
+
+def client(farm, name=None, url=None):
+    return Api(url or farm.url, farm.settings["EVOHEDRA_TOKEN"], name)
+
+
+def assert_as_on_a_laptop(farm, data):
+    """Also shows that no result was lost, and no job or generation doubled."""
+    with (
+        start(data) as local,
+        Campaign.open(data["name"], farm.settings["EVOHEDRA_STORE"]) as remote,
+    ):
+        until(lambda: remote.status().state == "finished")
+        drive(local, measure)
+        assert remote.rows() == local.rows()
+
+
+def test_the_compose_file_is_valid_and_closed_by_default(tmp_path):
+    passwords.ensure(env_file := tmp_path / ".env")
+    services = compose(env_file)["services"]
+    assert set(services) == {"mongo", "redis", "orchestrator", "worker", "flower", "evaluator"}
+    assert {port["host_ip"] for one in services.values() for port in one.get("ports", [])} == {
+        "127.0.0.1"
+    }
+    assert "@mongo:27017/" in services["orchestrator"]["environment"]["EVOHEDRA_STORE"]
+    env_file.write_text("")
+    with pytest.raises(Exception, match="non-zero exit"):
+        compose(env_file)
+
+
+def test_the_farm_suggests_what_a_laptop_does_and_flower_lists_the_tasks(farm):
+    with client(farm) as api:
+        data = api.create(
+            spec(VARIABLES, batch=30, budget=90, preset="auto", clusters={"min_size": 20})
+        )
+        while jobs := api.lease():
+            api.report(jobs, measure)
+        assert api.status()["workers"] == 1
+    assert_as_on_a_laptop(farm, data)
+
+    url = f"{farm.settings['EVOHEDRA_FLOWER_URL']}/api/tasks"
+    assert httpx.get(url).status_code == 401
+    login = "evohedra", farm.services["flower"]["environment"]["EVOHEDRA_FLOWER_PASSWORD"]
+
+    def tasks():
+        return [
+            task
+            for task in httpx.get(url, auth=login).json().values()
+            if task["state"] == "SUCCESS"
+        ]
+
+    until(lambda: {"evohedra.train", "evohedra.evolve"} <= {task["name"] for task in tasks()})
+    assert f"{api.name}, generation 2, train 1/1" in [task["args"] for task in tasks()]
+    assert all(len(task["result"]) < 30 for task in tasks())
+    secrets = [line.split("=")[1] for line in (farm.folder / ".env").read_text().split()]
+    assert not [name for name in farm.processes for secret in secrets if secret in farm.log(name)]
+
+
+def test_the_example_evaluator_finishes_the_example_campaign(farm):
+    with client(farm, "hcn") as api:
+        problem = Problem.from_file(EXAMPLES / "hcn.toml").model_dump(mode="json")
+        api.create(problem | {"search": {"batch": 8, "budget": 16}})
+        token = cli("token", "hcn", "example", "--store", farm.settings["EVOHEDRA_STORE"]).strip()
+        farm.spawn("evaluator", EVOHEDRA_TOKEN=token)
+        assert farm.processes["evaluator"].wait(120) == 0, farm.log("evaluator")
+        assert api.status()["evaluated"] == 16
+
+
+@pytest.mark.parametrize("victim", ["child", "worker", "redis", "mongo", "orchestrator"])
+def test_a_part_is_killed_in_mid_generation(rigged, victim):
+    with client(rigged) as api:
+        data = api.create(spec(VARIABLES, budget=12))
+        gate, held = rigged.folder / f"hold-{api.name}", rigged.folder / f"held-{api.name}"
+        gate.touch()
+        api.report(api.lease(), measure)
+        pid = int(until(lambda: held.exists() and held.read_text()))
+        os.kill(pid, 9) if victim == "child" else rigged.stop(victim)
+        gate.unlink()
+        if victim == "worker":
+            until(lambda: "no worker is running" in " ".join(api.status()["notes"]))
+        if victim == "mongo":
+            assert api.get("/healthz").status_code == 503
+        if victim != "child":
+            revive(rigged, victim)
+
+        for _ in range(2):
+            api.report(until(lambda: _try_lease(api)), measure)
+    assert_as_on_a_laptop(rigged, data)
+
+
+def _try_lease(api):
+    with suppress(httpx.TransportError):
+        return api.post(f"{api.path}/leases", json={"count": 9, "wait": 5}).json().get("jobs")
+
+
+def test_two_orchestrators_at_once(rigged, tmp_path):
+    options = (
+        "--store",
+        rigged.settings["EVOHEDRA_STORE"],
+        "--broker",
+        rigged.settings["EVOHEDRA_BROKER"],
+    )
+    with (
+        closing(Server(tmp_path, *options)) as other,
+        client(rigged) as first,
+        Api(other.url, other.token, first.name) as second,
+    ):
+        data = first.create(spec(VARIABLES, budget=16))
+        for _ in range(4):
+            jobs = flat([first.lease(2), second.lease(2)])
+            for api in (first, second):
+                api.report(jobs, measure)
+    assert_as_on_a_laptop(rigged, data)
+
+
+def test_a_task_that_always_kills_its_worker_stops_only_its_campaign(rigged):
+    with client(rigged, "poison") as poison, client(rigged) as healthy:
+        poison.create(spec(VARIABLES))
+        data = healthy.create(spec(VARIABLES, budget=12))
+        poison.report(poison.lease(), measure)
+        while jobs := healthy.lease():
+            healthy.report(jobs, measure)
+        until(lambda: poison.status()["state"] == "failed")
+        assert "generation 2, train: A task was tried 3 times" in poison.status()["reason"]
+        assert "evohedra_tasks_republished_total 0" not in poison.get("/metrics").text
+    assert_as_on_a_laptop(rigged, data)
