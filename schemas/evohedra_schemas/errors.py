@@ -1,5 +1,7 @@
 """The errors that Evohedra raises on purpose. Their messages are written for the user."""
 
+from collections.abc import Iterable
+
 
 class EvohedraError(Exception):
     """The base of every error that the user can act on."""
@@ -31,3 +33,10 @@ class TaskError(EvohedraError):
 
 class EvaluatorError(EvohedraError):
     """An evaluator gave no result."""
+
+
+def refuse(problems: Iterable[str], advice: str = "Nothing was stored.") -> None:
+    """Raises one error that lists all the problems, if there are any."""
+    if lines := list(problems):
+        more = [f"... and {len(lines) - 100:,} more."] if len(lines) > 100 else []
+        raise InputError("\n".join([*lines[:100], *more, advice]))

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from evohedra_schemas.base import Contract, Label, Number, Point
 from evohedra_schemas.problem import Objective
-from evohedra_schemas.records import CampaignState, JobState
+from evohedra_schemas.records import CampaignState, JobState, Prediction
 
 MAX_ERROR_CHARS = 2000
 MAX_VALUE = 1e100
@@ -29,12 +29,14 @@ class Outcome(Contract):
     error: Annotated[str, Field(min_length=1, max_length=MAX_ERROR_CHARS)] | None = None
     point: dict[Label, Value | Label | None] = {}
     """The values that were really used, where they differ from the plan."""
+    unmakeable: bool = False
+    """The recipe itself is at fault, and the search should move away from it."""
     lease: Label | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if bool(self.values) == bool(self.error):
-            raise ValueError("give either values or an error.")
+        if bool(self.values) == bool(self.error or self.unmakeable):
+            raise ValueError("give either values, or an error, or unmakeable.")
         return self
 
 
@@ -43,10 +45,37 @@ class Receipt(Contract):
 
     measured: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
+    unmakeable: tuple[str, ...] = ()
+    corrected: tuple[str, ...] = ()
     repeated: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
     late: tuple[str, ...] = ()
     dosed_differently: tuple[str, ...] = ()
+
+
+class SheetReceipt(Receipt):
+    empty: int = 0
+    skipped: tuple[str, ...] = ()
+    """The problems of the rows that were left out."""
+    notes: tuple[str, ...] = ()
+    dry_run: bool = False
+
+    def summary(self) -> str:
+        told = (self.measured, self.failed, self.unmakeable, self.corrected, self.repeated)
+        counts = {
+            "failed": len(self.failed),
+            "unmakeable": len(self.unmakeable),
+            "corrected": len(self.corrected),
+            "dosed differently": len(self.dosed_differently),
+            "already stored": len(self.repeated),
+            "still empty": self.empty,
+            "bad cells skipped": len(self.skipped),
+        }
+        parts = [
+            f"{sum(map(len, told)) + self.empty:,} matched",
+            f"{len(self.measured):,} measured",
+        ]
+        return ", ".join(parts + [f"{count:,} {word}" for word, count in counts.items() if count])
 
 
 class OpenJob(Contract):
@@ -54,6 +83,10 @@ class OpenJob(Contract):
     point: Point
     generation: int
     state: JobState
+    slot: int
+    """Its place on its plate, from 0."""
+    plate: int
+    flag: str | None
 
 
 class JobView(OpenJob):
@@ -76,7 +109,22 @@ class Result(Contract):
     id: str
     point: Point
     values: dict[str, float]
+    """The mean over the replicates."""
+    replicates: int
     generation: int
+
+
+class Forecast(Contract):
+    point: Point
+    predicted: dict[str, Prediction]
+    id: str | None = None
+    """Set if this point has been measured."""
+
+
+class Best(Contract):
+    measured: Result | None
+    predicted: Forecast | None
+    front: tuple[Result, ...]
 
 
 class Status(Contract):
@@ -84,11 +132,14 @@ class Status(Contract):
     state: CampaignState
     reason: str | None
     objectives: tuple[Objective, ...]
+    version: int
     generation: int
     stage: str | None
     """The step that the next generation has reached, if it is being computed."""
     evaluated: int
+    imported: int
     failed: int
+    unmakeable: int
     pending: int
     overdue: int
     conflicts: int
@@ -97,4 +148,6 @@ class Status(Contract):
     """Live workers; None where there is no broker."""
     budget: int | None
     best: Result | None
+    front: int
+    """How many results no other beats in every goal."""
     notes: tuple[str, ...]

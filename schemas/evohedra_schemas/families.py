@@ -2,11 +2,11 @@
 
 import itertools
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from evohedra_schemas.base import Contract, Count, Number
+from evohedra_schemas.base import Contract, Count, Fraction, Number, Whole
 
 MAX_ARCHITECTURES = 500
 
@@ -21,6 +21,9 @@ def _sizes(widths: Widths) -> range:
 
 
 class Family(Contract):
+    max_rows: ClassVar[int] = 20_000
+    """Past this many rows it would take too long, and `fit` leaves it out."""
+
     def architectures(self) -> list[Self]:
         """One copy for each combination of the sizes that these settings range over."""
         return [self]
@@ -34,15 +37,13 @@ class Family(Contract):
 
 
 class GaussianProcess(Family):
+    max_rows = 3000
     family: Literal["gp"] = "gp"
+    tune_folds: bool = False
 
 
-class Mlp(Family):
-    family: Literal["mlp"] = "mlp"
+class Layered(Family):
     layers: Annotated[tuple[Widths, ...], Field(min_length=1, max_length=3)] = (6,)
-    starts: Annotated[Count, Field(le=50)] = 2
-    iterations: Annotated[Count, Field(le=5000)] = 60
-    decay: Annotated[Number, Field(ge=0, le=1000)] = 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -62,7 +63,58 @@ class Mlp(Family):
         return sum((a + 1) * b for a, b in itertools.pairwise([inputs, *self.hidden, 1]))
 
     def label(self) -> str:
-        return f"mlp {'-'.join(map(str, self.hidden))}"
+        return f"{super().label()} {'-'.join(map(str, self.hidden))}"
 
 
-AnyFamily = Annotated[GaussianProcess | Mlp, Field(discriminator="family")]
+class Mlp(Layered):
+    family: Literal["mlp"] = "mlp"
+    starts: Annotated[Count, Field(le=50)] = 2
+    iterations: Annotated[Count, Field(le=5000)] = 60
+    decay: Annotated[Number, Field(ge=0, le=1000)] = 0
+
+
+class Rbf(Family):
+    family: Literal["rbf"] = "rbf"
+    components: Widths = 8
+    basis: Literal["linear", "cubic", "gaussian", "cauchy"] = "gaussian"
+    iterations: Annotated[Whole, Field(ge=0, le=5000)] = 50
+
+    @property
+    def size(self) -> int:
+        return _sizes(self.components)[-1]
+
+    def architectures(self) -> list[Self]:
+        return [self.model_copy(update={"components": size}) for size in _sizes(self.components)]
+
+    def weights(self, inputs: int) -> int:
+        return self.size * (inputs + 2) + 1
+
+    def label(self) -> str:
+        return f"rbf {self.basis} {self.size}"
+
+
+class Polynomial(Family):
+    family: Literal["polynomial"] = "polynomial"
+
+    def weights(self, inputs: int) -> int:
+        return (inputs + 1) * (inputs + 2) // 2
+
+
+class Svr(Family):
+    max_rows = 10_000
+    family: Literal["svr"] = "svr"
+    c: Annotated[Number, Field(gt=0, le=1e4)] = 10
+    epsilon: Fraction = 0.05
+    gamma: Annotated[Number, Field(gt=0, le=1e4)] | None = None
+
+    def label(self) -> str:
+        return f"svr c={self.c:g}"
+
+
+def _by_name(value: object) -> object:
+    return {"family": value.strip().lower()} if isinstance(value, str) else value
+
+
+Families = GaussianProcess | Mlp | Rbf | Polynomial | Svr
+AnyFamily = Annotated[Families, Field(discriminator="family"), BeforeValidator(_by_name)]
+FAMILIES: dict[str, Any] = {f.model_fields["family"].default: f for f in get_args(Families)}

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from evohedra_schemas.base import Contract, Count, Label, Number
-from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.exchange import Outcome, Value
 from evohedra_schemas.records import CampaignState, OnExpiry
 from evohedra_schemas.search import MAX_BATCH
 
@@ -46,6 +46,28 @@ class Results(Contract):
 
 class JobIds(Contract):
     ids: Ids
+
+
+class Points(Contract):
+    points: Annotated[tuple[dict[Label, Value | Label | None], ...], Field(max_length=MAX_BATCH)]
+
+
+class Replication(JobIds):
+    times: Annotated[Count, Field(le=100)] = 1
+
+
+class Corrections(Results):
+    note: Label | None = None
+
+
+class Exclusion(JobIds):
+    note: Label | None = None
+    undo: bool = False
+
+
+class PinRequest(Contract):
+    model: Label | None = Field(description="A listed model, or null to take all pins away.")
+    cluster: Count | None = None
 
 
 class Extension(Contract):

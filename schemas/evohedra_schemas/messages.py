@@ -1,13 +1,15 @@
 """What a task is sent and what it answers.
 
-Points travel as rows of numbers in the order of `Problem.columns`, and results as merits.
+Points travel as rows of numbers in the order of `Problem.columns`. Outcomes have a column of
+merits for each objective, NaN where one is missing; once a recipe has proved unmakeable, a last
+column has 1 for made and -1 for not. A population's merits rank it on all of these at once.
 """
 
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from evohedra_schemas.base import Contract
+from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.families import AnyFamily
 from evohedra_schemas.problem import Problem
 
@@ -30,10 +32,19 @@ class Population(Contract):
 
 
 class Score(Contract):
-    model: str
+    architecture: AnyFamily
     error: float
     """By the criterion that chose among the candidates."""
     mse: float
+
+
+class Warp(Contract):
+    """How a model's outputs relate to the table's: see `evohedra_worker.models.warp`."""
+
+    offset: float
+    scale: float
+    below: float
+    above: float
 
 
 class Fitted(Contract):
@@ -41,21 +52,27 @@ class Fitted(Contract):
 
     architecture: AnyFamily
     inputs: tuple[int, ...]
-    offset: float
-    scale: float
+    warp: Warp
     state: dict[str, Array]
 
 
 class ClusterModel(Contract):
-    """A cluster's model, and what routing needs to know of the cluster."""
+    """A cluster's models, and what routing needs to know of the cluster."""
 
-    fitted: Fitted
+    fitted: tuple[Fitted, ...]
+    """One for each column of the outcomes."""
     error: float
-    best: float
-    """The best merit that the model gives to a measured member."""
     columns: tuple[int, ...]
     signatures: Array
     sizes: Array
+
+
+class Beliefs(Contract):
+    models: tuple[ClusterModel, ...]
+    leaders: Array
+    """The best measured points, which a new one has to beat."""
+    worst: Array
+    """For each objective a poor merit, from which a hypervolume is measured."""
 
 
 class Clusters(Contract):
@@ -65,7 +82,7 @@ class Clusters(Contract):
 
 class Trained(Contract):
     model: ClusterModel
-    scores: tuple[Score, ...]
+    scores: tuple[tuple[Score, ...], ...]
     notes: tuple[str, ...]
 
 
@@ -75,17 +92,17 @@ class Parcel(Contract):
     founders: Population
     polyhedron: Array
     shares: Array
-    clusters: tuple[int, ...]
 
 
 class Allotment(Contract):
     parcels: tuple[Parcel, ...]
+    shared: Point = {}
 
 
 class Batch(Contract):
     chosen: Population
-    deviations: Array | None
-    """None if there was no model, and so the merits predict nothing."""
+    forecasts: Array | None
+    """Merits as (value, std, low, high) by point by objective; None if there was no model."""
     exhausted: bool
 
 
@@ -106,38 +123,62 @@ class ClusterTask(Task[Clusters]):
 class TrainTask(Task[Trained]):
     step: Literal["train"] = "train"
     points: Array
-    merits: Array
+    outcomes: Array
+    members: int
+    """How many of the first rows are the cluster's own. The rest make up for missing values."""
     columns: tuple[int, ...]
 
 
 class AllotTask(Task[Allotment]):
     step: Literal["allot"] = "allot"
-    models: tuple[ClusterModel, ...]
+    beliefs: Beliefs | None
     parents: Population
     taken: Array
     count: int
+    offspring: int
+    shared: Point
+    """The values of the shared variables, if they are already settled."""
 
 
 class EvolveTask(Task[Population]):
     step: Literal["evolve"] = "evolve"
-    models: tuple[ClusterModel, ...]
+    beliefs: Beliefs | None
     parcel: Parcel
     taken: Array
-    best: float
+    progress: float
+    """The share of the budget that is spent."""
+    shared: Point
 
 
 class SelectTask(Task[Batch]):
     step: Literal["select"] = "select"
-    models: tuple[ClusterModel, ...]
+    beliefs: Beliefs | None
     offspring: tuple[Population, ...]
-    leaders: Array
-    """The best measured points, which a new one has to beat."""
     pending: Array
     taken: Array
     count: int
+    shared: Point
 
 
-AnyTask = ClusterTask | TrainTask | AllotTask | EvolveTask | SelectTask
+class Assessment(Contract):
+    score: Score
+    fitted: Fitted
+    tested: Array
+    description: tuple[str, ...] = ()
+    drawing: str | None = None
+
+
+class FitTask(Task[Assessment]):
+    """Cross-validates one architecture on a table, and predicts another."""
+
+    step: Literal["fit"] = "fit"
+    architecture: AnyFamily
+    points: Array
+    values: Array
+    test_points: Array
+
+
+AnyTask = ClusterTask | TrainTask | AllotTask | EvolveTask | SelectTask | FitTask
 TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
 ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
@@ -145,4 +186,5 @@ ANSWERS: dict[str, type[Contract]] = {
     "allot": Allotment,
     "evolve": Population,
     "select": Batch,
+    "fit": Assessment,
 }

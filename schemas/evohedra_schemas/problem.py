@@ -1,16 +1,17 @@
 """The problem that a user writes, and the checks that span its parts."""
 
+import functools
 import graphlib
 import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from evohedra_schemas.base import Contract, Keyword, Label
+from evohedra_schemas.base import Contract, Keyword, Label, Number
 from evohedra_schemas.constraints import Constraint, CountOf, Linear
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain, suggest
@@ -25,6 +26,7 @@ from evohedra_schemas.variables import (
     repeated,
 )
 
+MAX_OBJECTIVES = 10
 MAX_COLUMNS = 300
 MAX_CONSTRAINTS = 500
 MAX_FILE_BYTES = 2**20
@@ -43,18 +45,35 @@ Name = Annotated[Label, Field(max_length=64), AfterValidator(_addressable)]
 
 
 class Objective(Contract):
+    """A goal, a limit, or both."""
+
     name: Label
-    goal: Annotated[Literal["maximize", "minimize"], Keyword]
+    goal: Annotated[Literal["maximize", "minimize"], Keyword] | None = None
+    min: Number | None = None
+    max: Number | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.goal is None and self.min is None and self.max is None:
+            raise ValueError('give it a goal ("maximize" or "minimize"), or a limit (min or max).')
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min {self.min:g} is above max {self.max:g}. Swap them.")
+        return self
 
     @property
     def sign(self) -> int:
-        """A value times the sign is its merit, of which more is always better."""
-        return 1 if self.goal == "maximize" else -1
+        """A value times the sign is its merit. For a goal, more merit is better."""
+        return -1 if self.goal == "minimize" else 1
+
+    def accepts(self, value: float | None) -> bool:
+        if value is None:
+            return self.min is None and self.max is None
+        return (self.min is None or value >= self.min) and (self.max is None or value <= self.max)
 
 
 class Problem(Contract):
     name: Name
-    objectives: Annotated[tuple[Objective, ...], Field(min_length=1)]
+    objectives: Annotated[tuple[Objective, ...], Field(min_length=1, max_length=MAX_OBJECTIVES)]
     variables: Annotated[tuple[Variable, ...], Field(min_length=1, max_length=MAX_COLUMNS)]
     constraints: Annotated[tuple[Constraint, ...], Field(max_length=MAX_CONSTRAINTS)] = ()
     search: Search = Search()
@@ -71,6 +90,10 @@ class Problem(Contract):
             ) from None
 
     @property
+    def goals(self) -> list[Objective]:
+        return [objective for objective in self.objectives if objective.goal]
+
+    @functools.cached_property
     def columns(self) -> dict[str, Variable]:
         """The keys of a point, in order, each with the variable that it belongs to."""
         return {name: variable for variable in self.variables for name in _keys(variable)}
@@ -86,8 +109,10 @@ class Problem(Contract):
         names += [variable.name for variable in self.variables if isinstance(variable, Mixture)]
         if (twice := repeated(names)) is not None:
             raise ValueError(f"the name {twice!r} is used twice. Rename one.")
-        if len(self.objectives) > 1:
-            raise ValueError("objectives: only one objective is supported. Remove the others.")
+        if not self.goals:
+            raise ValueError("objectives: they are all limits. Give one of them a goal.")
+        if len(self.goals) > 1 and self.search.target is not None:
+            raise ValueError("search: a target needs a single goal. Make the other goals limits.")
         return self
 
     @model_validator(mode="after")
@@ -119,6 +144,38 @@ class Problem(Contract):
                 _require(owner, counted or (), amounts, "a component or a non-negative amount")
         return self
 
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        names = [*self.columns, *(variable.name for variable in self.variables)]
+        _require(
+            "search: clusters: columns",
+            self.search.clusters.columns or (),
+            names,
+            "a variable or component",
+        )
+        assumed = {v.name: v.assume for v in self.variables if v.assume is not None}
+        if mistake := next(self.mistakes(assumed), None):
+            raise ValueError(f"assume: {mistake}")
+        return self
+
+    def missing(self, point: Mapping[str, object]) -> list[str]:
+        """The columns that exist at this point and have no value."""
+        return [
+            name for name, v in self.columns.items() if point.get(name) is None and v.exists(point)
+        ]
+
+    def mistakes(self, point: Mapping[str, object]) -> Iterator[str]:
+        """What keeps these values from being a point at all. A point may still break the rules."""
+        columns = self.columns if point else {}
+        for name, value in point.items():
+            variable = columns.get(name)
+            if variable is None:
+                yield f"{name!r} is not a variable or component.{suggest(name, columns)}"
+            elif value is not None and isinstance(value, str) != isinstance(variable, Categorical):
+                yield f"{name} is {value!r}, but takes {'a number' if isinstance(value, str) else 'a label'}."
+            elif isinstance(variable, Categorical) and value not in (None, *variable.values):
+                yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
+
     def _check_when(self, owner: str, when: When) -> None:
         choices = {
             v.name: v.values for v in self.variables if isinstance(v, Categorical | Discrete)
@@ -126,6 +183,21 @@ class Problem(Contract):
         _require(owner, when, list(choices), "a categorical or discrete variable")
         for name, values in when.items():
             _require(owner, values, list(choices[name]), f"a value of {name}")
+
+
+def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
+    """Splits each NAME=VALUE. A name may itself hold an equals sign."""
+    names, found = [*problem.columns, *(objective.name for objective in problem.objectives)], {}
+    for item in items:
+        if not (
+            name := max(
+                (name for name in names if item.startswith(f"{name}=")), key=len, default=None
+            )
+        ):
+            hint = suggest(item.partition("=")[0], names)
+            raise InputError(f"{item!r} is not NAME=VALUE with a name in the problem.{hint}")
+        found[name] = item.removeprefix(f"{name}=")
+    return found
 
 
 def _keys(variable: Variable) -> tuple[str, ...]:

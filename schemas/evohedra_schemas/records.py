@@ -1,6 +1,6 @@
 """What a store keeps. Changing a record so that a stored one no longer reads needs a new FORMAT."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import AwareDatetime
 
@@ -9,6 +9,8 @@ from evohedra_schemas.messages import Allotment, Batch, Clusters, Population, Tr
 from evohedra_schemas.problem import Problem
 
 FORMAT = 1
+IMPORTED = "_row-"
+"""Begins the id of an imported row. No campaign's name, and so no job's id, begins like it."""
 
 CampaignState = Literal["running", "paused", "finished", "failed", "cancelled"]
 JobState = Literal["queued", "leased", "overdue", "done", "failed", "cancelled"]
@@ -38,6 +40,8 @@ class CampaignRecord(Record):
     """Every version of the problem; the first is version 1."""
     reopened: int = 0
     """The generation at which the problem last changed, from which patience is counted."""
+    reviewed: int = 1
+    """The version of the problem that the open jobs have been checked against."""
     created: AwareDatetime
 
     @property
@@ -52,9 +56,17 @@ class Generation(Record):
     state: Literal["cluster", "train", "allot", "evolve", "select", "emit"]
     problem_version: int
     size: int
+    model_only: bool = False
     learned: tuple[str, ...]
     """The measurements that no earlier generation froze. It learns from those too."""
     pending: tuple[str, ...]
+    cancelled: int = 0
+    """How many jobs had been cancelled when it began."""
+    plate: int
+    """Its own number, or that of the generation whose cancelled jobs it replaces."""
+    slots: tuple[int, ...] = ()
+    """The places on that plate that it fills."""
+    shared: Point = {}
     started: AwareDatetime
     selected: AwareDatetime | None = None
     clusters: Clusters | None = None
@@ -75,11 +87,14 @@ class Prediction(Contract):
 
     mean: float
     std: float
+    low: float
+    high: float
+    """From low to high is a 95 % interval."""
 
 
 class Individual(Record):
     kind = "individuals"
-    state: Literal["suggested", "model-only", "added", "imported"] = "suggested"
+    state: Literal["suggested", "model-only", "added"] = "suggested"
     point: Point
     parents: tuple[str, ...] = ()
     predicted: dict[str, Prediction] = {}
@@ -100,8 +115,26 @@ class Job(Record):
     state: JobState = "queued"
     individual: str
     point: Point
+    plate: int = 0
+    slot: int = 0
+    asked: bool = False
+    """Whether `ask` has shown it, so that someone may be making it."""
+    flag: str | None = None
+    """The rule that it breaks, if the problem changed after it was handed out."""
     hold: Hold | None = None
     error: str | None = None
+
+    @classmethod
+    def of(cls, individual: Individual, id: str, plate: int, slot: int) -> Self:
+        return cls(
+            campaign=individual.campaign,
+            id=id,
+            generation=individual.generation,
+            individual=individual.id,
+            point=individual.point,
+            plate=plate,
+            slot=slot,
+        )
 
 
 class Lease(Record):
@@ -114,19 +147,28 @@ class Lease(Record):
 class Measurement(Record):
     """One result. Never changed or removed.
 
-    `tag` is the job that it answers. A job's first result has the job's id, so that the store
-    itself refuses a second; one that contradicts it is kept under another id as a conflict.
+    `tag` is the trial that it belongs to: a job, or an imported row. A trial's first result has
+    the trial's id, so that the store itself refuses a second. Revision n has the id `tag#n`, and
+    the highest one counts. One that contradicts it unasked is kept under another id as a conflict.
     """
 
     kind = "measurements"
-    state: Literal["measured", "conflict"] = "measured"
+    state: Literal["measured", "imported", "revision", "conflict"] = "measured"
+    revision: int = 1
     individual: str
     point: Point
     """What was really made."""
     values: dict[str, float]
+    unmakeable: bool = False
+    excluded: bool = False
+    note: str | None = None
     problem_version: int
     received: AwareDatetime
     late: bool = False
+
+    @property
+    def imported(self) -> bool:
+        return self.tag.startswith(IMPORTED)
 
 
 class Token(Record):

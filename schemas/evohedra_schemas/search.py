@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from evohedra_schemas.base import Contract, Count, Fraction, Keyword, Label, Number, Whole
+from evohedra_schemas.base import Contract, Count, Fraction, Keyword, Label, Number, Point, Whole
 from evohedra_schemas.families import AnyFamily, GaussianProcess, Mlp
 
 MAX_BATCH = 2000
@@ -25,30 +25,65 @@ class Settings(Contract):
 
 
 class ClusterSettings(Settings):
-    min_size: Count = 500
+    min_size: Count = 1000
     metric: Annotated[Literal["hamming", "jaccard"], Keyword] = "hamming"
     columns: tuple[Label, ...] | None = None
+
+
+class Pin(Contract):
+    """Fixes the model of the cluster that has this point's signature; with no point, of all."""
+
+    model: AnyFamily
+    point: Point | None = None
 
 
 class ModelSettings(Settings):
     candidates: Annotated[tuple[AnyFamily, ...], Field(max_length=50)] = (
         GaussianProcess(),
-        Mlp(layers=(3,), starts=1, iterations=25, decay=0.01),
-        Mlp(layers=(6,), starts=1, iterations=25, decay=0.01),
+        Mlp(layers=(4,), starts=1, iterations=20, decay=0.01),
     )
     folds: Annotated[Whole, Field(ge=2, le=50)] = 5
     repeats: Annotated[Count, Field(le=50)] = 1
     criterion: Annotated[Literal["mse", "mae", "msereg", "aic", "bic"], Keyword] = "mse"
     ratio: Fraction = 0.9
-    margin: Fraction = 0.3
-    max_rows: Annotated[Whole, Field(ge=10, le=5000)] = 400
+    margin: Fraction = 0.75
+    max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
+    discrete_inputs: bool = True
+    pins: Annotated[tuple[Pin, ...], Field(max_length=100)] = ()
 
 
 class GeneticSettings(Settings):
     selection: Annotated[Literal["roulette", "universal", "tournament"], Keyword] = "universal"
+    recombination: Annotated[Literal["uniform", "line"], Keyword] = "uniform"
     crossover: Fraction = 0.8
     mutation: Fraction = 0.03
+    shrink: Fraction = 0
+    elite: Annotated[Whole, Field(ge=0, le=MAX_BATCH)] = 0
+    inherit: bool = True
     inner_generations: Annotated[Whole, Field(ge=0, le=1000)] = 8
+
+
+Share = Annotated[Number, Field(ge=0, le=MAX_BATCH)]
+
+
+class ControlSettings(Settings):
+    kind: Annotated[Literal["individual", "generation", "none"], Keyword] = "individual"
+    spread: bool = True
+    enlarge: Annotated[Count, Field(le=100)] = 10
+    best: Share = 0
+    random: Share = 0
+    representative: Share = 0
+    uncertain: Share = 0
+    representative_by: Annotated[Literal["best", "centre"], Keyword] = "best"
+    model_generations: Annotated[Count, Field(le=1000)] = 3
+    adaptive: bool = False
+    training_cap: Annotated[Whole, Field(ge=2, le=MAX_BUDGET)] | None = None
+
+    @property
+    def mix(self) -> dict[str, float]:
+        """The shares of the batch that are set. With none, it is picked by joint improvement."""
+        ways = ("best", "random", "uncertain", "representative")
+        return {way: getattr(self, way) for way in ways if getattr(self, way)}
 
 
 class Trigger(Contract):
@@ -71,14 +106,24 @@ class Method(Contract):
     clusters: ClusterSettings = ClusterSettings()
     models: ModelSettings = ModelSettings()
     genetic: GeneticSettings = GeneticSettings()
+    control: ControlSettings = ControlSettings()
+
+
+def _thesis(candidates: tuple[AnyFamily, ...], control: ControlSettings) -> Method:
+    return Method(
+        models=ModelSettings(candidates=candidates, margin=0, max_rows=3000),
+        genetic=GeneticSettings(inner_generations=0, inherit=False),
+        control=control.model_copy(update={"spread": False}),
+    )
 
 
 PRESETS = {
     "auto": Method(),
-    "plain-ga": Method(
-        models=ModelSettings(candidates=()), genetic=GeneticSettings(inner_generations=0)
-    ),
+    "plain-ga": _thesis((), ControlSettings()),
+    "individual-control": _thesis((Mlp(),), ControlSettings(best=1)),
+    "generation-control": _thesis((Mlp(),), ControlSettings(kind="generation", enlarge=1, best=1)),
 }
+Preset = Literal["auto", "plain-ga", "individual-control", "generation-control"]
 
 
 class Search(Method):
@@ -88,11 +133,24 @@ class Search(Method):
     patience: Count | None = None
     trigger: Trigger = Trigger()
     seed: Annotated[Whole, Field(ge=0, lt=2**64)] = 0
-    preset: Annotated[Literal["auto", "plain-ga"], Keyword] = "auto"
+    preset: Annotated[Preset, Keyword] = "auto"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        method = self.method
+        if method.genetic.shrink and not self.budget:
+            raise ValueError("genetic.shrink needs a budget, over which the mutations shrink.")
+        if method.control.kind != "individual" and not method.models.candidates:
+            raise ValueError("generations on the model need a model. Give models.candidates.")
+        return self
 
     @property
     def method(self) -> Method:
         preset = PRESETS[self.preset]
+        if self.control.mix:  # A mix that the user writes is whole, not added to the preset's.
+            preset = preset.model_copy(
+                update={"control": preset.control.model_copy(update={"best": 0})}
+            )
         return Method(
             **{
                 step: getattr(self, step).over(getattr(preset, step))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -49,6 +49,18 @@ When = dict[
 class _Variable(Contract):
     name: Label
     when: When = {}
+    shared: bool = False
+    assume: Label | Size | None = None
+    """The value that it had in the results that do not say."""
+
+    def exists(self, point: Mapping[str, object]) -> bool:
+        return not self.when or all(point.get(name) in values for name, values in self.when.items())
+
+    @model_validator(mode="after")
+    def _check_sharing(self) -> Self:
+        if self.shared and self.when:
+            raise ValueError("a shared variable must always exist. Remove shared or when.")
+        return self
 
 
 class Categorical(_Variable):
@@ -107,6 +119,8 @@ class Mixture(_Variable):
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
+        if self.assume is not None:
+            raise ValueError("a mixture takes no assume: a component that is not given is 0.")
         for name, (low, high) in self.bounds.items():
             if name not in self.components:
                 raise ValueError(f"bounds name {name!r}, which is not one of its components.")

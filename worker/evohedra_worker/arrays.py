@@ -45,3 +45,11 @@ def rank_within(group: Ints, values: Floats) -> Ints:
     rank = np.empty(len(group), np.int64)
     rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
     return rank
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    squares: Floats = a @ b.T
+    squares *= -2
+    squares += (a * a).sum(1)[:, None]
+    squares += (b * b).sum(1)
+    return squares.clip(min=0, out=squares)

@@ -25,7 +25,7 @@ Notice = Literal["beat", "answer", "error"]
 
 
 def queue_for(step: str) -> str:
-    return QUEUES["train" if step == "train" else "ga"]
+    return QUEUES["train" if step in ("train", "fit") else "ga"]
 
 
 class Mailroom:

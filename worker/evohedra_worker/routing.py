@@ -38,19 +38,43 @@ def distances(space: Space, columns: Sequence[int], a: Floats, b: Floats, metric
     return differing / np.maximum(len(columns) if metric == "hamming" else either + choice.sum(), 1)
 
 
-def route(space: Space, models: Sequence[ClusterModel], points: Floats, metric: str) -> Ints:
+class Router:
     """The cluster that holds the signature; else the nearest on average; else the most accurate."""
-    if len(models) == 1:
-        return np.zeros(len(points), np.int64)
-    columns = models[0].columns
-    signatures = marks(space, points)[:, list(columns)]
-    first, which = distinct_rows(signatures)
-    order = np.argsort([model.error for model in models], kind="stable")
-    means = []
-    for index in order:
-        gaps = distances(
-            space, columns, signatures[first], unpack(models[index].signatures), metric
+
+    def __init__(self, space: Space, models: Sequence[ClusterModel], metric: str) -> None:
+        self._space, self._metric, self._columns = space, metric, list(models[0].columns)
+        self._order = np.argsort([model.error for model in models], kind="stable")
+        self._members = (
+            [(unpack(models[i].signatures), unpack(models[i].sizes)) for i in self._order]
+            if len(models) > 1
+            else []
         )
-        mean = np.average(gaps, axis=1, weights=unpack(models[index].sizes))
-        means.append(np.where(gaps.min(1) == 0, -1, mean.round(12)))
-    return order[np.argmin(means, axis=0)][which]
+        self._homes = {
+            row.tobytes(): rank for rank, (rows, _) in enumerate(self._members) for row in rows
+        }
+
+    def route(self, points: Floats) -> Ints:
+        if not self._members:
+            return np.zeros(len(points), np.int64)
+        signatures = marks(self._space, points)[:, self._columns]
+        first, which = distinct_rows(signatures)
+        ranks = np.array(
+            [self._homes.get(row.tobytes(), -1) for row in signatures[first]], np.int64
+        )
+        if len(strangers := signatures[first[ranks < 0]]):
+            means = [
+                self._mean_distance(strangers, *members).round(12) for members in self._members
+            ]
+            ranks[ranks < 0] = np.argmin(means, axis=0)
+        return self._order[ranks][which]
+
+    def _mean_distance(self, signatures: Floats, members: Floats, sizes: Floats) -> Floats:
+        space, columns = self._space, self._columns
+        if self._metric == "jaccard":
+            return distances(space, columns, signatures, members, "jaccard") @ sizes / sizes.sum()
+        # Hamming's is linear, so the members' mean stands for them all.
+        ours = indicators(space, columns, signatures)
+        usual = sizes @ indicators(space, columns, members) / sizes.sum()
+        widths = [len(space.levels[j]) if space.choice[j] else 1 for j in columns]
+        weights = np.where(space.choice[columns], 0.5, 1).repeat(widths)
+        return (ours * (1 - usual) + (1 - ours) * usual) @ weights / max(len(columns), 1)

@@ -1,63 +1,67 @@
-"""All the clusters' models as one, and how promising they make a point look."""
+"""All the clusters' models as one.
 
-from collections.abc import Iterator, Sequence
+Each model bends its outputs in its own way. Beliefs are given on one common scale for each
+outcome: that of the model which speaks for the best measured point.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import erfcx, ndtr
 
-from evohedra_schemas.messages import ClusterModel
+from evohedra_schemas.messages import Beliefs
 from evohedra_schemas.problem import Problem
-from evohedra_worker.arrays import Floats, Ints, Rng
+from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.models.features import features
 from evohedra_worker.models.fitted import Predictor, rebuild
-from evohedra_worker.routing import route
+from evohedra_worker.models.warp import to_model, to_table
+from evohedra_worker.routing import Router
 from evohedra_worker.space.layout import space_of
 
 
 class Surrogate:
-    def __init__(
-        self, problem: Problem, models: Sequence[ClusterModel], best: float | None = None
-    ) -> None:
-        self.space, self.models = space_of(problem), models
-        self.best = max(model.best for model in models) if best is None else best
-        self._metric = problem.search.method.clusters.metric
-        self._predictors = [rebuild(model.fitted) for model in models]
+    def __init__(self, problem: Problem, beliefs: Beliefs) -> None:
+        self.space, self.leaders = space_of(problem), unpack(beliefs.leaders)
+        self.router = Router(self.space, beliefs.models, problem.search.method.clusters.metric)
+        self._models, self._built = beliefs.models, dict[int, list[Predictor]]()
+        self.warps = [
+            one.warp for one in self._models[self.router.route(self.leaders[:1])[0]].fitted
+        ]
 
-    def clusters(self, points: Floats) -> Ints:
-        return route(self.space, self.models, points, self._metric)
+    def forecast(self, points: Floats) -> Floats:
+        """Merits in the user's units, as (value, std, low, high) by point by outcome."""
+        forecasts = np.empty((4, len(points), len(self.warps)))
+        for predictor, outcome, rows, x in self._parts(points):
+            forecasts[:, rows, outcome] = predictor.forecast(x)
+        return forecasts
 
-    def predict(self, points: Floats, measured: bool = False) -> tuple[Floats, Floats]:
-        """The mean and deviation of the true merit, or of a measurement of it."""
-        mean, deviation = np.empty((2, len(points)))
-        for predictor, rows, x in self._parts(points):
-            mean[rows], doubt = predictor.predict(x)
-            deviation[rows] = np.hypot(doubt, predictor.noise * measured)
+    def predict(self, points: Floats) -> tuple[Floats, Floats]:
+        """The mean and deviation of each true outcome, on the common scale."""
+        mean, deviation = np.empty((2, len(points), len(self.warps)))
+        for predictor, outcome, rows, x in self._parts(points):
+            middle, doubt = predictor.latent(x)
+            low, mean[rows, outcome], high = self._common(
+                predictor, outcome, middle + np.outer([-1, 0, 1], doubt)
+            )
+            deviation[rows, outcome] = ((high - low) / 2).clip(1e-9)
         return mean, deviation
 
-    def forecast(self, points: Floats) -> tuple[Floats, Floats]:
-        return self.predict(points, measured=True)
-
     def draw(self, points: Floats, count: int, rng: Rng) -> Floats:
-        draws = np.empty((count, len(points)))
-        for predictor, rows, x in self._parts(points):
-            draws[:, rows] = predictor.draw(x, count, rng)
+        draws = np.empty((count, len(points), len(self.warps)))
+        for predictor, outcome, rows, x in self._parts(points):
+            draws[:, rows, outcome] = self._common(
+                predictor, outcome, predictor.draw(x, count, rng)
+            )
         return draws
 
-    def promise(self, points: Floats) -> Floats:
-        return log_improvement(*self.predict(points), self.best)
+    def _common(self, predictor: Predictor, outcome: int, values: Floats) -> Floats:
+        same = predictor.warp == self.warps[outcome]
+        return values if same else to_model(self.warps[outcome], to_table(predictor.warp, values))
 
-    def _parts(self, points: Floats) -> Iterator[tuple[Predictor, Ints, Floats]]:
-        x, clusters = features(self.space, points), self.clusters(points)
-        for cluster in np.unique(clusters):
+    def _parts(self, points: Floats) -> Iterator[tuple[Predictor, int, Ints, Floats]]:
+        x, clusters = features(self.space, points), self.router.route(points)
+        for cluster in np.unique(clusters).tolist():
+            if cluster not in self._built:
+                self._built[cluster] = [rebuild(fitted) for fitted in self._models[cluster].fitted]
             rows = np.flatnonzero(clusters == cluster)
-            yield self._predictors[cluster], rows, x[rows]
-
-
-def log_improvement(mean: Floats, deviation: Floats, best: Floats | float) -> Floats:
-    """The logarithm of the expected improvement, which still ranks points far below the best."""
-    z = ((mean - best) / deviation).clip(-1e4, 1e4)
-    below, above = z.clip(max=0), z.clip(min=0)
-    tail = np.log1p(below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2))) - below**2 / 2
-    head = np.log(np.exp(-(above**2) / 2) + np.sqrt(2 * np.pi) * above * ndtr(above))
-    result: Floats = np.where(z < 0, tail, head) + np.log(deviation / np.sqrt(2 * np.pi))
-    return result
+            for outcome, predictor in enumerate(self._built[cluster]):
+                yield predictor, outcome, rows, x[rows]

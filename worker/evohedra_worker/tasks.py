@@ -13,6 +13,7 @@ from evohedra_worker.arrays import Rng
 from evohedra_worker.steps.allot import allot
 from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
+from evohedra_worker.steps.fit import fit
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.train import train
 
@@ -22,6 +23,7 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "allot": allot,
     "evolve": evolve,
     "select": select,
+    "fit": fit,
 }
 
 

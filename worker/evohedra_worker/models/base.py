@@ -5,8 +5,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
+import numpy as np
+
 from evohedra_schemas.families import AnyFamily, Family
-from evohedra_worker.arrays import Floats, Ints, Rng
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 
 Architecture = TypeVar("Architecture", bound=Family)
 State = dict[str, Floats]
@@ -18,6 +20,15 @@ class Table:
     y: Floats
     source: Ints
     """For each input the variable that it comes from: a category's inputs share one."""
+    inputs: Ints
+    """Which of a point's features these are."""
+    optional: Bools
+    """The inputs at which 0 means that a component is absent."""
+
+    @property
+    def labels(self) -> Bools:
+        """The inputs that each stand for one label of a category."""
+        return np.bincount(self.source)[self.source] > 1
 
 
 class Model(ABC, Generic[Architecture]):
@@ -49,6 +60,17 @@ class Model(ABC, Generic[Architecture]):
     @abstractmethod
     def weights(self) -> Floats:
         """The numbers that were learned, for the criteria that penalise them."""
+
+    @classmethod
+    def locate(cls, y: Floats) -> tuple[float, float]:
+        """The offset and the scale that outputs are standardised by."""
+        offset, scale = float(y.mean()), float(y.std())
+        return offset, scale if scale > 1e-12 * abs(offset) else abs(offset) or 1.0
+
+    @property
+    def bends(self) -> tuple[float, float]:
+        """How the model bent the two tails of the outputs. It predicts on that bent scale."""
+        return 0, 0
 
     @property
     def noise(self) -> float:

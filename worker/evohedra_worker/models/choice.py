@@ -1,23 +1,23 @@
 """Cross-validates candidate architectures on one table and ranks them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evohedra_schemas.families import AnyFamily
-from evohedra_schemas.messages import Score
+from evohedra_schemas.messages import Score, Warp
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows
 from evohedra_worker.models.base import Table, family
 from evohedra_worker.models.fitted import Predictor
+from evohedra_worker.models.warp import to_table
 
 
 @dataclass(frozen=True)
 class Trial:
     predictor: Predictor
     score: Score
-    held_out: Floats
 
 
 def split(x: Floats, settings: ModelSettings, rng: Rng) -> Ints:
@@ -44,16 +44,17 @@ def affordable(
 def attempt(
     architecture: AnyFamily, table: Table, folds: Ints, settings: ModelSettings, rng: Rng
 ) -> Trial:
-    offset, scale = float(table.y.mean()), float(table.y.std())
-    if scale <= 1e-12 * abs(offset):
-        scale = abs(offset) or 1.0
-    standard = Table(table.x, (table.y - offset) / scale, table.source)
-    model, held_out = family(architecture).train(architecture, standard, folds, rng)
-    held_out = offset + scale * held_out
-    residuals = held_out - table.y
+    kind = family(architecture)
+    offset, scale = kind.locate(table.y)
+    model, held_out = kind.train(
+        architecture, replace(table, y=(table.y - offset) / scale), folds, rng
+    )
+    warp = Warp(offset=offset, scale=scale, below=model.bends[0], above=model.bends[1])
+    # With no folds, as when only the final model is wanted, the error is that of training.
+    residuals = to_table(warp, held_out if len(folds) else model.predict(table.x)[0]) - table.y
     error = criterion(settings, residuals, model.weights, scale)
-    score = Score(model=architecture.label(), error=error, mse=float(np.mean(residuals**2)))
-    return Trial(Predictor(model, np.arange(table.x.shape[1]), offset, scale), score, held_out)
+    score = Score(architecture=architecture, error=error, mse=float(np.mean(residuals**2)))
+    return Trial(Predictor(model, table.inputs, warp), score)
 
 
 def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale: float) -> float:

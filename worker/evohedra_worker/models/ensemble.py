@@ -30,7 +30,7 @@ class Ensemble(Model[Architecture]):
     def train(
         cls, architecture: Architecture, table: Table, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
-        count, size = int(folds.max()) + 1, len(table.y)
+        count, size = int(folds.max(initial=0)) + 1, len(table.y)
         rows = np.vstack(
             [*(fold != np.arange(count)[:, None] for fold in folds), np.ones(size, bool)]
         )
@@ -41,7 +41,7 @@ class Ensemble(Model[Architecture]):
         member = folds + count * np.arange(len(folds))[:, None]
         outputs = model.members(table.x)
         held_out = outputs[member, np.arange(size)]
-        unexplained = np.mean((held_out - table.y) ** 2)
+        unexplained = np.mean(((held_out if len(folds) else outputs) - table.y) ** 2)
         state["noise"] = np.array(np.sqrt(max(unexplained, 1e-6)))
         return model, held_out
 
@@ -49,16 +49,17 @@ class Ensemble(Model[Architecture]):
         return self.outputs(_scaled(self.state, x))
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        members = self.members(x)
-        variance = ((members[:-1] - members[-1]) ** 2).mean(0) + self._roughness**2
-        return members[-1], np.sqrt(variance)
+        mean, apart = self._spread(x)
+        return mean, np.sqrt((apart**2).sum(0) + self._roughness**2)
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        members = self.members(x)
-        apart = (members[:-1] - members[-1]) / np.sqrt(len(members) - 1)
+        mean, apart = self._spread(x)
         shared = rng.normal(size=(count, len(apart))) @ apart
-        draws: Floats = members[-1] + shared + self._roughness * rng.normal(size=shared.shape)
-        return draws
+        return mean + shared + self._roughness * rng.normal(size=shared.shape)
+
+    def _spread(self, x: Floats) -> tuple[Floats, Floats]:
+        *folds, whole = members = self.members(x)
+        return whole, (members[:-1] - whole) / np.sqrt(max(len(folds), 1))
 
     @property
     def weights(self) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from evohedra_schemas.variables import Categorical, Mixture
-from evohedra_worker.arrays import Floats, Ints
+from evohedra_worker.arrays import Bools, Floats, Ints
+from evohedra_worker.models.base import Table
 from evohedra_worker.space.layout import Space
 
 
@@ -28,3 +29,11 @@ def sources(space: Space) -> Ints:
     """For each input, the column of the point that it comes from."""
     widths = [len(v.values) if isinstance(v, Categorical) else 1 for v in space.variables]
     return np.arange(space.size).repeat(widths)
+
+
+def table(space: Space, points: Floats, values: Floats, columns: Bools | None = None) -> Table:
+    """What a model learns from: the inputs of all the point's columns, or of those marked."""
+    source = sources(space)
+    inputs = np.flatnonzero(np.ones(len(source)) if columns is None else columns[source])
+    optional = space.switched[source[inputs]]
+    return Table(features(space, points)[:, inputs], values, source[inputs], inputs, optional)

@@ -6,35 +6,50 @@ from typing import Any
 
 import numpy as np
 
-from evohedra_schemas.messages import Fitted
+from evohedra_schemas.messages import Fitted, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, pack, unpack
 from evohedra_worker.models.base import Model, family
+from evohedra_worker.models.warp import to_table
+
+_CHUNK = 1024
 
 
 @dataclass(frozen=True)
 class Predictor:
     model: Model[Any]
     inputs: Ints
-    offset: float
-    scale: float
+    warp: Warp
 
-    def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, deviation = self.model.predict(x[:, self.inputs])
-        return self.offset + self.scale * mean, self.scale * deviation
+    def latent(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean and deviation of the true value, on the model's own scale."""
+        parts = [
+            self.model.predict(part[:, self.inputs])
+            for part in np.array_split(x, len(x) // _CHUNK + 1)
+        ]
+        return np.concatenate([mean for mean, _ in parts]), np.concatenate(
+            [std for _, std in parts]
+        )
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        return self.offset + self.scale * self.model.draw(x[:, self.inputs], count, rng)
+        return self.model.draw(x[:, self.inputs], count, rng)
 
-    @property
-    def noise(self) -> float:
-        return self.scale * self.model.noise
+    def forecast(self, x: Floats) -> Floats:
+        """What a measurement would show, in the table's units: rows of value, std, low and high.
+
+        The value is the median, and low to high is a 95 % interval.
+        """
+        mean, deviation = self.latent(x)
+        spread = np.hypot(deviation, self.model.noise)
+        value, down, up, low, high = to_table(
+            self.warp, mean + np.outer([0, -1, 1, -1.96, 1.96], spread)
+        )
+        return np.array([value, (up - down) / 2, low, high])
 
     def message(self) -> Fitted:
         return Fitted(
             architecture=self.model.architecture,
             inputs=tuple(self.inputs.tolist()),
-            offset=self.offset,
-            scale=self.scale,
+            warp=self.warp,
             state={name: pack(array) for name, array in self.model.state.items()},
         )
 
@@ -44,9 +59,9 @@ def rebuild(fitted: Fitted) -> Predictor:
     return _rebuild(fitted.model_dump_json())
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=32)
 def _rebuild(text: str) -> Predictor:
     fitted = Fitted.model_validate_json(text)
     state = {name: unpack(array) for name, array in fitted.state.items()}
     model = family(fitted.architecture)(fitted.architecture, state)
-    return Predictor(model, np.array(fitted.inputs, np.int64), fitted.offset, fitted.scale)
+    return Predictor(model, np.array(fitted.inputs, np.int64), fitted.warp)

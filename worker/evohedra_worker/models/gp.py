@@ -1,111 +1,162 @@
-"""A Gaussian process: Matern 5/2, a length scale for each variable, log-normal priors."""
+"""A Gaussian process that bends long-tailed outputs and doubts isolated wild ones."""
 
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky, lapack, solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from evohedra_schemas.families import GaussianProcess
-from evohedra_worker.arrays import Floats, Ints, Rng
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, squared_distances
+from evohedra_worker.models import matern
 from evohedra_worker.models.base import Model, State, Table
+from evohedra_worker.models.warp import bend
+
+# Priors, as (median, deviation of the logarithm). Length scales are per root of the variables' number.
+LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.45, 0.4
+SIGNAL, DETAIL, NOISE = (1.0, 1.0), (0.05, 1.5), (0.03, 2.0)
+BELOW, ABOVE = (0.37, 1.5), (0.14, 1.5)
+WILD = 3.5
+"""A result this many robust deviations from what the others predict for it is doubted."""
 
 
 class Process(Model[GaussianProcess]):
     def __init__(self, architecture: GaussianProcess, state: State) -> None:
         super().__init__(architecture, state)
-        self._z, self._signal = state["x"] / state["lengths"], float(state["signal"])
-        covariance = self._signal * _matern(self._z, self._z)[0]
-        covariance[np.diag_indices_from(covariance)] += self.noise**2
-        factor = cholesky(covariance, lower=True)
-        self._whiten = solve_triangular(factor, np.eye(len(factor)), lower=True)
-        self._precision = self._whiten.T @ self._whiten
-        self._level = float(self._precision.sum(0) @ state["y"] / self._precision.sum())
-        self._alpha = self._precision @ (state["y"] - self._level)
+        self._signal, self._detail = np.exp(state["theta"][-5:-3]).tolist()
+        self._z = state["x"] / state["lengths"]
+        covariance = self._kernel(self._z, self._z) + np.diag(self.noise**2 + state["extra_noise"])
+        self._whiten = solve_triangular(
+            cholesky(covariance, lower=True), np.eye(len(covariance)), lower=True
+        )
+        ones, white = self._whiten.sum(1), self._whiten @ state["y"]
+        self._level = float(ones @ white / (ones @ ones))
+        self._alpha = self._whiten.T @ (white - self._level * ones)
+
+    @classmethod
+    def locate(cls, y: Floats) -> tuple[float, float]:
+        low, middle, high = np.quantile(y, [0.25, 0.5, 0.75]).tolist()
+        # Where most results are alike, as with yields of 0, the quartiles say nothing.
+        flat = high - low <= 1e-9 * np.ptp(y)
+        return middle, super().locate(y)[1] if flat else (high - low) / 1.35
 
     @classmethod
     def train(
         cls, architecture: GaussianProcess, table: Table, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
-        source = np.unique(table.source, return_inverse=True)[1]
-        count = source.max() + 1
-        centre = np.r_[np.full(count, np.log(0.3 * np.sqrt(count))), 0, -4]
-        spread = np.r_[np.full(count, 0.8), 1, 2]
-        best = minimize(
-            _cost,
-            centre,
-            (table.x, table.y, source, centre, spread),
-            "L-BFGS-B",
-            True,
-            bounds=[(-4, 5)] * count + [(-4, 5), (-12, 1)],
-            options={"maxiter": 40, "ftol": 1e-5},
-        ).x
-        state = {
-            "x": table.x,
-            "y": table.y,
-            "lengths": np.exp(best[:-2])[source],
-            "signal": np.array(np.exp(best[-2])),
-            "noise": np.array(np.exp(best[-1] / 2)),
-        }
-        model = cls(architecture, state)
-        held_out = np.empty(folds.shape)
-        for repeat, fold in enumerate(folds):
-            for k in np.unique(fold):
-                rows = np.flatnonzero(fold == k)
-                held_out[repeat, rows] = table.y[rows] - np.linalg.solve(
-                    model._precision[np.ix_(rows, rows)], model._alpha[rows]
-                )
+        model = cls._fit(architecture, table, np.ones(len(table.y), bool))
+        held_out, precision = np.zeros(folds.shape), model._whiten.T @ model._whiten
+        for predictions, fold in zip(held_out, folds, strict=True):
+            for rows in fold == np.unique(fold)[:, None]:
+                if architecture.tune_folds and not rows.all():
+                    own = cls._fit(architecture, table, ~rows, model.bends)
+                    predictions[rows] = own.predict(table.x[rows])[0]
+                else:  # In closed form, with the hyperparameters of all rows.
+                    misfit = np.linalg.solve(precision[np.ix_(rows, rows)], model._alpha[rows])
+                    predictions[rows] = model.state["y"][rows] - misfit
         return model, held_out
 
     @property
     def weights(self) -> Floats:
-        return np.log(self.state["lengths"])
+        return self.state["theta"]
+
+    @property
+    def bends(self) -> tuple[float, float]:
+        below, above = np.exp(self.state["theta"][-2:]).tolist()
+        return below, above
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        cross = self._signal * _matern(x / self.state["lengths"], self._z)[0]
-        known = cross @ self._whiten.T
-        variance = self._signal - np.einsum("ij,ij->i", known, known)
-        return self._level + cross @ self._alpha, np.sqrt(variance.clip(1e-12))
+        mean, known = self._condition(x / self.state["lengths"])
+        variance = self._signal + self._detail - np.einsum("ij,ij->i", known, known)
+        return mean, np.sqrt(variance.clip(1e-12))
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        z = x / self.state["lengths"]
-        cross = self._signal * _matern(z, self._z)[0]
-        known = cross @ self._whiten.T
-        covariance = self._signal * _matern(z, z)[0] - known @ known.T
-        covariance[np.diag_indices_from(covariance)] += 1e-7 * self._signal
-        return (
-            self._level
-            + cross @ self._alpha
-            + rng.normal(size=(count, len(x))) @ cholesky(covariance)
+        mean, known = self._condition(z := x / self.state["lengths"])
+        covariance = self._kernel(z, z) - known @ known.T
+        covariance[np.diag_indices_from(covariance)] += 1e-7 * (self._signal + self._detail)
+        return mean + rng.normal(size=(count, len(x))) @ cholesky(covariance, check_finite=False)
+
+    def _kernel(self, a: Floats, b: Floats) -> Floats:
+        return matern.kernel(squared_distances(a, b), self._signal, self._detail)
+
+    def _condition(self, z: Floats) -> tuple[Floats, Floats]:
+        cross = self._kernel(z, self._z)
+        return self._level + cross @ self._alpha, cross @ self._whiten.T
+
+    @classmethod
+    def _fit(
+        cls,
+        architecture: GaussianProcess,
+        table: Table,
+        rows: Bools,
+        bends: tuple[float, float] | None = None,
+    ) -> Self:
+        _, first, source = np.unique(table.source, return_index=True, return_inverse=True)
+        x, y, prior = table.x[rows], table.y[rows], _prior(table.labels[first])
+        limits = np.array(
+            [(-4, 5)] * len(first) + [(-6, 6), (-12, 3), (-12, 2), (-8, 5), (-8, 5)], float
         )
+        graded = len(np.unique(y)) > 2  # Yes or no has no tails to bend, and no wild values.
+        if bends or not graded:
+            limits[-2:] = np.log(bends)[:, None] if bends else -12
+        theta, extra = prior.centre.clip(*limits.T), np.zeros(len(y))
+        for _ in range(3):
+            theta = _tune(theta, prior, limits, x, y, source, extra)
+            state = {
+                "x": x,
+                "y": bend(y, *np.exp(theta[-2:])),
+                "theta": theta,
+                "lengths": np.exp(theta[:-5])[source],
+                "noise": np.array(np.exp(theta[-3] / 2)),
+                "extra_noise": extra,
+            }
+            model = cls(architecture, state)
+            before, extra = extra, model._doubts() if graded else extra
+            if ((before > 0) == (extra > 0)).all():
+                break
+        return model
+
+    def _doubts(self) -> Floats:
+        """Extra noise for each wild result: enough to make it one deviation off."""
+        precision = (self._whiten**2).sum(0)
+        misfit = self._alpha / precision
+        scores = abs(misfit) / np.sqrt((1 / precision - self.state["extra_noise"]).clip(1e-12))
+        return np.where(scores > WILD * max(1.48 * float(np.median(scores)), 0.3), misfit**2, 0.0)
 
 
-def _matern(a, b):
-    r = np.sqrt(5 * ((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T).clip(0))
-    decay = np.exp(-r)
-    near = (1 + r) * decay
-    return near + r * r / 3 * decay, 5 / 3 * near
+def _prior(is_label: Bools) -> matern.Prior:
+    lengths = np.where(is_label, LABEL_LENGTH, LENGTH) * np.sqrt(len(is_label))
+    medians, spreads = zip(SIGNAL, DETAIL, NOISE, BELOW, ABOVE, strict=True)
+    spread = np.r_[np.full(len(lengths), LENGTH_SPREAD), spreads]
+    return matern.Prior(np.log(np.r_[lengths, medians]), spread, LENGTHS_TOGETHER)
 
 
-def _cost(theta, x, y, source, centre, spread):
-    z, signal, noise = x / np.exp(theta[:-2])[source], np.exp(theta[-2]), np.exp(theta[-1])
-    shape, slope = _matern(z, z)
-    covariance = signal * shape + noise * np.eye(len(y))
-    factor = cholesky(covariance, lower=True, check_finite=False)
-    precision = lapack.dpotri(factor, lower=True)[0]
-    precision = precision + np.tril(precision, -1).T
-    centred = y - precision.sum(0) @ y / precision.sum()
-    alpha = precision @ centred
-    w = np.outer(alpha, alpha) - precision
-    m = w * slope * signal
-    by_input = m.sum(1) @ (z * z) - (z * (m @ z)).sum(0)
-    gradient = np.r_[
-        np.bincount(source, by_input), signal * (w * shape).sum() / 2, noise * np.trace(w) / 2
-    ]
-    off = (theta - centre) / spread
-    return centred @ alpha / 2 + np.log(
-        np.diag(factor)
-    ).sum() + off @ off / 2, off / spread - gradient
+def _tune(
+    theta: Floats,
+    prior: matern.Prior,
+    limits: Floats,
+    x: Floats,
+    y: Floats,
+    source: Ints,
+    extra: Floats,
+) -> Floats:
+    def cost(scaled: Floats) -> tuple[float, Floats]:
+        trial = (
+            scaled * prior.spread
+        )  # In the prior's deviations the problem is better conditioned.
+        (a, slope_a), (b, slope_b) = matern.cost(trial, x, y, source, extra), prior.cost(trial)
+        return a + b, (slope_a + slope_b) * prior.spread
+
+    bounds = (limits / prior.spread[:, None]).tolist()
+    best = minimize(
+        cost,
+        theta / prior.spread,
+        method="L-BFGS-B",
+        jac=True,
+        bounds=bounds,
+        options={"maxiter": 30, "ftol": 1e-4},
+    )
+    return best.x * prior.spread
 
 
 MODEL = Process

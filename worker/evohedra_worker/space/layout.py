@@ -50,6 +50,7 @@ class Space:
         self.names = list(problem.columns)
         self.column = {name: column for column, name in enumerate(self.names)}
         self.size = len(self.names)
+        self.domains = [f"the values that {name} may take" for name in self.names]
         self.low, self.high, self.step, self.origin, self.floor = np.zeros((5, self.size))
         self.log, self.flagged, self.choice = np.zeros((3, self.size), bool)
         self.levels: dict[int, Floats] = {}
@@ -73,6 +74,8 @@ class Space:
         self.conditional = [j for j in graphlib.TopologicalSorter(needs).static_order() if needs[j]]
         self.switched = self.flagged & (self.low == 0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
+        for blend in self.blends:  # One that has run out is still in earlier results.
+            self.width[blend.columns[self.high[blend.columns] == 0]] = blend.total
         self.magnitude = np.maximum(np.maximum(abs(self.low), abs(self.high)), 1e-300)
         self.matrix = np.array([rule.weights for rule in self.linear]).reshape(-1, self.size)
         self.tied: Bools = (self.matrix != 0).sum(0) > 0

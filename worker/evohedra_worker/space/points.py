@@ -16,16 +16,16 @@ RESOLUTION = 1e-6
 def encode(space: Space, points: Sequence[Point]) -> Floats:
     rows = np.zeros((len(points), space.size))
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
-        values = [point.get(name) for point in points]
+        values = [point.get(name, variable.assume) for point in points]
         if isinstance(variable, Categorical):
             position: dict[object, int] = {label: i for i, label in enumerate(variable.values)}
-            rows[:, column] = [0 if value is None else position[value] for value in values]
+            rows[:, column] = [position.get(value, 0) for value in values]
         else:
             rows[:, column] = [value or 0 for value in values]
     # A solver's -1e-9 is no amount at all.
     grain = np.where(space.step > 0, space.step, space.width) * RESOLUTION
     rows[~space.choice & (space.low == 0) & (abs(rows) < grain / 2)] = 0
-    return rows
+    return np.where(space.exists(rows), rows, 0.0)
 
 
 def decode(space: Space, rows: Floats) -> list[Point]:

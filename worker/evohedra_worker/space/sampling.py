@@ -22,6 +22,12 @@ def sample(space: Space, count: int, rng: Rng, repairs: int = _MAX_SOLVED) -> Fl
     return points[good]
 
 
+def at_random(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
+    """Up to `count` new points."""
+    points = sample(space, count, rng)
+    return points[fresh(space, points, taken)]
+
+
 def unused(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
     """`count` new points. Fewer only if the space holds no more."""
     found = np.empty((0, space.size))

@@ -2,20 +2,31 @@
 
 import numpy as np
 
+from evohedra_schemas.base import Point
 from evohedra_schemas.messages import Allotment, AllotTask, Parcel
-from evohedra_worker.arrays import Ints, Rng, descending, distinct_rows, pack, rank_within, unpack
+from evohedra_worker.acquisition import Judge
+from evohedra_worker.arrays import (
+    Floats,
+    Ints,
+    Rng,
+    descending,
+    distinct_rows,
+    pack,
+    rank_within,
+    unpack,
+)
 from evohedra_worker.genetic import signatures
 from evohedra_worker.genetic.amounts import jolt, transplant
 from evohedra_worker.genetic.selection import SCHEMES, rank_shares, universal
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import slide
-from evohedra_worker.space.points import fresh
+from evohedra_worker.space.points import encode, fresh
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import snap
 from evohedra_worker.space.sampling import sample
+from evohedra_worker.space.sharing import narrowed, shared_values
 from evohedra_worker.space.validator import allowed
-from evohedra_worker.surrogate import Surrogate
 
 SCOUTS = 500
 ROUNDS = 6
@@ -26,40 +37,64 @@ PARCEL = 128
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
     space, genetic = space_of(task.problem), task.problem.search.method.genetic
-    parents = Crowd.of(task.parents)
-    parents = parents[allowed(space, parents.points)]
-    surrogate = Surrogate(task.problem, task.models) if task.models else None
-    if surrogate and genetic.inner_generations:
-        founders, polyhedron, shares = _by_promise(task, surrogate, parents, rng)
+    parents, shared = Crowd.of(task.parents), task.shared
+    judge = task.beliefs and Judge(task.problem, task.beliefs)
+    scouting = judge if genetic.inner_generations else None
+    if not shared and any(variable.shared for variable in space.variables):
+        # The batch gets the shared values of the one point that would be tried first.
+        shared = shared_values(space, _first_choice(task, space, scouting, parents, rng))
+    space = narrowed(task.problem, shared)
+    parents = _settled(space, parents, shared)
+
+    if scouting:
+        founders, polyhedron, shares = _by_promise(
+            task, _scout(task, space, scouting, parents, rng), space
+        )
     elif len(parents):
         founders, polyhedron, shares = _by_descent(task, space, parents, rng)
     else:
-        return Allotment(parcels=())
-
-    leaders = founders.points[np.unique(polyhedron, return_index=True)[1]]
-    cluster = surrogate.clusters(leaders) if surrogate else np.zeros(len(shares), np.int64)
-    order, parcels = cluster.argsort(kind="stable"), []
-    for first in range(0, len(order), PARCEL):
-        members = np.sort(order[first : first + PARCEL])
-        rows = np.isin(polyhedron, members)
-        parcels.append(
-            Parcel(
-                founders=founders[rows].message(),
-                polyhedron=pack(np.searchsorted(members, polyhedron[rows])),
-                shares=pack(shares[members]),
-                clusters=tuple(np.unique(cluster[members]).tolist()) if surrogate else (),
-            )
-        )
-    return Allotment(parcels=tuple(parcels))
+        return Allotment(parcels=(), shared=shared)
+    parcels = []
+    for first in range(0, len(shares), PARCEL):
+        rows = polyhedron // PARCEL == first // PARCEL
+        parcel = {
+            "polyhedron": pack(polyhedron[rows] - first),
+            "shares": pack(shares[first : first + PARCEL]),
+        }
+        parcels.append(Parcel(founders=founders[rows].message(), **parcel))
+    return Allotment(parcels=tuple(parcels), shared=shared)
 
 
-def _by_promise(
-    task: AllotTask, surrogate: Surrogate, parents: Crowd, rng: Rng
-) -> tuple[Crowd, Ints, Ints]:
-    """Scouts spread from good parents and random points; a polyhedron is as good as its best."""
-    space, taken = surrogate.space, unpack(task.taken)
+def _settled(space: Space, parents: Crowd, shared: Point) -> Crowd:
+    """The parents as allowed points: one that was dosed off the grid breeds from the nearest on it."""
+    points, columns = parents.points.copy(), [space.column[name] for name in shared]
+    points[:, columns] = encode(space, [shared])[:, columns]
+    if len(outside := np.flatnonzero(~allowed(space, points))):
+        region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
+        rows, region = outside[possible], region[possible]
+        points[rows] = snap(space, region, transplant(space, region, points[rows]), repairs=8)[0]
+    return Crowd(points, parents.merits, parents.parents)[allowed(space, points)]
+
+
+def _first_choice(
+    task: AllotTask, space: Space, judge: Judge | None, parents: Crowd, rng: Rng
+) -> Floats:
+    parents = _settled(space, parents, {})
+    if judge:
+        points = _scout(task, space, judge, parents, rng).points
+    elif len(parents):
+        mothers, fathers = universal(parents.merits, 64, rng).reshape(2, -1)
+        points = _migrate(space, parents, mothers, fathers, 0.25, 0.7, rng, jolted=True).points
+    else:
+        points = parents.points
+    return points[fresh(space, points, unpack(task.taken))]
+
+
+def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng) -> Crowd:
+    """A short GA across polyhedra, from good parents and random points. The best come first."""
+    taken = unpack(task.taken)
     strangers = Crowd.orphans(sample(space, SCOUTS, rng, repairs=8))
-    scouts = strangers.rated(surrogate.promise(strangers.points))
+    scouts = strangers.rated(judge.promise(strangers.points))
     for round_ in range(ROUNDS):
         # The first rounds start from measured points, whose own promise is spent.
         stock = parents if round_ < 2 and len(parents) else scouts[descending(scouts.merits)[:200]]
@@ -67,12 +102,15 @@ def _by_promise(
             break
         mothers, fathers = universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
         children = _migrate(space, stock, mothers, fathers, 0.25, 0.7, rng, jolted=True)
-        scouts = Crowd.join([scouts, children.rated(surrogate.promise(children.points))])
+        scouts = Crowd.join([scouts, children.rated(judge.promise(children.points))])
         scouts = scouts[fresh(space, scouts.points, taken)]
+    return scouts[descending(scouts.merits)]
 
-    scouts = scouts[descending(scouts.merits)]
+
+def _by_promise(task: AllotTask, scouts: Crowd, space: Space) -> tuple[Crowd, Ints, Ints]:
+    """A polyhedron is as good as its best scout."""
     polyhedron = distinct_rows(space.signatures(scouts.points))[1]
-    total = max(OFFSPRING, 3 * task.count)
+    total = max(OFFSPRING, min(3 * task.count, task.offspring))
     count = min(polyhedron.max(initial=-1) + 1, max(2 * task.count, 2 * PARCEL))
     shares = np.ceil(total * rank_shares(-np.arange(count, dtype=float))).astype(np.int64)
     kept = polyhedron < count
@@ -85,11 +123,13 @@ def _by_descent(
 ) -> tuple[Crowd, Ints, Ints]:
     """One GA step on the discrete values: a polyhedron's share is the children that land in it."""
     genetic = task.problem.search.method.genetic
-    mothers, fathers = SCHEMES[genetic.selection](parents.merits, 2 * task.count, rng).reshape(
+    mothers, fathers = SCHEMES[genetic.selection](parents.merits, 2 * task.offspring, rng).reshape(
         2, -1
     )
     children = _migrate(space, parents, mothers, fathers, genetic.crossover, 0.5, rng)
-    everyone = Crowd.join([children, parents])
+    everyone = Crowd.join(
+        [children if genetic.inherit else Crowd.orphans(children.points), parents]
+    )
     polyhedron = distinct_rows(space.signatures(everyone.points))[1]
     landed, homes = polyhedron[: len(children)], polyhedron[len(children) :]
     shares = np.bincount(landed)

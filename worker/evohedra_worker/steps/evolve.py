@@ -4,43 +4,49 @@ import numpy as np
 
 from evohedra_schemas.messages import EvolveTask, Population
 from evohedra_schemas.search import GeneticSettings
+from evohedra_worker.acquisition import Judge
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, unpack
 from evohedra_worker.genetic import variation
 from evohedra_worker.genetic.amounts import jolt, mutate
 from evohedra_worker.genetic.selection import SCHEMES, mates, within
 from evohedra_worker.population import Crowd
-from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import slide
 from evohedra_worker.space.points import fresh, keys
 from evohedra_worker.space.polyhedra import Region, polyhedra
 from evohedra_worker.space.rounding import snap
-from evohedra_worker.surrogate import Surrogate
+from evohedra_worker.space.sampling import scatter
+from evohedra_worker.space.sharing import narrowed
 
-REPAIRS = 48
+REPAIRS = 8
+BOLDNESS = (0.2, 3)
 
 
 def evolve(task: EvolveTask, rng: Rng) -> Population:
-    space, genetic = space_of(task.problem), task.problem.search.method.genetic
+    space, genetic = narrowed(task.problem, task.shared), task.problem.search.method.genetic
     founders, taken = Crowd.of(task.parcel.founders), unpack(task.taken)
     home, shares = unpack(task.parcel.polyhedron), unpack(task.parcel.shares)
     leaders = founders.points[np.unique(home, return_index=True)[1]]
     polyhedron = np.arange(len(shares)).repeat(shares)
     region = polyhedra(space, space.signatures(leaders))[0][polyhedron]
-    if not task.models or not genetic.inner_generations:
+    if not task.beliefs or not genetic.inner_generations:
+        spread = genetic.mutation * (1 - genetic.shrink * task.progress)
+        genetic = genetic.model_copy(update={"mutation": spread})
         return _breed(space, region, genetic, founders, home, polyhedron, taken, rng).message()
 
     # Founders take the places of their polyhedron in turn, the best first.
     place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
     order = home.argsort(kind="stable")
     start = order[np.searchsorted(home[order], polyhedron) + place % np.bincount(home)[polyhedron]]
-    surrogate = Surrogate(task.problem, task.models, task.best)
-    climbers = _climb(surrogate, region, founders[start], polyhedron, genetic, taken, rng)
+    judge = Judge(task.problem, task.beliefs)
+    climbers = _climb(space, judge, region, founders[start], polyhedron, genetic, taken, rng)
     offspring = Crowd.join([climbers, founders])
     return offspring[fresh(space, offspring.points, taken)].message()
 
 
 def _climb(
-    surrogate: Surrogate,
+    space: Space,
+    judge: Judge,
     region: Region,
     crowd: Crowd,
     polyhedron: Ints,
@@ -50,14 +56,14 @@ def _climb(
 ) -> Crowd:
     """A child competes only with its mother, so the population keeps many peaks.
 
-    Each place also has its own taste for uncertainty, from none to much.
+    Each place also has its own taste for uncertainty, from little to much.
     """
-    space, everyone = surrogate.space, np.arange(len(crowd))
-    boldness = 2.5 * rng.random(len(crowd))
+    everyone, boldness = np.arange(len(crowd)), np.exp(rng.uniform(*np.log(BOLDNESS), len(crowd)))
 
     def appeal(points: Floats) -> Floats:
-        mean, deviation = surrogate.predict(points)
-        return np.where(np.isin(keys(space, points), taken), -np.inf, mean + boldness * deviation)
+        return np.where(
+            np.isin(keys(space, points), taken), -np.inf, judge.promise(points, boldness)
+        )
 
     points, parents, scores = crowd.points.copy(), crowd.parents.copy(), appeal(crowd.points)
     for _ in range(genetic.inner_generations if region.free.any() else 0):
@@ -88,8 +94,12 @@ def _breed(
     taken: Keys,
     rng: Rng,
 ) -> Crowd:
-    """One generation from the measured parents. A child that is not new is bred again."""
+    """One generation from the measured parents. A child that is not new is bred again.
+
+    A polyhedron with no parents is sampled at random.
+    """
     brood, slots, scheme = [], np.arange(len(polyhedron)), SCHEMES[genetic.selection]
+    recombine = variation.line if genetic.recombination == "line" else variation.uniform
     for attempt in range(6):
         wanted, inside = polyhedron[slots], region[slots]
         mothers, fathers = within(scheme, home, founders.merits, np.tile(wanted, 2), rng).reshape(
@@ -99,10 +109,13 @@ def _breed(
         points = founders.points[mothers]
         targets = np.where(
             crossed[:, None],
-            variation.uniform(points, founders.points[fathers], rng),
+            recombine(points, founders.points[fathers], rng),
             mutate(space, inside, points, genetic.mutation * 2 ** max(attempt - 3, 0), rng),
         )
-        children, good = snap(space, inside, slide(space, inside, points, targets), REPAIRS // 6)
+        children = slide(space, inside, points, targets)
+        orphaned = founders.parents[mothers, 0] < 0
+        children[orphaned] = scatter(space, inside[orphaned], rng)
+        children, good = snap(space, inside, children, REPAIRS)
         new = np.flatnonzero(good)[fresh(space, children[good], taken)]
         brood.append(founders.children(children, mothers, np.where(crossed, fathers, mothers))[new])
         taken, slots = np.r_[taken, keys(space, children[new])], np.delete(slots, new)

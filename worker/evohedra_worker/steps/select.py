@@ -4,60 +4,51 @@ import numpy as np
 
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask
-from evohedra_worker.arrays import Floats, Ints, Keys, Rng, descending, pack, unpack
+from evohedra_worker.acquisition import Judge
+from evohedra_worker.arrays import Ints, Rng, pack, unpack
+from evohedra_worker.design import spread_out
+from evohedra_worker.models.features import features
+from evohedra_worker.picking import by_mix
 from evohedra_worker.population import Crowd
-from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import fresh, keys
 from evohedra_worker.space.sampling import unused
+from evohedra_worker.space.sharing import narrowed, shared_values
 from evohedra_worker.space.validator import allowed
-from evohedra_worker.surrogate import Surrogate
-
-CANDIDATES = 1000
-DRAWS = 256
 
 
 def select(task: SelectTask, rng: Rng) -> Batch:
-    space, taken = space_of(task.problem), unpack(task.taken)
-    nobody = Crowd.orphans(np.empty((0, space.size)))
-    offspring = Crowd.join([nobody, *map(Crowd.of, task.offspring)])
+    whole, taken, shared = space_of(task.problem), unpack(task.taken), task.shared
+    if not shared and any(variable.shared for variable in whole.variables):
+        shared = shared_values(whole, spread_out(whole, 1, taken, rng))
+    space = narrowed(task.problem, shared)
+    offspring = Crowd.join(
+        [Crowd.orphans(np.empty((0, space.size))), *map(Crowd.of, task.offspring)]
+    )
     offspring = offspring[fresh(space, offspring.points, taken)]
-    surrogate = Surrogate(task.problem, task.models) if task.models else None
-    if surrogate and len(offspring) > task.count:
-        chosen = offspring[_by_joint_improvement(task, surrogate, offspring.points, rng)]
-    else:
-        chosen = offspring[rng.permutation(len(offspring))[: task.count]]
+    judge = task.beliefs and Judge(task.problem, task.beliefs)
+    chosen = offspring[_pick(task, judge, offspring, rng)]
+
     if missing := task.count - len(chosen):
-        extra = _explore(space, missing, np.r_[taken, keys(space, chosen.points)], rng)
+        fill = spread_out if task.problem.search.method.control.spread else unused
+        extra = fill(space, missing, np.r_[taken, keys(space, chosen.points)], rng)
         chosen = Crowd.join([chosen, Crowd.orphans(extra)])
     if not allowed(space, chosen.points).all():
         raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
 
-    mean, deviation = surrogate.predict(chosen.points, measured=True) if surrogate else (None, None)
-    return Batch(
-        chosen=(chosen if mean is None else chosen.rated(mean)).message(),
-        deviations=None if deviation is None else pack(deviation),
-        exhausted=len(chosen) < task.count,
-    )
+    exhausted = len(chosen) < task.count
+    if exhausted and shared:  # Other shared values may still have points.
+        exhausted = not len(unused(whole, 1, np.r_[taken, keys(space, chosen.points)], rng))
+    forecasts = pack(judge.surrogate.forecast(chosen.points)) if judge else None
+    return Batch(chosen=chosen.message(), forecasts=forecasts, exhausted=exhausted)
 
 
-def _explore(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    return unused(space, count, taken, rng)
-
-
-def _by_joint_improvement(task: SelectTask, surrogate: Surrogate, points: Floats, rng: Rng) -> Ints:
-    """Each pick adds most to the best value of the batch, averaged over draws of the truth."""
-    rows = descending(surrogate.promise(points))[: max(CANDIDATES, task.count)]
-    rivals = np.vstack([unpack(task.leaders), unpack(task.pending)])
-    draws = surrogate.draw(np.vstack([points[rows], rivals]), DRAWS, rng)
-    values, bar = (
-        draws[:, : len(rows)].astype(np.float32),
-        draws[:, len(rows) :].max(1, keepdims=True).astype(np.float32),
-    )
-    picks: list[int] = []
-    while len(picks) < task.count:
-        gains = (values - bar).clip(min=0).sum(0)
-        pick = int(gains.argmax() if gains.max() > 0 else values[len(picks) % DRAWS].argmax())
-        picks.append(pick)
-        bar = np.maximum(bar, values[:, pick, None])
-        values[:, pick] = -np.inf
-    return rows[picks]
+def _pick(task: SelectTask, judge: Judge | None, offspring: Crowd, rng: Rng) -> Ints:
+    control, points = task.problem.search.method.control, offspring.points
+    if not judge or len(offspring) <= task.count:
+        return rng.permutation(len(offspring))[: task.count]
+    if not control.mix:
+        return judge.batch(points, unpack(task.pending), task.count, rng)
+    merit = judge.goals.standing(judge.surrogate.forecast(points)[0])
+    doubt = judge.surrogate.predict(points)[1][:, judge.goals.aims].sum(1)
+    return by_mix(control, features(judge.surrogate.space, points), merit, doubt, task.count, rng)

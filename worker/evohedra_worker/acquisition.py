@@ -1,0 +1,116 @@
+"""How much a point, or a batch of points, promises to improve on what has been measured."""
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, logsumexp, ndtr
+
+from evohedra_schemas.messages import Beliefs
+from evohedra_schemas.problem import Problem
+from evohedra_worker.arrays import Floats, Ints, Rng, descending, unpack
+from evohedra_worker.goals import Goals
+from evohedra_worker.models.warp import to_model, to_table
+from evohedra_worker.surrogate import Surrogate
+
+CANDIDATES = 800
+DRAWS = 256
+MISJUDGEMENT = (0.5, 2.5)
+"""The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
+
+
+class Judge:
+    def __init__(self, problem: Problem, beliefs: Beliefs) -> None:
+        self.surrogate = surrogate = Surrogate(problem, beliefs)
+        self.goals = goals = Goals(problem, len(surrogate.warps))
+        self._low, self._high = (
+            np.array(
+                [to_model(warp, limit) for warp, limit in zip(surrogate.warps, limits, strict=True)]
+            )
+            for limits in (goals.low, goals.high)
+        )
+        mean = surrogate.predict(surrogate.leaders)[0]
+        worst = unpack(beliefs.worst)[goals.aims]
+        best = self._in_table(mean).max(0)
+        self._width = np.where(
+            best > worst, best - worst, [surrogate.warps[aim].scale for aim in goals.aims]
+        )
+        self._origin = worst - 0.1 * self._width
+        # With no measured point within the limits, any that is within them is an improvement.
+        self._floor = (
+            float(to_model(surrogate.warps[goals.aims[0]], worst)[0] - 1)
+            if len(goals.aims) == 1
+            else 0.0
+        )
+        self._bar = np.where(self._within(mean)[:, None], self._reach(mean), self._floor).max(0)
+
+    def promise(self, points: Floats, boldness: Floats | float = 1) -> Floats:
+        """The logarithm of the expected improvement, with the model's doubt scaled by `boldness`."""
+        mean, deviation = self.surrogate.predict(points)
+        reach = self._reach(mean)
+        spread = (self._reach(mean + deviation) - reach).clip(1e-9) * np.reshape(boldness, (-1, 1))
+        promise: Floats = logsumexp(log_improvement(reach, spread, self._bar), axis=1)
+        for outcome in self.goals.limited:
+            margins = mean[:, outcome] - self._low[outcome], self._high[outcome] - mean[:, outcome]
+            promise += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
+        return promise
+
+    def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
+        """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
+        rows = descending(self.promise(points, 1.5))[: max(CANDIDATES, count)]
+        draws = self.surrogate.draw(
+            np.vstack([points[rows], self.surrogate.leaders, pending]), DRAWS, rng
+        )
+        middle, factors = draws.mean(0), np.exp(rng.uniform(*np.log(MISJUDGEMENT), (DRAWS, 1, 1)))
+        aims = np.isin(np.arange(draws.shape[2]), self.goals.aims)
+        draws = middle + (draws - middle) * np.where(aims, factors, 1)
+        utility = np.where(self._within(draws), self._utility(draws), self._floor).astype(
+            np.float32
+        )
+
+        values, bar = utility[:, : len(rows)], utility[:, len(rows) :].max(1, keepdims=True)
+        picks: list[int] = []
+        while len(picks) < count:
+            gains = (values - bar).clip(min=0).sum(0)
+            # Once no draw can be improved, each draw in turn names its best.
+            pick = int(gains.argmax() if gains.max() > 0 else values[len(picks) % DRAWS].argmax())
+            picks.append(pick)
+            bar = np.maximum(bar, values[:, pick, None])
+            values[:, pick] = -np.inf
+        return rows[picks]
+
+    def _within(self, outcomes: Floats) -> Floats:
+        within: Floats = ((outcomes >= self._low) & (outcomes <= self._high)).all(-1)
+        return within
+
+    def _in_table(self, outcomes: Floats) -> Floats:
+        warps = self.surrogate.warps
+        return np.stack([to_table(warps[aim], outcomes[..., aim]) for aim in self.goals.aims], -1)
+
+    def _scaled(self, outcomes: Floats) -> Floats:
+        """Several goals meet in the user's units, where the hypervolume is measured."""
+        return ((self._in_table(outcomes) - self._origin) / self._width).clip(-3, 3)
+
+    def _reach(self, outcomes: Floats) -> Floats:
+        return (
+            outcomes[..., self.goals.aims]
+            if len(self.goals.aims) == 1
+            else self.goals.reach(self._scaled(outcomes))
+        )
+
+    def _utility(self, draws: Floats) -> Floats:
+        """With several goals, each draw looks along a ray of its own."""
+        if len(self.goals.aims) == 1:
+            return draws[..., self.goals.aims[0]]
+        rays = np.resize(self.goals.rays, (len(draws), len(self.goals.aims)))
+        volume: Floats = (self._scaled(draws) / rays[:, None]).min(-1).clip(min=0) ** len(
+            self.goals.aims
+        )
+        return volume
+
+
+def log_improvement(mean: Floats, deviation: Floats, best: Floats | float) -> Floats:
+    """The logarithm of the expected improvement, which still ranks points far below the best."""
+    z = ((mean - best) / deviation).clip(min=-1e4)
+    below, above = z.clip(max=0), z.clip(min=0)
+    tail = np.log1p(below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2))) - below**2 / 2
+    head = np.log(np.exp(-(above.clip(max=30) ** 2) / 2) + np.sqrt(2 * np.pi) * above * ndtr(above))
+    result: Floats = np.where(z < 0, tail, head) + np.log(deviation / np.sqrt(2 * np.pi))
+    return result
