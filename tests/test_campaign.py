@@ -87,7 +87,7 @@ def test_failed_jobs_do_not_hold_up_the_campaign():
         first = campaign.ask()
         campaign.tell([Outcome(id=job.id, error="spilt") for job in first])
         assert {job.generation for job in campaign.ask()} == {2}
-        assert (campaign.status().failed, campaign.rows()[0]["error"]) == (4, "spilt")
+        assert (campaign.status().failed, campaign.rows()[0]["note"]) == (4, "spilt")
 
 
 def test_offspring_know_their_parents_and_keep_predictions_apart():

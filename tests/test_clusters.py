@@ -8,7 +8,7 @@ from evohedra import Problem
 from evohedra_schemas.messages import ClusterModel, ClusterTask
 from evohedra_schemas.records import ModelRecord
 from evohedra_worker.arrays import pack
-from evohedra_worker.routing import distances, route
+from evohedra_worker.routing import Router, distances
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.steps.cluster import cluster, cut
 from helpers import category, drive, mixture, number, spec, start
@@ -65,7 +65,7 @@ def test_routing_prefers_a_member_then_the_nearest_then_the_least_error():
     points = np.array(
         [[1, 0, 0, 0, 0], [0, 0.5, 0, 0.5, 0], [0, 1, 0, 0, 0], [0.4, 0.3, 0.3, 0, 0]]
     )
-    assert route(SPACE, models, points, "hamming").tolist() == [0, 0, 1, 2]
+    assert Router(SPACE, models, "hamming").route(points).tolist() == [0, 0, 1, 2]
 
 
 def test_a_variable_that_the_flags_determine_is_not_clustered_by():

@@ -16,9 +16,10 @@ class Crash(BaseException):
 def crash_after(store, writes, monkeypatch):
     """Each record counts as a write of its own, since a batch need not be atomic."""
     left = itertools.count(writes - 1, -1)
-    for name in ("insert", "replace"):
+    writers = {"insert": store.insert, "replace": store.replace}
+    for name in writers:
 
-        def write(records, real=getattr(store, name)):
+        def write(records, real=writers[name]):
             written = []
             for record in records:
                 written += real([record])

@@ -74,7 +74,7 @@ def test_bad_evaluations_fail_their_jobs_and_the_campaign_goes_on(evaluator):
         "code",
     ]
     for row, words in zip(rows, expected, strict=False):
-        assert any(word in row["error"] for word in words.split("|")), row["error"]
+        assert any(word in row["note"] for word in words.split("|")), row["note"]
     assert "best y" in output
     assert gone(hung())
 

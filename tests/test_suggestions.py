@@ -7,7 +7,8 @@ import pytest
 
 from checker import assert_sound
 from evohedra import Campaign, InfeasibleError, Outcome, Problem
-from evohedra_schemas.records import Individual, ModelRecord
+from evohedra.frozen import Frozen
+from evohedra_schemas.records import Individual
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
 from evohedra_worker.surrogate import Surrogate
@@ -25,8 +26,9 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
         )
         best, store = campaign.best().point, campaign.history.store
         last = store.find(Individual, "test", generation=6)
-        models = [record.trained.model for record in store.find(ModelRecord, "test", generation=6)]
-        surrogate = Surrogate(campaign.problem, models)
+        generation = campaign.history.generation(6)
+        frozen = Frozen(campaign.history, campaign.history.campaign(), generation)
+        surrogate = Surrogate(campaign.problem, frozen.stored_beliefs(generation.models))
     assert all(sum(point.values()) == 100 for point in points)
     assert sorted(best.values()) == [33, 33, 34]
     expected = surrogate.forecast(encode(surrogate.space, [one.point for one in last]))[0]

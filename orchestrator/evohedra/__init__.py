@@ -1,6 +1,7 @@
 """Evohedra finds good recipes when every trial is expensive."""
 
 from evohedra.campaign import Campaign
+from evohedra.sheets.grid import Source
 from evohedra_schemas.errors import (
     ConflictError,
     EvaluatorError,
@@ -24,6 +25,7 @@ __all__ = [
     "NotFoundError",
     "Outcome",
     "Problem",
+    "Source",
     "StoreError",
     "TaskError",
 ]

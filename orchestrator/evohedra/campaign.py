@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from evohedra import driver, intake, leases, rows, standings, status, steering
+from evohedra import driver, extras, intake, leases, rows, standings, status, steering
 from evohedra.evaluators.crew import Crew
 from evohedra.evaluators.local_desk import LocalDesk
 from evohedra.evaluators.slots import Function, Program
@@ -17,14 +17,31 @@ from evohedra.history import History
 from evohedra.lifecycle import OPEN
 from evohedra.runners import Broker, open_runner
 from evohedra.runners.base import Runner
-from evohedra.sheets import plates
+from evohedra.sheets import imports, plates
+from evohedra.sheets.grid import Source
 from evohedra.store import Location, open_store
-from evohedra_schemas.exchange import JobView, OpenJob, Outcome, Receipt, Result, Status
+from evohedra_schemas.errors import NotFoundError, refuse
+from evohedra_schemas.exchange import (
+    Forecast,
+    JobView,
+    OpenJob,
+    Outcome,
+    Receipt,
+    Result,
+    SheetReceipt,
+    Status,
+)
 from evohedra_schemas.explain import explain
+from evohedra_schemas.findings import ClusterView
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Job
+from evohedra_schemas.records import Job, Measurement
 
+if TYPE_CHECKING:
+    from evohedra.forecasts import Outlook
+
+T = TypeVar("T")
 File = str | os.PathLike[str]
+Results = Mapping[str, Mapping[str, float] | float] | Iterable[Outcome]
 
 
 class Campaign:
@@ -33,6 +50,7 @@ class Campaign:
     def __init__(self, history: History, runner: Runner) -> None:
         self.name, self.history, self.runner = history.name, history, runner
         self._owned = ExitStack()
+        self._latest_outlook: tuple[object, Outlook] | None = None
 
     @classmethod
     def create(cls, problem: Problem, store: Location = None, broker: Broker = None) -> Self:
@@ -67,17 +85,84 @@ class Campaign:
             if record.state == "finished":
                 return []
             if jobs := self.history.store.find(Job, self.name, states=OPEN):
-                return [leases.shown(job) for job in jobs]
+                unseen = [job.id for job in jobs if not job.asked]
+                leases.change(
+                    self.history, unseen, lambda job: job.model_copy(update={"asked": True})
+                )
+                return [
+                    leases.shown(job) for job in sorted(jobs, key=lambda job: (job.plate, job.slot))
+                ]
             time.sleep(0.05)  # Someone else told the last result in between.
 
-    def tell(
-        self, results: Mapping[str, Mapping[str, float] | float] | Iterable[Outcome]
-    ) -> Receipt:
-        """Stores results by job id, all or none. An `Outcome` can also report a failure or a dose."""
+    def tell(self, results: Results, *, correct: bool = False, note: str | None = None) -> Receipt:
+        """Stores results by job id, all or none. An `Outcome` can also report a failure or a dose.
+
+        With `correct`, they replace stored results, whose history is kept.
+        """
         outcomes = self._outcomes(results) if isinstance(results, Mapping) else list(results)
-        receipt = intake.take(self.history, outcomes)
-        driver.tidy(self.history)
-        return receipt
+        return self._tidied(
+            intake.take(self.history, outcomes, "correct" if correct else "refuse", note=note)
+        )
+
+    def write_plate(
+        self, path: File, wells: int | None = None, force: bool = False
+    ) -> list[OpenJob]:
+        """`ask`, into a .csv or .xlsx file."""
+        plates.save(self.history, rows.plate(self.problem, jobs := self.ask(), wells), path, force)
+        return jobs
+
+    def tell_plate(
+        self,
+        file: File | Source,
+        *,
+        dry_run: bool = False,
+        skip_bad: bool = False,
+        correct: bool = False,
+    ) -> SheetReceipt:
+        """`tell`, from a sheet. `Source.of(path, encoding, decimal)` says how to read an unusual one."""
+        return self._tidied(plates.tell(self.history, Source.of(file), dry_run, skip_bad, correct))
+
+    def import_results(
+        self,
+        file: File | Source,
+        columns: Mapping[str, str] | None = None,
+        *,
+        dry_run: bool = False,
+        skip_bad: bool = False,
+    ) -> SheetReceipt:
+        """Earlier results from any table. `columns` gives, for a name in the problem, its column."""
+        return self._tidied(
+            imports.import_results(self.history, Source.of(file), columns or {}, dry_run, skip_bad)
+        )
+
+    def add(self, points: Sequence[Mapping[str, object]]) -> list[OpenJob]:
+        """Puts the user's own points on the open plate."""
+        driver.advance(self.history, self.runner)
+        return self._tidied([leases.shown(job) for job in extras.add(self.history, points)])
+
+    def replicate(self, ids: Sequence[str], times: int = 1) -> list[OpenJob]:
+        """Puts these points on the open plate again, or for the first time if they ran only on the model."""
+        driver.advance(self.history, self.runner)
+        return self._tidied(
+            [leases.shown(job) for job in extras.replicate(self.history, ids, times)]
+        )
+
+    def reject(self, ids: Collection[str]) -> None:
+        """Cancels open jobs. The next `ask` has others in their places."""
+        self._tidied(extras.reject(self.history, ids))
+
+    def exclude(self, ids: Collection[str], note: str | None = None, undo: bool = False) -> None:
+        self._tidied(intake.exclude(self.history, ids, note, undo))
+
+    def revisions(self, id: str) -> list[Measurement]:
+        """All that was ever told of a job, in order."""
+        if not (found := self.history.store.find(Measurement, self.name, tag=id)):
+            raise NotFoundError(f"{self.name} has no result for {id!r}.")
+        return sorted(found, key=lambda one: one.received)
+
+    def update(self, problem: Problem) -> None:
+        """Makes this the problem's newest version."""
+        steering.update(self.history, problem)
 
     def run(
         self,
@@ -103,15 +188,38 @@ class Campaign:
         return status.status(self.history, self.runner)
 
     def best(self) -> Result | None:
-        """The best measured point, if anything has been measured."""
-        return standings.best(self.problem, self.history.results())
+        """The best measured point within the rules and limits; of several goals, by the first."""
+        return standings.best(self.history.campaign(), self.history.results())
 
-    def rows(self) -> list[dict[str, Any]]:
-        """Every job as a flat dict, which `pandas.DataFrame` takes directly."""
-        return rows.export(self.history).dicts()
+    def front(self) -> list[Result]:
+        """The Pareto front of the measured points."""
+        return standings.front(self.history.campaign(), self.history.results())
 
-    def export(self, path: File, force: bool = False) -> None:
-        plates.save(self.history, rows.export(self.history), path, force)
+    def best_predicted(self) -> Forecast | None:
+        """The allowed point that the models expect most of, measured or not."""
+        measured = any(result.values for result in self.history.results())
+        return next(iter(self._outlook().favourites(1)), None) if measured else None
+
+    def predict(self, points: Sequence[Mapping[str, object]]) -> list[Forecast]:
+        return self._outlook().predict(points)
+
+    def models(self) -> list[ClusterView]:
+        """The latest clusters, each with its ten best models."""
+        from evohedra import clusters
+
+        return clusters.views(self.history)
+
+    def pin(self, model: str | None, cluster: int | None = None) -> None:
+        from evohedra import clusters
+
+        clusters.pin(self.history, model, cluster)
+
+    def rows(self, model_only: bool = False) -> list[dict[str, Any]]:
+        """Every job and imported result as a flat dict, which `pandas.DataFrame` takes directly."""
+        return rows.export(self.history, model_only).dicts()
+
+    def export(self, path: File, model_only: bool = False, force: bool = False) -> None:
+        plates.save(self.history, rows.export(self.history, model_only), path, force)
 
     def jobs(self) -> list[JobView]:
         """The jobs that have no result: queued, leased, overdue or failed."""
@@ -119,8 +227,7 @@ class Campaign:
 
     def retry(self, ids: Collection[str]) -> None:
         """Queues overdue or failed jobs again."""
-        leases.retry(self.history, ids)
-        driver.tidy(self.history)
+        self._tidied(leases.retry(self.history, ids))
 
     def extend(self, evaluations: int) -> None:
         steering.extend(self.history, evaluations)
@@ -148,6 +255,18 @@ class Campaign:
     ) -> None:
         self.close()
 
+    def _tidied(self, answer: T) -> T:
+        driver.tidy(self.history)
+        return answer
+
+    def _outlook(self) -> "Outlook":
+        from evohedra.forecasts import Outlook
+
+        state = len(self.history.measurements()), len(self.history.campaign().problems)
+        if self._latest_outlook is None or self._latest_outlook[0] != state:
+            self._latest_outlook = state, Outlook(self.history, self.runner)
+        return self._latest_outlook[1]
+
     def _outcomes(self, results: Mapping[str, Any]) -> list[Outcome]:
         outcomes, problems, first = [], [], self.problem.objectives[0].name
         for id, values in results.items():
@@ -158,5 +277,5 @@ class Campaign:
                 problems += [
                     f"{id}: {line.removeprefix('values: ')}" for line in explain(error, data)
                 ]
-        intake.refuse(problems)
+        refuse(problems)
         return outcomes

@@ -1,14 +1,15 @@
 """Reads a campaign's snapshot, asks the plan for a step, and applies it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from evohedra import standings
+from evohedra import control, seating, standings
 from evohedra.history import History, now
 from evohedra.lifecycle import OPEN
-from evohedra.plan import Begin, Continue, Snapshot, Write, plan
+from evohedra.plan import Begin, Continue, Review, Snapshot, Write, plan
 from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra_schemas.errors import ConflictError, TaskError
-from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement
+from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
 
 if TYPE_CHECKING:
     from evohedra.frozen import Frozen
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 
 def tidy(history: History) -> None:
     """Applies the steps that need no computing."""
-    while isinstance(step := plan(snapshot(history), now()), Write):
-        history.store.replace(step.records)  # type: ignore[misc]
+    while isinstance(step := plan(snapshot(history), now()), Write | Review):
+        _apply(history, step)
 
 
 def advance(history: History, runner: Runner, wanted: Wanted = lambda: True) -> int:
@@ -26,10 +27,10 @@ def advance(history: History, runner: Runner, wanted: Wanted = lambda: True) -> 
     while wanted() and (step := plan(state := snapshot(history), now())):
         steps += 1
         match step:
-            case Write(records):
-                history.store.replace(records)  # type: ignore[misc]
-            case Begin(size):
-                history.store.insert([_freeze(history, state, size)])
+            case Write() | Review():
+                _apply(history, step)
+            case Begin():
+                history.store.insert([_freeze(history, state, step)])
             case Continue(generation):
                 frozen = _compute(history, runner, wanted, state.campaign, generation, frozen)
     return steps
@@ -54,30 +55,49 @@ def snapshot(history: History) -> Snapshot:
     store, name, campaign = history.store, history.name, history.campaign()
     search, jobs = campaign.problem.search, store.tally(Job, name)
     answered = []
-    if store.tally(Measurement, name).get("measured", 0) > jobs.get("done", 0):
+    measurements = store.tally(Measurement, name)
+    if measurements.get("measured", 0) > jobs.get("done", 0):
         unfinished = store.find(Job, name, states=(*OPEN, "failed", "cancelled"))
         results = store.get(Measurement, name, [job.id for job in unfinished])
         answered = [job for job in unfinished if job.id in results]
     early = search.trigger.quorum or search.trigger.deadline
-    waiting = store.find(Job, name, states=OPEN, generation=campaign.generation) if early else []
+    emitted = history.generations(campaign.generation)
+    waiting = (
+        [j for j in store.find(Job, name, states=OPEN) if j.plate == emitted[-1].plate]
+        if early and emitted
+        else []
+    )
     watches_best = search.target is not None or search.patience
     return Snapshot(
         campaign=campaign,
-        emitted=history.generations(campaign.generation),
+        emitted=emitted,
         upcoming=history.generation(campaign.generation + 1),
         jobs=jobs,
+        measurements=sum(measurements.values()),
         leased=store.find(Job, name, states=["leased"]) if jobs.get("leased") else [],
         answered=answered,
         waiting=len(waiting),
         reachable_since=history.reachable_since,
-        best=standings.best(campaign.problem, history.results()) if watches_best else None,
+        front=standings.front(campaign, history.results()) if watches_best else [],
     )
 
 
-def _freeze(history: History, state: Snapshot, size: int) -> Generation:
+def _apply(history: History, step: Write | Review) -> None:
+    if isinstance(step, Write):
+        records: Sequence[Record] = step.records
+        history.store.replace(records)
+    else:
+        from evohedra.judging import review
+
+        review(history, step.campaign)
+
+
+def _freeze(history: History, state: Snapshot, step: Begin) -> Generation:
     """Step 1 of a generation."""
     number = state.campaign.generation + 1
     pending = history.store.find(Job, history.name, states=OPEN)
+    problem, plate = state.campaign.problem, state.emitted[-1].plate if step.replacing else number
+    neighbours = [job for job in pending if job.plate == plate and not job.flag]
     known = {id for generation in state.emitted for id in generation.learned}
     return Generation(
         campaign=history.name,
@@ -85,7 +105,13 @@ def _freeze(history: History, state: Snapshot, size: int) -> Generation:
         generation=number,
         state="cluster",
         problem_version=len(state.campaign.problems),
-        size=size,
+        size=step.size,
+        cancelled=state.jobs.get("cancelled", 0),
+        plate=plate,
+        slots=tuple(seating.free_slots(history, plate, step.size)) if step.replacing else (),
+        shared=seating.shared_values(problem, neighbours),
+        model_only=not step.replacing
+        and control.next_is_model_only(history, problem, state.emitted),
         learned=tuple(id for id in history.store.ids(Measurement, history.name) if id not in known),
         pending=tuple(job.id for job in pending),
         started=now(),

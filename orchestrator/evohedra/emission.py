@@ -1,8 +1,12 @@
 """Turns a selected batch into individuals and jobs. Safe to repeat: their ids are derived."""
 
+from typing import Any
+
 from evohedra.frozen import Frozen
-from evohedra_schemas.records import Generation, Individual, Job, Prediction
-from evohedra_worker.arrays import unpack
+from evohedra_schemas.base import Point
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Prediction
+from evohedra_worker.arrays import Floats, unpack
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.points import decode
 
@@ -10,24 +14,46 @@ from evohedra_worker.space.points import decode
 def emit_jobs(frozen: Frozen, generation: Generation) -> None:
     individuals, history = _individuals(frozen, generation), frozen.history
     history.store.insert(individuals)
-    history.store.insert([job_for(individual) for individual in individuals])
-    history.amend(lambda campaign: {"generation": max(campaign.generation, generation.generation)})
+    if not generation.model_only:
+        slots = generation.slots or range(len(individuals))
+        history.store.insert(
+            [
+                Job.of(one, one.id, generation.plate, slot)
+                for one, slot in zip(individuals, slots, strict=False)
+            ]
+        )
+
+    def advanced(campaign: CampaignRecord) -> dict[str, Any]:
+        # If the problem changed while this was computed, its jobs need a review.
+        reviewed = min(campaign.reviewed, generation.problem_version)
+        return {"generation": max(campaign.generation, generation.generation), "reviewed": reviewed}
+
+    history.amend(advanced)
 
 
-def job_for(individual: Individual) -> Job:
-    return Job(
-        campaign=individual.campaign,
-        id=individual.id,
-        generation=individual.generation,
-        individual=individual.id,
-        point=individual.point,
-    )
+def predictions(problem: Problem, forecasts: Floats) -> list[dict[str, Prediction]]:
+    """Forecasts of merits as predictions of the objectives, with their true signs."""
+
+    def prediction(sign: int, value: float, std: float, low: float, high: float) -> Prediction:
+        low, high = sorted((sign * low, sign * high))
+        return Prediction(mean=sign * value, std=std, low=low, high=high)
+
+    return [
+        {o.name: prediction(o.sign, *row) for o, row in zip(problem.objectives, rows, strict=False)}
+        for rows in forecasts.transpose(1, 2, 0).tolist()
+    ]
+
+
+def points(frozen: Frozen, rows: Floats) -> list[Point]:
+    """Without the components that only earlier versions of the problem had."""
+    names = list(frozen.written.columns)
+    return [{name: point[name] for name in names} for point in decode(frozen.space, rows)]
 
 
 def _individuals(frozen: Frozen, generation: Generation) -> list[Individual]:
     assert generation.batch
-    chosen, objective = Crowd.of(generation.batch.chosen), frozen.problem.objectives[0]
-    deviations = generation.batch.deviations and unpack(generation.batch.deviations)
+    chosen, forecasts = Crowd.of(generation.batch.chosen), generation.batch.forecasts
+    predicted = predictions(frozen.problem, unpack(forecasts)) if forecasts else [{}] * len(chosen)
     digits = max(3, len(str(len(chosen))))
     return [
         Individual(
@@ -35,17 +61,12 @@ def _individuals(frozen: Frozen, generation: Generation) -> list[Individual]:
             # The campaign's name is in the id so that a plate cannot be told to the wrong one.
             id=f"{generation.campaign}-g{generation.id}-{row + 1:0{digits}}",
             generation=generation.generation,
+            state="model-only" if generation.model_only else "suggested",
             point=point,
             parents=tuple(
                 dict.fromkeys(generation.parents[p] for p in chosen.parents[row] if p >= 0)
             ),
-            predicted={}
-            if deviations is None
-            else {
-                objective.name: Prediction(
-                    mean=objective.sign * chosen.merits[row], std=deviations[row]
-                )
-            },
+            predicted=predicted[row],
         )
-        for row, point in enumerate(decode(frozen.space, chosen.points))
+        for row, point in enumerate(points(frozen, chosen.points))
     ]

@@ -1,23 +1,30 @@
 """A generation's frozen inputs, as the arrays and messages that its tasks need."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
 
+from evohedra import versions
 from evohedra.history import History
-from evohedra_schemas.messages import Array, ClusterModel, Population
+from evohedra_schemas.messages import Array, Beliefs, ClusterModel, Clusters, Population, TrainTask
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Generation, ModelRecord
-from evohedra_worker.arrays import Floats, descending, pack
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, ModelRecord
+from evohedra_worker.arrays import Floats, Ints, descending, pack
+from evohedra_worker.goals import Goals, span
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
+from evohedra_worker.space.validator import allowed
 
 PARENTS = 64
 LEADERS = 32
+BORROWED = 30
 MAX_PENDING = 1000
+MAX_OFFSPRING_CELLS = 600_000
+"""Keeps a generation's record well inside MongoDB's 16 MiB."""
 
 
 class Header(TypedDict):
@@ -28,13 +35,16 @@ class Header(TypedDict):
 class Frozen:
     def __init__(self, history: History, campaign: CampaignRecord, generation: Generation) -> None:
         self.history, self.number = history, generation.generation
-        self.problem = campaign.problems[generation.problem_version - 1]
-        self.header: Header = {"problem": self.problem, "generation": self.number}
-        self.method, self.space = self.problem.search.method, space_of(self.problem)
         self.earlier = history.generations(self.number - 1)
         self.results = history.results(
             [id for g in (*self.earlier, generation) for id in g.learned]
         )
+        self.written = campaign.problems[generation.problem_version - 1]
+        self.problem = versions.widened(
+            campaign.problems[: generation.problem_version], self.results
+        )
+        self.header: Header = {"problem": self.problem, "generation": self.number}
+        self.method, self.space = self.problem.search.method, space_of(self.problem)
         self._pending = generation.pending
 
     @cached_property
@@ -42,9 +52,14 @@ class Frozen:
         return encode(self.space, [result.point for result in self.results])
 
     @cached_property
-    def merits(self) -> Floats:
-        objective = self.problem.objectives[0]
-        return objective.sign * np.array([r.values[objective.name] for r in self.results], float)
+    def outcomes(self) -> Floats:
+        made = [-1.0 if result.unmakeable else 1.0 for result in self.results]
+        merits = self._merits([result.values for result in self.results])
+        return np.c_[merits, made] if -1 in made else merits
+
+    @cached_property
+    def standing(self) -> Floats:
+        return Goals(self.problem, self.outcomes.shape[1]).standing(self.outcomes)
 
     @cached_property
     def taken(self) -> Array:
@@ -57,19 +72,78 @@ class Frozen:
         jobs = self.history.planned()
         return pack(encode(self.space, [jobs[id].point for id in self._pending[-MAX_PENDING:]]))
 
-    def leaders(self) -> Array:
-        return pack(self.points[descending(self.merits)[:LEADERS]])
+    def training_rows(self) -> Ints:
+        """The results that the models learn from: under a cap, the newest."""
+        return np.arange(len(self.results))[-(self.method.control.training_cap or 0) :]
+
+    def train_task(self, index: int, clusters: Clusters) -> TrainTask:
+        everyone = self.training_rows()
+        rows = everyone[list(clusters.members[index])]
+        members = len(rows)
+        for known in ~np.isnan(self.outcomes.T):
+            if known[rows].sum() < BORROWED:  # Too few for a model, so other clusters lend theirs.
+                rows = np.r_[rows, np.setdiff1d(everyone[known[everyone]], rows)[-BORROWED:]]
+        arrays = {"points": pack(self.points[rows]), "outcomes": pack(self.outcomes[rows])}
+        return TrainTask(
+            **self.header, index=index, members=members, columns=clusters.columns, **arrays
+        )
 
     def parents(self) -> tuple[list[str], Population]:
-        """The best of all time for a search on the models; else the last generation."""
-        if self.method.genetic.inner_generations:
-            rows = descending(self.merits)[:PARENTS]
+        """The best of all time for a search on the models; else the last generation and the elite."""
+        genetic, order, recent = self.method.genetic, descending(self.standing), []
+        if self.earlier and self.earlier[-1].model_only:
+            recent = self.history.store.find(
+                Individual, self.history.name, states=["model-only"], generation=self.number - 1
+            )
+            rows = order[: genetic.elite]
+        elif genetic.inner_generations:
+            rows = order[:PARENTS]
         else:
-            rows = np.arange(len(self.results))[-self.problem.search.batch :]
-        lines = np.c_[np.arange(len(rows)), np.full(len(rows), -1)]
-        crowd = Crowd(self.points[rows], self.merits[rows], lines)
-        return [self.results[row].individual for row in rows], crowd.message()
+            rows = np.union1d(
+                np.arange(len(order))[-self.problem.search.batch :], order[: genetic.elite]
+            )
+        points = np.vstack([self.points[rows], encode(self.space, [one.point for one in recent])])
+        predicted = self._merits(
+            [{name: p.mean for name, p in one.predicted.items()} for one in recent]
+        )
+        outcomes = np.vstack(
+            [
+                self.outcomes[rows],
+                np.c_[predicted, np.ones(len(recent))][:, : self.outcomes.shape[1]],
+            ]
+        )
+        merits = Goals(self.problem, outcomes.shape[1]).standing(outcomes)
+        lines = np.c_[np.arange(len(points)), np.full(len(points), -1)]
+        ids = [self.results[row].individual for row in rows] + [one.id for one in recent]
+        return ids, Crowd(points, merits, lines).message()
 
-    def models(self, ids: Sequence[str]) -> tuple[ClusterModel, ...]:
+    def offspring(self, generation: Generation) -> int:
+        """How many to breed: more than the batch where a model will pick among them."""
+        enlarge = self.method.control.enlarge if generation.models else 1
+        return max(
+            generation.size, min(enlarge * generation.size, MAX_OFFSPRING_CELLS // self.space.size)
+        )
+
+    def progress(self) -> float:
+        spent = sum(generation.size for generation in self.earlier if not generation.model_only)
+        return min(spent / (self.problem.search.budget or math.inf), 1)
+
+    def stored_beliefs(self, ids: Sequence[str]) -> Beliefs | None:
         records = self.history.store.get(ModelRecord, self.history.name, ids)
-        return tuple(records[id].trained.model for id in ids)
+        return self.beliefs([records[id].trained.model for id in ids]) if ids else None
+
+    def beliefs(self, models: Sequence[ClusterModel]) -> Beliefs:
+        # What cannot be made today sets no bar, unless there is nothing else.
+        rows = np.flatnonzero(allowed(self.space, self.points, as_made=True))
+        rows = rows if len(rows) else np.argsort(self.standing, kind="stable")[:1]
+        leaders = rows[descending(self.standing[rows])[: LEADERS * len(self.problem.goals)]]
+        return Beliefs(
+            models=tuple(models),
+            leaders=pack(self.points[leaders]),
+            worst=pack(span(self.outcomes)[0]),
+        )
+
+    def _merits(self, rows: Sequence[Mapping[str, float]]) -> Floats:
+        objectives = self.problem.objectives
+        merits = [[o.sign * values.get(o.name, math.nan) for o in objectives] for values in rows]
+        return np.array(merits, float).reshape(-1, len(objectives))

@@ -8,7 +8,7 @@ from evohedra.emission import emit_jobs
 from evohedra.frozen import Frozen
 from evohedra.history import now
 from evohedra.runners.base import Runner, Wanted
-from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, SelectTask, TrainTask
+from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, SelectTask
 from evohedra_schemas.records import Generation, ModelRecord
 from evohedra_worker.arrays import pack
 
@@ -30,23 +30,22 @@ class Stages:
             return {"state": "select"}
         if not frozen.method.models.candidates:
             return {"state": "allot"}
-        task = ClusterTask(**frozen.header, points=pack(frozen.points))
+        last = frozen.earlier[-1] if frozen.earlier else None
+        if (
+            last
+            and last.models
+            and not generation.learned
+            and last.problem_version == generation.problem_version
+        ):
+            return {"state": "allot", "models": last.models}
+        task = ClusterTask(**frozen.header, points=pack(frozen.points[frozen.training_rows()]))
         return {"state": "train", "clusters": self.runner.run([task], self.wanted)[0]}
 
     def train(self, generation: Generation) -> Changes:
         """Step 3: a task for each cluster."""
         frozen, clusters = self.frozen, generation.clusters
         assert clusters
-        tasks = [
-            TrainTask(
-                **frozen.header,
-                index=index,
-                points=pack(frozen.points[list(members)]),
-                merits=pack(frozen.merits[list(members)]),
-                columns=clusters.columns,
-            )
-            for index, members in enumerate(clusters.members)
-        ]
+        tasks = [frozen.train_task(index, clusters) for index in range(len(clusters.members))]
         records = [
             ModelRecord(
                 campaign=generation.campaign,
@@ -65,26 +64,34 @@ class Stages:
         ids, parents = frozen.parents()
         task = AllotTask(
             **frozen.header,
-            models=frozen.models(generation.models),
+            beliefs=frozen.stored_beliefs(generation.models),
+            shared=generation.shared,
             parents=parents,
             taken=frozen.taken,
             count=generation.size,
+            offspring=frozen.offspring(generation),
         )
         allotment = self.runner.run([task], self.wanted)[0]
-        return {"state": "evolve", "parents": tuple(ids), "allotment": allotment}
+        return {
+            "state": "evolve",
+            "parents": tuple(ids),
+            "allotment": allotment,
+            "shared": allotment.shared,
+        }
 
     def evolve(self, generation: Generation) -> Changes:
         """Step 5: a task for each parcel of polyhedra."""
-        frozen, models = self.frozen, self.frozen.models(generation.models)
+        frozen, beliefs = self.frozen, self.frozen.stored_beliefs(generation.models)
         assert generation.allotment
         tasks = [
             EvolveTask(
                 **frozen.header,
                 index=index,
-                models=tuple(models[cluster] for cluster in parcel.clusters),
+                beliefs=beliefs,
                 parcel=parcel,
                 taken=frozen.taken,
-                best=max((model.best for model in models), default=0),
+                progress=frozen.progress(),
+                shared=generation.shared,
             )
             for index, parcel in enumerate(generation.allotment.parcels)
         ]
@@ -96,9 +103,9 @@ class Stages:
         frozen = self.frozen
         task = SelectTask(
             **frozen.header,
-            models=frozen.models(generation.models),
+            beliefs=frozen.stored_beliefs(generation.models),
             offspring=generation.offspring,
-            leaders=frozen.leaders(),
+            shared=generation.shared,
             pending=frozen.pending(),
             taken=frozen.taken,
             count=generation.size,

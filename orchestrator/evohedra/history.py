@@ -52,12 +52,16 @@ class History:
         """Every job as it was first seen: good for its point, not for its state."""
         return self._remember(Job, self.store.ids(Job, self.name))
 
-    def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
-        """The measurements that count, oldest first: of all, or of these."""
+    def trials(self, ids: Collection[str] | None = None) -> dict[str, Measurement]:
+        """Each trial's latest result, oldest trial first: of all measurements, or of these."""
         known = self.measurements()
         chosen = known.values() if ids is None else [known[id] for id in ids]
-        counted = [measurement for measurement in chosen if measurement.state == "measured"]
-        return sorted(counted, key=lambda measurement: (measurement.generation, measurement.id))
+        ordered = sorted(chosen, key=lambda one: (one.generation, one.tag, one.revision))
+        return {one.tag: one for one in ordered if one.state != "conflict"}
+
+    def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
+        """The measurements that count."""
+        return [one for one in self.trials(ids).values() if not one.excluded]
 
     def _remember(self, kind: type[R], ids: Collection[str]) -> dict[str, R]:
         with self._lock:

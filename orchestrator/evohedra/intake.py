@@ -2,150 +2,230 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Literal
 
 from evohedra.history import History, now
 from evohedra.leases import change
 from evohedra.lifecycle import OPEN, after
 from evohedra_schemas.base import Point
-from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.errors import ConflictError, InputError, NotFoundError, refuse
 from evohedra_schemas.exchange import Outcome, Receipt
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Job, Measurement
-from evohedra_schemas.variables import Categorical, repeated
+from evohedra_schemas.variables import repeated
 
-SAME_DOSE = 1e-6
-"""A spreadsheet drops digits, so amounts that agree this closely are the planned one."""
+SAME_DOSE, SAME_VALUE = 1e-6, 1e-9
+"""A spreadsheet drops digits, so numbers that agree this closely are the same."""
+
+OnConflict = Literal["refuse", "keep", "correct"]
+"""A result that contradicts the stored one is refused, is kept beside it, or takes its place."""
 
 
 def take(
     history: History,
     outcomes: Sequence[Outcome],
-    *,
-    keep_conflicts: bool = False,
+    on_conflict: OnConflict = "refuse",
     dry_run: bool = False,
+    note: str | None = None,
 ) -> Receipt:
-    """Stores all the outcomes or, if one is bad, none.
-
-    A result that contradicts a stored one is bad, unless it is to be kept on record beside it.
-    """
-    store, campaign = history.store, history.campaign()
-    jobs = store.get(Job, history.name, [outcome.id for outcome in outcomes])
-    refuse(problem for outcome in outcomes for problem in _problems(campaign, jobs, outcome))
-    if twice := repeated(outcome.id for outcome in outcomes):
+    """Stores all the outcomes or, if one is bad, none."""
+    store, campaign, ids = history.store, history.campaign(), [outcome.id for outcome in outcomes]
+    if twice := repeated(ids):
         raise InputError(f"{twice} is given twice. Nothing was stored.")
+    jobs, stored = store.get(Job, history.name, ids), revisions(history, ids)
+    refuse(
+        text
+        for outcome in outcomes
+        for text in _mistakes(campaign, outcome, jobs.get(outcome.id), stored)
+    )
 
-    new = [_measurement(campaign, jobs[o.id], o) for o in outcomes if o.values]
-    stored = store.get(Measurement, history.name, jobs)
-    if not keep_conflicts and (
-        clashes := [m for m in new if m.id in stored and not _same(m, stored[m.id])]
-    ):
-        raise ConflictError(_describe_conflicts(clashes, stored))
-    fresh = [measurement for measurement in new if measurement.id not in stored]
-    if not dry_run and len(inserted := store.insert(fresh)) < len(fresh):
-        fresh, ours = inserted, {measurement.id for measurement in inserted}
-        stored = store.get(Measurement, history.name, jobs.keys() - ours)
+    kinds: defaultdict[str, list[str]] = defaultdict(list)
+    new = [
+        _measurement(campaign, o, jobs.get(o.id), stored, note)
+        for o in outcomes
+        if o.values or o.unmakeable
+    ]
+    while new:
+        writes = [_placed(one, stored.get(one.tag, []), on_conflict) for one in new]
+        if on_conflict == "refuse" and (
+            clashes := [one for kind, one in writes if kind == "conflicts"]
+        ):
+            raise ConflictError(_describe(clashes, stored))
+        wanted = [one for kind, one in writes if kind != "repeated"]
+        lost = (
+            set()
+            if dry_run
+            else {one.tag for one in wanted} - {one.tag for one in store.insert(wanted)}
+        )
+        lost -= {one.tag for kind, one in writes if kind == "conflicts"}
+        for kind, one in (write for write in writes if write[1].tag not in lost):
+            kinds[kind].append(one.tag)
+            if kind in ("measured", "unmakeable"):
+                kinds["late"] += [one.tag] * one.late
+                kinds["dosed_differently"] += [one.tag] * (one.point != jobs[one.tag].point)
+        # Someone else wrote these first. Ours are judged again beside theirs, and not dropped.
+        new, stored = [one for one in new if one.tag in lost], stored | revisions(history, lost)
+        on_conflict = "keep" if on_conflict == "refuse" else on_conflict
 
-    conflicts = [m for m in new if m.id in stored and not _same(m, stored[m.id])]
-    errors = {o.id: o.error for o in outcomes if o.error and o.id not in stored}
-    failed = [id for id in errors if jobs[id].state in OPEN]
+    faults = {o.id: o.error for o in outcomes if o.error and not o.unmakeable}
+    for id in faults:
+        kinds["failed" if id not in stored and jobs[id].state in OPEN else "repeated"].append(id)
     if not dry_run:
-        store.insert([_as_conflict(measurement) for measurement in conflicts])
-        change(history, [m.id for m in new], lambda job: after(job, "measure", error=None))
-        change(history, failed, lambda job: after(job, "fail", error=errors[job.id]))
-    mattered = {*(m.id for m in (*fresh, *conflicts)), *failed}
-    return Receipt(
-        measured=tuple(m.id for m in fresh),
-        failed=tuple(failed),
-        repeated=tuple(outcome.id for outcome in outcomes if outcome.id not in mattered),
-        conflicts=tuple(m.id for m in conflicts),
-        late=tuple(m.id for m in fresh if m.late),
-        dosed_differently=tuple(m.id for m in fresh if m.point != jobs[m.id].point),
+        change(history, jobs.keys() - faults, lambda job: after(job, "measure", error=None))
+        change(history, kinds["failed"], lambda job: after(job, "fail", error=faults[job.id]))
+    return Receipt.model_validate(kinds)
+
+
+def exclude(history: History, ids: Collection[str], note: str | None, undo: bool = False) -> None:
+    """Keeps results from the models and the standings, or lets them back in."""
+    while ids:
+        stored = revisions(history, ids)
+        if missing := [id for id in ids if id not in stored]:
+            raise NotFoundError(
+                f"{history.name} has no result for {missing[0]!r}. Nothing was changed."
+            )
+        changes = {"excluded": not undo, "note": note, "received": now()}
+        wanted = [_revised(old[-1], changes) for old in stored.values() if old[-1].excluded == undo]
+        ids = {one.tag for one in wanted} - {one.tag for one in history.store.insert(wanted)}
+
+
+def revisions(history: History, trials: Collection[str]) -> dict[str, list[Measurement]]:
+    """The results that each of these trials has had, oldest first."""
+    found: dict[str, list[Measurement]] = {}
+    ids = trials
+    while ids:
+        latest = history.store.get(Measurement, history.name, ids).values()
+        for one in latest:
+            found.setdefault(one.tag, []).append(one)
+        ids = [f"{one.tag}#{one.revision + 1}" for one in latest]
+    return found
+
+
+def _mistakes(
+    campaign: CampaignRecord,
+    outcome: Outcome,
+    job: Job | None,
+    stored: Mapping[str, list[Measurement]],
+) -> Iterator[str]:
+    if not job and outcome.id not in stored:
+        yield f"{outcome.id}: the campaign {campaign.id} has no such job."
+        return
+    # A job that was handed out under an earlier version of the problem answers in its terms.
+    names = dict.fromkeys(o.name for problem in campaign.problems for o in problem.objectives)
+    for name in outcome.values.keys() - names:
+        yield f"{outcome.id}: {name!r} is not an objective.{suggest(name, names)}"
+    known = job.point if job else stored[outcome.id][-1].point
+    for name, value in outcome.point.items():
+        mistakes = [next(problem.mistakes({name: value}), None) for problem in campaign.problems]
+        if all(mistakes) and known.get(name, math.nan) != value:
+            yield f"{outcome.id}: {mistakes[-1]}"
+
+
+def _measurement(
+    campaign: CampaignRecord,
+    outcome: Outcome,
+    job: Job | None,
+    stored: Mapping[str, list[Measurement]],
+    note: str | None,
+) -> Measurement:
+    source = stored[outcome.id][-1] if outcome.id in stored else job
+    assert source
+    doses: Point = {
+        k: v for k, v in outcome.point.items() if not _agree(v, source.point.get(k), SAME_DOSE)
+    }
+    received = now()
+    ran_out = job and (
+        (job.hold and job.hold.expires <= received) or outcome.lease not in (None, job.tag)
+    )
+    return Measurement(
+        campaign=source.campaign,
+        id=outcome.id,
+        tag=outcome.id,
+        generation=source.generation,
+        individual=source.individual,
+        point=source.point | doses,
+        values=outcome.values,
+        unmakeable=outcome.unmakeable,
+        note=note or outcome.error,
+        problem_version=len(campaign.problems),
+        received=received,
+        late=bool(ran_out),
     )
 
 
-def refuse(problems: Iterable[str], advice: str = "Nothing was stored.") -> None:
-    if lines := list(problems):
-        more = [f"... and {len(lines) - 100} more."] if len(lines) > 100 else []
-        raise InputError("\n".join([*lines[:100], *more, advice]))
+def _placed(
+    new: Measurement, old: Sequence[Measurement], on_conflict: OnConflict
+) -> tuple[str, Measurement]:
+    """What a result is to those before it, named as in a receipt, and the record that it becomes."""
+    if not old:
+        return "unmakeable" if new.unmakeable else "measured", new
+    # An old sheet that is told again must not undo a correction, unless it is meant as one.
+    if any(
+        _fits(new, one) and new.values.keys() <= one.values.keys()
+        for one in (old[-1:] if on_conflict == "correct" else old)
+    ):
+        return "repeated", new
+    if (
+        _fits(new, old[-1]) or on_conflict == "correct"
+    ):  # The first only adds values that were missing.
+        changes = new.model_dump(
+            include={"point", "unmakeable", "note", "received", "problem_version"}
+        )
+        values = {} if new.unmakeable else old[-1].values | new.values
+        return "corrected", _revised(old[-1], changes | {"values": values})
+    digest = hashlib.sha256(new.model_dump_json(include={"point", "values"}).encode()).hexdigest()
+    return "conflicts", new.model_copy(
+        update={"id": f"{new.id}~{digest[:12]}", "state": "conflict"}
+    )
 
 
-def agree(a: object, b: object, tolerance: float) -> bool:
+def _revised(old: Measurement, changes: Mapping[str, object]) -> Measurement:
+    number = old.revision + 1
+    return old.model_copy(
+        update={**changes, "id": f"{old.tag}#{number}", "state": "revision", "revision": number}
+    )
+
+
+def _fits(new: Measurement, old: Measurement) -> bool:
+    return (
+        new.unmakeable == old.unmakeable
+        and all(
+            _agree(value, old.values.get(name, value), SAME_VALUE)
+            for name, value in new.values.items()
+        )
+        and all(_agree(value, old.point.get(name), SAME_DOSE) for name, value in new.point.items())
+    )
+
+
+def _agree(a: object, b: object, tolerance: float) -> bool:
+    if (
+        isinstance(a, int | float)
+        and isinstance(b, int | float | None)
+        and tolerance == SAME_DOSE
+        and not b
+    ):
+        return -1e-7 < a < 1e-15  # Round-off, where nothing was planned.
     if isinstance(a, int | float) and isinstance(b, int | float):
-        return math.isclose(a, b, rel_tol=tolerance, abs_tol=1e-300)
+        return math.isclose(a, b, rel_tol=tolerance)
     return a == b
 
 
-def _problems(campaign: CampaignRecord, jobs: Mapping[str, Job], outcome: Outcome) -> Iterable[str]:
-    if outcome.id not in jobs:
-        yield f"{outcome.id}: the campaign {campaign.id} has no such job."
-    names = [objective.name for objective in campaign.problem.objectives]
-    for name in outcome.values.keys() - names:
-        yield f"{outcome.id}: {name!r} is not an objective.{suggest(name, names)}"
-    yield from (f"{outcome.id}: {text}" for text in point_problems(campaign.problem, outcome.point))
-
-
-def point_problems(problem: Problem, point: Mapping[str, object]) -> Iterable[str]:
-    """What keeps this from being a point at all. It may still lie outside the rules."""
-    columns = problem.columns if point else {}
-    for name, value in point.items():
-        variable = columns.get(name)
-        if variable is None:
-            yield f"{name!r} is not a variable or component.{suggest(name, columns)}"
-        elif value is not None and isinstance(value, str) != isinstance(variable, Categorical):
-            yield f"{name} is {value!r}, but takes {'a number' if isinstance(value, str) else 'a label'}."
-        elif isinstance(variable, Categorical) and value not in (None, *variable.values):
-            yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
-
-
-def _measurement(campaign: CampaignRecord, job: Job, outcome: Outcome) -> Measurement:
-    point: Point = job.point | {
-        name: value
-        for name, value in outcome.point.items()
-        if not agree(value, job.point.get(name), SAME_DOSE)
-        and not _no_amount(value, job.point.get(name))
-    }
-    received = now()
-    ran_out = job.hold is not None and job.hold.expires <= received
-    return Measurement(
-        campaign=job.campaign,
-        id=job.id,
-        tag=job.id,
-        generation=job.generation,
-        individual=job.individual,
-        point=point,
-        values=outcome.values,
-        problem_version=len(campaign.problems),
-        received=received,
-        late=ran_out or job.state == "cancelled" or outcome.lease not in (None, job.tag),
-    )
-
-
-def _no_amount(value: object, planned: object) -> bool:
-    """Round-off such as -1e-9, where nothing was planned."""
-    return planned == 0 and isinstance(value, float) and -1e-7 < value < 1e-15
-
-
-def _same(a: Measurement, b: Measurement) -> bool:
-    return (
-        a.values.keys() == b.values.keys()
-        and all(agree(value, b.values[name], 1e-9) for name, value in a.values.items())
-        and all(agree(value, b.point.get(name), SAME_DOSE) for name, value in a.point.items())
-    )
-
-
-def _as_conflict(measurement: Measurement) -> Measurement:
-    content = measurement.model_dump_json(include={"point", "values"})
-    digest = hashlib.sha256(content.encode()).hexdigest()[:12]
-    return measurement.model_copy(update={"id": f"{measurement.id}~{digest}", "state": "conflict"})
-
-
-def _describe_conflicts(new: Sequence[Measurement], stored: Mapping[str, Measurement]) -> str:
+def _describe(new: Sequence[Measurement], stored: Mapping[str, list[Measurement]]) -> str:
     def differences(a: Measurement, b: Measurement) -> str:
-        old = {**b.point, **b.values}
-        items = {**a.point, **a.values}.items()
-        return ", ".join(f"{k} = {old.get(k)}, not {v}" for k, v in items if v != old.get(k))
+        ours, theirs = ({**one.point, **one.values, "unmakeable": one.unmakeable} for one in (a, b))
+        return ", ".join(
+            f"{k} = {theirs.get(k)}, not {v}" for k, v in ours.items() if v != theirs.get(k)
+        )
 
-    lines = [f"{m.id} is already stored with {differences(m, stored[m.id])}." for m in new[:20]]
-    return "\n".join([*lines, "Nothing was stored."])
+    lines = [
+        f"{one.tag} is already stored with {differences(one, stored[one.tag][-1])}."
+        for one in new[:20]
+    ]
+    return "\n".join(
+        [
+            *lines,
+            "Nothing was stored. To replace stored results, tell them as corrections (--correct).",
+        ]
+    )

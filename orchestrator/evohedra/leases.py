@@ -25,10 +25,10 @@ def lease(
     record = store.one(Lease, name, id) if request_id else None
     # Jobs may carry the id without a record, if the first answer was cut short by a crash.
     jobs = store.find(Job, name, tag=id, states=["leased"]) if request_id and not record else []
-    if not record and campaign.state == "running":
+    if not record and campaign.state == "running" and campaign.reviewed == len(campaign.problems):
         hold = Hold(holder=holder, expires=now() + timedelta(seconds=seconds), on_expiry=on_expiry)
         while len(jobs) < count and (
-            queued := store.find(Job, name, states=["queued"], limit=count - len(jobs))
+            queued := _next(history, campaign.generation, count - len(jobs))
         ):
             jobs += store.replace(
                 [new for j in queued if (new := after(j, "lease", tag=id, hold=hold))]
@@ -102,7 +102,21 @@ def change(history: History, ids: Collection[str], rule: Callable[[Job], Job | N
 
 
 def shown(job: Job) -> OpenJob:
-    return OpenJob(id=job.id, point=job.point, generation=job.generation, state=job.state)
+    return OpenJob(
+        id=job.id,
+        point=job.point,
+        generation=job.generation,
+        state=job.state,
+        slot=job.slot,
+        plate=job.plate,
+        flag=job.flag,
+    )
+
+
+def _next(history: History, emitted: int, count: int) -> list[Job]:
+    """Those of a generation that is still being emitted may yet have to be reviewed."""
+    queued = history.store.find(Job, history.name, states=["queued"], limit=count)
+    return [job for job in queued if job.generation <= emitted]
 
 
 def _ids_under(history: History, lease: str) -> list[str]:

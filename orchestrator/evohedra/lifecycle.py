@@ -27,4 +27,6 @@ TRANSITIONS: dict[Event, tuple[tuple[JobState, ...], JobState]] = {
 def after(job: Job, event: Event, **changes: object) -> Job | None:
     """The job after the event, or None if the event means nothing in its state."""
     sources, target = TRANSITIONS[event]
+    if target == "queued" and job.flag:  # The problem no longer allows it, so nobody else gets it.
+        target = "cancelled"
     return job.model_copy(update={"state": target, **changes}) if job.state in sources else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from evohedra.control import run_on_model
 from evohedra.lifecycle import OPEN, after
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.records import CampaignRecord, Generation, Job
@@ -19,14 +20,15 @@ class Snapshot:
     upcoming: Generation | None
     jobs: Mapping[str, int]
     """How many jobs are in each state."""
+    measurements: int
     leased: list[Job]
     answered: list[Job]
     """Jobs that have a result and do not know it yet."""
     waiting: int
-    """Open jobs of the last generation. Only counted if a quorum or a deadline needs it."""
+    """Open jobs of the last plate. Only counted if a quorum or a deadline needs it."""
     reachable_since: datetime | None
-    best: Result | None
-    """Only looked up if a target or patience needs it."""
+    front: list[Result]
+    """The best results. Only looked up if a target or patience needs it."""
 
     @property
     def open(self) -> int:
@@ -45,6 +47,12 @@ class Write:
 @dataclass(frozen=True)
 class Begin:
     size: int
+    replacing: bool = False
+
+
+@dataclass(frozen=True)
+class Review:
+    campaign: CampaignRecord
 
 
 @dataclass(frozen=True)
@@ -52,12 +60,12 @@ class Continue:
     generation: Generation
 
 
-Step = Write | Begin | Continue
+Step = Write | Review | Begin | Continue
 Rule = Callable[[Snapshot, datetime], Step | None]
 
 
 def plan(snapshot: Snapshot, now: datetime) -> Step | None:
-    rules: tuple[Rule, ...] = (_settle, _expire, _finish_or_reopen, _continue, _begin)
+    rules: tuple[Rule, ...] = (_settle, _expire, _review, _finish_or_reopen, _continue, _begin)
     return next(filter(None, (rule(snapshot, now) for rule in rules)), None)
 
 
@@ -78,6 +86,11 @@ def _expire(snapshot: Snapshot, now: datetime) -> Step | None:
         if job.hold and due(job.hold.expires) and (new := after(job, job.hold.on_expiry))
     ]
     return Write(expired) if expired else None
+
+
+def _review(snapshot: Snapshot, now: datetime) -> Step | None:
+    campaign = snapshot.campaign
+    return Review(campaign) if campaign.reviewed != len(campaign.problems) else None
 
 
 def _finish_or_reopen(snapshot: Snapshot, now: datetime) -> Step | None:
@@ -102,13 +115,19 @@ def _begin(snapshot: Snapshot, now: datetime) -> Step | None:
     search = snapshot.campaign.problem.search
     if snapshot.campaign.state != "running" or _nothing_more(snapshot):
         return None
+    replacing = False
     if search.trigger.in_flight:
         # An overdue job waits for a person, and keeps no evaluator busy.
         size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)
+    elif not (snapshot.open and snapshot.emitted) or _early(snapshot, now):
+        size = search.batch
     else:
-        size = search.batch if not snapshot.open or _early(snapshot, now) else 0
+        size, replacing = (
+            min(snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled, search.batch),
+            True,
+        )
     size = min(size, search.budget - snapshot.spent) if search.budget else size
-    return Begin(size) if size > 0 else None
+    return Begin(size, replacing) if size > 0 else None
 
 
 def _early(snapshot: Snapshot, now: datetime) -> bool:
@@ -117,7 +136,8 @@ def _early(snapshot: Snapshot, now: datetime) -> bool:
     if not snapshot.emitted or not (trigger.quorum or trigger.deadline):
         return False
     last = snapshot.emitted[-1]
-    resolved = last.size - snapshot.waiting
+    plate = next(one for one in reversed(snapshot.emitted) if one.generation == last.plate)
+    last, resolved = plate, plate.size - snapshot.waiting
     if resolved >= (trigger.quorum or 1) * last.size - 1e-9:
         return True
     # A deadline with nothing resolved would pile up generations that have learned nothing.
@@ -127,29 +147,30 @@ def _early(snapshot: Snapshot, now: datetime) -> bool:
 
 def _target_met(snapshot: Snapshot) -> str | None:
     problem = snapshot.campaign.problem
-    target, objective = problem.search.target, problem.objectives[0]
-    if target is None or not snapshot.best:
-        return None
-    return (
-        "target" if objective.sign * (snapshot.best.values[objective.name] - target) >= 0 else None
+    target, goal = problem.search.target, problem.goals[0]
+    met = target is not None and any(
+        goal.sign * (best.values[goal.name] - target) >= 0 for best in snapshot.front
     )
+    return "target" if met else None
 
 
 def _nothing_more(snapshot: Snapshot) -> str | None:
     """Why there should be no further generation."""
     campaign, search = snapshot.campaign, snapshot.campaign.problem.search
-    last = snapshot.emitted[-1] if snapshot.emitted else None
-    if (
-        last
-        and last.batch
-        and last.batch.exhausted
-        and last.problem_version == len(campaign.problems)
-    ):
+    last, control = snapshot.emitted[-1] if snapshot.emitted else None, search.method.control
+    current = last is not None and last.problem_version == len(campaign.problems)
+    if current and last and last.batch and last.batch.exhausted and not last.model_only:
         return "exhausted"
+    if control.kind == "none" and run_on_model(snapshot.emitted) >= control.model_generations:
+        if snapshot.measurements == sum(len(generation.learned) for generation in snapshot.emitted):
+            return "model-only"
     if search.budget and snapshot.spent >= search.budget:
         return "budget"
-    if search.patience and snapshot.best:
-        since = max(snapshot.best.generation, campaign.reopened)
-        if sum(g.size for g in snapshot.emitted[since:]) >= search.patience * search.batch:
+    if search.patience and snapshot.front:
+        since = max(campaign.reopened, *(best.generation for best in snapshot.front))
+        if (
+            sum(g.size for g in snapshot.emitted[since:] if not (g.model_only or g.slots))
+            >= search.patience * search.batch
+        ):
             return "patience"
     return None

@@ -43,7 +43,13 @@ def problem(preset: str = "auto", seed: int = 0) -> Problem:
                 {"name": "metals", "type": "mixture", **metals},
             ],
             "constraints": [{"type": "linear", "terms": {"Pt": 1, "Ir": 1, "Rh": 1}, "max": 0.6}],
-            "search": {"batch": 16, "budget": 128, "seed": seed, "preset": preset},
+            "search": {
+                "batch": 16,
+                "budget": 128,
+                "seed": seed,
+                "preset": preset,
+                "genetic": {"inherit": True},
+            },
         }
     )
 

@@ -1,14 +1,85 @@
-"""Which results are the best."""
+"""Which measured points are the best."""
 
+import statistics
 from collections.abc import Sequence
 
+from evohedra import versions
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Measurement
+from evohedra_schemas.records import CampaignRecord, Measurement
 
 
-def best(problem: Problem, results: Sequence[Measurement]) -> Result | None:
-    """The best measured point; of equals, the earliest."""
-    objective = problem.objectives[0]
-    top = max(results, key=lambda m: objective.sign * m.values[objective.name], default=None)
-    return top and Result(id=top.tag, point=top.point, values=top.values, generation=top.generation)
+def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[list[Measurement]]:
+    """The replicates of each point that may be recommended today, best first by the goals in order."""
+    problem, groups = campaign.problem, dict[tuple[object, ...], list[Measurement]]()
+    columns = list(problem.columns)
+    for result in eligible(campaign, [result for result in results if result.values]):
+        groups.setdefault(tuple(result.point.get(name) or 0 for name in columns), []).append(result)
+    fit = [(group, means) for group in groups.values() if _fits(problem, means := _means(group))]
+    return [
+        group
+        for group, means in sorted(fit, key=lambda pair: [-m for m in _merits(problem, pair[1])])
+    ]
+
+
+def best(campaign: CampaignRecord, results: Sequence[Measurement]) -> Result | None:
+    return next(map(summary, ranking(campaign, results)), None)
+
+
+def front(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Result]:
+    """The points that no other matches in every goal. With one goal, the best alone."""
+    kept: list[tuple[list[float], Result]] = []
+    ranked = ranking(campaign, results)
+    for group in ranked if len(campaign.problem.goals) > 1 else ranked[:1]:
+        merits = _merits(campaign.problem, _means(group))
+        if not any(
+            all(a >= b for a, b in zip(other, merits, strict=True)) for other, _ in reversed(kept)
+        ):
+            kept.append((merits, summary(group)))
+    return [result for _, result in kept]
+
+
+def summary(group: Sequence[Measurement]) -> Result:
+    first = group[0]
+    return Result(
+        id=first.tag,
+        point=first.point,
+        values=_means(group),
+        replicates=len(group),
+        generation=first.generation,
+    )
+
+
+def eligible(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Measurement]:
+    """Results from outside today's space teach the models, and are never recommended."""
+    same = [versions.same_space(version, campaign.problem) for version in campaign.problems]
+    doubtful = [one for one in results if one.imported or not all(same)]
+    if not doubtful:
+        return list(results)
+    from evohedra.judging import breaches
+
+    problem = versions.widened(campaign.problems, doubtful)
+    verdicts = breaches(problem, [one.point for one in doubtful], as_made=True)
+    outside = {one.id for one, rule in zip(doubtful, verdicts, strict=True) if rule}
+    return [one for one in results if one.id not in outside]
+
+
+def _means(group: Sequence[Measurement]) -> dict[str, float]:
+    if len(group) == 1:
+        return group[0].values
+    names = dict.fromkeys(name for one in group for name in one.values)
+    return {
+        name: statistics.fmean(one.values[name] for one in group if name in one.values)
+        for name in names
+    }
+
+
+def _fits(problem: Problem, values: dict[str, float]) -> bool:
+    return all(
+        o.accepts(values.get(o.name)) and (o.name in values or not o.goal)
+        for o in problem.objectives
+    )
+
+
+def _merits(problem: Problem, values: dict[str, float]) -> list[float]:
+    return [goal.sign * values[goal.name] for goal in problem.goals]

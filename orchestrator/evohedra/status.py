@@ -10,7 +10,7 @@ from evohedra.runners.base import Runner
 from evohedra.store.base import Store
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Summary
-from evohedra_schemas.records import Job, ModelRecord
+from evohedra_schemas.records import CampaignRecord, Job, ModelRecord
 
 
 def summaries(store: Store) -> list[Summary]:
@@ -34,6 +34,7 @@ def status(history: History, runner: Runner) -> Status:
     workers = runner.workers()
     campaign, results = history.campaign(), history.results()
     jobs = history.store.tally(Job, history.name)
+    front = standings.front(campaign, results)
     upcoming = history.generation(campaign.generation + 1)
     return Status(
         name=campaign.id,
@@ -42,7 +43,10 @@ def status(history: History, runner: Runner) -> Status:
         objectives=campaign.problem.objectives,
         generation=campaign.generation,
         stage=upcoming.state if upcoming else None,
-        evaluated=len(results),
+        version=len(campaign.problems),
+        evaluated=sum(not (one.imported or one.unmakeable) for one in results),
+        imported=sum(one.imported for one in results),
+        unmakeable=sum(one.unmakeable and not one.imported for one in results),
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
@@ -51,8 +55,13 @@ def status(history: History, runner: Runner) -> Status:
         if workers is None
         else len({name for names in workers.values() for name in names}),
         budget=campaign.problem.search.budget,
-        best=standings.best(campaign.problem, results),
-        notes=(*_needs(jobs, workers), *_model_notes(history, campaign.generation)),
+        best=front[0] if front else None,
+        front=len(front),
+        notes=(
+            *_needs(jobs, workers),
+            *_flags(history, campaign),
+            *_model_notes(history, campaign.generation),
+        ),
     )
 
 
@@ -63,6 +72,14 @@ def _needs(jobs: dict[str, int], workers: dict[str, list[str]] | None) -> Iterat
         yield "the broker cannot be reached, so no worker can be"
     elif workers and (idle := [queue for queue, names in workers.items() if not names]):
         yield f"no worker is running for {' or '.join(idle)} tasks: start one with `evohedra worker`"
+
+
+def _flags(history: History, campaign: CampaignRecord) -> list[str]:
+    jobs = history.store.find(Job, history.name, states=OPEN) if len(campaign.problems) > 1 else []
+    flagged = sum(job.flag is not None for job in jobs)
+    return [
+        f"jobs that are out and no longer allowed: {flagged}. See `evohedra jobs`, then tell or reject them"
+    ] * bool(flagged)
 
 
 def _model_notes(history: History, number: int) -> list[str]:

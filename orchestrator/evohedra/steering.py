@@ -1,16 +1,19 @@
 """What a user decides about a whole campaign: to create it, change it, hold it or end it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
-from evohedra import driver
+from evohedra import driver, versions
 from evohedra.history import History, now
 from evohedra.store.base import Store
-from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, CampaignState, Job
+from evohedra_schemas.records import CampaignRecord, CampaignState, Job, Measurement
+
+MAX_VERSIONS = 1000
 
 
 def require_feasible(problem: Problem) -> None:
@@ -35,17 +38,38 @@ def create(store: Store, problem: Problem) -> History:
 def change_search(history: History, **settings: Any) -> None:
     """Makes a new version of the problem with other search settings."""
 
-    def revised(campaign: CampaignRecord) -> dict[str, Any]:
-        data = campaign.problem.model_dump()
-        data["search"] |= settings
-        try:
-            problem = Problem.model_validate(data)
-        except ValidationError as error:
-            raise InputError("\n".join(explain(error, data))) from None
-        return {"problems": (*campaign.problems, problem), "reopened": campaign.generation}
+    data = history.campaign().problem.model_dump()
+    data["search"] |= settings
+    try:
+        update(history, Problem.model_validate(data))
+    except ValidationError as error:
+        raise InputError("\n".join(explain(error, data))) from None
 
+
+def update(history: History, problem: Problem) -> None:
+    """Makes this the problem's newest version. No result is lost."""
+
+    def revised(campaign: CampaignRecord) -> dict[str, Any]:
+        if problem.model_dump() == campaign.problem.model_dump():
+            return {}
+        if len(campaign.problems) >= MAX_VERSIONS:
+            raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
+        problems, results = (*campaign.problems, problem), list(history.trials().values())
+        refuse(versions.obstacles(campaign.problem, problem, results), "Nothing was changed.")
+        require_describable(problems, results)
+        return {"problems": problems, "reopened": campaign.generation}
+
+    if not versions.same_space(problem, history.campaign().problem):
+        require_feasible(problem)
     history.amend(revised)
     driver.tidy(history)
+
+
+def require_describable(problems: Sequence[Problem], results: Sequence[Measurement]) -> None:
+    try:
+        versions.widened(problems, results)
+    except ValidationError as error:
+        raise InputError(f"Together with the earlier results: {explain(error, None)[0]}") from None
 
 
 def extend(history: History, evaluations: int) -> None:

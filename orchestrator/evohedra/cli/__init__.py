@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from evohedra.cli import campaigns, farm, keeping, problems, running
+from evohedra.cli import campaigns, farm, keeping, learning, plates, problems, results, running
 from evohedra_schemas.errors import EvohedraError
 
 app = typer.Typer(
@@ -15,9 +15,32 @@ app = typer.Typer(
 )
 for panel, commands in {
     "Start": [problems.demo, problems.check, campaigns.create, running.run],
-    "Plates": [campaigns.ask, campaigns.tell, campaigns.jobs, campaigns.retry],
-    "Results": [campaigns.status, campaigns.export],
-    "Steer": [campaigns.extend, campaigns.pause, campaigns.resume, campaigns.cancel],
+    "Plates": [
+        plates.ask,
+        plates.tell,
+        plates.add,
+        plates.replicate,
+        plates.reject,
+        plates.jobs,
+        plates.retry,
+    ],
+    "Results": [
+        results.status,
+        results.best,
+        results.export,
+        plates.import_,
+        results.correct,
+        results.exclude,
+        results.revisions,
+    ],
+    "Models": [learning.models, learning.fit],
+    "Steer": [
+        campaigns.update,
+        campaigns.extend,
+        campaigns.pause,
+        campaigns.resume,
+        campaigns.cancel,
+    ],
     "Store": [keeping.list_, keeping.dump, keeping.restore, keeping.token],
     "Farm": [farm.serve, farm.worker, farm.workers, farm.flower, farm.evaluate],
 }.items():

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -10,7 +11,8 @@ from rich.text import Text
 
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.base import Point
-from evohedra_schemas.exchange import Status
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.exchange import Result, Status
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
@@ -18,6 +20,7 @@ _REASONS = {
     "budget": "the budget is spent",
     "target": "the target is reached",
     "patience": "patience ran out with no better result",
+    "model-only": "the generations on the model are done; `replicate` has any individual evaluated",
     "exhausted": "the space is exhausted: every allowed point has been tried",
 }
 
@@ -38,6 +41,17 @@ def recipe(problem: Problem, point: Point) -> str:
         if isinstance(v, Mixture) and not point.get(name)
     }
     return pairs({k: v for k, v in point.items() if v is not None and k not in absent})
+
+
+def result(one: Result) -> str:
+    return f"{pairs(one.values)} ({one.id}{f', mean of {one.replicates}' * (one.replicates > 1)})"
+
+
+def write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def plural(count: int, noun: str) -> str:
@@ -62,13 +76,16 @@ def status(problem: Problem, state: Status) -> None:
     counts = [f"{state.evaluated:,} evaluated" + (f" of {state.budget:,}" if state.budget else "")]
     counts += [
         f"{n:,} {word}"
-        for word in ("pending", "overdue", "failed", "conflicts")
+        for word in ("pending", "overdue", "failed", "unmakeable", "imported", "conflicts")
         if (n := getattr(state, word))
     ]
     print(f"{state.name}: {state.state}{reason}")
     print(f"Generation {state.generation}: {', '.join(counts)}")
     if state.best:
-        print(f"Best: {pairs(state.best.values)} ({state.best.id})")
+        print(
+            f"Best: {result(state.best)}"
+            + (f", one of {state.front} on the Pareto front" * (state.front > 1))
+        )
         print(f"  {recipe(problem, state.best.point)}")
     for note in state.notes:
         print(f"Note: {note}")

@@ -74,7 +74,7 @@ def _open_or_create(target: str, store: str | None, broker: str | None) -> Campa
         campaign.close()
         raise ConflictError(
             f"{path} differs from the stored campaign {problem.name!r} in more than [search]. "
-            "Give it another name."
+            f"Make it the new version with `evohedra update {path}`, or give it another name."
         )
     # A file that was only overtaken by `extend` must not take the budget away again.
     if problem not in versions:

@@ -82,7 +82,7 @@ def main(kind: str, target: str) -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What the user's function prints must not get among the answers.
-    sys.path[0] = os.getcwd()
+    sys.path[0] = str(Path.cwd())
     inbox: queue.Queue[str] = queue.Queue()
 
     def listen() -> None:

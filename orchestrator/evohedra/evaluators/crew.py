@@ -137,6 +137,8 @@ def _outcome(job: OpenJob, offer: Offer, answer: object) -> Outcome:
     if not isinstance(answer, Mapping) and len(offer.objectives) == 1:
         answer = {offer.objectives[0]: answer}
     given = answer if isinstance(answer, Mapping) else {}
+    if given.get("unmakeable") is True:
+        return Outcome(id=job.id, unmakeable=True, lease=offer.lease)
     values = {name: given[name] for name in offer.objectives if given.get(name) is not None}
     if not values:
         wanted = " or ".join(map(repr, offer.objectives))

@@ -40,7 +40,7 @@ class LocalDesk:
         driver.tidy(self._history)
 
     def report(self, outcome: Outcome) -> None:
-        intake.take(self._history, [outcome], keep_conflicts=True)
+        intake.take(self._history, [outcome], "keep")
 
 
 def _alive(pid: int) -> bool:

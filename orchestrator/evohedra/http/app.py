@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from evohedra.http import campaigns, metrics, work
+from evohedra.http import campaigns, laboratory, metrics, work
 from evohedra.http.guard import Guard
 from evohedra.service import Service
 from evohedra_schemas.errors import (
@@ -35,7 +35,7 @@ def make_app(service: Service, token: str) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, store=service.store, token=token)
-    for module in (campaigns, work):
+    for module in (campaigns, work, laboratory):
         app.include_router(module.routes)
     registry = metrics.registry(service)
 

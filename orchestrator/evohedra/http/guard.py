@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evohedra import tokens
+from evohedra.sheets.grid import MAX_BYTES as MAX_SHEET_BYTES
 from evohedra.store.base import Store
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.http import MAX_BODY_BYTES
@@ -28,10 +29,11 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request, size = Request(scope), 0
+        limit = MAX_SHEET_BYTES if scope["path"].endswith(("/plate", "/import")) else MAX_BODY_BYTES
         try:
             if scope["path"] not in PUBLIC:
                 request.state.holder = await self._admit(request)
-            _check_size(int(request.headers.get("content-length", 0)))
+            _check_size(int(request.headers.get("content-length", 0)), limit)
         except HTTPException as error:
             return await JSONResponse({"detail": error.detail}, error.status_code, error.headers)(
                 scope, receive, send
@@ -40,7 +42,7 @@ class Guard:
         async def counted() -> Message:
             nonlocal size
             message = await receive()
-            _check_size(size := size + len(message.get("body", b"")))
+            _check_size(size := size + len(message.get("body", b"")), limit)
             return message
 
         return await self._app(scope, counted, send)
@@ -69,6 +71,6 @@ class Guard:
         return record.tag
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise HTTPException(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes.")
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"A body may have at most {limit:,} bytes.")

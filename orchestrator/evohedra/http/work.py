@@ -54,7 +54,7 @@ def release(body: Release, campaign: Opened) -> JobIds:
 def results(name: Name, body: Results, service: Running, response: Response) -> Receipt:
     """Stores results and failures. If one contradicts a stored result, it is kept beside it, the
     others are stored as usual, and the status is 409."""
-    receipt = intake.take(service.watched(name).history, body.results, keep_conflicts=True)
+    receipt = intake.take(service.watched(name).history, body.results, "keep")
     service.nudge(name)
     response.status_code = 409 if receipt.conflicts else 200
     return receipt

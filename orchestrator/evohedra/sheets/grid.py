@@ -3,15 +3,16 @@
 import csv
 import io
 import itertools
+import os
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from evohedra.sheets.writing import ESCAPED
+from evohedra.sheets.writing import ESCAPED, Sheet
 from evohedra_schemas.errors import InputError
 
 MAX_BYTES = 100 * 2**20
@@ -34,7 +35,20 @@ class Source:
     decimal: str | None = None
 
     @classmethod
-    def of(cls, path: Path, encoding: str | None = None, decimal: str | None = None) -> "Source":
+    def typed(cls, cells: Mapping[str, str]) -> "Source":
+        """One row from the command line, to be read like any other."""
+        return cls("the command line", Sheet(list(cells), [list(cells.values())]).csv())
+
+    @classmethod
+    def of(
+        cls,
+        file: "str | os.PathLike[str] | Source",
+        encoding: str | None = None,
+        decimal: str | None = None,
+    ) -> "Source":
+        if isinstance(file, Source):
+            return file
+        path = Path(file)
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise InputError(

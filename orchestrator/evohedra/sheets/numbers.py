@@ -8,16 +8,19 @@ from evohedra.sheets.grid import Raw
 
 _SPELLINGS = {
     mark: re.compile(
-        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?",
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '\u2019]\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?",
         re.ASCII,
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?(0\.\d+|\d+(\.(\d\d?|\d{4,}))?)", re.ASCII)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
 
 
 def meanings(text: str) -> dict[str, float]:
     """What the text means under each decimal mark that it can be read with."""
+    if _PLAIN.fullmatch(text):  # Nearly every cell, and ten times as quick.
+        return {".": float(text)} if "." in text else dict.fromkeys(".,", float(text))
     text = text.translate(_TYPOGRAPHY)
     return {
         mark: float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", "."))

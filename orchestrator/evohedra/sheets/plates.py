@@ -1,62 +1,37 @@
-"""Reads the results on a plate, and never overwrites a plate whose results are not yet stored."""
+"""Takes in the results on a plate, and never overwrites one whose results are not yet stored."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
 
-from evohedra import intake
+from evohedra import intake, versions
 from evohedra.history import History
 from evohedra.sheets.grid import Source
-from evohedra.sheets.table import CellError, Table, fold, shown
+from evohedra.sheets.table import Table, fold, shown
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.base import Point
-from evohedra_schemas.errors import ConflictError, InputError
-from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.errors import ConflictError, InputError, refuse
+from evohedra_schemas.exchange import Outcome, SheetReceipt
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Job
+from evohedra_schemas.records import IMPORTED, Job, Measurement
 from evohedra_schemas.variables import Categorical
 
-
-@dataclass
-class Plate:
-    outcomes: list[Outcome] = field(default_factory=list)
-    empty: int = 0
-    problems: list[str] = field(default_factory=list)
+FAULT, UNMAKEABLE = "failed", "unmakeable"
+"""The words that a result's cell may hold instead of a number."""
+SKIP_ADVICE = "Nothing was stored. Mend these cells, or give --skip-bad to store the other rows."
 
 
-def read(history: History, source: Source) -> Plate:
-    problem = history.campaign().problem
-    objectives = [objective.name for objective in problem.objectives]
-    table = Table(source, ["id", *problem.columns, *objectives])
-    ids = table.require("id")
-    results = {name: table.require(name) for name in objectives}
-    doses = {name: column for name in problem.columns if (column := table.column(name)) is not None}
-    spelt = {row: _job_id(history.name, shown(table.cell(row, ids))) for row in table.rows}
-    jobs = history.store.get(Job, history.name, set(spelt.values()))
-    if spelt and next(iter(spelt.values())) not in jobs:
-        table.drop_units(results.values())
-
-    plate, seen = Plate(), dict[str, tuple[int, Outcome]]()
-    for row in table.rows:
-        if all(table.cell(row, column) == "" for column in results.values()):
-            plate.empty += spelt[row] in jobs
-        elif spelt[row] not in jobs:
-            text = (
-                f"{history.name} has no job {spelt[row]!r}." if spelt[row] else "the id is missing."
-            )
-            plate.problems.append(str(table.error(row, ids, text)))
-        elif outcome := _outcome(
-            table, row, problem, jobs[spelt[row]], results, doses, plate.problems
-        ):
-            first, same = seen.setdefault(outcome.id, (row, outcome))
-            if first == row:
-                plate.outcomes.append(outcome)
-            elif same != outcome:
-                plate.outcomes = [other for other in plate.outcomes if other.id != outcome.id]
-                plate.problems.append(
-                    str(table.error(row, ids, f"row {first} has this id and other values."))
-                )
-    return plate
+def tell(
+    history: History,
+    source: Source,
+    dry_run: bool = False,
+    skip_bad: bool = False,
+    correct: bool = False,
+) -> SheetReceipt:
+    outcomes, empty, problems = _read(history, source)
+    refuse(() if skip_bad else problems, SKIP_ADVICE)
+    receipt = intake.take(history, outcomes, "correct" if correct else "refuse", dry_run)
+    return SheetReceipt(**dict(receipt), empty=empty, skipped=tuple(problems), dry_run=dry_run)
 
 
 def save(history: History, sheet: Sheet, path: str | os.PathLike[str], force: bool = False) -> None:
@@ -72,55 +47,97 @@ def save(history: History, sheet: Sheet, path: str | os.PathLike[str], force: bo
         raise InputError(f"{path}: {error.strerror}.") from None
 
 
+def labels_of(problem: Problem) -> dict[str, tuple[str, ...]]:
+    return {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
+
+
+def word_in(table: Table, row: int, results: Mapping[str, int]) -> str | None:
+    """A row fails as a whole. One that also holds a number is left for the number reader to refuse."""
+    words = {fold(table.cell(row, column)) for column in results.values()} - {""}
+    return words.pop() if len(words) == 1 and words <= {FAULT, UNMAKEABLE} else None
+
+
+def _read(history: History, source: Source) -> tuple[list[Outcome], int, list[str]]:
+    """The outcomes, how many jobs have none yet, and the problems of the other rows."""
+    problem = versions.widened(history.campaign().problems, [])
+    objectives = [objective.name for objective in problem.objectives]
+    table = Table(source, ["id", *problem.columns, *objectives])
+    ids = table.require("id")
+    results = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
+    doses, labels = table.columns(problem.columns), labels_of(problem)
+    spelt = {row: _job_id(history.name, shown(table.cell(row, ids))) for row in table.rows}
+    planned: dict[str, Point] = {
+        id: job.point
+        for id, job in history.store.get(Job, history.name, set(spelt.values())).items()
+    }
+    imported = {id for id in spelt.values() if id.startswith(IMPORTED)}
+    planned |= {
+        id: one.point for id, one in history.store.get(Measurement, history.name, imported).items()
+    }
+    if spelt and next(iter(spelt.values())) not in planned:
+        table.drop_units(results.values(), keep=[row for row, id in spelt.items() if id in planned])
+
+    found: dict[str, tuple[int, Outcome | None]] = {}
+    empty, problems = 0, []
+    for row in table.rows:
+        id, word = spelt[row], word_in(table, row, results)
+        if all(table.cell(row, column) == "" for column in results.values()):
+            empty += id in planned
+            continue
+        if id not in planned:
+            problems.append(
+                str(
+                    table.error(
+                        row,
+                        ids,
+                        f"{history.name} has no job {id!r}." if id else "the id is missing.",
+                    )
+                )
+            )
+            continue
+        cells, errors = table.record(row, doses if word else doses | results, labels, planned[id])
+        problems += errors
+        outcome = None if errors else _outcome(id, word, cells, results)
+        first, same = found.setdefault(id, (row, outcome))
+        if same != outcome:
+            found[id] = first, None
+            problems.append(
+                str(table.error(row, ids, f"row {first} has this id and other values."))
+            )
+    return [outcome for _, outcome in found.values() if outcome], empty, problems
+
+
+def _outcome(id: str, word: str | None, cells: Point, results: Mapping[str, int]) -> Outcome:
+    filled = {name: value for name, value in cells.items() if value is not None}
+    values = {name: filled.pop(name) for name in results if name in filled}
+    error = "marked as failed on the plate" if word == FAULT else None
+    return Outcome.model_validate(
+        {
+            "id": id,
+            "values": values,
+            "point": filled,
+            "error": error,
+            "unmakeable": word == UNMAKEABLE,
+        }
+    )
+
+
 def _all_stored(history: History, path: Path) -> bool:
     try:
-        plate = read(history, Source.of(path))
-        receipt = intake.take(history, plate.outcomes, keep_conflicts=True, dry_run=True)
+        outcomes, _, problems = _read(history, Source.of(path))
+        receipt = intake.take(history, outcomes, "keep", dry_run=True)
     except InputError:
         return False
-    return not plate.problems and len(receipt.repeated) == len(plate.outcomes)
+    return not problems and len(receipt.repeated) == len(outcomes)
 
 
 def _job_id(campaign: str, text: str) -> str:
     """Undoes a change of letter case."""
     head, tail = text[: len(campaign)], text[len(campaign) :]
-    return campaign + tail.lower() if head.casefold() == campaign.casefold() else text
-
-
-def _outcome(
-    table: Table,
-    row: int,
-    problem: Problem,
-    job: Job,
-    results: dict[str, int],
-    doses: dict[str, int],
-    problems: list[str],
-) -> Outcome | None:
-    """None, with every bad cell added to `problems`, if the row cannot be used."""
-    try:
-        table.check_width(row)
-    except CellError as error:
-        problems.append(str(error))
-        return None
-    if any(fold(table.cell(row, column)) == "failed" for column in results.values()):
-        return Outcome(id=job.id, error="marked as failed on the plate")
-
-    cells: Point = {}
-    columns, before = problem.columns, len(problems)
-    for name, column in (doses | results).items():
-        variable = columns.get(name)
-        try:
-            if isinstance(variable, Categorical):
-                cells[name] = table.label(row, column, variable.values, job.point.get(name))
-            else:
-                cells[name] = table.number(row, column, job.point.get(name))
-        except CellError as error:
-            problems.append(str(error))
-    if len(problems) > before:
-        return None
-    filled = {name: value for name, value in cells.items() if value is not None}
-    return Outcome.model_validate({
-        "id": job.id,
-        "values": {name: filled[name] for name in results if name in filled},
-        "point": {name: filled[name] for name in doses if name in filled},
-    })  # fmt: skip
+    return (
+        campaign + tail.lower()
+        if head.casefold() == campaign.casefold()
+        else text.lower()
+        if text.lower().startswith(IMPORTED)
+        else text
+    )

@@ -3,10 +3,11 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evohedra.sheets.grid import Raw, Reading, Row, Source, readings
 from evohedra.sheets.numbers import marks_in, meanings, read_number
+from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 
@@ -70,6 +71,10 @@ class Table:
             )
         return found[0] if found else None
 
+    def columns(self, names: Iterable[str]) -> dict[str, int]:
+        """Where those of these names are that the table has."""
+        return {name: column for name in names if (column := self.column(name)) is not None}
+
     def require(self, name: str) -> int:
         if (column := self.column(name)) is None:
             listed = ", ".join(filter(None, self.header))[:300]
@@ -77,19 +82,51 @@ class Table:
             raise InputError(f"{self._source.name}: there is no column {name!r}.{hint}")
         return column
 
-    def drop_units(self, numeric: Collection[int]) -> None:
-        """Drops the rows under the header that have text, and no number, in every numeric column."""
-        for number in list(self.rows)[:2]:
+    def drop(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            del self.rows[row]
+
+    def drop_units(self, numeric: Collection[int], keep: Collection[int] = ()) -> None:
+        """Drops a row or two under the header that have no number in any numeric column."""
+        for number in list(self.rows)[:2] if numeric else ():
             cells = [self.cell(number, column) for column in numeric]
-            if any(isinstance(cell, float) or meanings(cell.rstrip("% ")) for cell in cells):
+            if number in keep or any(
+                isinstance(cell, float) or meanings(cell.rstrip("% ")) for cell in cells
+            ):
                 return
             del self.rows[number]
+
+    def record(
+        self,
+        row: int,
+        columns: Mapping[str, int],
+        labels: Mapping[str, Sequence[str]],
+        planned: Point | None = None,
+        any_label: bool = False,
+    ) -> tuple[Point, list[str]]:
+        """A row's cells by name, None where one is empty, and what is wrong with any of them."""
+        cells: Point = {}
+        problems = []
+        try:
+            self._check_width(row)
+        except CellError as error:
+            return cells, [str(error)]
+        for name, column in columns.items():
+            expected = planned.get(name) if planned else None
+            try:
+                if name in labels:
+                    cells[name] = self._label(row, column, labels[name], expected, any_label)
+                else:
+                    cells[name] = self._number(row, column, expected)
+            except CellError as error:
+                problems.append(str(error))
+        return cells, problems
 
     def cell(self, row: int, column: int) -> Raw:
         cells = self.rows[row]
         return cells[column] if column < len(cells) else ""
 
-    def check_width(self, row: int) -> None:
+    def _check_width(self, row: int) -> None:
         """A decimal comma in a file of commas pushes the rest of its row to the right."""
         cells, width = self.rows[row], len(self.header)
         pushed = self._commas and len(cells) > max(width, self._usual_width)
@@ -98,7 +135,7 @@ class Table:
                 row, width, "the row is longer than the header. Is a decimal comma unquoted?"
             )
 
-    def number(self, row: int, column: int, planned: object = None) -> float | None:
+    def _number(self, row: int, column: int, planned: object) -> float | None:
         if (cell := self.cell(row, column)) == "":
             return None
         if isinstance(planned, int | float) and planned in meanings(shown(cell)).values():
@@ -110,12 +147,12 @@ class Table:
         except ValueError as error:
             raise self.error(row, column, str(error)) from None
 
-    def label(
-        self, row: int, column: int, labels: Sequence[str], planned: object = None
+    def _label(
+        self, row: int, column: int, labels: Sequence[str], planned: object, any_label: bool
     ) -> str | None:
         """The label that a cell means, though a spreadsheet may have made 007 into 7."""
         text = shown(self.cell(row, column))
-        if text in ("", planned):
+        if text in ("", planned) or (planned is None and text in labels):
             return text or None
         numbers = set(meanings(text).values())
         as_number = (
@@ -125,8 +162,8 @@ class Table:
             found = [text, str(planned)] if planned in as_number else [text]
         else:
             found = [one for one in labels if fold(one) == fold(text)] or as_number
-        if len(found) == 1:
-            return found[0]
+        if len(found) == 1 or (any_label and not found and len(text) <= 500 and text.isprintable()):
+            return found[0] if found else text
         if found:
             raise self.error(row, column, f"{text!r} could be {' or '.join(map(repr, found))}.")
         raise self.error(

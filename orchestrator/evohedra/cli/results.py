@@ -1,0 +1,123 @@
+"""Commands that show a campaign's results, or mend them."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evohedra import rows
+from evohedra.campaign import Campaign
+from evohedra.cli import display
+from evohedra.cli.options import Broker, Force, JobIds, Json, Name, Output, Store
+from evohedra.sheets import imports
+from evohedra.sheets.grid import Source
+from evohedra_schemas.exchange import Best, Outcome
+from evohedra_schemas.problem import split_pairs
+
+JobId = Annotated[str, Argument(help="A job's id.", show_default=False)]
+Note = Annotated[str | None, Option(help="Why, for the record.")]
+
+
+def status(name: Name, json: Json = False, store: Store = None, broker: Broker = None) -> None:
+    """Show where a campaign stands, and its best measured recipe."""
+    with Campaign.open(name, store, broker) as campaign:
+        if json:
+            print(campaign.status().model_dump_json(indent=2))
+        else:
+            display.status(campaign.problem, campaign.status())
+
+
+def best(name: Name, json: Json = False, store: Store = None, broker: Broker = None) -> None:
+    """Show the best measured recipe or the Pareto front, and apart from it the best predicted one."""
+    with Campaign.open(name, store, broker) as campaign:
+        found = Best(
+            measured=campaign.best(),
+            predicted=campaign.best_predicted(),
+            front=tuple(campaign.front()),
+        )
+        if json:
+            print(found.model_dump_json(indent=2))
+            return
+        print("Best measured:" if len(found.front) < 2 else "Measured Pareto front:")
+        for result in found.front:
+            print(
+                f"  {display.result(result)}\n    {display.recipe(campaign.problem, result.point)}"
+            )
+        if not found.front:
+            print("  Nothing yet that is within the rules and limits.")
+        if guess := found.predicted:
+            values = (
+                f"{k} = {p.mean:.4g} (95 %: {p.low:.4g} to {p.high:.4g})"
+                for k, p in guess.predicted.items()
+            )
+            print(f"Best predicted ({guess.id or 'not measured'}):\n  {', '.join(values)}")
+            print(f"    {display.recipe(campaign.problem, guess.point)}")
+
+
+def export(
+    name: Name,
+    output: Output = None,
+    model_only: Annotated[
+        bool, Option("--model-only", help="Add the individuals that ran only on the model.")
+    ] = False,
+    force: Force = False,
+    store: Store = None,
+) -> None:
+    """Write every job with its result and its prediction."""
+    with Campaign.open(name, store) as campaign:
+        if output:
+            campaign.export(output, model_only, force)
+            print(f"Wrote {output}.")
+        else:
+            display.csv(rows.export(campaign.history, model_only))
+
+
+def correct(
+    name: Name,
+    id: JobId,
+    values: Annotated[
+        list[str], Argument(help="NAME=VALUE for objectives, or for what was really dosed.")
+    ],
+    note: Note = None,
+    store: Store = None,
+) -> None:
+    """Change a stored result. The old one stays in its history."""
+    with Campaign.open(name, store) as campaign:
+        problem = campaign.problem
+        old = [one for one in campaign.revisions(id) if one.state != "conflict"][-1]
+        names = [objective.name for objective in problem.objectives]
+        (point,) = imports.read_points(problem, Source.typed(split_pairs(values, problem)), names)
+        results = old.values | {key: point.pop(key) for key in names if key in point}
+        outcome = {"id": id, "values": results, "point": point, "unmakeable": not results}
+        changed = campaign.tell(
+            [Outcome.model_validate(outcome)], correct=True, note=note
+        ).corrected
+    print(f"Corrected {id}." if changed else f"{id} already says that.")
+
+
+def exclude(
+    name: Name,
+    ids: JobIds,
+    note: Note = None,
+    undo: Annotated[bool, Option("--undo", help="Let them count again.")] = False,
+    store: Store = None,
+) -> None:
+    """Keep results from the models and the standings. They stay on record."""
+    with Campaign.open(name, store) as campaign:
+        campaign.exclude(ids, note, undo)
+    print(f"{'Restored' if undo else 'Excluded'} {display.plural(len(ids), 'result')}.")
+
+
+def revisions(name: Name, id: JobId, store: Store = None) -> None:
+    """Show all that was ever told of a job."""
+    with Campaign.open(name, store) as campaign:
+        listed = [
+            (
+                f"{one.received:%F %R} UTC",
+                "excluded" if one.excluded else one.state,
+                display.pairs(one.values) or "unmakeable",
+                display.recipe(campaign.problem, one.point),
+                one.note,
+            )
+            for one in campaign.revisions(id)
+        ]
+    display.table(["when", "what", "values", "made", "note"], listed)

@@ -1,0 +1,50 @@
+"""Generation-based evolution control: which generations run on the model alone."""
+
+import itertools
+import statistics
+from collections.abc import Sequence
+
+from evohedra.history import History
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Generation, Individual
+
+
+def run_on_model(emitted: Sequence[Generation]) -> int:
+    """How many of the latest generations ran on the model since it last learned anything."""
+    count = 0
+    for generation in itertools.takewhile(lambda one: one.model_only, reversed(emitted)):
+        count += 1
+        if generation.learned:
+            break
+    return count
+
+
+def next_is_model_only(history: History, problem: Problem, emitted: Sequence[Generation]) -> bool:
+    control = problem.search.method.control
+    if control.kind == "individual" or not history.results():
+        return False
+    trust = _trust(history, emitted) if control.adaptive else 1
+    return control.kind == "none" or run_on_model(emitted) < round(
+        trust * control.model_generations
+    )
+
+
+def _trust(history: History, emitted: Sequence[Generation]) -> float:
+    """The share of the last real generation's variance that the model had foreseen; at first a half."""
+    last = max((one.generation for one in emitted if not one.model_only), default=0)
+    individuals = {
+        one.id: one for one in history.store.find(Individual, history.name, generation=last)
+    }
+    pairs: dict[str, list[tuple[float, float]]] = {}
+    for result in history.results():
+        for name, prediction in (
+            one.predicted if (one := individuals.get(result.individual)) else {}
+        ).items():
+            if name in result.values:
+                pairs.setdefault(name, []).append((result.values[name], prediction.mean))
+    shares = []
+    for both in pairs.values():
+        variance = statistics.pvariance([value for value, _ in both])
+        error = statistics.fmean((value - mean) ** 2 for value, mean in both)
+        shares.append(max(0, 1 - error / variance) if variance else 0)
+    return min(shares, default=0.5)

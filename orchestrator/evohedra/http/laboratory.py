@@ -1,0 +1,149 @@
+"""Routes for a laboratory: plates, imports, extra jobs, corrections and new versions."""
+
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import Depends, Query, Request, Response
+
+from evohedra import rows
+from evohedra.http.parts import Opened, router
+from evohedra.sheets.grid import Source
+from evohedra.sheets.writing import Sheet
+from evohedra_schemas.exchange import Best, Forecast, OpenJob, Receipt, SheetReceipt, Status
+from evohedra_schemas.findings import ClusterView
+from evohedra_schemas.http import Corrections, Exclusion, JobIds, PinRequest, Points, Replication
+from evohedra_schemas.problem import Problem, split_pairs
+from evohedra_schemas.records import Measurement
+
+routes = router("laboratory")
+Format = Literal["csv", "xlsx"]
+_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+_FILE = {
+    "requestBody": {
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    }
+}
+
+
+async def _upload(
+    request: Request, encoding: str | None = None, decimal: Literal[".", ","] | None = None
+) -> Source:
+    return Source("the sheet", await request.body(), encoding, decimal)
+
+
+Upload = Annotated[Source, Depends(_upload)]
+
+
+@routes.get("/{name}/plate", response_class=Response)
+def ask(campaign: Opened, format: Format = "csv", wells: int | None = None) -> Response:
+    """The jobs that await results, as a sheet to fill in."""
+    return _download(
+        rows.plate(campaign.problem, campaign.ask(), wells), f"{campaign.name}-plate", format
+    )
+
+
+@routes.post("/{name}/plate", openapi_extra=_FILE)
+def tell(
+    campaign: Opened,
+    sheet: Upload,
+    dry_run: bool = False,
+    skip_bad: bool = False,
+    correct: bool = False,
+) -> SheetReceipt:
+    """The body is the CSV or xlsx file itself."""
+    return campaign.tell_plate(sheet, dry_run=dry_run, skip_bad=skip_bad, correct=correct)
+
+
+@routes.post("/{name}/import", name="import", openapi_extra=_FILE)
+def import_(
+    campaign: Opened,
+    sheet: Upload,
+    mapping: Annotated[list[str] | None, Query(alias="map", description="NAME=COLUMN")] = None,
+    dry_run: bool = False,
+    skip_bad: bool = False,
+) -> SheetReceipt:
+    """Earlier results. The body is the CSV or xlsx file itself."""
+    return campaign.import_results(
+        sheet, split_pairs(mapping or [], campaign.problem), dry_run=dry_run, skip_bad=skip_bad
+    )
+
+
+@routes.get("/{name}/export", response_class=Response)
+def export(campaign: Opened, format: Format = "csv", model_only: bool = False) -> Response:
+    return _download(rows.export(campaign.history, model_only), campaign.name, format)
+
+
+@routes.post("/{name}/add")
+def add(body: Points, campaign: Opened) -> list[OpenJob]:
+    return campaign.add(body.points)
+
+
+@routes.post("/{name}/replicate")
+def replicate(body: Replication, campaign: Opened) -> list[OpenJob]:
+    return campaign.replicate(body.ids, body.times)
+
+
+@routes.post("/{name}/reject")
+def reject(body: JobIds, campaign: Opened) -> Status:
+    campaign.reject(body.ids)
+    return campaign.status()
+
+
+@routes.post("/{name}/correct")
+def correct(body: Corrections, campaign: Opened) -> Receipt:
+    return campaign.tell(body.results, correct=True, note=body.note)
+
+
+@routes.post("/{name}/exclude")
+def exclude(body: Exclusion, campaign: Opened) -> Status:
+    campaign.exclude(body.ids, body.note, body.undo)
+    return campaign.status()
+
+
+@routes.get("/{name}/revisions")
+def revisions(id: str, campaign: Opened) -> list[Measurement]:
+    return campaign.revisions(id)
+
+
+@routes.get("/{name}/problem")
+def problem(campaign: Opened) -> Problem:
+    return campaign.problem
+
+
+@routes.put("/{name}/problem")
+def update(body: Problem, campaign: Opened) -> Status:
+    """Makes this the problem's newest version."""
+    campaign.update(body)
+    return campaign.status()
+
+
+@routes.get("/{name}/best")
+def best(campaign: Opened) -> Best:
+    return Best(
+        measured=campaign.best(), predicted=campaign.best_predicted(), front=tuple(campaign.front())
+    )
+
+
+@routes.post("/{name}/predict")
+def predict(body: Points, campaign: Opened) -> list[Forecast]:
+    return campaign.predict(body.points)
+
+
+@routes.get("/{name}/models")
+def models(campaign: Opened) -> list[ClusterView]:
+    return campaign.models()
+
+
+@routes.post("/{name}/pin", status_code=204)
+def pin(body: PinRequest, campaign: Opened) -> None:
+    campaign.pin(body.model, body.cluster)
+
+
+def _download(sheet: Sheet, name: str, format: Format) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.{format}"}
+    return Response(
+        sheet.csv() if format == "csv" else sheet.xlsx(), media_type=_TYPES[format], headers=headers
+    )

@@ -1,0 +1,162 @@
+"""A user's table as a problem with its points, so that the campaign's models can learn from it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from evohedra.sheets.grid import Source
+from evohedra.sheets.numbers import meanings
+from evohedra.sheets.table import Table, fold, shown
+from evohedra_schemas.base import Point
+from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.explain import explain
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.variables import Categorical
+
+MIN_ROWS = 5
+_ROW_NUMBERS = {"", "id", "unnamed:0"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    problem: Problem
+    points: list[Point]
+    values: list[float]
+    classes: tuple[str, ...]
+    """If the target is text, its labels; the values are then positions in this list."""
+    notes: list[str]
+
+
+def read(
+    source: Source, target: str, ignore: Collection[str] = (), classes: bool = False, **search: Any
+) -> Dataset:
+    """Every other column is an input: a number if most of its cells are, and else a category."""
+    table = Table(source, [target])
+    goal, notes = table.require(target), []
+    skipped = {goal, *map(table.require, ignore)} | _exported(table, table.header[goal])
+    table.drop_units([j for j in range(len(table.header)) if _is_numeric(table, j)])
+    if unmeasured := [row for row in table.rows if table.cell(row, goal) == ""]:
+        notes.append(f"rows left out for having no {target}: {len(unmeasured)}")
+        table.drop(unmeasured)
+    if summary := [
+        row
+        for row in list(table.rows)[-1:]
+        if fold(table.cell(row, 0)) in ("total", "sum", "mean", "average")
+    ]:
+        notes.append(f"row {summary[0]} is left out: it sums up the others")
+        table.drop(summary)
+    if len(table.rows) < MIN_ROWS:
+        raise InputError(
+            f"{source.name}: it has {len(table.rows)} usable rows, and needs {MIN_ROWS}."
+        )
+
+    variables = []
+    for column, name in enumerate(table.header):
+        cells = [shown(table.cell(row, column)) for row in table.rows]
+        if column in skipped or not any(cells):
+            continue
+        if fold(name) in _ROW_NUMBERS or _only_names_rows(table, column, cells):
+            notes.append(f"the column {name!r} is left out: it only names or counts the rows")
+        elif _is_numeric(table, column):
+            variables.append({"name": name, "type": "continuous", "bounds": [0, 0]})
+        else:
+            variables.append(
+                {"name": name, "type": "categorical", "values": sorted(set(cells) - {""})}
+            )
+    labels = (
+        tuple(sorted({shown(table.cell(row, goal)) for row in table.rows}))
+        if classes and not _is_numeric(table, goal)
+        else ()
+    )
+
+    data = {
+        "name": "table",
+        "objectives": [{"name": target, "goal": "maximize"}],
+        "variables": variables,
+        "search": search,
+    }
+    points, values = _cells(table, _validated(source, data), labels)
+    for variable in variables:
+        if "bounds" in variable:
+            numbers = [point[str(variable["name"])] for point in points]
+            variable["bounds"] = [min(numbers), max(numbers)]  # type: ignore[type-var]
+    return Dataset(_validated(source, data), points, values, labels, notes)
+
+
+def read_like(dataset: Dataset, source: Source) -> Dataset:
+    """Another table with the same columns, such as one to test on."""
+    problem = dataset.problem
+    table = Table(source, [*problem.columns, problem.objectives[0].name])
+    goal = table.require(problem.objectives[0].name)
+    table.drop_units([goal])
+    table.drop([row for row in table.rows if table.cell(row, goal) == ""])
+    if not table.rows:
+        raise InputError(f"{source.name}: no row has a value of {problem.objectives[0].name}.")
+    return Dataset(problem, *_cells(table, problem, ()), (), [])
+
+
+def _cells(
+    table: Table, problem: Problem, classes: Sequence[str]
+) -> tuple[list[Point], list[float]]:
+    target = problem.objectives[0].name
+    labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
+    labels |= {target: tuple(classes)} if classes else {}
+    columns = {name: table.require(name) for name in [*problem.columns, target]}
+    points, problems = [], []
+    for row in table.rows:
+        point, errors = table.record(row, columns, labels)
+        problems += errors or [
+            str(table.error(row, j, "it is empty."))
+            for name, j in columns.items()
+            if point[name] is None
+        ]
+        points.append(point)
+    refuse(problems, "Mend these cells, or leave a column out with --ignore.")
+    targets = [point.pop(target) for point in points]
+    return points, [
+        classes.index(value) if isinstance(value, str) else float(value or 0) for value in targets
+    ]
+
+
+def _validated(source: Source, data: object) -> Problem:
+    try:
+        return Problem.model_validate(data)
+    except ValidationError as error:
+        raise InputError(
+            "\n".join(f"{source.name}: {line}" for line in explain(error, data))
+        ) from None
+
+
+def _is_numeric(table: Table, column: int) -> bool:
+    cells = [cell for row in list(table.rows)[:1000] if (cell := table.cell(row, column)) != ""]
+    numbers = sum(isinstance(cell, float) or bool(meanings(cell.rstrip("% "))) for cell in cells)
+    return 2 * numbers > len(cells)
+
+
+def _only_names_rows(table: Table, column: int, cells: list[str]) -> bool:
+    if _is_numeric(table, column):
+        counts = any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))
+        return (
+            counts
+            and column == 0
+            and len(table.header) > 2
+            and fold(table.header[0]).strip(".#")
+            in ("", "name", "no", "nr", "run", "row", "index", "sample", "experiment")
+        )
+    return len(set(cells)) == len(cells)
+
+
+def _exported(table: Table, target: str) -> set[int]:
+    """In an export of ours, everything after the variables would give the target away."""
+    if f"predicted {target}" not in table.header:
+        return set()
+    objectives = {
+        name.removeprefix("predicted ") for name in table.header if name.startswith("predicted ")
+    }
+    return set(
+        range(
+            min(j for j, name in enumerate(table.header) if name in objectives), len(table.header)
+        )
+    )
