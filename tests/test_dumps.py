@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from evohedra.report import analysis
 
 from evohedra import Campaign, Outcome, leases, tokens
 from evohedra.store import dumps
@@ -19,6 +20,7 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
         original.tell([Outcome(id=original.ask()[0].id, error="spilt")])
         leases.lease(original.history, 1, 600, request_id="r")
         tokens.issue(original.history, "robot")
+        analysis.refresh(original.history, original.runner)
         for source, target in (("first.db", mongo), (mongo, "second.db")):
             cli("dump", "test", "-o", "test.dump", "--store", source)
             assert "evohedra:" not in cli("restore", "test.dump", "--store", target)

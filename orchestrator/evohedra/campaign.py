@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -20,9 +21,9 @@ from evohedra.runners.base import Runner
 from evohedra.sheets import imports, plates
 from evohedra.sheets.grid import Source
 from evohedra.store import Location, open_store
+from evohedra_schemas.base import Point
 from evohedra_schemas.errors import NotFoundError, refuse
 from evohedra_schemas.exchange import (
-    Forecast,
     JobView,
     OpenJob,
     Outcome,
@@ -32,7 +33,7 @@ from evohedra_schemas.exchange import (
     Status,
 )
 from evohedra_schemas.explain import explain
-from evohedra_schemas.findings import ClusterView
+from evohedra_schemas.findings import ClusterView, Forecast, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job, Measurement
 
@@ -213,6 +214,24 @@ class Campaign:
         from evohedra import clusters
 
         clusters.pin(self.history, model, cluster)
+
+    def screen(self, objective: str | None = None, penalty: float = 0.002) -> Screening:
+        from evohedra import explaining
+
+        return explaining.screen(explaining.dataset(self.history, objective), self.runner, penalty)
+
+    def rules(self, objective: str | None = None, points: Sequence[Point] = ()) -> RuleBook:
+        from evohedra import explaining
+
+        return explaining.rules(explaining.dataset(self.history, objective), self.runner, points)
+
+    def report(self, path: File, analyse: bool = True) -> None:
+        """One HTML file that works offline. Without `analyse`, it shows the last stored analysis."""
+        from evohedra.report import analysis, page
+
+        if analyse:
+            analysis.refresh(self.history, self.runner)
+        page.write(self.history, self.runner, Path(path))
 
     def rows(self, model_only: bool = False) -> list[dict[str, Any]]:
         """Every job and imported result as a flat dict, which `pandas.DataFrame` takes directly."""

@@ -4,8 +4,9 @@ from typing import Any
 
 from evohedra.frozen import Frozen
 from evohedra_schemas.base import Point
+from evohedra_schemas.findings import Prediction
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Prediction
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job
 from evohedra_worker.arrays import Floats, unpack
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.points import decode

@@ -10,8 +10,8 @@ from evohedra.history import History, now
 from evohedra.runners.base import Runner
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, refuse
-from evohedra_schemas.exchange import Forecast
 from evohedra_schemas.families import GaussianProcess
+from evohedra_schemas.findings import Forecast
 from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, Trained
 from evohedra_schemas.records import Generation
 from evohedra_schemas.search import GeneticSettings, ModelSettings

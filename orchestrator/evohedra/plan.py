@@ -161,9 +161,9 @@ def _nothing_more(snapshot: Snapshot) -> str | None:
     current = last is not None and last.problem_version == len(campaign.problems)
     if current and last and last.batch and last.batch.exhausted and not last.model_only:
         return "exhausted"
-    if control.kind == "none" and run_on_model(snapshot.emitted) >= control.model_generations:
-        if snapshot.measurements == sum(len(generation.learned) for generation in snapshot.emitted):
-            return "model-only"
+    informed = snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
+    if control.kind == "none" and informed and run_on_model(snapshot.emitted) >= control.model_generations:
+        return "model-only"
     if search.budget and snapshot.spent >= search.budget:
         return "budget"
     if search.patience and snapshot.front:

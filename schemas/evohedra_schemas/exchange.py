@@ -5,8 +5,9 @@ from typing import Annotated, Self
 from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from evohedra_schemas.base import Contract, Label, Number, Point
+from evohedra_schemas.findings import Forecast
 from evohedra_schemas.problem import Objective
-from evohedra_schemas.records import CampaignState, JobState, Prediction
+from evohedra_schemas.records import CampaignState, JobState
 
 MAX_ERROR_CHARS = 2000
 MAX_VALUE = 1e100
@@ -112,13 +113,6 @@ class Result(Contract):
     """The mean over the replicates."""
     replicates: int
     generation: int
-
-
-class Forecast(Contract):
-    point: Point
-    predicted: dict[str, Prediction]
-    id: str | None = None
-    """Set if this point has been measured."""
 
 
 class Best(Contract):

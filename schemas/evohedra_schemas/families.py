@@ -111,10 +111,78 @@ class Svr(Family):
         return f"svr c={self.c:g}"
 
 
+class MlpGa(Layered):
+    max_rows = 5000
+    family: Literal["mlp-ga"] = "mlp-ga"
+    activation: Literal["sigmoid", "step", "saturated"] = "sigmoid"
+    selection: Literal["tournament", "roulette"] = "tournament"
+    population: Annotated[Whole, Field(ge=10, le=2000)] = 60
+    generations: Annotated[Count, Field(le=100_000)] = 500
+    target_error: Annotated[Number, Field(ge=0)] = 0
+    polish: bool = False
+
+    @model_validator(mode="after")
+    def _check_polish(self) -> Self:
+        if self.polish and self.activation != "sigmoid":
+            raise ValueError(f"a {self.activation} activation has no derivative to polish by.")
+        return self
+
+    def weights(self, inputs: int) -> int:
+        return super().weights(inputs) + sum(self.hidden)
+
+
+class Grnn(Family):
+    max_rows = 5000
+    family: Literal["grnn"] = "grnn"
+    smoothing: Annotated[Number, Field(ge=1e-3, le=100)] | None = None
+
+
+class Evolved(Family):
+    max_rows = 5000
+    population: Annotated[Whole, Field(ge=4, le=1000)] = 12
+    generations: Annotated[Count, Field(le=1000)] = 6
+    max_neurons: Annotated[Count, Field(le=100)] = 14
+    max_evaluations: Annotated[Count, Field(le=10**9)] = 2_250_000
+    weight_generations: Annotated[Count, Field(le=100_000)] = 20
+    polish: bool = True
+
+
+class EvolvedNet(Evolved):
+    family: Literal["evolved-net"] = "evolved-net"
+
+
+class EvolvedRnn(Evolved):
+    family: Literal["evolved-rnn"] = "evolved-rnn"
+
+
+FitnessTerm = Literal[
+    "frequency", "covering", "negatives", "confidence", "completeness", "j", "symmetry"
+]
+
+
+class Fuzzy(Family):
+    max_rows = 5000
+    family: Literal["fuzzy"] = "fuzzy"
+    terms: Literal[3, 5, 7] = 5
+    max_rules: Annotated[Count, Field(le=100)] = 15
+    fitness: Annotated[dict[FitnessTerm, Fraction], Field(min_length=1)] = {
+        "j": 1, "frequency": 0.5, "covering": 0.5, "negatives": 0.25, "confidence": 1, "completeness": 0.25, "symmetry": 0.25,
+    }  # fmt: skip
+    combine: Literal["product", "sum"] = "product"
+    brevity: Annotated[Number, Field(ge=0, le=100)] = 0.1
+    solutions: Annotated[Count, Field(le=20)] = 3
+    tuning_generations: Annotated[Whole, Field(ge=0, le=100_000)] = 60
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
 def _by_name(value: object) -> object:
     return {"family": value.strip().lower()} if isinstance(value, str) else value
 
 
-Families = GaussianProcess | Mlp | Rbf | Polynomial | Svr
+Families = (
+    GaussianProcess | Mlp | Rbf | Polynomial | Svr | MlpGa | Grnn | EvolvedNet | EvolvedRnn | Fuzzy
+)
 AnyFamily = Annotated[Families, Field(discriminator="family"), BeforeValidator(_by_name)]
 FAMILIES: dict[str, Any] = {f.model_fields["family"].default: f for f in get_args(Families)}

@@ -2,7 +2,24 @@
 
 from pydantic import Field
 
-from evohedra_schemas.base import Contract
+from evohedra_schemas.base import Contract, Point
+
+
+class Prediction(Contract):
+    """What a model expected a measurement to show. Never itself a measurement."""
+
+    mean: float
+    std: float
+    low: float
+    high: float
+    """From low to high is a 95 % interval."""
+
+
+class Forecast(Contract):
+    point: Point
+    predicted: dict[str, Prediction]
+    id: str | None = None
+    """Set if this point has been measured."""
 
 
 class Accuracy(Contract):
@@ -43,3 +60,59 @@ class ClusterView(Contract):
     models: tuple[RankedModel, ...]
     """The ten best."""
     notes: tuple[str, ...]
+
+
+class Tier(Contract):
+    penalty: float
+    variables: tuple[str, ...]
+
+
+class Screening(Contract):
+    target: str
+    selected: tuple[str, ...]
+    tiers: tuple[Tier, ...]
+    """The variables that each penalty is the highest to keep, most important first."""
+    error: float
+    baseline: float
+    """The leave-one-out RMSE with the selection and with no variable, in shares of the range."""
+    rows: int
+    notes: tuple[str, ...] = ()
+
+
+class FuzzyRule(Contract):
+    text: str
+    coverage: float
+    confidence: float
+    weight: float
+
+    def __str__(self) -> str:
+        return f"{self.text}  [coverage {self.coverage:.0%}, confidence {self.confidence:.0%}, weight {self.weight:.2f}]"
+
+
+class RuleBook(Contract):
+    target: str
+    rules: tuple[FuzzyRule, ...]
+    rows: int
+    uncovered: int
+    r2: float | None
+    """Of the tuned rules, on the rows that they were made from."""
+    answers: tuple[float | None, ...]
+    """For each point that was asked about; None where no rule covers it."""
+
+
+class Effect(Contract):
+    change: str
+    size: float
+    margin: float | None
+    """Half of a 95 % interval; None for an effect that a model gives."""
+    counts: tuple[int, ...]
+
+
+class Explanation(Contract):
+    objective: str
+    noise: float
+    r2: float | None
+    """Of the models, by cross-validation."""
+    effects: tuple[Effect, ...]
+    screening: Screening | None
+    rules: RuleBook | None

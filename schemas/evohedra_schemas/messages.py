@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.families import AnyFamily
+from evohedra_schemas.findings import RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -162,7 +163,6 @@ class SelectTask(Task[Batch]):
 
 class Assessment(Contract):
     score: Score
-    fitted: Fitted
     tested: Array
     description: tuple[str, ...] = ()
     drawing: str | None = None
@@ -178,7 +178,27 @@ class FitTask(Task[Assessment]):
     test_points: Array
 
 
-AnyTask = ClusterTask | TrainTask | AllotTask | EvolveTask | SelectTask | FitTask
+class ScreenTask(Task[Screening]):
+    step: Literal["screen"] = "screen"
+    target: str
+    points: Array
+    values: Array
+    classes: bool = False
+    penalty: float
+    generations: int = 100
+
+
+class RulesTask(Task[RuleBook]):
+    step: Literal["rules"] = "rules"
+    target: str
+    points: Array
+    values: Array
+    asked: Array
+
+
+AnyTask = (
+    ClusterTask | TrainTask | AllotTask | EvolveTask | SelectTask | FitTask | ScreenTask | RulesTask
+)
 TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
 ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
@@ -187,4 +207,6 @@ ANSWERS: dict[str, type[Contract]] = {
     "evolve": Population,
     "select": Batch,
     "fit": Assessment,
+    "screen": Screening,
+    "rules": RuleBook,
 }

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import AwareDatetime
 
 from evohedra_schemas.base import Contract, Point
+from evohedra_schemas.findings import Explanation, Forecast, Prediction
 from evohedra_schemas.messages import Allotment, Batch, Clusters, Population, Trained
 from evohedra_schemas.problem import Problem
 
@@ -80,16 +81,6 @@ class Generation(Record):
 class ModelRecord(Record):
     kind = "models"
     trained: Trained
-
-
-class Prediction(Contract):
-    """What a model expected a measurement to show. Never itself a measurement."""
-
-    mean: float
-    std: float
-    low: float
-    high: float
-    """From low to high is a 95 % interval."""
 
 
 class Individual(Record):
@@ -179,9 +170,21 @@ class Token(Record):
     created: AwareDatetime
 
 
+class Analysis(Record):
+    """The slow parts of the report, as last computed. Nothing else depends on it."""
+
+    kind = "analyses"
+    measurements: int
+    problem_version: int
+    favourites: tuple[Forecast, ...] = ()
+    explanations: tuple[Explanation, ...] = ()
+    error: str | None = None
+
+
 # Read in this order, a record that is found never refers to one that is missed.
 KINDS: tuple[type[Record], ...] = (
     CampaignRecord,
+    Analysis,
     Token,
     Lease,
     Generation,

@@ -49,6 +49,7 @@ class ModelSettings(Settings):
     margin: Fraction = 0.75
     max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
     discrete_inputs: bool = True
+    screen: Fraction | None = None
     pins: Annotated[tuple[Pin, ...], Field(max_length=100)] = ()
 
 

@@ -25,7 +25,7 @@ Notice = Literal["beat", "answer", "error"]
 
 
 def queue_for(step: str) -> str:
-    return QUEUES["train" if step in ("train", "fit") else "ga"]
+    return QUEUES["ga" if step in ("cluster", "allot", "evolve", "select") else "train"]
 
 
 class Mailroom:

@@ -11,9 +11,9 @@ from evohedra_schemas.base import Contract
 from evohedra_schemas.messages import TASK
 from evohedra_worker.arrays import Rng
 from evohedra_worker.steps.allot import allot
+from evohedra_worker.steps.analyses import fit, rules, screen
 from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
-from evohedra_worker.steps.fit import fit
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.train import train
 
@@ -24,6 +24,8 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "evolve": evolve,
     "select": select,
     "fit": fit,
+    "screen": screen,
+    "rules": rules,
 }
 
 

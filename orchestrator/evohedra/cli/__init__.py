@@ -27,13 +27,14 @@ for panel, commands in {
     "Results": [
         results.status,
         results.best,
+        results.report,
         results.export,
         plates.import_,
         results.correct,
         results.exclude,
         results.revisions,
     ],
-    "Models": [learning.models, learning.fit],
+    "Models": [learning.models, learning.fit, learning.screen, learning.rules],
     "Steer": [
         campaigns.update,
         campaigns.extend,

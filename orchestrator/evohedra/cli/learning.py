@@ -12,9 +12,10 @@ from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, Store
 from evohedra.runners import open_runner
-from evohedra.sheets import datasets
+from evohedra.sheets import datasets, imports
 from evohedra.sheets.grid import Source
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.problem import split_pairs
 
 Ignore = Annotated[list[str] | None, Option(help="A column that is no input. May be repeated.")]
 Seed = Annotated[int, Option(min=0)]
@@ -115,3 +116,92 @@ def models(
         rows = [(one.model, one.error, one.rmse, "in use" * one.chosen) for one in view.models]
         display.table(["model", f"CV {view.criterion.upper()}", "CV RMSE", ""], rows)
         print(*(f"Note: {note}" for note in view.notes), sep="\n")
+
+
+def screen(
+    source: Annotated[str, Argument(help="A CSV or xlsx file, or a campaign's name.")],
+    target: Annotated[
+        str | None, Option(help="The column or objective. A column of text is taken as classes.")
+    ] = None,
+    penalty: Annotated[
+        float, Option(help="What each variable must gain, as a share of the target's range.")
+    ] = 0.002,
+    ignore: Ignore = None,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    json: Json = False,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Find the variables that matter, and sort them into tiers."""
+    from evohedra import explaining
+
+    if (path := Path(source)).is_file() or path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+        if not target:
+            raise InputError("Name the column to explain with --target.")
+        data = datasets.read(
+            Source.of(path, encoding, decimal), target, ignore or (), classes=True, seed=seed
+        )
+        with closing(open_runner(broker)) as runner:
+            found = explaining.screen(data, runner, penalty)
+    else:
+        with Campaign.open(source, store, broker) as campaign:
+            found = campaign.screen(target, penalty)
+    if json:
+        print(found.model_dump_json(indent=2))
+        return
+    if found.selected:
+        print(f"Selected for {found.target}: {', '.join(found.selected)}")
+        print(
+            f"Leave-one-out error: {found.error:.1%} of the range, against {found.baseline:.1%} with none."
+        )
+        display.table(
+            ["tier", "up to a penalty of", "variables"],
+            [(n, t.penalty, ", ".join(t.variables)) for n, t in enumerate(found.tiers, 1)],
+        )
+    else:
+        print(
+            f"Nothing stands out: no selection clearly predicts {found.target} better than its mean does."
+        )
+    for note in found.notes:
+        print(f"Note: {note}")
+
+
+def rules(
+    name: Name,
+    values: Annotated[
+        list[str] | None, Argument(help="A point to ask the rules about, as NAME=VALUE pairs.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(help="The objective.", show_default="the first goal")
+    ] = None,
+    json: Json = False,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Print fuzzy rules that sum up a campaign's results."""
+    with Campaign.open(name, store, broker) as campaign:
+        problem = campaign.problem
+        book = campaign.rules(
+            target,
+            imports.read_points(problem, Source.typed(split_pairs(values, problem)))
+            if values
+            else (),
+        )
+    if json:
+        print(book.model_dump_json(indent=2))
+        return
+    print(
+        *book.rules or [f"There are no rules: {book.target} does not vary with anything."], sep="\n"
+    )
+    if book.rules:
+        print(
+            f"Made from {book.rows} results, with R² {book.r2:.2f} on them. No rule covers {book.uncovered}."
+        )
+    for answer in book.answers:
+        print(
+            "No rule covers that point."
+            if answer is None
+            else f"At that point they give {answer:.4g}."
+        )

@@ -44,7 +44,12 @@ def check(file: ProblemFile, json: Json = False) -> None:
         print(f"Warning: {warning}")
 
 
-def demo(seed: Annotated[int, Option(min=0, help="Another seed gives another run.")] = 0) -> None:
+def demo(
+    seed: Annotated[int, Option(min=0, help="Another seed gives another run.")] = 0,
+    output: Annotated[Path, Option("--output", "-o", help="The report.")] = Path(
+        "demo-report.html"
+    ),
+) -> None:
     """Optimise a simulated catalyst, beside a plain GA with the same budget."""
     problems = [simulated.problem(preset, seed) for preset in ("auto", "plain-ga")]
     print(f"A simulated catalyst: {simulated.SUMMARY}.\nBest yield so far, in %:\n")
@@ -60,4 +65,6 @@ def demo(seed: Annotated[int, Option(min=0, help="Another seed gives another run
             bests = [best for campaign in (ours, plain) if (best := campaign.best())]
             yields = "  ".join(f"{best.values[simulated.YIELD]:8.1f}" for best in bests)
             print(f"{ours.status().evaluated:11}  {yields}", flush=True)
-        print(f"\nBest recipe: {display.recipe(ours.problem, bests[0].point)}")
+        print(f"\nBest recipe: {display.recipe(ours.problem, bests[0].point)}", flush=True)
+        ours.report(output)
+        print(f"Wrote {output}. Open it in a browser.")

@@ -1,5 +1,6 @@
 """Commands that show a campaign's results, or mend them."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -51,6 +52,19 @@ def best(name: Name, json: Json = False, store: Store = None, broker: Broker = N
             )
             print(f"Best predicted ({guess.id or 'not measured'}):\n  {', '.join(values)}")
             print(f"    {display.recipe(campaign.problem, guess.point)}")
+
+
+def report(
+    name: Name,
+    output: Annotated[Path, Option("--output", "-o")] = Path("report.html"),
+    quick: Annotated[bool, Option("--quick", help="Do not wait for the slow analyses.")] = False,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Write what the campaign found, and whether to trust it, as one HTML file."""
+    with Campaign.open(name, store, broker) as campaign:
+        campaign.report(output, analyse=not quick)
+    print(f"Wrote {output}.")
 
 
 def export(

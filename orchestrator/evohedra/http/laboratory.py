@@ -9,8 +9,8 @@ from evohedra import rows
 from evohedra.http.parts import Opened, router
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
-from evohedra_schemas.exchange import Best, Forecast, OpenJob, Receipt, SheetReceipt, Status
-from evohedra_schemas.findings import ClusterView
+from evohedra_schemas.exchange import Best, OpenJob, Receipt, SheetReceipt, Status
+from evohedra_schemas.findings import ClusterView, Forecast
 from evohedra_schemas.http import Corrections, Exclusion, JobIds, PinRequest, Points, Replication
 from evohedra_schemas.problem import Problem, split_pairs
 from evohedra_schemas.records import Measurement

@@ -22,11 +22,12 @@ _ROW_NUMBERS = {"", "id", "unnamed:0"}
 @dataclass(frozen=True)
 class Dataset:
     problem: Problem
+    target: str
     points: list[Point]
     values: list[float]
-    classes: tuple[str, ...]
+    classes: tuple[str, ...] = ()
     """If the target is text, its labels; the values are then positions in this list."""
-    notes: list[str]
+    notes: Sequence[str] = ()
 
 
 def read(
@@ -82,7 +83,7 @@ def read(
         if "bounds" in variable:
             numbers = [point[str(variable["name"])] for point in points]
             variable["bounds"] = [min(numbers), max(numbers)]  # type: ignore[type-var]
-    return Dataset(_validated(source, data), points, values, labels, notes)
+    return Dataset(_validated(source, data), target, points, values, labels, notes)
 
 
 def read_like(dataset: Dataset, source: Source) -> Dataset:
@@ -94,7 +95,7 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
     table.drop([row for row in table.rows if table.cell(row, goal) == ""])
     if not table.rows:
         raise InputError(f"{source.name}: no row has a value of {problem.objectives[0].name}.")
-    return Dataset(problem, *_cells(table, problem, ()), (), [])
+    return Dataset(problem, dataset.target, *_cells(table, problem, ()))
 
 
 def _cells(

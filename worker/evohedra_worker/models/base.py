@@ -2,6 +2,7 @@
 
 import importlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
@@ -29,6 +30,20 @@ class Table:
     def labels(self) -> Bools:
         """The inputs that each stand for one label of a category."""
         return np.bincount(self.source)[self.source] > 1
+
+
+@dataclass(frozen=True)
+class Input:
+    """What an input or the output is called, for a model that can explain itself."""
+
+    name: str
+    label: str | None = None
+    """The category's value, if the input stands for one."""
+    in_units: Callable[[float], float] = float
+
+    @property
+    def title(self) -> str:
+        return self.name if self.label is None else f"{self.name} = {self.label}"
 
 
 class Model(ABC, Generic[Architecture]):
@@ -60,6 +75,12 @@ class Model(ABC, Generic[Architecture]):
     @abstractmethod
     def weights(self) -> Floats:
         """The numbers that were learned, for the criteria that penalise them."""
+
+    def describe(self, inputs: list[Input], output: Input) -> list[str]:
+        return []
+
+    def drawing(self, inputs: list[Input], output: Input) -> str | None:
+        return None
 
     @classmethod
     def locate(cls, y: Floats) -> tuple[float, float]:

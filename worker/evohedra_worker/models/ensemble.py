@@ -17,10 +17,8 @@ class Ensemble(Model[Architecture]):
 
     @classmethod
     @abstractmethod
-    def learn(
-        cls, architecture: Architecture, x: Floats, y: Floats, rows: Bools, rng: Rng
-    ) -> State:
-        """Trains one member for each row of `rows`, on the rows of x and y that it marks."""
+    def learn(cls, architecture: Architecture, table: Table, rows: Bools, rng: Rng) -> State:
+        """Trains one member for each row of `rows`, on the rows of the table that it marks."""
 
     @abstractmethod
     def outputs(self, x: Floats) -> Floats:
@@ -36,7 +34,7 @@ class Ensemble(Model[Architecture]):
         )
         rows[~rows.any(1)] = True
         state = {"low": table.x.min(0), "span": np.ptp(table.x, axis=0)}
-        state |= cls.learn(architecture, _scaled(state, table.x), table.y, rows, rng)
+        state |= cls.learn(architecture, _narrowed(table, state), rows, rng)
         model = cls(architecture, state)
         member = folds + count * np.arange(len(folds))[:, None]
         outputs = model.members(table.x)
@@ -46,7 +44,10 @@ class Ensemble(Model[Architecture]):
         return model, held_out
 
     def members(self, x: Floats) -> Floats:
-        return self.outputs(_scaled(self.state, x))
+        return self.outputs(self.scaled(x))
+
+    def scaled(self, x: Floats) -> Floats:
+        return _scaled(self.state, x)
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         mean, apart = self._spread(x)
@@ -70,6 +71,14 @@ class Ensemble(Model[Architecture]):
     def _roughness(self) -> float:
         """Members can agree and all be wrong, so part of their held-out error counts as doubt."""
         return self.noise / 3
+
+
+def _narrowed(table: Table, state: State) -> Table:
+    kept = np.flatnonzero(state["span"] > 0) if state["span"].any() else np.arange(1)
+    optional = table.optional & (state["low"] == 0)
+    return Table(
+        _scaled(state, table.x), table.y, table.source[kept], table.inputs[kept], optional[kept]
+    )
 
 
 def _scaled(state: State, x: Floats) -> Floats:

@@ -1,10 +1,12 @@
 """Turns points into the inputs of a model."""
 
+import functools
+
 import numpy as np
 
 from evohedra_schemas.variables import Categorical, Mixture
 from evohedra_worker.arrays import Bools, Floats, Ints
-from evohedra_worker.models.base import Table
+from evohedra_worker.models.base import Input, Table
 from evohedra_worker.space.layout import Space
 
 
@@ -17,8 +19,7 @@ def features(space: Space, points: Floats) -> Floats:
             labels = (points[:, column, None] == space.levels[column]) & exists[:, column, None]
             # Two labels are then as far apart as the two ends of a range.
             parts.append(labels / np.sqrt(2))
-        elif space.switched[column] or (isinstance(variable, Mixture) and variable.active):
-            # The first few per cent of a component tend to matter more than the last.
+        elif _rooted(space, column):
             parts.append(np.sqrt(unit[:, column, None].clip(min=0)))
         else:
             parts.append(np.where(exists[:, column], unit[:, column], 0.5)[:, None])
@@ -37,3 +38,24 @@ def table(space: Space, points: Floats, values: Floats, columns: Bools | None = 
     inputs = np.flatnonzero(np.ones(len(source)) if columns is None else columns[source])
     optional = space.switched[source[inputs]]
     return Table(features(space, points)[:, inputs], values, source[inputs], inputs, optional)
+
+
+def named(space: Space) -> list[Input]:
+    """The inputs in the user's words, each with the way back to the user's units."""
+
+    def in_units(column: int, value: float) -> float:
+        unit = np.zeros((1, space.size))
+        unit[0, column] = value**2 if _rooted(space, column) else value
+        return float(space.from_unit(unit)[0, column])
+
+    return [
+        Input(name, label, functools.partial(in_units, column))
+        for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True))
+        for label in (variable.values if isinstance(variable, Categorical) else [None])
+    ]
+
+
+def _rooted(space: Space, column: int) -> bool:
+    """Where a component can be absent, its first few per cent tend to matter more than its last."""
+    variable = space.variables[column]
+    return bool(space.switched[column] or (isinstance(variable, Mixture) and variable.active))

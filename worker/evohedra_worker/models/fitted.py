@@ -45,6 +45,9 @@ class Predictor:
         )
         return np.array([value, (up - down) / 2, low, high])
 
+    def in_units(self, value: float) -> float:
+        return float(to_table(self.warp, np.array(value)))
+
     def message(self) -> Fitted:
         return Fitted(
             architecture=self.model.architecture,

@@ -11,6 +11,7 @@ from evohedra_worker.models import features
 from evohedra_worker.models.base import Table
 from evohedra_worker.models.choice import Trial, affordable, attempt, split, winner
 from evohedra_worker.routing import marks
+from evohedra_worker.screening import Screen
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import encode
 
@@ -40,6 +41,15 @@ def train(task: TrainTask, rng: Rng) -> Trained:
         used = ~space.choice | settings.discrete_inputs | space.choice.all()
         table = features.table(space, points[rows], values[rows], used)
         if index < len(task.problem.objectives):
+            if settings.screen is not None and (
+                kept := Screen(table, False, rng).select(settings.screen, rng, 20).columns
+            ):
+                table = features.table(
+                    space, points[rows], values[rows], np.isin(np.arange(space.size), kept)
+                )
+                notes.append(
+                    f"screening chose the inputs {', '.join(space.names[j] for j in kept)}"
+                )
             best, trials = _compete(table, settings, pinned, notes, rng)
         else:  # Whether a recipe can be made.
             best, trials = _compete(

@@ -1,0 +1,86 @@
+"""Which variables matter and by which rules, in a table or in a campaign."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evohedra import versions
+from evohedra.history import History
+from evohedra.runners.base import Runner
+from evohedra.sheets.datasets import Dataset
+from evohedra_schemas.base import Point
+from evohedra_schemas.errors import ConflictError, InputError, refuse
+from evohedra_schemas.explain import suggest
+from evohedra_schemas.findings import RuleBook, Screening
+from evohedra_schemas.messages import RulesTask, ScreenTask
+from evohedra_worker.arrays import pack
+from evohedra_worker.space.layout import space_of
+from evohedra_worker.space.points import encode
+
+MIN_RESULTS = 20
+MAX_RULE_ROWS = 600
+
+
+def dataset(history: History, objective: str | None = None) -> Dataset:
+    """A campaign's results of one objective, by default the first goal."""
+    campaign = history.campaign()
+    names, objective = (
+        [one.name for one in campaign.problem.objectives],
+        objective or campaign.problem.goals[0].name,
+    )
+    if objective not in names:
+        raise InputError(
+            f"{objective!r} is not an objective of {history.name}.{suggest(objective, names)}"
+        )
+    results = [result for result in history.results() if objective in result.values]
+    if len(results) < MIN_RESULTS:
+        raise ConflictError(
+            f"It is too early: {history.name} has {len(results)} results of {objective}, and this needs {MIN_RESULTS}."
+        )
+    points, values = (
+        [result.point for result in results],
+        [result.values[objective] for result in results],
+    )
+    return Dataset(versions.widened(campaign.problems, results), objective, points, values)
+
+
+def screen(
+    data: Dataset, runner: Runner, penalty: float = 0.002, generations: int = 100
+) -> Screening:
+    if not 0 <= penalty <= 1:
+        raise InputError(
+            f"The penalty is a share of the target's range, from 0 to 1, not {penalty}."
+        )
+    task = ScreenTask(
+        problem=data.problem,
+        generation=0,
+        target=data.target,
+        points=pack(encode(space_of(data.problem), data.points)),
+        values=pack(np.array(data.values, float)),
+        classes=bool(data.classes),
+        penalty=penalty,
+        generations=generations,
+    )
+    (found,) = runner.run([task])
+    return found.model_copy(update={"notes": (*data.notes, *found.notes)})
+
+
+def rules(data: Dataset, runner: Runner, asked: Sequence[Point] = ()) -> RuleBook:
+    space, asked = (
+        space_of(data.problem),
+        [versions.restated(data.problem, point) for point in asked],
+    )
+    refuse(
+        (f"{name} needs a value." for point in asked for name in data.problem.missing(point)),
+        "Give a whole point.",
+    )
+    rows = np.unique(np.linspace(0, len(data.values) - 1, MAX_RULE_ROWS).round().astype(int))
+    task = RulesTask(
+        problem=data.problem,
+        generation=0,
+        target=data.target,
+        points=pack(encode(space, [data.points[row] for row in rows])),
+        values=pack(np.array(data.values, float)[rows]),
+        asked=pack(encode(space, asked)),
+    )
+    return runner.run([task])[0]

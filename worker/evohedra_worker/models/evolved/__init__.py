@@ -1,0 +1,1 @@
+"""Networks whose architectures come from self-configuring genetic programming."""

@@ -1,0 +1,156 @@
+"""The rule system as a model family, and its rules in words."""
+
+import numpy as np
+
+from evohedra_schemas.families import Fuzzy
+from evohedra_schemas.findings import FuzzyRule
+from evohedra_worker.arrays import Bools, Floats, Rng
+from evohedra_worker.models.base import Input, State, Table
+from evohedra_worker.models.ensemble import Ensemble
+from evohedra_worker.models.fuzzy import refinement
+from evohedra_worker.models.fuzzy import rules as fuzzy
+from evohedra_worker.models.fuzzy.generation import Examples, generate
+from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, PRESENT, Rules
+
+STAGES = ("generation", "simplification", "weighting", "tuning")
+READABLE = STAGES.index("weighting")
+"""Tuning gives up the terms' plain meaning, so the rules are read as they were before it."""
+WORDS = {
+    3: ["low", "medium", "high"],
+    5: ["very low", "low", "medium", "high", "very high"],
+    7: ["lowest", "very low", "low", "medium", "high", "very high", "highest"],
+}
+
+
+class RuleSystem(Ensemble[Fuzzy]):
+    """The state holds each member's rules and weights after every stage."""
+
+    @classmethod
+    def learn(cls, architecture: Fuzzy, table: Table, rows: Bools, rng: Rng) -> State:
+        x, y = table.x, table.y
+        low, span = y.min(), np.ptp(y) or 1.0
+        state = {
+            "range": np.array([low, span]),
+            "defaults": np.array([(y[own].mean() - low) / span for own in rows]),
+        }
+        for member, own in enumerate(rows):
+            examples = Examples(
+                (x[own] + 1) / 2, (y[own] - low) / span, table.optional, table.labels
+            )
+            stages = _stages(architecture, examples, rng)
+            for stage, (rules, weights) in enumerate(stages):
+                parts = {
+                    "terms": rules.terms * 1.0,
+                    "triangles": rules.triangles,
+                    "weights": weights,
+                }
+                state |= {f"{member}.{stage}.{name}": array for name, array in parts.items()}
+        conditions, conclusion = examples.degrees(stages[READABLE][0])
+        confidence = np.minimum(conditions, conclusion).sum(1) / conditions.sum(1).clip(1e-9)
+        return state | {
+            "optional": table.optional * 1.0,
+            "x": x,
+            "y": y,
+            "rows": rows * 1.0,
+            "weights": np.r_[weights, 1.0][None],
+            "quality": np.c_[(conditions >= fuzzy.FIRES).mean(1), confidence].astype(float),
+        }
+
+    def outputs(self, x: Floats) -> Floats:
+        return np.array(
+            [self.infer(member, len(STAGES) - 1, x)[0] for member in range(len(self.state["rows"]))]
+        )
+
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        mean, deviation = super().predict(x)
+        return mean, np.where(self.covers(x), deviation, np.hypot(deviation, 1))
+
+    def covers(self, x: Floats) -> Bools:
+        """Where no rule fires the prediction is only the mean, as doubtful as the data are spread."""
+        return self.infer(len(self.state["rows"]) - 1, len(STAGES) - 1, self.scaled(x))[1] > 1e-9
+
+    def rules(self, inputs: list[Input], output: Input) -> list[FuzzyRule]:
+        """Each rule in words, the highest outcomes first."""
+        rules, weights = self._base(len(self.state["rows"]) - 1, READABLE)
+        varying = np.flatnonzero(self.state["span"] > 0)
+        worded = []
+        for terms, triangles, (coverage, confidence), weight in zip(
+            rules.terms, rules.triangles, self.state["quality"], weights, strict=True
+        ):
+            conditions = []
+            for term, triangle, column in zip(terms, triangles, varying, strict=False):
+                if term != ANY:
+                    peak = self.state["low"][column] + self.state["span"][column] * np.clip(
+                        triangle[1], 0, 1
+                    )
+                    conditions.append(self._phrase(inputs[column], term, peak))
+            peak = self.state["range"] @ [1, np.clip(triangles[-1].mean(), 0, 1)]
+            text = f"IF {' AND '.join(conditions)} THEN {self._phrase(output, terms[-1], peak)}"
+            worded.append(
+                (
+                    peak,
+                    FuzzyRule(text=text, coverage=coverage, confidence=confidence, weight=weight),
+                )
+            )
+        return [rule for _, rule in sorted(worded, key=lambda pair: -pair[0])]
+
+    def stage_errors(self) -> list[tuple[int, float, float | None]]:
+        """After each stage: the number of rules, the training MSE and the held-out MSE."""
+        x, y, rows, found = self.state["x"], self.state["y"], self.state["rows"] > 0, []
+        for stage in range(len(STAGES)):
+            squares = np.array(
+                [(self.infer(member, stage, x)[0] - y) ** 2 for member in range(len(rows))]
+            )
+            held_out = float(squares[~rows].mean()) if (~rows).any() else None
+            found.append(
+                (len(self._base(len(rows) - 1, stage)[0]), float(squares[-1].mean()), held_out)
+            )
+        return found
+
+    def describe(self, inputs: list[Input], output: Input) -> list[str]:
+        unit = (output.in_units(1) - output.in_units(0)) ** 2
+        lines = [str(rule) for rule in self.rules(inputs, output)]
+        for name, (count, training, held_out) in zip(STAGES, self.stage_errors(), strict=True):
+            checked = "" if held_out is None else f", CV MSE {unit * held_out:.6g}"
+            lines.append(
+                f"After {name}: {count} rules, training MSE {unit * training:.6g}{checked}"
+            )
+        return lines
+
+    def _phrase(self, subject: Input, term: int, peak: float) -> str:
+        if subject.label is not None:
+            return f"{subject.name} is {'not ' * (term == ABSENT)}{subject.label}"
+        if term in (ABSENT, PRESENT):
+            return f"{subject.name} is {'absent' if term == ABSENT else 'present'}"
+        return f"{subject.name} is {WORDS[self.architecture.terms][term]} (about {float(f'{subject.in_units(peak):.3g}'):g})"
+
+    def _base(self, member: int, stage: int) -> tuple[Rules, Floats]:
+        terms, triangles, weights = (
+            self.state[f"{member}.{stage}.{name}"] for name in ("terms", "triangles", "weights")
+        )
+        return Rules(terms.astype(np.int64), triangles), weights
+
+    def infer(self, member: int, stage: int, x: Floats) -> tuple[Floats, Floats]:
+        rules, weights = self._base(member, stage)
+        fired = fuzzy.firing(
+            rules.terms, rules.triangles, (x + 1) / 2, self.state["optional"] > 0
+        ).astype(float)
+        predicted, total = fuzzy.infer(
+            fired, weights, rules.triangles, self.state["defaults"][member]
+        )
+        return self.state["range"][0] + self.state["range"][1] * predicted, total
+
+
+def _stages(settings: Fuzzy, examples: Examples, rng: Rng) -> list[tuple[Rules, Floats]]:
+    generated = generate(settings, examples, rng)
+    first = generated, np.ones(len(generated))
+    if not len(generated) or not np.ptp(examples.y):
+        return [(generated[:0], np.ones(0))] * len(STAGES)
+    options = [
+        (rules, *refinement.weigh(rules, examples, rng))
+        for rules in refinement.simplify(settings, generated, examples, rng)
+        if len(rules)
+    ]
+    rules, weights, _ = min(options, key=lambda option: option[2])
+    tuned = refinement.tune(settings, rules, weights, examples, rng)
+    return [first, (rules, np.ones(len(rules))), (rules, weights), (tuned, weights)]
