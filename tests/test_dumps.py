@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-from evohedra.report import analysis
 
 from evohedra import Campaign, Outcome, leases, tokens
+from evohedra.report import analysis
 from evohedra.store import dumps
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.records import KINDS

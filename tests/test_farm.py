@@ -129,7 +129,7 @@ def test_a_part_is_killed_in_mid_generation(rigged, victim):
         os.kill(pid, 9) if victim == "child" else rigged.stop(victim)
         gate.unlink()
         if victim == "worker":
-            until(lambda: "no worker is running" in " ".join(api.status()["notes"]))
+            until(lambda: "no worker running" in " ".join(api.status()["needs"]))
         if victim == "mongo":
             assert api.get("/healthz").status_code == 503
         if victim != "child":

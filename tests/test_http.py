@@ -80,7 +80,7 @@ def test_a_dead_evaluators_job_is_recovered_and_a_late_result_is_kept(api, lapto
     until(lambda: api.status()["overdue"] == 1)
     assert ids(api.lease()) == ids(dead)
     assert api.lease(wait=0) == []
-    assert "wait for a person" in api.status()["notes"][0]
+    assert "waiting for a person" in api.status()["needs"][0]
     assert api.report(slow)["late"] == ids(slow)
     assert api.report(dead)["late"] == []
     with stored(laptop_server, api) as campaign:

@@ -190,11 +190,11 @@ class Campaign:
 
     def best(self) -> Result | None:
         """The best measured point within the rules and limits; of several goals, by the first."""
-        return standings.best(self.history.campaign(), self.history.results())
+        return next(iter(self.front()), None)
 
     def front(self) -> list[Result]:
         """The Pareto front of the measured points."""
-        return standings.front(self.history.campaign(), self.history.results())
+        return standings.leaders(self.history.campaign(), self.history.results())
 
     def best_predicted(self) -> Forecast | None:
         """The allowed point that the models expect most of, measured or not."""

@@ -78,7 +78,7 @@ def snapshot(history: History) -> Snapshot:
         answered=answered,
         waiting=len(waiting),
         reachable_since=history.reachable_since,
-        front=standings.front(campaign, history.results()) if watches_best else [],
+        front=standings.leaders(campaign, history.results()) if watches_best else [],
     )
 
 

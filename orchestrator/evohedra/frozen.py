@@ -11,7 +11,7 @@ from evohedra import versions
 from evohedra.history import History
 from evohedra_schemas.messages import Array, Beliefs, ClusterModel, Clusters, Population, TrainTask
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Generation, Individual, ModelRecord
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, ModelRecord
 from evohedra_worker.arrays import Floats, Ints, descending, pack
 from evohedra_worker.goals import Goals, span
 from evohedra_worker.population import Crowd
@@ -64,12 +64,14 @@ class Frozen:
     @cached_property
     def taken(self) -> Array:
         """Every point that was planned or made."""
-        planned = [j.point for j in self.history.planned().values() if j.generation < self.number]
+        planned = [
+            j.point for j in self.history.unchanging(Job).values() if j.generation < self.number
+        ]
         both = np.vstack([encode(self.space, planned), self.points])
         return pack(np.unique(keys(self.space, both)))
 
     def pending(self) -> Array:
-        jobs = self.history.planned()
+        jobs = self.history.unchanging(Job)
         return pack(encode(self.space, [jobs[id].point for id in self._pending[-MAX_PENDING:]]))
 
     def training_rows(self) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any
 from evohedra.store.base import R, Store
 from evohedra_schemas.errors import NotFoundError
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
+from evohedra_schemas.records import CampaignRecord, Generation, Measurement, Record
 
 
 def now() -> datetime:
@@ -45,12 +45,12 @@ class History:
         known = self._remember(Generation, ids)
         return [known[id] for id in ids]
 
-    def measurements(self) -> dict[str, Measurement]:
-        return self._remember(Measurement, self.store.ids(Measurement, self.name))
+    def unchanging(self, kind: type[R]) -> dict[str, R]:
+        """Every record of a kind, as it was first seen. A job is then good for its point, not its state."""
+        return self._remember(kind, self.store.ids(kind, self.name))
 
-    def planned(self) -> dict[str, Job]:
-        """Every job as it was first seen: good for its point, not for its state."""
-        return self._remember(Job, self.store.ids(Job, self.name))
+    def measurements(self) -> dict[str, Measurement]:
+        return self.unchanging(Measurement)
 
     def trials(self, ids: Collection[str] | None = None) -> dict[str, Measurement]:
         """Each trial's latest result, oldest trial first: of all measurements, or of these."""

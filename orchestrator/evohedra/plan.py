@@ -162,7 +162,11 @@ def _nothing_more(snapshot: Snapshot) -> str | None:
     if current and last and last.batch and last.batch.exhausted and not last.model_only:
         return "exhausted"
     informed = snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
-    if control.kind == "none" and informed and run_on_model(snapshot.emitted) >= control.model_generations:
+    if (
+        control.kind == "none"
+        and informed
+        and run_on_model(snapshot.emitted) >= control.model_generations
+    ):
         return "model-only"
     if search.budget and snapshot.spent >= search.budget:
         return "budget"

@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from evohedra import driver
 from evohedra.history import History, now
 from evohedra.runners.base import Runner
 from evohedra.store.base import Store
-from evohedra_schemas.errors import StoreError
+from evohedra_schemas.errors import EvohedraError, StoreError
 from evohedra_schemas.records import Job
 
 POLL_SECONDS = 1.0
@@ -24,6 +25,7 @@ class Watched:
     wake: threading.Event = field(default_factory=threading.Event)
     leasing: threading.Lock = field(default_factory=threading.Lock)
     """Only spares requests the race for the head of the queue; the store decides it anyway."""
+    analysis: threading.Lock = field(default_factory=threading.Lock)
     news: int = 0
     """Goes up when there may be new jobs, which ends a long poll's wait."""
     thread: threading.Thread | None = None
@@ -34,7 +36,7 @@ class Service:
         self.store, self.runner = store, runner
         self.stopping = threading.Event()
         self._watched: dict[str, Watched] = {}
-        self._lock = threading.Lock()
+        self._lock, self._analysing = threading.Lock(), threading.Lock()
         self._since = now()
 
     def start(self) -> None:
@@ -56,6 +58,21 @@ class Service:
             if not (watched.thread and watched.thread.is_alive()):
                 watched.thread = threading.Thread(target=self._drive, args=[watched], daemon=True)
                 watched.thread.start()
+
+    def in_background(self, name: str, work: Callable[[], None]) -> None:
+        """Queues an analysis, unless the campaign has one queued. One runs at a time."""
+
+        def run() -> None:
+            try:
+                with self._analysing:
+                    work()
+            except EvohedraError as error:  # The next view of the page tries again.
+                log.warning("analysis failed", extra={"campaign": name, "error": str(error)})
+            finally:
+                queued.release()
+
+        if (queued := self.watched(name).analysis).acquire(blocking=False):
+            threading.Thread(target=run, daemon=True).start()
 
     def _scan(self) -> None:
         state = None  # At first all, since any may have leases to expire.

@@ -15,23 +15,19 @@ def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[li
     columns = list(problem.columns)
     for result in eligible(campaign, [result for result in results if result.values]):
         groups.setdefault(tuple(result.point.get(name) or 0 for name in columns), []).append(result)
-    fit = [(group, means) for group in groups.values() if _fits(problem, means := _means(group))]
-    return [
-        group
-        for group, means in sorted(fit, key=lambda pair: [-m for m in _merits(problem, pair[1])])
+    rated = [
+        (_merits(problem, values), group)
+        for group in groups.values()
+        if _fits(problem, values := means(group))
     ]
+    return [group for _, group in sorted(rated, key=lambda pair: pair[0], reverse=True)]
 
 
-def best(campaign: CampaignRecord, results: Sequence[Measurement]) -> Result | None:
-    return next(map(summary, ranking(campaign, results)), None)
-
-
-def front(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Result]:
-    """The points that no other matches in every goal. With one goal, the best alone."""
+def front(problem: Problem, ranked: Sequence[Sequence[Measurement]]) -> list[Result]:
+    """Of a ranking, the points that no other matches in every goal. With one goal, the best alone."""
     kept: list[tuple[list[float], Result]] = []
-    ranked = ranking(campaign, results)
-    for group in ranked if len(campaign.problem.goals) > 1 else ranked[:1]:
-        merits = _merits(campaign.problem, _means(group))
+    for group in ranked if len(problem.goals) > 1 else ranked[:1]:
+        merits = _merits(problem, means(group))
         if not any(
             all(a >= b for a, b in zip(other, merits, strict=True)) for other, _ in reversed(kept)
         ):
@@ -39,12 +35,16 @@ def front(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Resu
     return [result for _, result in kept]
 
 
+def leaders(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Result]:
+    return front(campaign.problem, ranking(campaign, results))
+
+
 def summary(group: Sequence[Measurement]) -> Result:
     first = group[0]
     return Result(
         id=first.tag,
         point=first.point,
-        values=_means(group),
+        values=means(group),
         replicates=len(group),
         generation=first.generation,
     )
@@ -64,7 +64,7 @@ def eligible(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[M
     return [one for one in results if one.id not in outside]
 
 
-def _means(group: Sequence[Measurement]) -> dict[str, float]:
+def means(group: Sequence[Measurement]) -> dict[str, float]:
     if len(group) == 1:
         return group[0].values
     names = dict.fromkeys(name for one in group for name in one.values)

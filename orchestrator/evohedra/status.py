@@ -8,6 +8,7 @@ from evohedra.leases import shown
 from evohedra.lifecycle import OPEN
 from evohedra.runners.base import Runner
 from evohedra.store.base import Store
+from evohedra.wording import plural
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Summary
 from evohedra_schemas.records import CampaignRecord, Job, ModelRecord
@@ -34,7 +35,8 @@ def status(history: History, runner: Runner) -> Status:
     workers = runner.workers()
     campaign, results = history.campaign(), history.results()
     jobs = history.store.tally(Job, history.name)
-    front = standings.front(campaign, results)
+    front = standings.leaders(campaign, results)
+    conflicts = sum(one.state == "conflict" for one in history.measurements().values())
     upcoming = history.generation(campaign.generation + 1)
     return Status(
         name=campaign.id,
@@ -50,36 +52,40 @@ def status(history: History, runner: Runner) -> Status:
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
-        conflicts=sum(m.state == "conflict" for m in history.measurements().values()),
+        conflicts=conflicts,
         workers=None
         if workers is None
         else len({name for names in workers.values() for name in names}),
         budget=campaign.problem.search.budget,
         best=front[0] if front else None,
         front=len(front),
-        notes=(
-            *_needs(jobs, workers),
-            *_flags(history, campaign),
-            *_model_notes(history, campaign.generation),
-        ),
+        needs=tuple(_needs(history, campaign, jobs, conflicts, workers)),
+        notes=tuple(_model_notes(history, campaign.generation)),
     )
 
 
-def _needs(jobs: dict[str, int], workers: dict[str, list[str]] | None) -> Iterator[str]:
-    if jobs.get("overdue"):
-        yield "overdue jobs wait for a person: see `evohedra jobs`, then tell or retry them"
+def _needs(
+    history: History,
+    campaign: CampaignRecord,
+    jobs: dict[str, int],
+    conflicts: int,
+    workers: dict[str, list[str]] | None,
+) -> Iterator[str]:
+    if campaign.state == "failed":
+        yield f"It has failed in {campaign.reason} Resume it to try again."
+    if overdue := jobs.get("overdue"):
+        yield f"Overdue, waiting for a person: {plural(overdue, 'job')}. Tell, retry or reject them."
+    changed = (
+        history.store.find(Job, history.name, states=OPEN) if len(campaign.problems) > 1 else []
+    )
+    if flagged := sum(job.flag is not None for job in changed):
+        yield f"Handed out and no longer allowed: {plural(flagged, 'job')}. Tell or reject them."
+    if conflicts:
+        yield f"Contradicted and kept on record: {plural(conflicts, 'result')}. `evohedra revisions` shows a job's."
     if workers == {}:
-        yield "the broker cannot be reached, so no worker can be"
+        yield "The broker cannot be reached."
     elif workers and (idle := [queue for queue, names in workers.items() if not names]):
-        yield f"no worker is running for {' or '.join(idle)} tasks: start one with `evohedra worker`"
-
-
-def _flags(history: History, campaign: CampaignRecord) -> list[str]:
-    jobs = history.store.find(Job, history.name, states=OPEN) if len(campaign.problems) > 1 else []
-    flagged = sum(job.flag is not None for job in jobs)
-    return [
-        f"jobs that are out and no longer allowed: {flagged}. See `evohedra jobs`, then tell or reject them"
-    ] * bool(flagged)
+        yield f"There is no worker running for {' or '.join(idle)} tasks. Start one with `evohedra worker`."
 
 
 def _model_notes(history: History, number: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
 from evohedra_schemas.base import Contract, Label, Number, Point
 from evohedra_schemas.findings import Forecast
@@ -61,6 +61,8 @@ class SheetReceipt(Receipt):
     notes: tuple[str, ...] = ()
     dry_run: bool = False
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
     def summary(self) -> str:
         told = (self.measured, self.failed, self.unmakeable, self.corrected, self.repeated)
         counts = {
@@ -144,4 +146,6 @@ class Status(Contract):
     best: Result | None
     front: int
     """How many results no other beats in every goal."""
+    needs: tuple[str, ...]
+    """What waits for a person."""
     notes: tuple[str, ...]

@@ -110,7 +110,6 @@ class Effect(Contract):
 
 class Explanation(Contract):
     objective: str
-    noise: float
     r2: float | None
     """Of the models, by cross-validation."""
     effects: tuple[Effect, ...]

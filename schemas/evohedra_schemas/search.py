@@ -55,7 +55,9 @@ class ModelSettings(Settings):
 
 class GeneticSettings(Settings):
     selection: Annotated[Literal["roulette", "universal", "tournament"], Keyword] = "universal"
-    recombination: Annotated[Literal["uniform", "line"], Keyword] = "uniform"
+    pressure: Annotated[Number, Field(ge=0, le=5)] = 0.5
+    tournament: Annotated[Count, Field(le=100)] = 4
+    recombination: Annotated[Literal["uniform", "blend", "line"], Keyword] = "uniform"
     crossover: Fraction = 0.8
     mutation: Fraction = 0.03
     shrink: Fraction = 0
@@ -110,19 +112,27 @@ class Method(Contract):
     control: ControlSettings = ControlSettings()
 
 
-def _thesis(candidates: tuple[AnyFamily, ...], control: ControlSettings) -> Method:
+def _thesis(
+    candidates: tuple[AnyFamily, ...], control: ControlSettings, **open_choices: Any
+) -> Method:
     return Method(
         models=ModelSettings(candidates=candidates, margin=0, max_rows=3000),
-        genetic=GeneticSettings(inner_generations=0, inherit=False),
+        genetic=GeneticSettings(inner_generations=0, inherit=False, **open_choices),
         control=control.model_copy(update={"spread": False}),
     )
 
 
+_SIX_NEURONS = (Mlp(layers=(6,), starts=1, iterations=25),)
 PRESETS = {
     "auto": Method(),
-    "plain-ga": _thesis((), ControlSettings()),
-    "individual-control": _thesis((Mlp(),), ControlSettings(best=1)),
-    "generation-control": _thesis((Mlp(),), ControlSettings(kind="generation", enlarge=1, best=1)),
+    "plain-ga": _thesis((), ControlSettings(), pressure=0.42),
+    # Picking a tenth of the offspring is pressure enough, so the parents are picked more gently.
+    "individual-control": _thesis(
+        _SIX_NEURONS, ControlSettings(best=1), recombination="blend", pressure=0.2
+    ),
+    "generation-control": _thesis(
+        _SIX_NEURONS, ControlSettings(kind="generation", enlarge=1, best=1)
+    ),
 }
 Preset = Literal["auto", "plain-ga", "individual-control", "generation-control"]
 

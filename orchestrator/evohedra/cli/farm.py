@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 
 from typer import Exit, Option
 
-from evohedra import logs, tokens
-from evohedra.cli import display
+from evohedra import logs, tokens, wording
 from evohedra.cli.options import (
     Broker,
     Command,
@@ -164,7 +163,7 @@ def evaluate(
 
     def show(outcome: Outcome) -> None:
         print(
-            f"{outcome.id}: {f'failed: {outcome.error}' if outcome.error else display.pairs(outcome.values)}",
+            f"{outcome.id}: {f'failed: {outcome.error}' if outcome.error else wording.pairs(outcome.values)}",
             flush=True,
         )
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evohedra import wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, Store
@@ -64,7 +65,7 @@ def fit(
         print(found.model_dump_json(indent=2, exclude=None if test else {"test"}))
     else:
         print(
-            f"{target} from {display.plural(len(found.inputs), 'input')} and {found.rows:,} rows, in {folds} folds:"
+            f"{target} from {wording.plural(len(found.inputs), 'input')} and {found.rows:,} rows, in {folds} folds:"
         )
         display.table(
             ["model", "CV MSE", "CV R²", *(["test MSE", "test R²"] if test else [])],

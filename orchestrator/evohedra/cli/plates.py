@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evohedra import rows
+from evohedra import rows, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Force, JobIds, Json, Name, Output, Store
@@ -36,7 +36,7 @@ def ask(
     with Campaign.open(name, store, broker) as campaign:
         if output:
             jobs = campaign.write_plate(output, wells, force)
-            print(f"Wrote {display.plural(len(jobs), 'job')} to {output}.")
+            print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
         else:
             display.csv(rows.plate(campaign.problem, jobs := campaign.ask(), wells))
         for job in filter(lambda job: job.flag, jobs):
@@ -134,31 +134,22 @@ def reject(name: Name, ids: JobIds, store: Store = None) -> None:
     with Campaign.open(name, store) as campaign:
         campaign.reject(ids)
     print(
-        f"Rejected {display.plural(len(ids), 'job')}. Ask again for the plate with their replacements."
+        f"Rejected {wording.plural(len(ids), 'job')}. Ask again for the plate with their replacements."
     )
 
 
 def jobs(name: Name, store: Store = None) -> None:
     """List the jobs that have no result, with who holds them or why they failed."""
     with Campaign.open(name, store) as campaign:
-        listed = [
-            (
-                job.id,
-                job.state,
-                job.holder,
-                job.expires and f"{job.expires:%F %R} UTC",
-                (job.flag and f"breaks {job.flag}") or job.error,
-            )
-            for job in campaign.jobs()
-        ]
-    display.table(["id", "state", "holder", "until", "note"], listed)
+        listed = [(job.id, job.state, wording.trouble(job)) for job in campaign.jobs()]
+    display.table(["id", "state", "note"], listed)
 
 
 def retry(name: Name, ids: JobIds, store: Store = None) -> None:
     """Queue overdue or failed jobs again."""
     with Campaign.open(name, store) as campaign:
         campaign.retry(ids)
-    print(f"Queued {display.plural(len(ids), 'job')} again.")
+    print(f"Queued {wording.plural(len(ids), 'job')} again.")
 
 
 def _added(jobs: list[OpenJob]) -> None:
@@ -175,7 +166,7 @@ def _show(receipt: SheetReceipt, json: bool) -> None:
     if receipt.dosed_differently:
         lines.append(f"Dosed differently: {', '.join(receipt.dosed_differently[:20])}")
     print(
-        receipt.summary() + (". This was a dry run: nothing was stored." * receipt.dry_run),
+        receipt.summary + (". This was a dry run: nothing was stored." * receipt.dry_run),
         *lines,
         sep="\n",
     )

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from evohedra import simulated, steering
+from evohedra import simulated, steering, wording
 from evohedra.campaign import Campaign
-from evohedra.cli import display
 from evohedra.cli.options import Json, ProblemFile
 from evohedra_schemas.errors import InfeasibleError
 from evohedra_schemas.problem import Problem
@@ -39,7 +38,7 @@ def check(file: ProblemFile, json: Json = False) -> None:
     )
     print(f"{file}: {problem.name} is valid, with {count} {noun}.\nExample points:")
     for point in found.examples:
-        print(f"  {display.recipe(problem, point)}")
+        print(f"  {wording.recipe(problem, point)}")
     for warning in found.warnings:
         print(f"Warning: {warning}")
 
@@ -65,6 +64,6 @@ def demo(
             bests = [best for campaign in (ours, plain) if (best := campaign.best())]
             yields = "  ".join(f"{best.values[simulated.YIELD]:8.1f}" for best in bests)
             print(f"{ours.status().evaluated:11}  {yields}", flush=True)
-        print(f"\nBest recipe: {display.recipe(ours.problem, bests[0].point)}", flush=True)
+        print(f"\nBest recipe: {wording.recipe(ours.problem, bests[0].point)}", flush=True)
         ours.report(output)
         print(f"Wrote {output}. Open it in a browser.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evohedra import rows
+from evohedra import rows, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Force, JobIds, Json, Name, Output, Store
@@ -41,7 +41,7 @@ def best(name: Name, json: Json = False, store: Store = None, broker: Broker = N
         print("Best measured:" if len(found.front) < 2 else "Measured Pareto front:")
         for result in found.front:
             print(
-                f"  {display.result(result)}\n    {display.recipe(campaign.problem, result.point)}"
+                f"  {wording.result(result)}\n    {wording.recipe(campaign.problem, result.point)}"
             )
         if not found.front:
             print("  Nothing yet that is within the rules and limits.")
@@ -51,7 +51,7 @@ def best(name: Name, json: Json = False, store: Store = None, broker: Broker = N
                 for k, p in guess.predicted.items()
             )
             print(f"Best predicted ({guess.id or 'not measured'}):\n  {', '.join(values)}")
-            print(f"    {display.recipe(campaign.problem, guess.point)}")
+            print(f"    {wording.recipe(campaign.problem, guess.point)}")
 
 
 def report(
@@ -118,7 +118,7 @@ def exclude(
     """Keep results from the models and the standings. They stay on record."""
     with Campaign.open(name, store) as campaign:
         campaign.exclude(ids, note, undo)
-    print(f"{'Restored' if undo else 'Excluded'} {display.plural(len(ids), 'result')}.")
+    print(f"{'Restored' if undo else 'Excluded'} {wording.plural(len(ids), 'result')}.")
 
 
 def revisions(name: Name, id: JobId, store: Store = None) -> None:
@@ -128,8 +128,8 @@ def revisions(name: Name, id: JobId, store: Store = None) -> None:
             (
                 f"{one.received:%F %R} UTC",
                 "excluded" if one.excluded else one.state,
-                display.pairs(one.values) or "unmakeable",
-                display.recipe(campaign.problem, one.point),
+                wording.pairs(one.values) or "unmakeable",
+                wording.recipe(campaign.problem, one.point),
                 one.note,
             )
             for one in campaign.revisions(id)

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Argument, Exit
 
-from evohedra import steering
+from evohedra import steering, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Command, Function, MaxFailures, Parallel, Store, Timeout
@@ -101,7 +101,7 @@ def _progress(campaign: Campaign) -> Iterator[Callable[[Outcome], None]]:
         *columns, console=console, disable=not console.is_terminal, transient=True
     ) as bar:
         task = bar.add_task(
-            f"best {display.pairs(best.values)}" if best else "",
+            f"best {wording.pairs(best.values)}" if best else "",
             total=search.budget,
             completed=done,
         )
@@ -115,7 +115,7 @@ def _progress(campaign: Campaign) -> Iterator[Callable[[Outcome], None]]:
                 )
             if done % search.batch == 0 or time.monotonic() - looked > 0.2:
                 best, looked = campaign.best(), time.monotonic()
-            text = f"best {display.pairs(best.values)}" if best else ""
+            text = f"best {wording.pairs(best.values)}" if best else ""
             bar.update(task, completed=done, description=text)
             if not console.is_terminal and (best != before or done % search.batch == 0):
                 console.print(f"{done}/{search.budget or '?'} {text}", soft_wrap=True)

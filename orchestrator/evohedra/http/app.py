@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from evohedra.http import campaigns, laboratory, metrics, work
+from evohedra.http import campaigns, laboratory, metrics, pages, work
 from evohedra.http.guard import Guard
 from evohedra.service import Service
 from evohedra_schemas.errors import (
@@ -33,9 +33,9 @@ def make_app(service: Service, token: str) -> FastAPI:
         redoc_url=None,
         strict_content_type=False,
     )
-    app.state.service = service
+    app.state.service, app.state.token = service, token
     app.add_middleware(Guard, store=service.store, token=token)
-    for module in (campaigns, work, laboratory):
+    for module in (campaigns, work, laboratory, pages):
         app.include_router(module.routes)
     registry = metrics.registry(service)
 

@@ -1,12 +1,13 @@
 """Decides who is asking, and how much they may send, before any body is read."""
 
+import hmac
 import re
 import secrets
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evohedra import tokens
@@ -15,7 +16,8 @@ from evohedra.store.base import Store
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.http import MAX_BODY_BYTES
 
-PUBLIC = {"/healthz", "/docs", "/openapi.json"}
+PUBLIC = {"/healthz", "/docs", "/openapi.json", "/login"}
+COOKIE = "evohedra"
 _FOR_EVALUATORS = re.compile(r"/v1/campaigns/([^/]+)/(leases|leases/renew|leases/release|results)")
 
 
@@ -24,6 +26,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, store: Store, token: str) -> None:
         self._app, self._store, self._token = app, store, token.encode()
+        self._cookie = cookie_for(token).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -35,6 +38,8 @@ class Guard:
                 request.state.holder = await self._admit(request)
             _check_size(int(request.headers.get("content-length", 0)), limit)
         except HTTPException as error:
+            if error.status_code == 401 and "text/html" in request.headers.get("accept", ""):
+                return await RedirectResponse("/login", 303)(scope, receive, send)
             return await JSONResponse({"detail": error.detail}, error.status_code, error.headers)(
                 scope, receive, send
             )
@@ -53,6 +58,14 @@ class Guard:
         token = token.strip() if scheme.lower() == "bearer" else ""
         if secrets.compare_digest(token.encode("latin-1"), self._token):
             return "admin"
+        # A browser sends its cookie unasked, so outside the pages it also has to show that ours asked.
+        on_a_page = "x-evohedra-page" in request.headers or not request.scope["path"].startswith(
+            "/v1/"
+        )
+        if on_a_page and secrets.compare_digest(
+            request.cookies.get(COOKIE, "").encode(), self._cookie
+        ):
+            return "admin"
         try:
             record = (
                 await run_in_threadpool(tokens.identify, self._store, token)
@@ -69,6 +82,11 @@ class Guard:
         if not (route and route[1] == record.campaign and request.method == "POST"):
             raise HTTPException(403, f"This token can only lease and report for {record.campaign}.")
         return record.tag
+
+
+def cookie_for(token: str) -> str:
+    """Not the token itself, which a browser should not keep."""
+    return hmac.new(token.encode(), b"pages", "sha256").hexdigest()
 
 
 def _check_size(size: int, limit: int) -> None:

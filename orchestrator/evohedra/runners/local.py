@@ -80,7 +80,7 @@ def _execute(message: str) -> str:
 
     try:
         return execute(message)
-    except (ArithmeticError, MemoryError, ValueError) as error:
+    except Exception as error:  # As on a worker: the campaign stops, with the reason.
         raise TaskError(f"A task failed with {type(error).__name__}: {error}") from error
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evohedra_worker.arrays import Floats, Rng
-from evohedra_worker.genetic.variation import gaussian
+from evohedra_worker.genetic import variation
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import project, slide
 from evohedra_worker.space.polyhedra import Region
@@ -13,12 +13,31 @@ SPREADS = (0.004, 0.4)
 """The range, in shares of a variable's range, of the mutations that search on a model."""
 
 
+def cross(
+    space: Space, region: Region, mothers: Floats, fathers: Floats, kind: str, rng: Rng
+) -> Floats:
+    """Targets between the parents."""
+    if kind != "uniform":
+        return (variation.blend if kind == "blend" else variation.line)(mothers, fathers, rng)
+    targets = variation.uniform(mothers, fathers, rng)
+    for mixture in space.blends:
+        # One amount makes up the total, so that the others are inherited exactly.
+        columns = mixture.columns
+        balanced = targets[:, columns] + (mothers - targets)[:, columns].sum(1, keepdims=True)
+        able = (balanced >= region.low[:, columns]) & (balanced <= region.high[:, columns])
+        luck = able * rng.random(able.shape)
+        targets[:, columns] = np.where(
+            able & (luck == luck.max(1, keepdims=True)), balanced, targets[:, columns]
+        )
+    return targets
+
+
 def mutate(
     space: Space, region: Region, points: Floats, spread: Floats | float, rng: Rng
 ) -> Floats:
     """Targets a Gaussian step away; where there are steps, wide enough to reach the next one."""
     spread = np.maximum(spread, 0.5 * space.step / space.width * ~space.log)
-    moved = space.from_unit(gaussian(space.to_unit(points), spread, rng))
+    moved = space.from_unit(variation.gaussian(space.to_unit(points), spread, rng))
     return np.where(region.free, moved, points)
 
 

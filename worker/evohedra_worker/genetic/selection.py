@@ -1,9 +1,11 @@
 """Ways to choose parents. Each takes fitness, of which more is better, and returns row numbers."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from evohedra_schemas.search import GeneticSettings
 from evohedra_worker.arrays import Floats, Ints, Rng, descending
 
 Scheme = Callable[[Floats, int, Rng], Ints]
@@ -15,14 +17,16 @@ def proportional(fitness: Floats, count: int, rng: Rng) -> Ints:
     return rng.choice(len(fitness), count, p=weights / weights.sum())
 
 
-def roulette(fitness: Floats, count: int, rng: Rng) -> Ints:
-    return rng.choice(len(fitness), count, p=rank_shares(fitness))
+def roulette(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> Ints:
+    return rng.choice(len(fitness), count, p=rank_shares(fitness, pressure))
 
 
-def universal(fitness: Floats, count: int, rng: Rng) -> Ints:
+def universal(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> Ints:
     """Stochastic universal sampling: one spin with evenly spaced pointers."""
     pointers = (rng.random() + np.arange(count)) / max(count, 1)
-    rows = np.searchsorted(rank_shares(fitness).cumsum(), pointers).clip(max=len(fitness) - 1)
+    rows = np.searchsorted(rank_shares(fitness, pressure).cumsum(), pointers).clip(
+        max=len(fitness) - 1
+    )
     return rng.permutation(rows)
 
 
@@ -38,10 +42,10 @@ def duels(fitness: Floats, count: int, rng: Rng) -> Ints:
     return pairs[np.arange(count), (scaled[pairs] * rng.random(pairs.shape)).argmax(1)]
 
 
-def rank_shares(fitness: Floats) -> Floats:
-    """Shares that fall as 1 / sqrt(rank), so that no outlier takes over the wheel."""
+def rank_shares(fitness: Floats, pressure: float = 0.5) -> Floats:
+    """Shares that fall as rank ** -pressure, so that no outlier takes over the wheel."""
     shares = np.empty(len(fitness))
-    shares[descending(fitness)] = 1 / np.sqrt(np.arange(1, len(fitness) + 1))
+    shares[descending(fitness)] = np.arange(1.0, len(fitness) + 1) ** -pressure
     return shares / float(shares.sum())
 
 
@@ -59,8 +63,9 @@ def mates(group: Ints, rng: Rng) -> Ints:
     return rng.integers(np.searchsorted(group, group), np.searchsorted(group, group, "right"))
 
 
-SCHEMES: dict[str, Scheme] = {
-    "roulette": roulette,
-    "universal": universal,
-    "tournament": tournament,
-}
+def scheme_of(settings: GeneticSettings) -> Scheme:
+    if settings.selection == "tournament":
+        return partial(tournament, size=settings.tournament)
+    return partial(
+        roulette if settings.selection == "roulette" else universal, pressure=settings.pressure
+    )

@@ -13,8 +13,8 @@ from evohedra_worker.models.base import Model, State, Table
 from evohedra_worker.models.warp import bend
 
 # Priors, as (median, deviation of the logarithm). Length scales are per root of the variables' number.
-LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.45, 0.4
-SIGNAL, DETAIL, NOISE = (1.0, 1.0), (0.05, 1.5), (0.03, 2.0)
+LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.35, 0.25
+SIGNAL, DETAIL, NOISE = (1.0, 0.7), (0.02, 1.5), (0.1, 2.0)
 BELOW, ABOVE = (0.37, 1.5), (0.14, 1.5)
 WILD = 3.5
 """A result this many robust deviations from what the others predict for it is doubted."""

@@ -17,7 +17,7 @@ from evohedra_worker.arrays import (
 )
 from evohedra_worker.genetic import signatures
 from evohedra_worker.genetic.amounts import jolt, transplant
-from evohedra_worker.genetic.selection import SCHEMES, rank_shares, universal
+from evohedra_worker.genetic.selection import rank_shares, scheme_of, universal
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import slide
@@ -123,9 +123,7 @@ def _by_descent(
 ) -> tuple[Crowd, Ints, Ints]:
     """One GA step on the discrete values: a polyhedron's share is the children that land in it."""
     genetic = task.problem.search.method.genetic
-    mothers, fathers = SCHEMES[genetic.selection](parents.merits, 2 * task.offspring, rng).reshape(
-        2, -1
-    )
+    mothers, fathers = scheme_of(genetic)(parents.merits, 2 * task.offspring, rng).reshape(2, -1)
     children = _migrate(space, parents, mothers, fathers, genetic.crossover, 0.5, rng)
     everyone = Crowd.join(
         [children if genetic.inherit else Crowd.orphans(children.points), parents]

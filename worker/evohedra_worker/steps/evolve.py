@@ -7,8 +7,8 @@ from evohedra_schemas.search import GeneticSettings
 from evohedra_worker.acquisition import Judge
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, unpack
 from evohedra_worker.genetic import variation
-from evohedra_worker.genetic.amounts import jolt, mutate
-from evohedra_worker.genetic.selection import SCHEMES, mates, within
+from evohedra_worker.genetic.amounts import cross, jolt, mutate
+from evohedra_worker.genetic.selection import mates, scheme_of, within
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import slide
@@ -98,8 +98,7 @@ def _breed(
 
     A polyhedron with no parents is sampled at random.
     """
-    brood, slots, scheme = [], np.arange(len(polyhedron)), SCHEMES[genetic.selection]
-    recombine = variation.line if genetic.recombination == "line" else variation.uniform
+    brood, slots, scheme = [], np.arange(len(polyhedron)), scheme_of(genetic)
     for attempt in range(6):
         wanted, inside = polyhedron[slots], region[slots]
         mothers, fathers = within(scheme, home, founders.merits, np.tile(wanted, 2), rng).reshape(
@@ -109,7 +108,7 @@ def _breed(
         points = founders.points[mothers]
         targets = np.where(
             crossed[:, None],
-            recombine(points, founders.points[fathers], rng),
+            cross(space, inside, points, founders.points[fathers], genetic.recombination, rng),
             mutate(space, inside, points, genetic.mutation * 2 ** max(attempt - 3, 0), rng),
         )
         children = slide(space, inside, points, targets)

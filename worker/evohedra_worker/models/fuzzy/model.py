@@ -83,7 +83,7 @@ class RuleSystem(Ensemble[Fuzzy]):
                     peak = self.state["low"][column] + self.state["span"][column] * np.clip(
                         triangle[1], 0, 1
                     )
-                    conditions.append(self._phrase(inputs[column], term, peak))
+                    conditions.append(self._phrase(inputs[column], int(term), peak))
             peak = self.state["range"] @ [1, np.clip(triangles[-1].mean(), 0, 1)]
             text = f"IF {' AND '.join(conditions)} THEN {self._phrase(output, terms[-1], peak)}"
             worded.append(

@@ -1,0 +1,1 @@
+"""What a campaign found and whether to trust it, as a page."""

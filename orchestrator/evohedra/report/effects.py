@@ -1,0 +1,94 @@
+"""Effects that make sense in a mixture, where no amount can change alone."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import stdtrit
+
+from evohedra.forecasts import Outlook
+from evohedra_schemas.findings import Effect
+from evohedra_schemas.variables import Categorical
+from evohedra_worker.arrays import Bools, Floats
+from evohedra_worker.space.layout import Space
+from evohedra_worker.space.validator import allowed
+
+MIN_GROUP = 3
+MAX_POINTS = 200
+TRADE = 0.1
+"""The share of a mixture's total that a component gains at the cost of the rest."""
+
+
+def effects(
+    outlook: Outlook, objective: int, points: Floats, values: Floats, trusted: bool
+) -> list[Effect]:
+    """Largest first. Those that need a model are left out unless it is `trusted`."""
+    space, sign = outlook.frozen.space, outlook.frozen.problem.objectives[objective].sign
+    found = [
+        _contrast(change, values[a], values[b])
+        for change, a, b in _groups(space, points)
+        if min(a.sum(), b.sum()) >= MIN_GROUP
+    ]
+    for change, before, after in _changes(space, points) if trusted else ():
+        rows = np.flatnonzero(allowed(space, after, as_made=True))
+        if len(rows := rows[:: len(rows) // MAX_POINTS + 1]) >= MIN_GROUP:
+            old, new = (
+                outlook.surrogate.forecast(side[rows])[0, :, objective] for side in (before, after)
+            )
+            found.append(
+                Effect(
+                    change=change,
+                    size=sign * float((new - old).mean()),
+                    margin=None,
+                    counts=(len(rows),),
+                )
+            )
+    return sorted(found, key=lambda effect: -abs(effect.size))
+
+
+def _groups(space: Space, points: Floats) -> Iterator[tuple[str, Bools, Bools]]:
+    exists, parts = (
+        space.exists(points),
+        {column for blend in space.blends for column in blend.columns.tolist()},
+    )
+    for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
+        there, values = exists[:, column], points[:, column]
+        if isinstance(variable, Categorical):
+            for position, label in enumerate(variable.values):
+                yield (
+                    f"{name}: {label} against the others",
+                    there & (values == position),
+                    there & (values != position),
+                )
+        elif column in parts or space.switched[column]:
+            yield f"{name}: present against absent", there & (values > 0), there & (values <= 0)
+
+
+def _contrast(change: str, a: Floats, b: Floats) -> Effect:
+    error = np.sqrt(a.var(ddof=1) / len(a) + b.var(ddof=1) / len(b))
+    margin = float(stdtrit(min(len(a), len(b)) - 1, 0.975) * error)
+    return Effect(
+        change=change, size=float(a.mean() - b.mean()), margin=margin, counts=(len(a), len(b))
+    )
+
+
+def _changes(space: Space, points: Floats) -> Iterator[tuple[str, Floats, Floats]]:
+    alone = np.array([not isinstance(variable, Categorical) for variable in space.variables])
+    for blend in space.blends:
+        alone[blend.columns] = False
+        for column in blend.columns:
+            gain = TRADE * blend.total
+            before = points[(points[:, column] > 0) & (points[:, column] <= blend.total - gain)]
+            after = before.copy()
+            after[:, blend.columns] *= 1 - gain / (blend.total - before[:, column, None])
+            after[:, column] = before[:, column] + gain
+            yield f"{space.names[column]}: {gain:g} more, traded for the rest", before, after
+    for column in np.flatnonzero(alone):
+        there = points[space.exists(points)[:, column]]
+        # In two halves, or an optimum in the middle would look like no effect.
+        values = np.unique(there[:, column])
+        marks = np.unique(np.quantile(values, [0.1, 0.5, 0.9], method="nearest")) if len(values) else values
+        for low, high in itertools.pairwise(marks):
+            before, after = there.copy(), there.copy()
+            before[:, column], after[:, column] = low, high
+            yield f"{space.names[column]}: from {low:.4g} to {high:.4g}", before, after
