@@ -14,12 +14,15 @@ CANDIDATES = 800
 DRAWS = 256
 MISJUDGEMENT = (0.5, 2.5)
 """The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
+LIKELY = 0.75
+"""Points with less chance than this of being makeable are the last to be picked."""
 
 
 class Judge:
     def __init__(self, problem: Problem, beliefs: Beliefs) -> None:
         self.surrogate = surrogate = Surrogate(problem, beliefs)
         self.goals = goals = Goals(problem, len(surrogate.warps))
+        self._makeable = len(problem.objectives) if len(surrogate.warps) > len(problem.objectives) else None
         self._low, self._high = (
             np.array(
                 [to_model(warp, limit) for warp, limit in zip(surrogate.warps, limits, strict=True)]
@@ -50,11 +53,15 @@ class Judge:
         for outcome in self.goals.limited:
             margins = mean[:, outcome] - self._low[outcome], self._high[outcome] - mean[:, outcome]
             promise += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
-        return promise
+        # Promise is boundless where nothing can be measured, so a mere factor would not hold it back.
+        return promise - 200 * (LIKELY - self._chance(mean, deviation)).clip(min=0)
 
     def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
         rows = descending(self.promise(points, 1.5))[: max(CANDIDATES, count)]
+        if self._makeable:
+            chance = self._chance(*self.surrogate.predict(points[rows]))
+            rows = rows[chance >= min(LIKELY, np.sort(chance)[-count])]
         draws = self.surrogate.draw(
             np.vstack([points[rows], self.surrogate.leaders, pending]), DRAWS, rng
         )
@@ -75,6 +82,12 @@ class Judge:
             bar = np.maximum(bar, values[:, pick, None])
             values[:, pick] = -np.inf
         return rows[picks]
+
+    def _chance(self, mean: Floats, deviation: Floats) -> Floats:
+        """That each point can be made."""
+        if not self._makeable:
+            return np.ones(len(mean))
+        return ndtr(mean[:, self._makeable] / np.hypot(deviation[:, self._makeable], 0.3))
 
     def _within(self, outcomes: Floats) -> Floats:
         within: Floats = ((outcomes >= self._low) & (outcomes <= self._high)).all(-1)

@@ -87,7 +87,11 @@ def _changes(space: Space, points: Floats) -> Iterator[tuple[str, Floats, Floats
         there = points[space.exists(points)[:, column]]
         # In two halves, or an optimum in the middle would look like no effect.
         values = np.unique(there[:, column])
-        marks = np.unique(np.quantile(values, [0.1, 0.5, 0.9], method="nearest")) if len(values) else values
+        marks = (
+            np.unique(np.quantile(values, [0.1, 0.5, 0.9], method="nearest"))
+            if len(values)
+            else values
+        )
         for low, high in itertools.pairwise(marks):
             before, after = there.copy(), there.copy()
             before[:, column], after[:, column] = low, high
