@@ -8,6 +8,7 @@ demo: .venv/installed
 	$(BIN)/evohedra demo
 
 test: lint .servers/installed
+	$(BIN)/python tests/browser.py
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: .venv/installed-dev

@@ -157,7 +157,8 @@ def main():
         print(
             f"The farm is up. Ctrl-C stops it; its data and logs stay in {farm.folder}.\n"
             f"  API     {farm.url}/docs\n"
-            f"  Flower  {farm.settings['EVOHEDRA_FLOWER_URL']} (evohedra, and FLOWER_PASSWORD in .env)\n"
+            f"  Flower  {farm.settings['EVOHEDRA_FLOWER_URL']} (evohedra, "
+            "and FLOWER_PASSWORD in .env)\n"
             "  In another terminal: . .venv/bin/activate && . .farm/env",
             flush=True,
         )

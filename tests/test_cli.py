@@ -74,7 +74,8 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
         run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=copy)
         target = next(copy.glob("dist/*.whl"))
 
-    # The new environment borrows the dependencies. A path added this way brings no editable install.
+    # The new environment borrows the dependencies. A path added this way brings no editable
+    # install.
     venv.create("env")
     site = sysconfig.get_path("purelib", vars={"base": tmp_path / "env"})
     Path(site, "borrowed.pth").write_text(sysconfig.get_path("purelib"))

@@ -60,8 +60,7 @@ def test_each_way_of_picking_takes_its_share():
 
 @pytest.mark.parametrize("preset", ["plain-ga", "individual-control", "generation-control"])
 def test_the_presets_obey_the_rules_and_improve(preset):
-    data = spec(
-        [mixture("abc", active=[1, 2]), category("s", "xy")], preset=preset, batch=60)
+    data = spec([mixture("abc", active=[1, 2]), category("s", "xy")], preset=preset, batch=60)
     with start(data) as campaign:
         batches = drive(campaign, lambda point: point["a"], 5)
     assert_sound(data, flat(batches))

@@ -279,10 +279,14 @@ def test_schemathesis_finds_no_server_error(tmp_path):
             "def before_call(context, case, kwargs):\n"
             "    if case.path_parameters and len(str(case.path_parameters.get('name'))) % 4:\n"
             "        case.path_parameters['name'] = 'fuzzed'\n"
-            "    if isinstance(case.body, dict) and isinstance(case.body.get('wait'), int | float):\n"
+            "    if isinstance(case.body, dict) and isinstance(case.body.get('wait'), "
+            "int | float):\n"
             "        case.body['wait'] = min(case.body['wait'], 0.01)\n"
         )
-        options = "--checks not_a_server_error --phases coverage,fuzzing --max-examples 12 --seed 1 --suppress-health-check all --exclude-path-regex cancel"
+        options = (
+            "--checks not_a_server_error --phases coverage,fuzzing --max-examples 12 --seed 1 "
+            "--suppress-health-check all --exclude-path-regex cancel"
+        )
         command = [
             "schemathesis",
             "run",

@@ -21,7 +21,8 @@ SMALL = {"population": 5, "generations": 2, "weight_generations": 5}
 VARIANTS = {
     "gp": [{}, {"tune_folds": True}],
     "mlp": [{"layers": layers, "decay": 0.001} for layers in ([4], [4, 3], [3, 3, 2])],
-    "rbf": [{"basis": basis, "components": 6} for basis in rbf.BASES] + [{"basis": "cubic", "iterations": 0}],
+    "rbf": [{"basis": basis, "components": 6} for basis in rbf.BASES]
+    + [{"basis": "cubic", "iterations": 0}],
     "mlp-ga": [{"generations": 150}, {"generations": 20, "polish": True, "layers": [3]}],
     "evolved-net": [SMALL],
     "evolved-rnn": [SMALL],

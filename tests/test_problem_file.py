@@ -19,13 +19,25 @@ def edited(old, new):
     [
         ("min_amount", "min_amont", "metals: unknown key 'min_amont'. Did you mean 'min_amount'?"),
         ("budget", "budgte", "search: unknown key 'budgte'. Did you mean 'budget'?"),
-        ("[[constraints]]", "[[constraint]]", "unknown key 'constraint'. Did you mean 'constraints'?"),
+        (
+            "[[constraints]]",
+            "[[constraint]]",
+            "unknown key 'constraint'. Did you mean 'constraints'?",
+        ),
         ('type = "count"', 'tpye = "count"', "constraint 2: unknown key 'tpye'"),
         ('"continuous"', '"real"', "temperature: 'real' is not one of"),
-        ("Pt = 1,", "PT = 1,", "constraint 1: 'PT' is not a component or a numeric variable. Did you mean 'Pt'?"),
+        (
+            "Pt = 1,",
+            "PT = 1,",
+            "constraint 1: 'PT' is not a component or a numeric variable. Did you mean 'Pt'?",
+        ),
         ('["SiO2"]', '["SiO"]', "'SiO' is not a value of support. Did you mean 'SiO2'?"),
-        ("[1, 4]\nmin_amount = 0.05", "[4, 4]\nmin_amount = 0.3",
-         "hcn.toml: metals: 4 components of at least 0.3 cannot sum to 1. Lower min_amount or active."),
+        (
+            "[1, 4]\nmin_amount = 0.05",
+            "[4, 4]\nmin_amount = 0.3",
+            "hcn.toml: metals: 4 components of at least 0.3 cannot sum to 1. "
+            "Lower min_amount or active.",
+        ),
         ("step = 0.01", "step = 0.03", "steps of 0.03 cannot sum to 1"),
         ("[600, 900]", "[900, 600]", "Put the lower one first"),
         ("[600, 900]", "[600, inf]", "temperature: bounds: item 2: should be"),
@@ -42,7 +54,7 @@ def edited(old, new):
         ("max = 0.3", "max = " + "[" * 5000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],
-)  # fmt: skip
+)
 def test_a_mistake_is_named(old, new, message):
     with pytest.raises(InputError) as error:
         edited(old, new)

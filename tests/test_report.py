@@ -1,12 +1,12 @@
 """The report and the live pages, in headless Chromium."""
 
-import shutil
 from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from browser import chromium
 from evohedra import Outcome
 from helpers import category, drive, mixture, number, read_csv, spec, start, until, write_csv
 
@@ -23,9 +23,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or shutil.which("chromium-browser")
-        )
+        yield playwright.chromium.launch(executable_path=chromium())
 
 
 @pytest.fixture

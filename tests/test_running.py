@@ -4,12 +4,13 @@ import json
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from evohedra import Campaign, EvaluatorError
+from evohedra import Campaign, ConflictError, EvaluatorError
 from helpers import EVOHEDRA, NO_MODEL, cli, environment, hill, read_csv, save, spec, start, until
 
 SCRIPT = """
@@ -120,3 +121,30 @@ def test_a_larger_budget_in_the_file_continues_and_other_changes_are_refused():
     cli("run", save(spec(budget=10, **NO_MODEL)), *BOTH[1])
     assert len(calls()) == 10
     assert "differs" in cli("run", save(spec(goal="minimize")), *BOTH[1], code=1)
+
+
+def test_resuming_from_the_file_keeps_an_extension():
+    cli("run", problem := simulator(), *BOTH[1])
+    cli("extend", "test", 2)
+    cli("run", problem, *BOTH[1])
+    assert len(calls()) == 10
+
+
+def test_a_pause_lets_the_evaluations_under_way_finish():
+    started, paused = threading.Event(), threading.Event()
+
+    def measure(point):
+        if point == jobs[0].point:
+            started.wait(60)
+            campaign.pause()
+        elif point == jobs[1].point:
+            started.set()
+            paused.wait(60)
+            time.sleep(0.5)
+        return 1
+
+    with start() as campaign:
+        jobs = campaign.ask()
+        with pytest.raises(ConflictError, match="paused"):
+            campaign.run(measure, parallel=2, on_outcome=lambda outcome: paused.set())
+        assert campaign.status().evaluated == 2

@@ -55,7 +55,8 @@ def saved(book):
     [
         f"id,y\n{A},12.5\n{B},-3\n",
         f"Plate 7, Monday\nid;y\n{A};12,5\n{B};\u22123\n",
-        f"\ufeffsep=;\r\n\r\n ID ; Y ;remark\r\n;%;\r\n{B.upper()}; -3 ;ok\r\n;;\r\n{A} ;1,25E1;\r\n",
+        f"\ufeffsep=;\r\n\r\n ID ; Y ;remark\r\n;%;\r\n{B.upper()}; "
+        f"-3 ;ok\r\n;;\r\n{A} ;1,25E1;\r\n",
         f"y\tid\r12.5\t{A}\r-3\t{B}\r\t{C}",
         f'id,y,remark\n{A},"12,5","two\nlines"\nid,y,remark\n{B},-3\n{B},-3\n',
         f"id,y,,\n{A},+12.50,,\n{B},-3.0,,\n,,,\nchecked by the night shift\n",

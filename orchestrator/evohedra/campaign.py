@@ -46,7 +46,10 @@ Results = Mapping[str, Mapping[str, float] | float] | Iterable[Outcome]
 
 
 class Campaign:
-    """One problem being optimised. Get one from `create` or `open`; all its state is in the store."""
+    """One problem being optimised.
+
+    Get one from `create` or `open`; all its state is in the store.
+    """
 
     def __init__(self, history: History, runner: Runner) -> None:
         self.name, self.history, self.runner = history.name, history, runner
@@ -79,7 +82,10 @@ class Campaign:
         return self.history.campaign().problem
 
     def ask(self) -> list[OpenJob]:
-        """The jobs that await results, computing a generation if one is due. Empty when finished."""
+        """The jobs that await results, computing a generation if one is due.
+
+        Empty when finished.
+        """
         while True:
             driver.advance(self.history, self.runner)
             driver.require_active(record := self.history.campaign())
@@ -120,7 +126,10 @@ class Campaign:
         skip_bad: bool = False,
         correct: bool = False,
     ) -> SheetReceipt:
-        """`tell`, from a sheet. `Source.of(path, encoding, decimal)` says how to read an unusual one."""
+        """`tell`, from a sheet.
+
+        `Source.of(path, encoding, decimal)` says how to read an unusual one.
+        """
         return self._tidied(plates.tell(self.history, Source.of(file), dry_run, skip_bad, correct))
 
     def import_results(
@@ -131,7 +140,10 @@ class Campaign:
         dry_run: bool = False,
         skip_bad: bool = False,
     ) -> SheetReceipt:
-        """Earlier results from any table. `columns` gives, for a name in the problem, its column."""
+        """Earlier results from any table.
+
+        `columns` gives, for a name in the problem, its column.
+        """
         return self._tidied(
             imports.import_results(self.history, Source.of(file), columns or {}, dry_run, skip_bad)
         )
@@ -142,7 +154,9 @@ class Campaign:
         return self._tidied([leases.shown(job) for job in extras.add(self.history, points)])
 
     def replicate(self, ids: Sequence[str], times: int = 1) -> list[OpenJob]:
-        """Puts these points on the open plate again, or for the first time if they ran only on the model."""
+        """Puts these points on the open plate again, or for the first time if they ran only
+        on the model.
+        """
         driver.advance(self.history, self.runner)
         return self._tidied(
             [leases.shown(job) for job in extras.replicate(self.history, ids, times)]
@@ -150,10 +164,12 @@ class Campaign:
 
     def reject(self, ids: Collection[str]) -> None:
         """Cancels open jobs. The next `ask` has others in their places."""
-        self._tidied(extras.reject(self.history, ids))
+        extras.reject(self.history, ids)
+        driver.tidy(self.history)
 
     def exclude(self, ids: Collection[str], note: str | None = None, undo: bool = False) -> None:
-        self._tidied(intake.exclude(self.history, ids, note, undo))
+        intake.exclude(self.history, ids, note, undo)
+        driver.tidy(self.history)
 
     def revisions(self, id: str) -> list[Measurement]:
         """All that was ever told of a job, in order."""
@@ -226,7 +242,10 @@ class Campaign:
         return explaining.rules(explaining.dataset(self.history, objective), self.runner, points)
 
     def report(self, path: File, analyse: bool = True) -> None:
-        """One HTML file that works offline. Without `analyse`, it shows the last stored analysis."""
+        """One HTML file that works offline.
+
+        Without `analyse`, it shows the last stored analysis.
+        """
         from evohedra.report import analysis, page
 
         if analyse:
@@ -246,7 +265,8 @@ class Campaign:
 
     def retry(self, ids: Collection[str]) -> None:
         """Queues overdue or failed jobs again."""
-        self._tidied(leases.retry(self.history, ids))
+        leases.retry(self.history, ids)
+        driver.tidy(self.history)
 
     def extend(self, evaluations: int) -> None:
         steering.extend(self.history, evaluations)

@@ -10,6 +10,7 @@ from evohedra.plan import Begin, Continue, Review, Snapshot, Write, plan
 from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
+from evohedra_schemas.search import Trigger
 
 if TYPE_CHECKING:
     from evohedra.frozen import Frozen
@@ -67,7 +68,6 @@ def snapshot(history: History) -> Snapshot:
         if early and emitted
         else []
     )
-    watches_best = search.target is not None or search.patience
     return Snapshot(
         campaign=campaign,
         emitted=emitted,
@@ -78,7 +78,21 @@ def snapshot(history: History) -> Snapshot:
         answered=answered,
         waiting=len(waiting),
         reachable_since=history.reachable_since,
-        front=standings.leaders(campaign, history.results()) if watches_best else [],
+        front=standings.leaders(campaign, history.results())
+        if _standings_matter(history, campaign, jobs)
+        else [],
+    )
+
+
+def _standings_matter(history: History, campaign: CampaignRecord, jobs: dict[str, int]) -> bool:
+    """Ranking all results is too slow to do after each one for nothing."""
+    search, goal = campaign.problem.search, campaign.problem.goals[0]
+    if search.patience and (search.trigger != Trigger() or not jobs.keys() & OPEN):
+        return True
+    return search.target is not None and any(
+        goal.sign * (one.values[goal.name] - search.target) >= 0
+        for one in history.measurements().values()
+        if goal.name in one.values
     )
 
 

@@ -35,7 +35,8 @@ def dataset(history: History, objective: str | None = None) -> Dataset:
     results = [result for result in history.results() if objective in result.values]
     if len(results) < MIN_RESULTS:
         raise ConflictError(
-            f"It is too early: {history.name} has {len(results)} results of {objective}, and this needs {MIN_RESULTS}."
+            f"It is too early: {history.name} has {len(results)} results of {objective}, "
+            f"and this needs {MIN_RESULTS}."
         )
     points, values = (
         [result.point for result in results],

@@ -15,7 +15,10 @@ from evohedra_schemas.variables import Integer, Mixture
 
 
 def add(history: History, given: Sequence[Mapping[str, object]]) -> list[Job]:
-    """The user's own points. Components that are not named are 0, and shared values are the plate's."""
+    """The user's own points.
+
+    Components that are not named are 0, and shared values are the plate's.
+    """
     from evohedra_worker.space.layout import space_of
     from evohedra_worker.space.points import encode, keys
 
@@ -133,7 +136,10 @@ def _require_allowed(history: History, points: Mapping[str, Point]) -> None:
             full = versions.restated(campaign.problem, point)
             for name, variable in campaign.problem.columns.items():
                 if (full[name] is None) == variable.exists(full):
-                    yield f"{label}: {name} {'needs a value' if full[name] is None else 'does not exist there'}."
+                    yield (
+                        f"{label}: {name} "
+                        f"{'needs a value' if full[name] is None else 'does not exist there'}."
+                    )
             yield from [f"{label}: it breaks {rule}."] if rule else []
             yield from (
                 f"{label}: this plate shares {k} = {v}." for k, v in shared.items() if full[k] != v

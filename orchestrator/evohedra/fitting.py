@@ -34,15 +34,18 @@ def candidates(names: Sequence[str], settings: dict[str, Any]) -> list[AnyFamily
     for name in FAMILIES if "all" in names else names:
         if name not in FAMILIES:
             raise InputError(
-                f"There is no model {name!r}.{suggest(name, FAMILIES)} There are: {', '.join(FAMILIES)}."
+                f"There is no model {name!r}.{suggest(name, FAMILIES)} There are: "
+                f"{', '.join(FAMILIES)}."
             )
         specs += [{"family": name, **spec, **settings} for spec in TRIED.get(name, [{}])]
+    return list(dict.fromkeys(map(_family, specs)))
+
+
+def _family(spec: dict[str, Any]) -> AnyFamily:
     try:
-        return list(dict.fromkeys(TypeAdapter(list[AnyFamily]).validate_python(specs)))
+        return TypeAdapter(AnyFamily).validate_python(spec)
     except ValidationError as error:
-        raise InputError(
-            explain(error, specs)[0].partition(": ")[2].lstrip("item 0123456789:")
-        ) from None
+        raise InputError(f"{spec['family']}: {explain(error, spec)[0]}") from None
 
 
 def compare(

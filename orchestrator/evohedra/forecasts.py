@@ -1,6 +1,7 @@
 """Predictions from models that know every result so far, also those that no generation has seen."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,9 +45,17 @@ class Outlook:
         campaign = campaign.model_copy(update={"problems": (*campaign.problems[:-1], today)})
         # As a first generation that has learned everything.
         draft = Generation(
-            campaign=history.name, id="", generation=1, plate=1, state="cluster", size=1, started=now(), pending=(),
-            problem_version=len(campaign.problems), learned=tuple(history.measurements()),
-        )  # fmt: skip
+            campaign=history.name,
+            id="",
+            generation=1,
+            plate=1,
+            state="cluster",
+            size=1,
+            started=now(),
+            pending=(),
+            problem_version=len(campaign.problems),
+            learned=tuple(history.measurements()),
+        )
         self.frozen = frozen = Frozen(history, campaign, draft)
         (clusters,) = runner.run(
             [ClusterTask(**frozen.header, points=pack(frozen.points[frozen.training_rows()]))]
@@ -57,7 +66,7 @@ class Outlook:
         self.beliefs = frozen.beliefs([one.model for one in self.trained])
         self.surrogate = Surrogate(frozen.problem, self.beliefs)
 
-    def predict(self, points: Sequence[Mapping[str, object]]) -> list[Forecast]:
+    def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
         problem = self.frozen.problem
         refuse(
             (f"point {n}: {text}" for n, p in enumerate(points, 1) for text in problem.mistakes(p)),
@@ -66,7 +75,7 @@ class Outlook:
         full: list[Point] = [
             versions.restated(problem, {k: v for k, v in p.items() if v is not None})
             for p in points
-        ]  # type: ignore[misc]
+        ]
         refuse(
             (
                 f"point {n}: {name} needs a value."

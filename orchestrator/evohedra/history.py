@@ -46,7 +46,10 @@ class History:
         return [known[id] for id in ids]
 
     def unchanging(self, kind: type[R]) -> dict[str, R]:
-        """Every record of a kind, as it was first seen. A job is then good for its point, not its state."""
+        """Every record of a kind, as it was first seen.
+
+        A job is then good for its point, not its state.
+        """
         return self._remember(kind, self.store.ids(kind, self.name))
 
     def measurements(self) -> dict[str, Measurement]:

@@ -158,7 +158,9 @@ def _measurement(
 def _placed(
     new: Measurement, old: Sequence[Measurement], on_conflict: OnConflict
 ) -> tuple[str, Measurement]:
-    """What a result is to those before it, named as in a receipt, and the record that it becomes."""
+    """What a result is to those before it, named as in a receipt, and the record that it
+    becomes.
+    """
     if not old:
         return "unmakeable" if new.unmakeable else "measured", new
     # An old sheet that is told again must not undo a correction, unless it is meant as one.

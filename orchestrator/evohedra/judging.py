@@ -28,7 +28,9 @@ def breaches(problem: Problem, points: Sequence[Point], as_made: bool = False) -
 
 
 def review(history: History, campaign: CampaignRecord) -> None:
-    """Cancels the queued jobs that the problem no longer allows, and flags those already handed out."""
+    """Cancels the queued jobs that the problem no longer allows, and flags those already
+    handed out.
+    """
     today = versions.widened(campaign.problems, [])
     jobs = history.store.find(Job, history.name, states=OPEN)
     points = [versions.restated(today, job.point) for job in jobs]

@@ -1,4 +1,7 @@
-"""Where jobs sit on a plate. A job keeps its place, and a replacement takes the one that was freed."""
+"""Where jobs sit on a plate.
+
+A job keeps its place, and a replacement takes the one that was freed.
+"""
 
 import itertools
 from collections.abc import Sequence

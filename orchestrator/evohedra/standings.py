@@ -10,7 +10,9 @@ from evohedra_schemas.records import CampaignRecord, Measurement
 
 
 def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[list[Measurement]]:
-    """The replicates of each point that may be recommended today, best first by the goals in order."""
+    """The replicates of each point that may be recommended today, best first by the goals
+    in order.
+    """
     problem, groups = campaign.problem, dict[tuple[object, ...], list[Measurement]]()
     columns = list(problem.columns)
     for result in eligible(campaign, [result for result in results if result.values]):
@@ -24,7 +26,10 @@ def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[li
 
 
 def front(problem: Problem, ranked: Sequence[Sequence[Measurement]]) -> list[Result]:
-    """Of a ranking, the points that no other matches in every goal. With one goal, the best alone."""
+    """Of a ranking, the points that no other matches in every goal.
+
+    With one goal, the best alone.
+    """
     kept: list[tuple[list[float], Result]] = []
     for group in ranked if len(problem.goals) > 1 else ranked[:1]:
         merits = _merits(problem, means(group))

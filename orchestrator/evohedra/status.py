@@ -74,18 +74,26 @@ def _needs(
     if campaign.state == "failed":
         yield f"It has failed in {campaign.reason} Resume it to try again."
     if overdue := jobs.get("overdue"):
-        yield f"Overdue, waiting for a person: {plural(overdue, 'job')}. Tell, retry or reject them."
+        yield (
+            f"Overdue, waiting for a person: {plural(overdue, 'job')}. Tell, retry or reject them."
+        )
     changed = (
         history.store.find(Job, history.name, states=OPEN) if len(campaign.problems) > 1 else []
     )
     if flagged := sum(job.flag is not None for job in changed):
         yield f"Handed out and no longer allowed: {plural(flagged, 'job')}. Tell or reject them."
     if conflicts:
-        yield f"Contradicted and kept on record: {plural(conflicts, 'result')}. `evohedra revisions` shows a job's."
+        yield (
+            f"Contradicted and kept on record: {plural(conflicts, 'result')}. "
+            "`evohedra revisions` shows a job's."
+        )
     if workers == {}:
         yield "The broker cannot be reached."
     elif workers and (idle := [queue for queue, names in workers.items() if not names]):
-        yield f"There is no worker running for {' or '.join(idle)} tasks. Start one with `evohedra worker`."
+        yield (
+            f"There is no worker running for {' or '.join(idle)} tasks. "
+            "Start one with `evohedra worker`."
+        )
 
 
 def _model_notes(history: History, number: int) -> list[str]:

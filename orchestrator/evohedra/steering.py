@@ -11,7 +11,7 @@ from evohedra.store.base import Store
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, CampaignState, Job, Measurement
+from evohedra_schemas.records import CampaignRecord, CampaignState, Generation, Job, Measurement
 
 MAX_VERSIONS = 1000
 
@@ -27,7 +27,8 @@ def create(store: Store, problem: Problem) -> History:
     record = CampaignRecord(
         campaign=problem.name, id=problem.name, problems=(problem,), created=now()
     )
-    if not store.insert([record]):
+    # Generations with no campaign are what a restore that was cut short leaves behind.
+    if store.find(Generation, problem.name, limit=1) or not store.insert([record]):
         raise ConflictError(
             f"There is already a campaign {problem.name!r} in {store.location}. "
             "Open it, or give this one another name."

@@ -71,9 +71,14 @@ def obstacles(old: Problem, new: Problem, results: Sequence[Measurement]) -> Ite
             r.point.get(variable.name, variable.assume) for r in results if variable.exists(r.point)
         ]
         if None in values:
-            yield f"{variable.name}: earlier results have no value of it. Say what it was then, with assume = ..."
+            yield (
+                f"{variable.name}: earlier results have no value of it. Say what it was then, "
+                "with assume = ..."
+            )
         elif any(isinstance(value, str) != isinstance(variable, Categorical) for value in values):
-            yield f"{variable.name}: it cannot change between labels and numbers. Give it a new name."
+            yield (
+                f"{variable.name}: it cannot change between labels and numbers. Give it a new name."
+            )
 
 
 def same_space(a: Problem, b: Problem) -> bool:

@@ -74,5 +74,8 @@ def trouble(job: JobView) -> str:
     if job.flag:
         return f"it breaks {job.flag}"
     if job.state in ("leased", "overdue") and job.expires:
-        return f"{job.holder or 'an evaluator'} {'has' if job.state == 'leased' else 'had'} it until {job.expires:%F %R} UTC"
+        return (
+            f"{job.holder or 'an evaluator'} {'has' if job.state == 'leased' else 'had'} it until "
+            f"{job.expires:%F %R} UTC"
+        )
     return job.error or ""

@@ -166,8 +166,14 @@ class Fuzzy(Family):
     terms: Literal[3, 5, 7] = 5
     max_rules: Annotated[Count, Field(le=100)] = 15
     fitness: Annotated[dict[FitnessTerm, Fraction], Field(min_length=1)] = {
-        "j": 1, "frequency": 0.5, "covering": 0.5, "negatives": 0.25, "confidence": 1, "completeness": 0.25, "symmetry": 0.25,
-    }  # fmt: skip
+        "j": 1,
+        "frequency": 0.5,
+        "covering": 0.5,
+        "negatives": 0.25,
+        "confidence": 1,
+        "completeness": 0.25,
+        "symmetry": 0.25,
+    }
     combine: Literal["product", "sum"] = "product"
     brevity: Annotated[Number, Field(ge=0, le=100)] = 0.1
     solutions: Annotated[Count, Field(le=20)] = 3

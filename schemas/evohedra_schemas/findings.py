@@ -86,7 +86,10 @@ class FuzzyRule(Contract):
     weight: float
 
     def __str__(self) -> str:
-        return f"{self.text}  [coverage {self.coverage:.0%}, confidence {self.confidence:.0%}, weight {self.weight:.2f}]"
+        return (
+            f"{self.text}  [coverage {self.coverage:.0%}, confidence {self.confidence:.0%}, "
+            f"weight {self.weight:.2f}]"
+        )
 
 
 class RuleBook(Contract):

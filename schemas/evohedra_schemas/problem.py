@@ -172,7 +172,10 @@ class Problem(Contract):
             if variable is None:
                 yield f"{name!r} is not a variable or component.{suggest(name, columns)}"
             elif value is not None and isinstance(value, str) != isinstance(variable, Categorical):
-                yield f"{name} is {value!r}, but takes {'a number' if isinstance(value, str) else 'a label'}."
+                yield (
+                    f"{name} is {value!r}, but takes "
+                    f"{'a number' if isinstance(value, str) else 'a label'}."
+                )
             elif isinstance(variable, Categorical) and value not in (None, *variable.values):
                 yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
 

@@ -5,7 +5,7 @@ from scipy.special import erfcx, log_ndtr, logsumexp, ndtr
 
 from evohedra_schemas.messages import Beliefs
 from evohedra_schemas.problem import Problem
-from evohedra_worker.arrays import Floats, Ints, Rng, descending, unpack
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, descending, log_uniform, unpack
 from evohedra_worker.goals import Goals
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.surrogate import Surrogate
@@ -14,15 +14,17 @@ CANDIDATES = 800
 DRAWS = 256
 MISJUDGEMENT = (0.5, 2.5)
 """The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
-LIKELY = 0.75
-"""Points with less chance than this of being makeable are the last to be picked."""
+LIKELY, DARING, DARING_SHARE = 0.6, 0.15, 0.25
+"""The least chance of being makeable: for most picks, and for the share that may probe the edge."""
 
 
 class Judge:
     def __init__(self, problem: Problem, beliefs: Beliefs) -> None:
         self.surrogate = surrogate = Surrogate(problem, beliefs)
         self.goals = goals = Goals(problem, len(surrogate.warps))
-        self._makeable = len(problem.objectives) if len(surrogate.warps) > len(problem.objectives) else None
+        self._makeable = (
+            len(problem.objectives) if len(surrogate.warps) > len(problem.objectives) else None
+        )
         self._low, self._high = (
             np.array(
                 [to_model(warp, limit) for warp, limit in zip(surrogate.warps, limits, strict=True)]
@@ -45,7 +47,9 @@ class Judge:
         self._bar = np.where(self._within(mean)[:, None], self._reach(mean), self._floor).max(0)
 
     def promise(self, points: Floats, boldness: Floats | float = 1) -> Floats:
-        """The logarithm of the expected improvement, with the model's doubt scaled by `boldness`."""
+        """The logarithm of the expected improvement, with the model's doubt scaled by
+        `boldness`.
+        """
         mean, deviation = self.surrogate.predict(points)
         reach = self._reach(mean)
         spread = (self._reach(mean + deviation) - reach).clip(1e-9) * np.reshape(boldness, (-1, 1))
@@ -53,19 +57,22 @@ class Judge:
         for outcome in self.goals.limited:
             margins = mean[:, outcome] - self._low[outcome], self._high[outcome] - mean[:, outcome]
             promise += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
-        # Promise is boundless where nothing can be measured, so a mere factor would not hold it back.
-        return promise - 200 * (LIKELY - self._chance(mean, deviation)).clip(min=0)
+        # Promise is boundless where nothing can be measured, so a mere factor would not hold it
+        # back.
+        least = np.interp(boldness, [1, 1.5], [LIKELY, DARING])
+        return np.asarray(promise - 200 * (least - self._chance(mean, deviation)).clip(min=0))
 
     def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
         rows = descending(self.promise(points, 1.5))[: max(CANDIDATES, count)]
         if self._makeable:
-            chance = self._chance(*self.surrogate.predict(points[rows]))
-            rows = rows[chance >= min(LIKELY, np.sort(chance)[-count])]
+            rows = np.union1d(rows, descending(self.promise(points))[: 2 * count])
+        chance = self._chance(*self.surrogate.predict(points[rows]))
+        likely = chance >= min(LIKELY, np.sort(chance)[-count])
         draws = self.surrogate.draw(
             np.vstack([points[rows], self.surrogate.leaders, pending]), DRAWS, rng
         )
-        middle, factors = draws.mean(0), np.exp(rng.uniform(*np.log(MISJUDGEMENT), (DRAWS, 1, 1)))
+        middle, factors = draws.mean(0), log_uniform(MISJUDGEMENT, (DRAWS, 1, 1), rng)
         aims = np.isin(np.arange(draws.shape[2]), self.goals.aims)
         draws = middle + (draws - middle) * np.where(aims, factors, 1)
         utility = np.where(self._within(draws), self._utility(draws), self._floor).astype(
@@ -75,9 +82,14 @@ class Judge:
         values, bar = utility[:, : len(rows)], utility[:, len(rows) :].max(1, keepdims=True)
         picks: list[int] = []
         while len(picks) < count:
-            gains = (values - bar).clip(min=0).sum(0)
+            open_ = np.flatnonzero(
+                (likely | (rng.random() < DARING_SHARE)) & np.isfinite(values[0])
+            )
+            gains = (values - bar).clip(min=0).sum(0)[open_]
             # Once no draw can be improved, each draw in turn names its best.
-            pick = int(gains.argmax() if gains.max() > 0 else values[len(picks) % DRAWS].argmax())
+            pick = int(
+                open_[(gains if gains.max() > 0 else values[len(picks) % DRAWS, open_]).argmax()]
+            )
             picks.append(pick)
             bar = np.maximum(bar, values[:, pick, None])
             values[:, pick] = -np.inf
@@ -89,9 +101,8 @@ class Judge:
             return np.ones(len(mean))
         return ndtr(mean[:, self._makeable] / np.hypot(deviation[:, self._makeable], 0.3))
 
-    def _within(self, outcomes: Floats) -> Floats:
-        within: Floats = ((outcomes >= self._low) & (outcomes <= self._high)).all(-1)
-        return within
+    def _within(self, outcomes: Floats) -> Bools:
+        return np.asarray(((outcomes >= self._low) & (outcomes <= self._high)).all(-1))
 
     def _in_table(self, outcomes: Floats) -> Floats:
         warps = self.surrogate.warps
@@ -99,7 +110,7 @@ class Judge:
 
     def _scaled(self, outcomes: Floats) -> Floats:
         """Several goals meet in the user's units, where the hypervolume is measured."""
-        return ((self._in_table(outcomes) - self._origin) / self._width).clip(-3, 3)
+        return np.asarray(((self._in_table(outcomes) - self._origin) / self._width).clip(-3, 3))
 
     def _reach(self, outcomes: Floats) -> Floats:
         return (

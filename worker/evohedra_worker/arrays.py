@@ -1,6 +1,7 @@
 """Array types, and their passage into and out of messages."""
 
 import base64
+import math
 import zlib
 from typing import Any
 
@@ -53,3 +54,7 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     squares += (a * a).sum(1)[:, None]
     squares += (b * b).sum(1)
     return squares.clip(min=0, out=squares)
+
+
+def log_uniform(limits: tuple[float, float], shape: tuple[int, ...], rng: Rng) -> Floats:
+    return np.exp(rng.uniform(math.log(limits[0]), math.log(limits[1]), shape))

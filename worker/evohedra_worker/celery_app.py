@@ -20,7 +20,8 @@ def make_app(url: str) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         task_routes={f"evohedra.{step}": {"queue": queue_for(step)} for step in ANSWERS},
-        # The orchestrator alone retries. Redelivery would run a task that kills its worker for ever.
+        # The orchestrator alone retries. Redelivery would run a task that kills its worker for
+        # ever.
         task_acks_late=False,
         task_publish_retry=False,
         # A task that waits inside a busy worker would look lost.

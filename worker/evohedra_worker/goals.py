@@ -58,7 +58,7 @@ def span(outcomes: Floats) -> tuple[Floats, Floats]:
 def _rays(goals: int) -> Floats:
     if goals == 2:
         angles = (np.arange(DIRECTIONS) + 0.5) * np.pi / 2 / DIRECTIONS
-        return np.c_[np.cos(angles), np.sin(angles)]
+        return np.asarray(np.c_[np.cos(angles), np.sin(angles)])
     rays = abs(np.random.default_rng(0).normal(size=(DIRECTIONS if goals > 1 else 1, goals))) + 0.02
     units: Floats = rays / np.linalg.norm(rays, axis=1, keepdims=True)
     return units

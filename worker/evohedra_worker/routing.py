@@ -11,7 +11,9 @@ from evohedra_worker.space.layout import Space
 
 
 def marks(space: Space, points: Floats) -> Floats:
-    """Signatures for clustering: the discrete values, and flags for the amounts that can be absent."""
+    """Signatures for clustering: the discrete values, and flags for the amounts that can be
+    absent.
+    """
     return np.where(space.choice, points, space.switched & (points > 0)) + 0.0
 
 
@@ -35,7 +37,9 @@ def distances(space: Space, columns: Sequence[int], a: Floats, b: Floats, metric
     differing: Floats = either - both
     for column in np.flatnonzero(choice):
         differing += a[:, column, None] != b[:, column]
-    return differing / np.maximum(len(columns) if metric == "hamming" else either + choice.sum(), 1)
+    return np.asarray(
+        differing / np.maximum(len(columns) if metric == "hamming" else either + choice.sum(), 1)
+    )
 
 
 class Router:
@@ -71,10 +75,14 @@ class Router:
     def _mean_distance(self, signatures: Floats, members: Floats, sizes: Floats) -> Floats:
         space, columns = self._space, self._columns
         if self._metric == "jaccard":
-            return distances(space, columns, signatures, members, "jaccard") @ sizes / sizes.sum()
+            return np.asarray(
+                distances(space, columns, signatures, members, "jaccard") @ sizes / sizes.sum()
+            )
         # Hamming's is linear, so the members' mean stands for them all.
         ours = indicators(space, columns, signatures)
         usual = sizes @ indicators(space, columns, members) / sizes.sum()
         widths = [len(space.levels[j]) if space.choice[j] else 1 for j in columns]
         weights = np.where(space.choice[columns], 0.5, 1).repeat(widths)
-        return (ours * (1 - usual) + (1 - ours) * usual) @ weights / max(len(columns), 1)
+        return np.asarray(
+            (ours * (1 - usual) + (1 - ours) * usual) @ weights / max(len(columns), 1)
+        )

@@ -1,6 +1,7 @@
 """The command line."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -13,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for panel, commands in {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [problems.demo, problems.check, campaigns.create, running.run],
     "Plates": [
         plates.ask,
@@ -44,7 +45,8 @@ for panel, commands in {
     ],
     "Store": [keeping.list_, keeping.dump, keeping.restore, keeping.token],
     "Farm": [farm.serve, farm.worker, farm.workers, farm.flower, farm.evaluate],
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(command.__name__.strip("_"), rich_help_panel=panel)(command)
 

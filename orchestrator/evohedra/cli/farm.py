@@ -88,10 +88,18 @@ def worker(
         raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
     app = make_worker_app(_required(broker), chosen := [QUEUES[name] for name in sorted(names)])
     logs.configure()
-    app.worker_main([
-        "--quiet", "worker", f"--concurrency={concurrency}", f"--queues={','.join(chosen)}", "--loglevel=INFO",
-        f"--hostname={os.getpid()}@{socket.gethostname()}", "--without-mingle", "--without-gossip",
-    ])  # fmt: skip
+    app.worker_main(
+        [
+            "--quiet",
+            "worker",
+            f"--concurrency={concurrency}",
+            f"--queues={','.join(chosen)}",
+            "--loglevel=INFO",
+            f"--hostname={os.getpid()}@{socket.gethostname()}",
+            "--without-mingle",
+            "--without-gossip",
+        ]
+    )
 
 
 def workers(broker: Broker = None) -> None:
@@ -111,7 +119,10 @@ def flower(
     token_file: TokenFile = TOKEN_FILE,
     broker: Broker = None,
 ) -> None:
-    """Watch tasks in Flower. Log in as evohedra, with EVOHEDRA_FLOWER_PASSWORD or else the token."""
+    """Watch tasks in Flower.
+
+    Log in as evohedra, with EVOHEDRA_FLOWER_PASSWORD or else the token.
+    """
     from evohedra_worker.celery_app import make_app
 
     app = make_app(_required(broker))
@@ -163,7 +174,8 @@ def evaluate(
 
     def show(outcome: Outcome) -> None:
         print(
-            f"{outcome.id}: {f'failed: {outcome.error}' if outcome.error else wording.pairs(outcome.values)}",
+            f"{outcome.id}: "
+            f"{f'failed: {outcome.error}' if outcome.error else wording.pairs(outcome.values)}",
             flush=True,
         )
 

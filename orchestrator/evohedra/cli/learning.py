@@ -58,14 +58,15 @@ def fit(
     dataset = datasets.read(
         Source.of(table, encoding, decimal), target, ignore or (), seed=seed, models=validation
     )
-    other = test and datasets.read_like(dataset, Source.of(test, encoding, decimal))
+    other = datasets.read_like(dataset, Source.of(test, encoding, decimal)) if test else None
     with closing(open_runner(broker)) as runner:
         found = fitting.compare(dataset, families, other, runner)
     if json:
         print(found.model_dump_json(indent=2, exclude=None if test else {"test"}))
     else:
         print(
-            f"{target} from {wording.plural(len(found.inputs), 'input')} and {found.rows:,} rows, in {folds} folds:"
+            f"{target} from {wording.plural(len(found.inputs), 'input')} and {found.rows:,} rows, "
+            f"in {folds} folds:"
         )
         display.table(
             ["model", "CV MSE", "CV R²", *(["test MSE", "test R²"] if test else [])],
@@ -99,7 +100,8 @@ def models(
         if pin or unpin:
             campaign.pin(pin, cluster)
             print(
-                f"From the next generation on, {f'{pin} is pinned' if pin else 'nothing is pinned'}."
+                "From the next generation on, "
+                f"{f'{pin} is pinned' if pin else 'nothing is pinned'}."
             )
             return
         views = campaign.models()
@@ -155,7 +157,8 @@ def screen(
     if found.selected:
         print(f"Selected for {found.target}: {', '.join(found.selected)}")
         print(
-            f"Leave-one-out error: {found.error:.1%} of the range, against {found.baseline:.1%} with none."
+            f"Leave-one-out error: {found.error:.1%} of the range, "
+            f"against {found.baseline:.1%} with none."
         )
         display.table(
             ["tier", "up to a penalty of", "variables"],
@@ -163,7 +166,8 @@ def screen(
         )
     else:
         print(
-            f"Nothing stands out: no selection clearly predicts {found.target} better than its mean does."
+            f"Nothing stands out: no selection clearly predicts {found.target} better than its "
+            "mean does."
         )
     for note in found.notes:
         print(f"Note: {note}")
@@ -198,7 +202,8 @@ def rules(
     )
     if book.rules:
         print(
-            f"Made from {book.rows} results, with R² {book.r2:.2f} on them. No rule covers {book.uncovered}."
+            f"Made from {book.rows} results, with R² {book.r2:.2f} on them. "
+            f"No rule covers {book.uncovered}."
         )
     for answer in book.answers:
         print(

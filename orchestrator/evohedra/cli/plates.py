@@ -134,7 +134,8 @@ def reject(name: Name, ids: JobIds, store: Store = None) -> None:
     with Campaign.open(name, store) as campaign:
         campaign.reject(ids)
     print(
-        f"Rejected {wording.plural(len(ids), 'job')}. Ask again for the plate with their replacements."
+        f"Rejected {wording.plural(len(ids), 'job')}. "
+        "Ask again for the plate with their replacements."
     )
 
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Argument, Exit
 
-from evohedra import steering, wording
+from evohedra import wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Command, Function, MaxFailures, Parallel, Store, Timeout
@@ -20,7 +20,7 @@ from evohedra.cli.problems import read_problem
 from evohedra.evaluators.slots import Program
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.exchange import Outcome
-from evohedra_schemas.search import Search
+from evohedra_schemas.problem import Problem
 
 
 def run(
@@ -76,13 +76,18 @@ def _open_or_create(target: str, store: str | None, broker: str | None) -> Campa
             f"{path} differs from the stored campaign {problem.name!r} in more than [search]. "
             f"Make it the new version with `evohedra update {path}`, or give it another name."
         )
-    # A file that was only overtaken by `extend` must not take the budget away again.
-    if problem not in versions:
-        steering.change_search(
-            campaign.history, **{k: getattr(problem.search, k) for k in Search.model_fields}
-        )
+    # A file that was only overtaken by `extend` or a pin must not undo them.
+    known = problem.model_dump() in [version.model_dump() for version in versions]
+    if not known or _authored(problem) != _authored(versions[-1]):
+        campaign.update(problem)
         print(f"Using the new [search] settings in {path}.", file=sys.stderr)
     return campaign
+
+
+def _authored(problem: Problem) -> dict[str, object]:
+    search = problem.search.model_dump(exclude={"budget", "target"})
+    search["models"].pop("pins", None)
+    return search
 
 
 @contextmanager

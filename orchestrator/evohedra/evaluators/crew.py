@@ -9,13 +9,22 @@ from typing import Protocol
 from pydantic import ValidationError
 
 from evohedra.evaluators.slots import Function, ProcessSlot, Program, Slot, ThreadSlot
-from evohedra_schemas.errors import EvaluatorError, EvohedraError, InputError
+from evohedra_schemas.errors import (
+    ConflictError,
+    EvaluatorError,
+    EvohedraError,
+    InputError,
+    TaskError,
+)
 from evohedra_schemas.exchange import MAX_ERROR_CHARS, Offer, OpenJob, Outcome
 from evohedra_schemas.explain import explain
 
 LEASE_SECONDS = 60.0
 MAX_FAILURES = 10
-"""Failures in a row that stop an evaluator that has not worked yet. One that has gets thrice as many."""
+"""Failures in a row that stop an evaluator that has not worked yet.
+
+One that has gets thrice as many.
+"""
 MAX_PARALLEL = 1024
 
 
@@ -47,7 +56,10 @@ class Crew:
     _stopping: threading.Event = field(default_factory=threading.Event, init=False)
 
     def work(self) -> None:
-        """Returns when the campaign is over. Jobs that were under way when it raises are queued again."""
+        """Returns when the campaign is over.
+
+        Jobs that were under way when it raises are queued again.
+        """
         if not 1 <= self.parallel <= MAX_PARALLEL or (
             self.timeout is not None and not 0 < self.timeout < 1e9
         ):
@@ -59,10 +71,7 @@ class Crew:
         ]
         threading.Thread(target=self._keep_leases, daemon=True).start()
         try:
-            while self._hand_out([slot for slot in slots if slot not in self._busy]) or self._busy:
-                self._collect()
-            if self._failures and not self._has_worked and len(self._failures) >= 3:
-                self._give_up()
+            self._run(slots)
         finally:
             self._stopping.set()
             for slot in slots:
@@ -70,9 +79,31 @@ class Crew:
             for lease, id in self._busy.values():
                 self.desk.release(lease, [id])
 
-    def _hand_out(self, idle: list[Slot]) -> bool:
+    def _run(self, slots: list[Slot]) -> None:
+        try:
+            while not self._is_broken() and (self._hand_out(slots) or self._busy):
+                self._collect()
+        except (ConflictError, TaskError):
+            self._drain()
+            raise
+        # A budget can run out before an evaluator that never worked has reached its limit.
+        if self._is_broken() or (not self._has_worked and len(self._failures) >= 3):
+            failures = self._failures
+            self._drain()
+            self._give_up(self._failures or failures)
+
+    def _drain(self) -> None:
+        """Evaluations that are under way have been paid for, so they may finish."""
+        while self._busy:
+            self._collect()
+
+    def _is_broken(self) -> bool:
+        limit = self.max_failures or MAX_FAILURES * (3 if self._has_worked else 1)
+        return len(self._failures) >= limit
+
+    def _hand_out(self, slots: list[Slot]) -> bool:
         """False once the campaign is over."""
-        if not idle:
+        if not (idle := [slot for slot in slots if slot not in self._busy]):
             return True
         offer = self.desk.lease(len(idle), self.lease_seconds)
         for slot, job in zip(idle, offer.jobs, strict=False):
@@ -112,18 +143,14 @@ class Crew:
             self._has_worked |= not outcome.error
             self._failures = [*self._failures, outcome] if outcome.error else []
             self.on_outcome(outcome)
-        if len(self._failures) >= (
-            self.max_failures or MAX_FAILURES * (3 if self._has_worked else 1)
-        ):
-            self._give_up()
 
-    def _give_up(self) -> None:
+    def _give_up(self, failures: list[Outcome]) -> None:
         """The evaluator is at fault rather than the recipes, so they are not spent."""
-        for outcome in self._failures:
+        for outcome in failures:
             self.desk.release(outcome.lease or "", [outcome.id])
         raise EvaluatorError(
-            f"The evaluator failed {len(self._failures)} times in a row, last with: "
-            f"{self._failures[-1].error}\nThose jobs are queued again. Mend it and run again, "
+            f"The evaluator failed {len(failures)} times in a row, last with: "
+            f"{failures[-1].error}\nThose jobs are queued again. Mend it and run again, "
             "or raise --max-failures."
         )
 

@@ -58,7 +58,8 @@ class ProcessSlot:
                 stdout=subprocess.PIPE,
                 text=True,
                 env={key: value for key, value in os.environ.items() if key not in _SECRETS},
-                start_new_session=True,  # Ctrl-C is for the parent, which must not see it as a failure.
+                # Ctrl-C is for the parent, which must not take it for a failure.
+                start_new_session=True,
             )
         process = self._process
 
@@ -93,7 +94,10 @@ class ProcessSlot:
 
 @dataclass(eq=False)
 class ThreadSlot:
-    """For a function object, which cannot be sent to another process. One that hangs is left behind."""
+    """For a function object, which cannot be sent to another process.
+
+    One that hangs is left behind.
+    """
 
     function: Function
 

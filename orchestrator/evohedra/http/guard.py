@@ -58,7 +58,8 @@ class Guard:
         token = token.strip() if scheme.lower() == "bearer" else ""
         if secrets.compare_digest(token.encode("latin-1"), self._token):
             return "admin"
-        # A browser sends its cookie unasked, so outside the pages it also has to show that ours asked.
+        # A browser sends its cookie unasked, so outside the pages it also has to show that ours
+        # asked.
         on_a_page = "x-evohedra-page" in request.headers or not request.scope["path"].startswith(
             "/v1/"
         )

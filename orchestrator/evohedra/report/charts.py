@@ -1,4 +1,7 @@
-"""Plotly figures as plain data. Plotly reads some markup in text, so users' text is escaped here."""
+"""Plotly figures as plain data.
+
+Plotly reads some markup in text, so users' text is escaped here.
+"""
 
 import html
 from collections.abc import Iterable, Sequence

@@ -40,7 +40,8 @@ def maps(
         found.append(
             (
                 "How the recipes group",
-                f"Up to {MAX_LEAVES} of the most tried combinations, linked by how much they differ, with their counts and clusters.",
+                f"Up to {MAX_LEAVES} of the most tried combinations, "
+                "linked by how much they differ, with their counts and clusters.",
                 tree,
             )
         )
@@ -54,14 +55,20 @@ def maps(
             (
                 f"The mixture {space.variables[blend.columns[0]].name}",
                 f"Each result, placed by {corners}.",
-                _ternary(space, blend.columns, points[some], [results[row] for row in some], goal),
+                _ternary(
+                    space,
+                    blend.columns,
+                    points[some],
+                    [results[row] for row in some.tolist()],
+                    goal,
+                ),
             )
         )
     return found
 
 
 def _use(space: Space, points: Floats, generation: Ints) -> Figure:
-    unit, exists, rows = space.to_unit(points), space.exists(points), {}
+    unit, exists, rows = space.to_unit(points), space.exists(points), dict[str, np.ndarray]()
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
         if isinstance(variable, Categorical):
             rows |= {
@@ -130,7 +137,7 @@ def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Figu
     )
     ticks = {
         "tickvals": list(range(5, 10 * len(leaves), 10)),
-        "ticktext": charts.texts(map(label, layout["leaves"])),
+        "ticktext": charts.texts(map(label, layout["leaves"] or ())),
         "showgrid": False,
     }
     branches = charts.line("", x, y, BLUE, width=1.5) | {"hoverinfo": "skip"}

@@ -79,7 +79,8 @@ def progress(goal: Objective, results: Sequence[Measurement], groups: Groups) ->
     rows = [row for row, result in enumerate(trials) if goal.name in result.values]
     if not rows:
         return Progress(goal.name, "Too early: nothing has been evaluated.", None)
-    # As in the table of the best: a recipe counts with the mean of its replicates, and only if allowed.
+    # As in the table of the best: a recipe counts with the mean of its replicates, and only if
+    # allowed.
     worth = {
         one.id: goal.sign * standings.means(group)[goal.name] for group in groups for one in group
     }
@@ -142,4 +143,7 @@ def _verdict(best: np.ndarray, values: np.ndarray, ends: list[int]) -> str:
         return f"Yes. The best improved by {gain:.3g} over the last {recent:,} evaluations."
     if gain > 0:
         return f"Hardly. The best improved by only {gain:.3g} over the last {recent:,} evaluations."
-    return f"Not lately. The last {int((best == best[-1]).sum()) - 1:,} evaluations brought nothing better."
+    return (
+        f"Not lately. The last {int((best == best[-1]).sum()) - 1:,} evaluations brought nothing "
+        "better."
+    )

@@ -105,5 +105,8 @@ def _verdict(error: float, naive_error: float, correlation: float | None, covera
     if error > 0.6 * naive_error or correlation < 0.5:
         return "Partly. It is a rough guide, somewhat better than predicting the mean."
     if coverage < 0.8:
-        return "Its predictions, yes. Its intervals are too narrow, so allow for more error than they show."
+        return (
+            "Its predictions, yes. Its intervals are too narrow, "
+            "so allow for more error than they show."
+        )
     return "Yes. It foresees results far better than the mean does, and its intervals hold."

@@ -153,7 +153,8 @@ class _Stage:
         ):
             what = "its worker died" if attempt.started else "it vanished from the queue"
             raise TaskError(
-                f"A task was tried {count} times, and each time {what}. Look at the workers' logs and memory."
+                f"A task was tried {count} times, and each time {what}. "
+                "Look at the workers' logs and memory."
             )
         self.runner.republished += 1
         log.warning(
@@ -163,7 +164,10 @@ class _Stage:
 
     def _label(self, index: int) -> str:
         first = self.first
-        return f"{first.problem.name}, generation {first.generation}, {first.step} {index + 1}/{len(self.messages)}"
+        return (
+            f"{first.problem.name}, generation {first.generation}, "
+            f"{first.step} {index + 1}/{len(self.messages)}"
+        )
 
     def _warn(self, text: str) -> None:
         log.warning("%s is waiting: %s.", self.first.problem.name, text)

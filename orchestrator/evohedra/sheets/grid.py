@@ -83,7 +83,10 @@ def readings(source: Source) -> list[Reading]:
 
 
 def _decode(source: Source) -> str:
-    advice = "Give its encoding, such as --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
+    advice = (
+        "Give its encoding, such as --encoding cp1252 or --encoding utf-16, "
+        "or save it as CSV UTF-8."
+    )
     try:
         text = source.data.decode(source.encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
@@ -177,5 +180,6 @@ def _limited(source: Source, rows: Iterable[Row]) -> list[Row]:
 
 def _too_large(source: Source) -> InputError:
     return InputError(
-        f"{source.name}: a sheet may have at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Split it."
+        f"{source.name}: a sheet may have at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. "
+        "Split it."
     )

@@ -65,10 +65,20 @@ def import_results(
                 )
             ] += 1
             id = IMPORTED + hashlib.sha256(f"{content}{seen[content]}".encode()).hexdigest()[:14]
-            found.append(Measurement(
-                campaign=history.name, id=id, tag=id, individual=id, state="imported", point=point, values=values,
-                unmakeable=word == UNMAKEABLE, problem_version=len(campaign.problems), received=received,
-            ))  # fmt: skip
+            found.append(
+                Measurement(
+                    campaign=history.name,
+                    id=id,
+                    tag=id,
+                    individual=id,
+                    state="imported",
+                    point=point,
+                    values=values,
+                    unmakeable=word == UNMAKEABLE,
+                    problem_version=len(campaign.problems),
+                    received=received,
+                )
+            )
     refuse(() if skip_bad else problems, SKIP_ADVICE)
     steering.require_describable(campaign.problems, [*history.results(), *found])
 

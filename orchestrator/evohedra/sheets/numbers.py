@@ -8,7 +8,8 @@ from evohedra.sheets.grid import Raw
 
 _SPELLINGS = {
     mark: re.compile(
-        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '\u2019]\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?",
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} '\u2019]\d{{3}})+)"
+        rf"(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?",
         re.ASCII,
     )
     for mark, other in (".,", ",.")

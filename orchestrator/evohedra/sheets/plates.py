@@ -52,7 +52,10 @@ def labels_of(problem: Problem) -> dict[str, tuple[str, ...]]:
 
 
 def word_in(table: Table, row: int, results: Mapping[str, int]) -> str | None:
-    """A row fails as a whole. One that also holds a number is left for the number reader to refuse."""
+    """A row fails as a whole.
+
+    One that also holds a number is left for the number reader to refuse.
+    """
     words = {fold(table.cell(row, column)) for column in results.values()} - {""}
     return words.pop() if len(words) == 1 and words <= {FAULT, UNMAKEABLE} else None
 

@@ -26,7 +26,10 @@ def shown(cell: Raw) -> str:
 
 
 class Table:
-    """The header is the row that has most of `names`. Rows are known by their number in the sheet."""
+    """The header is the row that has most of `names`.
+
+    Rows are known by their number in the sheet.
+    """
 
     def __init__(self, source: Source, names: Collection[str]) -> None:
         if source.decimal not in (None, ".", ","):

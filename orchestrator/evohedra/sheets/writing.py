@@ -22,7 +22,7 @@ class Sheet:
     def csv(self) -> bytes:
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
-            map(_plain, row) for row in [self.header, *self.rows]
+            [_plain(cell) for cell in row] for row in [list[Cell](self.header), *self.rows]
         )
         # Without a byte-order mark Excel garbles every letter beyond ASCII.
         return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")

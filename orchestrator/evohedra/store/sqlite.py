@@ -110,12 +110,17 @@ class SqliteStore(Store):
         rest: str,
         *values: object,
     ) -> list[tuple[str, ...]]:
-        query = f"SELECT {columns} FROM records INDEXED BY {index} WHERE kind = ? AND campaign = ? {rest}"
+        query = (
+            f"SELECT {columns} FROM records INDEXED BY {index} WHERE kind = ? AND campaign = ? "
+            f"{rest}"
+        )
         with self._guarded():
             return self._db.execute(query, (kind.kind, campaign, *values)).fetchall()
 
     def _use_write_ahead_log(self) -> None:
-        """SQLite does not wait for this one lock, which two programs opening a new file both want."""
+        """SQLite does not wait for this one lock, which two programs opening a new file
+        both want.
+        """
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:

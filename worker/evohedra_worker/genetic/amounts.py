@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evohedra_worker.arrays import Floats, Rng
+from evohedra_worker.arrays import Floats, Rng, log_uniform
 from evohedra_worker.genetic import variation
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import project, slide
@@ -43,7 +43,7 @@ def mutate(
 
 def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
     """Targets at any scale, half of them differing from their points in only a few amounts."""
-    spread = np.exp(rng.uniform(*np.log(SPREADS), (len(points), 1)))
+    spread = log_uniform(SPREADS, (len(points), 1), rng)
     moves = mutate(space, region, points, spread, rng) - points
     tight = region.row_low == region.row_high
     luck = np.where(region.free, rng.random(points.shape), 2).argsort(1).argsort(1)
@@ -52,7 +52,9 @@ def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
 
 
 def transplant(space: Space, region: Region, points: Floats) -> Floats:
-    """The points, brought into these polyhedra with their proportions changed as little as can be."""
+    """The points, brought into these polyhedra with their proportions changed as little as
+    can be.
+    """
     targets = points.clip(region.low, region.high)
     for blend in space.blends:
         floor = region.low[:, blend.columns]

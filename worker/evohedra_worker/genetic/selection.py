@@ -32,14 +32,14 @@ def universal(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> I
 
 def tournament(fitness: Floats, count: int, rng: Rng, size: int = 4) -> Ints:
     entrants = rng.integers(len(fitness), size=(count, size))
-    return entrants[np.arange(count), fitness[entrants].argmax(1)]
+    return np.asarray(entrants[np.arange(count), fitness[entrants].argmax(1)])
 
 
 def duels(fitness: Floats, count: int, rng: Rng) -> Ints:
     """Of two, the one whose fitness, scaled to [0, 1], times a random number is larger."""
     scaled = (fitness - fitness.min()) / (np.ptp(fitness) or 1)
     pairs = rng.integers(len(fitness), size=(count, 2))
-    return pairs[np.arange(count), (scaled[pairs] * rng.random(pairs.shape)).argmax(1)]
+    return np.asarray(pairs[np.arange(count), (scaled[pairs] * rng.random(pairs.shape)).argmax(1)])
 
 
 def rank_shares(fitness: Floats, pressure: float = 0.5) -> Floats:

@@ -48,7 +48,7 @@ def differential(genes: Floats, guides: Floats, rng: Rng) -> Floats:
 
 def flip(bits: Bools, rng: Rng) -> Bools:
     """About one bit in each row."""
-    return bits ^ (rng.random(bits.shape) < 1 / bits.shape[1])
+    return np.asarray(bits ^ (rng.random(bits.shape) < 1 / bits.shape[1]))
 
 
 def non_uniform(

@@ -21,7 +21,10 @@ class Trial:
 
 
 def split(x: Floats, settings: ModelSettings, rng: Rng) -> Ints:
-    """Each row's fold in each repeat. Replicates share a fold, or they would vouch for each other."""
+    """Each row's fold in each repeat.
+
+    Replicates share a fold, or they would vouch for each other.
+    """
     first, group = distinct_rows(x)
     deals = [rng.permutation(len(first)) % settings.folds for _ in range(settings.repeats)]
     return np.array(deals)[:, group]
@@ -62,13 +65,15 @@ def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale
     fit = rows * float(np.log(max(mse, 1e-300)))
     # Weights belong to the standardised output, so their term is put into the errors' units.
     penalty = scale**2 * float(np.mean(weights**2))
-    return {
-        "mse": mse,
-        "mae": float(np.mean(abs(residuals))),
-        "msereg": settings.ratio * mse + (1 - settings.ratio) * penalty,
-        "aic": fit + 2 * weights.size,
-        "bic": fit + weights.size * float(np.log(rows)),
-    }[settings.criterion]
+    return float(
+        {
+            "mse": mse,
+            "mae": float(np.mean(abs(residuals))),
+            "msereg": settings.ratio * mse + (1 - settings.ratio) * penalty,
+            "aic": fit + 2 * weights.size,
+            "bic": fit + weights.size * float(np.log(rows)),
+        }[settings.criterion]
+    )
 
 
 def winner(trials: Sequence[Trial], margin: float) -> Trial:

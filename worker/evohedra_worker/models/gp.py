@@ -12,7 +12,8 @@ from evohedra_worker.models import matern
 from evohedra_worker.models.base import Model, State, Table
 from evohedra_worker.models.warp import bend
 
-# Priors, as (median, deviation of the logarithm). Length scales are per root of the variables' number.
+# Priors, as (median, deviation of the logarithm). Length scales are per root of the variables'
+# number.
 LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.35, 0.25
 SIGNAL, DETAIL, NOISE = (1.0, 0.7), (0.02, 1.5), (0.1, 2.0)
 BELOW, ABOVE = (0.37, 1.5), (0.14, 1.5)

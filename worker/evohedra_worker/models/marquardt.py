@@ -65,7 +65,9 @@ def jacobian(sizes: list[int], weights: Tensor, signals: list[Tensor], mask: Ten
     slope, end = mask[:, None, :], weights.shape[1]
     for depth, layer in reversed(list(enumerate(_layers(sizes, weights)))):
         before, after = sizes[depth], sizes[depth + 1]
-        block = result[:, end - (before + 1) * after : end].unflatten(1, (before + 1, after))
+        block = result[:, end - (before + 1) * after : end].view(
+            len(weights), before + 1, after, -1
+        )
         torch.mul(signals[depth][:, :, None], slope[:, None], out=block[:, :-1])
         block[:, -1] = slope
         end -= (before + 1) * after

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from evohedra_schemas.families import MlpGa
-from evohedra_worker.arrays import Bools, Floats, Rng
+from evohedra_worker.arrays import Bools, Floats, Rng, log_uniform
 from evohedra_worker.genetic import selection, variation
 from evohedra_worker.models.base import State, Table
 from evohedra_worker.models.ensemble import Ensemble
@@ -41,7 +41,7 @@ def _evolve(architecture: MlpGa, x: Floats, y: Floats, rng: Rng) -> Floats:
         max(1, round(share * size)) for share in (ELITE, SURVIVORS, CHILDREN)
     )
     scheme = selection.duels if architecture.selection == "tournament" else selection.proportional
-    single = x.astype(np.float32)
+    single: np.ndarray = x.astype(np.float32)
 
     def errors(genes: Floats) -> Floats:
         halves: Floats = ((_forward(architecture, genes.astype(np.float32), single) - y) ** 2).sum(
@@ -60,7 +60,8 @@ def _evolve(architecture: MlpGa, x: Floats, y: Floats, rng: Rng) -> Floats:
         # A few wild networks would make all the others look equally fit.
         fitness = -np.minimum(error, np.quantile(error, 0.7))
         mothers, fathers = genes[scheme(fitness, 2 * children, rng).reshape(2, -1)]
-        # The paper's swap of genes, and a step along the line of the parents, which follows valleys.
+        # The paper's swap of genes, and a step along the line of the parents, which follows
+        # valleys.
         swapped = rng.random((children, 1)) < 0.2
         young = np.where(
             swapped,
@@ -71,7 +72,7 @@ def _evolve(architecture: MlpGa, x: Floats, y: Floats, rng: Rng) -> Floats:
             rng.integers(len(kept) + children, size=size - len(kept) - children)
         ]
         mutants = variation.gaussian(
-            originals, np.exp(rng.uniform(-4.5, 0, (len(originals), 1))), rng, 0.15
+            originals, log_uniform((0.011, 1), (len(originals), 1), rng), rng, 0.15
         )
         new = np.vstack([young, mutants])
         genes, error = np.vstack([genes[kept], new]), np.r_[error[kept], errors(new)]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
@@ -47,16 +48,16 @@ def _fit(architecture: Rbf, x: Floats, y: Floats, rng: Rng) -> Floats:
     ]
     genes = np.r_[centres.ravel(), np.log(radii), np.linalg.lstsq(design, y, rcond=1e-8)[0]]
     if not architecture.iterations:
-        return genes
-    limits = [(-3, 3)] * centres.size + [(-5, 4)] * count + [(-1e6, 1e6)] * (count + 1)
-    return minimize(
-        lambda trial: _error(architecture, trial, x, y),
-        genes,
-        method="L-BFGS-B",
-        jac=True,
-        bounds=limits,
-        options={"maxiter": architecture.iterations},
-    ).x
+        return np.asarray(genes)
+    limits = [(-3.0, 3.0)] * centres.size + [(-5.0, 4.0)] * count + [(-1e6, 1e6)] * (count + 1)
+
+    def error(trial: Floats) -> tuple[float, Floats]:
+        return _error(architecture, trial, x, y)
+
+    options: Any = {"maxiter": architecture.iterations}
+    return np.asarray(
+        minimize(error, genes, method="L-BFGS-B", jac=True, bounds=limits, options=options).x
+    )
 
 
 def _parts(architecture: Rbf, genes: Floats) -> tuple[Floats, Floats, Floats]:

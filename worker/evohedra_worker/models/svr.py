@@ -28,7 +28,7 @@ class SupportVectors(Ensemble[Svr]):
 
     def outputs(self, x: Floats) -> Floats:
         kernel = np.exp(-self.state["gamma"] * squared_distances(self.state["x"], x))
-        return self.state["weights"] @ np.vstack([kernel, np.ones(len(x))])
+        return np.asarray(self.state["weights"] @ np.vstack([kernel, np.ones(len(x))]))
 
 
 MODEL = SupportVectors

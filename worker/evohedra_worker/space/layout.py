@@ -165,7 +165,10 @@ class Space:
         return tuple(clauses)
 
     def _fit_to_steps(self) -> None:
-        """Pulls the bounds in to whole steps. `floor` becomes the least that a present amount is."""
+        """Pulls the bounds in to whole steps.
+
+        `floor` becomes the least that a present amount is.
+        """
         stepped = self.step > 0
         least = np.where(stepped, self.step, TRACE * self.high).clip(1e-300)
         needs_least = self.flagged & (self.low == 0) & (stepped | (self.floor == 0))

@@ -85,4 +85,4 @@ def _room(
 def _times(values: Floats, rates: Floats, low: Floats, high: Floats, scale: Floats) -> Floats:
     gap = np.where(rates > 0, high - values, values - low).clip(min=0)
     times = np.full(rates.shape, np.inf)
-    return np.divide(gap, abs(rates), out=times, where=abs(rates) > _STILL * scale)
+    return np.asarray(np.divide(gap, abs(rates), out=times, where=abs(rates) > _STILL * scale))

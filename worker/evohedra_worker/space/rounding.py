@@ -36,7 +36,7 @@ def _to_steps(space: Space, points: Floats) -> Floats:
 def _largest_remainders(steps: Floats) -> Floats:
     whole: Floats = np.floor(steps + 1e-7)
     missing = np.rint((steps - whole).sum(1, keepdims=True))
-    return whole + ((whole - steps).argsort(1, kind="stable").argsort(1) < missing)
+    return np.asarray(whole + ((whole - steps).argsort(1, kind="stable").argsort(1) < missing))
 
 
 def _tidy(space: Space, points: Floats) -> Floats:

@@ -110,8 +110,11 @@ def scatter(space: Space, region: Region, rng: Rng) -> Floats:
 def inside(space: Space, region: Region, points: Floats) -> Bools:
     slack = 1e-12 * space.magnitude
     sums, room = points @ space.matrix.T, abs(space.matrix) @ slack
-    within: Bools = ((points >= region.low - slack) & (points <= region.high + slack)).all(1)
-    return within & ((sums >= region.row_low - room) & (sums <= region.row_high + room)).all(1)
+    within = np.c_[
+        (points >= region.low - slack) & (points <= region.high + slack),
+        (sums >= region.row_low - room) & (sums <= region.row_high + room),
+    ]
+    return np.asarray(within.all(1))
 
 
 def _solved_signatures(space: Space, count: int, rng: Rng) -> Floats:

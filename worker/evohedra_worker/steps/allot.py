@@ -38,7 +38,7 @@ PARCEL = 128
 def allot(task: AllotTask, rng: Rng) -> Allotment:
     space, genetic = space_of(task.problem), task.problem.search.method.genetic
     parents, shared = Crowd.of(task.parents), task.shared
-    judge = task.beliefs and Judge(task.problem, task.beliefs)
+    judge = Judge(task.problem, task.beliefs) if task.beliefs else None
     scouting = judge if genetic.inner_generations else None
     if not shared and any(variable.shared for variable in space.variables):
         # The batch gets the shared values of the one point that would be tried first.
@@ -66,7 +66,9 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
 
 
 def _settled(space: Space, parents: Crowd, shared: Point) -> Crowd:
-    """The parents as allowed points: one that was dosed off the grid breeds from the nearest on it."""
+    """The parents as allowed points: one that was dosed off the grid breeds from the
+    nearest on it.
+    """
     points, columns = parents.points.copy(), [space.column[name] for name in shared]
     points[:, columns] = encode(space, [shared])[:, columns]
     if len(outside := np.flatnonzero(~allowed(space, points))):

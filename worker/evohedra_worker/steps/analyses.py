@@ -1,4 +1,6 @@
-"""The tasks that are no part of a generation: on a table, which model, which variables, which rules."""
+"""The tasks that are no part of a generation: on a table, which model, which variables,
+which rules.
+"""
 
 import numpy as np
 
@@ -79,11 +81,10 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
 
 
 def _uncovered(predictor: Predictor, x: Floats) -> list[str]:
-    rows = (
-        np.flatnonzero(~predictor.model.covers(x)) + 1
-        if isinstance(predictor.model, RuleSystem)
-        else []
+    covered = (
+        predictor.model.covers(x) if isinstance(predictor.model, RuleSystem) else np.ones(0, bool)
     )
+    rows = np.flatnonzero(~covered) + 1
     listed = ", ".join(map(str, rows[:20]))
     return [
         f"No rule covers {len(rows)} of the test points, which get the mean: numbers {listed}"

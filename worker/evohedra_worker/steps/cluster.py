@@ -45,7 +45,7 @@ def cut(tree: Floats, sizes: Ints, least: int) -> Ints:
 
     A leaf that is left over joins the first finished cluster that it met on the way up.
     """
-    label, met = np.full((2, len(sizes)), -1)
+    label, met = np.full(len(sizes), -1), np.full(len(sizes), -1)
     totals: list[int] = []
     # For each node: its leaves that are in no cluster yet, and the cluster that it carries up.
     nodes: list[tuple[list[int], int]] = []
@@ -63,11 +63,13 @@ def cut(tree: Floats, sizes: Ints, least: int) -> Ints:
     for left, right in tree[:, :2].astype(int):
         carried = [nodes[child][1] for child in (left, right) if nodes[child][1] >= 0]
         close(nodes[left][0] + nodes[right][0], min(carried, key=totals.__getitem__, default=-1))
-    return np.where(label >= 0, label, met).clip(min=0)
+    return np.asarray(np.where(label >= 0, label, met).clip(min=0))
 
 
 def chosen_columns(problem: Problem, space: Space, rows: Floats) -> list[int]:
-    """The user's columns; else every flag, and each choice that those before it do not determine."""
+    """The user's columns; else every flag, and each choice that those before it do not
+    determine.
+    """
     if (names := problem.search.method.clusters.columns) is not None:
         return [
             j for j, v in enumerate(space.variables) if space.names[j] in names or v.name in names

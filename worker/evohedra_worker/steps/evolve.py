@@ -5,7 +5,7 @@ import numpy as np
 from evohedra_schemas.messages import EvolveTask, Population
 from evohedra_schemas.search import GeneticSettings
 from evohedra_worker.acquisition import Judge
-from evohedra_worker.arrays import Floats, Ints, Keys, Rng, unpack
+from evohedra_worker.arrays import Floats, Ints, Keys, Rng, log_uniform, unpack
 from evohedra_worker.genetic import variation
 from evohedra_worker.genetic.amounts import cross, jolt, mutate
 from evohedra_worker.genetic.selection import mates, scheme_of, within
@@ -58,7 +58,7 @@ def _climb(
 
     Each place also has its own taste for uncertainty, from little to much.
     """
-    everyone, boldness = np.arange(len(crowd)), np.exp(rng.uniform(*np.log(BOLDNESS), len(crowd)))
+    everyone, boldness = np.arange(len(crowd)), log_uniform(BOLDNESS, (len(crowd),), rng)
 
     def appeal(points: Floats) -> Floats:
         return np.where(

@@ -26,7 +26,7 @@ def select(task: SelectTask, rng: Rng) -> Batch:
         [Crowd.orphans(np.empty((0, space.size))), *map(Crowd.of, task.offspring)]
     )
     offspring = offspring[fresh(space, offspring.points, taken)]
-    judge = task.beliefs and Judge(task.problem, task.beliefs)
+    judge = Judge(task.problem, task.beliefs) if task.beliefs else None
     chosen = offspring[_pick(task, judge, offspring, rng)]
 
     if missing := task.count - len(chosen):

@@ -8,7 +8,10 @@ from evohedra_worker.arrays import Floats
 from evohedra_worker.models.evolved.network import ACTIVATIONS, Network
 
 _GAP_X, _GAP_Y, _MARGIN = 190, 56, 170
-_STYLE = "text{font:13px sans-serif;dominant-baseline:middle}path{fill:none;opacity:.65}rect{stroke:#334}"
+_STYLE = (
+    "text{font:13px sans-serif;dominant-baseline:middle} path{fill:none;opacity:.65} "
+    "rect{stroke:#334}"
+)
 
 
 def svg(network: Network, weights: Floats, inputs: list[str], output: str) -> str:
@@ -42,8 +45,10 @@ def svg(network: Network, weights: Floats, inputs: list[str], output: str) -> st
             else f"{x1 + 95},{y1} {x2 - 95},{y2}"
         )
         shapes.append(
-            f'<path d="M{x1 + 34},{y1} C{bend} {x2 - 34},{y2}" stroke="{"#2a6fb0" if weight > 0 else "#d9731a"}" '
-            f'stroke-width="{0.7 + min(abs(weight), 3):.1f}" stroke-dasharray="{"5 4" if loop else "none"}"/>'
+            f'<path d="M{x1 + 34},{y1} C{bend} {x2 - 34},{y2}" '
+            f'stroke="{"#2a6fb0" if weight > 0 else "#d9731a"}" '
+            f'stroke-width="{0.7 + min(abs(weight), 3):.1f}" '
+            f'stroke-dasharray="{"5 4" if loop else "none"}"/>'
         )
     labels = [*inputs, *(list(ACTIVATIONS)[index] for index in network.activations), output]
     for unit, ((x, y), label) in enumerate(zip(places, labels, strict=True)):
@@ -57,4 +62,7 @@ def svg(network: Network, weights: Floats, inputs: list[str], output: str) -> st
             f'<text x="{x + shift}" y="{y}" text-anchor="{anchor}">{escape(label[:28])}</text>'
         )
     size = f'width="{2 * _MARGIN + _GAP_X * depths[-1]}" height="{height}" style="background:white"'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}><style>{_STYLE}</style>{"".join(shapes)}</svg>'
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" '
+        f"{size}><style>{_STYLE}</style>{''.join(shapes)}</svg>"
+    )

@@ -17,7 +17,7 @@ class EvolvedNetwork(Ensemble[Evolved]):
     def learn(cls, architecture: Evolved, table: Table, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         recurrent = isinstance(architecture, EvolvedRnn)
-        state = {"rows": rows * 1.0} | ({"x": x} if recurrent else {})
+        state: State = {"rows": rows.astype(float)} | ({"x": x} if recurrent else {})
         for member, own in enumerate(rows):
             trainer = Trainer(
                 architecture, sequences(x[own], x[own] if recurrent else None), y[own], rng

@@ -89,4 +89,4 @@ def reconfigured(odds: Floats, used: Ints, fitness: Floats, generations: int) ->
         + K / generations * (np.arange(len(odds)) == means.argmax())
     )
     floored: Floats = odds.clip(min=FLOOR)
-    return floored / floored.sum()
+    return np.asarray(floored / floored.sum())

@@ -62,7 +62,7 @@ class Trainer:
                 errors = np.sqrt(
                     ((network.outputs(weights.astype(np.float32), sequences) - y) ** 2).mean(1)
                 )
-            return np.nan_to_num(errors, nan=np.inf)
+            return np.asarray(np.nan_to_num(errors, nan=np.inf))
 
         return rmse
 

@@ -1,4 +1,6 @@
-"""Stage 1: an inner GA finds one rule, and an outer loop repeats it until every example is covered."""
+"""Stage 1: an inner GA finds one rule, and an outer loop repeats it until every example is
+covered.
+"""
 
 from dataclasses import dataclass
 
@@ -152,7 +154,9 @@ def _fitting_terms(
     # What an example has says more than what it lacks.
     luck = rng.random(x.shape) * np.where(terms == ABSENT, 0.6, 1)
     terms[(-luck).argsort(1).argsort(1) >= rng.integers(1, 4, (count, 1))] = ANY
-    return np.c_[terms, np.rint(examples.y[rows] * (settings.terms - 1))].astype(np.int64)
+    return np.asarray(
+        np.c_[terms, np.rint(examples.y[rows] * (settings.terms - 1))].astype(np.int64)
+    )
 
 
 def _random_terms(settings: Fuzzy, examples: Examples, count: int, rng: Rng) -> Ints:

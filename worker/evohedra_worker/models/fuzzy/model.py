@@ -66,7 +66,9 @@ class RuleSystem(Ensemble[Fuzzy]):
         return mean, np.where(self.covers(x), deviation, np.hypot(deviation, 1))
 
     def covers(self, x: Floats) -> Bools:
-        """Where no rule fires the prediction is only the mean, as doubtful as the data are spread."""
+        """Where no rule fires the prediction is only the mean, as doubtful as the data are
+        spread.
+        """
         return self.infer(len(self.state["rows"]) - 1, len(STAGES) - 1, self.scaled(x))[1] > 1e-9
 
     def rules(self, inputs: list[Input], output: Input) -> list[FuzzyRule]:
@@ -122,7 +124,10 @@ class RuleSystem(Ensemble[Fuzzy]):
             return f"{subject.name} is {'not ' * (term == ABSENT)}{subject.label}"
         if term in (ABSENT, PRESENT):
             return f"{subject.name} is {'absent' if term == ABSENT else 'present'}"
-        return f"{subject.name} is {WORDS[self.architecture.terms][term]} (about {float(f'{subject.in_units(peak):.3g}'):g})"
+        return (
+            f"{subject.name} is {WORDS[self.architecture.terms][term]} (about "
+            f"{float(f'{subject.in_units(peak):.3g}'):g})"
+        )
 
     def _base(self, member: int, stage: int) -> tuple[Rules, Floats]:
         terms, triangles, weights = (

@@ -25,12 +25,12 @@ def simplify(settings: Fuzzy, rules: Rules, examples: Examples, rng: Rng) -> lis
 
     def cost(masks: Bools) -> Floats:
         kept = masks.sum(1)
-        value: Floats = errors(examples, fired, masks * 1.0, rules.triangles) * (
+        value: Floats = errors(examples, fired, masks.astype(float), rules.triangles) * (
             1 + settings.brevity * kept / len(rules)
         )
         for earlier in found:
             value *= 2 - np.sqrt(((masks != earlier).sum(1) / radius).clip(max=1))
-        return value + (kept - settings.max_rules).clip(min=0) + (kept == 0)
+        return np.asarray(value + (kept - settings.max_rules).clip(min=0) + (kept == 0))
 
     for _ in range(settings.solutions):
         start = rng.random((60, len(rules))) < min(0.6, 0.8 * settings.max_rules / len(rules))

@@ -37,7 +37,7 @@ class Rules:
 
 def standard(terms: Ints, count: int) -> Floats:
     """The triangles of evenly spaced terms."""
-    return (terms.clip(min=0)[..., None] + np.array([-1.0, 0, 1])) / (count - 1)
+    return np.asarray((terms.clip(min=0)[..., None] + np.array([-1.0, 0, 1])) / (count - 1))
 
 
 def leeway(triangles: Floats) -> tuple[Floats, Floats]:
@@ -81,7 +81,9 @@ def firing(terms: Ints, triangles: Floats, x: Floats, optional: Bools) -> Floats
 def infer(
     fired: Floats, weights: Floats, triangles: Floats, default: float
 ) -> tuple[Floats, Floats]:
-    """The weighted mean of the rules' outputs, or the default where none fires; and the total weight."""
+    """The weighted mean of the rules' outputs, or the default where none fires; and the
+    total weight.
+    """
     weights = weights.astype(fired.dtype)
     centres = triangles[..., -1, :].mean(-1).astype(fired.dtype)
     total = (weights[..., None, :] @ fired)[..., 0, :]

@@ -1,0 +1,64 @@
+"""One run of an optimiser on a case, and the summary of many. The same for every optimiser."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from evohedra import Campaign, Problem
+
+
+class Evohedra:
+    """The product as a user has it, with its SQLite file."""
+
+    def __init__(self, case, seed, **search):
+        self.folder = tempfile.TemporaryDirectory()
+        problem = Problem.model_validate(case.problem(seed, **search))
+        self.campaign = Campaign.create(problem, Path(self.folder.name, "run.db"))
+
+    def ask(self, count):
+        self.jobs = self.campaign.ask()
+        return [job.point for job in self.jobs]
+
+    def tell(self, points, values):
+        self.campaign.tell({job.id: value for job, value in zip(self.jobs, values, strict=True)})
+
+
+def run(make, case, seed):
+    """Evaluations are counted in whole batches until a true value reaches the target.
+
+    A miss counts as budget + batch.
+    """
+    optimiser, noise = make(case, seed), np.random.default_rng([7, seed])
+    curve, seconds, batches = [-np.inf], [], case.budget // case.batch
+    while len(seconds) < batches and curve[-1] < case.target:
+        started = time.perf_counter()
+        points = optimiser.ask(case.batch)
+        truth = case.truth(points)
+        optimiser.tell(points, case.disturb(truth, noise))
+        seconds.append(time.perf_counter() - started)
+        curve.append(max(curve[-1], float(truth.max())))
+    return scored(case, curve[1:]) | {"seconds": seconds}
+
+
+def scored(case, curve):
+    """`curve` is the best true value after each batch."""
+    batches = 1 + sum(int(best < case.target) for best in curve)
+    return {
+        "hit": bool(curve[-1] >= case.target),
+        "evaluations": batches * case.batch,
+        "curve": curve,
+    }
+
+
+def summary(runs):
+    counts = [one["evaluations"] for one in runs]
+    return {
+        "runs": len(counts),
+        "mean": np.mean(counts),
+        "error": np.std(counts, ddof=1) / np.sqrt(len(counts)) if len(counts) > 1 else np.nan,
+        "median": np.median(counts),
+        "misses": sum(not one["hit"] for one in runs),
+        "seconds": np.mean([second for one in runs for second in one["seconds"][1:]] or [0]),
+    }

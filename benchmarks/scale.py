@@ -1,0 +1,156 @@
+"""Time and memory from the last result to the next batch, and of imports and reports, on
+one core.
+"""
+
+import multiprocessing
+import os
+import resource
+import shutil
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import common
+
+import numpy as np
+
+import suite
+from evohedra import Campaign, InputError, Problem
+from evohedra.runners.local import LocalRunner
+from evohedra.sheets.writing import Sheet
+from evohedra_worker.space.layout import space_of
+from evohedra_worker.space.points import decode
+from evohedra_worker.space.sampling import sample
+
+SPACES = {
+    "6 of 40 metals on 15 supports": lambda batch: suite.catalyst(0, 40, 15, batch, 10**6),
+    "6 of 11 metals on 15 supports": lambda batch: suite.catalyst(0, 11, 15, batch, 10**6),
+    "valero (one polyhedron)": lambda batch: suite.valero(batch, 10**6),
+}
+
+
+def earlier_results(case, problem, count, path):
+    space = space_of(problem)
+    points = decode(space, sample(space, count, np.random.default_rng(0)))
+    rows = [
+        [*point.values(), value]
+        for point, value in zip(points, case.truth(points).tolist(), strict=True)
+    ]
+    path.write_bytes(Sheet([*problem.columns, "y"], rows).csv())
+    return path
+
+
+def in_process(function, *arguments):
+    """In a new process on one core, so that the peak memory is its own."""
+    with ProcessPoolExecutor(
+        1,
+        multiprocessing.get_context("spawn"),
+        os.sched_setaffinity,
+        (0, {max(os.sched_getaffinity(0))}),
+    ) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def batch_time(name, results, batch, folder):
+    case = SPACES[name](batch)
+    problem = Problem.model_validate(case.problem(0))
+    with Campaign.create(
+        problem, Path(folder, "scale.db"), LocalRunner(heavy_seconds=np.inf)
+    ) as campaign:
+        campaign.import_results(
+            earlier_results(case, problem, results - batch, Path(folder, "old.csv"))
+        )
+        jobs = campaign.ask()
+        values, started = case.truth([job.point for job in jobs]), time.perf_counter()
+        campaign.tell(dict(zip((job.id for job in jobs), values, strict=True)))
+        assert len(campaign.ask()) == batch
+        return time.perf_counter() - started, resource.getrusage(
+            resource.RUSAGE_SELF
+        ).ru_maxrss / 2**20
+
+
+def batches(given):
+    large, usual, single = SPACES
+    rows = []
+    for name, results, batch in [
+        (large, 1000, 96),
+        *((s, n, 100) for s in (large, usual, single) for n in (2000, 20_000)),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            seconds, memory = in_process(batch_time, name, results, batch, folder)
+        rows.append([name, f"{results:,}", batch, f"{seconds:.1f}", f"{memory:.2f}"])
+    common.table(["space", "results", "batch", "seconds", "peak GB"], rows)
+
+
+def imports(given):
+    case = SPACES["6 of 11 metals on 15 supports"](100)
+    problem = Problem.model_validate(case.problem(0))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Campaign.create(problem, given.store or Path(folder, "import.db")) as campaign,
+    ):
+        path, started = (
+            earlier_results(case, problem, 100_000, Path(folder, "old.csv")),
+            time.perf_counter(),
+        )
+        print(f"{campaign.import_results(path).summary}, in {time.perf_counter() - started:.1f} s")
+        for name, repeats in (("rows", 3), ("bytes", 15)):
+            Path(folder, "huge.csv").write_bytes(path.read_bytes() * repeats)
+            started = time.perf_counter()
+            try:
+                campaign.import_results(Path(folder, "huge.csv"))
+            except InputError as error:
+                print(
+                    f"Too many {name}, refused in {time.perf_counter() - started:.2f} s: "
+                    f"{str(error).partition(': ')[2]}"
+                )
+
+
+def report(given):
+    """20,000 real results, most of them from a plain GA and the last 2,000 with predictions."""
+    from playwright.sync_api import sync_playwright
+
+    from evohedra.report import page
+
+    case = SPACES["6 of 11 metals on 15 supports"](2000)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        store, path = Path(folder, "report.db"), Path(folder, "report.html")
+        with Campaign.create(
+            Problem.model_validate(case.problem(0, preset="plain-ga")), store
+        ) as campaign:
+            for number in range(10):
+                if number == 9:
+                    campaign.update(Problem.model_validate(case.problem(0)))
+                jobs = campaign.ask()
+                campaign.tell(
+                    dict(
+                        zip(
+                            (job.id for job in jobs),
+                            case.truth([job.point for job in jobs]),
+                            strict=True,
+                        )
+                    )
+                )
+            started = time.perf_counter()
+            campaign.report(path)
+            print(f"The file with its analyses is written in {time.perf_counter() - started:.1f} s")
+        with Campaign.open("benchmark", store) as campaign:
+            for when in ("first", "again"):
+                started = time.perf_counter()
+                page.campaign_page(campaign.history, campaign.runner, live=True)
+                print(f"The live page is made in {time.perf_counter() - started:.1f} s ({when})")
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        started = time.perf_counter()
+        tab.goto(path.as_uri())
+        tab.locator(".chart .main-svg").last.wait_for()
+        print(f"Chromium shows the file in {time.perf_counter() - started:.1f} s")
+        if given.keep:
+            shutil.copy(path, given.keep)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (batches, imports, report)}
+    given = common.options(__doc__, parts, store=None, keep=None)
+    for name in given.parts:
+        parts[name](given)
