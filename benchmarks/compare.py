@@ -92,7 +92,10 @@ def main():
         for case in given.parts
         for optimiser in OPTIMISERS
     }
-    for name, group in (("published", suite.PUBLISHED), ("families", suite.FAMILIES)):
+    for name, group in (
+        ("published", suite.PUBLISHED | suite.CONTROLS),
+        ("families", suite.FAMILIES),
+    ):
         cases = [case for case in group if case in given.parts]
         shown = [one for one in OPTIMISERS if any(runs[case, one] for case in cases)]
         for describe in (
@@ -104,7 +107,7 @@ def main():
                 [[case, *(describe(runs[case, one]) for one in shown)] for case in cases],
             )
         if len(cases) == len(group):
-            plot(name, cases, runs, given)
+            plot(name, [case for case in cases if case not in suite.CONTROLS], runs, given)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import csv
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -121,6 +121,24 @@ def arylation(data):
     return Case(variables, truth, 5, 60, sorted(known.values())[-10])
 
 
+def relabelled(case, seed):
+    """The same problem with its labels in a random order, which should change nothing."""
+    rng = np.random.default_rng([47, seed])
+    meaning = {
+        v["name"]: {f"v{i:02}": str(label) for i, label in enumerate(rng.permutation(v["values"]))}
+        for v in case.variables
+    }
+    return replace(
+        case,
+        variables=[
+            variable | {"values": list(meaning[variable["name"]])} for variable in case.variables
+        ],
+        truth=lambda points: case.truth(
+            [{name: meaning[name][label] for name, label in point.items()} for point in points]
+        ),
+    )
+
+
 def hartmann(x):
     """Hartmann's six-dimensional function, whose maximum is 3.322."""
     sharpness = [
@@ -202,4 +220,5 @@ FAMILIES = {
     "batch-of-1": lambda data, seed: one_at_a_time(seed),
     "mixture-40": lambda data, seed: catalyst(seed, 40, 1, 48, 480, 80),
 }
-CASES = PUBLISHED | FAMILIES
+CONTROLS = {"arylation-relabelled": lambda data, seed: relabelled(arylation(data), seed)}
+CASES = PUBLISHED | FAMILIES | CONTROLS

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,8 @@ from evohedra import Campaign, Outcome, leases, tokens
 from evohedra.report import analysis
 from evohedra.store import dumps
 from evohedra_schemas.errors import ConflictError, InputError
-from evohedra_schemas.records import KINDS
-from helpers import cli, drive, start
+from evohedra_schemas.records import FORMAT, KINDS
+from helpers import ROOT, cli, drive, start
 
 
 def everything(campaign):
@@ -55,3 +56,18 @@ def test_nothing_is_overwritten():
         dumps.dump(campaign.history, path := Path("test.dump"))
         with pytest.raises(ConflictError, match="already"):
             dumps.restore(campaign.history.store, path, dumps.verify(path))
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_every_stored_format_opens_whole_and_goes_on(number, store):
+    path = ROOT / f"tests/formats/{number}.dump"
+    dumps.restore(store, path, dumps.verify(path))
+    with Campaign.open("kept", store) as campaign:
+        assert (
+            sum(map(len, everything(campaign).values())) == len(path.read_text().splitlines()) - 2
+        )
+        assert campaign.rows(model_only=True) == json.loads(path.with_suffix(".json").read_text())
+        assert len(campaign.models()[0].members) > 0
+        campaign.report("report.html", analyse=False)
+        # The dump was taken between two stages of a generation.
+        assert len(drive(campaign, lambda point: {"y": 1, "cost": 1}, 2)) == 2

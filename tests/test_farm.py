@@ -108,6 +108,27 @@ def test_the_farm_suggests_what_a_laptop_does_and_flower_lists_the_tasks(farm):
     assert not [name for name in farm.processes for secret in secrets if secret in farm.log(name)]
 
 
+def test_the_thesiss_method_and_the_learners_run_on_workers(farm):
+    small = [
+        {"family": "rbf", "components": 2},
+        {"family": "mlp-ga", "layers": [1], "generations": 20},
+    ]
+    candidates = [
+        *small,
+        "polynomial",
+        "svr",
+        {"family": "fuzzy", "solutions": 1, "tuning_generations": 2},
+    ]
+    search = {"preset": "generation-control", "models": {"candidates": candidates, "folds": 2}}
+    with client(farm) as api:
+        data = api.create(spec(VARIABLES, batch=60, budget=120, **search))
+        while jobs := api.lease():
+            api.report(jobs, measure)
+        assert len(api.get(f"{api.path}/models").json()[0]["models"]) == 5
+        assert api.get(f"{api.path}/best").json()["predicted"]["point"]["s"] == "x"
+    assert_as_on_a_laptop(farm, data)
+
+
 def test_the_example_evaluator_finishes_the_example_campaign(farm):
     with client(farm, "hcn") as api:
         problem = Problem.from_file(EXAMPLES / "hcn.toml").model_dump(mode="json")

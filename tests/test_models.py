@@ -115,6 +115,12 @@ def test_the_jacobian_agrees_with_autograd(sizes):
         assert torch.allclose(ours[network], theirs[network, :, network].T)
 
 
+def test_torch_trains_on_the_device_that_is_set(monkeypatch):
+    monkeypatch.setenv("EVOHEDRA_DEVICE", "abacus")
+    with pytest.raises(RuntimeError, match="abacus"):
+        attempt(Mlp(), table(np.eye(3), [1, 2, 3]))
+
+
 def test_the_gaussian_processs_gradient_is_right():
     rng = np.random.default_rng(0)
     data = rng.random((15, 3)), rng.normal(size=15), np.array([0, 1, 1]), np.zeros(15)

@@ -59,7 +59,7 @@ def saved(book):
         f"-3 ;ok\r\n;;\r\n{A} ;1,25E1;\r\n",
         f"y\tid\r12.5\t{A}\r-3\t{B}\r\t{C}",
         f'id,y,remark\n{A},"12,5","two\nlines"\nid,y,remark\n{B},-3\n{B},-3\n',
-        f"id,y,,\n{A},+12.50,,\n{B},-3.0,,\n,,,\nchecked by the night shift\n",
+        f"id,y,,\n{A},+12.50,,\n{B},-3.0,,\n,,,\nchecked by the night shift\nTotal,9.5\n",
         saved(
             workbook(
                 [["notes"]], [["A title"], [], [None, "id", "y"], [None, B, "-3"], [None, A, 12.5]]
@@ -141,10 +141,14 @@ def test_what_the_sheet_or_the_user_settles_is_read(campaign, text, options, val
     assert values(campaign)[0] == value
 
 
-def test_a_cell_shown_as_a_percentage_is_read_as_shown():
-    book = workbook([["Yield (%)"], [0.07]])
-    book.worksheets[1]["A2"].number_format = "0%"
-    assert Table(Source("x", saved(book)), ["Yield (%)"]).record(2, {"y": 0}, {}) == ({"y": 7}, [])
+def test_a_cell_shown_as_a_percentage(campaign):
+    book = workbook([["id", "Yield (%)", "y"], [A, 0.07, 0.07]])
+    for cell in ("B2", "C2"):
+        book.worksheets[1][cell].number_format = "0%"
+    table = Table(Source("x", saved(book)), ["id"])
+    assert table.record(2, {"named so": 1, "plain": 2}, {}) == ({"named so": 7, "plain": 0.07}, [])
+    with pytest.raises(InputError, match=r"7% could mean 7 or 0\.07"):
+        tell(campaign, saved(book))
 
 
 def test_round_off_and_shuffling_are_no_change_of_dose_but_a_real_change_is_kept(campaign):

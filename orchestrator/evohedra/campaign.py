@@ -87,7 +87,7 @@ class Campaign:
         Empty when finished.
         """
         while True:
-            driver.advance(self.history, self.runner)
+            self._advance()
             driver.require_active(record := self.history.campaign())
             if record.state == "finished":
                 return []
@@ -150,14 +150,14 @@ class Campaign:
 
     def add(self, points: Sequence[Mapping[str, object]]) -> list[OpenJob]:
         """Puts the user's own points on the open plate."""
-        driver.advance(self.history, self.runner)
+        self._advance()
         return self._tidied([leases.shown(job) for job in extras.add(self.history, points)])
 
     def replicate(self, ids: Sequence[str], times: int = 1) -> list[OpenJob]:
         """Puts these points on the open plate again, or for the first time if they ran only
         on the model.
         """
-        driver.advance(self.history, self.runner)
+        self._advance()
         return self._tidied(
             [leases.shown(job) for job in extras.replicate(self.history, ids, times)]
         )
@@ -293,6 +293,9 @@ class Campaign:
         trace: TracebackType | None,
     ) -> None:
         self.close()
+
+    def _advance(self) -> None:
+        driver.advance(self.history, self.runner)
 
     def _tidied(self, answer: T) -> T:
         driver.tidy(self.history)

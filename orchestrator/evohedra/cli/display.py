@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rich import box
@@ -30,6 +31,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*(Text("" if cell is None else wording.number(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(grid)
+
+
+def waiting(doing: str) -> AbstractContextManager[object]:
+    return Console(stderr=True).status(f"{doing}. This can take minutes on a large table.")
 
 
 def csv(sheet: Sheet) -> None:

@@ -59,7 +59,7 @@ def fit(
         Source.of(table, encoding, decimal), target, ignore or (), seed=seed, models=validation
     )
     other = datasets.read_like(dataset, Source.of(test, encoding, decimal)) if test else None
-    with closing(open_runner(broker)) as runner:
+    with closing(open_runner(broker)) as runner, display.waiting("Cross-validating"):
         found = fitting.compare(dataset, families, other, runner)
     if json:
         print(found.model_dump_json(indent=2, exclude=None if test else {"test"}))
@@ -146,7 +146,7 @@ def screen(
         data = datasets.read(
             Source.of(path, encoding, decimal), target, ignore or (), classes=True, seed=seed
         )
-        with closing(open_runner(broker)) as runner:
+        with closing(open_runner(broker)) as runner, display.waiting("Screening"):
             found = explaining.screen(data, runner, penalty)
     else:
         with Campaign.open(source, store, broker) as campaign:

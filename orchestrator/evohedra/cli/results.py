@@ -64,7 +64,7 @@ def report(
     broker: Broker = None,
 ) -> None:
     """Write what the campaign found, and whether to trust it, as one HTML file."""
-    with Campaign.open(name, store, broker) as campaign:
+    with Campaign.open(name, store, broker) as campaign, display.waiting("Analysing"):
         campaign.report(output, analyse=not quick)
     print(f"Wrote {output}.")
 

@@ -1,14 +1,20 @@
 """What the routes share."""
 
+import time
 from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.security import HTTPBearer
 
+from evohedra import driver
 from evohedra.campaign import Campaign
+from evohedra.forecasts import Outlook
+from evohedra.history import now
+from evohedra.plan import plan
 from evohedra.service import Service
-from evohedra_schemas.http import Failure
+from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.http import MAX_WAIT_SECONDS, Failure
 
 
 def router(tag: str) -> APIRouter:
@@ -30,8 +36,31 @@ Running = Annotated[Service, Depends(_service)]
 Name = Annotated[str, Path(max_length=64, pattern=r"^[^/\x00]+$")]
 
 
+class Served(Campaign):
+    """Leaves generations to the service, and never keeps a request waiting without end."""
+
+    def __init__(self, service: Service, name: str) -> None:
+        super().__init__(service.watched(name).history, service.runner)
+        self._service = service
+
+    def _advance(self) -> None:
+        deadline = time.monotonic() + MAX_WAIT_SECONDS
+        while plan(driver.snapshot(self.history), now()):
+            if time.monotonic() > deadline or self._service.stopping.is_set():
+                raise ConflictError(f"The next batch of {self.name} is not ready. See its status.")
+            self._service.nudge(self.name)
+            time.sleep(0.1)
+
+    def _outlook(self) -> Outlook:
+        if (workers := self.runner.workers()) is not None and not (
+            workers and all(workers.values())
+        ):
+            raise ConflictError("Predictions need a worker, and none is running.")
+        return super()._outlook()
+
+
 def _campaign(name: Name, service: Running, request: Request) -> Iterator[Campaign]:
-    yield Campaign(service.watched(name).history, service.runner)
+    yield Served(service, name)
     if request.method != "GET":
         service.nudge(name)
         service.watched(name).news += 1

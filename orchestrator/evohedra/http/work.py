@@ -6,7 +6,7 @@ import time
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from evohedra import intake, leases
+from evohedra import driver, intake, leases
 from evohedra.http.parts import Name, Opened, Running, router
 from evohedra.service import POLL_SECONDS, Watched
 from evohedra_schemas.exchange import Offer, Receipt
@@ -45,9 +45,9 @@ def renew(body: Renewal, campaign: Opened) -> JobIds:
 @routes.post("/{name}/leases/release")
 def release(body: Release, campaign: Opened) -> JobIds:
     """Gives back jobs that were not evaluated."""
-    return JobIds(
-        ids=tuple(job.id for job in leases.release(campaign.history, body.lease, body.ids))
-    )
+    released = leases.release(campaign.history, body.lease, body.ids)
+    driver.tidy(campaign.history)
+    return JobIds(ids=tuple(job.id for job in released))
 
 
 @routes.post("/{name}/results", responses={409: {"model": Receipt}})

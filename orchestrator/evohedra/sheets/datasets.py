@@ -41,13 +41,7 @@ def read(
     if unmeasured := [row for row in table.rows if table.cell(row, goal) == ""]:
         notes.append(f"rows left out for having no {target}: {len(unmeasured)}")
         table.drop(unmeasured)
-    if summary := [
-        row
-        for row in list(table.rows)[-1:]
-        if fold(table.cell(row, 0)) in ("total", "sum", "mean", "average")
-    ]:
-        notes.append(f"row {summary[0]} is left out: it sums up the others")
-        table.drop(summary)
+    notes += [f"row {row} is left out: it sums up the others" for row in table.summaries]
     if len(table.rows) < MIN_ROWS:
         raise InputError(
             f"{source.name}: it has {len(table.rows)} usable rows, and needs {MIN_ROWS}."

@@ -22,6 +22,11 @@ MAX_CELLS = 25_000_000
 TOP_ROWS = 100
 """The header must be among the first rows."""
 
+
+class Percentage(float):
+    """A cell that holds 0.45 and shows 45%."""
+
+
 Raw = str | float
 """A cell: text without outer spaces, or a number that the file itself marks as one."""
 Row = list[Raw]
@@ -162,9 +167,8 @@ def _pages(source: Source) -> list[Reading]:
 
 def _raw(cell: Any) -> Raw:
     if isinstance(cell.value, int | float) and not isinstance(cell.value, bool):
-        # A cell that shows 45% holds 0.45. What was seen is what was meant.
         percent = cell.number_format.rstrip().endswith("%") and "\\%" not in cell.number_format
-        return f"{100 * cell.value:.12e}%" if percent else float(cell.value)
+        return Percentage(cell.value) if percent else float(cell.value)
     return "" if cell.value is None else str(cell.value).strip()
 
 

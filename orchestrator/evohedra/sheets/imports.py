@@ -138,7 +138,8 @@ def _open(
     unused = [
         text for column, text in enumerate(table.header) if text and column not in columns.values()
     ]
-    notes = [f"components with no column, taken as 0: {', '.join(absent)}"] * bool(absent)
+    notes = [f"row {row} is left out: it sums up the others" for row in table.summaries]
+    notes += [f"components with no column, taken as 0: {', '.join(absent)}"] * bool(absent)
     return (
         table,
         columns,

@@ -16,6 +16,7 @@ _SPELLINGS = {
 }
 _PLAIN = re.compile(r"-?(0\.\d+|\d+(\.(\d\d?|\d{4,}))?)", re.ASCII)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+_TYPOGRAPHY |= {0xFEE0 + code: chr(code) for code in b"+,-.0123456789"}  # Their full-width forms.
 
 
 def meanings(text: str) -> dict[str, float]:

@@ -64,7 +64,7 @@ def _read(history: History, source: Source) -> tuple[list[Outcome], int, list[st
     """The outcomes, how many jobs have none yet, and the problems of the other rows."""
     problem = versions.widened(history.campaign().problems, [])
     objectives = [objective.name for objective in problem.objectives]
-    table = Table(source, ["id", *problem.columns, *objectives])
+    table = Table(source, ["id", *problem.columns, *objectives], ours=True)
     ids = table.require("id")
     results = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
     doses, labels = table.columns(problem.columns), labels_of(problem)

@@ -5,11 +5,13 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evohedra.sheets.grid import Raw, Reading, Row, Source, readings
+from evohedra.sheets.grid import Percentage, Raw, Reading, Row, Source, readings
 from evohedra.sheets.numbers import marks_in, meanings, read_number
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
+
+_SUMMARIES = ("total", "sum", "average")
 
 
 class CellError(InputError):
@@ -31,7 +33,8 @@ class Table:
     Rows are known by their number in the sheet.
     """
 
-    def __init__(self, source: Source, names: Collection[str]) -> None:
+    def __init__(self, source: Source, names: Collection[str], ours: bool = False) -> None:
+        self._ours = ours
         if source.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {source.decimal!r}.")
         self._source, self._names = source, names
@@ -44,8 +47,17 @@ class Table:
             for number, row in enumerate(grid[top + 1 :], top + 2)
             if any(cell != "" for cell in row) and row != grid[top]
         }
+        # A last row that sums up the others, unless that word is a label which others have too.
+        words = (
+            [fold(word).rstrip(":") for word in self._cells(0)]
+            if self.rows and fold(self.cell(max(self.rows), 0)).rstrip(":") in _SUMMARIES
+            else []
+        )
+        self.summaries = [max(self.rows)] if words and words.count(words[-1]) == 1 else []
+        self.drop(self.summaries)
         self._usual_width = min(map(len, self.rows.values()), default=0)
         self._separated = reading.separator is not None
+        self._percentages: dict[int, bool] = {}
         self._column_marks: dict[int, set[str]] = {}
 
     def column(self, name: str) -> int | None:
@@ -141,6 +153,17 @@ class Table:
     def _number(self, row: int, column: int, planned: object) -> float | None:
         if (cell := self.cell(row, column)) == "":
             return None
+        if isinstance(cell, Percentage):
+            if "%" in self.header[column]:
+                return float(f"{100 * cell:.14g}")
+            # A column of fractions is shown so on purpose. On a plate of ours, someone typed a %.
+            if self._ours or not self._all_percentages(column):
+                raise self.error(
+                    row,
+                    column,
+                    f"{100 * cell:g}% could mean {100 * cell:g} or {cell:g}. Write a plain number.",
+                )
+            return float(cell)
         if isinstance(planned, int | float) and planned in meanings(shown(cell)).values():
             return planned
         try:
@@ -176,6 +199,13 @@ class Table:
     def error(self, row: int, column: int, text: str) -> CellError:
         name = f" ({self.header[column]})" if column < len(self.header) else ""
         return CellError(f"{self._source.name}, cell {_letters(column)}{row}{name}: {text}")
+
+    def _all_percentages(self, column: int) -> bool:
+        if column not in self._percentages:
+            self._percentages[column] = not any(
+                type(cell) is float and cell for cell in self._cells(column)
+            )
+        return self._percentages[column]
 
     def _marks(self, column: int) -> set[str]:
         if column not in self._column_marks:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evohedra_schemas.base import Point
-from evohedra_schemas.variables import Categorical, Integer
+from evohedra_schemas.variables import Categorical, Discrete, Integer, Variable
 from evohedra_worker.arrays import Floats, Ints, Keys
 from evohedra_worker.space.layout import Space
 
@@ -36,11 +36,15 @@ def decode(space: Space, rows: Floats) -> list[Point]:
         if isinstance(variable, Categorical):
             values = [variable.values[int(number)] for number in numbers]
         else:
-            values = (
-                numbers.astype(int) if isinstance(variable, Integer) else numbers + 0
-            ).tolist()
+            values = (numbers.astype(int) if _whole(variable) else numbers + 0).tolist()
         columns.append([v if there else None for v, there in zip(values, exists, strict=True)])
     return [dict(zip(space.names, values, strict=True)) for values in zip(*columns, strict=True)]
+
+
+def _whole(variable: Variable) -> bool:
+    if isinstance(variable, Discrete):
+        return all(value.is_integer() for value in variable.values)
+    return isinstance(variable, Integer)
 
 
 def keys(space: Space, rows: Floats) -> Keys:
