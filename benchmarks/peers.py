@@ -8,6 +8,9 @@ import numpy as np
 
 from catalysts import legal
 
+LEAST = 0.01
+"""With a bound nearer 0, which its GP likes to try, Optuna would get mostly pure components."""
+
 
 def valid(mixture, weights):
     """The nearest allowed recipe to a peer's proposal, so that it never loses on a technicality."""
@@ -73,7 +76,7 @@ class Optuna:
     def _suggest(trial, variable):
         name, kind = variable["name"], variable["type"]
         if kind == "mixture":
-            return [(c, -np.log(trial.suggest_float(c, 1e-9, 1))) for c in variable["components"]]
+            return [(c, -np.log(trial.suggest_float(c, LEAST, 1))) for c in variable["components"]]
         if kind == "categorical":
             return [(name, trial.suggest_categorical(name, variable["values"]))]
         suggest = trial.suggest_int if kind == "integer" else trial.suggest_float

@@ -72,7 +72,7 @@ def valero(given):
             axis.plot(100 * np.arange(1, 13), middle, color=colour, label=label)
         axis.legend(loc="lower right", frameon=False)
     figure.supxlabel("real evaluations")
-    figure.supylabel("best value, up to the target of 520: median and quartiles")
+    figure.supylabel("best value, up to the target of 520")
     figure.savefig(common.PICTURES / "thesis.png", dpi=110)
 
 

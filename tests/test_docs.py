@@ -78,7 +78,7 @@ def test_the_week_in_the_laboratory(location):
     )
     with Campaign.open("week", location) as campaign:
         status = campaign.status()
-    assert (status.evaluated, status.imported, status.unmakeable, status.pending) == (46, 5, 2, 24)
+    assert (status.evaluated, status.imported, status.unmakeable, status.pending) == (45, 5, 2, 24)
     assert status.best.values["Selectivity (%)"] >= 80
     assert not status.best.point.get("Ir")
 

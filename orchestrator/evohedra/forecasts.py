@@ -16,7 +16,7 @@ from evohedra_schemas.findings import Forecast
 from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, Trained
 from evohedra_schemas.records import Generation
 from evohedra_schemas.search import GeneticSettings, ModelSettings
-from evohedra_worker.arrays import Floats, descending, pack, unpack
+from evohedra_worker.arrays import Floats, descending, distinct_rows, pack, unpack
 from evohedra_worker.goals import Goals
 from evohedra_worker.space.points import encode, fresh, keys
 from evohedra_worker.space.validator import allowed
@@ -113,7 +113,9 @@ class Outlook:
 
     def _ranked(self, points: Floats, count: int) -> list[Forecast]:
         frozen, forecasts = self.frozen, self.surrogate.forecast(points)
-        rows = descending(Goals(frozen.problem, forecasts.shape[2]).standing(forecasts[0]))[:count]
+        rows = descending(Goals(frozen.problem, forecasts.shape[2]).standing(forecasts[0]))
+        # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
+        rows = rows[distinct_rows(frozen.space.signatures(points[rows]))[0][:count]]
         measured = dict(
             zip(keys(frozen.space, frozen.points).tolist(), frozen.results, strict=True)
         )

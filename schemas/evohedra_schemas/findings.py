@@ -113,6 +113,8 @@ class Effect(Contract):
 
 class Explanation(Contract):
     objective: str
+    margin: float | None = None
+    """Half of a 95 % interval for one measurement near the best, by the model's noise."""
     r2: float | None
     """Of the models, by cross-validation."""
     effects: tuple[Effect, ...]

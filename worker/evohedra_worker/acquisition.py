@@ -64,7 +64,7 @@ class Judge:
 
     def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
-        rows = descending(self.promise(points, 1.5))[: max(CANDIDATES, count)]
+        rows = descending(self.promise(points, MISJUDGEMENT[1]))[: max(CANDIDATES, count)]
         if self._makeable:
             rows = np.union1d(rows, descending(self.promise(points))[: 2 * count])
         chance = self._chance(*self.surrogate.predict(points[rows]))

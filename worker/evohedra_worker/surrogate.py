@@ -34,6 +34,10 @@ class Surrogate:
             forecasts[:, rows, outcome] = predictor.forecast(x)
         return forecasts
 
+    def margins(self) -> list[float]:
+        """For each outcome, how far a measurement of the best point may be from its true value."""
+        return [predictor.margin(x) for predictor, _, _, x in self._parts(self.leaders[:1])]
+
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and deviation of each true outcome, on the common scale."""
         mean, deviation = np.empty((2, len(points), len(self.warps)))

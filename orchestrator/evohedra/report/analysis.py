@@ -74,6 +74,7 @@ def _explain(history: History, runner: Runner, outlook: Outlook, index: int) -> 
     r2 = 1 - float(np.mean(errors)) / variance
     return Explanation(
         objective=name,
+        margin=outlook.surrogate.margins()[index],
         r2=r2,
         effects=tuple(
             effects(outlook, index, frozen.points[known], np.array(data.values), trusted=r2 > 0.1)

@@ -54,7 +54,10 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
     front, views = standings.front(problem, groups), clusters.views(history)
     individuals = history.unchanging(Individual)
     slow, current = analysis.stored(history)
-    jobs = status.unresolved(history)
+    jobs, replicated = status.unresolved(history), outcome.margins(results, groups)
+    modelled = {
+        one.objective: one.margin for one in (slow.explanations if slow else ()) if one.margin
+    }
     return render(
         "campaign.html",
         live=live,
@@ -65,7 +68,8 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
         leaders=front[:12]
         if len(problem.goals) > 1
         else [standings.summary(group) for group in groups[:5]],
-        margins=outcome.margins(results, groups),
+        margins=modelled | replicated,
+        replicated=bool(replicated),
         pareto=outcome.pareto(problem, results, front),
         progress=[outcome.progress(goal, results, groups) for goal in problem.goals],
         trust=[

@@ -104,7 +104,7 @@ def _verdict(error: float, naive_error: float, correlation: float | None, covera
         return "No. It does not foresee the results clearly better than their mean would."
     if error > 0.6 * naive_error or correlation < 0.5:
         return "Partly. It is a rough guide, somewhat better than predicting the mean."
-    if coverage < 0.8:
+    if coverage < 0.88:
         return (
             "Its predictions, yes. Its intervals are too narrow, "
             "so allow for more error than they show."

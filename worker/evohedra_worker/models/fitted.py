@@ -45,6 +45,13 @@ class Predictor:
         )
         return np.array([value, (up - down) / 2, low, high])
 
+    def margin(self, x: Floats) -> float:
+        """Half of a 95 % interval for the noise alone, at the first point."""
+        low, high = to_table(
+            self.warp, self.latent(x)[0][0] + np.array([-1.96, 1.96]) * self.model.noise
+        )
+        return float(high - low) / 2
+
     def in_units(self, value: float) -> float:
         return float(to_table(self.warp, np.array(value)))
 

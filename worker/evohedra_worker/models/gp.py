@@ -14,8 +14,8 @@ from evohedra_worker.models.warp import bend
 
 # Priors, as (median, deviation of the logarithm). Length scales are per root of the variables'
 # number.
-LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.45, 0.25
-SIGNAL, DETAIL, NOISE = (1.0, 0.7), (0.07, 1.2), (0.04, 2.5)
+LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.5, 0.2
+SIGNAL, DETAIL, NOISE = (1.0, 0.8), (0.1, 1.4), (0.015, 2.8)
 BELOW, ABOVE = (0.37, 1.5), (0.14, 1.5)
 WILD = 3.5
 """A result this many robust deviations from what the others predict for it is doubted."""

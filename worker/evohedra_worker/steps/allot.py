@@ -30,6 +30,7 @@ from evohedra_worker.space.validator import allowed
 
 SCOUTS = 500
 ROUNDS = 6
+CROWDED = 32
 OFFSPRING = 600
 PARCEL = 128
 """The most polyhedra that travel in one message."""
@@ -100,7 +101,9 @@ def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng
     for round_ in range(ROUNDS):
         # The first rounds start from measured points, whose own promise is spent.
         stock = parents if round_ < 2 and len(parents) else scouts[descending(scouts.merits)[:200]]
-        if not len(stock):
+        # Scouts that go on in a few polyhedra gather on one peak, which cannot fill a large batch.
+        gathered = len(distinct_rows(space.signatures(stock.points))[0]) * CROWDED < task.count
+        if not len(stock) or (round_ >= 3 and gathered):
             break
         mothers, fathers = universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
         children = _migrate(space, stock, mothers, fathers, 0.25, 0.7, rng, jolted=True)

@@ -19,7 +19,7 @@ from evohedra_worker.space.sampling import scatter
 from evohedra_worker.space.sharing import narrowed
 
 REPAIRS = 8
-BOLDNESS = (0.2, 3)
+BOLDNESS = (0.2, 4)
 
 
 def evolve(task: EvolveTask, rng: Rng) -> Population:
