@@ -302,3 +302,25 @@ def test_the_week_over_http(api):
         == 2
     )
     assert api.get(f"{api.path}/export?format=xlsx").content[:2] == b"PK"
+
+
+def test_an_imported_co_stays_apart_from_cobalt():
+    Path("old.csv").write_text("s,y\nCO,unmakeable\nCo,1\nNICKEL,2\nNickel,3\n")
+    with start(spec([category("s", ["Co", "Nickel"])])) as campaign:
+        campaign.import_results("old.csv")
+        assert sorted(row["s"] for row in campaign.rows()) == ["CO", "Co", "Nickel", "Nickel"]
+
+
+def test_wild_numbers_do_not_stop_a_campaign():
+    with start(spec(batch=6, preset="auto")) as campaign:
+        a, b, *others = campaign.ask()
+        campaign.tell(
+            [
+                Outcome(id=a.id, values={"y": 1e100}),
+                Outcome(id=b.id, values={"y": -1e-300}, point={"a": 1e100}),
+            ]
+        )
+        campaign.tell({job.id: hill(job.point) for job in others})
+        assert len(flat(drive(campaign, hill, 6))) == 36
+        with pytest.raises(InputError, match="not a finite number"):
+            campaign.predict([{"a": np.nan, "b": 0}])

@@ -112,7 +112,7 @@ def _completed(problem: Problem, point: Point) -> Point:
         problem, {name: value for name, value in point.items() if value is not None}
     )
     for name, variable in problem.columns.items():
-        if isinstance(value := full[name], int | float):
+        if not isinstance(value := full[name], str | None):
             full[name] = (
                 int(value)
                 if isinstance(variable, Integer) and value == int(value)
@@ -127,6 +127,13 @@ def _require_allowed(history: History, points: Mapping[str, Point]) -> None:
     from evohedra.judging import breaches
 
     campaign, shared = history.campaign(), _plate_values(history)
+    if campaign.state == "cancelled" or campaign.reason == "target":
+        advice = (
+            "is cancelled"
+            if campaign.state == "cancelled"
+            else "has met its target. Extend it first"
+        )
+        raise ConflictError(f"{campaign.id} {advice}.")
     problem = versions.widened(campaign.problems, history.results())
 
     def problems() -> Iterator[str]:

@@ -21,6 +21,8 @@ SAME_DOSE, SAME_VALUE = 1e-6, 1e-9
 
 OnConflict = Literal["refuse", "keep", "correct"]
 """A result that contradicts the stored one is refused, is kept beside it, or takes its place."""
+Placed = tuple[str, Measurement]
+"""What a result is to those before it, as a receipt names it, and the record that it becomes."""
 
 
 def take(
@@ -41,34 +43,19 @@ def take(
         for text in _mistakes(campaign, outcome, jobs.get(outcome.id), stored)
     )
 
-    kinds: defaultdict[str, list[str]] = defaultdict(list)
-    new = [
-        _measurement(campaign, o, jobs.get(o.id), stored, note)
-        for o in outcomes
-        if o.values or o.unmakeable
-    ]
-    while new:
-        writes = [_placed(one, stored.get(one.tag, []), on_conflict) for one in new]
-        if on_conflict == "refuse" and (
-            clashes := [one for kind, one in writes if kind == "conflicts"]
-        ):
-            raise ConflictError(_describe(clashes, stored))
-        wanted = [one for kind, one in writes if kind != "repeated"]
-        lost = (
-            set()
-            if dry_run
-            else {one.tag for one in wanted} - {one.tag for one in store.insert(wanted)}
-        )
-        lost -= {one.tag for kind, one in writes if kind == "conflicts"}
-        for kind, one in (write for write in writes if write[1].tag not in lost):
-            kinds[kind].append(one.tag)
-            if kind in ("measured", "unmakeable"):
-                kinds["late"] += [one.tag] * one.late
-                kinds["dosed_differently"] += [one.tag] * (one.point != jobs[one.tag].point)
-        # Someone else wrote these first. Ours are judged again beside theirs, and not dropped.
-        new, stored = [one for one in new if one.tag in lost], stored | revisions(history, lost)
-        on_conflict = "keep" if on_conflict == "refuse" else on_conflict
+    told = [outcome for outcome in outcomes if outcome.values or outcome.unmakeable]
+    new = [_measurement(campaign, one, jobs.get(one.id), stored, note) for one in told]
+    placed = [_placed(one, stored.get(one.tag, []), on_conflict) for one in new]
+    clashes = [one for kind, one in placed if kind == "conflicts"]
+    if clashes and on_conflict == "refuse":
+        raise ConflictError(_describe(clashes, stored))
 
+    kinds: defaultdict[str, list[str]] = defaultdict(list)
+    for kind, one in placed if dry_run else _store(history, new, placed, on_conflict):
+        kinds[kind].append(one.tag)
+        if kind in ("measured", "unmakeable"):
+            kinds["late"] += [one.tag] * one.late
+            kinds["dosed_differently"] += [one.tag] * (one.point != jobs[one.tag].point)
     faults = {o.id: o.error for o in outcomes if o.error and not o.unmakeable}
     for id in faults:
         kinds["failed" if id not in stored and jobs[id].state in OPEN else "repeated"].append(id)
@@ -76,6 +63,23 @@ def take(
         change(history, jobs.keys() - faults, lambda job: after(job, "measure", error=None))
         change(history, kinds["failed"], lambda job: after(job, "fail", error=faults[job.id]))
     return Receipt.model_validate(kinds)
+
+
+def _store(
+    history: History, new: Sequence[Measurement], placed: list[Placed], on_conflict: OnConflict
+) -> list[Placed]:
+    """Where someone else wrote first, ours are judged again beside theirs, and never dropped."""
+    written = {
+        one.tag for one in history.store.insert([one for kind, one in placed if kind != "repeated"])
+    }
+    lost = {one.tag for kind, one in placed if kind not in ("repeated", "conflicts")} - written
+    if not lost:
+        return placed
+    again, stored = [one for one in new if one.tag in lost], revisions(history, lost)
+    second = [_placed(one, stored[one.tag], on_conflict) for one in again]
+    return [each for each in placed if each[1].tag not in lost] + _store(
+        history, again, second, on_conflict
+    )
 
 
 def exclude(history: History, ids: Collection[str], note: str | None, undo: bool = False) -> None:
@@ -133,7 +137,7 @@ def _measurement(
     source = stored[outcome.id][-1] if outcome.id in stored else job
     assert source
     doses: Point = {
-        k: v for k, v in outcome.point.items() if not _agree(v, source.point.get(k), SAME_DOSE)
+        k: v for k, v in outcome.point.items() if not _same_dose(v, source.point.get(k))
     }
     received = now()
     ran_out = job and (
@@ -155,23 +159,15 @@ def _measurement(
     )
 
 
-def _placed(
-    new: Measurement, old: Sequence[Measurement], on_conflict: OnConflict
-) -> tuple[str, Measurement]:
-    """What a result is to those before it, named as in a receipt, and the record that it
-    becomes.
-    """
+def _placed(new: Measurement, old: Sequence[Measurement], on_conflict: OnConflict) -> Placed:
     if not old:
         return "unmakeable" if new.unmakeable else "measured", new
     # An old sheet that is told again must not undo a correction, unless it is meant as one.
-    if any(
-        _fits(new, one) and new.values.keys() <= one.values.keys()
-        for one in (old[-1:] if on_conflict == "correct" else old)
-    ):
+    earlier = old[-1:] if on_conflict == "correct" else old
+    if any(_fits(new, one) and new.values.keys() <= one.values.keys() for one in earlier):
         return "repeated", new
-    if (
-        _fits(new, old[-1]) or on_conflict == "correct"
-    ):  # The first only adds values that were missing.
+    # One that fits the last only adds values that were missing.
+    if _fits(new, old[-1]) or on_conflict == "correct":
         changes = new.model_dump(
             include={"point", "unmakeable", "note", "received", "problem_version"}
         )
@@ -191,27 +187,20 @@ def _revised(old: Measurement, changes: Mapping[str, object]) -> Measurement:
 
 
 def _fits(new: Measurement, old: Measurement) -> bool:
+    shared = new.values.keys() & old.values.keys()
     return (
         new.unmakeable == old.unmakeable
-        and all(
-            _agree(value, old.values.get(name, value), SAME_VALUE)
-            for name, value in new.values.items()
-        )
-        and all(_agree(value, old.point.get(name), SAME_DOSE) for name, value in new.point.items())
+        and all(math.isclose(new.values[k], old.values[k], rel_tol=SAME_VALUE) for k in shared)
+        and all(_same_dose(value, old.point.get(name)) for name, value in new.point.items())
     )
 
 
-def _agree(a: object, b: object, tolerance: float) -> bool:
-    if (
-        isinstance(a, int | float)
-        and isinstance(b, int | float | None)
-        and tolerance == SAME_DOSE
-        and not b
-    ):
-        return -1e-7 < a < 1e-15  # Round-off, where nothing was planned.
-    if isinstance(a, int | float) and isinstance(b, int | float):
-        return math.isclose(a, b, rel_tol=tolerance)
-    return a == b
+def _same_dose(told: object, known: object) -> bool:
+    if not isinstance(told, int | float):
+        return told == known
+    if not known:
+        return -1e-7 < told < 1e-15  # Round-off, where there was nothing.
+    return isinstance(known, int | float) and math.isclose(told, known, rel_tol=SAME_DOSE)
 
 
 def _describe(new: Sequence[Measurement], stored: Mapping[str, list[Measurement]]) -> str:

@@ -3,8 +3,10 @@
 import functools
 import graphlib
 import json
+import math
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -176,6 +178,10 @@ class Problem(Contract):
                     f"{name} is {value!r}, but takes "
                     f"{'a number' if isinstance(value, str) else 'a label'}."
                 )
+            elif not isinstance(value, str | None) and not (
+                isinstance(value, Real) and math.isfinite(value)
+            ):
+                yield f"{name} is {value!r}, which is not a finite number."
             elif isinstance(variable, Categorical) and value not in (None, *variable.values):
                 yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
 

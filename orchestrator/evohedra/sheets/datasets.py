@@ -16,7 +16,8 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
 
 MIN_ROWS = 5
-_ROW_NUMBERS = {"", "id", "unnamed:0"}
+_IDS = {"", "id", "unnamed:0"}
+_COUNTERS = {"name", "no", "nr", "run", "row", "index", "sample", "experiment"}
 
 
 @dataclass(frozen=True)
@@ -41,42 +42,28 @@ def read(
     if unmeasured := [row for row in table.rows if table.cell(row, goal) == ""]:
         notes.append(f"rows left out for having no {target}: {len(unmeasured)}")
         table.drop(unmeasured)
-    notes += [f"row {row} is left out: it sums up the others" for row in table.summaries]
+    notes += table.notes
     if len(table.rows) < MIN_ROWS:
         raise InputError(
             f"{source.name}: it has {len(table.rows)} usable rows, and needs {MIN_ROWS}."
         )
 
-    variables = []
-    for column, name in enumerate(table.header):
-        cells = [shown(table.cell(row, column)) for row in table.rows]
-        if column in skipped or not any(cells):
-            continue
-        if fold(name) in _ROW_NUMBERS or _only_names_rows(table, column, cells):
-            notes.append(f"the column {name!r} is left out: it only names or counts the rows")
-        elif _is_numeric(table, column):
-            variables.append({"name": name, "type": "continuous", "bounds": [0, 0]})
-        else:
-            variables.append(
-                {"name": name, "type": "categorical", "values": sorted(set(cells) - {""})}
-            )
-    labels = (
-        tuple(sorted({shown(table.cell(row, goal)) for row in table.rows}))
-        if classes and not _is_numeric(table, goal)
-        else ()
-    )
+    inputs = [j for j in range(len(table.header)) if j not in skipped and any(_texts(table, j))]
+    names = [j for j in inputs if _only_names_rows(table, j)]
+    notes += [
+        f"the column {table.header[j]!r} is left out: it only names or counts the rows"
+        for j in names
+    ]
+    variables = [_variable(table, j) for j in inputs if j not in names]
+    labels = tuple(_variable(table, goal).get("values", ())) if classes else ()
 
-    data = {
-        "name": "table",
-        "objectives": [{"name": target, "goal": "maximize"}],
-        "variables": variables,
-        "search": search,
-    }
+    objectives = [{"name": target, "goal": "maximize"}]
+    data = {"name": "table", "objectives": objectives, "variables": variables, "search": search}
     points, values = _cells(table, _validated(source, data), labels)
     for variable in variables:
         if "bounds" in variable:
-            numbers = [point[str(variable["name"])] for point in points]
-            variable["bounds"] = [min(numbers), max(numbers)]  # type: ignore[type-var]
+            numbers: list[Any] = [point[variable["name"]] for point in points]
+            variable["bounds"] = [min(numbers), max(numbers)]
     return Dataset(_validated(source, data), target, points, values, labels, notes)
 
 
@@ -130,28 +117,35 @@ def _is_numeric(table: Table, column: int) -> bool:
     return 2 * numbers > len(cells)
 
 
-def _only_names_rows(table: Table, column: int, cells: list[str]) -> bool:
+def _texts(table: Table, column: int) -> list[str]:
+    return [shown(table.cell(row, column)) for row in table.rows]
+
+
+def _variable(table: Table, column: int) -> dict[str, Any]:
+    """A number's bounds are set once its cells have been read."""
+    name = table.header[column]
     if _is_numeric(table, column):
-        counts = any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))
-        return (
-            counts
-            and column == 0
-            and len(table.header) > 2
-            and fold(table.header[0]).strip(".#")
-            in ("", "name", "no", "nr", "run", "row", "index", "sample", "experiment")
-        )
-    return len(set(cells)) == len(cells)
+        return {"name": name, "type": "continuous", "bounds": [0, 0]}
+    return {
+        "name": name,
+        "type": "categorical",
+        "values": sorted(set(_texts(table, column)) - {""}),
+    }
+
+
+def _only_names_rows(table: Table, column: int) -> bool:
+    name, cells = fold(table.header[column]).strip(".#"), _texts(table, column)
+    if name in _IDS:
+        return True
+    if not _is_numeric(table, column):
+        return len(set(cells)) == len(cells)
+    counts = any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
+    return counts and name in _COUNTERS
 
 
 def _exported(table: Table, target: str) -> set[int]:
     """In an export of ours, everything after the variables would give the target away."""
     if f"predicted {target}" not in table.header:
         return set()
-    objectives = {
-        name.removeprefix("predicted ") for name in table.header if name.startswith("predicted ")
-    }
-    return set(
-        range(
-            min(j for j, name in enumerate(table.header) if name in objectives), len(table.header)
-        )
-    )
+    first = next(j for j, name in enumerate(table.header) if f"predicted {name}" in table.header)
+    return set(range(first, len(table.header)))

@@ -36,7 +36,10 @@ def import_results(
         objectives[0]: table.require(objectives[0])
     }
     labels = labels_of(problem)
-    table.drop_units([column for name, column in (columns | results).items() if name not in labels])
+    numeric = [column for name, column in (columns | results).items() if name not in labels]
+    table.drop_units(
+        numeric, keep=[row for row in list(table.rows)[:2] if word_in(table, row, results)]
+    )
     if own := _own_rows(history, table):
         notes.append(f"rows left out because they are this campaign's own jobs: {len(own):,}")
         table.drop(own)
@@ -92,7 +95,7 @@ def import_results(
         repeated=tuple(one.id for one in found if one.id in known),
         empty=empty,
         skipped=tuple(problems),
-        notes=(*notes, *_outside(campaign, found)),
+        notes=(*table.notes, *notes, *_outside(campaign, found)),
         dry_run=dry_run,
     )
 
@@ -138,8 +141,7 @@ def _open(
     unused = [
         text for column, text in enumerate(table.header) if text and column not in columns.values()
     ]
-    notes = [f"row {row} is left out: it sums up the others" for row in table.summaries]
-    notes += [f"components with no column, taken as 0: {', '.join(absent)}"] * bool(absent)
+    notes = [f"components with no column, taken as 0: {', '.join(absent)}"] * bool(absent)
     return (
         table,
         columns,

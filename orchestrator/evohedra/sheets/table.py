@@ -47,16 +47,11 @@ class Table:
             for number, row in enumerate(grid[top + 1 :], top + 2)
             if any(cell != "" for cell in row) and row != grid[top]
         }
-        # A last row that sums up the others, unless that word is a label which others have too.
-        words = (
-            [fold(word).rstrip(":") for word in self._cells(0)]
-            if self.rows and fold(self.cell(max(self.rows), 0)).rstrip(":") in _SUMMARIES
-            else []
-        )
-        self.summaries = [max(self.rows)] if words and words.count(words[-1]) == 1 else []
-        self.drop(self.summaries)
+        self.notes: list[str] = []
+        self._drop_total()
         self._usual_width = min(map(len, self.rows.values()), default=0)
         self._separated = reading.separator is not None
+        self._distinct: dict[int, set[Raw]] = {}
         self._percentages: dict[int, bool] = {}
         self._column_marks: dict[int, set[str]] = {}
 
@@ -109,6 +104,7 @@ class Table:
                 isinstance(cell, float) or meanings(cell.rstrip("% ")) for cell in cells
             ):
                 return
+            self.notes.append(f"row {number} is left out: it looks like units or a second header")
             del self.rows[number]
 
     def record(
@@ -140,6 +136,14 @@ class Table:
     def cell(self, row: int, column: int) -> Raw:
         cells = self.rows[row]
         return cells[column] if column < len(cells) else ""
+
+    def _drop_total(self) -> None:
+        """Unless its word is a label that other rows have too."""
+        last = max(self.rows, default=0)
+        word = self.cell(last, 0) if last else ""
+        if fold(word).rstrip(":") in _SUMMARIES and list(self._cells(0)).count(word) == 1:
+            self.notes.append(f"row {last} is left out: it sums up the others")
+            del self.rows[last]
 
     def _check_width(self, row: int) -> None:
         """A decimal comma in a file of commas pushes the rest of its row to the right."""
@@ -188,6 +192,9 @@ class Table:
             found = [text, str(planned)] if planned in as_number else [text]
         else:
             found = [one for one in labels if fold(one) == fold(text)] or as_number
+        # In a table that is not ours, CO beside Co is likelier another substance than a slip.
+        if any_label and len(found) == 1 and len(text) <= 3 and found[0] in self._spellings(column):
+            found = []
         if len(found) == 1 or (any_label and not found and len(text) <= 500 and text.isprintable()):
             return found[0] if found else text
         if found:
@@ -199,6 +206,11 @@ class Table:
     def error(self, row: int, column: int, text: str) -> CellError:
         name = f" ({self.header[column]})" if column < len(self.header) else ""
         return CellError(f"{self._source.name}, cell {_letters(column)}{row}{name}: {text}")
+
+    def _spellings(self, column: int) -> set[Raw]:
+        if column not in self._distinct:
+            self._distinct[column] = set(self._cells(column))
+        return self._distinct[column]
 
     def _all_percentages(self, column: int) -> bool:
         if column not in self._percentages:

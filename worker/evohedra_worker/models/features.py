@@ -9,10 +9,13 @@ from evohedra_worker.arrays import Bools, Floats, Ints
 from evohedra_worker.models.base import Input, Table
 from evohedra_worker.space.layout import Space
 
+_FAR = 100
+"""A mistyped dose may be far out of range, and must not overflow a model."""
+
 
 def features(space: Space, points: Floats) -> Floats:
     """Amounts from 0 to 1, and a column for each label of a category."""
-    unit, exists = space.to_unit(points), space.exists(points)
+    unit, exists = space.to_unit(points).clip(-_FAR, _FAR), space.exists(points)
     parts = []
     for column, variable in enumerate(space.variables):
         if isinstance(variable, Categorical):

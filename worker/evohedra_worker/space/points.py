@@ -52,7 +52,9 @@ def keys(space: Space, rows: Floats) -> Keys:
     sixteenths = 16 * (rows - space.origin) / np.where(space.step > 0, space.step, 1)
     grains = np.where(space.step > 0, sixteenths, space.to_unit(rows) / RESOLUTION)
     exact = np.ascontiguousarray(rows + 0.0).view(np.int64)
-    whole = np.where(space.choice, exact, np.rint(grains).astype(np.int64)).view(np.uint64)
+    whole = np.where(space.choice, exact, np.rint(grains).clip(-1e18, 1e18).astype(np.int64)).view(
+        np.uint64
+    )
     # The finaliser of SplitMix64, on each value salted with its column.
     mixed = whole + np.arange(1, space.size + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
