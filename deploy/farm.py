@@ -142,6 +142,12 @@ def main():
     ports = {"MONGO": 27017, "REDIS": 6379, "HTTP": 8000, "FLOWER": 5555}
     variables = {f"FARM_{name}_PORT": str(port) for name, port in ports.items()}
     variables |= {k: v for k, v in os.environ.items() if k in variables or k == "WORKER_PROCESSES"}
+    for name in (f"FARM_{name}_PORT" for name in ports):
+        # Otherwise somebody else's server would pass our health check.
+        try:
+            socket.create_server(("127.0.0.1", int(variables[name]))).close()
+        except OSError:
+            raise SystemExit(f"Port {variables[name]} is in use. Set {name} to another.") from None
     farm = Farm(ROOT / ".farm", ROOT / ".env", **variables)
     (farm.folder / "env").write_text(
         "".join(

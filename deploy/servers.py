@@ -1,6 +1,7 @@
 """Installs MongoDB, Redis and Compose from conda-forge into .servers, with only Python at hand."""
 
 import asyncio
+import os
 from pathlib import Path
 
 PREFIX = Path(__file__).resolve().parent.parent / ".servers"
@@ -18,3 +19,5 @@ async def install():
 
 if __name__ == "__main__":
     asyncio.run(install())
+    # Rattler's threads can abort the interpreter as it shuts down, after all is installed.
+    os._exit(0)

@@ -119,10 +119,7 @@ def flower(
     token_file: TokenFile = TOKEN_FILE,
     broker: Broker = None,
 ) -> None:
-    """Watch tasks in Flower.
-
-    Log in as evohedra, with EVOHEDRA_FLOWER_PASSWORD or else the token.
-    """
+    """Watch tasks in Flower, as evohedra with EVOHEDRA_FLOWER_PASSWORD or else the token."""
     from evohedra_worker.celery_app import make_app
 
     app = make_app(_required(broker))

@@ -28,9 +28,7 @@ def status(name: Name, json: Json = False, store: Store = None, broker: Broker =
 
 
 def best(name: Name, json: Json = False, store: Store = None, broker: Broker = None) -> None:
-    """Show the best measured recipe or the Pareto front, and apart from it the best
-    predicted one.
-    """
+    """Show the best measured recipe or the Pareto front, and the best predicted one."""
     with Campaign.open(name, store, broker) as campaign:
         found = Best(
             measured=campaign.best(),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import dendrogram as lay_out
 
 from evohedra.report import charts
-from evohedra.report.charts import BLUE, GREY, ORANGE, SCALE, Figure
+from evohedra.report.charts import BLUE, GREY, SCALE, Figure
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 from evohedra_schemas.variables import Categorical
@@ -171,7 +171,7 @@ def _ternary(
         space.names[rest[0]] if len(rest) == 1 else "the rest",
     ]
     scale = {
-        "colorscale": [[0, GREY], [0.5, BLUE], [1, ORANGE]],
+        "colorscale": "Viridis",
         "colorbar": {"title": {"text": charts.text(goal)}, "thickness": 10},
     }
     trace = {

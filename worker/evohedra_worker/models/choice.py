@@ -40,7 +40,7 @@ def affordable(
     kept = [one for one in architectures if one.weights(inputs) <= rows]
     left = [one.label() for one in architectures if one.weights(inputs) > rows]
     listed = ", ".join(left if len(left) < 6 else [*left[:3], "...", left[-1]])
-    note = f"left out, with more weights than the {rows} rows of a fold's training set: {listed}"
+    note = f"models left out for having more weights than a fold has results ({rows}): {listed}"
     return kept, [note] if left else []
 
 
