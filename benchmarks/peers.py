@@ -40,9 +40,7 @@ def quietly():
 
 
 class Optuna:
-    """Optuna has no mixtures: it proposes weights by the recipe in its FAQ, which are made
-    valid.
-    """
+    """Optuna has no mixtures: it proposes weights as its FAQ says, which are made valid."""
 
     def __init__(self, sampler, case, seed, objectives=1):
         import optuna

@@ -1,6 +1,4 @@
-"""Time and memory from the last result to the next batch, and of imports and reports, on
-one core.
-"""
+"""Time and memory of a batch, an import and a report, when there are many results."""
 
 import multiprocessing
 import os

@@ -110,9 +110,7 @@ MODELS = {
 
 
 def trained(problem, points, values):
-    """The cross-validation error weighted by cluster size, the number of clusters, and the
-    model.
-    """
+    """The size-weighted cross-validation error, the number of clusters, and the model."""
     header = {"problem": problem, "generation": 1}
     clusters = Clusters.model_validate_json(
         execute(ClusterTask(**header, points=pack(points)).model_dump_json())
@@ -133,9 +131,7 @@ def trained(problem, points, values):
 
 
 def clusters(given):
-    """Eight generations of a plain GA, as in the thesis; each of the last four is predicted
-    from those before.
-    """
+    """Eight generations of a plain GA. Each of the last four is predicted from those before."""
     found, batch = {name: [] for name in MODELS}, 87
     for instance in range(5):
         case, noise = (

@@ -154,9 +154,7 @@ class Campaign:
         return self._tidied([leases.shown(job) for job in extras.add(self.history, points)])
 
     def replicate(self, ids: Sequence[str], times: int = 1) -> list[OpenJob]:
-        """Puts these points on the open plate again, or for the first time if they ran only
-        on the model.
-        """
+        """Puts these points on the open plate: again, or after they ran only on the model."""
         self._advance()
         return self._tidied(
             [leases.shown(job) for job in extras.replicate(self.history, ids, times)]

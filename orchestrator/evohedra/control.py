@@ -30,9 +30,7 @@ def next_is_model_only(history: History, problem: Problem, emitted: Sequence[Gen
 
 
 def _trust(history: History, emitted: Sequence[Generation]) -> float:
-    """The share of the last real generation's variance that the model had foreseen; at
-    first a half.
-    """
+    """How much of the last real generation's variance the model foresaw; at first a half."""
     last = max((one.generation for one in emitted if not one.model_only), default=0)
     individuals = {
         one.id: one for one in history.store.find(Individual, history.name, generation=last)

@@ -91,9 +91,7 @@ class Frozen:
         )
 
     def parents(self) -> tuple[list[str], Population]:
-        """The best of all time for a search on the models; else the last generation and the
-        elite.
-        """
+        """For a search on the models the best ever; else the last generation and the elite."""
         genetic, order, recent = self.method.genetic, descending(self.standing), []
         if self.earlier and self.earlier[-1].model_only:
             recent = self.history.store.find(

@@ -28,9 +28,7 @@ def breaches(problem: Problem, points: Sequence[Point], as_made: bool = False) -
 
 
 def review(history: History, campaign: CampaignRecord) -> None:
-    """Cancels the queued jobs that the problem no longer allows, and flags those already
-    handed out.
-    """
+    """Cancels queued jobs that are no longer allowed, and flags those already handed out."""
     today = versions.widened(campaign.problems, [])
     jobs = history.store.find(Job, history.name, states=OPEN)
     points = [versions.restated(today, job.point) for job in jobs]

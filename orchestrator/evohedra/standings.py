@@ -10,9 +10,7 @@ from evohedra_schemas.records import CampaignRecord, Measurement
 
 
 def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[list[Measurement]]:
-    """The replicates of each point that may be recommended today, best first by the goals
-    in order.
-    """
+    """The replicates of each point that may be recommended, best first, goal by goal."""
     problem, groups = campaign.problem, dict[tuple[object, ...], list[Measurement]]()
     columns = list(problem.columns)
     for result in eligible(campaign, [result for result in results if result.values]):

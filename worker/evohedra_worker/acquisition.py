@@ -47,9 +47,7 @@ class Judge:
         self._bar = np.where(self._within(mean)[:, None], self._reach(mean), self._floor).max(0)
 
     def promise(self, points: Floats, boldness: Floats | float = 1) -> Floats:
-        """The logarithm of the expected improvement, with the model's doubt scaled by
-        `boldness`.
-        """
+        """The log of the expected improvement, with the model's doubt scaled by `boldness`."""
         mean, deviation = self.surrogate.predict(points)
         reach = self._reach(mean)
         spread = (self._reach(mean + deviation) - reach).clip(1e-9) * np.reshape(boldness, (-1, 1))

@@ -42,9 +42,7 @@ class Mailroom:
         self._redis.set(f"evohedra:task:{id}", message, ex=KEEP_SECONDS)
 
     def keep(self, ids: Iterable[str], seconds: int = KEEP_SECONDS) -> None:
-        """With 0 seconds the messages are withdrawn, and a worker that gets their ids does
-        nothing.
-        """
+        """With 0 seconds they are withdrawn, and a worker that gets their ids does nothing."""
         with self._redis.pipeline(transaction=False) as pipeline:
             for id in ids:
                 pipeline.expire(f"evohedra:task:{id}", seconds)

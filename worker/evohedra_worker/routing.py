@@ -11,9 +11,7 @@ from evohedra_worker.space.layout import Space
 
 
 def marks(space: Space, points: Floats) -> Floats:
-    """Signatures for clustering: the discrete values, and flags for the amounts that can be
-    absent.
-    """
+    """Signatures for clustering: the discrete values, and flags for what can be absent."""
     return np.where(space.choice, points, space.switched & (points > 0)) + 0.0
 
 

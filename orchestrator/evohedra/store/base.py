@@ -63,9 +63,7 @@ class Store(ABC):
 
 
 def parse(kind: type[R], body: str) -> R:
-    """Records are kept as JSON text, so both stores hold the same bytes and no user's name
-    is a key.
-    """
+    """Records are JSON text, so both stores hold the same and no user's name is a key."""
     if kind is CampaignRecord and (data := json.loads(body))["format"] > FORMAT:
         raise StoreError(
             f"The campaign {data['id']!r} is stored in format {data['format']}, and this Evohedra "

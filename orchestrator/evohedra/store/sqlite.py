@@ -118,9 +118,7 @@ class SqliteStore(Store):
             return self._db.execute(query, (kind.kind, campaign, *values)).fetchall()
 
     def _use_write_ahead_log(self) -> None:
-        """SQLite does not wait for this one lock, which two programs opening a new file
-        both want.
-        """
+        """SQLite does not wait for this lock, which two programs opening a new file want."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:

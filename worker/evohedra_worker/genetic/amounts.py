@@ -52,9 +52,7 @@ def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
 
 
 def transplant(space: Space, region: Region, points: Floats) -> Floats:
-    """The points, brought into these polyhedra with their proportions changed as little as
-    can be.
-    """
+    """The points, brought into these polyhedra with the least change of their proportions."""
     targets = points.clip(region.low, region.high)
     for blend in space.blends:
         floor = region.low[:, blend.columns]

@@ -38,9 +38,7 @@ def flip_descent(cost: BitCost, mask: Bools) -> Bools:
 def real_ga(
     cost: Cost, first: Floats, low: Floats, high: Floats, generations: int, rng: Rng, size: int = 30
 ) -> Floats:
-    """Max-min-arithmetical crossover, non-uniform mutation, and an evolution strategy on
-    the best.
-    """
+    """Max-min-arithmetical crossover, non-uniform mutation, and a strategy step on the best."""
     genes = np.vstack([first, rng.uniform(low, high, (size - 1, len(first)))])
     costs, spread = cost(genes), 0.1
     for generation in range(generations):

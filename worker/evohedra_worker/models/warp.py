@@ -9,9 +9,7 @@ STRAIGHT = 1e-6
 
 
 def bend(values: Floats, below: float, above: float) -> Floats:
-    """Near 0 nothing changes; further out each side turns logarithmic, the sooner the
-    larger its rate.
-    """
+    """Near 0 nothing changes. Each side turns logarithmic, the sooner the larger its rate."""
     rate = np.where(values < 0, below, above).clip(STRAIGHT)
     bent: Floats = np.arcsinh(rate * values) / rate
     return bent

@@ -8,17 +8,13 @@ from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.space.layout import Rule, Space, holds
 
 TOLERANCE = 1e-11
-"""Room for floating-point error, as a share of the largest value that a sum or a column can
-take.
-"""
+"""Room for floating-point error, as a share of the most that a sum or a column can be."""
 WEIGHING = 0.02
 """How far from an exact sum a recipe that was really made may be."""
 
 
 def allowed(space: Space, points: Floats, as_made: bool = False) -> Bools:
-    """`as_made` judges what a laboratory really made, which need not be on a step or sum
-    exactly.
-    """
+    """`as_made` judges what was really made, which need not be on a step or sum exactly."""
     verdict = np.ones(len(points), bool)
     for _, obeyed in verdicts(space, points, as_made):
         verdict &= obeyed

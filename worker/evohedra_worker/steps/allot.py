@@ -67,9 +67,7 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
 
 
 def _settled(space: Space, parents: Crowd, shared: Point) -> Crowd:
-    """The parents as allowed points: one that was dosed off the grid breeds from the
-    nearest on it.
-    """
+    """The parents as allowed points: one dosed off the grid breeds from the nearest on it."""
     points, columns = parents.points.copy(), [space.column[name] for name in shared]
     points[:, columns] = encode(space, [shared])[:, columns]
     if len(outside := np.flatnonzero(~allowed(space, points))):

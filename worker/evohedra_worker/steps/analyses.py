@@ -1,6 +1,4 @@
-"""The tasks that are no part of a generation: on a table, which model, which variables,
-which rules.
-"""
+"""The tasks outside a generation: which model, which variables, which rules."""
 
 import numpy as np
 

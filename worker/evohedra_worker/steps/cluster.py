@@ -67,9 +67,7 @@ def cut(tree: Floats, sizes: Ints, least: int) -> Ints:
 
 
 def chosen_columns(problem: Problem, space: Space, rows: Floats) -> list[int]:
-    """The user's columns; else every flag, and each choice that those before it do not
-    determine.
-    """
+    """The user's columns; else every flag, and each choice that these do not determine."""
     if (names := problem.search.method.clusters.columns) is not None:
         return [
             j for j, v in enumerate(space.variables) if space.names[j] in names or v.name in names

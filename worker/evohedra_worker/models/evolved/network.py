@@ -30,9 +30,7 @@ _FUNCTIONS = list(ACTIVATIONS.values())
 
 @dataclass(frozen=True)
 class Network:
-    """Weights are in this order: links, loops, the neurons' biases, the exits, the output's
-    bias.
-    """
+    """The weights' order: links, loops, the neurons' biases, the exits, the output's bias."""
 
     activations: Ints
     links: Bools
@@ -50,9 +48,7 @@ class Network:
         return self._run(weights, sequences)[0]
 
     def jacobian(self, weights: Floats, sequences: Floats) -> tuple[Floats, Floats]:
-        """For one weight vector: the outputs, and their derivatives by back-propagation
-        through time.
-        """
+        """For one weight vector: the outputs, and their derivatives, back through time."""
         output, signals, potentials = self._run(weights[None], sequences)
         links, loops, _, exits = (part[0] for part in self._matrices(weights[None]))
         inputs, (to, source), (loop_to, loop_source) = (

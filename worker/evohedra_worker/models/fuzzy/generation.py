@@ -1,6 +1,4 @@
-"""Stage 1: an inner GA finds one rule, and an outer loop repeats it until every example is
-covered.
-"""
+"""Stage 1: an inner GA finds one rule, again and again until every example is covered."""
 
 from dataclasses import dataclass
 

@@ -66,9 +66,7 @@ class RuleSystem(Ensemble[Fuzzy]):
         return mean, np.where(self.covers(x), deviation, np.hypot(deviation, 1))
 
     def covers(self, x: Floats) -> Bools:
-        """Where no rule fires the prediction is only the mean, as doubtful as the data are
-        spread.
-        """
+        """Where no rule fires it gives only the mean, as doubtful as the data are spread."""
         return self.infer(len(self.state["rows"]) - 1, len(STAGES) - 1, self.scaled(x))[1] > 1e-9
 
     def rules(self, inputs: list[Input], output: Input) -> list[FuzzyRule]:

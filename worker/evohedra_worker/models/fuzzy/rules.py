@@ -81,9 +81,7 @@ def firing(terms: Ints, triangles: Floats, x: Floats, optional: Bools) -> Floats
 def infer(
     fired: Floats, weights: Floats, triangles: Floats, default: float
 ) -> tuple[Floats, Floats]:
-    """The weighted mean of the rules' outputs, or the default where none fires; and the
-    total weight.
-    """
+    """The rules' weighted mean, or the default where none fires; and the total weight."""
     weights = weights.astype(fired.dtype)
     centres = triangles[..., -1, :].mean(-1).astype(fired.dtype)
     total = (weights[..., None, :] @ fired)[..., 0, :]
