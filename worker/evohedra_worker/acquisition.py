@@ -1,17 +1,18 @@
 """How much a point, or a batch of points, promises to improve on what has been measured."""
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, logsumexp, ndtr
+from scipy.special import erfcx, log_ndtr, ndtr
 
 from evohedra_schemas.messages import Beliefs
 from evohedra_schemas.problem import Problem
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng, descending, log_uniform, unpack
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, log_uniform, unpack
 from evohedra_worker.goals import Goals
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.surrogate import Surrogate
 
 CANDIDATES = 800
 DRAWS = 256
+RAYS_PER_DRAW = 8
 MISJUDGEMENT = (0.5, 2.5)
 """The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
 LIKELY, DARING, DARING_SHARE = 0.6, 0.15, 0.25
@@ -47,24 +48,32 @@ class Judge:
         self._bar = np.where(self._within(mean)[:, None], self._reach(mean), self._floor).max(0)
 
     def promise(self, points: Floats, boldness: Floats | float = 1) -> Floats:
-        """The log of the expected improvement, with the model's doubt scaled by `boldness`."""
+        """The log of the expected improvement, with the model's doubt scaled by `boldness`.
+
+        There is a column for each ray; with a single goal, one.
+        """
         mean, deviation = self.surrogate.predict(points)
         reach = self._reach(mean)
         spread = (self._reach(mean + deviation) - reach).clip(1e-9) * np.reshape(boldness, (-1, 1))
-        promise: Floats = logsumexp(log_improvement(reach, spread, self._bar), axis=1)
+        # Promise is boundless where nothing can be measured, so a factor would not hold it back.
+        least = np.interp(boldness, [1, 1.5], [LIKELY, DARING])
+        discount = -200 * (least - self._chance(mean, deviation)).clip(min=0)
         for outcome in self.goals.limited:
             margins = mean[:, outcome] - self._low[outcome], self._high[outcome] - mean[:, outcome]
-            promise += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
-        # Promise is boundless where nothing can be measured, so a mere factor would not hold it
-        # back.
-        least = np.interp(boldness, [1, 1.5], [LIKELY, DARING])
-        return np.asarray(promise - 200 * (least - self._chance(mean, deviation)).clip(min=0))
+            discount += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
+        return np.asarray(log_improvement(reach, spread, self._bar) + discount[:, None])
+
+    def ranking(self, points: Floats, boldness: float = 1) -> Ints:
+        """Best first, and with several goals the best along every ray before the second best."""
+        promise = self.promise(points, boldness)
+        places = (-promise).argsort(0, kind="stable").argsort(0)
+        return np.argsort(places.min(1), kind="stable")
 
     def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
-        rows = descending(self.promise(points, MISJUDGEMENT[1]))[: max(CANDIDATES, count)]
+        rows = self.ranking(points, MISJUDGEMENT[1])[: max(CANDIDATES, count)]
         if self._makeable:
-            rows = np.union1d(rows, descending(self.promise(points))[: 2 * count])
+            rows = np.union1d(rows, self.ranking(points)[: 2 * count])
         chance = self._chance(*self.surrogate.predict(points[rows]))
         likely = chance >= min(LIKELY, np.sort(chance)[-count])
         draws = self.surrogate.draw(
@@ -73,9 +82,7 @@ class Judge:
         middle, factors = draws.mean(0), log_uniform(MISJUDGEMENT, (DRAWS, 1, 1), rng)
         aims = np.isin(np.arange(draws.shape[2]), self.goals.aims)
         draws = middle + (draws - middle) * np.where(aims, factors, 1)
-        utility = np.where(self._within(draws), self._utility(draws), self._floor).astype(
-            np.float32
-        )
+        utility = self._utility(draws).astype(np.float32)
 
         values, bar = utility[:, : len(rows)], utility[:, len(rows) :].max(1, keepdims=True)
         picks: list[int] = []
@@ -118,14 +125,13 @@ class Judge:
         )
 
     def _utility(self, draws: Floats) -> Floats:
-        """With several goals, each draw looks along a ray of its own."""
-        if len(self.goals.aims) == 1:
-            return draws[..., self.goals.aims[0]]
-        rays = np.resize(self.goals.rays, (len(draws), len(self.goals.aims)))
-        volume: Floats = (self._scaled(draws) / rays[:, None]).min(-1).clip(min=0) ** len(
-            self.goals.aims
-        )
-        return volume
+        """With several goals, each draw gives a few rows: one for each ray that it looks along."""
+        within, goals = self._within(draws), len(self.goals.aims)
+        if goals == 1:
+            return np.where(within, draws[..., self.goals.aims[0]], self._floor)
+        scaled = self._scaled(draws).clip(min=0) * within[..., None]
+        rays = np.resize(self.goals.rays, (len(draws), RAYS_PER_DRAW, goals)).swapaxes(0, 1)
+        return np.vstack([(scaled / ray[:, None]).min(-1) ** goals for ray in rays])
 
 
 def log_improvement(mean: Floats, deviation: Floats, best: Floats | float) -> Floats:

@@ -52,14 +52,14 @@ class LocalRunner(Runner):
 
     def _fill(self, answers: dict[int, str], messages: list[str], wanted: Wanted) -> None:
         """Keeps few tasks waiting, so that other campaigns on this runner get their turns."""
-        todo = [index for index in range(len(messages)) if index not in answers]
+        waiting = [index for index in range(len(messages)) if index not in answers]
         running: dict[Future[str], int] = {}
-        while todo or running:
+        while waiting or running:
             if not wanted():
                 raise Abandoned
-            while todo and len(running) < self._processes:
-                running[self._started_pool().submit(_execute, messages[todo[0]])] = todo[0]
-                del todo[0]
+            while waiting and len(running) < self._processes:
+                running[self._started_pool().submit(_execute, messages[waiting[0]])] = waiting[0]
+                del waiting[0]
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 answers[running.pop(future)] = future.result()
 

@@ -95,7 +95,10 @@ def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng
     """A short GA across polyhedra, from good parents and random points. The best come first."""
     taken = unpack(task.taken)
     strangers = Crowd.orphans(sample(space, SCOUTS, rng, repairs=8))
-    scouts = strangers.rated(judge.promise(strangers.points))
+    promise = judge.promise(strangers.points)
+    # With several goals, each ray is measured against its own best stranger, so that none is lost.
+    usual = promise.max(0, initial=-1e12)
+    scouts = strangers.rated((promise - usual).max(1))
     for round_ in range(ROUNDS):
         # The first rounds start from measured points, whose own promise is spent.
         stock = parents if round_ < 2 and len(parents) else scouts[descending(scouts.merits)[:200]]
@@ -105,7 +108,9 @@ def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng
             break
         mothers, fathers = universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
         children = _migrate(space, stock, mothers, fathers, 0.25, 0.7, rng, jolted=True)
-        scouts = Crowd.join([scouts, children.rated(judge.promise(children.points))])
+        scouts = Crowd.join(
+            [scouts, children.rated((judge.promise(children.points) - usual).max(1))]
+        )
         scouts = scouts[fresh(space, scouts.points, taken)]
     return scouts[descending(scouts.merits)]
 

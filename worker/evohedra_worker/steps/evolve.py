@@ -56,17 +56,21 @@ def _climb(
 ) -> Crowd:
     """A child competes only with its mother, so the population keeps many peaks.
 
-    Each place also has its own taste for uncertainty, from little to much.
+    Each place also has its own taste for uncertainty, from little to much, and with several
+    goals its own part of the front.
     """
     everyone, boldness = np.arange(len(crowd)), log_uniform(BOLDNESS, (len(crowd),), rng)
 
+    rays = everyone % len(judge.goals.rays)
+
     def appeal(points: Floats) -> Floats:
-        return np.where(
-            np.isin(keys(space, points), taken), -np.inf, judge.promise(points, boldness)
-        )
+        promise = judge.promise(points, boldness)[everyone, rays]
+        return np.where(np.isin(keys(space, points), taken), -np.inf, promise)
 
     points, parents, scores = crowd.points.copy(), crowd.parents.copy(), appeal(crowd.points)
-    for _ in range(genetic.inner_generations if region.free.any() else 0):
+    # A front leaves each of its parts few climbers, so they get longer.
+    generations = genetic.inner_generations * (1 if len(judge.goals.aims) == 1 else 4)
+    for _ in range(generations if region.free.any() else 0):
         fathers = mates(polyhedron, rng)
         crossed = (rng.random(len(points)) < genetic.crossover / 2) & (scores[fathers] > scores)
         targets = np.where(
