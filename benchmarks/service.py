@@ -55,7 +55,8 @@ def restart_worker(farm, processes):
 def workers(farm):
     store, broker = farm.settings["EVOHEDRA_STORE"], farm.settings["EVOHEDRA_BROKER"]
     farm.stop("orchestrator")
-    heavy, seconds = suite.catalyst(0, 11, 8, 1600, 10**5), {}
+    # Eight clusters of 200 results, and then a batch of 48.
+    heavy, seconds = suite.catalyst(0, 11, 8, 1600, 1648), {}
     for count in (1, 2):
         restart_worker(farm, count)
         # The first run loads torch in each process.

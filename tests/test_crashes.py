@@ -19,10 +19,10 @@ def crash_after(store, writes, monkeypatch):
     writers = {"insert": store.insert, "replace": store.replace}
     for name in writers:
 
-        def write(records, real=writers[name]):
+        def write(records, *options, real=writers[name]):
             written = []
             for record in records:
-                written += real([record])
+                written += real([record], *options)
                 if next(left) <= 0:
                     raise Crash
             return written

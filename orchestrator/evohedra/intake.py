@@ -60,7 +60,10 @@ def take(
     for id in faults:
         kinds["failed" if id not in stored and jobs[id].state in OPEN else "repeated"].append(id)
     if not dry_run:
-        change(history, jobs.keys() - faults, lambda job: after(job, "measure", error=None))
+        # If a crash loses this write, the plan makes it again from the results.
+        change(
+            history, jobs.keys() - faults, lambda j: after(j, "measure", error=None), durable=False
+        )
         change(history, kinds["failed"], lambda job: after(job, "fail", error=faults[job.id]))
     return Receipt.model_validate(kinds)
 

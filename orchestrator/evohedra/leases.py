@@ -89,13 +89,15 @@ def require(history: History, ids: Collection[str], event: Event) -> dict[str, J
     return jobs
 
 
-def change(history: History, ids: Collection[str], rule: Callable[[Job], Job | None]) -> list[Job]:
+def change(
+    history: History, ids: Collection[str], rule: Callable[[Job], Job | None], durable: bool = True
+) -> list[Job]:
     """Applies a transition to these jobs, again to any that someone else changed meanwhile."""
     changed: list[Job] = []
     while ids:
         jobs = history.store.get(Job, history.name, ids).values()
         wanted = [new for job in jobs if (new := rule(job))]
-        won = history.store.replace(wanted)
+        won = history.store.replace(wanted, durable)
         changed += won
         ids = {job.id for job in wanted} - {job.id for job in won}
     return changed

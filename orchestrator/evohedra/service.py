@@ -98,11 +98,10 @@ class Service:
         history, seen = watched.history, None
         while not self.stopping.is_set():
             watched.wake.clear()
-            started = time.thread_time()
+            started, steps = time.thread_time(), 0
             try:
-                watched.news += driver.advance(
-                    history, self.runner, lambda: not self.stopping.is_set()
-                )
+                steps = driver.advance(history, self.runner, lambda: not self.stopping.is_set())
+                watched.news += steps
                 campaign = history.campaign()
                 if seen != (
                     seen := {
@@ -125,5 +124,5 @@ class Service:
                 log.exception("campaign failed", extra={"campaign": history.name})
                 driver.fail(history, f"the orchestrator: {type(error).__name__}: {error}")
             # A stream of results must not keep this thread planning instead of the server storing.
-            time.sleep(min(0.02 + 4 * (time.thread_time() - started), 0.2))
+            time.sleep(0 if steps > 1 else min(15 * (time.thread_time() - started), POLL_SECONDS))
             watched.wake.wait(POLL_SECONDS)

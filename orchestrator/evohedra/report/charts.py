@@ -14,7 +14,7 @@ Figure = dict[str, Any]
 
 BLUE, ORANGE, GREY, PALE = "#1f5fa8", "#d9731a", "#9aa5b1", "rgba(31,95,168,0.14)"
 SCALE = [[0, "#eef3f9"], [1, "#123c6b"]]
-MAX_POINTS = 2500
+MAX_POINTS = 800
 
 
 def text(label: object) -> str:

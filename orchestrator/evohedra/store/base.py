@@ -25,8 +25,11 @@ class Store(ABC):
         """Adds the records whose ids are free, and returns those."""
 
     @abstractmethod
-    def replace(self, records: Sequence[R]) -> list[R]:
-        """Replaces each record whose stored version is still its own. Returns the new versions."""
+    def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
+        """Replaces each record whose stored version is still its own. Returns the new versions.
+
+        A write that is not `durable` may be lost in a crash, and so need not wait for the disk.
+        """
 
     @abstractmethod
     def get(self, kind: type[R], campaign: str, ids: Collection[str]) -> dict[str, R]:

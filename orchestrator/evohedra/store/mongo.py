@@ -55,7 +55,7 @@ class MongoStore(Store):
                     raise StoreError(f"{self.location}: a write was refused.") from error
                 return [record for index, record in enumerate(records) if index not in refused]
 
-    def replace(self, records: Sequence[R]) -> list[R]:
+    def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         if not records:
             return []
         # A bulk write only counts its matches, so each write is signed to learn which they were.
@@ -67,6 +67,8 @@ class MongoStore(Store):
             for key, r in new.items()
         ]
         with self._collection(type(records[0])) as collection:
+            if not durable:
+                collection = collection.with_options(write_concern=pymongo.WriteConcern(1, j=False))
             matched = collection.bulk_write(writes, ordered=False).matched_count
             if matched in (0, len(new)):
                 return list(new.values())[:matched]

@@ -40,7 +40,7 @@ class SqliteStore(Store):
         with self._guarded(), self._db:
             return [r for r in records if self._db.execute(query, _key(r) + _fields(r)).rowcount]
 
-    def replace(self, records: Sequence[R]) -> list[R]:
+    def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         query = """UPDATE records SET generation = ?, state = ?, tag = ?, version = ?, body = ?
                    WHERE kind = ? AND campaign = ? AND id = ? AND version = ?"""
         with self._guarded(), self._db:
