@@ -223,7 +223,10 @@ def fuzzy(given):
 
 def drawing(given):
     x = np.random.default_rng(0).uniform(1, 5, (300, 2))
-    model = EvolvedRnnRegressor(max_neurons=7, random_state=3).fit(x, x.prod(1))
+    models = (
+        EvolvedRnnRegressor(max_neurons=6, generations=2, random_state=seed) for seed in range(99)
+    )
+    model = next(m for m in models if m.fit(x, x.prod(1)).predictor_.model.network(0).loops.any())
     common.PICTURES.mkdir(exist_ok=True)
     Path(common.PICTURES, "network.svg").write_text(model.drawing())
 

@@ -61,9 +61,12 @@ def workers(farm):
         restart_worker(farm, count)
         # The first run loads torch in each process.
         generation_seconds(
-            f"warm{count}", suite.catalyst(0, 11, 4, 500, 10**5), store, broker, 1, **HEAVY
+            f"warm{count}", suite.catalyst(0, 11, 4, 500, 548), store, broker, 1, **HEAVY
         )
-        (seconds[count],) = generation_seconds(f"heavy{count}", heavy, store, broker, 1, **HEAVY)
+        names = (f"heavy{count}-{repeat}" for repeat in range(3))
+        seconds[count] = np.median(
+            [generation_seconds(n, heavy, store, broker, 1, **HEAVY) for n in names]
+        )
     print(
         f"A training-heavy generation: {seconds[1]:.1f} s on one process, "
         f"{seconds[2]:.1f} s on two: {seconds[1] / seconds[2]:.2f} times as fast"
