@@ -74,7 +74,7 @@ def holds(constraint, point):
 
 
 def identity(point):
-    return tuple(round(value, 9) if isinstance(value, float) else value for value in point.values())
+    return tuple(f"{value:.9g}" if isinstance(value, float) else value for value in point.values())
 
 
 def every_point(problem):
