@@ -169,8 +169,8 @@ def test_a_variable_that_does_not_exist_is_none():
 def test_the_default_search_beats_the_plain_ga():
     def best(preset, seed):
         with Campaign.create(simulated.problem(preset, seed), f"{seed}.db") as campaign:
-            drive(campaign, simulated.measure, 4)
+            drive(campaign, simulated.measure, 6)
             return campaign.best().values[simulated.YIELD]
 
     ours, plain = ([best(preset, seed) for seed in range(4)] for preset in ("auto", "plain-ga"))
-    assert np.mean(ours) > max(62, np.mean(plain) + 10)
+    assert np.mean(ours) > max(68, np.mean(plain) + 10)

@@ -11,7 +11,7 @@ from evohedra_schemas.messages import ClusterModel, Trained
 from evohedra_schemas.records import ModelRecord
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import pack
-from evohedra_worker.models import choice, marquardt, matern, mlp, rbf
+from evohedra_worker.models import choice, kernel, marquardt, mlp, rbf
 from evohedra_worker.models.base import Table
 from evohedra_worker.models.fitted import rebuild
 from helpers import spec
@@ -123,10 +123,11 @@ def test_torch_trains_on_the_device_that_is_set(monkeypatch):
 
 def test_the_gaussian_processs_gradient_is_right():
     rng = np.random.default_rng(0)
-    data = rng.random((15, 3)), rng.normal(size=15), np.array([0, 1, 1]), np.zeros(15)
-    prior = matern.Prior(rng.normal(size=7), np.r_[0.4, 0.4, np.ones(5)], 0.5)
-    for cost in (lambda theta: matern.cost(theta, *data), prior.cost):
-        theta = rng.normal(-0.5, 0.5, 7)
+    x, source = rng.random((15, 3)), np.array([0, 1, 1])
+    data = x, rng.normal(size=15), source, kernel.pair_terms(x, x, source), np.zeros(15)
+    prior = kernel.Prior(rng.normal(size=9), np.r_[0.4, 0.4, np.ones(7)], 0.5)
+    for cost in (lambda theta: kernel.cost(theta, *data), prior.cost):
+        theta = rng.normal(-0.5, 0.5, 9)
         assert cost(theta)[1] == pytest.approx(
             approx_fprime(theta, lambda t, cost=cost: cost(t)[0], 1e-7), abs=1e-4
         )

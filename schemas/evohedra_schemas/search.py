@@ -25,7 +25,7 @@ class Settings(Contract):
 
 
 class ClusterSettings(Settings):
-    min_size: Count = 1000
+    min_size: Count | None = None
     metric: Annotated[Literal["hamming", "jaccard"], Keyword] = "hamming"
     columns: tuple[Label, ...] | None = None
 
@@ -116,6 +116,7 @@ def _thesis(
     candidates: tuple[AnyFamily, ...], control: ControlSettings, **open_choices: Any
 ) -> Method:
     return Method(
+        clusters=ClusterSettings(min_size=1000),
         models=ModelSettings(candidates=candidates, margin=0, max_rows=3000),
         genetic=GeneticSettings(inner_generations=0, inherit=False, **open_choices),
         control=control.model_copy(update={"spread": False}),

@@ -11,8 +11,9 @@ from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.surrogate import Surrogate
 
 CANDIDATES = 800
-DRAWS = 256
-RAYS_PER_DRAW = 8
+DRAWS = 1024
+"""Shared among the outcomes, down to a quarter each."""
+RAYS_PER_DRAW = 4
 MISJUDGEMENT = (0.5, 2.5)
 """The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
 LIKELY, DARING, DARING_SHARE = 0.6, 0.15, 0.25
@@ -76,29 +77,17 @@ class Judge:
             rows = np.union1d(rows, self.ranking(points)[: 2 * count])
         chance = self._chance(*self.surrogate.predict(points[rows]))
         likely = chance >= min(LIKELY, np.sort(chance)[-count])
+        times = DRAWS // min(len(self.surrogate.warps), 4)
         draws = self.surrogate.draw(
-            np.vstack([points[rows], self.surrogate.leaders, pending]), DRAWS, rng
+            np.vstack([points[rows], self.surrogate.leaders, pending]), times, rng
         )
-        middle, factors = draws.mean(0), log_uniform(MISJUDGEMENT, (DRAWS, 1, 1), rng)
+        middle, factors = draws.mean(0), log_uniform(MISJUDGEMENT, (times, 1, 1), rng)
         aims = np.isin(np.arange(draws.shape[2]), self.goals.aims)
         draws = middle + (draws - middle) * np.where(aims, factors, 1)
-        utility = self._utility(draws).astype(np.float32)
+        utility = self._utility(draws)
 
         values, bar = utility[:, : len(rows)], utility[:, len(rows) :].max(1, keepdims=True)
-        picks: list[int] = []
-        while len(picks) < count:
-            open_ = np.flatnonzero(
-                (likely | (rng.random() < DARING_SHARE)) & np.isfinite(values[0])
-            )
-            gains = (values - bar).clip(min=0).sum(0)[open_]
-            # Once no draw can be improved, each draw in turn names its best.
-            pick = int(
-                open_[(gains if gains.max() > 0 else values[len(picks) % DRAWS, open_]).argmax()]
-            )
-            picks.append(pick)
-            bar = np.maximum(bar, values[:, pick, None])
-            values[:, pick] = -np.inf
-        return rows[picks]
+        return rows[_greedy(values, bar, likely, count, rng)]
 
     def _chance(self, mean: Floats, deviation: Floats) -> Floats:
         """That each point can be made."""
@@ -132,6 +121,22 @@ class Judge:
         scaled = self._scaled(draws).clip(min=0) * within[..., None]
         rays = np.resize(self.goals.rays, (len(draws), RAYS_PER_DRAW, goals)).swapaxes(0, 1)
         return np.vstack([(scaled / ray[:, None]).min(-1) ** goals for ray in rays])
+
+
+def _greedy(values: Floats, bar: Floats, likely: Bools, count: int, rng: Rng) -> list[int]:
+    """The columns that raise the rows' bars most, one after another. A row is one draw."""
+    gains, free, picks = (values - bar).clip(min=0).sum(0), np.ones(len(likely), bool), list[int]()
+    while len(picks) < count:
+        open_ = np.flatnonzero(free & (likely | (rng.random() < DARING_SHARE)))
+        # Once no draw can be improved, each draw in turn names its best.
+        spent = gains[open_].max() < 1e-9
+        pick = int(open_[(values[len(picks) % len(values)] if spent else gains)[open_].argmax()])
+        raised = np.flatnonzero(values[:, pick] > bar[:, 0])
+        before, after = bar[raised], values[raised, pick, None]
+        gains -= (values[raised].clip(before, after) - before).sum(0)
+        bar[raised], free[pick] = after, False
+        picks.append(pick)
+    return picks
 
 
 def log_improvement(mean: Floats, deviation: Floats, best: Floats | float) -> Floats:

@@ -8,6 +8,8 @@ from evohedra_worker.space.layout import Space
 from evohedra_worker.space.sampling import at_random, unused
 
 POOL = 800
+REACH = 2.5
+"""How far a point speaks for others, as a squared distance in units of the pool's variance."""
 
 
 def spread_out(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
@@ -20,7 +22,7 @@ def spread_out(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         return unused(space, count, taken, rng)
     x = features(space, pool)
     covariance, picks = (
-        np.exp(-squared_distances(x, x) / x.var(0).sum()).astype(np.float32),
+        np.exp(-squared_distances(x, x) / (REACH * x.var(0).sum())).astype(np.float32),
         list[int](),
     )
     for _ in range(count):

@@ -7,16 +7,23 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from evohedra_schemas.families import GaussianProcess
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng, squared_distances
-from evohedra_worker.models import matern
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng
+from evohedra_worker.models import kernel
 from evohedra_worker.models.base import Model, State, Table
 from evohedra_worker.models.warp import bend
 
-# Priors, as (median, deviation of the logarithm). Length scales are per root of the variables'
-# number.
+# The length scales' prior: medians per root of the variables' number, and deviations of the log.
 LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.5, 0.2
-SIGNAL, DETAIL, NOISE = (1.0, 0.8), (0.1, 1.4), (0.015, 2.8)
-BELOW, ABOVE = (0.37, 1.5), (0.14, 1.5)
+# The other hyperparameters: the prior's median, then the log's deviation, least and greatest.
+PRIORS = {
+    "smooth": (1.0, 0.8, -6, 6),
+    "fine": (0.03, 1.4, -12, 3),
+    "broad pairs": (0.06, 1.8, -12, 3),
+    "narrow pairs": (0.04, 1.8, -12, 3),
+    "noise": (0.015, 2.8, -12, 2),
+    "bend below": (0.37, 1.5, -8, 5),
+    "bend above": (0.14, 1.5, -8, 5),
+}
 WILD = 3.5
 """A result this many robust deviations from what the others predict for it is doubted."""
 
@@ -24,9 +31,9 @@ WILD = 3.5
 class Process(Model[GaussianProcess]):
     def __init__(self, architecture: GaussianProcess, state: State) -> None:
         super().__init__(architecture, state)
-        self._signal, self._detail = np.exp(state["theta"][-5:-3]).tolist()
-        self._z = state["x"] / state["lengths"]
-        covariance = self._kernel(self._z, self._z) + np.diag(self.noise**2 + state["extra_noise"])
+        self._variance = float(np.exp(state["theta"][kernel.VARIANCES]).sum())
+        covariance = self._kernel(state["x"], state["x"])
+        covariance += np.diag(self.noise**2 + state["extra_noise"])
         self._whiten = solve_triangular(
             cholesky(covariance, lower=True), np.eye(len(covariance)), lower=True
         )
@@ -63,25 +70,24 @@ class Process(Model[GaussianProcess]):
 
     @property
     def bends(self) -> tuple[float, float]:
-        below, above = np.exp(self.state["theta"][-2:]).tolist()
+        below, above = np.exp(self.state["theta"][kernel.BENDS]).tolist()
         return below, above
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, known = self._condition(x / self.state["lengths"])
-        variance = self._signal + self._detail - np.einsum("ij,ij->i", known, known)
-        return mean, np.sqrt(variance.clip(1e-12))
+        mean, known = self._condition(x)
+        return mean, np.sqrt((self._variance - np.einsum("ij,ij->i", known, known)).clip(1e-12))
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        mean, known = self._condition(z := x / self.state["lengths"])
-        covariance = self._kernel(z, z) - known @ known.T
-        covariance[np.diag_indices_from(covariance)] += 1e-7 * (self._signal + self._detail)
+        mean, known = self._condition(x)
+        covariance = self._kernel(x, x) - known @ known.T
+        covariance[np.diag_indices_from(covariance)] += 1e-7 * self._variance
         return mean + rng.normal(size=(count, len(x))) @ cholesky(covariance, check_finite=False)
 
     def _kernel(self, a: Floats, b: Floats) -> Floats:
-        return matern.kernel(squared_distances(a, b), self._signal, self._detail)
+        return kernel.kernel(a, b, self.state["source"].astype(np.int64), self.state["theta"])
 
-    def _condition(self, z: Floats) -> tuple[Floats, Floats]:
-        cross = self._kernel(z, self._z)
+    def _condition(self, x: Floats) -> tuple[Floats, Floats]:
+        cross = self._kernel(x, self.state["x"])
         return self._level + cross @ self._alpha, cross @ self._whiten.T
 
     @classmethod
@@ -94,21 +100,20 @@ class Process(Model[GaussianProcess]):
     ) -> Self:
         _, first, source = np.unique(table.source, return_index=True, return_inverse=True)
         x, y, prior = table.x[rows], table.y[rows], _prior(table.labels[first])
-        limits = np.array(
-            [(-4, 5)] * len(first) + [(-6, 6), (-12, 3), (-12, 2), (-8, 5), (-8, 5)], float
-        )
+        limits = np.array([(-4, 5)] * len(first) + [one[2:] for one in PRIORS.values()], float)
         graded = len(np.unique(y)) > 2  # Yes or no has no tails to bend, and no wild values.
         if bends or not graded:
-            limits[-2:] = np.log(bends)[:, None] if bends else -12
+            limits[kernel.BENDS] = np.log(bends)[:, None] if bends else -12
         theta, extra = prior.centre.clip(*limits.T), np.zeros(len(y))
+        pairs = kernel.pair_terms(x, x, source)
         for _ in range(3):
-            theta = _tune(theta, prior, limits, x, y, source, extra)
+            theta = _tune(theta, prior, limits, (x, y, source, pairs, extra))
             state = {
                 "x": x,
-                "y": bend(y, *np.exp(theta[-2:])),
+                "y": bend(y, *np.exp(theta[kernel.BENDS])),
                 "theta": theta,
-                "lengths": np.exp(theta[:-5])[source],
-                "noise": np.array(np.exp(theta[-3] / 2)),
+                "source": source.astype(float),
+                "noise": np.array(np.exp(theta[kernel.NOISE] / 2)),
                 "extra_noise": extra,
             }
             model = cls(architecture, state)
@@ -125,27 +130,25 @@ class Process(Model[GaussianProcess]):
         return np.where(scores > WILD * max(1.48 * float(np.median(scores)), 0.3), misfit**2, 0.0)
 
 
-def _prior(is_label: Bools) -> matern.Prior:
-    lengths = np.where(is_label, LABEL_LENGTH, LENGTH) * np.sqrt(len(is_label))
-    medians, spreads = zip(SIGNAL, DETAIL, NOISE, BELOW, ABOVE, strict=True)
+def _prior(is_label: Bools) -> kernel.Prior:
+    # More variables put points further apart, so the length scales grow with their number.
+    label_length = LABEL_LENGTH * np.sqrt(max(is_label.sum(), 5))
+    lengths = np.where(is_label, label_length, LENGTH * np.sqrt(len(is_label)))
+    medians, spreads, _, _ = zip(*PRIORS.values(), strict=True)
     spread = np.r_[np.full(len(lengths), LENGTH_SPREAD), spreads]
-    return matern.Prior(np.log(np.r_[lengths, medians]), spread, LENGTHS_TOGETHER)
+    return kernel.Prior(np.log(np.r_[lengths, medians]), spread, LENGTHS_TOGETHER)
 
 
 def _tune(
     theta: Floats,
-    prior: matern.Prior,
+    prior: kernel.Prior,
     limits: Floats,
-    x: Floats,
-    y: Floats,
-    source: Ints,
-    extra: Floats,
+    data: tuple[Floats, Floats, Ints, Floats, Floats],
 ) -> Floats:
     def cost(scaled: Floats) -> tuple[float, Floats]:
-        trial = (
-            scaled * prior.spread
-        )  # In the prior's deviations the problem is better conditioned.
-        (a, slope_a), (b, slope_b) = matern.cost(trial, x, y, source, extra), prior.cost(trial)
+        # In the prior's deviations the problem is better conditioned.
+        trial = scaled * prior.spread
+        (a, slope_a), (b, slope_b) = kernel.cost(trial, *data), prior.cost(trial)
         return a + b, (slope_a + slope_b) * prior.spread
 
     bounds = (limits / prior.spread[:, None]).tolist()

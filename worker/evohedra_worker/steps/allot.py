@@ -29,7 +29,8 @@ from evohedra_worker.space.sharing import narrowed, shared_values
 from evohedra_worker.space.validator import allowed
 
 SCOUTS = 500
-ROUNDS = 6
+ROUNDS = 10
+STOCK = 200
 CROWDED = 32
 OFFSPRING = 600
 PARCEL = 128
@@ -101,7 +102,9 @@ def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng
     scouts = strangers.rated((promise - usual).max(1))
     for round_ in range(ROUNDS):
         # The first rounds start from measured points, whose own promise is spent.
-        stock = parents if round_ < 2 and len(parents) else scouts[descending(scouts.merits)[:200]]
+        stock = (
+            parents if round_ < 2 and len(parents) else scouts[descending(scouts.merits)[:STOCK]]
+        )
         # Scouts that go on in a few polyhedra gather on one peak, which cannot fill a large batch.
         gathered = len(distinct_rows(space.signatures(stock.points))[0]) * CROWDED < task.count
         if not len(stock) or (round_ >= 3 and gathered):

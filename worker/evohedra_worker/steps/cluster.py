@@ -20,7 +20,7 @@ def cluster(task: ClusterTask, rng: Rng) -> Clusters:
     rows = marks(space, unpack(task.points))
     columns = chosen_columns(task.problem, space, rows)
     first, base = distinct_rows(rows[:, columns])
-    least = max(settings.min_size, _rows_for_largest_network(task.problem, space))
+    least = max(settings.min_size or len(rows), _rows_for_largest_network(task.problem, space))
     label = np.zeros(len(first), np.int64)
     if len(first) > 1 and len(rows) >= 2 * least:
         sizes, signatures = np.bincount(base), rows[first][:, columns]
