@@ -27,7 +27,7 @@ from farm import Farm
 HEAVY = {
     "clusters": {"columns": ["support"], "min_size": 100},
     "models": {
-        "candidates": ["gp", {"family": "mlp", "layers": [[1, 6]], "starts": 4, "iterations": 150}]
+        "candidates": ["gp", {"family": "mlp", "layers": [[1, 12]], "starts": 4, "iterations": 150}]
     },
 }
 

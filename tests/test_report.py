@@ -150,3 +150,8 @@ def test_a_chemist_signs_in_downloads_a_plate_and_uploads_its_results(page, api,
         f"{laptop_server.url}{api.path}/cancel", headers={"Cookie": f"evohedra={cookie['value']}"}
     )
     assert forged.status_code == 401
+
+
+def test_the_apis_own_page_needs_no_other_host(page, laptop_server):
+    page.goto(f"{laptop_server.url}/docs")
+    expect(page.get_by_text("/v1/campaigns/{name}/leases/renew")).to_be_visible()

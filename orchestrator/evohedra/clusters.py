@@ -31,7 +31,8 @@ def views(history: History) -> list[ClusterView]:
     frozen = Frozen(history, history.campaign(), generation)
     problem, method, rows = frozen.problem, frozen.method, frozen.training_rows()
     router = Router(frozen.space, [trained.model for trained in clusters], method.clusters.metric)
-    home, results = router.route(frozen.points[rows]), [frozen.results[row] for row in rows]
+    home = router.route(frozen.points[rows]) if len(clusters) > 1 else np.zeros(len(rows))
+    results = [frozen.results[row] for row in rows]
     return [
         ClusterView(
             number=index + 1,

@@ -14,7 +14,9 @@ def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[li
     problem, groups = campaign.problem, dict[tuple[object, ...], list[Measurement]]()
     columns = list(problem.columns)
     for result in eligible(campaign, [result for result in results if result.values]):
-        groups.setdefault(tuple(result.point.get(name) or 0 for name in columns), []).append(result)
+        groups.setdefault(tuple([x or 0 for x in map(result.point.get, columns)]), []).append(
+            result
+        )
     rated = [
         (_merits(problem, values), group)
         for group in groups.values()

@@ -9,7 +9,7 @@ from evohedra.lifecycle import OPEN
 from evohedra.runners.base import Runner
 from evohedra.store.base import Store
 from evohedra.wording import plural
-from evohedra_schemas.exchange import JobView, Status
+from evohedra_schemas.exchange import JobView, Result, Status
 from evohedra_schemas.http import Summary
 from evohedra_schemas.records import CampaignRecord, Job, ModelRecord
 
@@ -31,11 +31,12 @@ def unresolved(history: History) -> list[JobView]:
     ]
 
 
-def status(history: History, runner: Runner) -> Status:
+def status(history: History, runner: Runner, front: list[Result] | None = None) -> Status:
+    """`front` spares a caller who has ranked the results a second ranking."""
     workers = runner.workers()
     campaign, results = history.campaign(), history.results()
     jobs = history.store.tally(Job, history.name)
-    front = standings.leaders(campaign, results)
+    front = front or standings.leaders(campaign, results)
     conflicts = sum(one.state == "conflict" for one in history.measurements().values())
     upcoming = history.generation(campaign.generation + 1)
     return Status(

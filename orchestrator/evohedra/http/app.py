@@ -8,10 +8,11 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from evohedra.http import campaigns, laboratory, metrics, pages, work
-from evohedra.http.guard import Guard
+from evohedra.http.guard import VIEWER, Guard
 from evohedra.service import Service
 from evohedra_schemas.errors import (
     ConflictError,
@@ -27,10 +28,12 @@ _STATUS = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 
 
 def make_app(service: Service, token: str) -> FastAPI:
-    app = FastAPI(
+    # The viewer at /docs shares its origin with the signed-in pages, so no other host supplies it.
+    app = FastAPIOffline(
         title="Evohedra",
         version=importlib.metadata.version("evohedra"),
         redoc_url=None,
+        static_url=VIEWER,
         strict_content_type=False,
     )
     app.state.service, app.state.token = service, token

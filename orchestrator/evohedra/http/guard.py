@@ -16,7 +16,10 @@ from evohedra.store.base import Store
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.http import MAX_BODY_BYTES
 
-PUBLIC = {"/healthz", "/docs", "/openapi.json", "/login"}
+VIEWER = "/viewer"
+PUBLIC = {"/healthz", "/docs", "/openapi.json", "/login"} | {
+    f"{VIEWER}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
+}
 COOKIE = "evohedra"
 _FOR_EVALUATORS = re.compile(r"/v1/campaigns/([^/]+)/(leases|leases/renew|leases/release|results)")
 

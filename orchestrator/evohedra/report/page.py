@@ -64,7 +64,7 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
         plotly=None if live else plotly(),
         made=now(),
         problem=problem,
-        status=status.status(history, runner),
+        status=status.status(history, runner, front),
         leaders=front[:12]
         if len(problem.goals) > 1
         else [standings.summary(group) for group in groups[:5]],
