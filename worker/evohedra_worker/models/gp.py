@@ -24,6 +24,8 @@ PRIORS = {
     "bend below": (0.37, 1.5, -8, 5),
     "bend above": (0.14, 1.5, -8, 5),
 }
+FEW = 5
+"""Past this many variables, pairs grow too many to learn, and the fine term takes their part."""
 WILD = 3.5
 """A result this many robust deviations from what the others predict for it is doubted."""
 
@@ -134,9 +136,11 @@ def _prior(is_label: Bools) -> kernel.Prior:
     # More variables put points further apart, so the length scales grow with their number.
     label_length = LABEL_LENGTH * np.sqrt(max(is_label.sum(), 5))
     lengths = np.where(is_label, label_length, LENGTH * np.sqrt(len(is_label)))
-    medians, spreads, _, _ = zip(*PRIORS.values(), strict=True)
+    (smooth, fine, broad, narrow, *rest), spreads, _, _ = zip(*PRIORS.values(), strict=True)
+    kept = min(FEW / len(lengths), 1) ** 4
+    variances = smooth, fine + (1 - kept) * (broad + narrow), kept * broad, kept * narrow
     spread = np.r_[np.full(len(lengths), LENGTH_SPREAD), spreads]
-    return kernel.Prior(np.log(np.r_[lengths, medians]), spread, LENGTHS_TOGETHER)
+    return kernel.Prior(np.log(np.r_[lengths, variances, rest]), spread, LENGTHS_TOGETHER)
 
 
 def _tune(
