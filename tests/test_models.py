@@ -151,6 +151,21 @@ def test_a_wild_result_does_not_mislead_the_gaussian_process():
     )
 
 
+def test_a_sharp_effect_is_expected_at_settings_where_it_was_not_seen():
+    def ridge(x):
+        return 10 * np.exp(-(((x[:, 0] - 0.3) / 0.04) ** 2)) + 5 * np.sin(3 * x[:, 1:]).sum(1)
+
+    x, asked = np.split(np.random.default_rng(0).random((280, 5)), [80])
+    value = attempt(ARCHITECTURES[0], table(x, ridge(x))).predictor.forecast(asked)[0]
+    assert np.mean((value - ridge(asked)) ** 2) < 1
+
+
+def test_the_order_of_a_categorys_labels_means_nothing_to_the_kernel():
+    labels, source = np.eye(4) / np.sqrt(2), np.zeros(4, int)
+    apart = kernel.kernel(labels, labels, source, np.zeros(8))[~np.eye(4, dtype=bool)]
+    assert np.ptp(apart) < 1e-12
+
+
 def test_replicates_share_a_fold_in_every_repeat():
     x = np.repeat(np.arange(12.0), 3)[:, None]
     folds = choice.split(x, ModelSettings(folds=4, repeats=2), np.random.default_rng(0))
