@@ -151,13 +151,11 @@ def test_a_wild_result_does_not_mislead_the_gaussian_process():
     )
 
 
-def test_a_sharp_effect_is_expected_at_settings_where_it_was_not_seen():
-    def ridge(x):
-        return 10 * np.exp(-(((x[:, 0] - 0.3) / 0.04) ** 2)) + 5 * np.sin(3 * x[:, 1:]).sum(1)
-
-    x, asked = np.split(np.random.default_rng(0).random((280, 5)), [80])
-    value = attempt(ARCHITECTURES[0], table(x, ridge(x))).predictor.forecast(asked)[0]
-    assert np.mean((value - ridge(asked)) ** 2) < 1
+def test_the_pair_terms_follow_their_formula_across_blocks_and_repeated_values():
+    a, b = np.split(np.random.default_rng(0).random((700, 3)).round(1), [400])
+    gaps = a[:, None] - b
+    expected = [np.mean(1 / (1 + (gaps / width) ** 2), 2) ** 2 for width in kernel.WIDTHS]
+    assert np.allclose(kernel.pair_terms(a, b, np.arange(3)), expected)
 
 
 def test_the_order_of_a_categorys_labels_means_nothing_to_the_kernel():

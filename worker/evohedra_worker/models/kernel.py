@@ -4,8 +4,8 @@ k(a, b) = v0 M(r) + v1 M(FINE r) + v2 P(broad) + v3 P(narrow)
 
 M is Matern 5/2 and r the distance in length scales: a smooth trend, and finer detail on it.
 P(width) is the square of the mean, over the variables, of how near a and b are in that variable
-alone. Multiplied out, it is a sum of effects of one or two variables, so a sharp effect that was
-seen at one setting of the other variables is expected at all of them.
+alone. Multiplied out, it is a sum of effects of one or two variables, so a result says something
+of every point that agrees with it in two variables, however far off it is in the others.
 
 Hyperparameters are logarithms: a length scale for each variable, then the four v, the noise's
 variance, and the two tails' bends.
