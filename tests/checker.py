@@ -74,7 +74,11 @@ def holds(constraint, point):
 
 
 def identity(point):
-    return tuple(f"{value:.9g}" if isinstance(value, float) else value for value in point.values())
+    """Equal for points that differ only by rounding, also where the amounts are tiny."""
+    return tuple(
+        round(float(f"{value:.9g}"), 13) if isinstance(value, float) else value
+        for value in point.values()
+    )
 
 
 def every_point(problem):
