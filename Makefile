@@ -7,9 +7,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/installed
 	$(BIN)/evohedra demo
 
+# Tests start many processes, which find the source compiled, and often wait for them.
 test: lint .servers/installed
 	$(BIN)/python tests/browser.py
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/python -m compileall -q schemas worker orchestrator
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
