@@ -15,6 +15,9 @@ from evohedra_schemas.search import Trigger
 if TYPE_CHECKING:
     from evohedra.frozen import Frozen
 
+MAX_FAILED = 1000
+"""A generation learns from this many of the latest failed jobs."""
+
 
 def tidy(history: History) -> None:
     """Applies the steps that need no computing."""
@@ -110,6 +113,7 @@ def _freeze(history: History, state: Snapshot, step: Begin) -> Generation:
     """Step 1 of a generation."""
     number = state.campaign.generation + 1
     pending = history.store.find(Job, history.name, states=OPEN)
+    failed = history.store.find(Job, history.name, states=["failed"])
     problem, plate = state.campaign.problem, state.emitted[-1].plate if step.replacing else number
     neighbours = [job for job in pending if job.plate == plate and not job.flag]
     known = {id for generation in state.emitted for id in generation.learned}
@@ -128,6 +132,7 @@ def _freeze(history: History, state: Snapshot, step: Begin) -> Generation:
         and control.next_is_model_only(history, problem, state.emitted),
         learned=tuple(id for id in history.store.ids(Measurement, history.name) if id not in known),
         pending=tuple(job.id for job in pending),
+        failed=tuple(job.id for job in failed if not job.instrument_fault)[-MAX_FAILED:],
         started=now(),
     )
 

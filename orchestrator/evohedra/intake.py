@@ -56,7 +56,7 @@ def take(
         if kind in ("measured", "unmakeable"):
             kinds["late"] += [one.tag] * one.late
             kinds["dosed_differently"] += [one.tag] * (one.point != jobs[one.tag].point)
-    faults = {o.id: o.error for o in outcomes if o.error and not o.unmakeable}
+    faults = {o.id: o for o in outcomes if o.error and not o.unmakeable}
     for id in faults:
         kinds["failed" if id not in stored and jobs[id].state in OPEN else "repeated"].append(id)
     if not dry_run:
@@ -64,8 +64,12 @@ def take(
         change(
             history, jobs.keys() - faults, lambda j: after(j, "measure", error=None), durable=False
         )
-        change(history, kinds["failed"], lambda job: after(job, "fail", error=faults[job.id]))
+        change(history, kinds["failed"], lambda job: _failed(job, faults[job.id]))
     return Receipt.model_validate(kinds)
+
+
+def _failed(job: Job, outcome: Outcome) -> Job | None:
+    return after(job, "fail", error=outcome.error, instrument_fault=outcome.instrument_fault)
 
 
 def _store(

@@ -32,12 +32,16 @@ class Outcome(Contract):
     """The values that were really used, where they differ from the plan."""
     unmakeable: bool = False
     """The recipe itself is at fault, and the search should move away from it."""
+    instrument_fault: bool = False
+    """The error had nothing to do with the recipe, so the search learns nothing from it."""
     lease: Label | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.values) == bool(self.error or self.unmakeable):
             raise ValueError("give either values, or an error, or unmakeable.")
+        if self.instrument_fault and (self.unmakeable or not self.error):
+            raise ValueError("instrument_fault says what kind an error is. Give it with an error.")
         return self
 
 

@@ -46,6 +46,11 @@ def _addressable(name: str) -> str:
 Name = Annotated[Label, Field(max_length=64), AfterValidator(_addressable)]
 
 
+def at_least(value: float | None, limit: float | None) -> bool:
+    """Round-off aside: 0.1 + 0.7 is at least 0.8. Nothing falls short where either is missing."""
+    return value is None or limit is None or value >= limit or math.isclose(value, limit)
+
+
 class Objective(Contract):
     """A goal, a limit, or both."""
 
@@ -53,9 +58,18 @@ class Objective(Contract):
     goal: Annotated[Literal["maximize", "minimize"], Keyword] | None = None
     min: Number | None = None
     max: Number | None = None
+    range: tuple[Number, Number] | None = None
+    """What can be measured at all. A result outside it is refused."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            low, high = self.range
+            raise ValueError(f"range runs from {low:g} to {high:g}. Put the lower end first.")
+        if self.range and not (
+            at_least(self.range[1], self.min) and at_least(self.max, self.range[0])
+        ):
+            raise ValueError("no value within its range can meet its limit. Change one of them.")
         if self.goal is None and self.min is None and self.max is None:
             raise ValueError('give it a goal ("maximize" or "minimize"), or a limit (min or max).')
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -70,7 +84,14 @@ class Objective(Contract):
     def accepts(self, value: float | None) -> bool:
         if value is None:
             return self.min is None and self.max is None
-        return (self.min is None or value >= self.min) and (self.max is None or value <= self.max)
+        return at_least(value, self.min) and at_least(self.max, value)
+
+    def is_measurable(self, value: float) -> bool:
+        low, high = self.range or (None, None)
+        return at_least(value, low) and at_least(high, value)
+
+    def reaches(self, value: float, target: float) -> bool:
+        return at_least(self.sign * value, self.sign * target)
 
 
 class Problem(Contract):
@@ -115,6 +136,9 @@ class Problem(Contract):
             raise ValueError("objectives: they are all limits. Give one of them a goal.")
         if len(self.goals) > 1 and self.search.target is not None:
             raise ValueError("search: a target needs a single goal. Make the other goals limits.")
+        goal, target = self.goals[0], self.search.target
+        if target is not None and not goal.is_measurable(target):
+            raise ValueError(f"search: target {target:g} is outside the range of {goal.name}.")
         return self
 
     @model_validator(mode="after")

@@ -61,6 +61,8 @@ class Generation(Record):
     learned: tuple[str, ...]
     """The measurements that no earlier generation froze. It learns from those too."""
     pending: tuple[str, ...]
+    failed: tuple[str, ...] = ()
+    """The latest jobs that crashed or timed out, from which it learns where not to go."""
     cancelled: int = 0
     """How many jobs had been cancelled when it began."""
     plate: int
@@ -114,6 +116,8 @@ class Job(Record):
     """The rule that it breaks, if the problem changed after it was handed out."""
     hold: Hold | None = None
     error: str | None = None
+    instrument_fault: bool = False
+    """Its error had nothing to do with the recipe."""
 
     @classmethod
     def of(cls, individual: Individual, id: str, plate: int, slot: int) -> Self:

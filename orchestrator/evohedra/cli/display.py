@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -12,16 +11,8 @@ from rich.text import Text
 
 from evohedra import wording
 from evohedra.sheets.writing import Sheet
-from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
-
-
-def write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

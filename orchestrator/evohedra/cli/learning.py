@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evohedra import wording
+from evohedra import files, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, Store
@@ -82,7 +82,7 @@ def fit(
     if draw:
         if not (drawing := next((m.drawing for m in found.models if m.drawing), None)):
             raise InputError("--draw needs --model evolved-net or evolved-rnn.")
-        display.write(draw, drawing)
+        files.write(draw, drawing.encode())
 
 
 def models(

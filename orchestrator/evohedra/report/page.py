@@ -9,11 +9,11 @@ from typing import Any
 
 import jinja2
 
-from evohedra import clusters, standings, status, versions, wording
+from evohedra import clusters, files, standings, status, versions, wording
 from evohedra.history import History, now
 from evohedra.report import analysis, ground, outcome, trust
 from evohedra.runners.base import Runner
-from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.records import Individual
 
 _TEMPLATES = jinja2.Environment(
@@ -40,12 +40,9 @@ def plotly() -> str:
 
 
 def write(history: History, runner: Runner, path: Path) -> None:
-    try:
-        if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
-            raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
-        path.write_text(campaign_page(history, runner, live=False), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
+        raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
+    files.write(path, campaign_page(history, runner, live=False).encode())
 
 
 def campaign_page(history: History, runner: Runner, live: bool) -> str:

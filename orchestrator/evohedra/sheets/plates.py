@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from evohedra import intake, versions
+from evohedra import files, intake, versions
 from evohedra.history import History
 from evohedra.sheets.grid import Source
 from evohedra.sheets.table import Table, fold, shown
@@ -41,10 +41,7 @@ def save(history: History, sheet: Sheet, path: str | os.PathLike[str], force: bo
             f"{path} holds something that {history.name} has not stored. "
             "Tell it first, choose another file, or give --force."
         )
-    try:
-        path.write_bytes(sheet.xlsx() if path.suffix.lower() == ".xlsx" else sheet.csv())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+    files.write(path, sheet.xlsx() if path.suffix.lower() == ".xlsx" else sheet.csv())
 
 
 def labels_of(problem: Problem) -> dict[str, tuple[str, ...]]:
@@ -120,6 +117,7 @@ def _outcome(id: str, word: str | None, cells: Point, results: Mapping[str, int]
             "values": values,
             "point": filled,
             "error": error,
+            "instrument_fault": word == FAULT,
             "unmakeable": word == UNMAKEABLE,
         }
     )

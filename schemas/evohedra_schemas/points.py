@@ -1,0 +1,200 @@
+"""Turns outside input into a checked point, and told numbers into checked results.
+
+Every way in uses this one reader: a dict, a row of a sheet, an HTTP body. It refuses what cannot
+be a point at all. Whether a point obeys the problem's rules is for the validator to say.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+
+from evohedra_schemas.base import Point
+from evohedra_schemas.errors import refuse
+from evohedra_schemas.explain import suggest
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.variables import Categorical, Discrete, Integer, Mixture, Range, Variable
+
+ROUND_OFF = 1e-6
+"""Numbers that agree to this share are the same. Single precision keeps about seven digits."""
+WEIGHING = 0.02
+"""How far, as a share of its total or limit, a sum that was really weighed out may be off."""
+
+Mistakes = dict[str, str]
+"""For each name that is at fault, a sentence that says why."""
+Value = int | float | str | None
+
+
+class PointReader:
+    def __init__(self, problem: Problem) -> None:
+        self._columns = problem.columns
+        self._objectives = {objective.name: objective for objective in problem.objectives}
+        self._labels = {
+            variable.name: frozenset(variable.values)
+            for variable in problem.variables
+            if isinstance(variable, Categorical)
+        }
+        self._conditional = [name for name, variable in self._columns.items() if variable.when]
+
+    def point(
+        self, given: Mapping[str, object], *, to_make: bool = False, new_labels: bool = False
+    ) -> tuple[Point, Mistakes]:
+        """A whole point. A component that is not given is 0, and None means not given.
+
+        A point `to_make` must say all: no value is assumed, and none may be left over. With
+        `new_labels`, as in earlier results, a category may have a label that the problem lacks.
+        """
+        stated = {name: value for name, value in given.items() if value is not None}
+        values, mistakes = self._values(stated, new_labels)
+        point: Point = {}
+        for name, variable in self._columns.items():
+            if isinstance(variable, Mixture):
+                point[name] = values.get(name, 0.0)
+            else:
+                point[name] = values.get(name, None if to_make else variable.assume)
+        self._clear_absent(point)
+        for name, variable in self._columns.items():
+            if point[name] is None and variable.exists(point):
+                mistakes.setdefault(name, f"{name} needs a value.")
+            elif point[name] is None and to_make and values.get(name):
+                mistakes[name] = f"{name} does not exist there."
+        return point, mistakes
+
+    def points(
+        self, given: Iterable[Mapping[str, object]], advice: str, *, to_make: bool = False
+    ) -> list[Point]:
+        """Whole points, or an error that lists every mistake and ends with the advice."""
+        read = [self.point(one, to_make=to_make) for one in given]
+        lines = (
+            f"point {number}: {sentence}"
+            for number, (_, mistakes) in enumerate(read, 1)
+            for sentence in mistakes.values()
+        )
+        refuse(lines, advice)
+        return [point for point, _ in read]
+
+    def dosed(self, planned: Point, given: Mapping[str, object]) -> tuple[Point, Mistakes]:
+        """The point that was really made, from the plan and the values that differ from it."""
+        changed = {
+            name: value
+            for name, value in given.items()
+            if name not in planned or not same_value(value, planned[name])
+        }
+        if not changed:
+            return planned, {}
+        # A job from an earlier version of the problem may have a variable that is now gone.
+        gone: Point = {
+            name: value
+            for name, value in changed.items()
+            if name in planned
+            and name not in self._columns
+            and isinstance(value, int | float | str)
+        }
+        stated = {k: v for k, v in changed.items() if v is not None and k not in gone}
+        values, mistakes = self._values(stated, new_labels=False)
+        point = planned | gone | values
+        self._clear_absent(point)
+        for name in changed.keys() - self._columns.keys() - gone.keys():
+            mistakes[name] = self._unknown(name)
+        for name, variable in self._columns.items():
+            erased = name in changed and changed[name] is None
+            arisen = not variable.exists(planned) and point.get(name) is None
+            if (erased or arisen) and variable.exists(point):
+                mistakes.setdefault(name, f"{name} needs a value. Give what was really used.")
+        return point, mistakes
+
+    def results(self, given: Mapping[str, float]) -> Mistakes:
+        """The results that are of no objective, or outside what can be measured."""
+        mistakes = {}
+        for name, value in given.items():
+            if not (objective := self._objectives.get(name)):
+                mistakes[name] = f"{name!r} is not an objective.{suggest(name, self._objectives)}"
+            elif objective.range and not objective.is_measurable(value):
+                low, high = objective.range
+                mistakes[name] = f"{name} is {value:g}, outside its range of {low:g} to {high:g}."
+        return mistakes
+
+    def _values(self, given: Mapping[str, object], new_labels: bool) -> tuple[Point, Mistakes]:
+        values: Point = {}
+        mistakes = {}
+        for name, value in given.items():
+            try:
+                values[name] = self._value(name, value, new_labels)
+            except ValueError as error:
+                mistakes[name] = str(error)
+        return values, mistakes
+
+    def _value(self, name: str, value: object, new_labels: bool) -> Value:
+        if not (variable := self._columns.get(name)):
+            raise ValueError(self._unknown(name))
+        if isinstance(variable, Categorical):
+            if not isinstance(value, str):
+                raise ValueError(f"{name} is {value!r}, but takes a label.")
+            if value not in self._labels[name] and not new_labels:
+                hint = suggest(value, variable.values)
+                raise ValueError(f"{value!r} is not a value of {name}.{hint}")
+            return str(value)
+        if type(value) is not float:  # Nearly always it is, and the general test is slow.
+            if isinstance(value, bool) or not isinstance(value, Real):
+                raise ValueError(f"{name} is {value!r}, but takes a number.")
+            value = float(value)
+        if not math.isfinite(value):
+            raise ValueError(f"{name} is {value!r}, which is not a finite number.")
+        return _number(variable, name, value)
+
+    def _unknown(self, name: str) -> str:
+        return f"{name!r} is not a variable or component.{suggest(name, self._columns)}"
+
+    def _clear_absent(self, point: Point) -> None:
+        """Clearing one variable can end another that depends on it."""
+        while absent := [
+            name
+            for name in self._conditional
+            if point.get(name) is not None and not self._columns[name].exists(point)
+        ]:
+            point.update(dict.fromkeys(absent))
+
+
+def same_value(told: object, known: object) -> bool:
+    """Whether two values differ by no more than the digits that a spreadsheet or a robot drops."""
+    if not (isinstance(told, int | float) and isinstance(known, int | float)):
+        return told == known
+    return math.isclose(told, known, rel_tol=ROUND_OFF)
+
+
+def _number(variable: Variable, name: str, value: float) -> int | float:
+    """The allowed number that differs from the value only by round-off; else the value."""
+    if isinstance(variable, Discrete):
+        level = min(variable.values, key=lambda level: abs(level - value))
+        value = _snapped(value, [level], max(variable.values) - min(variable.values))
+        whole = all(level.is_integer() for level in variable.values)
+        return int(value) if whole and value.is_integer() else value
+    if isinstance(variable, Mixture):
+        total = variable.total
+        if not -WEIGHING / 2 * total <= value <= (1 + WEIGHING) * total:
+            raise ValueError(
+                f"{name} is {value:g}, which is impossible in a mixture whose total is {total:g}."
+            )
+        if value <= 0:  # A balance can show a little less than nothing.
+            return 0.0
+        marks = [0.0, total, variable.min_amount, *variable.bounds.get(name, ())]
+        return _snapped(value, marks + _nearest_step(value, 0, variable.step), total)
+    assert isinstance(variable, Range)
+    low, high = variable.bounds
+    marks = [*_nearest_step(value, low, variable.step), low, high]
+    value = _snapped(value, marks, 0 if variable.log else high - low)
+    return int(value) if isinstance(variable, Integer) and value.is_integer() else value
+
+
+def _nearest_step(value: float, origin: float, step: float | None) -> list[float]:
+    if not step or abs(value - origin) > 1e15 * step:
+        return []
+    # Rounded by the step's own size, or three steps of 0.1 would be 0.30000000000000004.
+    digits = 9 - math.floor(math.log10(step))
+    return [float(f"{round(origin + step * round((value - origin) / step), digits):.12g}")]
+
+
+def _snapped(value: float, marks: list[float], span: float) -> float:
+    """The span of the variable's values tells round-off near 0 from a small amount."""
+    nearest = min(marks, key=lambda mark: abs(mark - value))
+    close = math.isclose(value, nearest, rel_tol=ROUND_OFF, abs_tol=1e-14 * span)
+    return nearest + 0.0 if close and (not span or abs(value - nearest) < 1e-3 * span) else value
