@@ -160,6 +160,8 @@ class Measurement(Record):
     problem_version: int
     received: AwareDatetime
     late: bool = False
+    other_cells: dict[str, str] = {}
+    """An imported row's cells that the problem has no use for. They tell replicates apart."""
 
     @property
     def imported(self) -> bool:
