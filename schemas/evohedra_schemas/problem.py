@@ -90,6 +90,11 @@ class Objective(Contract):
         low, high = self.range or (None, None)
         return at_least(value, low) and at_least(high, value)
 
+    def within_range(self, value: float) -> float:
+        """The nearest value that can be measured."""
+        low, high = self.range or (value, value)
+        return min(max(value, low), high)
+
     def reaches(self, value: float, target: float) -> bool:
         return at_least(self.sign * value, self.sign * target)
 

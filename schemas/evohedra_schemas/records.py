@@ -91,6 +91,8 @@ class Individual(Record):
     point: Point
     parents: tuple[str, ...] = ()
     predicted: dict[str, Prediction] = {}
+    unscaled: dict[str, Prediction] = {}
+    """The predictions before their conformal factor, from which later factors are learned."""
 
 
 class Hold(Contract):
@@ -182,6 +184,8 @@ class Analysis(Record):
     kind = "analyses"
     measurements: int
     problem_version: int
+    method: int = 1
+    """The version of the analyses that made it. One from an older version is computed again."""
     favourites: tuple[Forecast, ...] = ()
     explanations: tuple[Explanation, ...] = ()
     error: str | None = None
