@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from evohedra import ConflictError, InputError, Source
 from evohedra.sheets import datasets, grid
 from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column, RowReader
 from evohedra.sheets.writing import Sheet
 from helpers import NO_MODEL, category, mixture, number, read_csv, spec, start, write_csv
 
@@ -77,7 +78,7 @@ def test_every_way_to_save_it_gives_the_same(campaign, text):
 
 
 def test_bad_cells_are_named_and_none_becomes_a_result(campaign):
-    cells = ["41.2", "NaN", "inf", "", "n.d.", "<0,1"]
+    cells = ["41.2", "#DIV/0!", "inf", "", "n.d.", "<0,1"]
     text = "id;y\n" + "".join(f"test-g1-00{n};{cell}\n" for n, cell in enumerate(cells, 1))
     with pytest.raises(InputError) as error:
         tell(campaign, text)
@@ -141,16 +142,6 @@ def test_what_the_sheet_or_the_user_settles_is_read(campaign, text, options, val
     assert values(campaign)[0] == value
 
 
-def test_a_cell_shown_as_a_percentage(campaign):
-    book = workbook([["id", "Yield (%)", "y"], [A, 0.07, 0.07]])
-    for cell in ("B2", "C2"):
-        book.worksheets[1][cell].number_format = "0%"
-    table = Table(Source("x", saved(book)), ["id"])
-    assert table.record(2, {"named so": 1, "plain": 2}, {}) == ({"named so": 7, "plain": 0.07}, [])
-    with pytest.raises(InputError, match=r"7% could mean 7 or 0\.07"):
-        tell(campaign, saved(book))
-
-
 def test_round_off_and_shuffling_are_no_change_of_dose_but_a_real_change_is_kept(campaign):
     campaign.write_plate("plate.csv")
     rows = [
@@ -207,7 +198,7 @@ def test_what_is_written_reads_back_as_itself(rows, write):
         ["id", "label", "y"],
     )
     for number_, (label, value) in enumerate(rows, 2):
-        cells = table.record(number_, {"label": 1, "y": 2}, {"label": [label]})[0]
+        cells = RowReader(table, {"label": Column(1, [label]), "y": Column(2)}).read(number_)[0]
         assert cells == {"label": label, "y": pytest.approx(value, rel=1e-15)}
 
 

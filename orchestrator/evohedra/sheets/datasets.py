@@ -1,14 +1,27 @@
 """A user's table as a problem with its points, so that the campaign's models can learn from it."""
 
+import itertools
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
+from evohedra.sheets import columns, layout
+from evohedra.sheets.cells import (
+    FAULT,
+    UNMAKEABLE,
+    Raw,
+    fold,
+    has_no_value,
+    is_error,
+    shown,
+)
 from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import meanings
-from evohedra.sheets.table import Table, fold, shown
+from evohedra.sheets.numbers import is_number, is_percentage
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import explain
@@ -16,6 +29,8 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
 
 MIN_ROWS = 5
+_SAMPLED_ROWS = 1000
+"""How many rows decide whether a column holds numbers."""
 _IDS = {"", "id", "unnamed:0"}
 _COUNTERS = {"name", "no", "nr", "run", "row", "index", "sample", "experiment"}
 
@@ -29,6 +44,8 @@ class Dataset:
     classes: tuple[str, ...] = ()
     """If the target is text, its labels; the values are then positions in this list."""
     notes: Sequence[str] = ()
+    in_percent: Collection[str] = ()
+    """The columns that hold only percentages. They are read as shown, so 62% is 62."""
 
 
 def read(
@@ -36,19 +53,17 @@ def read(
 ) -> Dataset:
     """Every other column is an input: a number if most of its cells are, and else a category."""
     table = Table(source, [target])
-    goal, notes = table.require(target), []
+    goal = table.require(target)
     skipped = {goal, *map(table.require, ignore)} | _exported(table, table.header[goal])
-    table.drop_units([j for j in range(len(table.header)) if _is_numeric(table, j)])
-    if unmeasured := [row for row in table.rows if table.cell(row, goal) == ""]:
-        notes.append(f"rows left out for having no {target}: {len(unmeasured)}")
-        table.drop(unmeasured)
-    notes += table.notes
+    inputs = [j for j in range(len(table.header)) if j not in skipped]
+    _keep_measured(table, goal, inputs)
+    notes = table.notes
     if len(table.rows) < MIN_ROWS:
         raise InputError(
             f"{source.name}: it has {len(table.rows)} usable rows, and needs {MIN_ROWS}."
         )
 
-    inputs = [j for j in range(len(table.header)) if j not in skipped and any(_texts(table, j))]
+    inputs = [j for j in inputs if any(_texts(table, j)) and not _is_copy(table, j)]
     names = [j for j in inputs if _only_names_rows(table, j)]
     notes += [
         f"the column {table.header[j]!r} is left out: it only names or counts the rows"
@@ -59,12 +74,14 @@ def read(
 
     objectives = [{"name": target, "goal": "maximize"}]
     data = {"name": "table", "objectives": objectives, "variables": variables, "search": search}
-    points, values = _cells(table, _validated(source, data), labels)
+    names_by_column = {j: table.header[j] for j in inputs} | {goal: target}
+    in_percent = {name for j, name in names_by_column.items() if _is_all_percent(table, j)}
+    points, values = _cells(table, _validated(source, data), labels, in_percent)
     for variable in variables:
         if "bounds" in variable:
             numbers: list[Any] = [point[variable["name"]] for point in points]
             variable["bounds"] = [min(numbers), max(numbers)]
-    return Dataset(_validated(source, data), target, points, values, labels, notes)
+    return Dataset(_validated(source, data), target, points, values, labels, notes, in_percent)
 
 
 def read_like(dataset: Dataset, source: Source) -> Dataset:
@@ -72,30 +89,62 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
     problem = dataset.problem
     table = Table(source, [*problem.columns, problem.objectives[0].name])
     goal = table.require(problem.objectives[0].name)
-    table.drop_units([goal])
-    table.drop([row for row in table.rows if table.cell(row, goal) == ""])
+    _keep_measured(table, goal, [table.require(name) for name in problem.columns])
     if not table.rows:
         raise InputError(f"{source.name}: no row has a value of {problem.objectives[0].name}.")
-    return Dataset(problem, dataset.target, *_cells(table, problem, ()))
+    return Dataset(problem, dataset.target, *_cells(table, problem, (), dataset.in_percent))
+
+
+def _keep_measured(table: Table, goal: int, inputs: Sequence[int]) -> None:
+    """Drops titles, units and totals, and the rows that have no value of the target."""
+    used = [goal, *(j for j in inputs if table.header[j] and any(table.cells(j)))]
+    numeric = [j for j in used if _is_numeric(table, j)]
+    repeated = {j: _repeated_labels(table, j) for j in used if j not in numeric}
+
+    def names_point(row: int) -> bool:
+        is_filled = all(table.cell(row, j) != "" for j in repeated)
+        return bool(numeric) and is_filled and all(is_number(table.cell(row, j)) for j in numeric)
+
+    def has_known_labels(row: int) -> bool:
+        is_known = [table.cell(row, j) in labels for j, labels in repeated.items()]
+        return row > table.header_row and bool(is_known) and all(is_known)
+
+    layout.keep_data(table, numeric, names_point, is_data=has_known_labels)
+    columns.drop_excluded(table)
+    # Where the target is text, None or NA may well be one of its classes.
+    is_unmeasured = _is_unmeasured if goal in numeric else lambda cell: cell == ""
+    if unmeasured := [row for row in table.rows if is_unmeasured(table.cell(row, goal))]:
+        table.notes.append(f"rows left out for having no {table.header[goal]}: {len(unmeasured)}")
+        table.drop(unmeasured)
+
+
+def _is_unmeasured(cell: Raw) -> bool:
+    return has_no_value(cell) or fold(cell) in (FAULT, UNMAKEABLE)
+
+
+def _repeated_labels(table: Table, column: int) -> set[Raw]:
+    return {cell for cell, count in Counter(table.cells(column)).items() if count > 1} - {""}
 
 
 def _cells(
-    table: Table, problem: Problem, classes: Sequence[str]
+    table: Table, problem: Problem, classes: Sequence[str], in_percent: Collection[str]
 ) -> tuple[list[Point], list[float]]:
     target = problem.objectives[0].name
     labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
     labels |= {target: tuple(classes)} if classes else {}
-    columns = {name: table.require(name) for name in [*problem.columns, target]}
-    points, problems = [], []
+    used = {
+        name: Column(table.require(name), labels.get(name), in_percent=name in in_percent)
+        for name in [*problem.columns, target]
+    }
+    reader = RowReader(table, used)
+    points = []
+    mistakes = []
     for row in table.rows:
-        point, errors = table.record(row, columns, labels)
-        problems += errors or [
-            str(table.error(row, j, "it is empty."))
-            for name, j in columns.items()
-            if point[name] is None
-        ]
+        point, errors = reader.read(row)
+        empty = {name: "it is empty." for name in used if name not in point}
+        mistakes += errors or columns.by_cell(table, row, used, empty)
         points.append(point)
-    refuse(problems, "Mend these cells, or leave a column out with --ignore.")
+    refuse(mistakes, "Mend these cells, or leave a column out with --ignore.")
     targets = [point.pop(target) for point in points]
     return points, [
         classes.index(value) if isinstance(value, str) else float(value or 0) for value in targets
@@ -112,9 +161,22 @@ def _validated(source: Source, data: object) -> Problem:
 
 
 def _is_numeric(table: Table, column: int) -> bool:
-    cells = [cell for row in list(table.rows)[:1000] if (cell := table.cell(row, column)) != ""]
-    numbers = sum(isinstance(cell, float) or bool(meanings(cell.rstrip("% "))) for cell in cells)
-    return 2 * numbers > len(cells)
+    """Words that stand for a missing number do not vote."""
+    sample = itertools.islice(table.cells(column), _SAMPLED_ROWS)
+    cells = [cell for cell in sample if not (_is_unmeasured(cell) or is_error(cell))]
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def _is_all_percent(table: Table, column: int) -> bool:
+    return all(is_percentage(cell) or cell in (0, "0", "") for cell in table.cells(column)) and any(
+        map(is_percentage, table.cells(column))
+    )
+
+
+def _is_copy(table: Table, column: int) -> bool:
+    """Cells that are merged across two columns appear in both."""
+    name = table.header[column]
+    return bool(name) and table.column(name) != column
 
 
 def _texts(table: Table, column: int) -> list[str]:
@@ -124,13 +186,10 @@ def _texts(table: Table, column: int) -> list[str]:
 def _variable(table: Table, column: int) -> dict[str, Any]:
     """A number's bounds are set once its cells have been read."""
     name = table.header[column]
-    if _is_numeric(table, column):
+    labels = {text for text in _texts(table, column) if text and not is_error(text)}
+    if _is_numeric(table, column) or not labels:  # Errors are then refused cell by cell.
         return {"name": name, "type": "continuous", "bounds": [0, 0]}
-    return {
-        "name": name,
-        "type": "categorical",
-        "values": sorted(set(_texts(table, column)) - {""}),
-    }
+    return {"name": name, "type": "categorical", "values": sorted(labels)}
 
 
 def _only_names_rows(table: Table, column: int) -> bool:

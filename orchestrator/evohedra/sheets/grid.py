@@ -1,35 +1,23 @@
-"""Turns a CSV or xlsx file into rows of cells, before anything is known of their meaning."""
+"""Turns a text file or a workbook into rows of cells, before anything is known of their meaning."""
 
 import csv
 import io
 import itertools
 import os
-import warnings
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
 
+from evohedra.sheets import workbooks
+from evohedra.sheets.cells import Row
 from evohedra.sheets.writing import ESCAPED, Sheet
 from evohedra_schemas.errors import InputError
 
 MAX_BYTES = 100 * 2**20
-MAX_UNPACKED_BYTES = 4 * MAX_BYTES
 MAX_ROWS = 250_000
 MAX_CELLS = 25_000_000
 TOP_ROWS = 100
 """The header must be among the first rows."""
-
-
-class Percentage(float):
-    """A cell that holds 0.45 and shows 45%."""
-
-
-Raw = str | float
-"""A cell: text without outer spaces, or a number that the file itself marks as one."""
-Row = list[Raw]
 
 
 @dataclass(frozen=True)
@@ -75,12 +63,9 @@ class Reading:
 
 
 def readings(source: Source) -> list[Reading]:
-    if source.data.startswith(b"PK\x03\x04"):
-        return _pages(source)
-    if source.data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(
-            f"{source.name}: this is an old or a locked Excel file. Save it as .xlsx or CSV."
-        )
+    if workbooks.is_workbook(source.data):
+        with workbooks.refusing_damage(source.name):
+            return [_page(source, page) for page in workbooks.pages(source.name, source.data)]
     text = _decode(source)
     if text.count("\n") > 8 * MAX_ROWS:
         raise _too_large(source)
@@ -133,51 +118,23 @@ def _unescape(text: str) -> str:
     return text[1:] if text[:1] == "'" and ESCAPED.match(text) else text
 
 
-def _pages(source: Source) -> list[Reading]:
-    import openpyxl
+def _page(source: Source, page: workbooks.Page) -> Reading:
+    def rows() -> list[Row]:
+        with workbooks.refusing_damage(source.name):
+            return _limited(source, page.rows())
 
-    def guarded(read: Callable[[], Any]) -> Any:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # About styles that it does not keep.
-                return read()
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, ParseError, KeyError, ValueError, TypeError, OSError):
-            raise InputError(
-                f"{source.name}: this is no readable .xlsx file. Save it again as one."
-            ) from None
-
-    def page_reading(page: Any) -> Reading:
-        page.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
-
-        def parse() -> Iterator[Row]:
-            return ([_raw(cell) for cell in row] for row in page.iter_rows())
-
-        top = guarded(lambda: list(itertools.islice(parse(), TOP_ROWS)))
-        return Reading(top, lambda: guarded(lambda: _limited(source, parse())), page=page.title)
-
-    members = guarded(lambda: zipfile.ZipFile(io.BytesIO(source.data)).infolist())
-    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-        raise _too_large(source)
-    book = guarded(
-        lambda: openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
-    )
-    return [page_reading(page) for page in book.worksheets]
-
-
-def _raw(cell: Any) -> Raw:
-    if isinstance(cell.value, int | float) and not isinstance(cell.value, bool):
-        percent = cell.number_format.rstrip().endswith("%") and "\\%" not in cell.number_format
-        return Percentage(cell.value) if percent else float(cell.value)
-    return "" if cell.value is None else str(cell.value).strip()
+    return Reading(list(itertools.islice(page.rows(), TOP_ROWS)), rows, page=page.name)
 
 
 def _limited(source: Source, rows: Iterable[Row]) -> list[Row]:
-    kept, cells, filled = [], 0, 0
+    kept = []
+    cells = 0
+    filled_rows = 0
     for row in rows:
         kept.append(row)
-        cells, filled = cells + len(row) + 1, filled + any(cell != "" for cell in row)
-        if filled > MAX_ROWS + TOP_ROWS or cells > MAX_CELLS:
+        cells += len(row) + 1
+        filled_rows += any(cell != "" for cell in row)
+        if filled_rows > MAX_ROWS + TOP_ROWS or cells > MAX_CELLS:
             raise _too_large(source)
     return kept
 

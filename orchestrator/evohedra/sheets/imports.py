@@ -1,23 +1,32 @@
 """Earlier results, or the user's own points, from any table."""
 
+import difflib
 import hashlib
+import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from evohedra import steering, versions
+from evohedra import intake, steering, versions
 from evohedra.history import History, now
+from evohedra.sheets import columns, layout, repeats
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, fold, shown
 from evohedra.sheets.grid import Source
-from evohedra.sheets.plates import FAULT, SKIP_ADVICE, UNMAKEABLE, labels_of, word_in
-from evohedra.sheets.table import Table, shown
+from evohedra.sheets.repeats import Experiment
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
-from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.exchange import Outcome, SheetReceipt
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import IMPORTED, CampaignRecord, Job, Measurement
-from evohedra_schemas.variables import Mixture
+from evohedra_schemas.records import IMPORTED, Job, Measurement
+from evohedra_schemas.variables import Categorical, Mixture
 
 _CHUNK = 10_000
+_KEPT_CHARS = 200
+"""How much of a cell in an unused column is stored."""
+_LISTED_REASONS = 5
 
 
 def import_results(
@@ -30,153 +39,284 @@ def import_results(
     """`mapping` gives, for a name in the problem, the table's column. Equal rows are replicates."""
     campaign = history.campaign()
     problem = versions.widened(campaign.problems, [])
-    objectives = [objective.name for objective in problem.objectives]
-    table, columns, notes = _open(source, problem, objectives, mapping)
-    results = {name: columns.pop(name) for name in objectives if name in columns} or {
-        objectives[0]: table.require(objectives[0])
-    }
-    labels = labels_of(problem)
-    numeric = [column for name, column in (columns | results).items() if name not in labels]
-    table.drop_units(
-        numeric, keep=[row for row in list(table.rows)[:2] if word_in(table, row, results)]
-    )
-    if own := _own_rows(history, table):
-        notes.append(f"rows left out because they are this campaign's own jobs: {len(own):,}")
-        table.drop(own)
+    table, variables, results = _open(source, problem, mapping)
+    _keep_data(table, problem, variables, results)
+    columns.drop_excluded(table)
+    _drop_own_rows(history, table)
+    experiments, empty, mistakes = _read(table, problem, variables, results)
+    refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
 
-    found, empty, problems, seen, received = [], 0, [], Counter[str](), now()
-    for row in table.rows:
-        word = word_in(table, row, results)
-        if word == FAULT or all(table.cell(row, column) == "" for column in results.values()):
-            empty += 1
-            continue
-        cells, errors = table.record(
-            row, columns if word else columns | results, labels, any_label=True
-        )
-        values = {
-            name: value for name in results if isinstance(value := cells.pop(name, None), float)
-        }
-        point, errors = (
-            (cells, errors) if errors else _completed(table, row, problem, columns, cells)
-        )
-        problems += errors
-        if not errors:
-            # The id comes from the content, so the same rows are the same also in another file.
-            seen[
-                content := repr(
-                    ([(k, v) for k, v in sorted(point.items()) if v], sorted(values.items()))
-                )
-            ] += 1
-            id = IMPORTED + hashlib.sha256(f"{content}{seen[content]}".encode()).hexdigest()[:14]
-            found.append(
-                Measurement(
-                    campaign=history.name,
-                    id=id,
-                    tag=id,
-                    individual=id,
-                    state="imported",
-                    point=point,
-                    values=values,
-                    unmakeable=word == UNMAKEABLE,
-                    problem_version=len(campaign.problems),
-                    received=received,
-                )
-            )
-    refuse(() if skip_bad else problems, SKIP_ADVICE)
-    steering.require_describable(campaign.problems, [*history.results(), *found])
-
-    known = set(history.store.ids(Measurement, history.name))
-    new = [one for one in found if one.id not in known]
+    stored_ids = _stored_ids(history, problem, experiments)
+    unseen = [one for number, one in enumerate(experiments) if number not in stored_ids]
+    new = _measurements(history, unseen, len(campaign.problems))
+    steering.require_describable(campaign.problems, [*history.results(), *new])
+    completed = _complete(history, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
     for first in range(0, 0 if dry_run else len(new), _CHUNK):
         history.store.insert(new[first : first + _CHUNK])
     return SheetReceipt(
         measured=tuple(one.id for one in new if one.values),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
-        repeated=tuple(one.id for one in found if one.id in known),
+        corrected=tuple(sorted(completed)),
+        repeated=tuple(id for id in stored_ids.values() if id not in completed),
         empty=empty,
-        skipped=tuple(problems),
-        notes=(*table.notes, *notes, *_outside(campaign, found)),
+        skipped=tuple(mistakes),
+        notes=(
+            *table.notes,
+            *_column_notes(table, problem, variables | results),
+            *_missing_results(problem, experiments),
+            *_never_recommended(campaign.problem, problem, experiments),
+        ),
         dry_run=dry_run,
     )
 
 
 def read_points(problem: Problem, source: Source, others: Sequence[str] = ()) -> list[Point]:
+    """The values that each row states, of the variables and of the objectives in `others`."""
     names = [*problem.columns, *others]
-    table, labels = Table(source, names), labels_of(problem)
-    columns = table.columns(names) or {name: table.require(name) for name in names}
+    table = Table(source, names)
+    found = table.columns(names) or {name: table.require(name) for name in names}
+    variables = columns.variable_columns(problem, found)
+    results = columns.result_columns(problem, found, optional=False)
     if len(table.rows) > 1:
-        table.drop_units([column for name, column in columns.items() if name not in labels])
-    records = [table.record(row, columns, labels) for row in table.rows]
-    refuse((error for _, errors in records for error in errors), "Nothing was changed.")
-    return [
-        {name: value for name, value in cells.items() if value is not None} for cells, _ in records
-    ]
+        _keep_data(table, problem, variables, {})
+    row_reader = RowReader(table, variables | results)
+    point_reader = PointReader(problem)
+    points = []
+    mistakes = []
+    for row in table.rows:
+        cells, errors = row_reader.read(row)
+        _, wrong = point_reader.point({name: cells.get(name) for name in variables})
+        # A value that is not stated may still come from the plate, or from the stored result.
+        wrong = {name: sentence for name, sentence in wrong.items() if name in cells}
+        wrong |= point_reader.results({n: float(cells[n] or 0) for n in results if n in cells})
+        mistakes += errors + columns.by_cell(table, row, variables | results, wrong)
+        if cells or len(table.rows) == 1:
+            points.append(cells)
+    refuse(mistakes, "Nothing was changed.")
+    return points
 
 
 def _open(
-    source: Source, problem: Problem, objectives: list[str], mapping: Mapping[str, str]
-) -> tuple[Table, dict[str, int], list[str]]:
+    source: Source, problem: Problem, mapping: Mapping[str, str]
+) -> tuple[Table, dict[str, Column], dict[str, Column]]:
+    """The table, with its columns of variables and of results."""
+    objectives = [objective.name for objective in problem.objectives]
     names = [*problem.columns, *objectives]
     for name in mapping.keys() - set(names):
         raise InputError(
             f"{name!r} is not a name in the problem.{suggest(name, names)} Map as NAME=COLUMN."
         )
     table = Table(source, [mapping.get(name, name) for name in names])
-    columns = table.columns(
+    found = table.columns(
         name for name in names if name not in mapping and name not in mapping.values()
     )
-    columns |= {name: table.require(column) for name, column in mapping.items()}
+    found |= {name: table.require(column) for name, column in mapping.items()}
     for variable in problem.variables:
         own = variable.components if isinstance(variable, Mixture) else [variable.name]
-        if not (columns.keys() & own or variable.assume is not None or variable.when):
+        if not (found.keys() & own or variable.assume is not None or variable.when):
             raise InputError(
                 f"{source.name}: there is no column {own[0]!r}.{suggest(own[0], table.header)} "
                 f"Name it with --map '{own[0]}=COLUMN', or give the variable an assume."
             )
-    absent = [
-        name
-        for name, v in problem.columns.items()
-        if isinstance(v, Mixture) and name not in columns
-    ]
-    unused = [
-        text for column, text in enumerate(table.header) if text and column not in columns.values()
-    ]
-    notes = [f"components with no column, taken as 0: {', '.join(absent)}"] * bool(absent)
-    return (
-        table,
-        columns,
-        notes + [f"columns that were not used: {', '.join(unused)[:500]}"] * bool(unused),
-    )
+    if not found.keys() & objectives:
+        found[objectives[0]] = table.require(objectives[0])
+    return table, columns.variable_columns(problem, found), columns.result_columns(problem, found)
 
 
-def _completed(
-    table: Table, row: int, problem: Problem, columns: Mapping[str, int], cells: Point
-) -> tuple[Point, list[str]]:
-    point = versions.restated(
-        problem, {name: value for name, value in cells.items() if value is not None}
-    )
-    return point, [
-        str(table.error(row, columns.get(name, 0), f"{name} has no value."))
-        for name in problem.missing(point)
-    ]
+def _keep_data(
+    table: Table, problem: Problem, variables: Mapping[str, Column], results: Mapping[str, Column]
+) -> None:
+    row_reader = RowReader(table, variables)
+    point_reader = PointReader(problem)
+
+    def has_result(row: int) -> bool:
+        return not results or columns.result_word(table, row, results.values()) != ""
+
+    def names_point(row: int) -> bool:
+        cells, errors = row_reader.read(row)
+        missing = point_reader.point(cells)[1].keys() & variables.keys()
+        return bool(cells) and not errors and not missing and has_result(row)
+
+    def begins_with_label(row: int) -> bool:
+        index, first = next((j, cell) for j, cell in enumerate(table.rows[row]) if cell != "")
+        labels = [c.labels or () for c in variables.values() if c.index == index]
+        return row > table.header_row and any(fold(first) in map(fold, one) for one in labels)
+
+    numeric = columns.numeric({**variables, **results})
+    layout.keep_data(table, numeric, names_point, is_data=begins_with_label)
 
 
-def _own_rows(history: History, table: Table) -> list[int]:
+def _drop_own_rows(history: History, table: Table) -> None:
     """An export of this campaign would otherwise count every result twice."""
     if (column := table.column("id")) is None:
-        return []
+        return
     ids = {*history.store.ids(Job, history.name), *history.store.ids(Measurement, history.name)}
-    return [row for row in table.rows if shown(table.cell(row, column)) in ids]
+    if own := [row for row in table.rows if shown(table.cell(row, column)) in ids]:
+        table.notes.append(f"rows left out because they are this campaign's own jobs: {len(own):,}")
+        table.drop(own)
 
 
-def _outside(campaign: CampaignRecord, results: list[Measurement]) -> list[str]:
+def _read(
+    table: Table, problem: Problem, variables: dict[str, Column], results: dict[str, Column]
+) -> tuple[list[Experiment], int, list[str]]:
+    """The experiments, how many rows have no result, and the mistakes in the other rows.
+
+    An experiment with no values is unmakeable.
+    """
+    used = variables | results
+    point_reader = PointReader(problem)
+    variable_reader = RowReader(table, variables, new_labels=True)
+    row_reader = RowReader(table, used, new_labels=True)
+    others = _other_columns(table, used)
+    experiments = []
+    empty = 0
+    mistakes = []
+    for row in table.rows:
+        word = columns.result_word(table, row, results.values())
+        if word in ("", FAULT):
+            empty += 1
+            continue
+        cells, errors = (variable_reader if word == UNMAKEABLE else row_reader).read(row)
+        values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
+        point, wrong = point_reader.point(cells, new_labels=True)
+        if errors:  # A bad cell would be reported again, as a missing value.
+            wrong = {name: sentence for name, sentence in wrong.items() if name in cells}
+        wrong |= point_reader.results(values)
+        if errors or wrong:
+            mistakes += errors + columns.by_cell(table, row, used, wrong)
+        else:
+            experiments.append(Experiment(point, values, _other_cells(table, row, others)))
+    return experiments, empty, mistakes
+
+
+def _other_columns(table: Table, used: Mapping[str, Column]) -> list[int]:
+    """Those that can tell replicates apart. A column with no name only counts the rows."""
+    taken = {column.index for column in used.values()} | {*columns.export_columns(table)}
+    return [
+        column
+        for column, name in enumerate(table.header)
+        if name and not name.startswith("Unnamed: ") and column not in taken
+    ]
+
+
+def _other_cells(table: Table, row: int, others: Sequence[int]) -> dict[str, str]:
+    texts = {}
+    for column in others:
+        cell = table.cell(row, column)
+        text = f"{100 * cell:.14g}%" if isinstance(cell, Percentage) else shown(cell)
+        if text:
+            texts[table.header[column][:_KEPT_CHARS]] = text[:_KEPT_CHARS]
+    return texts
+
+
+def _stored_ids(history: History, problem: Problem, rows: Sequence[Experiment]) -> dict[int, str]:
+    """For each of the rows that was imported before, its id."""
+    point_reader = PointReader(problem)
+
+    def in_todays_terms(point: Point) -> Point:
+        known = {name: value for name, value in point.items() if name in problem.columns}
+        restated, mistakes = point_reader.point(known, new_labels=True)
+        return known if mistakes else restated
+
+    stored = [one for one in history.measurements().values() if one.state == "imported"]
+    stored.sort(key=lambda one: one.id)
+    objectives = {objective.name for objective in problem.objectives}
+    experiments = [
+        Experiment(
+            in_todays_terms(one.point),
+            {name: value for name, value in one.values.items() if name in objectives},
+            one.other_cells,
+        )
+        for one in stored
+    ]
+    matches = repeats.match(rows, experiments)
+    return {number: stored[matches[number]].id for number in sorted(matches)}
+
+
+def _measurements(history: History, rows: Sequence[Experiment], version: int) -> list[Measurement]:
+    taken = history.measurements()
+    unused_ids = dict[str, Iterator[str]]()
+    received = now()
+    measurements = []
+    for row in rows:
+        content = repr((row.point, row.values, row.other_cells))
+        id = next(unused_ids.setdefault(content, _ids(content, taken)))
+        measurement = Measurement(
+            campaign=history.name,
+            id=id,
+            tag=id,
+            individual=id,
+            state="imported",
+            point=row.point,
+            values=dict(row.values),
+            unmakeable=not row.values,
+            other_cells=dict(row.other_cells),
+            problem_version=version,
+            received=received,
+        )
+        measurements.append(measurement)
+    return measurements
+
+
+def _ids(content: str, taken: Collection[str]) -> Iterator[str]:
+    """Ids come from the content, so two imports of one file at the same time store it once."""
+    for count in itertools.count(1):
+        id = IMPORTED + hashlib.sha256(f"{content}{count}".encode()).hexdigest()[:14]
+        if id not in taken:
+            yield id
+
+
+def _complete(history: History, rows: Mapping[str, Experiment], dry_run: bool) -> set[str]:
+    """Adds the results that stored rows lacked, and returns their ids."""
+    stored = history.trials()
+    outcomes = []
+    for id, row in rows.items():
+        added = {name: value for name, value in row.values.items() if name not in stored[id].values}
+        if added and stored[id].values:
+            outcomes.append(Outcome(id=id, values=added))
+    if outcomes:
+        intake.take(history, outcomes, "refuse", dry_run)
+    return {outcome.id for outcome in outcomes}
+
+
+def _column_notes(table: Table, problem: Problem, used: Mapping[str, Column]) -> Iterator[str]:
+    components = [name for name, v in problem.columns.items() if isinstance(v, Mixture)]
+    if absent := [name for name in components if name not in used]:
+        yield f"components with no column, taken as 0: {', '.join(absent)}"
+    indices = {column.index for column in used.values()}
+    if unused := [name for j, name in enumerate(table.header) if name and j not in indices]:
+        yield f"columns that were not used: {', '.join(unused)[:500]}"
+
+
+def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[str]:
+    for objective in problem.objectives:
+        if count := sum(objective.name not in row.values for row in rows if row.values):
+            yield f"rows whose {objective.name} is missing: {count:,}"
+
+
+def _never_recommended(today: Problem, widened: Problem, rows: Sequence[Experiment]) -> list[str]:
+    """Notes on the rows that have an unknown label or break a rule."""
     from evohedra.judging import breaches
 
-    rules = breaches(
-        versions.widened(campaign.problems, results), [one.point for one in results], as_made=True
-    )
-    counts = Counter(filter(None, rules)).most_common(5)
+    labels = {v.name: {None, *v.values} for v in today.variables if isinstance(v, Categorical)}
+    unknown = Counter[tuple[str, str]]()
+    points = []
+    for row in rows:
+        names = [name for name, known in labels.items() if row.point[name] not in known]
+        unknown.update((name, str(row.point[name])) for name in names)
+        if not names:
+            points.append(row.point)
+    reasons = []
+    for (name, label), count in unknown.most_common(_LISTED_REASONS):
+        known = sorted(filter(None, labels[name]))
+        (nearest,) = difflib.get_close_matches(label, known, n=1, cutoff=0)
+        reasons.append((f"the unknown {name} {label!r} (the nearest label is {nearest!r})", count))
+    if (more := len(unknown) - _LISTED_REASONS) > 0:
+        rest = unknown.total() - sum(count for _, count in reasons)
+        reasons.append((f"{more:,} more unknown labels", rest))
+    rules = Counter(filter(None, breaches(widened, points, as_made=True) if points else ()))
+    reasons += [(f"breaking {rule}", count) for rule, count in rules.most_common(_LISTED_REASONS)]
     return [
-        f"rows that teach the models and are never recommended, for breaking {rule}: {n:,}"
-        for rule, n in counts
+        f"rows that teach the models and are never recommended, for {reason}: {count:,}"
+        for reason, count in reasons
     ]

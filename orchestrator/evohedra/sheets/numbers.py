@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from evohedra.sheets.grid import Raw
+from evohedra.sheets.cells import Percentage, Raw
 
 _SPELLINGS = {
     mark: re.compile(
@@ -41,15 +41,26 @@ def marks_in(cells: Iterable[Raw]) -> set[str]:
     return marks
 
 
-def read_number(cell: Raw, column: set[str], sheet: set[str], percent: bool) -> float:
-    """`column` and `sheet` are the decimal marks known there. Raises ValueError with the reason."""
+def is_number(cell: Raw) -> bool:
+    return isinstance(cell, float) or bool(meanings(cell.rstrip("% ")))
+
+
+def is_percentage(cell: Raw) -> bool:
     if isinstance(cell, float):
-        return cell
-    if cell.endswith("%") and meanings(cell.rstrip("% ")):
-        if not percent:
-            raise ValueError(
-                f"{cell!r} could mean a percentage or a fraction. Write a plain number."
-            )
+        return isinstance(cell, Percentage)
+    return cell.endswith("%") and is_number(cell)
+
+
+def read_number(cell: Raw, column: set[str], sheet: set[str]) -> float:
+    """The number that the cell shows, so 62 for 62%. Raises ValueError with the reason.
+
+    `column` and `sheet` are the decimal marks known there.
+    """
+    if isinstance(cell, float):
+        if not abs(cell) < 1e100:
+            raise ValueError(f"{cell:g} is too large, or not a number.")
+        return float(f"{100 * cell:.14g}") if isinstance(cell, Percentage) else cell
+    if is_percentage(cell):
         cell = cell.rstrip("% ")
     found = meanings(cell)
     values = set(found.values())

@@ -1,24 +1,26 @@
-"""Takes in the results on a plate, and never overwrites one whose results are not yet stored."""
+"""A plate's round trip: written to a file, and taken in with its results."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from evohedra import files, intake, versions
 from evohedra.history import History
+from evohedra.sheets import columns, layout, overwriting
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, shown
 from evohedra.sheets.grid import Source
-from evohedra.sheets.table import Table, fold, shown
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import RowReader
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
+from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import IMPORTED, Job, Measurement
-from evohedra_schemas.variables import Categorical
 
-FAULT, UNMAKEABLE = "failed", "unmakeable"
-"""The words that a result's cell may hold instead of a number."""
-SKIP_ADVICE = "Nothing was stored. Mend these cells, or give --skip-bad to store the other rows."
+_OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".fods", ".numbers")
+_LISTED_IDS = 5
 
 
 def tell(
@@ -28,117 +30,118 @@ def tell(
     skip_bad: bool = False,
     correct: bool = False,
 ) -> SheetReceipt:
-    outcomes, empty, problems = _read(history, source)
-    refuse(() if skip_bad else problems, SKIP_ADVICE)
+    problem = versions.widened(history.campaign().problems, [])
+    table = Table(source, ["id", *problem.columns, *(o.name for o in problem.objectives)])
+    outcomes, empty, mistakes = _read(history, problem, table)
+    refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
     receipt = intake.take(history, outcomes, "correct" if correct else "refuse", dry_run)
-    return SheetReceipt(**dict(receipt), empty=empty, skipped=tuple(problems), dry_run=dry_run)
+    notes = (*table.notes, *_missing_results(history, problem, outcomes))
+    return SheetReceipt.model_validate(
+        dict(receipt) | {"empty": empty, "skipped": mistakes, "notes": notes, "dry_run": dry_run}
+    )
 
 
 def save(history: History, sheet: Sheet, path: str | os.PathLike[str], force: bool = False) -> None:
     path = Path(path)
-    if not force and path.is_file() and path.stat().st_size and not _all_stored(history, path):
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_WORKBOOKS:
+        raise InputError(f"{path}: {suffix} files cannot be written. Name it .xlsx or .csv.")
+    is_at_risk = not force and path.is_file() and path.stat().st_size
+    if is_at_risk and (addition := overwriting.addition(history, path, sheet.header)):
         raise ConflictError(
-            f"{path} holds something that {history.name} has not stored. "
-            "Tell it first, choose another file, or give --force."
+            f"{path} holds something that {history.name} has not stored: {addition}. "
+            "Tell its results first, choose another file, or give --force."
         )
-    files.write(path, sheet.xlsx() if path.suffix.lower() == ".xlsx" else sheet.csv())
+    files.write(path, sheet.xlsx() if suffix == ".xlsx" else sheet.csv())
 
 
-def labels_of(problem: Problem) -> dict[str, tuple[str, ...]]:
-    return {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
-
-
-def word_in(table: Table, row: int, results: Mapping[str, int]) -> str | None:
-    """A row fails as a whole.
-
-    One that also holds a number is left for the number reader to refuse.
-    """
-    words = {fold(table.cell(row, column)) for column in results.values()} - {""}
-    return words.pop() if len(words) == 1 and words <= {FAULT, UNMAKEABLE} else None
-
-
-def _read(history: History, source: Source) -> tuple[list[Outcome], int, list[str]]:
-    """The outcomes, how many jobs have none yet, and the problems of the other rows."""
-    problem = versions.widened(history.campaign().problems, [])
+def _read(history: History, problem: Problem, table: Table) -> tuple[list[Outcome], int, list[str]]:
+    """The outcomes, how many jobs have none yet, and the mistakes in the other rows."""
     objectives = [objective.name for objective in problem.objectives]
-    table = Table(source, ["id", *problem.columns, *objectives], ours=True)
-    ids = table.require("id")
-    results = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
-    doses, labels = table.columns(problem.columns), labels_of(problem)
-    spelt = {row: _job_id(history.name, shown(table.cell(row, ids))) for row in table.rows}
-    planned: dict[str, Point] = {
-        id: job.point
-        for id, job in history.store.get(Job, history.name, set(spelt.values())).items()
-    }
-    imported = {id for id in spelt.values() if id.startswith(IMPORTED)}
-    planned |= {
-        id: one.point for id, one in history.store.get(Measurement, history.name, imported).items()
-    }
-    if spelt and next(iter(spelt.values())) not in planned:
-        table.drop_units(results.values(), keep=[row for row, id in spelt.items() if id in planned])
+    id_column = table.require("id")
+    found = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
+    results = columns.result_columns(problem, found)
+    doses = columns.variable_columns(problem, table.columns(problem.columns))
+    ids = {row: _job_id(history.name, shown(table.cell(row, id_column))) for row in table.rows}
+    planned = _planned_points(history, set(ids.values()))
+    layout.keep_data(
+        table,
+        columns.numeric(results),
+        names_point=lambda row: False,
+        is_data=lambda row: ids[row] in planned,
+    )
+    point_reader = PointReader(problem)
+    dose_reader = RowReader(table, doses)
+    row_reader = RowReader(table, doses | results)
 
-    found: dict[str, tuple[int, Outcome | None]] = {}
-    empty, problems = 0, []
+    def outcome_of(row: int, word: str | None) -> tuple[Outcome | None, list[str]]:
+        plan = planned[ids[row]]
+        cells, errors = (dose_reader if word else row_reader).read(row, plan)
+        values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
+        wrong = point_reader.results(values)
+        if not errors:  # A bad cell would be reported again, as a missing value.
+            wrong |= point_reader.dosed(plan, cells)[1]
+        errors += columns.by_cell(table, row, doses | results, wrong)
+        return None if errors else _outcome(ids[row], word, cells, values), errors
+
+    told: dict[str, tuple[int, Outcome | None]] = {}
+    empty = 0
+    mistakes = []
     for row in table.rows:
-        id, word = spelt[row], word_in(table, row, results)
-        if all(table.cell(row, column) == "" for column in results.values()):
+        id = ids[row]
+        word = columns.result_word(table, row, results.values())
+        if word == "":
             empty += id in planned
-            continue
-        if id not in planned:
-            problems.append(
-                str(
-                    table.error(
-                        row,
-                        ids,
-                        f"{history.name} has no job {id!r}." if id else "the id is missing.",
-                    )
-                )
-            )
-            continue
-        cells, errors = table.record(row, doses if word else doses | results, labels, planned[id])
-        problems += errors
-        outcome = None if errors else _outcome(id, word, cells, results)
-        first, same = found.setdefault(id, (row, outcome))
-        if same != outcome:
-            found[id] = first, None
-            problems.append(
-                str(table.error(row, ids, f"row {first} has this id and other values."))
-            )
-    return [outcome for _, outcome in found.values() if outcome], empty, problems
+            if id in planned and (mistake := table.row_mistake(row)):
+                mistakes.append(mistake)  # Its result may have been pushed out of its column.
+        elif id not in planned:
+            text = f"{history.name} has no job {id!r}." if id else "the id is missing."
+            mistakes.append(table.message(row, id_column, text))
+        else:
+            outcome, errors = outcome_of(row, word)
+            mistakes += errors
+            first, earlier = told.setdefault(id, (row, outcome))
+            if earlier != outcome:
+                told[id] = first, None
+                text = f"row {first} has this id and other values."
+                mistakes.append(table.message(row, id_column, text))
+    return [outcome for _, outcome in told.values() if outcome], empty, mistakes
 
 
-def _outcome(id: str, word: str | None, cells: Point, results: Mapping[str, int]) -> Outcome:
-    filled = {name: value for name, value in cells.items() if value is not None}
-    values = {name: filled.pop(name) for name in results if name in filled}
-    error = "marked as failed on the plate" if word == FAULT else None
-    return Outcome.model_validate(
-        {
-            "id": id,
-            "values": values,
-            "point": filled,
-            "error": error,
-            "instrument_fault": word == FAULT,
-            "unmakeable": word == UNMAKEABLE,
-        }
+def _planned_points(history: History, ids: Collection[str]) -> dict[str, Point]:
+    jobs = history.store.get(Job, history.name, ids)
+    imported_ids = [id for id in ids if id.startswith(IMPORTED)]
+    imported = history.store.get(Measurement, history.name, imported_ids)
+    planned = {id: job.point for id, job in jobs.items()}
+    return planned | {id: result.point for id, result in imported.items()}
+
+
+def _outcome(id: str, word: str | None, doses: Point, values: dict[str, float]) -> Outcome:
+    return Outcome(
+        id=id,
+        values=values,
+        point=doses,
+        error="marked as failed on the plate" if word == FAULT else None,
+        instrument_fault=word == FAULT,
+        unmakeable=word == UNMAKEABLE,
     )
 
 
-def _all_stored(history: History, path: Path) -> bool:
-    try:
-        outcomes, _, problems = _read(history, Source.of(path))
-        receipt = intake.take(history, outcomes, "keep", dry_run=True)
-    except InputError:
-        return False
-    return not problems and len(receipt.repeated) == len(outcomes)
+def _missing_results(history: History, problem: Problem, outcomes: Sequence[Outcome]) -> list[str]:
+    """A note for each objective that measured jobs lack, on this plate and in the store."""
+    partial = {o.id: o.values for o in outcomes if 0 < len(o.values) < len(problem.objectives)}
+    for id, revisions in intake.revisions(history, list(partial)).items():
+        partial[id] = partial[id] | revisions[-1].values
+    notes = []
+    for objective in problem.objectives:
+        if ids := [id for id, values in partial.items() if objective.name not in values]:
+            listed = ", ".join(ids[:_LISTED_IDS]) + (", ..." if len(ids) > _LISTED_IDS else "")
+            notes.append(f"jobs whose {objective.name} is still missing: {len(ids):,} ({listed})")
+    return notes
 
 
 def _job_id(campaign: str, text: str) -> str:
     """Undoes a change of letter case."""
-    head, tail = text[: len(campaign)], text[len(campaign) :]
-    return (
-        campaign + tail.lower()
-        if head.casefold() == campaign.casefold()
-        else text.lower()
-        if text.lower().startswith(IMPORTED)
-        else text
-    )
+    if text[: len(campaign)].casefold() == campaign.casefold():
+        return campaign + text[len(campaign) :].lower()
+    return text.lower() if text.lower().startswith(IMPORTED) else text

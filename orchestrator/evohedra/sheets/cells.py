@@ -1,0 +1,50 @@
+"""What a cell of a sheet can hold, and the words that stand in for a value."""
+
+import re
+import unicodedata
+
+
+class Percentage(float):
+    """A cell that holds 0.45 and shows 45%."""
+
+
+Raw = str | float
+"""A cell: text without outer spaces, or a number that the file itself marks as one."""
+Row = list[Raw]
+
+UNCOMPUTED = "#UNCOMPUTED!"
+"""Stands for a formula whose value is not in the file."""
+FAULT = "failed"
+UNMAKEABLE = "unmakeable"
+
+_ERROR_CODE = re.compile(r"#([A-Z/]+0?[!?]|N/A|NV)|Err:\d{3}")
+_NO_VALUE = re.compile(
+    r"[-\u2010-\u2015\u2212]*|\?+|#?n[./]?a\.?|<na>|#nv|nan|none|null|missing"
+    r"|pending|running|waiting|inprogress|tb[ad]|t\.b\.[ad]\.?|todo|n\.m\.?|notmeasured"
+)
+
+
+def shown(cell: Raw) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else cell
+
+
+def fold(text: Raw) -> str:
+    """Text without what people vary freely: letter case, and spaces or underscores."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", shown(text))).casefold()
+
+
+def has_no_value(cell: Raw) -> bool:
+    """Whether the cell is empty or says so. "n.d." does not: it may mean none was detected."""
+    if isinstance(cell, float) or cell[-1:].isdigit():
+        return False
+    return bool(_NO_VALUE.fullmatch(fold(cell)))
+
+
+def is_error(cell: Raw) -> bool:
+    """Whether the cell is a formula that gave no value, such as #DIV/0!."""
+    return isinstance(cell, str) and bool(_ERROR_CODE.fullmatch(cell))
+
+
+def column_letters(column: int) -> str:
+    before = column_letters(column // 26 - 1) if column >= 26 else ""
+    return before + chr(ord("A") + column % 26)

@@ -1,0 +1,86 @@
+"""What a problem says about the columns of a sheet."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, has_no_value
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column
+from evohedra_schemas.points import Mistakes
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
+
+SKIP_ADVICE = "Nothing was stored. Mend these cells, or give --skip-bad to store the other rows."
+
+
+def variable_columns(problem: Problem, found: Mapping[str, int]) -> dict[str, Column]:
+    return {
+        name: _variable_column(variable, found[name])
+        for name, variable in problem.columns.items()
+        if name in found
+    }
+
+
+def result_columns(
+    problem: Problem, found: Mapping[str, int], optional: bool = True
+) -> dict[str, Column]:
+    return {
+        objective.name: Column(found[objective.name], bounds=objective.range, optional=optional)
+        for objective in problem.objectives
+        if objective.name in found
+    }
+
+
+def numeric(columns: Mapping[str, Column]) -> list[int]:
+    return [column.index for column in columns.values() if column.labels is None]
+
+
+def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None:
+    """The word that stands for all of a row's results: "" for none yet, FAULT or UNMAKEABLE.
+
+    None if there is anything else. A word beside a number is left for the number reader to refuse.
+    """
+    cells = (table.cell(row, column.index) for column in results)
+    words = {fold(cell) for cell in cells if not has_no_value(cell)}
+    if not words:
+        return ""
+    return words.pop() if words in ({FAULT}, {UNMAKEABLE}) else None
+
+
+def by_cell(table: Table, row: int, columns: Mapping[str, Column], mistakes: Mistakes) -> list[str]:
+    """The mistakes of a `PointReader`, each after the cell that it is about."""
+    return [
+        table.message(row, columns[name].index if name in columns else None, sentence)
+        for name, sentence in mistakes.items()
+    ]
+
+
+def export_columns(table: Table) -> Collection[int]:
+    """In an export of ours, the columns that follow the results. None in any other table."""
+    names = [name.rstrip("_") for name in table.header]
+    if "generation" in names and any(name.startswith("predicted std ") for name in names):
+        last = len(names) - 1 - names[::-1].index("generation")
+        return range(last, len(names))
+    return ()
+
+
+def drop_excluded(table: Table) -> None:
+    """A result that was set aside stays so when its export is read."""
+    for column in export_columns(table):
+        if table.header[column].rstrip("_") == "status":
+            rows = [row for row in table.rows if table.cell(row, column) == "excluded"]
+            table.drop(rows)
+            if rows:
+                table.notes.append(f"rows left out because their status is excluded: {len(rows):,}")
+
+
+def _variable_column(variable: Variable, index: int) -> Column:
+    optional = bool(variable.when)
+    if isinstance(variable, Categorical):
+        return Column(index, labels=variable.values, optional=optional)
+    if isinstance(variable, Mixture):
+        bounds = (0.0, variable.total)
+    elif isinstance(variable, Discrete):
+        bounds = (min(variable.values), max(variable.values))
+    else:
+        bounds = variable.bounds
+    return Column(index, bounds=bounds, optional=optional)

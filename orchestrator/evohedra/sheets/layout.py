@@ -1,0 +1,131 @@
+"""Tells the data of a table from the titles, units and totals around it."""
+
+import functools
+import itertools
+import math
+import re
+import statistics
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, Raw, fold, is_error, shown
+from evohedra.sheets.numbers import is_number
+from evohedra.sheets.table import Table
+
+MAX_UNIT_ROWS = 2
+_STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
+    **dict.fromkeys(["total", "totals", "grandtotal", "subtotal", "sum"], math.fsum),
+    **dict.fromkeys(["average", "avg", "mean"], statistics.fmean),
+    **dict.fromkeys(["sd", "std", "stdev"], statistics.stdev),
+    **dict.fromkeys(["min", "minimum"], min),
+    **dict.fromkeys(["max", "maximum"], max),
+    "median": statistics.median,
+}
+"""The words that a row of totals begins with, and what it then holds."""
+_MISSPELT_NUMBER = re.compile(r"[<>~\u2248\u2264\u2265]?\s*[-+]?\d+([.,]\d+)?[^\d/^]*")
+"""Such as "<0.1" or "12 mg", but not a unit such as "1/s"."""
+
+RowTest = Callable[[int], bool]
+
+
+def keep_data(
+    table: Table,
+    numeric: Collection[int],
+    names_point: RowTest,
+    is_data: RowTest = lambda row: False,
+) -> None:
+    """Drops the titles, units and totals. A row that could be data is kept, to be read or refused.
+
+    `numeric` are the columns of numbers that are used. `names_point` says whether a row could be
+    read as an experiment, and `is_data` whether it is one beyond doubt, as with a job's id.
+    """
+    _drop_titles(table, names_point, is_data)
+    for row in list(itertools.islice(table.body(), MAX_UNIT_ROWS)) if numeric else ():
+        cells = [table.cell(row, column) for column in numeric]
+        if is_data(row) or names_point(row) or any(map(_is_value, cells)):
+            break
+        for column, cell in enumerate(table.rows[row]):
+            table.units[column] = f"{table.units.get(column, '')} {shown(cell)}"
+        table.notes.append(f"row {row} is left out: it looks like units or a second header")
+        table.drop([row])
+    _drop_summaries(table, numeric, names_point, is_data)
+
+
+def _drop_titles(table: Table, names_point: RowTest, is_data: RowTest) -> None:
+    for row in [row for row in table.rows if row < table.header_row and not is_data(row)]:
+        if names_point(row):
+            table.doubts[row] = table.message(
+                row,
+                None,
+                f"it looks like data, but stands above the header in row {table.header_row}. "
+                "Move it below the header, or delete it.",
+            )
+        else:
+            table.drop([row])
+
+
+def _is_value(cell: Raw) -> bool:
+    if isinstance(cell, float) or is_number(cell) or is_error(cell):
+        return True
+    return fold(cell) in (FAULT, UNMAKEABLE) or bool(_MISSPELT_NUMBER.fullmatch(cell))
+
+
+def _drop_summaries(
+    table: Table, numeric: Collection[int], names_point: RowTest, is_data: RowTest
+) -> None:
+    words = {row: word for row in table.body() if (word := _summary_word(table, row))}
+    counts = Counter(words.values())
+    # A table has one maximum, so a Max in several rows is a name.
+    words = {row: word for row, word in words.items() if word != "max" or counts[word] == 1}
+    candidates = [row for row in words if not is_data(row)]
+    if not candidates:
+        return
+    others = [row for row in table.body() if row not in words]
+
+    @functools.cache
+    def summary(word: str, column: int) -> float:
+        return _statistic(table, others, column, word)
+
+    for row in candidates:
+        sums_up = all(_shows(table, row, column, summary(words[row], column)) for column in numeric)
+        if names_point(row) and not sums_up:
+            table.doubts[row] = table.message(
+                row,
+                None,
+                f"it begins with {words[row]!r}, but its numbers do not sum up the other rows. "
+                "Rename it if it is an experiment, and else delete it.",
+            )
+        else:
+            table.notes.append(f"row {row} is left out: it sums up the others")
+            table.drop([row])
+
+
+def _summary_word(table: Table, row: int) -> str | None:
+    first = next(cell for cell in table.rows[row] if cell != "")
+    if isinstance(first, float) or not first[0].isalpha():
+        return None
+    word = fold(first).rstrip(".:")
+    return word if word in _STATISTICS else None
+
+
+def _statistic(table: Table, rows: Sequence[int], column: int, word: str) -> float:
+    numbers = []
+    for row in rows:
+        with suppress(ValueError):
+            numbers.append(table.number(table.cell(row, column), column))
+    try:
+        return _STATISTICS[word](numbers)
+    except ValueError:  # There are too few numbers.
+        return math.nan
+
+
+def _shows(table: Table, row: int, column: int, summary: float) -> bool:
+    """Whether the cell has no number, or this one as far as its digits go."""
+    try:
+        number = table.number(table.cell(row, column), column)
+    except ValueError:
+        return True
+    decimals = len(f"{number:.9f}".rstrip("0").partition(".")[2])
+    rounding = 0.51 * 10**-decimals
+    return abs(number - summary) <= rounding + 1e-9 * abs(summary)

@@ -1,0 +1,164 @@
+"""Finds what a user has added to a plate or an export, and would lose if it were written again."""
+
+import io
+import math
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from evohedra.history import History
+from evohedra.lifecycle import OPEN
+from evohedra.sheets import columns, workbooks
+from evohedra.sheets.cells import (
+    FAULT,
+    UNMAKEABLE,
+    Percentage,
+    Raw,
+    column_letters,
+    fold,
+    has_no_value,
+    shown,
+)
+from evohedra.sheets.grid import Source
+from evohedra.sheets.numbers import meanings
+from evohedra.sheets.table import Table
+from evohedra_schemas.base import Point
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.records import Individual, Job, Measurement
+from evohedra_schemas.variables import Mixture
+
+_KEPT_DIGITS = 1e-9
+"""A spreadsheet drops digits, so numbers that agree to this share are the same."""
+_EXPORT_NAMES = ("generation", "status", "note")
+_EXPORT_PREFIXES = ("predicted ", "planned ")
+
+
+def addition(history: History, path: Path, our_names: Collection[str]) -> str | None:
+    """The first thing in the file that the campaign does not hold, in words, if there is any.
+
+    `our_names` is the header of the sheet that is to take its place.
+    """
+    try:
+        source = Source.of(path)
+        table = Table(source, ["id", *our_names])
+        if workbooks.is_workbook(source.data):
+            with workbooks.refusing_damage(source.name):
+                if found := next(_workbook_additions(source), None):
+                    return found
+        return next(_table_additions(history, table, our_names), None)
+    except InputError:
+        return "it cannot be read as a plate or an export"
+
+
+def _workbook_additions(source: Source) -> Iterator[str]:
+    archive = zipfile.ZipFile(io.BytesIO(source.data))
+    pages = workbooks.pages(source.name, source.data)
+    filled = [page for page in pages if any(cell != "" for row in page.rows() for cell in row)]
+    if len(filled) > 1:
+        yield f"the pages {filled[0].name!r} and {filled[1].name!r}"
+    members = [name for name in archive.namelist() if name.endswith(".xml")]
+    if "xl/workbook.xml" not in members:
+        yield "a workbook in another format"
+    if any("comment" in name.lower() for name in members):
+        yield "comments"
+    for name in members:
+        if name.startswith("xl/worksheets/"):
+            xml = archive.read(name)
+            if workbooks.has_formulas(xml):
+                yield "formulas"
+            if b"<hyperlink " in xml:
+                yield "links"
+        elif name.startswith("xl/drawings/") and b"Anchor" in archive.read(name):
+            yield "a chart or a picture"
+        elif name == "xl/styles.xml" and b'patternType="solid"' in archive.read(name):
+            yield "coloured cells"
+
+
+def _table_additions(history: History, table: Table, our_names: Collection[str]) -> Iterator[str]:
+    problems = history.campaign().problems
+    id_column = table.require("id")
+    defaults: Point = {
+        name: 0 if isinstance(variable, Mixture) else variable.assume
+        for problem in problems
+        for name, variable in problem.columns.items()
+    }
+    doses = table.columns(defaults)
+    results = table.columns({o.name for problem in problems for o in problem.objectives})
+    bookkeeping = _bookkeeping(table, id_column, our_names)
+    ours = {id_column, *doses.values(), *results.values(), *bookkeeping.values()}
+    for column, name in enumerate(table.header):
+        if name and column not in ours:
+            yield f"the column {name!r}"
+
+    states, notes = _stored(history, defaults, results)
+    failed = {job.id for job in history.store.find(Job, history.name, states=["failed"])}
+    compared = doses | results
+    for row, cells in table.rows.items():
+        id = shown(table.cell(row, id_column))
+        if id not in states:
+            yield f"row {row}"
+            continue
+        for column, cell in enumerate(cells):
+            if cell != "" and column not in ours:
+                yield f"cell {column_letters(column)}{row}"
+        if {"status", "note"} <= bookkeeping.keys():
+            note = fold(table.cell(row, bookkeeping["note"]))
+            # A job that was tried again has lost the error that the export noted.
+            was_retried = table.cell(row, bookkeeping["status"]) == "failed" and id not in failed
+            if note and note not in notes[id] and not was_retried:
+                yield f"cell {column_letters(bookkeeping['note'])}{row}"
+        differences = (
+            [j for name, j in compared.items() if not _says(table.cell(row, j), state.get(name))]
+            for state in states[id]
+        )
+        if fewest := min(differences, key=len):
+            yield f"cell {column_letters(fewest[0])}{row}"
+
+
+def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> dict[str, int]:
+    """The columns that a plate has after its ids, and an export after its results."""
+    exported = columns.export_columns(table)
+    found: dict[str, int] = {}
+    for column, name in enumerate(table.header):
+        is_place = name.rstrip("_") in ("plate", "well") and id_column < column <= id_column + 2
+        is_usual = name in our_names or name.rstrip("_") in _EXPORT_NAMES
+        if is_place or (column in exported and (is_usual or name.startswith(_EXPORT_PREFIXES))):
+            found.setdefault(name.rstrip("_"), column)
+    return found
+
+
+def _stored(
+    history: History, defaults: Point, objectives: Collection[str]
+) -> tuple[Mapping[str, list[Point]], Mapping[str, set[str]]]:
+    """For each id, the doses and results that its row has ever stood for, and its notes."""
+    states = defaultdict[str, list[Point]](list)
+    notes = defaultdict[str, set[str]](set)
+    for individual in history.store.find(Individual, history.name):
+        states[individual.id].append(defaults | individual.point)
+    for job in history.store.find(Job, history.name):
+        states[job.id].append(defaults | job.point)
+        notes[job.id].update(fold(text) for text in (job.error, job.flag) if text)
+        if job.state not in OPEN:
+            states[job.id].append(defaults | job.point | dict.fromkeys(objectives, FAULT))
+    for result in history.store.find(Measurement, history.name):
+        values = dict.fromkeys(objectives, UNMAKEABLE) if result.unmakeable else result.values
+        states[result.tag].append({**defaults, **result.point, **values})
+        notes[result.tag].add(fold(result.note or ""))
+    return states, notes
+
+
+def _says(cell: Raw, value: float | str | None) -> bool:
+    """Whether the cell says nothing, or this value in any spelling."""
+    if cell == value or has_no_value(cell):
+        return True
+    if value is None:
+        return False
+    if isinstance(value, str) and fold(cell) == fold(value):
+        return True
+    stored = meanings(value).values() if isinstance(value, str) else [value]
+    if isinstance(cell, float):
+        written = [cell, 100 * cell] if isinstance(cell, Percentage) else [cell]
+    else:
+        written = list(meanings(cell.rstrip("% ")).values())
+    return any(math.isclose(a, b, rel_tol=_KEPT_DIGITS) for a in written for b in stored)

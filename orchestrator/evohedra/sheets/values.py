@@ -1,0 +1,145 @@
+"""Reads the cells of a table's rows as numbers and labels."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from evohedra.sheets.cells import (
+    UNCOMPUTED,
+    Percentage,
+    Raw,
+    fold,
+    has_no_value,
+    is_error,
+    shown,
+)
+from evohedra.sheets.numbers import is_percentage, meanings
+from evohedra.sheets.table import Table
+from evohedra_schemas.base import Point
+from evohedra_schemas.explain import suggest
+
+MAX_LABEL_CHARS = 500
+_SAYS_PERCENT = re.compile(r"%|\uff05|(?<![a-z])(per ?cent(age)?|pct)(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Where a name's values are, and what is known of them beforehand."""
+
+    index: int
+    labels: Sequence[str] | None = None
+    bounds: tuple[float, float] | None = None
+    optional: bool = False
+    """Whether a word such as NA may stand for an empty cell."""
+    in_percent: bool = False
+
+
+class RowReader:
+    def __init__(
+        self, table: Table, columns: Mapping[str, Column], new_labels: bool = False
+    ) -> None:
+        self._table = table
+        self._columns = columns
+        self._new_labels = new_labels
+        self._divisors: dict[str, float | None] = {}
+        self._spellings: dict[int, set[Raw]] = {}
+        # Large tables repeat the same few texts, such as the 0 of an absent component.
+        self._known: dict[str, dict[str, float | str | None]] = {name: {} for name in columns}
+
+    def read(self, row: int, planned: Point | None = None) -> tuple[Point, list[str]]:
+        """The values of the row's filled cells by name, and a message for each bad cell."""
+        table = self._table
+        if mistake := table.row_mistake(row):
+            return {}, [mistake]
+        values: Point = {}
+        mistakes = []
+        for name, column in self._columns.items():
+            if (cell := table.cell(row, column.index)) == "":
+                continue
+            try:
+                if planned or isinstance(cell, float):
+                    value = self.value(name, cell, planned.get(name) if planned else None)
+                elif (value := self._known[name].get(cell)) is None:
+                    value = self._known[name][cell] = self.value(name, cell)
+            except ValueError as error:
+                mistakes.append(table.message(row, column.index, str(error)))
+                continue
+            if value is not None:
+                values[name] = value
+        return values, mistakes
+
+    def value(self, name: str, cell: Raw, planned: object = None) -> float | str | None:
+        """What a filled cell means under this name. Raises ValueError with the reason."""
+        column = self._columns[name]
+        if cell == UNCOMPUTED:
+            raise ValueError(
+                "its formula has no value in the file. Open the file in a spreadsheet program, "
+                "recalculate it and save it, or type the value."
+            )
+        is_label = column.labels is not None and fold(cell) in map(fold, column.labels)
+        if column.optional and not is_label and cell != planned and has_no_value(cell):
+            return None
+        if is_error(cell) and not is_label:
+            raise ValueError(f"it shows the error {cell}. Mend its formula, or type the value.")
+        if column.labels is not None:
+            return self._label(column, column.labels, cell, planned)
+        if isinstance(planned, int | float) and planned in meanings(shown(cell)).values():
+            return planned
+        number = self._table.number(cell, column.index)
+        if not is_percentage(cell):
+            return number
+        if name not in self._divisors:
+            self._divisors[name] = self._percent_divisor(name, column)
+        if not (divisor := self._divisors[name]):
+            raise ValueError(
+                f"{number:g}% could mean {number:g} or {number / 100:g}, a percentage or a "
+                "fraction. Write a plain number, or put % in the column's name."
+            )
+        return float(f"{number / divisor:.14g}")
+
+    def _percent_divisor(self, name: str, column: Column) -> float | None:
+        """1 where 62% means 62, 100 where it means 0.62, and None where nothing tells."""
+        table = self._table
+        if column.in_percent or _SAYS_PERCENT.search(name):
+            return 1
+        low, high = column.bounds or (0, float("inf"))
+        if high <= 1:
+            # 0.5% is within such bounds either way, but 62% only as a fraction.
+            percentages = filter(is_percentage, table.cells(column.index))
+            if any(table.number(cell, column.index) > 1 for cell in percentages):
+                return 100
+        if _SAYS_PERCENT.search(table.header[column.index] + table.units.get(column.index, "")):
+            return 1
+        # Bounds that no fraction can meet, or that end at 100 or leave some room for error.
+        return 1 if low > 1 or 100 <= high < 200 else None
+
+    def _label(self, column: Column, labels: Sequence[str], cell: Raw, planned: object) -> str:
+        """The label that a cell means, though a spreadsheet may have made 007 into 7."""
+        text = shown(cell)
+        if isinstance(cell, Percentage) and text not in labels:
+            text = f"{100 * cell:.14g}%"
+        if text == planned or (planned is None and text in labels):
+            return text
+        numbers = set(meanings(text).values())
+        as_number = (
+            [one for one in labels if numbers & set(meanings(one).values())] if numbers else []
+        )
+        if text in labels:
+            found = [text, str(planned)] if planned in as_number else [text]
+        else:
+            found = [one for one in labels if fold(one) == fold(text)] or as_number
+        if len(found) > 1:
+            raise ValueError(f"{text!r} could be {' or '.join(map(repr, found))}.")
+        if found and not self._is_other_substance(text, found[0], column.index):
+            return found[0]
+        if self._new_labels and len(text) <= MAX_LABEL_CHARS and text.isprintable():
+            return text
+        raise ValueError(f"{text[:60]!r} is not one of its values.{suggest(text, labels)}")
+
+    def _is_other_substance(self, text: str, label: str, column: int) -> bool:
+        """In a table that is not ours, CO beside Co is likelier another substance than a slip."""
+        if not self._new_labels or len(text) > 3:
+            return False
+        if column not in self._spellings:
+            self._spellings[column] = set(self._table.cells(column))
+        return label in self._spellings[column]
