@@ -3,9 +3,8 @@
 from typing import Any
 
 from evohedra.frozen import Frozen
+from evohedra.predictions import Calibrator, Predictions
 from evohedra_schemas.base import Point
-from evohedra_schemas.findings import Prediction
-from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job
 from evohedra_worker.arrays import Floats, unpack
 from evohedra_worker.population import Crowd
@@ -32,19 +31,6 @@ def emit_jobs(frozen: Frozen, generation: Generation) -> None:
     history.amend(advanced)
 
 
-def predictions(problem: Problem, forecasts: Floats) -> list[dict[str, Prediction]]:
-    """Forecasts of merits as predictions of the objectives, with their true signs."""
-
-    def prediction(sign: int, value: float, std: float, low: float, high: float) -> Prediction:
-        low, high = sorted((sign * low, sign * high))
-        return Prediction(mean=sign * value, std=std, low=low, high=high)
-
-    return [
-        {o.name: prediction(o.sign, *row) for o, row in zip(problem.objectives, rows, strict=False)}
-        for rows in forecasts.transpose(1, 2, 0).tolist()
-    ]
-
-
 def points(frozen: Frozen, rows: Floats) -> list[Point]:
     """Without the components that only earlier versions of the problem had."""
     names = list(frozen.written.columns)
@@ -53,8 +39,13 @@ def points(frozen: Frozen, rows: Floats) -> list[Point]:
 
 def _individuals(frozen: Frozen, generation: Generation) -> list[Individual]:
     assert generation.batch
-    chosen, forecasts = Crowd.of(generation.batch.chosen), generation.batch.forecasts
-    predicted = predictions(frozen.problem, unpack(forecasts)) if forecasts else [{}] * len(chosen)
+    chosen = Crowd.of(generation.batch.chosen)
+    unscaled: list[Predictions] = [{}] * len(chosen)
+    predicted = unscaled
+    if forecasts := generation.batch.forecasts:
+        calibrator = Calibrator(frozen)
+        unscaled = calibrator.unscaled(unpack(forecasts))
+        predicted = [calibrator.scaled(one) for one in unscaled]
     digits = max(3, len(str(len(chosen))))
     return [
         Individual(
@@ -68,6 +59,7 @@ def _individuals(frozen: Frozen, generation: Generation) -> list[Individual]:
                 dict.fromkeys(generation.parents[p] for p in chosen.parents[row] if p >= 0)
             ),
             predicted=predicted[row],
+            unscaled=unscaled[row],
         )
         for row, point in enumerate(points(frozen, chosen.points))
     ]

@@ -9,16 +9,16 @@ from evohedra.history import History
 from evohedra.runners.base import Runner
 from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.base import Point
-from evohedra_schemas.errors import ConflictError, InputError, refuse
+from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.findings import RuleBook, Screening
 from evohedra_schemas.messages import RulesTask, ScreenTask
+from evohedra_schemas.points import PointReader
 from evohedra_worker.arrays import pack
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
 
 MIN_RESULTS = 20
-MAX_RULE_ROWS = 600
 
 
 def dataset(history: History, objective: str | None = None) -> Dataset:
@@ -67,21 +67,17 @@ def screen(
 
 
 def rules(data: Dataset, runner: Runner, asked: Sequence[Point] = ()) -> RuleBook:
-    space, asked = (
-        space_of(data.problem),
-        [versions.restated(data.problem, point) for point in asked],
-    )
-    refuse(
-        (f"{name} needs a value." for point in asked for name in data.problem.missing(point)),
-        "Give a whole point.",
-    )
-    rows = np.unique(np.linspace(0, len(data.values) - 1, MAX_RULE_ROWS).round().astype(int))
+    asked = PointReader(data.problem).points(asked, "The rules were not asked.")
+    space = space_of(data.problem)
     task = RulesTask(
         problem=data.problem,
         generation=0,
         target=data.target,
-        points=pack(encode(space, [data.points[row] for row in rows])),
-        values=pack(np.array(data.values, float)[rows]),
+        points=pack(encode(space, data.points)),
+        values=pack(np.array(data.values, float)),
         asked=pack(encode(space, asked)),
     )
-    return runner.run([task])[0]
+    (book,) = runner.run([task])
+    (objective,) = (one for one in data.problem.objectives if one.name == data.target)
+    answers = (None if one is None else objective.within_range(one) for one in book.answers)
+    return book.model_copy(update={"answers": tuple(answers)})

@@ -1,19 +1,22 @@
 """Predictions from models that know every result so far, also those that no generation has seen."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evohedra import emission, versions
+from evohedra import emission, wording
 from evohedra.frozen import Frozen
 from evohedra.history import History, now
+from evohedra.predictions import Calibrator, Predictions
 from evohedra.runners.base import Runner
-from evohedra_schemas.base import Point
-from evohedra_schemas.errors import ConflictError, refuse
+from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast
 from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, Trained
+from evohedra_schemas.points import PointReader
+from evohedra_schemas.problem import Objective
 from evohedra_schemas.records import Generation
 from evohedra_schemas.search import GeneticSettings, ModelSettings
 from evohedra_worker.arrays import Floats, descending, distinct_rows, pack, unpack
@@ -65,34 +68,68 @@ class Outlook:
         )
         self.beliefs = frozen.beliefs([one.model for one in self.trained])
         self.surrogate = Surrogate(frozen.problem, self.beliefs)
+        self._calibrator = Calibrator(frozen)
 
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
-        problem = self.frozen.problem
-        refuse(
-            (f"point {n}: {text}" for n, p in enumerate(points, 1) for text in problem.mistakes(p)),
-            "Nothing was predicted.",
-        )
-        full: list[Point] = [
-            versions.restated(problem, {k: v for k, v in p.items() if v is not None})
-            for p in points
-        ]
-        refuse(
-            (
-                f"point {n}: {name} needs a value."
-                for n, p in enumerate(full, 1)
-                for name in problem.missing(p)
-            ),
-            "Nothing was predicted.",
-        )
-        predicted = emission.predictions(
-            problem, self.surrogate.forecast(encode(self.frozen.space, full))
-        )
+        whole = PointReader(self.frozen.problem).points(points, "Nothing was predicted.")
+        forecasts = self.surrogate.forecast(encode(self.frozen.space, whole))
         return [
-            Forecast(point=point, predicted=one) for point, one in zip(full, predicted, strict=True)
+            Forecast(point=point, predicted=predicted)
+            for point, predicted in zip(whole, self._calibrator.reported(forecasts), strict=True)
         ]
 
     def favourites(self, count: int) -> list[Forecast]:
-        """The allowed points that the models expect most of, measured or not."""
+        """The allowed points that the models expect most of, measured or not.
+
+        If none is predicted to meet the limits, it is the closest alone, with a warning.
+        """
+        frozen = self.frozen
+        points = self._candidates
+        forecasts = self.surrogate.forecast(points)
+        rows = descending(Goals(frozen.problem, forecasts.shape[2]).standing(forecasts[0]))
+        # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
+        rows = rows[distinct_rows(frozen.space.signatures(points[rows]))[0][:count]]
+        measured_keys = keys(frozen.space, frozen.points).tolist()
+        tags = {key: one.tag for key, one in zip(measured_keys, frozen.results, strict=True)}
+        found = [
+            Forecast(
+                point=point,
+                predicted=predicted,
+                id=tags.get(key),
+                warning=_warning(frozen.problem.objectives, predicted, outcomes),
+            )
+            for point, predicted, key, outcomes in zip(
+                emission.points(frozen, points[rows]),
+                self._calibrator.reported(forecasts[:, rows]),
+                keys(frozen.space, points[rows]).tolist(),
+                forecasts[0, rows],
+                strict=True,
+            )
+        ]
+        return [one for one in found if not one.warning] or found[:1]
+
+    def expected_gain(self, index: int) -> float | None:
+        """How much more of one goal the models expect of any point than of a measured one.
+
+        Both are predictions, so that a lucky measurement hides nothing. It is None unless there
+        are points of both kinds that are predicted to meet the limits.
+        """
+        objective = self.frozen.problem.objectives[index]
+        bests = []
+        for points in (self._candidates, self.surrogate.leaders):
+            outcomes = self.surrogate.forecast(points)[0]
+            goals = Goals(self.frozen.problem, outcomes.shape[1])
+            within = ((goals.low <= outcomes) & (outcomes <= goals.high)).all(1)
+            if not within.any():
+                return None
+            bests.append(float(outcomes[within, index].max()))
+        ceiling = max(objective.sign * end for end in objective.range or (-np.inf, np.inf))
+        anywhere, measured = (min(best, ceiling) for best in bests)
+        return max(anywhere - measured, 0)
+
+    @cached_property
+    def _candidates(self) -> Floats:
+        """The best measured points, and those that a generation would breed from them."""
         frozen, nothing = self.frozen, np.empty(0, np.uint64)
         common = {**frozen.header, "beliefs": self.beliefs, "taken": pack(nothing), "shared": {}}
         allot = AllotTask.model_validate(
@@ -109,23 +146,33 @@ class Outlook:
             [self.surrogate.leaders, *(unpack(crowd.points) for crowd in self._runner.run(tasks))]
         )
         points = points[allowed(frozen.space, points)]
-        return self._ranked(points[fresh(frozen.space, points, nothing)], count)
+        return points[fresh(frozen.space, points, nothing)]
 
-    def _ranked(self, points: Floats, count: int) -> list[Forecast]:
-        frozen, forecasts = self.frozen, self.surrogate.forecast(points)
-        rows = descending(Goals(frozen.problem, forecasts.shape[2]).standing(forecasts[0]))
-        # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
-        rows = rows[distinct_rows(frozen.space.signatures(points[rows]))[0][:count]]
-        measured = dict(
-            zip(keys(frozen.space, frozen.points).tolist(), frozen.results, strict=True)
+
+def _warning(
+    objectives: Sequence[Objective], predicted: Predictions, outcomes: Floats
+) -> str | None:
+    """What to say of the best point, if it falls short."""
+    shortfalls = []
+    for objective in objectives:
+        prediction = predicted.get(objective.name)
+        if objective.accepts(prediction.mean if prediction else None):
+            continue
+        if not prediction:
+            shortfalls.append(f"{objective.name} has not been measured yet")
+            continue
+        too_low = objective.min is not None and prediction.mean < objective.min
+        side, limit = ("below", objective.min) if too_low else ("above", objective.max)
+        shortfalls.append(
+            f"its {objective.name} is predicted to be {wording.figure(prediction.mean)}, "
+            f"{side} the limit of {limit:g}"
         )
-        predicted, hashes = (
-            emission.predictions(frozen.problem, forecasts[:, rows]),
-            keys(frozen.space, points[rows]).tolist(),
-        )
-        return [
-            Forecast(point=point, predicted=one, id=measured[key].tag if key in measured else None)
-            for point, one, key in zip(
-                emission.points(frozen, points[rows]), predicted, hashes, strict=True
-            )
-        ]
+    # The outcomes after the objectives say whether a point can be evaluated at all.
+    if (outcomes[len(objectives) :] < 0).any():
+        shortfalls.append("it is predicted to give no result")
+    if not shortfalls:
+        return None
+    return (
+        "No point is predicted to meet the limits. "
+        f"This one comes closest, but {' and '.join(shortfalls)}."
+    )

@@ -202,8 +202,8 @@ def rules(
     )
     if book.rules:
         print(
-            f"Made from {book.rows} results, with R² {book.r2:.2f} on them. "
-            f"The rules cover {book.rows - book.uncovered}."
+            f"Made from {book.rows:,} results, with R² {book.r2:.2f} on them. "
+            f"The rules cover {book.rows - book.uncovered:,}."
         )
     for answer in book.answers:
         print(

@@ -12,12 +12,16 @@ from evohedra_schemas.findings import Explanation
 from evohedra_schemas.records import Analysis
 
 SCREEN_GENERATIONS = 25
+METHOD = 2
+"""Raise it when an analysis changes its meaning, so that stored ones are not shown."""
 
 
 def stored(history: History) -> tuple[Analysis | None, bool]:
     """The last analysis, and whether it knows all that has happened."""
     last = history.store.one(Analysis, history.name, "latest")
-    return last, last is not None and (last.measurements, last.problem_version) == _basis(history)
+    if not last or last.method != METHOD:
+        return None, False
+    return last, (last.measurements, last.problem_version) == _basis(history)
 
 
 def refresh(history: History, runner: Runner) -> None:
@@ -26,7 +30,11 @@ def refresh(history: History, runner: Runner) -> None:
         return
     measurements, version = _basis(history)
     new = Analysis(
-        campaign=history.name, id="latest", measurements=measurements, problem_version=version
+        campaign=history.name,
+        id="latest",
+        measurements=measurements,
+        problem_version=version,
+        method=METHOD,
     )
     try:
         if any(result.values for result in history.results()):
@@ -43,8 +51,8 @@ def refresh(history: History, runner: Runner) -> None:
             )
     except TaskError as error:
         new = new.model_copy(update={"error": str(error)})
-    if last:
-        history.store.replace([new.model_copy(update={"version": last.version})])
+    if old := history.store.one(Analysis, history.name, "latest"):
+        history.store.replace([new.model_copy(update={"version": old.version})])
     else:
         history.store.insert([new])
 
@@ -75,6 +83,9 @@ def _explain(history: History, runner: Runner, outlook: Outlook, index: int) -> 
     return Explanation(
         objective=name,
         margin=outlook.surrogate.margins()[index],
+        expected_gain=outlook.expected_gain(index)
+        if frozen.problem.objectives[index].goal
+        else None,
         r2=r2,
         effects=tuple(
             effects(outlook, index, frozen.points[known], np.array(data.values), trusted=r2 > 0.1)

@@ -25,11 +25,11 @@ def effects(
     """Largest first. Those that need a model are left out unless it is `trusted`."""
     space, sign = outlook.frozen.space, outlook.frozen.problem.objectives[objective].sign
     found = [
-        _contrast(change, values[a], values[b])
-        for change, a, b in _groups(space, points)
+        _contrast(name, change, values[a], values[b])
+        for name, change, a, b in _groups(space, points)
         if min(a.sum(), b.sum()) >= MIN_GROUP
     ]
-    for change, before, after in _changes(space, points) if trusted else ():
+    for name, change, before, after in _changes(space, points) if trusted else ():
         rows = np.flatnonzero(allowed(space, after, as_made=True))
         if len(rows := rows[:: len(rows) // MAX_POINTS + 1]) >= MIN_GROUP:
             old, new = (
@@ -37,7 +37,8 @@ def effects(
             )
             found.append(
                 Effect(
-                    change=change,
+                    variable=name,
+                    change=f"{name}: {change}",
                     size=sign * float((new - old).mean()),
                     margin=None,
                     counts=(len(rows),),
@@ -46,7 +47,8 @@ def effects(
     return sorted(found, key=lambda effect: -abs(effect.size))
 
 
-def _groups(space: Space, points: Floats) -> Iterator[tuple[str, Bools, Bools]]:
+def _groups(space: Space, points: Floats) -> Iterator[tuple[str, str, Bools, Bools]]:
+    """Each: a variable, what is compared, and the rows on the two sides."""
     exists, parts = (
         space.exists(points),
         {column for blend in space.blends for column in blend.columns.tolist()},
@@ -56,23 +58,29 @@ def _groups(space: Space, points: Floats) -> Iterator[tuple[str, Bools, Bools]]:
         if isinstance(variable, Categorical):
             for position, label in enumerate(variable.values):
                 yield (
-                    f"{name}: {label} against the others",
+                    name,
+                    f"{label} against the others",
                     there & (values == position),
                     there & (values != position),
                 )
         elif column in parts or space.switched[column]:
-            yield f"{name}: present against absent", there & (values > 0), there & (values <= 0)
+            yield name, "present against absent", there & (values > 0), there & (values <= 0)
 
 
-def _contrast(change: str, a: Floats, b: Floats) -> Effect:
+def _contrast(name: str, change: str, a: Floats, b: Floats) -> Effect:
     error = np.sqrt(a.var(ddof=1) / len(a) + b.var(ddof=1) / len(b))
     margin = float(stdtrit(min(len(a), len(b)) - 1, 0.975) * error)
     return Effect(
-        change=change, size=float(a.mean() - b.mean()), margin=margin, counts=(len(a), len(b))
+        variable=name,
+        change=f"{name}: {change}",
+        size=float(a.mean() - b.mean()),
+        margin=margin,
+        counts=(len(a), len(b)),
     )
 
 
-def _changes(space: Space, points: Floats) -> Iterator[tuple[str, Floats, Floats]]:
+def _changes(space: Space, points: Floats) -> Iterator[tuple[str, str, Floats, Floats]]:
+    """Each: a variable, its change, and the points before and after it."""
     alone = np.array([not isinstance(variable, Categorical) for variable in space.variables])
     for blend in space.blends:
         alone[blend.columns] = False
@@ -82,7 +90,7 @@ def _changes(space: Space, points: Floats) -> Iterator[tuple[str, Floats, Floats
             after = before.copy()
             after[:, blend.columns] *= 1 - gain / (blend.total - before[:, column, None])
             after[:, column] = before[:, column] + gain
-            yield f"{space.names[column]}: {gain:g} more, traded for the rest", before, after
+            yield space.names[column], f"{gain:g} more, traded for the rest", before, after
     for column in np.flatnonzero(alone):
         there = points[space.exists(points)[:, column]]
         # In two halves, or an optimum in the middle would look like no effect.
@@ -95,4 +103,4 @@ def _changes(space: Space, points: Floats) -> Iterator[tuple[str, Floats, Floats
         for low, high in itertools.pairwise(marks):
             before, after = there.copy(), there.copy()
             before[:, column], after[:, column] = low, high
-            yield f"{space.names[column]}: from {low:.4g} to {high:.4g}", before, after
+            yield space.names[column], f"from {low:.4g} to {high:.4g}", before, after

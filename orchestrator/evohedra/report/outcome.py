@@ -15,6 +15,9 @@ from evohedra_schemas.records import Measurement
 
 Groups = Sequence[Sequence[Measurement]]
 
+NEGLIGIBLE = 0.05
+"""Even without noise, a gain below this share of the results' standard deviation is no progress."""
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -74,7 +77,14 @@ def pareto(
     return charts.figure(traces, x, y)
 
 
-def progress(goal: Objective, results: Sequence[Measurement], groups: Groups) -> Progress:
+def progress(
+    goal: Objective,
+    results: Sequence[Measurement],
+    groups: Groups,
+    noise: float | None,
+    expected_gain: float | None,
+) -> Progress:
+    """`noise` is half of a 95 % interval for one measurement. Either of the last may be unknown."""
     trials = [result for result in results if not result.imported]
     rows = [row for row, result in enumerate(trials) if goal.name in result.values]
     if not rows:
@@ -118,7 +128,7 @@ def progress(goal: Objective, results: Sequence[Measurement], groups: Groups) ->
     ]
     return Progress(
         goal.name,
-        _verdict(best, values, ends),
+        _verdict(best, values, ends, noise, expected_gain),
         charts.figure(traces, "real evaluations", goal.name),
     )
 
@@ -131,19 +141,44 @@ def _ends(generation: np.ndarray, least: int) -> list[int]:
     return ends[1:]
 
 
-def _verdict(best: np.ndarray, values: np.ndarray, ends: list[int]) -> str:
+def _verdict(
+    best: np.ndarray,
+    values: np.ndarray,
+    ends: list[int],
+    noise: float | None,
+    expected_gain: float | None,
+) -> str:
+    """Sets the gain of the last two batches, and the gain that is expected, against the noise."""
     if not np.isfinite(best[-1]):
         return "No result is within the rules and limits yet."
     if len(ends) < 3:
         return "Too early: it takes three batches to tell."
-    before, recent = best[ends[-3] - 1], len(values) - ends[-3]
+    recent = values[ends[-3] :]
+    lately = f"the last {len(recent):,} evaluations"
+    before = best[ends[-3] - 1]
     if not np.isfinite(before):
-        return f"Yes. The first result within the limits came in the last {recent:,} evaluations."
-    if (gain := best[-1] - before) > 0.05 * values.std():
-        return f"Yes. The best improved by {gain:.3g} over the last {recent:,} evaluations."
-    if gain > 0:
-        return f"Hardly. The best improved by only {gain:.3g} over the last {recent:,} evaluations."
-    return (
-        f"Not lately. The last {int((best == best[-1]).sum()) - 1:,} evaluations brought nothing "
-        "better."
-    )
+        return f"Yes. The first result within the limits came in {lately}."
+
+    gain = best[-1] - before
+    negligible = NEGLIGIBLE * values.std()
+    # Noise that is not known can be as large as the whole scatter of the recent results.
+    threshold = max(negligible, 1.96 * recent.std() if noise is None else noise)
+    improved = f"The best improved by {gain:.3g} over {lately}"
+    if gain > threshold:
+        answer, reason = "Yes", f"{improved}."
+    elif gain <= 0:
+        fruitless = int((best == best[-1]).sum()) - 1
+        answer, reason = "Not lately", f"The last {fruitless:,} evaluations brought nothing better."
+    elif noise is not None and gain <= noise:
+        answer, reason = "Hardly", f"{improved}, which is within the noise of ± {noise:.2g}."
+    elif gain <= negligible:
+        answer, reason = "Hardly", f"{improved}, which is very little."
+    else:
+        answer, reason = "Perhaps", f"{improved}, but the noise is not known yet."
+
+    if expected_gain is None:
+        return f"{answer}. {reason}"
+    if expected_gain <= threshold:
+        return f"{answer}. {reason} The model expects no clearly better recipe."
+    answer += "" if answer == "Yes" else ", but more may come"
+    return f"{answer}. {reason} The model expects a further gain of about {expected_gain:.2g}."

@@ -55,6 +55,11 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
     modelled = {
         one.objective: one.margin for one in (slow.explanations if slow else ()) if one.margin
     }
+    # A few replicates give a very wide margin, so for progress the model's noise comes first.
+    noises = replicated | modelled
+    expected_gains = {
+        one.objective: one.expected_gain for one in (slow.explanations if slow and current else ())
+    }
     return render(
         "campaign.html",
         live=live,
@@ -68,7 +73,12 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
         margins=modelled | replicated,
         replicated=bool(replicated),
         pareto=outcome.pareto(problem, results, front),
-        progress=[outcome.progress(goal, results, groups) for goal in problem.goals],
+        progress=[
+            outcome.progress(
+                goal, results, groups, noises.get(goal.name), expected_gains.get(goal.name)
+            )
+            for goal in problem.goals
+        ],
         trust=[
             trust.trust(objective.name, results, individuals) for objective in problem.objectives
         ],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evohedra.calibration import predicted_trials
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, PALE, Figure
 from evohedra_schemas.records import Individual, Measurement
@@ -32,13 +33,12 @@ def trust(
         np.array([r.values[name] for r in known]),
         np.array([r.generation for r in known]),
     )
-    # A prediction for the planned point says nothing of one that was dosed differently.
+    tested = {trial.result.id for trial in predicted_trials(name, known, individuals)}
     rows = [
-        i
-        for i, r in enumerate(known)
-        if (one := individuals.get(r.individual)) and name in one.predicted and one.point == r.point
+        row
+        for row, result in enumerate(known)
+        if result.id in tested and result.generation > generation[0]
     ]
-    rows = [row for row in rows if generation[row] > generation[0]]
     if len(rows) < MIN_PAIRS:
         return Trust(
             name,

@@ -13,7 +13,14 @@ from evohedra_worker.models.base import Input
 from evohedra_worker.models.choice import attempt, split
 from evohedra_worker.models.fitted import Predictor
 from evohedra_worker.models.fuzzy.model import RuleSystem
-from evohedra_worker.space.layout import space_of
+from evohedra_worker.models.fuzzy.reading import covered_by_any
+from evohedra_worker.models.warp import to_table
+from evohedra_worker.space.layout import Space, space_of
+
+MAX_RULES = 10
+"""More would not be read."""
+MAX_RULE_ROWS = 600
+"""Rules are learned from so many evenly spaced results, for speed, and counted on all."""
 
 
 def fit(task: FitTask, rng: Rng) -> Assessment:
@@ -37,9 +44,12 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
     space = space_of(task.problem)
     table = features.table(space, unpack(task.points), unpack(task.values))
     screen = screening.Screen(table, task.classes, rng)
-    chosen = screen.select(task.penalty, rng, task.generations)
+    screen.select(task.penalty, rng, task.generations)
     penalties = sorted({*screening.PENALTIES, task.penalty}, reverse=True)
-    tiers = zip(penalties, screening.tiers(screen.sweep(penalties)), strict=True)
+    selections = screen.sweep(penalties)
+    # The sweep may find a better mask than the GA did, and the tiers must agree with the answer.
+    chosen = selections[penalties.index(task.penalty)]
+    tiers = zip(penalties, screening.tiers(selections), strict=True)
     sampled = f"{screening.MAX_ROWS} of the {len(table.y):,} rows were used, drawn at random"
     return Screening(
         target=task.target,
@@ -57,25 +67,46 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
 
 
 def rules(task: RulesTask, rng: Rng) -> RuleBook:
-    space, values = space_of(task.problem), unpack(task.values)
-    table = features.table(space, unpack(task.points), values)
-    trial = attempt(
-        Fuzzy(max_rules=10), table, np.empty((0, len(values)), np.int64), ModelSettings(), rng
-    )
-    predictor, asked = trial.predictor, features.features(space, unpack(task.asked))
+    space = space_of(task.problem)
+    points = unpack(task.points)
+    values = unpack(task.values)
+    sample = np.unique(np.linspace(0, len(values) - 1, MAX_RULE_ROWS).round().astype(int))
+    table = features.table(space, points[sample], values[sample])
+    no_folds = np.empty((0, len(sample)), np.int64)
+    predictor = attempt(Fuzzy(max_rules=MAX_RULES), table, no_folds, ModelSettings(), rng).predictor
     system = predictor.model
     assert isinstance(system, RuleSystem)
-    answers = zip(predictor.forecast(asked)[0].tolist(), system.covers(asked), strict=True)
+
+    columns = np.c_[_user_columns(space, points), values]
+    output = Input(task.target, None, predictor.in_units)
+    readable = system.readable_rules(features.named(space), output, columns)
+    errors = predictor.forecast(features.features(space, points))[0] - values
+
+    asked = unpack(task.asked)
+    x = features.features(space, asked)
+    # Tuning moves the ranges a little, so a printed rule may reach where no tuned one does.
+    untuned = to_table(predictor.warp, system.untuned(x))
+    answers = np.where(system.covers(x), predictor.forecast(x)[0], untuned).tolist()
+    covered = covered_by_any(readable, _user_columns(space, asked))
     return RuleBook(
         target=task.target,
-        rules=tuple(
-            system.rules(features.named(space), Input(task.target, None, predictor.in_units))
-        ),
+        rules=tuple(rule.counted(columns) for rule in readable),
         rows=len(values),
-        uncovered=int((~system.covers(table.x)).sum()),
-        r2=1 - trial.score.mse / values.var() if values.var() else None,
-        answers=tuple(value if covered else None for value, covered in answers),
+        uncovered=int((~covered_by_any(readable, columns)).sum()),
+        r2=1 - np.mean(errors**2) / values.var() if values.var() else None,
+        answers=tuple(
+            answer if inside else None for answer, inside in zip(answers, covered, strict=True)
+        ),
     )
+
+
+def _user_columns(space: Space, points: Floats) -> Floats:
+    """A column for each of a model's inputs, as `fuzzy.reading` wants them."""
+    source = features.sources(space)
+    # A component that cannot be there is absent. Any other such variable has no value.
+    amounts = np.where(space.exists(points) | space.switched, points, np.nan)[:, source]
+    is_label = [subject.label is not None for subject in features.named(space)]
+    return np.where(is_label, features.features(space, points) > 0, amounts)
 
 
 def _uncovered(predictor: Predictor, x: Floats) -> list[str]:

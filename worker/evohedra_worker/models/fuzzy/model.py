@@ -3,11 +3,10 @@
 import numpy as np
 
 from evohedra_schemas.families import Fuzzy
-from evohedra_schemas.findings import FuzzyRule
-from evohedra_worker.arrays import Bools, Floats, Rng
+from evohedra_worker.arrays import Bools, Floats, Rng, descending
 from evohedra_worker.models.base import Input, State, Table
 from evohedra_worker.models.ensemble import Ensemble
-from evohedra_worker.models.fuzzy import refinement
+from evohedra_worker.models.fuzzy import reading, refinement
 from evohedra_worker.models.fuzzy import rules as fuzzy
 from evohedra_worker.models.fuzzy.generation import Examples, generate
 from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, PRESENT, Rules
@@ -15,11 +14,6 @@ from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, PRESENT, Rules
 STAGES = ("generation", "simplification", "weighting", "tuning")
 READABLE = STAGES.index("weighting")
 """Tuning gives up the terms' plain meaning, so the rules are read as they were before it."""
-WORDS = {
-    3: ["low", "medium", "high"],
-    5: ["very low", "low", "medium", "high", "very high"],
-    7: ["lowest", "very low", "low", "medium", "high", "very high", "highest"],
-}
 
 
 class RuleSystem(Ensemble[Fuzzy]):
@@ -45,15 +39,12 @@ class RuleSystem(Ensemble[Fuzzy]):
                     "weights": weights,
                 }
                 state |= {f"{member}.{stage}.{name}": array for name, array in parts.items()}
-        conditions, conclusion = examples.degrees(stages[READABLE][0])
-        confidence = np.minimum(conditions, conclusion).sum(1) / conditions.sum(1).clip(1e-9)
         return state | {
             "optional": table.optional * 1.0,
             "x": x,
             "y": y,
             "rows": rows * 1.0,
             "weights": np.r_[weights, 1.0][None],
-            "quality": np.c_[(conditions >= fuzzy.FIRES).mean(1), confidence].astype(float),
         }
 
     def outputs(self, x: Floats) -> Floats:
@@ -69,30 +60,42 @@ class RuleSystem(Ensemble[Fuzzy]):
         """Where no rule fires it gives only the mean, as doubtful as the data are spread."""
         return self.infer(len(self.state["rows"]) - 1, len(STAGES) - 1, self.scaled(x))[1] > 1e-9
 
-    def rules(self, inputs: list[Input], output: Input) -> list[FuzzyRule]:
-        """Each rule in words, the highest outcomes first."""
+    def readable_rules(
+        self, inputs: list[Input], output: Input, columns: Floats
+    ) -> list[reading.ReadableRule]:
+        """Each rule in words, the highest outcomes first. `reading` describes the columns."""
         rules, weights = self._base(len(self.state["rows"]) - 1, READABLE)
-        varying = np.flatnonzero(self.state["span"] > 0)
-        worded = []
-        for terms, triangles, (coverage, confidence), weight in zip(
-            rules.terms, rules.triangles, self.state["quality"], weights, strict=True
-        ):
-            conditions = []
-            for term, triangle, column in zip(terms, triangles, varying, strict=False):
-                if term != ANY:
-                    peak = self.state["low"][column] + self.state["span"][column] * np.clip(
-                        triangle[1], 0, 1
-                    )
-                    conditions.append(self._phrase(inputs[column], int(term), peak))
-            peak = self.state["range"] @ [1, np.clip(triangles[-1].mean(), 0, 1)]
-            text = f"IF {' AND '.join(conditions)} THEN {self._phrase(output, terms[-1], peak)}"
-            worded.append(
-                (
-                    peak,
-                    FuzzyRule(text=text, coverage=coverage, confidence=confidence, weight=weight),
-                )
+        # A rule has a term for each input that varies, and then one for the output.
+        used = np.r_[np.flatnonzero(self.state["span"] > 0), len(inputs)]
+        lows = np.r_[self.state["low"], self.state["range"][0]]
+        spans = np.r_[self.state["span"], self.state["range"][1]]
+        optional = np.r_[self.state["optional"] > 0, False]
+        subjects = [*inputs, output]
+
+        def statement(place: int, term: int, triangle: Floats) -> reading.Statement:
+            column = int(used[place])
+            if term in (ABSENT, PRESENT):
+                return reading.crisp_statement(subjects[column], column, term)
+            # An amount that is "low" is still there.
+            values = columns[:, column]
+            values = values[values > 0 if optional[place] else ~np.isnan(values)]
+            ends = lows[column] + spans[column] * reading.firing_range(triangle).clip(0, 1)
+            word = reading.WORDS[self.architecture.terms][term]
+            return reading.range_statement(subjects[column], column, word, ends, values)
+
+        readable = []
+        for row in descending(rules.triangles[:, -1].mean(1)):
+            *conditions, conclusion = (
+                statement(place, term, rules.triangles[row, place])
+                for place, term in enumerate(rules.terms[row].tolist())
+                if term != ANY
             )
-        return [rule for _, rule in sorted(worded, key=lambda pair: -pair[0])]
+            readable.append(reading.ReadableRule(conditions, conclusion, float(weights[row])))
+        return readable
+
+    def untuned(self, x: Floats) -> Floats:
+        """What the rules give as they are printed."""
+        return self.infer(len(self.state["rows"]) - 1, READABLE, self.scaled(x))[0]
 
     def stage_errors(self) -> list[tuple[int, float, float | None]]:
         """After each stage: the number of rules, the training MSE and the held-out MSE."""
@@ -109,7 +112,9 @@ class RuleSystem(Ensemble[Fuzzy]):
 
     def describe(self, inputs: list[Input], output: Input) -> list[str]:
         unit = (output.in_units(1) - output.in_units(0)) ** 2
-        lines = [str(rule) for rule in self.rules(inputs, output)]
+        columns = self._training_columns(inputs, output)
+        rules = self.readable_rules(inputs, output, columns)
+        lines = [str(rule.counted(columns)) for rule in rules]
         for name, (count, training, held_out) in zip(STAGES, self.stage_errors(), strict=True):
             checked = "" if held_out is None else f", CV MSE {unit * held_out:.6g}"
             lines.append(
@@ -117,15 +122,13 @@ class RuleSystem(Ensemble[Fuzzy]):
             )
         return lines
 
-    def _phrase(self, subject: Input, term: int, peak: float) -> str:
-        if subject.label is not None:
-            return f"{subject.name} is {'not ' * (term == ABSENT)}{subject.label}"
-        if term in (ABSENT, PRESENT):
-            return f"{subject.name} is {'absent' if term == ABSENT else 'present'}"
-        return (
-            f"{subject.name} is {WORDS[self.architecture.terms][term]} (about "
-            f"{float(f'{subject.in_units(peak):.3g}'):g})"
-        )
+    def _training_columns(self, inputs: list[Input], output: Input) -> Floats:
+        """The rows that it learned from, back in the user's units."""
+        varies = self.state["span"] > 0
+        x = np.tile(self.state["low"], (len(self.state["y"]), 1))
+        x[:, varies] += self.state["span"][varies] * (self.state["x"] + 1) / 2
+        pairs = zip([*inputs, output], [*x.T, self.state["y"]], strict=True)
+        return np.column_stack([reading.user_column(*pair) for pair in pairs])
 
     def _base(self, member: int, stage: int) -> tuple[Rules, Floats]:
         terms, triangles, weights = (

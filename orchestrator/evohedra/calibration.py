@@ -1,0 +1,135 @@
+"""Widens a model's 95 % intervals so that they hold 95 % of later results.
+
+A model's own intervals are too narrow where it matters, because the search goes to the points of
+which the model is most hopeful, and those are the ones that it is most often wrong about. Two steps
+mend that, each on the two sides of an interval apart, so that a skewed interval stays skewed:
+
+1. An allowance for extrapolation. A prediction beyond nearly all results rests on a trend that no
+   result has tested. It gets an extra error in proportion to the results' spread, which fades as
+   batches test the model.
+2. A conformal factor. Each earlier prediction has a score: its error as a multiple of its own
+   interval's half-width, after step 1. The factor is the 95 % quantile of the latest scores, as in
+   split conformal prediction (Lei et al., JASA 113, 2018). While scores are few, it is drawn toward
+   the factor that campaigns usually need.
+
+Only what is reported is calibrated; the search uses the models as they are. All values here are in
+the objective's own units and sign. `benchmarks/intervals.py` measures the outcome.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evohedra_schemas.findings import Prediction
+from evohedra_schemas.problem import Objective
+from evohedra_schemas.records import Individual, Measurement
+
+LEVEL = 0.95
+NORMAL_WIDTH = 2 * 1.96
+"""The width of a normal distribution's 95 % interval, in standard deviations."""
+
+# The constants below were tuned for the narrowest intervals that hold on every benchmark.
+EXTRAPOLATION = 0.8
+"""The allowance for a prediction beyond all results, as a share of their interquartile range."""
+EXTRAPOLATION_POWER = 8
+"""Keeps the allowance to the extremes: a prediction above 90 % of the results gets a sixth."""
+MAX_ALLOWANCE = 6
+"""It multiplies a side by at most this, or a precise model would be drowned by a wide spread."""
+USUAL_FACTOR = 1.7
+USUAL_FACTOR_WEIGHT = 20
+"""The usual factor counts for as much as this many scores."""
+RECENT_SCORES = 30
+"""Older scores are of a model that knew less. The last batch always counts whole."""
+FACTOR_LIMITS = (1, 5)
+"""Scores come only from where the search went, so they never narrow an interval. Nor may a few
+wild results widen it without end."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A result, and the individual that predicted it in advance."""
+
+    result: Measurement
+    individual: Individual
+
+
+def predicted_trials(
+    name: str, results: Sequence[Measurement], individuals: Mapping[str, Individual]
+) -> list[Trial]:
+    """The results of one objective that put a prediction to the test, in their own order."""
+    trials = []
+    for result in results:
+        individual = individuals.get(result.individual)
+        if not individual or name not in individual.predicted or name not in result.values:
+            continue
+        # A prediction for the planned point says nothing of one that was dosed differently.
+        if individual.point == result.point:
+            trials.append(Trial(result, individual))
+    return trials
+
+
+class Calibration:
+    """For one objective, which must have a result."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        results: Sequence[Measurement],
+        individuals: Mapping[str, Individual],
+    ) -> None:
+        name = objective.name
+        trials = predicted_trials(name, results, individuals)
+        tested_batches = len({trial.individual.generation for trial in trials})
+        self._within_range = objective.within_range
+        self._values = np.sort([one.values[name] for one in results if name in one.values])
+        lower_quartile, upper_quartile = np.quantile(self._values, [0.25, 0.75]).tolist()
+        self._allowance = EXTRAPOLATION * (upper_quartile - lower_quartile) / (1 + tested_batches)
+        self._factor = _conformal_factor(name, trials)
+
+    def unscaled(self, mean: float, low: float, high: float) -> Prediction:
+        """Step 1, from the model's own prediction. Later scores are measured against this."""
+        share_below = np.searchsorted(self._values, mean) / len(self._values)
+        allowance = self._allowance * abs(2 * share_below - 1) ** EXTRAPOLATION_POWER
+        down, up = (
+            min(math.hypot(side, allowance), MAX_ALLOWANCE * side)
+            for side in (mean - low, high - mean)
+        )
+        # The sides move with the mean, or an interval past the range would shrink to a point.
+        mean = self._within_range(mean)
+        return _prediction(mean, mean - down, mean + up)
+
+    def scaled(self, unscaled: Prediction) -> Prediction:
+        """Step 2: the prediction that is reported."""
+        mean = unscaled.mean
+        low = mean - self._factor * (mean - unscaled.low)
+        high = mean + self._factor * (unscaled.high - mean)
+        return _prediction(mean, self._within_range(low), self._within_range(high))
+
+
+def _prediction(mean: float, low: float, high: float) -> Prediction:
+    return Prediction(mean=mean, std=(high - low) / NORMAL_WIDTH, low=low, high=high)
+
+
+def _conformal_factor(name: str, trials: Sequence[Trial]) -> float:
+    if not trials:
+        return USUAL_FACTOR
+    last_generation = trials[-1].individual.generation
+    last_batch = sum(trial.individual.generation == last_generation for trial in trials)
+    scores = [_score(name, trial) for trial in trials[-max(RECENT_SCORES, last_batch) :]]
+    # The next score is one of n + 1, so the quantile of the n known ones lies a little higher.
+    level = min(1, LEVEL * (len(scores) + 1) / len(scores))
+    learned = float(np.clip(np.quantile(scores, level), *FACTOR_LIMITS))
+    weight = len(trials) / (len(trials) + USUAL_FACTOR_WEIGHT)
+    return weight * learned + (1 - weight) * USUAL_FACTOR
+
+
+def _score(name: str, trial: Trial) -> float:
+    """0 for a perfect prediction, and 1 for a result on the end of the unscaled interval."""
+    # A prediction that was stored with no unscaled one beside it was never scaled.
+    prediction = trial.individual.unscaled.get(name, trial.individual.predicted[name])
+    error = trial.result.values[name] - prediction.mean
+    end = prediction.high if error > 0 else prediction.low
+    side = abs(end - prediction.mean)
+    return abs(error) / max(side, math.ulp(prediction.mean), 1e-150)
