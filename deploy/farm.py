@@ -149,6 +149,7 @@ def main():
         except OSError:
             raise SystemExit(f"Port {variables[name]} is in use. Set {name} to another.") from None
     farm = Farm(ROOT / ".farm", ROOT / ".env", **variables)
+    (farm.folder / "env").touch(mode=0o600)
     (farm.folder / "env").write_text(
         "".join(
             f"export {k}={shlex.quote(v)}\n"

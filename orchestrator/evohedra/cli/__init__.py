@@ -1,11 +1,13 @@
 """The command line."""
 
 import io
+import signal
 import sys
 from collections.abc import Callable
 
 import typer
 
+from evohedra import logs
 from evohedra.cli import campaigns, farm, keeping, learning, plates, problems, results, running
 from evohedra_schemas.errors import EvohedraError
 
@@ -55,8 +57,10 @@ for panel, commands in _PANELS.items():
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # As an exception, the signal lets each command close its store and remove its drafts.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         app()
     except EvohedraError as error:
-        print(error, file=sys.stderr)
+        print(logs.redact(str(error)), file=sys.stderr)
         sys.exit(1)

@@ -4,9 +4,9 @@ import logging
 import os
 import socket
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from typer import Exit, Option
 
@@ -48,22 +48,21 @@ def serve(
     """Drive all campaigns in the store, and serve the HTTP API."""
     from evohedra.http import app
 
-    listener, token = app.listen(host, port), tokens.server_token(token_file, create=True)
+    listener = app.listen(host, port)
+    token = tokens.server_token(token_file, create=True)
     # Without a broker every task goes to the pool, where it cannot slow the answers down.
-    service = Service(
-        open_store(store, create=True), open_runner(broker or LocalRunner(heavy_seconds=0))
-    )
-    logs.configure()
-    facts = {
-        "url": f"http://{host}:{listener.getsockname()[1]}",
-        "store": service.store.location,
-        "token_from": "EVOHEDRA_TOKEN" if os.environ.get("EVOHEDRA_TOKEN") else str(token_file),
-    }
-    logging.getLogger("evohedra").info("serving", extra=facts)
-    try:
-        app.serve(service, token, listener)
-    finally:
-        service.runner.close()
+    with (
+        closing(open_runner(broker or LocalRunner(heavy_seconds=0))) as runner,
+        closing(open_store(store, create=True)) as opened,
+    ):
+        logs.configure()
+        facts = {
+            "url": f"http://{host}:{listener.getsockname()[1]}",
+            "store": opened.location,
+            "token_from": "EVOHEDRA_TOKEN" if os.environ.get("EVOHEDRA_TOKEN") else str(token_file),
+        }
+        logging.getLogger("evohedra").info("serving", extra=facts)
+        app.serve(Service(opened, runner), token, listener)
 
 
 def worker(
@@ -158,15 +157,11 @@ def evaluate(
     ] = None,
 ) -> None:
     """Evaluate a server's jobs with a command or a Python function, until the campaign ends."""
-    from evohedra.evaluators.remote_desk import RemoteDesk
+    from evohedra.evaluators.remote_desk import RemoteDesk, is_loopback
 
     evaluator = Program.of(function, command)
     # The token of a server here must not be sent to one elsewhere unasked.
-    if not (
-        token_file
-        or os.environ.get("EVOHEDRA_TOKEN")
-        or urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-    ):
+    if not (is_loopback(url) or token_file or os.environ.get("EVOHEDRA_TOKEN")):
         raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
 
     def show(outcome: Outcome) -> None:

@@ -21,7 +21,9 @@ from typing import IO, Any
 
 import psutil
 
-TAIL_BYTES = 2**20
+MAX_ANSWER_BYTES = 2**26
+"""The longest last line that a command may print."""
+BLOCK_BYTES = 2**16
 
 
 class CommandFailed(Exception):
@@ -47,10 +49,10 @@ def run_command(command: str, point: object) -> object:
         code = subprocess.run(
             command, shell=True, input=text.encode(), stdout=out, stderr=err
         ).returncode
-        printed, complaint = _tail(out), _tail(err)
-    if code:
-        raise CommandFailed(f"exit code {code}: {(complaint or printed)[-1500:]}".rstrip(": "))
-    last = printed.rpartition("\n")[2]
+        if code:
+            complaint = _tail(err) or _tail(out)
+            raise CommandFailed(f"exit code {code}: {complaint[-1500:]}".rstrip(": "))
+        last = _last_line(out)
     try:
         return json.loads(last)
     except (ValueError, RecursionError):
@@ -112,8 +114,19 @@ def _plain(value: Any) -> object:
 
 
 def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
+    file.seek(max(0, file.seek(0, os.SEEK_END) - BLOCK_BYTES))
     return file.read().decode(errors="replace").strip()
+
+
+def _last_line(file: IO[bytes]) -> str:
+    """The last line that is not blank. Only as much of the file is read as it takes."""
+    length = file.seek(0, os.SEEK_END)
+    for size in (BLOCK_BYTES, MAX_ANSWER_BYTES + BLOCK_BYTES):
+        file.seek(max(0, length - size))
+        _, newline, line = file.read().rstrip().rpartition(b"\n")
+        if newline or size >= length:
+            return line.decode(errors="replace")
+    raise CommandFailed(f"its last line is too long: the limit is {MAX_ANSWER_BYTES // 2**20} MiB")
 
 
 if __name__ == "__main__":

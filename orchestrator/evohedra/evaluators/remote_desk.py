@@ -2,8 +2,8 @@
 
 import contextlib
 import hashlib
+import ipaddress
 import logging
-import os
 import time
 import uuid
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
+from evohedra.files import replacing
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import EvaluatorError, InputError
 from evohedra_schemas.exchange import Offer, Outcome
@@ -20,20 +21,47 @@ from evohedra_schemas.http import LeaseRequest, Release, Renewal, Results
 log = logging.getLogger("evohedra")
 
 
+def is_loopback(url: str) -> bool:
+    """Whether a server's URL names this machine. Raises InputError if it is not such a URL."""
+    host = _host(url)
+    try:
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _host(url: str) -> str:
+    with contextlib.suppress(httpx.InvalidURL, ValueError):
+        parts = httpx.URL(url)
+        if parts.scheme in ("http", "https") and parts.host and not set(url) & set("@?#"):
+            return parts.host
+    # Nothing is quoted, because any part of a mistyped URL may be a password.
+    raise InputError(
+        "This is not a server's URL, such as http://127.0.0.1:8000. It takes no password and no "
+        "options: the token goes in EVOHEDRA_TOKEN or --token-file."
+    )
+
+
 class RemoteDesk:
     """An outcome waits in the outbox folder until the server has acknowledged it."""
 
     def __init__(self, url: str, name: str, token: str, outbox: Path) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise InputError(f"{url!r} is not a server's URL, such as http://127.0.0.1:8000.")
+        direct = is_loopback(url)
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("The token has a line break or an unusual character. Copy it again.")
         base = f"{url.rstrip('/')}/v1/campaigns/{quote(name)}/"
         self._client = httpx.Client(
-            base_url=base, headers={"Authorization": f"Bearer {token}"}, timeout=60
+            base_url=base,
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=60,
+            # With a transport of its own, the client takes no proxy from the environment.
+            transport=httpx.HTTPTransport() if direct else None,
         )
         self._outbox = outbox / hashlib.sha256(base.encode()).hexdigest()[:16]
         self._away = False
         try:
-            self._outbox.mkdir(parents=True, exist_ok=True)
+            self._outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{outbox}: {error.strerror}. Give another --outbox.") from None
         for path in sorted(self._outbox.glob("*.json")):
@@ -55,12 +83,13 @@ class RemoteDesk:
             self._post("leases/release", Release(lease=lease, ids=tuple(ids)))
 
     def report(self, outcome: Outcome) -> None:
-        draft = self._outbox / f"{uuid.uuid4().hex}.part"
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(outcome.model_dump_json())
-            file.flush()
-            os.fsync(file.fileno())
-        self._deliver(outcome, draft.replace(draft.with_suffix(".json")))
+        path = self._outbox / f"{uuid.uuid4().hex}.json"
+        try:
+            with replacing(path, mode=0o600) as file:
+                file.write(outcome.model_dump_json().encode())
+        except InputError as error:  # The disk may be full, and the server can still take it.
+            log.warning("%s Until it is sent, this is only in memory: %s", error, outcome)
+        self._deliver(outcome, path)
 
     def _deliver(self, outcome: Outcome, path: Path) -> None:
         if self._insist("results", Results(results=(outcome,))).status_code == 409:

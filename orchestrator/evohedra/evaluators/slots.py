@@ -15,7 +15,21 @@ from evohedra.evaluators import child
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import EvaluatorError, InputError
 
-_SECRETS = ("EVOHEDRA_TOKEN", "EVOHEDRA_STORE", "EVOHEDRA_BROKER")
+_SECRETS = {
+    "EVOHEDRA_TOKEN",
+    "EVOHEDRA_STORE",
+    "EVOHEDRA_BROKER",
+    "EVOHEDRA_FLOWER_PASSWORD",
+    "FLOWER_BASIC_AUTH",
+    # From the farm's .env file, and from its services in docker-compose.yml.
+    "EVALUATOR_TOKEN",
+    "FLOWER_PASSWORD",
+    "MONGO_PASSWORD",
+    "REDIS_PASSWORD",
+    "MONGO_INITDB_ROOT_PASSWORD",
+    "REDISCLI_AUTH",
+}
+"""Variables that a simulator does not inherit."""
 
 Function = Callable[[dict[str, Any]], object]
 

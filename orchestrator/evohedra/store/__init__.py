@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
+from evohedra.store import locations
 from evohedra.store.base import Store
 from evohedra.store.sqlite import SqliteStore
-from evohedra_schemas.errors import InputError, NotFoundError
+from evohedra_schemas.errors import NotFoundError, StoreError
 
 Location = str | os.PathLike[str] | Store | None
 
@@ -15,15 +16,16 @@ def open_store(location: Location = None, create: bool = False) -> Store:
     if isinstance(location, Store):
         return location
     text = os.fspath(location or os.environ.get("EVOHEDRA_STORE") or "evohedra.db")
-    if text.startswith(("mongodb://", "mongodb+srv://")):
+    if text.strip().startswith(locations.MONGO_SCHEMES):
         from evohedra.store.mongo import MongoStore
 
-        return MongoStore(text)
-    if "://" in text:
-        raise InputError(
-            f"A store is a file or a mongodb:// URL, not {text.partition('://')[0]}://."
-        )
+        return MongoStore(text.strip())
+    # Unlike Path.is_file, this raises nothing for a long name, which the error would quote.
+    if locations.looks_like_url(text) and not os.path.isfile(text):  # noqa: PTH113
+        raise locations.invalid_url()
     path = Path(text).expanduser()
-    if not (create or path.exists()):
+    if not create and not path.exists():
         raise NotFoundError(f"There is no store at {path}. Create a campaign, or name the store.")
+    if not create and not path.stat().st_size:
+        raise StoreError(f"{path} is empty: it is damaged, or never held a campaign.")
     return SqliteStore(path)

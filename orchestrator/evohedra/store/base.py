@@ -1,12 +1,10 @@
 """The store interface. It keeps records and knows no business rules."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
-from evohedra_schemas.errors import StoreError
-from evohedra_schemas.records import FORMAT, CampaignRecord, Record
+from evohedra_schemas.records import Record
 
 R = TypeVar("R", bound=Record)
 
@@ -59,20 +57,14 @@ class Store(ABC):
     def campaigns(self, state: str | None = None) -> list[str]: ...
 
     @abstractmethod
+    def verify(self) -> None:
+        """Looks for damage that reading records would not show. It may read the whole store."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def one(self, kind: type[R], campaign: str, id: str) -> R | None:
         return self.get(kind, campaign, [id]).get(id)
-
-
-def parse(kind: type[R], body: str) -> R:
-    """Records are JSON text, so both stores hold the same and no user's name is a key."""
-    if kind is CampaignRecord and (data := json.loads(body))["format"] > FORMAT:
-        raise StoreError(
-            f"The campaign {data['id']!r} is stored in format {data['format']}, and this Evohedra "
-            f"reads up to {FORMAT}. Upgrade Evohedra."
-        )
-    return kind.model_validate_json(body)
 
 
 def bumped(record: R) -> R:

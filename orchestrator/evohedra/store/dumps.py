@@ -3,41 +3,43 @@
 Each line is a kind and a record as JSON. The last line holds the SHA-256 of all before it.
 """
 
+import contextlib
 import hashlib
 import itertools
-import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
-from pydantic import ValidationError
-
+from evohedra.files import replacing
 from evohedra.history import History
-from evohedra.store.base import Store, parse
+from evohedra.store.base import Store
+from evohedra.store.encoding import parse
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.records import KINDS, CampaignRecord, Record
 
 _MAGIC = b"evohedra dump\n"
-_MAX_LINE_BYTES = 2**27
+_MAX_LINE_BYTES = 2**32
+"""Above the largest record, which is a campaign with all the versions that it may have."""
 _CHUNK = 5000
+
+
+class _Overtaken(Exception):
+    """The campaign moved on during a dump, which may hold only part of a generation."""
 
 
 def dump(history: History, path: Path) -> None:
     """Safe on a running campaign. An earlier dump at the path is replaced only by a whole one."""
     history.campaign()
-    draft = path.with_name(f"{path.name}.part")
-    try:
-        if path.is_file() and path.stat().st_size and not _is_dump(path):
-            raise ConflictError(f"{path} exists and is not a dump. Choose another file.")
-        while True:
+    history.store.verify()
+    while True:
+        with contextlib.suppress(_Overtaken), replacing(path, mode=0o600) as file:
+            if path.is_file() and path.stat().st_size and not _is_dump(path):
+                raise ConflictError(f"{path} exists and is not a dump. Choose another file.")
             before = _progress(history)
-            _write(history, draft)
-            if _progress(history) == before:  # Otherwise it may hold part of a generation.
-                draft.replace(path)
-                return
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+            _write(history, file)
+            if _progress(history) != before:
+                raise _Overtaken
+            return
 
 
 def verify(path: Path) -> CampaignRecord:
@@ -64,22 +66,18 @@ def _progress(history: History) -> tuple[int, bool]:
     return number, upcoming is not None and upcoming.state == "emit"
 
 
-def _write(history: History, path: Path) -> None:
-    digest, store = hashlib.sha256(), history.store
-    with path.open("wb") as file:
-        file.write(_MAGIC)
-        for kind in KINDS:
-            ids = store.ids(kind, history.name)
-            for first in range(0, len(ids), _CHUNK):
-                for _, record in sorted(
-                    store.get(kind, history.name, ids[first : first + _CHUNK]).items()
-                ):
-                    line = f"{kind.kind} {record.model_dump_json()}\n".encode()
-                    digest.update(line)
-                    file.write(line)
-        file.write(f"end {digest.hexdigest()}\n".encode())
-        file.flush()
-        os.fsync(file.fileno())
+def _write(history: History, file: BinaryIO) -> None:
+    digest = hashlib.sha256()
+    file.write(_MAGIC)
+    for kind in KINDS:
+        ids = history.store.ids(kind, history.name)
+        for first in range(0, len(ids), _CHUNK):
+            records = history.store.get(kind, history.name, ids[first : first + _CHUNK])
+            for id in sorted(records):
+                line = f"{kind.kind} {records[id].model_dump_json()}\n".encode()
+                digest.update(line)
+                file.write(line)
+    file.write(f"end {digest.hexdigest()}\n".encode())
 
 
 def _is_dump(path: Path) -> bool:
@@ -104,6 +102,6 @@ def _records(path: Path) -> Iterator[Record]:
         raise InputError(f"{path}: {error.strerror}.") from None
     except InputError:
         raise
-    except (KeyError, ValueError, TypeError, ValidationError):
+    except (KeyError, ValueError, TypeError):
         pass  # Reported below, like a file that ends too soon.
     raise InputError(f"{path}: the dump is damaged or incomplete. Nothing was restored.")

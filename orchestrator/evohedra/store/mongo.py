@@ -1,19 +1,20 @@
 """The store in MongoDB: a collection for each kind of record."""
 
-import re
+import functools
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import pymongo
+import pymongo.uri_parser
 from pymongo.errors import BulkWriteError, PyMongoError
 
-from evohedra.store.base import R, Store, bumped, parse
-from evohedra_schemas.errors import InputError, StoreError
+from evohedra.store import locations
+from evohedra.store.base import R, Store, bumped
+from evohedra.store.chunks import Chunks, Document
+from evohedra.store.encoding import Codec, damaged
+from evohedra_schemas.errors import StoreError
 from evohedra_schemas.records import KINDS, CampaignRecord, Record
-
-Document = dict[str, Any]
 
 _DUPLICATE_KEY = 11000
 _IDS_PER_QUERY = 20_000
@@ -27,60 +28,75 @@ _INDEXES = {
 
 class MongoStore(Store):
     def __init__(self, url: str) -> None:
-        self.location = re.sub(r"//.*@", "//", url).partition("?")[0]
+        self.location = locations.mongo_location(url)
         try:
+            # The client would only warn of a bad option, and quote what may be a password.
+            pymongo.uri_parser.parse_uri(url, warn=False)
             # Without the journal, a killed mongod forgets writes that it had acknowledged.
             self._client: pymongo.MongoClient[Document] = pymongo.MongoClient(
                 url, journal=True, serverSelectionTimeoutMS=5000, socketTimeoutMS=120_000
             )
-        except (PyMongoError, ValueError):
-            raise InputError(
-                f"{self.location} is not a valid MongoDB URL. Percent-encode its password."
-            ) from None
-        self._db = self._client.get_default_database(
-            "evohedra", read_preference=pymongo.ReadPreference.PRIMARY
-        )
+            self._db = self._client.get_default_database(
+                "evohedra", read_preference=pymongo.ReadPreference.PRIMARY
+            )
+        except (PyMongoError, ValueError, TypeError, OSError):
+            raise locations.invalid_url() from None
+        self._codec = Codec(self)
+        self._chunks = Chunks(self._db["chunks"])
         self._indexed = False
 
     def insert(self, records: Sequence[R]) -> list[R]:
         if not records:
             return []
         with self._collection(type(records[0])) as collection:
+            documents = [self._document(record) for record in records]
+            refused = {}
             try:
-                collection.insert_many(map(_document, records), ordered=False)
-                return list(records)
+                collection.insert_many(documents, ordered=False)
             except BulkWriteError as error:
                 refused = {each["index"]: each["code"] for each in error.details["writeErrors"]}
                 if set(refused.values()) != {_DUPLICATE_KEY} or error.details["writeConcernErrors"]:
                     raise StoreError(f"{self.location}: a write was refused.") from error
-                return [record for index, record in enumerate(records) if index not in refused]
+            for index in refused:
+                self._chunks.discard(documents[index])
+        return [record for index, record in enumerate(records) if index not in refused]
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         if not records:
             return []
+        kind = type(records[0])
+        successors = {_key(record.campaign, record.id): bumped(record) for record in records}
         # A bulk write only counts its matches, so each write is signed to learn which they were.
-        writer, new = uuid.uuid4().hex, {_key(r.campaign, r.id): bumped(r) for r in records}
-        writes = [
-            pymongo.ReplaceOne(
-                {"_id": key, "version": r.version - 1}, _document(r) | {"writer": writer}
-            )
-            for key, r in new.items()
-        ]
-        with self._collection(type(records[0])) as collection:
+        signature = {"writer": uuid.uuid4().hex}
+        with self._collection(kind) as collection:
+            documents = {key: self._document(new) | signature for key, new in successors.items()}
+            writes = [
+                pymongo.ReplaceOne({"_id": key, "version": document["version"] - 1}, document)
+                for key, document in documents.items()
+            ]
             if not durable:
                 collection = collection.with_options(write_concern=pymongo.WriteConcern(1, j=False))
             matched = collection.bulk_write(writes, ordered=False).matched_count
-            if matched in (0, len(new)):
-                return list(new.values())[:matched]
-            won = set(collection.distinct("_id", {"_id": {"$in": list(new)}, "writer": writer}))
-        return [record for key, record in new.items() if key in won]
+            if matched in (0, len(documents)):
+                won = set(documents) if matched else set()
+            else:
+                won = {
+                    document["_id"]
+                    for query in _by_keys(list(documents))
+                    for document in collection.find(query | signature, ["_id"])
+                }
+            for key, document in documents.items():
+                if key in won:
+                    self._chunks.discard_earlier(kind.kind, document)
+                else:
+                    self._chunks.discard(document)
+        return [record for key, record in successors.items() if key in won]
 
     def get(self, kind: type[R], campaign: str, ids: Collection[str]) -> dict[str, R]:
-        keys, found = [_key(campaign, id) for id in ids], []
+        found = []
         with self._collection(kind) as collection:
-            for first in range(0, len(keys), _IDS_PER_QUERY):
-                query = {"_id": {"$in": keys[first : first + _IDS_PER_QUERY]}}
-                found += [parse(kind, document["body"]) for document in collection.find(query)]
+            for query in _by_keys([_key(campaign, id) for id in ids]):
+                found += self._read(kind, functools.partial(collection.find, query))
         return {record.id: record for record in found}
 
     def find(
@@ -97,13 +113,14 @@ class MongoStore(Store):
         filters = {"tag": tag, "state": among, "generation": generation}
         used = {field: value for field, value in filters.items() if value is not None}
         with self._collection(kind) as collection:
-            cursor = collection.find(
+            search = functools.partial(
+                collection.find,
                 {"campaign": campaign, **used},
                 sort=_ORDER,
                 limit=limit or 0,
                 hint=next(iter(used), "generation"),
             )
-            return [parse(kind, document["body"]) for document in cursor]
+            return self._read(kind, search)
 
     def ids(self, kind: type[Record], campaign: str) -> list[str]:
         prefix = _key(campaign, "")
@@ -128,8 +145,37 @@ class MongoStore(Store):
         with self._collection(CampaignRecord) as collection:
             return sorted(collection.distinct("campaign", {"state": state} if state else {}))
 
+    def verify(self) -> None:
+        pass  # The server checks the checksum of every page that it reads.
+
     def close(self) -> None:
         self._client.close()
+
+    def _document(self, record: Record) -> Document:
+        fields = {
+            "_id": _key(record.campaign, record.id),
+            "campaign": record.campaign,
+            "generation": record.generation,
+            "state": record.state,
+            "tag": record.tag,
+            "version": record.version,
+        }
+        return self._chunks.with_body(record.kind, fields, self._codec.encode(record))
+
+    def _read(self, kind: type[R], search: Callable[[], Iterable[Document]]) -> list[R]:
+        """Searches again if a record is replaced, and loses its chunks, while it is being read."""
+        incomplete = None
+        while True:
+            records = []
+            for document in search():
+                if (body := self._chunks.body(kind.kind, document)) is None:
+                    break
+                records.append(self._codec.decode(kind, body))
+            else:
+                return records
+            if document == incomplete:
+                raise damaged(self.location, f"a part of one of its {kind.kind} is missing")
+            incomplete = document
 
     @contextmanager
     def _collection(self, kind: type[Record]) -> Iterator[pymongo.collection.Collection[Document]]:
@@ -152,13 +198,7 @@ def _key(campaign: str, id: str) -> str:
     return f"{campaign}/{id}"
 
 
-def _document(record: Record) -> Document:
-    return {
-        "_id": _key(record.campaign, record.id),
-        "campaign": record.campaign,
-        "generation": record.generation,
-        "state": record.state,
-        "tag": record.tag,
-        "version": record.version,
-        "body": record.model_dump_json(),
-    }
+def _by_keys(keys: list[str]) -> Iterator[Document]:
+    """Queries for these documents, each small enough for MongoDB."""
+    for first in range(0, len(keys), _IDS_PER_QUERY):
+        yield {"_id": {"$in": keys[first : first + _IDS_PER_QUERY]}}

@@ -1,18 +1,25 @@
 """The store in one SQLite file."""
 
+import contextlib
 import json
+import logging
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
-from evohedra.store.base import R, Store, bumped, parse
+from evohedra.store.base import R, Store, bumped
+from evohedra.store.encoding import Codec, damaged
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.records import CampaignRecord, Record
 
 _PATIENCE_SECONDS = 60
+_CHECKPOINT_PATIENCE_SECONDS = 10
+_MAX_BYTES_CHECKED_ON_OPENING = 2**26
+"""SQLite checks a file of this size in about a tenth of a second."""
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (
     kind TEXT, campaign TEXT, id TEXT, generation INTEGER, state TEXT, tag TEXT,
@@ -24,36 +31,49 @@ CREATE INDEX IF NOT EXISTS by_state ON records (kind, campaign, state, generatio
 CREATE INDEX IF NOT EXISTS by_tag ON records (kind, campaign, tag, generation, id);
 """
 
+Row = tuple[str | int, ...]
+
+log = logging.getLogger("evohedra")
+
 
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self.location = str(path)
         self._lock = threading.RLock()
-        with self._guarded():
+        self._codec = Codec(self)
+        path = path.resolve()
+        _create_private(path)
+        with self._guarded(), contextlib.ExitStack() as on_failure:
             self._db = sqlite3.connect(path, _PATIENCE_SECONDS, check_same_thread=False)
+            on_failure.callback(self._db.close)
+            self._db.text_factory = bytes.decode  # Its error, unlike the default's, has a class.
+            self._check_on_opening(path)
             self._use_write_ahead_log()
             self._db.execute("PRAGMA synchronous = FULL")
+            # Each write is copied from the log to the file at once, so that the file alone is
+            # whole even after a signal that lets the program run no code.
+            self._db.execute("PRAGMA wal_autocheckpoint = 1")
             self._db.executescript(_SCHEMA)
+            on_failure.pop_all()
+        # This also runs when the program ends without closing the store.
+        self._checkpoint = weakref.finalize(self, _checkpoint, self._db, self._lock, self.location)
 
     def insert(self, records: Sequence[R]) -> list[R]:
         query = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-        with self._guarded(), self._db:
-            return [r for r in records if self._db.execute(query, _key(r) + _fields(r)).rowcount]
+        rows = [(*_key(record), *self._fields(record)) for record in records]
+        return self._write(query, records, rows)
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         query = """UPDATE records SET generation = ?, state = ?, tag = ?, version = ?, body = ?
                    WHERE kind = ? AND campaign = ? AND id = ? AND version = ?"""
-        with self._guarded(), self._db:
-            return [
-                new
-                for new in map(bumped, records)
-                if self._db.execute(query, (*_fields(new), *_key(new), new.version - 1)).rowcount
-            ]
+        successors = [bumped(record) for record in records]
+        rows = [(*self._fields(new), *_key(new), new.version - 1) for new in successors]
+        return self._write(query, successors, rows)
 
     def get(self, kind: type[R], campaign: str, ids: Collection[str]) -> dict[str, R]:
         wanted = "AND id IN (SELECT value FROM json_each(?))"
         rows = self._select("id, body", "by_id", kind, campaign, wanted, json.dumps(list(ids)))
-        return {id: parse(kind, body) for id, body in rows}
+        return {id: self._codec.decode(kind, body) for id, body in rows}
 
     def find(
         self,
@@ -81,7 +101,7 @@ class SqliteStore(Store):
             *(value for values in used.values() for value in values),
             -1 if limit is None else limit,
         )
-        return [parse(kind, body) for (body,) in rows]
+        return [self._codec.decode(kind, body) for (body,) in rows]
 
     def ids(self, kind: type[Record], campaign: str) -> list[str]:
         return [id for (id,) in self._select("id", "by_id", kind, campaign, "ORDER BY id")]
@@ -97,9 +117,27 @@ class SqliteStore(Store):
                 name for (name,) in self._db.execute(query, [CampaignRecord.kind, state or "%"])
             ]
 
+    def verify(self) -> None:
+        with self._guarded():
+            self._check("integrity_check")
+
     def close(self) -> None:
         with self._guarded():
+            self._checkpoint()
             self._db.close()
+
+    def _fields(self, record: Record) -> Row:
+        body = self._codec.encode(record)
+        return record.generation, record.state, record.tag, record.version, body
+
+    def _write(self, query: str, records: Sequence[R], rows: list[Row]) -> list[R]:
+        """Runs the query on each row in one transaction. Returns the records that it wrote."""
+        with self._guarded(), self._db:
+            return [
+                record
+                for record, row in zip(records, rows, strict=True)
+                if self._db.execute(query, row).rowcount
+            ]
 
     def _select(
         self,
@@ -117,6 +155,20 @@ class SqliteStore(Store):
         with self._guarded():
             return self._db.execute(query, (kind.kind, campaign, *values)).fetchall()
 
+    def _check_on_opening(self, path: Path) -> None:
+        # SQLite notices missing pages by itself, but fills a page that is cut short with zeros.
+        (page_size,) = self._db.execute("PRAGMA page_size").fetchone()
+        size = _size(path)
+        log_may_hold_the_rest = _size(path.with_name(f"{path.name}-wal")) > 0
+        if size % page_size and not log_may_hold_the_rest:
+            raise damaged(self.location, "it is cut short")
+        if size <= _MAX_BYTES_CHECKED_ON_OPENING:
+            self._check("quick_check")
+
+    def _check(self, pragma: str) -> None:
+        if self._db.execute(f"PRAGMA {pragma}(1)").fetchall() != [("ok",)]:
+            raise damaged(self.location, "it fails SQLite's integrity check")
+
     def _use_write_ahead_log(self) -> None:
         """SQLite does not wait for this lock, which two programs opening a new file want."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -129,18 +181,48 @@ class SqliteStore(Store):
                     raise
                 time.sleep(0.02)
 
-    @contextmanager
+    @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
             with self._lock:
                 yield
+        except UnicodeDecodeError:
+            raise damaged(self.location, "it holds bytes that are not text") from None
         except sqlite3.Error as error:
+            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if primary_code in _DAMAGE_CODES:
+                raise damaged(self.location, error) from error
             raise StoreError(f"{self.location}: {error}.") from error
 
 
-def _key(record: Record) -> tuple[str | int, ...]:
+def _create_private(path: Path) -> None:
+    """SQLite would let everyone read a new file. It gives its log the mode of the file."""
+    with contextlib.suppress(OSError):  # It exists, or else SQLite is about to say what is wrong.
+        path.touch(mode=0o600, exist_ok=False)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _checkpoint(db: sqlite3.Connection, lock: threading.RLock, location: str) -> None:
+    """Copies to the file the writes that had to wait in the log for another program's read."""
+    with lock:
+        if not db.total_changes:
+            return
+        try:
+            db.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_PATIENCE_SECONDS * 1000}")
+            _, logged, copied = db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
+            # Both are -1 while another program is making the checkpoint.
+            cause = "another program is reading it" if copied < logged else None
+        except sqlite3.Error as error:
+            cause = str(error)
+    if cause:
+        log.warning("%s is whole only together with its -wal file: %s.", location, cause)
+
+
+def _key(record: Record) -> Row:
     return record.kind, record.campaign, record.id
-
-
-def _fields(record: Record) -> tuple[str | int, ...]:
-    return record.generation, record.state, record.tag, record.version, record.model_dump_json()
