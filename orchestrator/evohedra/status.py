@@ -60,7 +60,7 @@ def status(history: History, runner: Runner, front: list[Result] | None = None) 
         budget=campaign.problem.search.budget,
         best=front[0] if front else None,
         front=len(front),
-        needs=tuple(_needs(history, campaign, jobs, conflicts, workers)),
+        needs=tuple(_needs(history, campaign, jobs, conflicts, workers, runner.outage)),
         notes=tuple(_model_notes(history, campaign.generation)),
     )
 
@@ -71,6 +71,7 @@ def _needs(
     jobs: dict[str, int],
     conflicts: int,
     workers: dict[str, list[str]] | None,
+    outage: str,
 ) -> Iterator[str]:
     if campaign.state == "failed":
         yield f"It has failed in {campaign.reason} Resume it to try again."
@@ -89,7 +90,7 @@ def _needs(
             "`evohedra revisions` shows a job's."
         )
     if workers == {}:
-        yield "The broker cannot be reached."
+        yield outage
     elif workers and (idle := [queue for queue, names in workers.items() if not names]):
         yield (
             f"There is no worker running for {' or '.join(idle)} tasks. "

@@ -1,4 +1,4 @@
-"""Celery's settings, and one registered task for each step."""
+"""Celery's settings, which no variable that is set for another program can change."""
 
 import contextlib
 import os
@@ -8,15 +8,46 @@ import redis
 from celery import Celery, signals
 
 from evohedra_schemas.messages import ANSWERS
-from evohedra_worker.mailroom import Mailroom, queue_for
+from evohedra_worker.broker import BrokerAddress
+from evohedra_worker.channel import TaskChannel, queue_for
+
+_COMMAND_LINE_VARIABLES = ("APP", "BROKER_URL", "RESULT_BACKEND", "LOADER", "CONFIG_MODULE")
+"""What Celery's command line reads besides the variables that begin with CELERY_."""
 
 
-def make_app(url: str) -> Celery:
-    os.environ.pop(
-        "CELERY_BROKER_URL", None
-    )  # Another program's, which Celery would prefer to ours.
-    app = Celery("evohedra", broker=url, set_as_current=False)
+class _App(Celery):
+    """Connects to its own broker, where Celery would prefer one from the environment.
+
+    The environment itself must stay as it is in a user's program, which may use Celery too.
+    """
+
+    def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_read(url or self.conf["broker_url"], **options)
+
+    def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_write(url or self.conf["broker_url"], **options)
+
+
+def clear_celery_variables() -> None:
+    """For a process of our own, before it starts Celery's command line."""
+    for name in list(os.environ):
+        if name.startswith("CELERY_") or name in _COMMAND_LINE_VARIABLES:
+            del os.environ[name]
+
+
+def make_app(broker: BrokerAddress) -> Celery:
+    # Each of these arguments would otherwise come from the environment.
+    app = _App(
+        "evohedra",
+        broker=broker.url,
+        backend="disabled",
+        loader="app",
+        config_source={"broker_url": broker.url},
+        fixups=[],
+        set_as_current=False,
+    )
     app.conf.update(
+        broker_use_ssl=broker.tls or False,
         accept_content=["json"],
         task_ignore_result=True,
         task_routes={f"evohedra.{step}": {"queue": queue_for(step)} for step in ANSWERS},
@@ -41,21 +72,14 @@ def make_app(url: str) -> Celery:
     return app
 
 
-def make_worker_app(url: str, queues: list[str]) -> Celery:
-    from evohedra_worker.tasks import (
-        execute,
-    )  # Before the fork, so that a new child starts at once.
-
-    app, mailroom = make_app(url), Mailroom(url)
-    for step in ANSWERS:
-
-        @app.task(name=f"evohedra.{step}", bind=True, lazy=False)
-        def run(task: Any, mailbox: str) -> str:
-            return mailroom.serve(task.request.id, mailbox, execute)
+def make_worker_app(broker: BrokerAddress, queues: list[str]) -> Celery:
+    app = make_app(broker)
+    app.conf.imports = ["evohedra_worker.celery_tasks"]
+    channel = TaskChannel(broker)
 
     def announce(worker: str, alive: bool) -> None:
         with contextlib.suppress(redis.RedisError):  # The next heartbeat tries again.
-            mailroom.announce(worker, queues, alive)
+            channel.announce(worker, queues, alive)
 
     signals.heartbeat_sent.connect(
         lambda sender, **_: announce(sender.eventer.hostname, True), weak=False

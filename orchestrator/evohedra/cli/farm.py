@@ -30,6 +30,7 @@ from evohedra.service import Service
 from evohedra.store import open_store
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome
+from evohedra_worker.broker import BrokerAddress
 
 TOKEN_FILE = Path("evohedra.token")
 
@@ -80,13 +81,15 @@ def worker(
     os.environ.update(
         OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", EVOHEDRA_DEVICE=device
     )
-    from evohedra_worker.celery_app import make_worker_app
-    from evohedra_worker.mailroom import QUEUES
+    from evohedra_worker.celery_app import clear_celery_variables, make_worker_app
+    from evohedra_worker.channel import QUEUES
 
     if not (names := {name.strip() for name in queues.split(",")}) <= QUEUES.keys():
         raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
-    app = make_worker_app(_required(broker), chosen := [QUEUES[name] for name in sorted(names)])
-    logs.configure()
+    chosen = [QUEUES[name] for name in sorted(names)]
+    clear_celery_variables()
+    app = make_worker_app(BrokerAddress.parse(_required(broker)), chosen)
+    app.conf.imports.append("evohedra.runners.worker_logs")
     app.worker_main(
         [
             "--quiet",
@@ -103,11 +106,12 @@ def worker(
 
 def workers(broker: Broker = None) -> None:
     """List the live workers of each queue. Fails if a queue has none."""
-    found = open_runner(_required(broker)).workers()
+    with closing(open_runner(_required(broker))) as runner:
+        found = runner.workers()
     for queue, names in (found or {}).items():
         print(f"{queue}: {', '.join(names) or 'none'}")
     if not found:
-        print("The broker cannot be reached.", file=sys.stderr)
+        print(runner.outage, file=sys.stderr)
     if not (found and all(found.values())):
         raise Exit(1)
 
@@ -119,17 +123,17 @@ def flower(
     broker: Broker = None,
 ) -> None:
     """Watch tasks in Flower, as evohedra with EVOHEDRA_FLOWER_PASSWORD or else the token."""
-    from evohedra_worker.celery_app import make_app
+    from evohedra_worker.celery_app import clear_celery_variables, make_app
 
-    app = make_app(_required(broker))
+    clear_celery_variables()
+    app = make_app(BrokerAddress.parse(_required(broker)))
     password = os.environ.get("EVOHEDRA_FLOWER_PASSWORD") or tokens.server_token(
         token_file, create=True
     )
     if "," in password:
         raise InputError("Flower takes no password with a comma. Set EVOHEDRA_FLOWER_PASSWORD.")
-    os.environ["FLOWER_BASIC_AUTH"] = (
-        f"evohedra:{password}"  # Not an argument, which `ps` would show.
-    )
+    # Not an argument, which `ps` would show.
+    os.environ["FLOWER_BASIC_AUTH"] = f"evohedra:{password}"
     app.start(["flower", f"--address={host}", f"--port={port}"])
 
 
@@ -178,6 +182,6 @@ def evaluate(
 
 
 def _required(broker: str | None) -> str:
-    if not (broker and broker.startswith(("redis://", "rediss://"))):
-        raise InputError("This needs a broker: give --broker redis://... or set EVOHEDRA_BROKER.")
+    if not broker:
+        raise InputError("This needs a broker: set EVOHEDRA_BROKER to its redis:// URL.")
     return broker

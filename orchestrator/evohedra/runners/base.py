@@ -19,6 +19,8 @@ class Abandoned(Exception):
 class Runner(ABC):
     def __init__(self) -> None:
         self.republished = 0
+        self.outage = ""
+        """A sentence that says why `workers` last came back empty."""
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
     def run(self, tasks: Sequence[Task[Answer]], wanted: Wanted = lambda: True) -> list[Answer]:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 import os
-import re
 import time
 import uuid
 from collections import Counter
@@ -16,9 +15,10 @@ import redis
 from kombu.exceptions import OperationalError
 
 from evohedra.runners.base import Abandoned, Runner, Wanted
-from evohedra_schemas.errors import InputError, TaskError
+from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import AnyTask
-from evohedra_worker.mailroom import Mailroom, queue_for
+from evohedra_worker.broker import BrokerAddress
+from evohedra_worker.channel import TaskChannel, queue_for
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -35,36 +35,44 @@ log = logging.getLogger("evohedra")
 class FarmRunner(Runner):
     def __init__(self, url: str) -> None:
         super().__init__()
-        self.location = re.sub(r"//.*@", "//", url).partition("?")[0]
-        try:
-            self.mailroom = Mailroom(url)
-        except ValueError:
-            raise InputError(f"{self.location} is not a valid redis:// URL.") from None
+        self.broker = BrokerAddress.parse(url)
+        self.channel = TaskChannel(self.broker)
         self.silence = float(os.environ.get("EVOHEDRA_SILENCE_SECONDS", 10))
-        self._url = url
 
     @functools.cached_property
     def app(self) -> "Celery":
         from evohedra_worker.celery_app import make_app  # `status` has no use for Celery.
 
-        return make_app(self._url)
+        return make_app(self.broker)
 
     def execute(self, first: AnyTask, messages: list[str], wanted: Wanted) -> list[str]:
         return _Stage(self, first, messages).run(wanted)
 
     def workers(self) -> dict[str, list[str]]:
         try:
-            return self.mailroom.workers()
-        except redis.RedisError:
+            return self.channel.workers()
+        except OUTAGES as error:
+            self.outage = f"The broker {self.explain(error)}."
             return {}
 
+    def explain(self, error: Exception) -> str:
+        """The broker's location, and why it cannot be used."""
+        location = self.broker.location
+        if isinstance(error, redis.AuthenticationError):
+            return f"{location} refuses the login: the password is wrong or missing"
+        detail = self.broker.without_password(str(error)).rstrip(". ")
+        if isinstance(error, redis.ResponseError):
+            return f"{location} refuses a command: {detail}"
+        return f"{location} cannot be reached: {detail}"
+
     def close(self) -> None:
-        self.mailroom.close()
+        self.channel.close()
 
 
 @dataclass
 class _Attempt:
     index: int
+    ticket: int
     heard: float
     started: bool = False
 
@@ -73,8 +81,12 @@ class _Stage:
     """The tasks of one step of one generation, until each has an answer."""
 
     def __init__(self, runner: FarmRunner, first: AnyTask, messages: list[str]) -> None:
-        self.runner, self.first, self.messages = runner, first, messages
-        self.mailroom, self.mailbox = runner.mailroom, uuid.uuid4().hex
+        self.runner = runner
+        self.first = first
+        self.messages = messages
+        self.channel = runner.channel
+        self.queue = queue_for(first.step)
+        self.mailbox = uuid.uuid4().hex
         self.answers: dict[int, str] = {}
         self.attempts: dict[str, _Attempt] = {}
         self.indices: dict[str, int] = {}
@@ -90,18 +102,18 @@ class _Stage:
                 due = time.monotonic() + 1 if checking else due
                 try:
                     self._publish()
-                    while self._receive(0.001 if checking else 0.5) and checking:
+                    while self._receive(wait=not checking) and checking:
                         pass  # Nobody is judged silent while their word is still unread.
                     if checking:
                         self._watch()
-                except OUTAGES:
-                    self.warn(f"the broker {self.runner.location} cannot be reached")
+                except OUTAGES as error:
+                    self.warn(f"the broker {self.runner.explain(error)}")
                     time.sleep(0.5)
                     for attempt in self.attempts.values():
                         attempt.heard = time.monotonic()
         finally:
             with contextlib.suppress(*OUTAGES):  # They expire by themselves.
-                self.mailroom.keep(self.indices, 0)
+                self.channel.keep(self.indices, 0)
         return [self.answers[index] for index in range(len(self.messages))]
 
     def _publish(self) -> None:
@@ -110,18 +122,18 @@ class _Stage:
         for index in waiting[: MAX_OUTSTANDING - len(self.attempts)]:
             id = str(uuid.uuid4())
             self.indices[id] = index
-            self.mailroom.leave(id, self.messages[index])
+            ticket = self.channel.leave(id, self.messages[index], self.queue)
             self.runner.app.send_task(
                 f"evohedra.{self.first.step}",
-                [self.mailbox],
+                [self.mailbox, self.queue, ticket],
                 task_id=id,
                 argsrepr=self._label(index),
                 ignore_result=True,
             )
-            self.attempts[id] = _Attempt(index, time.monotonic())
+            self.attempts[id] = _Attempt(index, ticket, time.monotonic())
 
-    def _receive(self, seconds: float) -> bool:
-        if not (post := self.mailroom.receive(self.mailbox, seconds)):
+    def _receive(self, wait: bool) -> bool:
+        if not (post := self.channel.receive(self.mailbox, wait)):
             return False
         id, notice, text = post
         if notice == "error":
@@ -130,19 +142,21 @@ class _Stage:
             self.answers.setdefault(self.indices[id], text)
             self.attempts = {i: a for i, a in self.attempts.items() if a.index not in self.answers}
         elif attempt := self.attempts.get(id):
-            attempt.heard, attempt.started = time.monotonic(), True
+            attempt.heard = time.monotonic()
+            attempt.started = True
         return True
 
     def _watch(self) -> None:
-        self.mailroom.keep(self.attempts)
-        queue, now = queue_for(self.first.step), time.monotonic()
-        queued = self.mailroom.queued(queue)
+        self.channel.keep(self.attempts)
+        tickets = {id: one.ticket for id, one in self.attempts.items() if not one.started}
+        waiting = self.channel.waiting(self.queue, tickets)
+        now = time.monotonic()
         for id, attempt in list(self.attempts.items()):
-            if id in queued and self.mailroom.holds(id):
+            if id in waiting:
                 attempt.heard = now
             elif now - attempt.heard > self.runner.silence:
                 self._give_up(id)
-        if not self.mailroom.workers()[queue.removeprefix("evohedra.")]:
+        if not self.channel.workers()[self.queue.removeprefix("evohedra.")]:
             self.warn("no worker is running. Start one with `evohedra worker`")
 
     def _give_up(self, id: str) -> None:

@@ -1,12 +1,13 @@
 """What an orchestrator and its workers leave for each other in Redis.
 
 Celery carries only a task's id. The message waits under that id, and the worker posts its
-heartbeats and its answer to a list that the orchestrator reads. So queues stay small enough to
-search, and Flower never sees a user's data.
+heartbeats and its answer to a list that the orchestrator reads. So Flower never sees a user's data.
+
+Each task takes a numbered ticket for its queue. Queues are first in, first out, so a task that has
+not started although a later one has, or although its queue is empty, has been lost.
 """
 
 import contextlib
-import json
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
@@ -14,6 +15,8 @@ from typing import Any, Literal
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+from evohedra_worker.broker import BrokerAddress
 
 QUEUES = {"train": "evohedra.train", "ga": "evohedra.ga"}
 BEAT_SECONDS = 1.0
@@ -28,18 +31,21 @@ def queue_for(step: str) -> str:
     return QUEUES["ga" if step in ("cluster", "allot", "evolve", "select") else "train"]
 
 
-class Mailroom:
-    def __init__(self, url: str) -> None:
+class TaskChannel:
+    def __init__(self, broker: BrokerAddress) -> None:
         self._redis: Any = redis.Redis.from_url(
-            url,
+            broker.url,
             socket_timeout=10,
             socket_connect_timeout=3,
             decode_responses=True,
             retry=Retry(NoBackoff(), 1),
+            **broker.tls,
         )
 
-    def leave(self, id: str, message: str) -> None:
+    def leave(self, id: str, message: str, queue: str) -> int:
+        """Leaves a task's message for a worker, and returns the task's ticket."""
         self._redis.set(f"evohedra:task:{id}", message, ex=KEEP_SECONDS)
+        return int(self._redis.incr(f"evohedra:last-ticket:{queue}"))
 
     def keep(self, ids: Iterable[str], seconds: int = KEEP_SECONDS) -> None:
         """With 0 seconds they are withdrawn, and a worker that gets their ids does nothing."""
@@ -48,20 +54,33 @@ class Mailroom:
                 pipeline.expire(f"evohedra:task:{id}", seconds)
             pipeline.execute()
 
-    def holds(self, id: str) -> bool:
-        return bool(self._redis.exists(f"evohedra:task:{id}"))
+    def waiting(self, queue: str, tickets: dict[str, int]) -> list[str]:
+        """Of these tasks, each with its ticket, the ids of those whose turn is still to come."""
+        if not self._redis.llen(queue):
+            return []
+        last_started = int(self._redis.get(f"evohedra:last-started:{queue}") or 0)
+        return [
+            id
+            for id, ticket in tickets.items()
+            if ticket > last_started and self._redis.exists(f"evohedra:task:{id}")
+        ]
 
-    def queued(self, queue: str) -> set[str]:
-        return {json.loads(entry)["headers"]["id"] for entry in self._redis.lrange(queue, 0, -1)}
+    def receive(self, mailbox: str, wait: bool) -> tuple[str, Notice, str] | None:
+        """The next post: a task's id, a notice and its text. Waits for half a second at most."""
+        key = f"evohedra:mailbox:{mailbox}"
+        if wait:
+            _, post = self._redis.blpop([key], 0.5) or (key, None)
+        else:  # Not a very short wait, which Redis 6 rounds down to 0 and so to "for ever".
+            post = self._redis.lpop(key)
+        return tuple(post.split(" ", 2)) if post else None
 
-    def receive(self, mailbox: str, seconds: float) -> tuple[str, Notice, str] | None:
-        item = self._redis.blpop([f"evohedra:mailbox:{mailbox}"], seconds)
-        return tuple(item[1].split(" ", 2)) if item else None
-
-    def serve(self, id: str, mailbox: str, compute: Callable[[str], str]) -> str:
+    def serve(
+        self, id: str, mailbox: str, queue: str, ticket: int, compute: Callable[[str], str]
+    ) -> str:
         """A worker's side of one task. Returns a few words for Flower."""
         if (message := self._redis.get(f"evohedra:task:{id}")) is None:
             return "no longer wanted"
+        self._redis.set(f"evohedra:last-started:{queue}", ticket)
         done = threading.Event()
 
         def beat() -> None:
