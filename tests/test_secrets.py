@@ -35,7 +35,7 @@ MISTYPED = [
     "{scheme}://user:{secret}127.0.0.1:1/0",
     "{scheme}://localhost:1/{secret}@127.0.0.1",
     "{scheme}://localhost:1?{secret}=x@127.0.0.1",
-    "{scheme}://localhost:1#{secret}@127.0.0.1",
+    "{scheme}://:1#{secret}@127.0.0.1",
     "{scheme}://user:{secret}@127.0.0.1:port",
     "{scheme}://user:{secret}@[::1",
     "{scheme}://127.0.0.1:1/0?pasword={secret}",

@@ -21,6 +21,8 @@ class _App(Celery):
     The environment itself must stay as it is in a user's program, which may use Celery too.
     """
 
+    backend_cls = "disabled"
+
     def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
         return super().connection_for_read(url or self.conf["broker_url"], **options)
 
@@ -36,11 +38,10 @@ def clear_celery_variables() -> None:
 
 
 def make_app(broker: BrokerAddress) -> Celery:
-    # Each of these arguments would otherwise come from the environment.
+    # The loader, the configuration and Django's fixup would otherwise follow the environment.
     app = _App(
         "evohedra",
         broker=broker.url,
-        backend="disabled",
         loader="app",
         config_source={"broker_url": broker.url},
         fixups=[],

@@ -67,7 +67,7 @@ class MongoStore(Store):
         kind = type(records[0])
         successors = {_key(record.campaign, record.id): bumped(record) for record in records}
         # A bulk write only counts its matches, so each write is signed to learn which they were.
-        signature = {"writer": uuid.uuid4().hex}
+        signature: Document = {"writer": uuid.uuid4().hex}
         with self._collection(kind) as collection:
             documents = {key: self._document(new) | signature for key, new in successors.items()}
             writes = [
