@@ -11,7 +11,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from evohedra_schemas.base import Contract, Keyword, Label, Number
 from evohedra_schemas.constraints import Constraint, CountOf, Linear
@@ -125,6 +132,21 @@ class Problem(Contract):
     def columns(self) -> dict[str, Variable]:
         """The keys of a point, in order, each with the variable that it belongs to."""
         return {name: variable for variable in self.variables for name in _keys(variable)}
+
+    @field_validator("variables", "constraints")
+    @classmethod
+    def _use_listed_values(
+        cls, items: tuple[Variable | Constraint, ...], info: ValidationInfo
+    ) -> tuple[Variable | Constraint, ...]:
+        """Lets `when` name 0.3 where the variable lists 0.1 + 0.2, and the other way round."""
+        variables = info.data.get("variables", items)
+        discrete = {one.name: one for one in variables if isinstance(one, Discrete)}
+        return tuple(
+            item.model_copy(update={"when": _listed_when(item.when, discrete)})
+            if item.when.keys() & discrete.keys()
+            else item
+            for item in items
+        )
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -240,6 +262,13 @@ def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
 
 def _keys(variable: Variable) -> tuple[str, ...]:
     return variable.components if isinstance(variable, Mixture) else (variable.name,)
+
+
+def _listed_when(when: When, discrete: Mapping[str, Discrete]) -> When:
+    return {
+        name: tuple(map(discrete[name].listed, values)) if name in discrete else values
+        for name, values in when.items()
+    }
 
 
 def _require(owner: str, used: Iterable[object], known: Iterable[object], kind: str) -> None:

@@ -1,5 +1,6 @@
 """The variables of a problem."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -73,6 +74,21 @@ class Discrete(_Variable):
     values: Annotated[
         tuple[Size, ...], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
     ]
+
+    def listed(self, value: str | float) -> str | float:
+        """The listed value that differs from this one only by floating-point error; else itself."""
+        if isinstance(value, str) or value in self.values:
+            return value
+        nearest = min(self.values, key=lambda level: abs(level - value))
+        # Error near 0 is a share of the other values, as in 0.3 - 3 * 0.1.
+        at_zero = 1e-14 * max(map(abs, self.values)) if 0 in (value, nearest) else 0
+        # Single precision errs by at most 6e-8.
+        return nearest if math.isclose(value, nearest, rel_tol=1e-7, abs_tol=at_zero) else value
+
+    def twins(self) -> tuple[float, float] | None:
+        """Two listed values that differ only by floating-point error, if there are any."""
+        neighbours = itertools.pairwise(sorted(self.values))
+        return next((pair for pair in neighbours if math.isclose(*pair, rel_tol=1e-14)), None)
 
 
 class Range(_Variable):
