@@ -63,14 +63,18 @@ def mixture_holds(mixture, amounts):
     )
 
 
-def holds(constraint, point):
+def holds(constraint, point, relative=False):
+    """`relative` measures the error against the sum's own terms, however large or small."""
     if constraint["type"] == "forbid":
         return not all(point[name] for name in constraint.get("present", []))
     if constraint["type"] == "count":
         value = sum(bool(point[name]) for name in constraint["of"])
+        room = 0
     else:
-        value = sum(factor * (point[name] or 0) for name, factor in constraint["terms"].items())
-    return constraint.get("min", value) - EPSILON <= value <= constraint.get("max", value) + EPSILON
+        terms = [factor * (point[name] or 0) for name, factor in constraint["terms"].items()]
+        value = sum(terms)
+        room = EPSILON * sum(map(abs, terms)) if relative else EPSILON
+    return constraint.get("min", value) - room <= value <= constraint.get("max", value) + room
 
 
 def identity(point):

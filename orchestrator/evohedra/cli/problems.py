@@ -10,7 +10,7 @@ from typer import Option
 from evohedra import simulated, steering, wording
 from evohedra.campaign import Campaign
 from evohedra.cli.options import Json, ProblemFile
-from evohedra_schemas.errors import InfeasibleError
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.problem import Problem
 
 
@@ -18,8 +18,8 @@ def read_problem(file: Path) -> Problem:
     problem = Problem.from_file(file)
     try:
         steering.require_feasible(problem)
-    except InfeasibleError as error:
-        raise InfeasibleError(f"{file}: {error}") from None
+    except InputError as error:
+        raise type(error)(f"{file}: {error}") from None
     return problem
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evohedra_schemas.errors import InfeasibleError
-from evohedra_schemas.variables import Categorical, Mixture
+from evohedra_schemas.errors import InfeasibleError, InputError
+from evohedra_schemas.variables import Categorical, Discrete, Mixture
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import TRACE, Rule, Space
 from evohedra_worker.space.program import Program
@@ -15,6 +15,13 @@ Demand = Callable[[Program], System]
 
 
 def require_feasible(space: Space) -> None:
+    # Not a check of the schema, which must go on reading every problem that has been stored.
+    for variable in space.variables:
+        if isinstance(variable, Discrete) and (twins := variable.twins()):
+            raise InputError(
+                f"{variable.name}: {twins[0]!r} and {twins[1]!r} are one value, listed twice. "
+                "Remove one."
+            )
     for name, variable, low, high in zip(
         space.names, space.variables, space.low, space.high, strict=True
     ):

@@ -8,6 +8,7 @@ discrete values, has 1 for each flagged amount that is non-zero, and 0 elsewhere
 import functools
 import graphlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +17,12 @@ from evohedra_schemas.constraints import CountOf, Forbid, Linear
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, When
 from evohedra_worker.arrays import Bools, Floats, Ints
+from evohedra_worker.space.propagation import implied_magnitudes
 
 TRACE = 1e-4
 """The least share of its upper bound at which an amount with no step or minimum is present."""
+_CONFINED = 1e-5
+"""An amount that the rules hold below this share of its bounds is computed on its own scale."""
 
 Condition = tuple[tuple[int, Floats], ...]
 """Columns, each with the values of which it must have one."""
@@ -42,6 +46,16 @@ class Blend:
     columns: Ints
     total: float
     active: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Box:
+    """The scale on which each column is computed. Tolerances are shares of its magnitude."""
+
+    floor: Floats
+    high: Floats
+    width: Floats
+    magnitude: Floats
 
 
 class Space:
@@ -76,9 +90,39 @@ class Space:
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
         for blend in self.blends:  # One that has run out is still in earlier results.
             self.width[blend.columns[self.high[blend.columns] == 0]] = blend.total
-        self.magnitude = np.maximum(np.maximum(abs(self.low), abs(self.high)), 1e-300)
+        self.box = self.box_under(self.linear)
+        self.magnitude = self.box.magnitude
         self.matrix = np.array([rule.weights for rule in self.linear]).reshape(-1, self.size)
         self.tied: Bools = (self.matrix != 0).sum(0) > 0
+
+    def box_under(self, rules: Sequence[Rule]) -> Box:
+        """The bounds, pulled in where these linear rules confine an amount to a speck of them."""
+        always = [rule for rule in rules if not rule.when]
+        weights = np.array([rule.weights for rule in always]).reshape(-1, self.size)
+        sides = np.vstack([weights, -weights])
+        limits = np.array([rule.high for rule in always] + [-rule.low for rule in always])
+        finite = np.isfinite(limits)
+        # A variable that does not exist counts as 0.
+        may_be_absent = np.isin(np.arange(self.size), self.conditional)
+        low = np.where(may_be_absent, np.minimum(self.low, 0), self.low)
+        high = np.where(may_be_absent, np.maximum(self.high, 0), self.high)
+        reach = implied_magnitudes(sides[finite], limits[finite], low, high)
+
+        magnitude = np.maximum(abs(self.low), abs(self.high)).clip(1e-300)
+        confined = (reach > 1e-100 * magnitude) & (reach < _CONFINED * magnitude)
+        confined &= ~self.choice & (self.step == 0)
+        # Twice the reach, so that it is still the rules that decide what is allowed.
+        edge = np.where(confined, 2 * reach, np.inf)
+        return Box(
+            floor=np.maximum(self.floor, -edge),
+            high=np.minimum(self.high, edge),
+            width=np.minimum(self.width, edge),
+            magnitude=np.minimum(magnitude, edge),
+        )
+
+    def magnitudes_at(self, points: Floats) -> Floats:
+        """What error is measured against. On a log scale that follows the amount itself."""
+        return np.where(self.log, np.minimum(100 * abs(points), self.magnitude), self.magnitude)
 
     def exists(self, rows: Floats) -> Bools:
         exists = np.ones(rows.shape, bool)

@@ -52,17 +52,17 @@ def hit_and_run(space: Space, region: Region, points: Floats, steps: int, rng: R
 
 def project(space: Space, moves: Floats, free: Bools, tight: Bools) -> Floats:
     """The nearest moves that change only free columns and keep the sums of the tight rules."""
-    scaled = np.where(free, moves / space.width, 0.0)
+    scaled = np.where(free, moves / space.box.width, 0.0)
     rules = tight.any(0)
     if rules.any():
-        normals = (space.matrix[rules] * space.width) * free[:, None, :] * tight[:, rules, None]
+        normals = (space.matrix[rules] * space.box.width) * free[:, None, :] * tight[:, rules, None]
         normals /= np.linalg.norm(normals, axis=2, keepdims=True).clip(1e-300)
         # The ridge lets rules repeat one another; a second pass removes the error that it leaves.
         gram = normals @ normals.mT + 1e-11 * np.eye(normals.shape[1])
         for _ in range(2):
             scaled -= (normals.mT @ np.linalg.solve(gram, normals @ scaled[..., None]))[..., 0]
         scaled[abs(scaled).max(1) < 1e-10] = 0
-    return scaled * space.width
+    return scaled * space.box.width
 
 
 def _room(
@@ -71,13 +71,13 @@ def _room(
     """How many times each move fits before each bound, and before each rule."""
     rates = np.where(tight, 0.0, moves @ space.matrix.T)
     return (
-        _times(points, moves, region.low, region.high, space.width),
+        _times(points, moves, region.low, region.high, space.box.width),
         _times(
             points @ space.matrix.T,
             rates,
             region.row_low,
             region.row_high,
-            abs(space.matrix) @ space.width,
+            abs(space.matrix) @ space.box.width,
         ),
     )
 

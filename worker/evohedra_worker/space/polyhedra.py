@@ -7,7 +7,7 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints, distinct_rows
 from evohedra_worker.space.layout import Space, holds
-from evohedra_worker.space.system import System
+from evohedra_worker.space.system import PRECISION, System
 from evohedra_worker.space.validator import TOLERANCE, counts_hold
 
 
@@ -46,7 +46,7 @@ def polyhedra(space: Space, signatures: Floats) -> tuple[Region, Bools]:
 
 def shared_systems(space: Space, region: Region) -> tuple[Ints, Ints]:
     """Groups the polyhedra whose constraints differ only in which columns they fall on."""
-    _, kind = distinct_rows(np.c_[space.matrix.T, space.floor, space.high, space.step])
+    _, kind = distinct_rows(np.c_[space.matrix.T, space.box.floor, space.box.high, space.step])
     free = region.free & space.tied
     kinds = np.take_along_axis(np.where(free, kind, -1), (~free).argsort(1, kind="stable"), 1)
     base = region.low @ space.matrix.T
@@ -59,8 +59,8 @@ def outline(space: Space, signatures: Floats) -> tuple[Region, Bools]:
     """The constraints of each polyhedron, and whether it passes the tests that need no solver."""
     exists = space.exists(signatures)
     there = exists & ~(space.switched & (signatures == 0))
-    low = np.where(space.choice, signatures, space.floor * there)
-    high = np.where(space.choice, signatures, space.high * there)
+    low = np.where(space.choice, signatures, space.box.floor * there)
+    high = np.where(space.choice, signatures, space.box.high * there)
     row_low = np.full((len(signatures), len(space.linear)), -np.inf)
     row_high = -row_low
     for row, rule in enumerate(space.linear):
@@ -95,6 +95,7 @@ def reduce(
     binds = np.isfinite(region.row_low[row]) | np.isfinite(region.row_high[row])
     rules = np.flatnonzero(binds & matrix.any(1))
     norm, base = abs(matrix[rules]).max(1, initial=0), space.matrix[rules] @ low
+    slack = PRECISION * (abs(space.matrix[rules]) @ space.magnitude) / norm
     system = System(
         matrix[rules] / norm[:, None],
         ((region.row_low[row, rules] - base) / norm).round(13),
@@ -102,6 +103,8 @@ def reduce(
         np.zeros(len(columns)),
         np.rint(span[columns] / unit),
         whole,
+        # A power of two, so that systems which are otherwise the same share their centre.
+        np.exp2(np.ceil(np.log2(slack))),
     )
     return system, columns, rules, unit
 
@@ -112,7 +115,14 @@ def _place_centres(space: Space, region: Region, rows: Ints) -> bool:
     False if they are empty.
     """
     system, _, rules, unit = reduce(space, region, rows[0])
-    parts = (system.matrix, system.row_low, system.row_high, system.high, system.whole)
+    parts = (
+        system.matrix,
+        system.row_low,
+        system.row_high,
+        system.high,
+        system.whole,
+        system.slack,
+    )
     answer = _centre(*(part.tobytes() for part in parts))
     if answer is None:
         return False
@@ -131,7 +141,7 @@ def _place_centres(space: Space, region: Region, rows: Ints) -> bool:
 
 @functools.lru_cache(maxsize=50_000)
 def _centre(
-    matrix: bytes, row_low: bytes, row_high: bytes, high: bytes, whole: bytes
+    matrix: bytes, row_low: bytes, row_high: bytes, high: bytes, whole: bytes, slack: bytes
 ) -> tuple[Floats, Bools] | None:
     """Takes bytes so that it can be cached: the same systems return in every generation."""
     top, floors = np.frombuffer(high), np.frombuffer(row_low)
@@ -142,6 +152,7 @@ def _centre(
         np.zeros(len(top)),
         top,
         np.frombuffer(whole, bool),
+        np.frombuffer(slack),
     )
     if system.whole.any() and system.solve() is None:
         return None

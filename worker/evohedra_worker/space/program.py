@@ -6,7 +6,7 @@ import numpy as np
 
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import Condition, Rule, Space
-from evohedra_worker.space.system import System
+from evohedra_worker.space.system import PRECISION, System
 
 
 class Program:
@@ -20,30 +20,36 @@ class Program:
         self.size = sum(sizes) + 3 * space.size
         self.exists, self.present, self.above = np.arange(sum(sizes), self.size).reshape(3, -1)
         self._rows: list[tuple[Floats, float, float]] = []
+        self._slacks: dict[int, float] = {}
+        """The room for floating-point error in each row that stands for a rule."""
+        kept = {id(rule) for rule in ([*space.linear, *space.counts] if rules is None else rules)}
+        linear = [rule for rule in space.linear if id(rule) in kept]
+        counts = [rule for rule in space.counts if id(rule) in kept]
+        box = space.box if rules is None else space.box_under(linear)
 
-        span = np.where(space.choice, 0, space.high - space.floor)
+        span = np.where(space.choice, 0, box.high - box.floor)
         unit = np.where(space.step > 0, space.step, np.where(span > 0, span, 1))
         self.top = np.rint(span / unit).clip(min=0)
-        self.values = self._picks(self.present) * (space.floor * ~space.choice)[:, None]
+        self.values = self._picks(self.present) * (box.floor * ~space.choice)[:, None]
         self.values += self._picks(self.above) * unit[:, None]
         for column, levels in space.levels.items():
             self.values[column, self.levels(column)] = levels
 
         for column in range(space.size):
-            self._add_column(column, never=span[column] < -1e-9 * space.magnitude[column])
-        kept = {id(rule) for rule in ([*space.linear, *space.counts] if rules is None else rules)}
-        for group, terms in (
-            (space.linear, self.values),
-            (space.counts, self._picks(self.present)),
-        ):
-            for rule in group:
-                if id(rule) in kept:
-                    self._add_rule(rule, rule.weights @ terms)
+            self._add_column(column, never=span[column] < -1e-9 * box.magnitude[column])
+        for rule in linear:
+            self._add_rule(rule, rule.weights @ self.values, abs(rule.weights) @ box.magnitude)
+        presence = self._picks(self.present)
+        for rule in counts:
+            self._add_rule(rule, rule.weights @ presence, abs(rule.weights).sum())
 
         matrix, row_low, row_high = (np.array(part) for part in zip(*self._rows, strict=True))
         whole = np.ones(self.size, bool)
         whole[self.above] = space.step > 0
-        self.system = System(matrix, row_low, row_high, np.zeros(self.size), self._highs(), whole)
+        slack = PRECISION * abs(matrix).max(1).clip(min=1)
+        slack[list(self._slacks)] = list(self._slacks.values())
+        low = np.zeros(self.size)
+        self.system = System(matrix, row_low, row_high, low, self._highs(), whole, slack)
 
     def levels(self, column: int) -> range:
         first = self.first_level[column]
@@ -88,7 +94,7 @@ class Program:
         if column in self.space.levels:
             self._rows.append((self._picks(self.levels(column)).sum(0) - exists, 0, 0))
 
-    def _add_rule(self, rule: Rule, terms: Floats) -> None:
+    def _add_rule(self, rule: Rule, terms: Floats, magnitude: float) -> None:
         clauses = self._clauses(rule.when)
         for side, limit in ((terms, rule.high), (-terms, -rule.low)):
             if np.isfinite(limit):
@@ -96,4 +102,5 @@ class Program:
                 lift = max(side.clip(min=0) @ self._highs() - limit, 0)
                 scale = abs(side).max() or 1
                 row, most = side + lift * sum(clauses), limit + lift * len(clauses)
+                self._slacks[len(self._rows)] = PRECISION * max(magnitude / scale, 1)
                 self._rows.append((row / scale, -np.inf, most / scale))

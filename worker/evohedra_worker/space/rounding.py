@@ -9,6 +9,8 @@ from evohedra_worker.space.validator import allowed
 
 DIGITS = 12
 """Significant digits that are kept: 0.1 + 0.2 becomes 0.3, and a spreadsheet can hold them all."""
+_EXACT_POWERS = 22
+"""A float holds no higher power of ten exactly, so smaller amounts are rounded one by one."""
 
 
 def snap(space: Space, region: Region, points: Floats, repairs: int = 0) -> tuple[Floats, Bools]:
@@ -41,8 +43,12 @@ def _largest_remainders(steps: Floats) -> Floats:
 
 def _tidy(space: Space, points: Floats) -> Floats:
     size = np.where(space.log, np.maximum(points, space.low), space.magnitude)
-    factor = 10.0 ** (DIGITS - np.ceil(np.log10(size))).clip(0, 300)
+    decimals = (DIGITS - np.ceil(np.log10(size))).clip(0)
+    factor = 10.0 ** np.minimum(decimals, _EXACT_POWERS)
     tidy = np.rint(points * factor) / factor
+    tiny = (decimals > _EXACT_POWERS) & (points != 0)
+    pairs = zip(points[tiny].tolist(), decimals[tiny].astype(int).tolist(), strict=True)
+    tidy[tiny] = [round(amount, places) for amount, places in pairs]
     # A bound with more digits than are kept must not be crossed.
     inside = np.where((space.step == 0) & (points != 0), tidy.clip(space.floor, space.high), tidy)
     return np.where(space.choice, points, inside) + 0.0
@@ -54,7 +60,7 @@ def _repair(space: Space, point: Floats, rounded: Floats) -> Floats:
     if not len(columns):
         return rounded
     low = region.low[0, columns]
-    solution = system.nearest((point[columns] - low) / unit, unit / space.width[columns])
+    solution = system.nearest((point[columns] - low) / unit, unit / space.box.width[columns])
     repaired = rounded.copy()
     if solution is not None:
         repaired[columns] = low + solution.clip(0, system.high) * unit

@@ -48,6 +48,11 @@ def unused(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         points, good = snap(space, region[np.r_[: len(chunk), roomy]], points, len(chunk) + count)
         found = np.vstack([found, points[good]])
         found = found[fresh(space, found, taken)]
+        if len(found) < count and len(roomy):
+            # Draws on a log scale can all miss a narrow polyhedron, and end in its few corners.
+            points, good = snap(space, region[roomy], _walk(space, region[roomy], rng), count)
+            found = np.vstack([found, points[good]])
+            found = found[fresh(space, found, taken)]
     return found[:count]
 
 
@@ -100,16 +105,21 @@ def scatter(space: Space, region: Region, rng: Rng) -> Floats:
     rows = np.flatnonzero(~inside(space, region, direct))
     if len(rows):
         hard = region[rows]
-        steps = 24 + 8 * int((hard.free & space.tied).sum(1).max())
-        walked = hit_and_run(space, hard, hard.centre, steps, rng)
+        walked = _walk(space, hard, rng)
         by_chance = space.log | ~space.tied
         direct[rows] = slide(space, hard, walked, np.where(by_chance, direct[rows], walked))
     return direct
 
 
+def _walk(space: Space, region: Region, rng: Rng) -> Floats:
+    steps = 24 + 8 * int((region.free & space.tied).sum(1).max())
+    return hit_and_run(space, region, region.centre, steps, rng)
+
+
 def inside(space: Space, region: Region, points: Floats) -> Bools:
-    slack = 1e-12 * space.magnitude
-    sums, room = points @ space.matrix.T, abs(space.matrix) @ slack
+    slack = 1e-12 * space.magnitudes_at(points)
+    sums = points @ space.matrix.T
+    room = slack @ abs(space.matrix).T
     within = np.c_[
         (points >= region.low - slack) & (points <= region.high + slack),
         (sums >= region.row_low - room) & (sums <= region.row_high + room),

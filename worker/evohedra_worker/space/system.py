@@ -10,12 +10,21 @@ from evohedra_schemas.errors import TaskError
 from evohedra_worker.arrays import Bools, Floats
 
 NODE_LIMIT = 20_000  # Not a time limit, which would make answers depend on the machine's load.
+PRECISION = 1e-12
+"""The share of a row's magnitude by which a solution may miss it: a tenth of the validator's."""
 _FLAT = 1e-9
+_SOLVER_TOLERANCE = 1e-6
+"""What HiGHS lets a row or a bound be missed by. It also drops entries of at most 1e-9."""
+_MAX_BRANCHES = 100
 
 
 @dataclass(frozen=True)
 class System:
-    """row_low <= matrix . z <= row_high and low <= z <= high."""
+    """row_low <= matrix . z <= row_high and low <= z <= high.
+
+    The solver's tolerances are absolute, and too wide for a rule whose terms differ greatly in
+    size. So each answer is checked, and one in doubt is sought again in magnified units.
+    """
 
     matrix: Floats
     row_low: Floats
@@ -23,23 +32,84 @@ class System:
     low: Floats
     high: Floats
     whole: Bools
+    slack: Floats
+    """For each row, the room for floating-point error."""
 
     def solve(self, cost: Floats | None = None) -> Floats | None:
         """A solution of low cost, or None if it is proved that there is no solution."""
+        cost = np.zeros(len(self.low)) if cost is None else cost
+        if (found := self._milp(cost)) is not None:
+            found = self._rounded(found)
+        return found if self._is_credible(found) else self._solve_precisely(cost)
+
+    def _milp(self, cost: Floats) -> Floats | None:
         if (self.low > self.high).any():
             return None
         result = milp(
-            np.zeros(len(self.low)) if cost is None else cost,
+            cost,
             integrality=self.whole.astype(int),
             bounds=Bounds(self.low, self.high),
             constraints=LinearConstraint(self.matrix, self.row_low, self.row_high),
             options={"node_limit": NODE_LIMIT, "mip_rel_gap": 0.05},
         )
         if result.x is not None:
-            return np.where(self.whole, np.rint(result.x), result.x)
+            return np.asarray(result.x)
         if result.status == 2:
             return None
         raise TaskError(f"The constraints are too hard to solve. Simplify them. {result.message}")
+
+    def _rounded(self, solution: Floats) -> Floats:
+        return np.where(self.whole, np.rint(solution), solution)
+
+    def _breached(self, solution: Floats) -> Bools:
+        sums = self.matrix @ solution.clip(self.low, self.high)
+        return (sums < self.row_low - 2 * self.slack) | (sums > self.row_high + 2 * self.slack)
+
+    def _is_credible(self, solution: Floats | None) -> bool:
+        """Whether a solution obeys every row, or the solver saw every entry when it found none."""
+        if solution is not None:
+            return not self._breached(solution).any()
+        return bool((abs(self.matrix[self.matrix != 0]) > _SOLVER_TOLERANCE).all())
+
+    def _magnified(self, unit: Floats) -> "System":
+        """In these units of the unknowns, with rows scaled so that the tolerance is their slack."""
+        factor = _SOLVER_TOLERANCE / self.slack
+        return System(
+            self.matrix * unit * factor[:, None],
+            self.row_low * factor,
+            self.row_high * factor,
+            self.low / unit,
+            self.high / unit,
+            self.whole,
+            self.slack * factor,
+        )
+
+    def _solve_precisely(self, cost: Floats) -> Floats | None:
+        """Branches on whole unknowns that the solver left a hair off, if rounding breaks a row."""
+        unit = np.where(self.whole, 1, PRECISION / _SOLVER_TOLERANCE)
+        stack = [self._magnified(unit)]
+        for _ in range(_MAX_BRANCHES):
+            if not stack:
+                return None
+            system = stack.pop()
+            if (found := system._milp(cost * unit)) is None:
+                continue
+            rounded = self._rounded(found)
+            entries = abs(system.matrix[system._breached(rounded)]).sum(0)
+            blame = entries * abs(found - rounded) * (system.low < system.high)
+            if not blame.any():
+                return rounded * unit
+            column = blame.argmax()
+            stack += system._branches(column, rounded[column])
+        raise TaskError("The constraints' terms differ too much in size. Change their units.")
+
+    def _branches(self, column: int | np.integer, value: float) -> list["System"]:
+        """The parts where a whole unknown is above the value, below it and at it."""
+        return [
+            self.within(column, value + 1, self.high[column]),
+            self.within(column, self.low[column], value - 1),
+            self.within(column, value, value),
+        ]
 
     def nearest(self, target: Floats, weights: Floats) -> Floats | None:
         """The solution with the least weighted distance to the target, over the first unknowns."""
@@ -53,13 +123,21 @@ class System:
             np.r_[self.low, np.zeros(count)],
             np.r_[self.high, open_],
             np.r_[self.whole, np.zeros(count, bool)],
+            np.r_[self.slack, np.full(2 * count, _SOLVER_TOLERANCE)],
         ).solve(np.r_[np.zeros(size), weights])
         return None if solution is None else solution[:size]
 
     def centre(self) -> tuple[Floats, Bools] | None:
-        """A point deep inside, wholeness aside, and which rows and then bounds leave no room.
+        """A point deep inside, wholeness aside, and which rows and then bounds leave no room."""
+        answer = self._chebyshev_centre()
+        if self._is_credible(answer[0] if answer else None):
+            return answer
+        unit = (self.high - self.low) * PRECISION / _SOLVER_TOLERANCE
+        answer = self._magnified(unit)._chebyshev_centre()
+        return (answer[0] * unit, answer[1]) if answer else None
 
-        The LP pushes every face inward at once. If that gains nothing, the faces that carry the
+    def _chebyshev_centre(self) -> tuple[Floats, Bools] | None:
+        """The LP pushes every face inward at once. If that gains nothing, the faces that carry the
         dual solution can only be met exactly; they are pinned and the LP runs again.
         """
         size = len(self.low)
@@ -96,11 +174,8 @@ class System:
             if not len(undecided):
                 yield witness
                 continue
-            column = undecided[0]
-            value, low, high = witness[column], system.low[column], system.high[column]
-            stack.append((system.within(column, value + 1, high), None))
-            stack.append((system.within(column, low, value - 1), None))
-            stack.append((system.within(column, value, value), witness))
+            above, below, at = system._branches(undecided[0], witness[undecided[0]])
+            stack += [(above, None), (below, None), (at, witness)]
 
     def within(self, column: int | np.integer, low: float, high: float) -> "System":
         lows, highs = self.low.copy(), self.high.copy()

@@ -1,0 +1,28 @@
+"""Bound propagation: how large the linear rules let each column be."""
+
+import numpy as np
+
+from evohedra_worker.arrays import Floats
+
+_ROUNDS = 10
+_MARGIN = 1e-4
+"""Added to each limit as a share of its row's terms, so that cancellation implies no tiny bound."""
+
+
+def implied_magnitudes(sides: Floats, limits: Floats, low: Floats, high: Floats) -> Floats:
+    """For each column, a bound on |x| where sides . x <= limits and low <= x <= high.
+
+    `sides` is (rules, columns). If no x obeys the rules, it is the size at which they conflict.
+    """
+    for _ in range(_ROUNDS):
+        least = np.where(sides > 0, sides * low, sides * high)
+        others = least.sum(1, keepdims=True) - least
+        size_of_others = abs(least).sum(1, keepdims=True) - abs(least)
+        spare = limits[:, None] - others + _MARGIN * (size_of_others + abs(limits[:, None]))
+        # Taking a large term from a sum that it dominates leaves round-off in place of the others.
+        spare += 1e-14 * abs(least)
+        with np.errstate(over="ignore"):
+            bounds = spare / np.where(sides == 0, 1, sides)
+        high = np.where(sides > 0, bounds, np.inf).min(0, initial=np.inf).clip(low, high)
+        low = np.where(sides < 0, bounds, -np.inf).max(0, initial=-np.inf).clip(low, high)
+    return np.asarray(np.maximum(abs(low), abs(high)))
