@@ -33,8 +33,9 @@ def verdicts(space: Space, points: Floats, as_made: bool = False) -> Iterator[tu
     yield from zip(space.domains, np.where(exists, within, points == 0).T, strict=True)
 
     yield from _counts(space, points)
+    error = TOLERANCE * space.magnitudes_at(points)
     for rule in space.linear:
-        room = float(abs(rule.weights) @ slack)
+        room = error @ abs(rule.weights)
         room += WEIGHING * abs(rule.high) if as_made and rule.low == rule.high else 0
         yield (
             rule.label,
@@ -56,5 +57,5 @@ def _counts(space: Space, rows: Floats) -> Iterator[tuple[str, Bools]]:
         yield rule.label, _obeyed(rule, present @ rule.weights, 0) | ~holds(rule.when, rows, exists)
 
 
-def _obeyed(rule: Rule, value: Floats, room: float) -> Bools:
+def _obeyed(rule: Rule, value: Floats, room: Floats | float) -> Bools:
     return (value >= rule.low - room) & (value <= rule.high + room)
