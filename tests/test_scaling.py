@@ -40,6 +40,24 @@ def test_tiny_limits_that_conflict_are_named(when):
     assert named == ["1", "3"]
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        linear("a", min=1e-13),
+        linear("a", max=1e-13),
+        linear("a", min=1e-6, max=1.01e-6),
+        linear("a", min=1e-13, when={"s": ["x"]}),
+        linear("a", max=1e-9, when={"s": ["x"]}),
+    ],
+)
+def test_a_tiny_limit_on_a_log_scale_is_obeyed(rule):
+    variables = [number("a", 1e-15, 1, log=True), category("s", "x")]
+    with start(spec(variables, [rule], batch=8)) as campaign:
+        points = flat(drive(campaign, lambda point: point["a"] ** 0.1, 2))
+    assert len(points) == 16
+    assert all(holds(rule, point, relative=True) for point in points)
+
+
 def badly_scaled(rng):
     """Variables, and rules that a known point obeys; then one more rule that none can."""
     variables, point = [category("s", "x")], {}
