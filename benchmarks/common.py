@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 from pathlib import Path
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
@@ -28,6 +29,13 @@ def table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
+
+
+def mean_of(runs, key, digits):
+    """The mean over the runs, with its standard error."""
+    values = [run[key] for run in runs]
+    error = statistics.stdev(values) / len(values) ** 0.5
+    return f"{statistics.mean(values):.{digits}f} ± {error:.{digits}f}"
 
 
 def figure(rows, columns, **settings):

@@ -1,4 +1,4 @@
-"""Recipes that cannot be made, and two objectives at once."""
+"""Two objectives at once."""
 
 import importlib.util
 import tempfile
@@ -12,47 +12,9 @@ import numpy as np
 import ledger
 import peers
 import suite
-from evohedra import Campaign, Outcome, Problem
+from evohedra import Campaign, Problem
 
 METALS = ["a", "b", "c", "d", "e"]
-
-
-def with_failures(learn, seed):
-    """A hill in four dimensions. A random half-space holding a third of the box cannot be made."""
-    rng, height = np.random.default_rng([41, seed]), suite.hill(seed, 4)
-    normal = rng.normal(size=4)
-    edge = np.quantile(rng.random((20_000, 4)) @ normal, 2 / 3)
-    case = suite.Case(*suite.box(4, 0, 1, height), 8, 96, 100)
-    failure = {"unmakeable": True} if learn else {"error": "ignored"}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Campaign.create(
-            Problem.model_validate(case.problem(seed)), Path(folder, "x.db")
-        ) as campaign,
-    ):
-        while jobs := campaign.ask():
-            points = [job.point for job in jobs]
-            bad = suite.matrix(points, ["x1", "x2", "x3", "x4"]) @ normal > edge
-            campaign.tell(
-                [
-                    Outcome(id=job.id, **failure if no else {"values": {"y": y}})
-                    for job, no, y in zip(jobs, bad, case.truth(points), strict=True)
-                ]
-            )
-        status = campaign.status()
-    return {"failed": status.failed + status.unmakeable, "best": status.best.values["y"]}
-
-
-def failures(given):
-    rows = []
-    for name, learn in (("failures ignored", False), ("told as unmakeable", True)):
-        runs = ledger.runs(
-            f"failures.{learn}", range(given.runs), partial(with_failures, learn), 36_000
-        )
-        rows.append(
-            [name, *(mean_of(runs, key, 1 if key == "failed" else 2) for key in ("failed", "best"))]
-        )
-    common.table(["", "failed jobs of 96", "best value"], rows)
 
 
 def two_hills(seed):
@@ -106,7 +68,7 @@ def optuna(sampler, case, seed):
     return np.vstack(seen)
 
 
-def fronts(given):
+def fronts():
     ways = {
         "evohedra": ours,
         "optuna-gp": partial(optuna, "gp"),
@@ -123,19 +85,10 @@ def fronts(given):
                 lambda seed, way=way, make=make: {"volume": hypervolume(way(make(seed), seed))},
                 cap,
             )
-            rows[-1].append(mean_of(runs, "volume", 4) if runs else "")
+            rows[-1].append(common.mean_of(runs, "volume", 4) if runs else "")
     common.table(["problem", *ways], rows)
 
 
-def mean_of(runs, key, digits):
-    values = [run[key] for run in runs]
-    return (
-        f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1) / np.sqrt(len(values)):.{digits}f}"
-    )
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (failures, fronts)}
-    given = common.options(__doc__, parts, runs=30)
-    for name in given.parts:
-        parts[name](given)
+    common.options(__doc__)
+    fronts()

@@ -123,7 +123,7 @@ def test_an_unmakeable_recipe_moves_the_search_away_and_a_fault_does_not():
 
     (learned, best), (ignored, _) = (
         late_failures(unmakeable=True),
-        late_failures(error="the pump jammed"),
+        late_failures(error="the pump jammed", instrument_fault=True),
     )
     assert learned < 0.6 * ignored
     assert best > 1.5
@@ -132,7 +132,7 @@ def test_an_unmakeable_recipe_moves_the_search_away_and_a_fault_does_not():
 def test_a_fault_can_be_retried():
     with start() as campaign:
         job = campaign.ask()[0]
-        campaign.tell([Outcome(id=job.id, error="the pump jammed")])
+        campaign.tell([Outcome(id=job.id, error="the pump jammed", instrument_fault=True)])
         campaign.retry([job.id])
         assert campaign.ask()[0] == job
 

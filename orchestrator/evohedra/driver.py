@@ -87,6 +87,12 @@ def snapshot(history: History) -> Snapshot:
     )
 
 
+def crashed_jobs(history: History) -> tuple[str, ...]:
+    """The ids of the latest failed jobs whose error may have to do with their point."""
+    failed = history.store.find(Job, history.name, states=["failed"])
+    return tuple(job.id for job in failed if not job.instrument_fault)[-MAX_FAILED:]
+
+
 def _standings_matter(history: History, campaign: CampaignRecord, jobs: dict[str, int]) -> bool:
     """Ranking all results is too slow to do after each one for nothing."""
     search, goal = campaign.problem.search, campaign.problem.goals[0]
@@ -113,7 +119,6 @@ def _freeze(history: History, state: Snapshot, step: Begin) -> Generation:
     """Step 1 of a generation."""
     number = state.campaign.generation + 1
     pending = history.store.find(Job, history.name, states=OPEN)
-    failed = history.store.find(Job, history.name, states=["failed"])
     problem, plate = state.campaign.problem, state.emitted[-1].plate if step.replacing else number
     neighbours = [job for job in pending if job.plate == plate and not job.flag]
     known = {id for generation in state.emitted for id in generation.learned}
@@ -132,7 +137,7 @@ def _freeze(history: History, state: Snapshot, step: Begin) -> Generation:
         and control.next_is_model_only(history, problem, state.emitted),
         learned=tuple(id for id in history.store.ids(Measurement, history.name) if id not in known),
         pending=tuple(job.id for job in pending),
-        failed=tuple(job.id for job in failed if not job.instrument_fault)[-MAX_FAILED:],
+        failed=crashed_jobs(history),
         started=now(),
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evohedra import emission, wording
+from evohedra.driver import crashed_jobs
 from evohedra.frozen import Frozen
 from evohedra.history import History, now
 from evohedra.predictions import Calibrator, Predictions
@@ -56,6 +57,7 @@ class Outlook:
             size=1,
             started=now(),
             pending=(),
+            failed=crashed_jobs(history),
             problem_version=len(campaign.problems),
             learned=tuple(history.measurements()),
         )
@@ -67,7 +69,8 @@ class Outlook:
             [frozen.train_task(i, clusters) for i in range(len(clusters.members))]
         )
         self.beliefs = frozen.beliefs([one.model for one in self.trained])
-        self.surrogate = Surrogate(frozen.problem, self.beliefs)
+        self._success = frozen.success_model(runner)
+        self.surrogate = Surrogate(frozen.problem, self.beliefs, self._success)
         self._calibrator = Calibrator(frozen)
 
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
@@ -86,7 +89,7 @@ class Outlook:
         frozen = self.frozen
         points = self._candidates
         forecasts = self.surrogate.forecast(points)
-        rows = descending(Goals(frozen.problem, forecasts.shape[2]).standing(forecasts[0]))
+        rows = descending(Goals(frozen.problem).standing(forecasts[0]))
         # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
         rows = rows[distinct_rows(frozen.space.signatures(points[rows]))[0][:count]]
         measured_keys = keys(frozen.space, frozen.points).tolist()
@@ -96,13 +99,12 @@ class Outlook:
                 point=point,
                 predicted=predicted,
                 id=tags.get(key),
-                warning=_warning(frozen.problem.objectives, predicted, outcomes),
+                warning=_warning(frozen.problem.objectives, predicted),
             )
-            for point, predicted, key, outcomes in zip(
+            for point, predicted, key in zip(
                 emission.points(frozen, points[rows]),
                 self._calibrator.reported(forecasts[:, rows]),
                 keys(frozen.space, points[rows]).tolist(),
-                forecasts[0, rows],
                 strict=True,
             )
         ]
@@ -118,7 +120,7 @@ class Outlook:
         bests = []
         for points in (self._candidates, self.surrogate.leaders):
             outcomes = self.surrogate.forecast(points)[0]
-            goals = Goals(self.frozen.problem, outcomes.shape[1])
+            goals = Goals(self.frozen.problem)
             within = ((goals.low <= outcomes) & (outcomes <= goals.high)).all(1)
             if not within.any():
                 return None
@@ -129,9 +131,10 @@ class Outlook:
 
     @cached_property
     def _candidates(self) -> Floats:
-        """The best measured points, and those that a generation would breed from them."""
+        """The best measured points, and those bred from them that are likely to work."""
         frozen, nothing = self.frozen, np.empty(0, np.uint64)
         common = {**frozen.header, "beliefs": self.beliefs, "taken": pack(nothing), "shared": {}}
+        common["success"] = self._success
         allot = AllotTask.model_validate(
             common | {"parents": frozen.parents()[1], "count": 1, "offspring": 1}
         )
@@ -142,16 +145,15 @@ class Outlook:
             )
             for i, parcel in enumerate(allotment.parcels)
         ]
-        points = np.vstack(
-            [self.surrogate.leaders, *(unpack(crowd.points) for crowd in self._runner.run(tasks))]
-        )
+        bred = [unpack(crowd.points) for crowd in self._runner.run(tasks)]
+        likely = self.surrogate.success.likely
+        safe = [points[self.surrogate.chance_of_success(points) >= likely] for points in bred]
+        points = np.vstack([self.surrogate.leaders, *safe])
         points = points[allowed(frozen.space, points)]
         return points[fresh(frozen.space, points, nothing)]
 
 
-def _warning(
-    objectives: Sequence[Objective], predicted: Predictions, outcomes: Floats
-) -> str | None:
+def _warning(objectives: Sequence[Objective], predicted: Predictions) -> str | None:
     """What to say of the best point, if it falls short."""
     shortfalls = []
     for objective in objectives:
@@ -167,9 +169,6 @@ def _warning(
             f"its {objective.name} is predicted to be {wording.figure(prediction.mean)}, "
             f"{side} the limit of {limit:g}"
         )
-    # The outcomes after the objectives say whether a point can be evaluated at all.
-    if (outcomes[len(objectives) :] < 0).any():
-        shortfalls.append("it is predicted to give no result")
     if not shortfalls:
         return None
     return (

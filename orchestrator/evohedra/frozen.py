@@ -9,10 +9,20 @@ import numpy as np
 
 from evohedra import versions
 from evohedra.history import History
-from evohedra_schemas.messages import Array, Beliefs, ClusterModel, Clusters, Population, TrainTask
+from evohedra.runners.base import Runner, Wanted
+from evohedra_schemas.messages import (
+    Array,
+    Beliefs,
+    ClassifyTask,
+    ClusterModel,
+    Clusters,
+    Population,
+    SuccessModel,
+    TrainTask,
+)
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, ModelRecord
-from evohedra_worker.arrays import Floats, Ints, descending, pack
+from evohedra_worker.arrays import Bools, Floats, Ints, Keys, descending, pack
 from evohedra_worker.goals import Goals, span
 from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import space_of
@@ -46,6 +56,8 @@ class Frozen:
         self.header: Header = {"problem": self.problem, "generation": self.number}
         self.method, self.space = self.problem.search.method, space_of(self.problem)
         self._pending = generation.pending
+        self._failed = generation.failed
+        self._success: SuccessModel | None = None
 
     @cached_property
     def points(self) -> Floats:
@@ -53,26 +65,45 @@ class Frozen:
 
     @cached_property
     def outcomes(self) -> Floats:
-        made = [-1.0 if result.unmakeable else 1.0 for result in self.results]
-        merits = self._merits([result.values for result in self.results])
-        return np.c_[merits, made] if -1 in made else merits
+        return self._merits([result.values for result in self.results])
+
+    @cached_property
+    def made(self) -> Bools:
+        """Which results are not of an unmakeable recipe."""
+        return np.array([not result.unmakeable for result in self.results], bool)
 
     @cached_property
     def standing(self) -> Floats:
-        return Goals(self.problem, self.outcomes.shape[1]).standing(self.outcomes)
+        return Goals(self.problem).standing(self.outcomes)
 
     @cached_property
     def taken(self) -> Array:
         """Every point that was planned or made."""
-        planned = [
-            j.point for j in self.history.unchanging(Job).values() if j.generation < self.number
-        ]
-        both = np.vstack([encode(self.space, planned), self.points])
-        return pack(np.unique(keys(self.space, both)))
+        return pack(np.unique(self._used_keys))
+
+    def crashed_once(self) -> Array:
+        """The points of the failed jobs that have no other job and no result."""
+        points = self._job_points(self._failed)
+        used, counts = np.unique(self._used_keys, return_counts=True)
+        return pack(points[np.isin(keys(self.space, points), used[counts == 1])])
 
     def pending(self) -> Array:
-        jobs = self.history.unchanging(Job)
-        return pack(encode(self.space, [jobs[id].point for id in self._pending[-MAX_PENDING:]]))
+        return pack(self._job_points(self._pending[-MAX_PENDING:]))
+
+    def success_model(self, runner: Runner, wanted: Wanted = lambda: True) -> SuccessModel | None:
+        """Where evaluations work; None if none has failed.
+
+        It is trained once for each generation and never stored: its task always answers the same.
+        """
+        if self._success is None and (self._failed or not self.made.all()):
+            task = ClassifyTask(
+                **self.header,
+                succeeded=pack(self.points[self.made]),
+                crashed=pack(self._job_points(self._failed)),
+                unmakeable=pack(self.points[~self.made]),
+            )
+            self._success = runner.run([task], wanted)[0]
+        return self._success
 
     def training_rows(self) -> Ints:
         """The results that the models learn from: under a cap, the newest."""
@@ -92,7 +123,9 @@ class Frozen:
 
     def parents(self) -> tuple[list[str], Population]:
         """For a search on the models the best ever; else the last generation and the elite."""
-        genetic, order, recent = self.method.genetic, descending(self.standing), []
+        genetic, recent = self.method.genetic, []
+        made = np.flatnonzero(self.made)
+        order = made[descending(self.standing[made])]
         if self.earlier and self.earlier[-1].model_only:
             recent = self.history.store.find(
                 Individual, self.history.name, states=["model-only"], generation=self.number - 1
@@ -101,20 +134,13 @@ class Frozen:
         elif genetic.inner_generations:
             rows = order[:PARENTS]
         else:
-            rows = np.union1d(
-                np.arange(len(order))[-self.problem.search.batch :], order[: genetic.elite]
-            )
+            rows = np.union1d(made[-self.problem.search.batch :], order[: genetic.elite])
         points = np.vstack([self.points[rows], encode(self.space, [one.point for one in recent])])
         predicted = self._merits(
             [{name: p.mean for name, p in one.predicted.items()} for one in recent]
         )
-        outcomes = np.vstack(
-            [
-                self.outcomes[rows],
-                np.c_[predicted, np.ones(len(recent))][:, : self.outcomes.shape[1]],
-            ]
-        )
-        merits = Goals(self.problem, outcomes.shape[1]).standing(outcomes)
+        outcomes = np.vstack([self.outcomes[rows], predicted])
+        merits = Goals(self.problem).standing(outcomes)
         lines = np.c_[np.arange(len(points)), np.full(len(points), -1)]
         ids = [self.results[row].individual for row in rows] + [one.id for one in recent]
         return ids, Crowd(points, merits, lines).message()
@@ -136,7 +162,7 @@ class Frozen:
 
     def beliefs(self, models: Sequence[ClusterModel]) -> Beliefs:
         # What cannot be made today sets no bar, unless there is nothing else.
-        rows = np.flatnonzero(allowed(self.space, self.points, as_made=True))
+        rows = np.flatnonzero(self.made & allowed(self.space, self.points, as_made=True))
         rows = rows if len(rows) else np.argsort(self.standing, kind="stable")[:1]
         leaders = rows[descending(self.standing[rows])[: LEADERS * len(self.problem.goals)]]
         return Beliefs(
@@ -144,6 +170,17 @@ class Frozen:
             leaders=pack(self.points[leaders]),
             worst=pack(span(self.outcomes)[0]),
         )
+
+    @cached_property
+    def _used_keys(self) -> Keys:
+        """A key for each earlier job and for each result."""
+        jobs = self.history.unchanging(Job).values()
+        planned = encode(self.space, [job.point for job in jobs if job.generation < self.number])
+        return keys(self.space, np.vstack([planned, self.points]))
+
+    def _job_points(self, ids: Sequence[str]) -> Floats:
+        jobs = self.history.unchanging(Job)
+        return encode(self.space, [jobs[id].point for id in ids])
 
     def _merits(self, rows: Sequence[Mapping[str, float]]) -> Floats:
         objectives = self.problem.objectives

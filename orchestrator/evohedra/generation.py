@@ -26,7 +26,7 @@ class Stages:
     def cluster(self, generation: Generation) -> Changes:
         """Step 2."""
         frozen = self.frozen
-        if not frozen.results:
+        if not frozen.made.any():
             return {"state": "select"}
         if not frozen.method.models.candidates:
             return {"state": "allot"}
@@ -65,6 +65,7 @@ class Stages:
         task = AllotTask(
             **frozen.header,
             beliefs=frozen.stored_beliefs(generation.models),
+            success=frozen.success_model(self.runner, self.wanted),
             shared=generation.shared,
             parents=parents,
             taken=frozen.taken,
@@ -88,6 +89,7 @@ class Stages:
                 **frozen.header,
                 index=index,
                 beliefs=beliefs,
+                success=frozen.success_model(self.runner, self.wanted),
                 parcel=parcel,
                 taken=frozen.taken,
                 progress=frozen.progress(),
@@ -104,9 +106,11 @@ class Stages:
         task = SelectTask(
             **frozen.header,
             beliefs=frozen.stored_beliefs(generation.models),
+            success=frozen.success_model(self.runner, self.wanted),
             offspring=generation.offspring,
             shared=generation.shared,
             pending=frozen.pending(),
+            crashed_once=frozen.crashed_once(),
             taken=frozen.taken,
             count=generation.size,
         )

@@ -1,8 +1,8 @@
 """What a task is sent and what it answers.
 
 Points travel as rows of numbers in the order of `Problem.columns`. Outcomes have a column of
-merits for each objective, NaN where one is missing; once a recipe has proved unmakeable, a last
-column has 1 for made and -1 for not. A population's merits rank it on all of these at once.
+merits for each objective, NaN where one is missing. A population's merits rank it on all of these
+at once. Where evaluations fail is no outcome: it has a model of its own, the `SuccessModel`.
 """
 
 from typing import Annotated, Generic, Literal, TypeVar
@@ -61,11 +61,35 @@ class ClusterModel(Contract):
     """A cluster's models, and what routing needs to know of the cluster."""
 
     fitted: tuple[Fitted, ...]
-    """One for each column of the outcomes."""
+    """One for each objective. A stored model may have one more after them, which is not used."""
     error: float
     columns: tuple[int, ...]
     signatures: Array
     sizes: Array
+
+
+class EdgeModel(Contract):
+    """One classifier of where evaluations work: see `evohedra_worker.models.classifier`."""
+
+    inputs: tuple[int, ...]
+    centres: Array
+    scales: Array
+    """What is taken from each input, and what it is then divided by."""
+    length: float | None
+    """The kernel's length scale; None if the edge is a plane."""
+    precisions: Array
+    coefficients: Array
+
+
+class SuccessModel(Contract):
+    """Where evaluations work, as a weighted average of classifiers that learned from `points`."""
+
+    points: Array
+    edges: tuple[EdgeModel, ...]
+    weights: tuple[float, ...]
+    """What they lack of 1 is the probability that failures have nothing to do with the point."""
+    failing_share: float
+    """The share of all evaluations that failed, random crashes aside."""
 
 
 class Beliefs(Contract):
@@ -130,9 +154,25 @@ class TrainTask(Task[Trained]):
     columns: tuple[int, ...]
 
 
-class AllotTask(Task[Allotment]):
-    step: Literal["allot"] = "allot"
+class ClassifyTask(Task[SuccessModel]):
+    """The points of each kind of evaluation, oldest first."""
+
+    step: Literal["classify"] = "classify"
+    succeeded: Array
+    crashed: Array
+    """Those that crashed or timed out, perhaps at random."""
+    unmakeable: Array
+
+
+class SearchTask(Task[Answer], Generic[Answer]):
     beliefs: Beliefs | None
+    """None if there are no models of the objectives."""
+    success: SuccessModel | None = None
+    """None if no evaluation has failed."""
+
+
+class AllotTask(SearchTask[Allotment]):
+    step: Literal["allot"] = "allot"
     parents: Population
     taken: Array
     count: int
@@ -141,9 +181,8 @@ class AllotTask(Task[Allotment]):
     """The values of the shared variables, if they are already settled."""
 
 
-class EvolveTask(Task[Population]):
+class EvolveTask(SearchTask[Population]):
     step: Literal["evolve"] = "evolve"
-    beliefs: Beliefs | None
     parcel: Parcel
     taken: Array
     progress: float
@@ -151,11 +190,12 @@ class EvolveTask(Task[Population]):
     shared: Point
 
 
-class SelectTask(Task[Batch]):
+class SelectTask(SearchTask[Batch]):
     step: Literal["select"] = "select"
-    beliefs: Beliefs | None
     offspring: tuple[Population, ...]
     pending: Array
+    crashed_once: Array
+    """The taken points whose only job crashed."""
     taken: Array
     count: int
     shared: Point
@@ -197,12 +237,21 @@ class RulesTask(Task[RuleBook]):
 
 
 AnyTask = (
-    ClusterTask | TrainTask | AllotTask | EvolveTask | SelectTask | FitTask | ScreenTask | RulesTask
+    ClusterTask
+    | TrainTask
+    | ClassifyTask
+    | AllotTask
+    | EvolveTask
+    | SelectTask
+    | FitTask
+    | ScreenTask
+    | RulesTask
 )
 TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
 ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
     "train": Trained,
+    "classify": SuccessModel,
     "allot": Allotment,
     "evolve": Population,
     "select": Batch,

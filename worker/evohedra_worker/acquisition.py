@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
-from evohedra_schemas.messages import Beliefs
+from evohedra_schemas.messages import Beliefs, SuccessModel
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, log_uniform, unpack
 from evohedra_worker.goals import Goals
 from evohedra_worker.models.warp import to_model, to_table
+from evohedra_worker.success import DARING_SHARE, at_least
 from evohedra_worker.surrogate import Surrogate
 
 CANDIDATES = 800
@@ -16,17 +17,17 @@ DRAWS = 1024
 RAYS_PER_DRAW = 4
 MISJUDGEMENT = (0.5, 2.5)
 """The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
-LIKELY, DARING, DARING_SHARE = 0.6, 0.15, 0.25
-"""The least chance of being makeable: for most picks, and for the share that may probe the edge."""
+DARING_BOLDNESS = (1, 1.5)
+"""Between these values of boldness, the least chance of success falls from likely to daring."""
+RISK_PENALTY = 200
+"""What the log of the expected improvement loses for each unit of chance below the least."""
 
 
 class Judge:
-    def __init__(self, problem: Problem, beliefs: Beliefs) -> None:
-        self.surrogate = surrogate = Surrogate(problem, beliefs)
-        self.goals = goals = Goals(problem, len(surrogate.warps))
-        self._makeable = (
-            len(problem.objectives) if len(surrogate.warps) > len(problem.objectives) else None
-        )
+    def __init__(self, problem: Problem, beliefs: Beliefs, success: SuccessModel | None) -> None:
+        self.surrogate = surrogate = Surrogate(problem, beliefs, success)
+        self.goals = goals = Goals(problem)
+        self._may_fail = success is not None
         self._low, self._high = (
             np.array(
                 [to_model(warp, limit) for warp, limit in zip(surrogate.warps, limits, strict=True)]
@@ -57,8 +58,9 @@ class Judge:
         reach = self._reach(mean)
         spread = (self._reach(mean + deviation) - reach).clip(1e-9) * np.reshape(boldness, (-1, 1))
         # Promise is boundless where nothing can be measured, so a factor would not hold it back.
-        least = np.interp(boldness, [1, 1.5], [LIKELY, DARING])
-        discount = -200 * (least - self._chance(mean, deviation)).clip(min=0)
+        success = self.surrogate.success
+        least = np.interp(boldness, DARING_BOLDNESS, [success.likely, success.daring])
+        discount = -RISK_PENALTY * (least - success.chance(points)).clip(min=0)
         for outcome in self.goals.limited:
             margins = mean[:, outcome] - self._low[outcome], self._high[outcome] - mean[:, outcome]
             discount += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
@@ -72,11 +74,13 @@ class Judge:
 
     def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
+        success = self.surrogate.success
         rows = self.ranking(points, MISJUDGEMENT[1])[: max(CANDIDATES, count)]
-        if self._makeable:
+        if self._may_fail:
             rows = np.union1d(rows, self.ranking(points)[: 2 * count])
-        chance = self._chance(*self.surrogate.predict(points[rows]))
-        likely = chance >= min(LIKELY, np.sort(chance)[-count])
+            rows = rows[at_least(success.chance(points[rows]), success.daring, count)]
+        chance = success.chance(points[rows])
+        likely = at_least(chance, success.likely, count)
         times = DRAWS // min(len(self.surrogate.warps), 4)
         draws = self.surrogate.draw(
             np.vstack([points[rows], self.surrogate.leaders, pending]), times, rng
@@ -84,16 +88,17 @@ class Judge:
         middle, factors = draws.mean(0), log_uniform(MISJUDGEMENT, (times, 1, 1), rng)
         aims = np.isin(np.arange(draws.shape[2]), self.goals.aims)
         draws = middle + (draws - middle) * np.where(aims, factors, 1)
-        utility = self._utility(draws)
+        usable = self._within(draws)
+        if self._may_fail:
+            # One number decides for all points of a draw: where the edge is near, the riskier
+            # points fail with the safer ones. The leaders are known to work.
+            known = np.ones(len(self.surrogate.leaders))
+            chances = np.r_[chance, known, success.chance(pending)]
+            usable &= rng.random((times, 1)) < chances
+        utility = self._utility(draws, usable)
 
         values, bar = utility[:, : len(rows)], utility[:, len(rows) :].max(1, keepdims=True)
         return rows[_greedy(values, bar, likely, count, rng)]
-
-    def _chance(self, mean: Floats, deviation: Floats) -> Floats:
-        """That each point can be made."""
-        if not self._makeable:
-            return np.ones(len(mean))
-        return ndtr(mean[:, self._makeable] / np.hypot(deviation[:, self._makeable], 0.3))
 
     def _within(self, outcomes: Floats) -> Bools:
         return np.asarray(((outcomes >= self._low) & (outcomes <= self._high)).all(-1))
@@ -113,12 +118,12 @@ class Judge:
             else self.goals.reach(self._scaled(outcomes))
         )
 
-    def _utility(self, draws: Floats) -> Floats:
+    def _utility(self, draws: Floats, usable: Bools) -> Floats:
         """With several goals, each draw gives a few rows: one for each ray that it looks along."""
-        within, goals = self._within(draws), len(self.goals.aims)
+        goals = len(self.goals.aims)
         if goals == 1:
-            return np.where(within, draws[..., self.goals.aims[0]], self._floor)
-        scaled = self._scaled(draws).clip(min=0) * within[..., None]
+            return np.where(usable, draws[..., self.goals.aims[0]], self._floor)
+        scaled = self._scaled(draws).clip(min=0) * usable[..., None]
         rays = np.resize(self.goals.rays, (len(draws), RAYS_PER_DRAW, goals)).swapaxes(0, 1)
         return np.vstack([(scaled / ray[:, None]).min(-1) ** goals for ray in rays])
 

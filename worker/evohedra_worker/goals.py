@@ -12,11 +12,11 @@ class Goals:
     """Several goals are weighed along rays from a poor point: the k-th power of how far a set
     reaches along each ray, averaged over the rays, is its hypervolume (Golovin and Zhang, 2020)."""
 
-    def __init__(self, problem: Problem, columns: int) -> None:
+    def __init__(self, problem: Problem) -> None:
         objectives = problem.objectives
         self.aims = [index for index, objective in enumerate(objectives) if objective.goal]
-        self.low, self.high = np.full(columns, -np.inf), np.full(columns, np.inf)
-        self.low[len(objectives) :] = 0  # It has to be makeable.
+        self.low = np.full(len(objectives), -np.inf)
+        self.high = np.full(len(objectives), np.inf)
         for index, objective in enumerate(objectives):
             limits = (
                 -np.inf if objective.min is None else objective.min,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evohedra_schemas.messages import Beliefs
+from evohedra_schemas.messages import Beliefs, SuccessModel
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.models.features import features
@@ -16,16 +16,23 @@ from evohedra_worker.models.fitted import Predictor, rebuild
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.routing import Router
 from evohedra_worker.space.layout import space_of
+from evohedra_worker.success import SuccessPredictor
 
 
 class Surrogate:
-    def __init__(self, problem: Problem, beliefs: Beliefs) -> None:
+    def __init__(
+        self, problem: Problem, beliefs: Beliefs, success: SuccessModel | None = None
+    ) -> None:
         self.space, self.leaders = space_of(problem), unpack(beliefs.leaders)
         self.router = Router(self.space, beliefs.models, problem.search.method.clusters.metric)
-        self._models, self._built = beliefs.models, dict[int, list[Predictor]]()
-        self.warps = [
-            one.warp for one in self._models[self.router.route(self.leaders[:1])[0]].fitted
-        ]
+        self._fitted = [model.fitted[: len(problem.objectives)] for model in beliefs.models]
+        self._built: dict[int, list[Predictor]] = {}
+        self.success = SuccessPredictor(self.space, success)
+        self.warps = [one.warp for one in self._fitted[self.router.route(self.leaders[:1])[0]]]
+
+    def chance_of_success(self, points: Floats) -> Floats:
+        """For each point, the probability that its evaluation works, random crashes aside."""
+        return self.success.chance(points)
 
     def forecast(self, points: Floats) -> Floats:
         """Merits in the user's units, as (value, std, low, high) by point by outcome."""
@@ -65,7 +72,7 @@ class Surrogate:
         x, clusters = features(self.space, points), self.router.route(points)
         for cluster in np.unique(clusters).tolist():
             if cluster not in self._built:
-                self._built[cluster] = [rebuild(fitted) for fitted in self._models[cluster].fitted]
+                self._built[cluster] = [rebuild(fitted) for fitted in self._fitted[cluster]]
             rows = np.flatnonzero(clusters == cluster)
             for outcome, predictor in enumerate(self._built[cluster]):
                 yield predictor, outcome, rows, x[rows]

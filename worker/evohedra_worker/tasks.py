@@ -12,6 +12,7 @@ from evohedra_schemas.messages import TASK
 from evohedra_worker.arrays import Rng
 from evohedra_worker.steps.allot import allot
 from evohedra_worker.steps.analyses import fit, rules, screen
+from evohedra_worker.steps.classify import classify
 from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
 from evohedra_worker.steps.select import select
@@ -20,6 +21,7 @@ from evohedra_worker.steps.train import train
 STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
     "train": train,
+    "classify": classify,
     "allot": allot,
     "evolve": evolve,
     "select": select,

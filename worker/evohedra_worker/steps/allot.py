@@ -40,7 +40,7 @@ PARCEL = 128
 def allot(task: AllotTask, rng: Rng) -> Allotment:
     space, genetic = space_of(task.problem), task.problem.search.method.genetic
     parents, shared = Crowd.of(task.parents), task.shared
-    judge = Judge(task.problem, task.beliefs) if task.beliefs else None
+    judge = Judge(task.problem, task.beliefs, task.success) if task.beliefs else None
     scouting = judge if genetic.inner_generations else None
     if not shared and any(variable.shared for variable in space.variables):
         # The batch gets the shared values of the one point that would be tried first.

@@ -10,13 +10,14 @@ from evohedra_worker.genetic import variation
 from evohedra_worker.genetic.amounts import cross, jolt, mutate
 from evohedra_worker.genetic.selection import mates, scheme_of, within
 from evohedra_worker.population import Crowd
-from evohedra_worker.space.layout import Space
+from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import slide
 from evohedra_worker.space.points import fresh, keys
 from evohedra_worker.space.polyhedra import Region, polyhedra
 from evohedra_worker.space.rounding import snap
 from evohedra_worker.space.sampling import scatter
 from evohedra_worker.space.sharing import narrowed
+from evohedra_worker.success import SuccessPredictor
 
 REPAIRS = 8
 BOLDNESS = (0.2, 4)
@@ -32,13 +33,15 @@ def evolve(task: EvolveTask, rng: Rng) -> Population:
     if not task.beliefs or not genetic.inner_generations:
         spread = genetic.mutation * (1 - genetic.shrink * task.progress)
         genetic = genetic.model_copy(update={"mutation": spread})
-        return _breed(space, region, genetic, founders, home, polyhedron, taken, rng).message()
+        success = SuccessPredictor(space_of(task.problem), task.success)
+        brood = _breed(space, region, genetic, success, founders, home, polyhedron, taken, rng)
+        return brood.message()
 
     # Founders take the places of their polyhedron in turn, the best first.
     place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
     order = home.argsort(kind="stable")
     start = order[np.searchsorted(home[order], polyhedron) + place % np.bincount(home)[polyhedron]]
-    judge = Judge(task.problem, task.beliefs)
+    judge = Judge(task.problem, task.beliefs, task.success)
     climbers = _climb(space, judge, region, founders[start], polyhedron, genetic, taken, rng)
     offspring = Crowd.join([climbers, founders])
     return offspring[fresh(space, offspring.points, taken)].message()
@@ -92,15 +95,17 @@ def _breed(
     space: Space,
     region: Region,
     genetic: GeneticSettings,
+    success: SuccessPredictor,
     founders: Crowd,
     home: Ints,
     polyhedron: Ints,
     taken: Keys,
     rng: Rng,
 ) -> Crowd:
-    """One generation from the measured parents. A child that is not new is bred again.
+    """One generation from the measured parents.
 
-    A polyhedron with no parents is sampled at random.
+    A child that is not new, or too likely to fail, is bred again. A polyhedron with no parents is
+    sampled at random.
     """
     brood, slots, scheme = [], np.arange(len(polyhedron)), scheme_of(genetic)
     for attempt in range(6):
@@ -119,6 +124,7 @@ def _breed(
         orphaned = founders.parents[mothers, 0] < 0
         children[orphaned] = scatter(space, inside[orphaned], rng)
         children, good = snap(space, inside, children, REPAIRS)
+        good &= success.accepts(children, rng)
         new = np.flatnonzero(good)[fresh(space, children[good], taken)]
         brood.append(founders.children(children, mothers, np.where(crossed, fathers, mothers))[new])
         taken, slots = np.r_[taken, keys(space, children[new])], np.delete(slots, new)

@@ -5,33 +5,40 @@ import numpy as np
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask
 from evohedra_worker.acquisition import Judge
-from evohedra_worker.arrays import Ints, Rng, pack, unpack
-from evohedra_worker.design import spread_out
+from evohedra_worker.arrays import Floats, Ints, Keys, Rng, pack, unpack
+from evohedra_worker.design import away_from_failures, spread_out
 from evohedra_worker.models.features import features
 from evohedra_worker.picking import by_mix
 from evohedra_worker.population import Crowd
-from evohedra_worker.space.layout import space_of
+from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import fresh, keys
 from evohedra_worker.space.sampling import unused
 from evohedra_worker.space.sharing import narrowed, shared_values
 from evohedra_worker.space.validator import allowed
+from evohedra_worker.success import SuccessPredictor
 
 
 def select(task: SelectTask, rng: Rng) -> Batch:
     whole, taken, shared = space_of(task.problem), unpack(task.taken), task.shared
+    success = SuccessPredictor(whole, task.success)
     if not shared and any(variable.shared for variable in whole.variables):
-        shared = shared_values(whole, spread_out(whole, 1, taken, rng))
+        if task.success:
+            first = away_from_failures(whole, 1, taken, success, rng)
+        else:
+            first = spread_out(whole, 1, taken, rng)
+        shared = shared_values(whole, first)
     space = narrowed(task.problem, shared)
     offspring = Crowd.join(
         [Crowd.orphans(np.empty((0, space.size))), *map(Crowd.of, task.offspring)]
     )
     offspring = offspring[fresh(space, offspring.points, taken)]
-    judge = Judge(task.problem, task.beliefs) if task.beliefs else None
-    chosen = offspring[_pick(task, judge, offspring, rng)]
+    offspring = Crowd.join([offspring, Crowd.orphans(_second_tries(task, space, success))])
+    judge = Judge(task.problem, task.beliefs, task.success) if task.beliefs else None
+    chosen = offspring[_pick(task, judge, success, offspring, rng)]
 
     if missing := task.count - len(chosen):
-        fill = spread_out if task.problem.search.method.control.spread else unused
-        extra = fill(space, missing, np.r_[taken, keys(space, chosen.points)], rng)
+        used = np.r_[taken, keys(space, chosen.points)]
+        extra = _fill(task, space, success, missing, used, rng)
         chosen = Crowd.join([chosen, Crowd.orphans(extra)])
     if not allowed(space, chosen.points).all():
         raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
@@ -43,12 +50,39 @@ def select(task: SelectTask, rng: Rng) -> Batch:
     return Batch(chosen=chosen.message(), forecasts=forecasts, exhausted=exhausted)
 
 
-def _pick(task: SelectTask, judge: Judge | None, offspring: Crowd, rng: Rng) -> Ints:
+def _second_tries(task: SelectTask, space: Space, success: SuccessPredictor) -> Floats:
+    """The points that probably crashed at random, in a space of only labels and steps.
+
+    Such a point may be the best of all, and there no close neighbour can stand in for it.
+    """
+    if not (space.choice | (space.step > 0)).all():
+        return np.empty((0, space.size))
+    points = unpack(task.crashed_once)
+    return points[allowed(space, points) & (success.chance(points) >= success.likely)]
+
+
+def _fill(
+    task: SelectTask, space: Space, success: SuccessPredictor, count: int, taken: Keys, rng: Rng
+) -> Floats:
+    """New points for the places that the offspring leave empty."""
+    if task.success:
+        return away_from_failures(space, count, taken, success, rng)
+    if task.problem.search.method.control.spread:
+        return spread_out(space, count, taken, rng)
+    return unused(space, count, taken, rng)
+
+
+def _pick(
+    task: SelectTask, judge: Judge | None, success: SuccessPredictor, offspring: Crowd, rng: Rng
+) -> Ints:
     control, points = task.problem.search.method.control, offspring.points
     if not judge or len(offspring) <= task.count:
         return rng.permutation(len(offspring))[: task.count]
     if not control.mix:
         return judge.batch(points, unpack(task.pending), task.count, rng)
+    rows = success.shortlist(points, task.count, rng)
+    points = points[rows]
     merit = judge.goals.standing(judge.surrogate.forecast(points)[0])
     doubt = judge.surrogate.predict(points)[1][:, judge.goals.aims].sum(1)
-    return by_mix(control, features(judge.surrogate.space, points), merit, doubt, task.count, rng)
+    x = features(judge.surrogate.space, points)
+    return rows[by_mix(control, x, merit, doubt, task.count, rng)]

@@ -19,10 +19,8 @@ from evohedra_worker.space.points import encode
 def train(task: TrainTask, rng: Rng) -> Trained:
     space, settings = space_of(task.problem), task.problem.search.method.models
     points, outcomes = unpack(task.points), unpack(task.outcomes)
-    x, standing = (
-        features.features(space, points),
-        Goals(task.problem, outcomes.shape[1]).standing(outcomes),
-    )
+    x = features.features(space, points)
+    standing = Goals(task.problem).standing(outcomes)
     signatures = marks(space, points[: task.members])[:, list(task.columns)]
     pinned = _pinned(task, space, signatures)
 
@@ -40,21 +38,14 @@ def train(task: TrainTask, rng: Rng) -> Trained:
             rows, values = np.arange(1), np.zeros(1)
         used = ~space.choice | settings.discrete_inputs | space.choice.all()
         table = features.table(space, points[rows], values[rows], used)
-        if index < len(task.problem.objectives):
-            if settings.screen is not None and (
-                kept := Screen(table, False, rng).select(settings.screen, rng, 20).columns
-            ):
-                table = features.table(
-                    space, points[rows], values[rows], np.isin(np.arange(space.size), kept)
-                )
-                notes.append(
-                    f"screening chose the inputs {', '.join(space.names[j] for j in kept)}"
-                )
-            best, trials = _compete(table, settings, pinned, notes, rng)
-        else:  # Whether a recipe can be made.
-            best, trials = _compete(
-                table, ModelSettings(candidates=(GaussianProcess(),)), None, notes, rng
+        if settings.screen is not None and (
+            kept := Screen(table, False, rng).select(settings.screen, rng, 20).columns
+        ):
+            table = features.table(
+                space, points[rows], values[rows], np.isin(np.arange(space.size), kept)
             )
+            notes.append(f"screening chose the inputs {', '.join(space.names[j] for j in kept)}")
+        best, trials = _compete(table, settings, pinned, notes, rng)
         chosen.append(best)
         scores.append(
             tuple(sorted((trial.score for trial in trials), key=lambda score: score.error))
