@@ -133,13 +133,17 @@ def in_region(shape, failure, seed, **settings):
 
 
 def regions(given):
-    rows = []
-    for name, shape in SHAPES.items():
-        rows.append([name])
-        for way, failure in (("crash", CRASH), ("unmakeable", UNMAKEABLE)):
-            runs = measured(f"{name}.{way}", given.runs, partial(in_region, shape, failure))
-            rows[-1] += [common.mean_of(runs, "share", 1), common.mean_of(runs, "best", 1)]
-    common.table(["region", "% crashed", "best", "% unmakeable", "best"], rows)
+    """The seeds are dealt out to the shapes in turn."""
+    rows = {name: [name] for name in [*SHAPES, "all"]}
+    for way, failure in (("crash", CRASH), ("unmakeable", UNMAKEABLE)):
+        runs = {"all": []}
+        for first, (name, shape) in enumerate(SHAPES.items()):
+            seeds = range(first, given.region_runs, len(SHAPES))
+            runs[name] = measured(f"{name}.{way}", seeds, partial(in_region, shape, failure))
+            runs["all"] += runs[name]
+        for name, row in rows.items():
+            row += [common.mean_of(runs[name], "share", 1), common.mean_of(runs[name], "best", 1)]
+    common.table(["region", "% crashed", "best", "% unmakeable", "best"], rows.values())
 
 
 def timing_out(seed):
@@ -163,7 +167,7 @@ def timing_out(seed):
 
 
 def timeouts(given):
-    runs = measured("timeouts", given.timeout_runs, timing_out)
+    runs = measured("timeouts", range(given.timeout_runs), timing_out)
     row = ["axis-2", common.mean_of(runs, "share", 1), common.mean_of(runs, "best", 1)]
     common.table(["region", "% timed out", "best"], [row])
 
@@ -194,7 +198,9 @@ def random(given):
     for name, make_case in TARGETS.items():
         rows.append([name])
         for rate in (0, RANDOM_RATE):
-            runs = measured(f"{name}.{rate}", given.runs, partial(at_random, make_case, rate))
+            runs = measured(
+                f"{name}.{rate}", range(given.random_runs), partial(at_random, make_case, rate)
+            )
             rows[-1].append(common.mean_of(runs, "successes", 1))
     common.table(["successes to the target", "none fail", "15 % fail at random"], rows)
 
@@ -213,17 +219,19 @@ def beside_a_hill(seed, **settings):
 
 
 def unmakeable(given):
-    runs = measured("beside-a-hill", given.unmakeable_runs, beside_a_hill)
+    runs = measured("beside-a-hill", range(given.unmakeable_runs), beside_a_hill)
     row = [common.mean_of(runs, "failed", 1), common.mean_of(runs, "best", 2)]
     common.table(["unmakeable jobs of 96", "best value"], [row])
 
 
-def measured(label, runs, measure):
-    return ledger.runs(f"failures.{label}", range(runs), measure, NO_CAP)
+def measured(label, seeds, measure):
+    return ledger.runs(f"failures.{label}", seeds, measure, NO_CAP)
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (regions, timeouts, random, unmakeable)}
-    given = common.options(__doc__, parts, runs=20, timeout_runs=5, unmakeable_runs=30)
+    given = common.options(
+        __doc__, parts, region_runs=48, random_runs=20, timeout_runs=3, unmakeable_runs=30
+    )
     for name in given.parts:
         parts[name](given)

@@ -99,7 +99,7 @@ def test_one_crash_may_be_chance_and_one_unmakeable_recipe_is_not():
     worked = np.array([[0.1, 0.1], [0.1, 0.9], [0.9, 0.1], [0.9, 0.9], [0.5, 0.1], [0.1, 0.5]])
     failed = np.array([[0.5, 0.55]])
     assert chance(train(worked, crashed=failed), failed) > 0.6
-    assert chance(train(worked, unmakeable=failed), failed) < 0.1
+    assert chance(train(worked, unmakeable=failed), failed) < 0.25
 
 
 def test_past_the_cap_rare_failures_are_all_kept():

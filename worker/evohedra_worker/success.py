@@ -73,7 +73,7 @@ class SuccessPredictor:
 
 def at_least(chance: Floats, least: float, count: int) -> Bools:
     """Which chances reach `least`. If fewer than `count` do, the `count` highest."""
-    return chance >= np.sort(chance)[-count:].min(initial=least)
+    return chance >= float(np.sort(chance)[-count:].min(initial=least))
 
 
 def _inputs(edge: EdgeModel, x: Floats) -> Floats:

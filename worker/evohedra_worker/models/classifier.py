@@ -69,13 +69,18 @@ def fit(prior: Floats, succeeded: Bools, maybe_random: Bools) -> Sites:
     mean, variance = np.zeros(len(sign)), np.diag(prior)
     random_crashes = maybe_random.sum() / 2
     for _ in range(MAX_SWEEPS):
-        rate = _rate(random_crashes, succeeded.sum()) if maybe_random.any() else 0.0
-        cavity = _cavity(mean, variance, precisions, shifts)
-        _, wanted_mean, wanted_variance, share_random = _tilted(*cavity, sign, rate * maybe_random)
+        rate = _rate(random_crashes, succeeded.sum())
+        rates = np.where(maybe_random, rate, 0.0)
+        cavity_mean, cavity_variance = _cavity(mean, variance, precisions, shifts)
+        _, wanted_mean, wanted_variance, share_random = _tilted(
+            cavity_mean, cavity_variance, sign, rates
+        )
         random_crashes = share_random.sum()
         # A crash that may be random can widen the posterior, which no Gaussian site can do.
-        wanted_precisions = (1 / wanted_variance - 1 / cavity[1]).clip(min=0)
-        wanted_shifts = wanted_mean * (wanted_precisions + 1 / cavity[1]) - cavity[0] / cavity[1]
+        wanted_precisions = (1 / wanted_variance - 1 / cavity_variance).clip(min=0)
+        wanted_shifts = (
+            wanted_mean * (wanted_precisions + 1 / cavity_variance) - cavity_mean / cavity_variance
+        )
         precisions = precisions + DAMPING * (wanted_precisions - precisions)
         shifts = shifts + DAMPING * (wanted_shifts - shifts)
 
@@ -88,7 +93,7 @@ def fit(prior: Floats, succeeded: Bools, maybe_random: Bools) -> Sites:
             break
 
     cavity_mean, cavity_variance = _cavity(mean, variance, precisions, shifts)
-    log_likelihoods = _tilted(cavity_mean, cavity_variance, sign, rate * maybe_random)[0]
+    log_likelihoods = _tilted(cavity_mean, cavity_variance, sign, rates)[0]
     site_terms = (
         np.log(cavity_variance / variance) + cavity_mean**2 / cavity_variance - mean**2 / variance
     )
