@@ -17,12 +17,10 @@ from evohedra_schemas.constraints import CountOf, Forbid, Linear
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, When
 from evohedra_worker.arrays import Bools, Floats, Ints
-from evohedra_worker.space.propagation import implied_magnitudes
+from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
 
 TRACE = 1e-4
 """The least share of its upper bound at which an amount with no step or minimum is present."""
-_CONFINED = 1e-5
-"""An amount that the rules hold below this share of its bounds is computed on its own scale."""
 
 Condition = tuple[tuple[int, Floats], ...]
 """Columns, each with the values of which it must have one."""
@@ -101,15 +99,14 @@ class Space:
         weights = np.array([rule.weights for rule in always]).reshape(-1, self.size)
         sides = np.vstack([weights, -weights])
         limits = np.array([rule.high for rule in always] + [-rule.low for rule in always])
-        finite = np.isfinite(limits)
         # A variable that does not exist counts as 0.
         may_be_absent = np.isin(np.arange(self.size), self.conditional)
         low = np.where(may_be_absent, np.minimum(self.low, 0), self.low)
         high = np.where(may_be_absent, np.maximum(self.high, 0), self.high)
-        reach = implied_magnitudes(sides[finite], limits[finite], low, high)
+        reach = implied_magnitudes(sides, limits, low, high)
 
         magnitude = np.maximum(abs(self.low), abs(self.high)).clip(1e-300)
-        confined = (reach > 1e-100 * magnitude) & (reach < _CONFINED * magnitude)
+        confined = (reach > 1e-100 * magnitude) & (reach < CONFINED * magnitude)
         confined &= ~self.choice & (self.step == 0)
         # Twice the reach, so that it is still the rules that decide what is allowed.
         edge = np.where(confined, 2 * reach, np.inf)

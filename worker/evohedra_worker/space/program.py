@@ -38,7 +38,8 @@ class Program:
         for column in range(space.size):
             self._add_column(column, never=span[column] < -1e-9 * box.magnitude[column])
         for rule in linear:
-            self._add_rule(rule, rule.weights @ self.values, abs(rule.weights) @ box.magnitude)
+            magnitude = float(abs(rule.weights) @ box.magnitude)
+            self._add_rule(rule, rule.weights @ self.values, magnitude)
         presence = self._picks(self.present)
         for rule in counts:
             self._add_rule(rule, rule.weights @ presence, abs(rule.weights).sum())

@@ -4,6 +4,8 @@ import numpy as np
 
 from evohedra_worker.arrays import Floats
 
+CONFINED = 1e-5
+"""An amount that the rules hold below this share of its bounds is computed on its own scale."""
 _ROUNDS = 10
 _MARGIN = 1e-4
 """Added to each limit as a share of its row's terms, so that cancellation implies no tiny bound."""
@@ -14,6 +16,9 @@ def implied_magnitudes(sides: Floats, limits: Floats, low: Floats, high: Floats)
 
     `sides` is (rules, columns). If no x obeys the rules, it is the size at which they conflict.
     """
+    finite = np.isfinite(limits)
+    sides = sides[finite]
+    limits = limits[finite]
     for _ in range(_ROUNDS):
         least = np.where(sides > 0, sides * low, sides * high)
         others = least.sum(1, keepdims=True) - least

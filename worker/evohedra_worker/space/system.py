@@ -8,13 +8,16 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from evohedra_schemas.errors import TaskError
 from evohedra_worker.arrays import Bools, Floats
+from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
 
 NODE_LIMIT = 20_000  # Not a time limit, which would make answers depend on the machine's load.
 PRECISION = 1e-12
 """The share of a row's magnitude by which a solution may miss it: a tenth of the validator's."""
 _FLAT = 1e-9
 _SOLVER_TOLERANCE = 1e-6
-"""What HiGHS lets a row or a bound be missed by. It also drops entries of at most 1e-9."""
+"""What HiGHS lets a row or a bound be missed by."""
+_DROPPED = 1e-9
+"""HiGHS takes an entry of this size or less for 0."""
 _MAX_BRANCHES = 100
 
 
@@ -38,6 +41,8 @@ class System:
     def solve(self, cost: Floats | None = None) -> Floats | None:
         """A solution of low cost, or None if it is proved that there is no solution."""
         cost = np.zeros(len(self.low)) if cost is None else cost
+        if self._smallest_entry() <= _DROPPED:
+            return self._solve_precisely(cost)
         if (found := self._milp(cost)) is not None:
             found = self._rounded(found)
         return found if self._is_credible(found) else self._solve_precisely(cost)
@@ -63,13 +68,17 @@ class System:
 
     def _breached(self, solution: Floats) -> Bools:
         sums = self.matrix @ solution.clip(self.low, self.high)
-        return (sums < self.row_low - 2 * self.slack) | (sums > self.row_high + 2 * self.slack)
+        excess = np.maximum(self.row_low - sums, sums - self.row_high)
+        return np.asarray(excess > 2 * self.slack)
 
     def _is_credible(self, solution: Floats | None) -> bool:
-        """Whether a solution obeys every row, or the solver saw every entry when it found none."""
+        """Whether a solution obeys every row, or no entry is small enough to have hidden one."""
         if solution is not None:
             return not self._breached(solution).any()
-        return bool((abs(self.matrix[self.matrix != 0]) > _SOLVER_TOLERANCE).all())
+        return self._smallest_entry() > _SOLVER_TOLERANCE
+
+    def _smallest_entry(self) -> float:
+        return float(abs(self.matrix[self.matrix != 0]).min(initial=np.inf))
 
     def _magnified(self, unit: Floats) -> "System":
         """In these units of the unknowns, with rows scaled so that the tolerance is their slack."""
@@ -129,11 +138,17 @@ class System:
 
     def centre(self) -> tuple[Floats, Bools] | None:
         """A point deep inside, wholeness aside, and which rows and then bounds leave no room."""
-        answer = self._chebyshev_centre()
-        if self._is_credible(answer[0] if answer else None):
-            return answer
-        unit = (self.high - self.low) * PRECISION / _SOLVER_TOLERANCE
-        answer = self._magnified(unit)._chebyshev_centre()
+        sides = np.vstack([self.matrix, -self.matrix])
+        reach = implied_magnitudes(sides, np.r_[self.row_high, -self.row_low], self.low, self.high)
+        # Beside the whole range, the little room that such an unknown has would pass for none.
+        confined = ~self.whole & (reach > PRECISION * self.high) & (reach < CONFINED * self.high)
+        if not confined.any():
+            answer = self._chebyshev_centre()
+            if self._is_credible(answer[0] if answer else None):
+                return answer
+        system = replace(self, high=np.where(confined, 2 * reach, self.high))
+        unit = (system.high - system.low) * PRECISION / _SOLVER_TOLERANCE
+        answer = system._magnified(unit)._chebyshev_centre()
         return (answer[0] * unit, answer[1]) if answer else None
 
     def _chebyshev_centre(self) -> tuple[Floats, Bools] | None:
