@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from evohedra import intake, steering, versions
 from evohedra.history import History, now
 from evohedra.sheets import columns, layout, repeats
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, fold, shown
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, shown
 from evohedra.sheets.grid import Source
 from evohedra.sheets.repeats import Experiment
 from evohedra.sheets.table import Table
@@ -139,8 +139,8 @@ def _keep_data(
 
     def begins_with_label(row: int) -> bool:
         index, first = next((j, cell) for j, cell in enumerate(table.rows[row]) if cell != "")
-        labels = [c.labels or () for c in variables.values() if c.index == index]
-        return row > table.header_row and any(fold(first) in map(fold, one) for one in labels)
+        is_label = any(one.index == index and one.has(first) for one in variables.values())
+        return is_label and row > table.header_row
 
     numeric = columns.numeric({**variables, **results})
     layout.keep_data(table, numeric, names_point, is_data=begins_with_label)

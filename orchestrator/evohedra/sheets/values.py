@@ -33,6 +33,10 @@ class Column:
     """Whether a word such as NA may stand for an empty cell."""
     in_percent: bool = False
 
+    def has(self, label: Raw) -> bool:
+        labels = self.labels or ()
+        return label in labels or fold(label) in map(fold, labels)
+
 
 class RowReader:
     def __init__(
@@ -76,10 +80,9 @@ class RowReader:
                 "its formula has no value in the file. Open the file in a spreadsheet program, "
                 "recalculate it and save it, or type the value."
             )
-        is_label = column.labels is not None and fold(cell) in map(fold, column.labels)
-        if column.optional and not is_label and cell != planned and has_no_value(cell):
+        if column.optional and has_no_value(cell) and cell != planned and not column.has(cell):
             return None
-        if is_error(cell) and not is_label:
+        if is_error(cell) and not column.has(cell):
             raise ValueError(f"it shows the error {cell}. Mend its formula, or type the value.")
         if column.labels is not None:
             return self._label(column, column.labels, cell, planned)
