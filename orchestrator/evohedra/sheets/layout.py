@@ -127,5 +127,5 @@ def _shows(table: Table, row: int, column: int, summary: float) -> bool:
     except ValueError:
         return True
     decimals = len(f"{number:.9f}".rstrip("0").partition(".")[2])
-    rounding = 0.51 * 10**-decimals
+    rounding = 0.51 * math.pow(10, -decimals)
     return abs(number - summary) <= rounding + 1e-9 * abs(summary)
