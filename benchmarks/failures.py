@@ -231,7 +231,7 @@ def measured(label, seeds, measure):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (regions, timeouts, random, unmakeable)}
     given = common.options(
-        __doc__, parts, region_runs=48, random_runs=20, timeout_runs=3, unmakeable_runs=30
+        __doc__, parts, region_runs=24, random_runs=20, timeout_runs=3, unmakeable_runs=30
     )
     for name in given.parts:
         parts[name](given)

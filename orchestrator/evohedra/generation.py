@@ -17,7 +17,11 @@ Changes = dict[str, Any]
 
 @dataclass(frozen=True)
 class Stages:
-    """Step 1, freezing the inputs, is done when the record is first written."""
+    """Step 1, freezing the inputs, is done when the record is first written.
+
+    The first stage that needs to know where evaluations fail has that model trained. It is new in
+    every generation, also in one that keeps the last models of the objectives.
+    """
 
     frozen: Frozen
     runner: Runner

@@ -25,6 +25,7 @@ class Surrogate:
     ) -> None:
         self.space, self.leaders = space_of(problem), unpack(beliefs.leaders)
         self.router = Router(self.space, beliefs.models, problem.search.method.clusters.metric)
+        # A stored model may have one more output than there are objectives.
         self._fitted = [model.fitted[: len(problem.objectives)] for model in beliefs.models]
         self._built: dict[int, list[Predictor]] = {}
         self.success = SuccessPredictor(self.space, success)

@@ -24,7 +24,7 @@ from evohedra_worker.space.sampling import sample
 from evohedra_worker.success import SuccessPredictor
 
 MAX_ROWS = 300
-"""The work grows with the cube of the rows, and takes about a second at this many."""
+"""The work grows with the cube of the rows, and takes about two seconds at this many."""
 UNRELATED_PRIOR = 0.4
 """The prior probability that crashes have nothing to do with the point."""
 ALSO_RANDOM_PRIOR = 0.25
