@@ -19,6 +19,8 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
     with start(store="first.db") as original:
         drive(original, generations=2)
         original.tell([Outcome(id=original.ask()[0].id, error="spilt")])
+        original.retry(original.ask()[0].id)
+        original.best()
         leases.lease(original.history, 1, 600, request_id="r")
         tokens.issue(original.history, "robot")
         analysis.refresh(original.history, original.runner)

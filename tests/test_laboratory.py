@@ -139,12 +139,12 @@ def test_a_fault_can_be_retried():
 
 def test_the_models_learn_from_what_was_really_dosed():
     with start(spec([number("a", step=0.1)], batch=6)) as campaign:
-        doses = zip(campaign.ask(), [0.03, 0.21, 0.44, 0.58, 0.77, 1.04], strict=True)
+        doses = zip(campaign.ask(), [0.03, 0.21, 0.44, 0.58, 0.77, 1.004], strict=True)
         campaign.tell(
             [Outcome(id=job.id, values={"y": 10 * dose}, point={"a": dose}) for job, dose in doses]
         )
         assert campaign.predict([{"a": 0.5}])[0].predicted["y"].mean == pytest.approx(5, abs=0.2)
-        assert campaign.best().point == {"a": 1.04}
+        assert campaign.best().point == {"a": 1.004}
         assert all(job.point["a"] == round(job.point["a"], 1) for job in campaign.ask())
 
 
@@ -215,7 +215,8 @@ def test_a_new_version_replaces_queued_jobs_and_flags_those_handed_out(location)
         data = changed(
             campaign, [mixture("bcd", step=0.05, active=[1, 2]), category("s", "xyz")], batch=12
         )
-        jobs = campaign.ask()
+        assert len(campaign.ask()) == 9
+        jobs = campaign.jobs()
         assert (
             {job.id for job in jobs if job.flag}
             == {job.id for job in out if job.point["a"]}

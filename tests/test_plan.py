@@ -5,23 +5,24 @@ from datetime import timedelta
 from evohedra import driver, leases
 from evohedra.history import now
 from evohedra.plan import GRACE, Begin, plan
+from evohedra.snapshots import snapshot
 from helpers import drive, spec, start
 
 
 def test_a_deadline_counts_from_when_the_batch_was_chosen():
     with start(spec(trigger={"deadline": 3600})) as campaign:
         campaign.tell({campaign.ask()[0].id: 1})
-        state = driver.snapshot(campaign.history)
+        state = snapshot(campaign.history)
     assert plan(state, now() + timedelta(minutes=50)) is None
     assert plan(state, now() + timedelta(minutes=61)) == Begin(4)
 
 
 def test_a_lease_that_ran_out_while_the_server_was_away_gets_time_to_be_renewed():
     with start() as campaign:
-        campaign.ask()
+        driver.advance(campaign.history, campaign.runner)
         leases.lease(campaign.history, 1, 60, "requeue")
         campaign.history.reachable_since = back = now() + timedelta(hours=1)
-        state = driver.snapshot(campaign.history)
+        state = snapshot(campaign.history)
     assert plan(state, back + GRACE / 2) is None
     assert [job.state for job in plan(state, back + GRACE).records] == ["queued"]
 

@@ -145,6 +145,7 @@ def test_a_pause_lets_the_evaluations_under_way_finish():
 
     with start() as campaign:
         jobs = campaign.ask()
+        campaign.retry([job.id for job in jobs])
         with pytest.raises(ConflictError, match="paused"):
             campaign.run(measure, parallel=2, on_outcome=lambda outcome: paused.set())
         assert campaign.status().evaluated == 2

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from evohedra import driver, extras, intake, leases, rows, standings, status, steering
+from evohedra import (
+    driver,
+    estimates,
+    extras,
+    intake,
+    leases,
+    rows,
+    standings,
+    status,
+    steering,
+    wording,
+)
 from evohedra.evaluators.crew import Crew
 from evohedra.evaluators.local_desk import LocalDesk
 from evohedra.evaluators.slots import Function, Program
@@ -22,7 +33,7 @@ from evohedra.sheets import imports, plates
 from evohedra.sheets.grid import Source
 from evohedra.store import Location, open_store
 from evohedra_schemas.base import Point
-from evohedra_schemas.errors import NotFoundError, refuse
+from evohedra_schemas.errors import ConflictError, EvohedraError, NotFoundError, refuse
 from evohedra_schemas.exchange import (
     JobView,
     OpenJob,
@@ -42,7 +53,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 File = str | os.PathLike[str]
-Results = Mapping[str, Mapping[str, float] | float] | Iterable[Outcome]
+Results = Mapping[str, Mapping[str, float] | float] | Iterable[Outcome] | Outcome
+Ids = str | Iterable[str]
 
 
 class Campaign:
@@ -84,29 +96,19 @@ class Campaign:
     def ask(self) -> list[OpenJob]:
         """The jobs that await results, computing a generation if one is due.
 
-        Empty when finished.
+        Empty when finished. Evaluators no longer get these jobs, and theirs are left out.
         """
-        while True:
-            self._advance()
-            driver.require_active(record := self.history.campaign())
-            if record.state == "finished":
-                return []
-            if jobs := self.history.store.find(Job, self.name, states=OPEN):
-                unseen = [job.id for job in jobs if not job.asked]
-                leases.change(
-                    self.history, unseen, lambda job: job.model_copy(update={"asked": True})
-                )
-                return [
-                    leases.shown(job) for job in sorted(jobs, key=lambda job: (job.plate, job.slot))
-                ]
-            time.sleep(0.05)  # Someone else told the last result in between.
+        return self._hand_out()[0]
 
     def tell(self, results: Results, *, correct: bool = False, note: str | None = None) -> Receipt:
         """Stores results by job id, all or none. An `Outcome` can also report a failure or a dose.
 
         With `correct`, they replace stored results, whose history is kept.
         """
-        outcomes = self._outcomes(results) if isinstance(results, Mapping) else list(results)
+        if isinstance(results, Mapping):
+            outcomes = self._outcomes(results)
+        else:
+            outcomes = [results] if isinstance(results, Outcome) else list(results)
         return self._tidied(
             intake.take(self.history, outcomes, "correct" if correct else "refuse", note=note)
         )
@@ -115,7 +117,12 @@ class Campaign:
         self, path: File, wells: int | None = None, force: bool = False
     ) -> list[OpenJob]:
         """`ask`, into a .csv or .xlsx file."""
-        plates.save(self.history, rows.plate(self.problem, jobs := self.ask(), wells), path, force)
+        jobs, newly_held = self._hand_out()
+        try:
+            plates.save(self.history, rows.plate(self.problem, jobs, wells), path, force)
+        except EvohedraError:  # Nobody has seen them after all.
+            leases.take_off_plate(self.history, newly_held)
+            raise
         return jobs
 
     def tell_plate(
@@ -150,23 +157,28 @@ class Campaign:
 
     def add(self, points: Sequence[Mapping[str, object]]) -> list[OpenJob]:
         """Puts the user's own points on the open plate."""
-        self._advance()
-        return self._tidied([leases.shown(job) for job in extras.add(self.history, points)])
+        self._finish_generation()
+        jobs = extras.add(self.history, _listed(points, Mapping), self._advance)
+        return self._tidied([leases.shown(job) for job in jobs])
 
-    def replicate(self, ids: Sequence[str], times: int = 1) -> list[OpenJob]:
+    def replicate(self, ids: Ids, times: int = 1) -> list[OpenJob]:
         """Puts these points on the open plate: again, or after they ran only on the model."""
-        self._advance()
-        return self._tidied(
-            [leases.shown(job) for job in extras.replicate(self.history, ids, times)]
-        )
+        self._finish_generation()
+        jobs = extras.replicate(self.history, _listed(ids, str), times)
+        return self._tidied([leases.shown(job) for job in jobs])
 
-    def reject(self, ids: Collection[str]) -> None:
+    def reject(self, ids: Ids) -> None:
         """Cancels open jobs. The next `ask` has others in their places."""
-        extras.reject(self.history, ids)
+        extras.reject(self.history, _listed(ids, str))
         driver.tidy(self.history)
 
-    def exclude(self, ids: Collection[str], note: str | None = None, undo: bool = False) -> None:
-        intake.exclude(self.history, ids, note, undo)
+    def exclude(self, ids: Ids, note: str | None = None, undo: bool = False) -> None:
+        intake.exclude(self.history, _listed(ids, str), note, undo)
+        driver.tidy(self.history)
+
+    def confirm(self, ids: Ids, note: str | None = None) -> None:
+        """Vouches for results that are suspect, or that meet the target and may be noise."""
+        intake.confirm(self.history, _listed(ids, str), note)
         driver.tidy(self.history)
 
     def revisions(self, id: str) -> list[Measurement]:
@@ -175,9 +187,10 @@ class Campaign:
             raise NotFoundError(f"{self.name} has no result for {id!r}.")
         return sorted(found, key=lambda one: one.received)
 
-    def update(self, problem: Problem) -> None:
-        """Makes this the problem's newest version."""
+    def update(self, problem: Problem) -> Status:
+        """Makes this the problem's newest version. The status says what that rules out."""
         steering.update(self.history, problem)
+        return self.status()
 
     def run(
         self,
@@ -197,6 +210,7 @@ class Campaign:
         evaluator = Program.of(function, command)
         desk = LocalDesk(self.history, self.runner)
         Crew(desk, evaluator, parallel, timeout, max_failures, on_outcome).work()
+        self.front()  # So that the status has the estimate of the best result.
         return self.status()
 
     def status(self) -> Status:
@@ -208,7 +222,12 @@ class Campaign:
 
     def front(self) -> list[Result]:
         """The Pareto front of the measured points."""
-        return standings.leaders(self.history.campaign(), self.history.results())
+        record = self.history.campaign()
+        ranking = standings.rank(self.history, record)
+        estimate = estimates.refresh(self.history, record, ranking)
+        return [
+            estimates.beside(self.history, one, estimate) for one in ranking.front[:1]
+        ] + ranking.front[1:]
 
     def best_predicted(self) -> Forecast | None:
         """The allowed point that the models expect most of, measured or not."""
@@ -216,7 +235,7 @@ class Campaign:
         return next(iter(self._outlook().favourites(1)), None) if measured else None
 
     def predict(self, points: Sequence[Mapping[str, object]]) -> list[Forecast]:
-        return self._outlook().predict(points)
+        return self._outlook().predict(_listed(points, Mapping))
 
     def models(self) -> list[ClusterView]:
         """The latest clusters, each with its ten best models."""
@@ -261,9 +280,9 @@ class Campaign:
         """The jobs that have no result: queued, leased, overdue or failed."""
         return status.unresolved(self.history)
 
-    def retry(self, ids: Collection[str]) -> None:
-        """Queues overdue or failed jobs again."""
-        leases.retry(self.history, ids)
+    def retry(self, ids: Ids) -> None:
+        """Queues jobs again that have failed, are overdue, or are held by a plate."""
+        extras.retry(self.history, _listed(ids, str))
         driver.tidy(self.history)
 
     def extend(self, evaluations: int) -> None:
@@ -295,6 +314,33 @@ class Campaign:
     def _advance(self) -> None:
         driver.advance(self.history, self.runner)
 
+    def _finish_generation(self) -> None:
+        """A job that is added meanwhile could take a place that the generation has counted on."""
+        if self.history.generation(self.history.campaign().generation + 1):
+            self._advance()
+
+    def _hand_out(self) -> tuple[list[OpenJob], list[str]]:
+        """The jobs that the plate holds, and the ids of those that it has only now taken."""
+        while True:
+            self._advance()
+            driver.require_active(record := self.history.campaign())
+            if record.state == "finished":
+                return [], []
+            jobs = self.history.store.find(Job, self.name, states=OPEN)
+            taken = leases.put_on_plate(self.history, jobs)
+            if held := taken + [job for job in jobs if job.asked and job.state == "queued"]:
+                held.sort(key=lambda job: (job.plate, job.slot))
+                return [leases.shown(job) for job in held], [job.id for job in taken]
+            if theirs := next(
+                (job for job in self.jobs() if job.expires and job.state in ("leased", "overdue")),
+                None,
+            ):
+                raise ConflictError(
+                    f"Evaluators hold all the open jobs of {self.name}. {theirs.id}: "
+                    f"{wording.trouble(theirs)}. Wait for their results, or see `jobs`."
+                )
+            time.sleep(0.05)  # Someone else took the last job, or told its result, in between.
+
     def _tidied(self, answer: T) -> T:
         driver.tidy(self.history)
         return answer
@@ -308,9 +354,14 @@ class Campaign:
         return self._latest_outlook[1]
 
     def _outcomes(self, results: Mapping[str, Any]) -> list[Outcome]:
-        outcomes, problems, first = [], [], self.problem.objectives[0].name
+        outcomes, problems = [], []
+        names = [objective.name for objective in self.problem.objectives]
         for id, values in results.items():
-            data = {"id": id, "values": values if isinstance(values, Mapping) else {first: values}}
+            if not isinstance(values, Mapping) and len(names) > 1:
+                problems.append(f"{id}: say which of {', '.join(names)} is {values!r}, in a dict.")
+                continue
+            named = values if isinstance(values, Mapping) else {names[0]: values}
+            data = {"id": id, "values": named}
             try:
                 outcomes.append(Outcome.model_validate(data))
             except ValidationError as error:
@@ -319,3 +370,8 @@ class Campaign:
                 ]
         refuse(problems)
         return outcomes
+
+
+def _listed(given: Any, kind: type) -> list[Any]:
+    """One id or one point is a list of one, not of its letters or its names."""
+    return [given] if isinstance(given, kind) else list(given)

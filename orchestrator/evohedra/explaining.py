@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra import versions
+from evohedra import suspects, versions
 from evohedra.history import History
 from evohedra.runners.base import Runner
 from evohedra.sheets.datasets import Dataset
@@ -32,7 +32,7 @@ def dataset(history: History, objective: str | None = None) -> Dataset:
         raise InputError(
             f"{objective!r} is not an objective of {history.name}.{suggest(objective, names)}"
         )
-    results = [result for result in history.results() if objective in result.values]
+    results = [result for result in suspects.believed(history) if objective in result.values]
     if len(results) < MIN_RESULTS:
         raise ConflictError(
             f"It is too early: {history.name} has {len(results)} results of {objective}, "

@@ -1,33 +1,39 @@
-"""Jobs that the user asks for or turns down: own points, replicates, and rejections."""
+"""Jobs that the user asks for or turns down: own points, replicates, retries and rejections."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from evohedra import leases, seating, versions
 from evohedra.history import History
-from evohedra.lifecycle import OPEN, after
+from evohedra.lifecycle import OPEN, after, is_unseen, queued_again
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError, NotFoundError, refuse
-from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import IMPORTED, Individual, Job
+from evohedra_schemas.points import PointReader
+from evohedra_schemas.records import IMPORTED, Individual, Job, Measurement
 from evohedra_schemas.search import MAX_BATCH
-from evohedra_schemas.variables import Integer, Mixture
 
 
-def add(history: History, given: Sequence[Mapping[str, object]]) -> list[Job]:
-    """The user's own points.
+def add(
+    history: History, given: Sequence[Mapping[str, object]], advance: Callable[[], None]
+) -> list[Job]:
+    """The user's own points. Components that are not named are 0.
 
-    Components that are not named are 0, and shared values are the plate's.
+    Shared values that are not named are the plate's, and `advance` computes one if none is open.
     """
     from evohedra_worker.space.layout import space_of
     from evohedra_worker.space.points import encode, keys
 
     campaign = history.campaign()
-    problem, shared = campaign.problem, _plate_values(history)
-    refuse(
-        f"point {n}: {text}" for n, point in enumerate(given, 1) for text in problem.mistakes(point)
+    reader = PointReader(campaign.problem)
+    shared = {name for name, variable in campaign.problem.columns.items() if variable.shared}
+    mistakes = [reader.point(point, to_make=True)[1].keys() for point in given]
+    unsaid = [shared - point.keys() for point in given]
+    if any(unsaid) and all(bad <= left for bad, left in zip(mistakes, unsaid, strict=True)):
+        advance()
+    on_plate = _plate_values(history)
+    points = reader.points(
+        [on_plate | dict(point) for point in given], "Nothing was added.", to_make=True
     )
-    points = [_completed(problem, shared | dict(point)) for point in given]  # type: ignore[arg-type]
     _require_allowed(history, {f"point {n}": point for n, point in enumerate(points, 1)})
 
     space = space_of(versions.widened(campaign.problems, []))
@@ -45,6 +51,8 @@ def add(history: History, given: Sequence[Mapping[str, object]]) -> list[Job]:
                 f"point {n} is the same as {owner}. To have it again, ask for a replicate."
             )
 
+    if len(points) > MAX_BATCH:
+        raise InputError(f"At most {MAX_BATCH:,} jobs can be added at once.")
     individuals = []
     numbers = itertools.count(history.store.tally(Individual, history.name).get("added", 0) + 1)
     for point in points:
@@ -68,11 +76,7 @@ def replicate(history: History, ids: Sequence[str], times: int = 1) -> list[Job]
     jobs, trials = store.get(Job, history.name, ids), history.trials()
     wanted = [jobs[id].individual if id in jobs else id for id in ids]
     known = store.get(Individual, history.name, wanted)
-    rows = {
-        id: Individual(campaign=history.name, id=id, state="added", point=trials[id].point)
-        for id in wanted
-        if id in trials
-    }
+    rows = {id: individual_of(trials[id]) for id in wanted if id in trials}
     if missing := [id for id in wanted if id not in known and id not in rows]:
         raise NotFoundError(
             f"{history.name} has no job or individual {missing[0]!r}. Nothing was changed."
@@ -95,9 +99,35 @@ def reject(history: History, ids: Collection[str]) -> None:
     leases.change(history, ids, lambda job: after(job, "cancel"))
 
 
+def retry(history: History, ids: Collection[str]) -> None:
+    """Queues jobs again that have failed, are overdue, or are held by a plate."""
+    from evohedra.judging import broken_rules
+
+    campaign, jobs = history.campaign(), list(leases.require(history, ids, "retry").values())
+    for job, rule in zip(jobs, broken_rules(campaign, [job.point for job in jobs]), strict=True):
+        if rule:
+            raise ConflictError(f"{job.id} now breaks {rule}. Nothing was changed.")
+        if is_unseen(job):
+            raise ConflictError(f"{job.id} is queued already. Nothing was changed.")
+    leases.change(history, ids, queued_again)
+
+
+def individual_of(result: Measurement) -> Individual:
+    """An imported row gets its individual when it is first replicated."""
+    return Individual(campaign=result.campaign, id=result.tag, state="added", point=result.point)
+
+
+def replicate_id(campaign: str, individual: str, number: int) -> str:
+    return f"{individual.replace(IMPORTED, f'{campaign}-row-')}-r{number}"
+
+
 def _plate(history: History) -> int:
+    """The plate that is open, or else the one that the next generation will fill."""
     number = history.campaign().generation
-    return history.generations(number)[-1].plate if number else 0
+    jobs = history.store.find(Job, history.name, states=OPEN)
+    if any(job.plate <= number for job in jobs):
+        return history.generations(number)[-1].plate
+    return number + 1
 
 
 def _plate_values(history: History) -> Point:
@@ -105,22 +135,6 @@ def _plate_values(history: History) -> Point:
     return seating.shared_values(
         history.campaign().problem, [j for j in jobs if j.plate == plate and not j.flag]
     )
-
-
-def _completed(problem: Problem, point: Point) -> Point:
-    full = versions.restated(
-        problem, {name: value for name, value in point.items() if value is not None}
-    )
-    for name, variable in problem.columns.items():
-        if not isinstance(value := full[name], str | None):
-            full[name] = (
-                int(value)
-                if isinstance(variable, Integer) and value == int(value)
-                else float(value)
-            )
-        if not isinstance(variable, Mixture) and point.get(name) is None:
-            full[name] = None
-    return full
 
 
 def _require_allowed(history: History, points: Mapping[str, Point]) -> None:
@@ -135,24 +149,18 @@ def _require_allowed(history: History, points: Mapping[str, Point]) -> None:
         )
         raise ConflictError(f"{campaign.id} {advice}.")
     problem = versions.widened(campaign.problems, history.results())
-
-    def problems() -> Iterator[str]:
-        for (label, point), rule in zip(
-            points.items(), breaches(problem, list(points.values())), strict=True
-        ):
-            full = versions.restated(campaign.problem, point)
-            for name, variable in campaign.problem.columns.items():
-                if (full[name] is None) == variable.exists(full):
-                    yield (
-                        f"{label}: {name} "
-                        f"{'needs a value' if full[name] is None else 'does not exist there'}."
-                    )
-            yield from [f"{label}: it breaks {rule}."] if rule else []
-            yield from (
-                f"{label}: this plate shares {k} = {v}." for k, v in shared.items() if full[k] != v
-            )
-
-    refuse(problems(), "Nothing was added.")
+    problems = []
+    for (label, point), rule in zip(
+        points.items(), breaches(problem, list(points.values())), strict=True
+    ):
+        full = versions.restated(campaign.problem, point)
+        shared = shared or {k: full[k] for k, v in campaign.problem.columns.items() if v.shared}
+        problems += [f"{label}: {name} needs a value." for name in campaign.problem.missing(full)]
+        problems += [f"{label}: it breaks {rule}."] if rule else []
+        problems += [
+            f"{label}: this plate shares {k} = {v}." for k, v in shared.items() if full[k] != v
+        ]
+    refuse(problems, "Nothing was added.")
 
 
 def _queue(history: History, individuals: Sequence[Individual]) -> list[Job]:
@@ -163,8 +171,8 @@ def _queue(history: History, individuals: Sequence[Individual]) -> list[Job]:
         individuals, seating.free_slots(history, plate, len(individuals)), strict=True
     ):
         first = [] if one.id.startswith(IMPORTED) else [one.id]
-        stem = one.id.replace(IMPORTED, f"{history.name}-row-")
-        ids = itertools.chain(first, (f"{stem}-r{n}" for n in itertools.count(2)))
+        later = (replicate_id(history.name, one.id, n) for n in itertools.count(2))
+        ids = itertools.chain(first, later)
         drafts = (
             Job.of(one, id, plate, slot).model_copy(update={"generation": number}) for id in ids
         )

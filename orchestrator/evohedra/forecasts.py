@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evohedra import emission, wording
+from evohedra import emission, suspects, wording
 from evohedra.driver import crashed_jobs
 from evohedra.frozen import Frozen
 from evohedra.history import History, now
@@ -47,7 +47,7 @@ class Outlook:
         )
         today = campaign.problem.model_copy(update={"search": search})
         campaign = campaign.model_copy(update={"problems": (*campaign.problems[:-1], today)})
-        # As a first generation that has learned everything.
+        # As a first generation that has learned everything but the suspect results.
         draft = Generation(
             campaign=history.name,
             id="",
@@ -59,7 +59,7 @@ class Outlook:
             pending=(),
             failed=crashed_jobs(history),
             problem_version=len(campaign.problems),
-            learned=tuple(history.measurements()),
+            learned=tuple(result.id for result in suspects.believed(history)),
         )
         self.frozen = frozen = Frozen(history, campaign, draft)
         (clusters,) = runner.run(

@@ -57,6 +57,7 @@ class Frozen:
         self.method, self.space = self.problem.search.method, space_of(self.problem)
         self._pending = generation.pending
         self._failed = generation.failed
+        self._withdrawn = set(generation.withdrawn)
         self._success: SuccessModel | None = None
 
     @cached_property
@@ -175,7 +176,8 @@ class Frozen:
     def _used_keys(self) -> Keys:
         """A key for each earlier job and for each result."""
         jobs = self.history.unchanging(Job).values()
-        planned = encode(self.space, [job.point for job in jobs if job.generation < self.number])
+        earlier = [j for j in jobs if j.generation < self.number and j.id not in self._withdrawn]
+        planned = encode(self.space, [job.point for job in earlier])
         return keys(self.space, np.vstack([planned, self.points]))
 
     def _job_points(self, ids: Sequence[str]) -> Floats:

@@ -20,6 +20,8 @@ class History:
         self.store, self.name = store, name
         self.reachable_since: datetime | None = None
         """Since when evaluators have been able to renew their leases, if a server knows."""
+        self.usual_values: dict[str, tuple[float, float]] = {}
+        """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}
         self._lock = threading.Lock()
 

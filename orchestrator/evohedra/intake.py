@@ -3,22 +3,20 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal
 
+from evohedra import suspects, versions
 from evohedra.history import History, now
 from evohedra.leases import change
 from evohedra.lifecycle import OPEN, after
-from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError, NotFoundError, refuse
 from evohedra_schemas.exchange import Outcome, Receipt
-from evohedra_schemas.explain import suggest
+from evohedra_schemas.points import PointReader, same_value
 from evohedra_schemas.records import CampaignRecord, Job, Measurement
 from evohedra_schemas.variables import repeated
 
-SAME_DOSE, SAME_VALUE = 1e-6, 1e-9
-"""A spreadsheet drops digits, so numbers that agree this closely are the same."""
-
+Revisions = Mapping[str, list[Measurement]]
 OnConflict = Literal["refuse", "keep", "correct"]
 """A result that contradicts the stored one is refused, is kept beside it, or takes its place."""
 Placed = tuple[str, Measurement]
@@ -33,47 +31,70 @@ def take(
     note: str | None = None,
 ) -> Receipt:
     """Stores all the outcomes or, if one is bad, none."""
-    store, campaign, ids = history.store, history.campaign(), [outcome.id for outcome in outcomes]
+    campaign, ids = history.campaign(), [outcome.id for outcome in outcomes]
     if twice := repeated(ids):
         raise InputError(f"{twice} is given twice. Nothing was stored.")
-    jobs, stored = store.get(Job, history.name, ids), revisions(history, ids)
-    refuse(
-        text
-        for outcome in outcomes
-        for text in _mistakes(campaign, outcome, jobs.get(outcome.id), stored)
-    )
+    jobs, stored = history.store.get(Job, history.name, ids), revisions(history, ids)
+    new = _measurements(campaign, outcomes, jobs, stored, note)
+    errors = {one.id: one for one in outcomes if one.error and not one.unmakeable}
+    new += _retractions(errors, jobs, stored, on_conflict, note)
+    retried = {id for id, job in jobs.items() if job.state in OPEN}
 
-    told = [outcome for outcome in outcomes if outcome.values or outcome.unmakeable]
-    new = [_measurement(campaign, one, jobs.get(one.id), stored, note) for one in told]
-    placed = [_placed(one, stored.get(one.tag, []), on_conflict) for one in new]
+    def place(one: Measurement, earlier: Revisions) -> Placed:
+        return _placed(one, earlier.get(one.tag, []), on_conflict, one.tag in retried)
+
+    placed = [place(one, stored) for one in new]
     clashes = [one for kind, one in placed if kind == "conflicts"]
     if clashes and on_conflict == "refuse":
         raise ConflictError(_describe(clashes, stored))
+    if not dry_run:
+        placed = _store(history, new, placed, place)
 
     kinds: defaultdict[str, list[str]] = defaultdict(list)
-    for kind, one in placed if dry_run else _store(history, new, placed, on_conflict):
+    for kind, one in placed:
         kinds[kind].append(one.tag)
-        if kind in ("measured", "unmakeable"):
+        if kind in ("measured", "unmakeable") and one.tag in jobs:
             kinds["late"] += [one.tag] * one.late
             kinds["dosed_differently"] += [one.tag] * (one.point != jobs[one.tag].point)
-    faults = {o.id: o for o in outcomes if o.error and not o.unmakeable}
-    for id in faults:
-        kinds["failed" if id not in stored and jobs[id].state in OPEN else "repeated"].append(id)
+    for id in errors.keys() - {one.tag for one in new}:
+        is_open = id in retried and (id not in stored or stored[id][-1].retracted)
+        kinds["failed" if is_open else "repeated"].append(id)
+    kinds["failed"].sort(key={id: row for row, id in enumerate(ids)}.__getitem__)
     if not dry_run:
+        answered = [one.tag for kind, one in placed if not _is_void(kind, one, stored)]
         # If a crash loses this write, the plan makes it again from the results.
-        change(
-            history, jobs.keys() - faults, lambda j: after(j, "measure", error=None), durable=False
-        )
-        change(history, kinds["failed"], lambda job: _failed(job, faults[job.id]))
+        change(history, answered, lambda job: after(job, "measure", error=None), durable=False)
+        retracted = [one.tag for kind, one in placed if kind == "corrected" and one.retracted]
+        change(history, retracted, lambda job: _failed(job, "retract", errors[job.id]))
+        change(history, kinds["failed"], lambda job: _failed(job, "fail", errors[job.id]))
+    fresh = [one for kind, one in placed if kind in ("measured", "corrected") and one.values]
+    doubted = suspects.among(history, fresh)
+    kinds["suspect"] = [one.result.tag for one in doubted]
+    kinds["warnings"] = [str(one) for one in doubted]
     return Receipt.model_validate(kinds)
 
 
-def _failed(job: Job, outcome: Outcome) -> Job | None:
-    return after(job, "fail", error=outcome.error, instrument_fault=outcome.instrument_fault)
+def _is_void(kind: str, result: Measurement, stored: Revisions) -> bool:
+    """Whether the job is left without a result that counts."""
+    unchanged = kind in ("repeated", "conflicts") and result.tag in stored
+    return result.retracted or (unchanged and stored[result.tag][-1].retracted)
+
+
+def _failed(job: Job, event: Literal["fail", "retract"], outcome: Outcome) -> Job | None:
+    return after(
+        job,
+        event,
+        error=outcome.error,
+        instrument_fault=outcome.instrument_fault,
+        failures=job.failures + 1,
+    )
 
 
 def _store(
-    history: History, new: Sequence[Measurement], placed: list[Placed], on_conflict: OnConflict
+    history: History,
+    new: Sequence[Measurement],
+    placed: list[Placed],
+    place: Callable[[Measurement, Revisions], Placed],
 ) -> list[Placed]:
     """Where someone else wrote first, ours are judged again beside theirs, and never dropped."""
     written = {
@@ -83,22 +104,38 @@ def _store(
     if not lost:
         return placed
     again, stored = [one for one in new if one.tag in lost], revisions(history, lost)
-    second = [_placed(one, stored[one.tag], on_conflict) for one in again]
+    second = [place(one, stored) for one in again]
     return [each for each in placed if each[1].tag not in lost] + _store(
-        history, again, second, on_conflict
+        history, again, second, place
     )
 
 
 def exclude(history: History, ids: Collection[str], note: str | None, undo: bool = False) -> None:
     """Keeps results from the models and the standings, or lets them back in."""
+    _revise(
+        history, ids, {"excluded": False, "retracted": False} if undo else {"excluded": True}, note
+    )
+
+
+def confirm(history: History, ids: Collection[str], note: str | None) -> None:
+    """Vouches for results, so that they count however unlikely they look."""
+    _revise(history, ids, {"confirmed": True}, note)
+
+
+def _revise(
+    history: History, ids: Collection[str], marks: Mapping[str, bool], note: str | None
+) -> None:
     while ids:
         stored = revisions(history, ids)
         if missing := [id for id in ids if id not in stored]:
             raise NotFoundError(
                 f"{history.name} has no result for {missing[0]!r}. Nothing was changed."
             )
-        changes = {"excluded": not undo, "note": note, "received": now()}
-        wanted = [_revised(old[-1], changes) for old in stored.values() if old[-1].excluded == undo]
+        wanted = [
+            _revised(old[-1], {**marks, "note": note, "received": now()})
+            for old in stored.values()
+            if old[-1].model_dump(include=set(marks)) != marks
+        ]
         ids = {one.tag for one in wanted} - {one.tag for one in history.store.insert(wanted)}
 
 
@@ -114,72 +151,95 @@ def revisions(history: History, trials: Collection[str]) -> dict[str, list[Measu
     return found
 
 
-def _mistakes(
+def _measurements(
     campaign: CampaignRecord,
-    outcome: Outcome,
-    job: Job | None,
-    stored: Mapping[str, list[Measurement]],
-) -> Iterator[str]:
-    if not job and outcome.id not in stored:
-        yield f"{outcome.id}: the campaign {campaign.id} has no such job."
-        return
-    # A job that was handed out under an earlier version of the problem answers in its terms.
-    names = dict.fromkeys(o.name for problem in campaign.problems for o in problem.objectives)
-    for name in outcome.values.keys() - names:
-        yield f"{outcome.id}: {name!r} is not an objective.{suggest(name, names)}"
-    known = job.point if job else stored[outcome.id][-1].point
-    for name, value in outcome.point.items():
-        mistakes = [next(problem.mistakes({name: value}), None) for problem in campaign.problems]
-        if all(mistakes) and known.get(name, math.nan) != value:
-            yield f"{outcome.id}: {mistakes[-1]}"
-
-
-def _measurement(
-    campaign: CampaignRecord,
-    outcome: Outcome,
-    job: Job | None,
-    stored: Mapping[str, list[Measurement]],
+    outcomes: Sequence[Outcome],
+    jobs: Mapping[str, Job],
+    stored: Revisions,
     note: str | None,
-) -> Measurement:
-    source = stored[outcome.id][-1] if outcome.id in stored else job
-    assert source
-    doses: Point = {
-        k: v for k, v in outcome.point.items() if not _same_dose(v, source.point.get(k))
-    }
-    received = now()
-    ran_out = job and (
-        (job.hold and job.hold.expires <= received) or outcome.lease not in (None, job.tag)
+) -> list[Measurement]:
+    """A record for each outcome that has values or is unmakeable, or an error for all mistakes."""
+    reader = PointReader(
+        versions.widened(campaign.problems, []) if campaign.problems[1:] else campaign.problem
     )
-    return Measurement(
-        campaign=source.campaign,
-        id=outcome.id,
-        tag=outcome.id,
-        generation=source.generation,
-        individual=source.individual,
-        point=source.point | doses,
-        values=outcome.values,
-        unmakeable=outcome.unmakeable,
-        note=note or outcome.error,
-        problem_version=len(campaign.problems),
-        received=received,
-        late=bool(ran_out),
-    )
+    # A job that was handed out under an earlier version of the problem answers in its terms.
+    retired = {one.name for problem in campaign.problems for one in problem.objectives}
+    retired -= {one.name for one in campaign.problem.objectives}
+    new, problems, received = [], [], now()
+    for outcome in outcomes:
+        job = jobs.get(outcome.id)
+        last = stored[outcome.id][-1] if outcome.id in stored else None
+        if not (source := job if job and not (last and not last.retracted) else last):
+            problems.append(f"{outcome.id}: the campaign {campaign.id} has no such job.")
+            continue
+        point, mistakes = reader.dosed(source.point, outcome.point)
+        mistakes |= reader.results({k: v for k, v in outcome.values.items() if k not in retired})
+        problems += [f"{outcome.id}: {sentence}" for sentence in mistakes.values()]
+        if not (outcome.values or outcome.unmakeable):
+            continue
+        ran_out = job and (
+            (job.hold and job.hold.expires <= received) or outcome.lease not in (None, job.tag)
+        )
+        new.append(
+            Measurement(
+                campaign=source.campaign,
+                id=outcome.id,
+                tag=outcome.id,
+                generation=source.generation,
+                individual=source.individual,
+                point=point,
+                values=outcome.values,
+                unmakeable=outcome.unmakeable,
+                note=note or outcome.error,
+                problem_version=len(campaign.problems),
+                received=received,
+                late=bool(ran_out),
+            )
+        )
+    refuse(problems)
+    return new
 
 
-def _placed(new: Measurement, old: Sequence[Measurement], on_conflict: OnConflict) -> Placed:
+def _retractions(
+    errors: Mapping[str, Outcome],
+    jobs: Mapping[str, Job],
+    stored: Revisions,
+    on_conflict: OnConflict,
+    note: str | None,
+) -> list[Measurement]:
+    """A failure that is told for a job with a result contradicts that result."""
+    found = []
+    for id in errors.keys() & stored.keys():
+        # An evaluator's late error, or an old sheet from before a retry, changes nothing.
+        is_old_news = on_conflict == "keep" or (id in jobs and jobs[id].failures > 0)
+        if not stored[id][-1].retracted and (on_conflict == "correct" or not is_old_news):
+            changes = {"retracted": True, "note": note or errors[id].error, "received": now()}
+            found.append(stored[id][-1].model_copy(update=changes | {"id": id}))
+    return found
+
+
+def _placed(
+    new: Measurement, old: Sequence[Measurement], on_conflict: OnConflict, retried: bool
+) -> Placed:
+    first = "unmakeable" if new.unmakeable else "measured"
     if not old:
-        return "unmakeable" if new.unmakeable else "measured", new
+        return first, new
+    last, correcting = old[-1], on_conflict == "correct"
+    if new.retracted and correcting:
+        return "corrected", _revised(last, {**dict(new), "excluded": True})
+    if last.retracted and (retried or correcting):
+        return first, _revised(last, dict(new))
     # An old sheet that is told again must not undo a correction, unless it is meant as one.
-    earlier = old[-1:] if on_conflict == "correct" else old
+    earlier = [last] if correcting else old
     if any(_fits(new, one) and new.values.keys() <= one.values.keys() for one in earlier):
         return "repeated", new
     # One that fits the last only adds values that were missing.
-    if _fits(new, old[-1]) or on_conflict == "correct":
+    if _fits(new, last) or correcting:
         changes = new.model_dump(
-            include={"point", "unmakeable", "note", "received", "problem_version"}
+            include={"point", "unmakeable", "note", "received", "problem_version", "confirmed"}
         )
-        values = {} if new.unmakeable else old[-1].values | new.values
-        return "corrected", _revised(old[-1], changes | {"values": values})
+        values = {} if new.unmakeable else last.values | new.values
+        return "corrected", _revised(last, changes | {"values": values})
     digest = hashlib.sha256(new.model_dump_json(include={"point", "values"}).encode()).hexdigest()
     return "conflicts", new.model_copy(
         update={"id": f"{new.id}~{digest[:12]}", "state": "conflict"}
@@ -196,23 +256,18 @@ def _revised(old: Measurement, changes: Mapping[str, object]) -> Measurement:
 def _fits(new: Measurement, old: Measurement) -> bool:
     shared = new.values.keys() & old.values.keys()
     return (
-        new.unmakeable == old.unmakeable
-        and all(math.isclose(new.values[k], old.values[k], rel_tol=SAME_VALUE) for k in shared)
-        and all(_same_dose(value, old.point.get(name)) for name, value in new.point.items())
+        (new.unmakeable, new.retracted) == (old.unmakeable, old.retracted)
+        and all(math.isclose(new.values[name], old.values[name]) for name in shared)
+        and all(same_value(value, old.point.get(name)) for name, value in new.point.items())
     )
-
-
-def _same_dose(told: object, known: object) -> bool:
-    if not isinstance(told, int | float):
-        return told == known
-    if not known:
-        return -1e-7 < told < 1e-15  # Round-off, where there was nothing.
-    return isinstance(known, int | float) and math.isclose(told, known, rel_tol=SAME_DOSE)
 
 
 def _describe(new: Sequence[Measurement], stored: Mapping[str, list[Measurement]]) -> str:
     def differences(a: Measurement, b: Measurement) -> str:
-        ours, theirs = ({**one.point, **one.values, "unmakeable": one.unmakeable} for one in (a, b))
+        ours, theirs = (
+            {**one.point, **one.values, "unmakeable": one.unmakeable, "failed": one.retracted}
+            for one in (a, b)
+        )
         return ", ".join(
             f"{k} = {theirs.get(k)}, not {v}" for k, v in ours.items() if v != theirs.get(k)
         )

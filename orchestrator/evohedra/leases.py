@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from evohedra.history import History, now
-from evohedra.lifecycle import OPEN, TRANSITIONS, Event, after
+from evohedra.lifecycle import OPEN, TRANSITIONS, Event, after, is_unseen, queued_again
 from evohedra_schemas.errors import ConflictError, NotFoundError
 from evohedra_schemas.exchange import Offer, OpenJob
 from evohedra_schemas.records import Hold, Job, Lease, OnExpiry
@@ -30,9 +30,8 @@ def lease(
         while len(jobs) < count and (
             queued := _next(history, campaign.generation, count - len(jobs))
         ):
-            jobs += store.replace(
-                [new for j in queued if (new := after(j, "lease", tag=id, hold=hold))]
-            )
+            leased = [after(job, "lease", tag=id, hold=hold, started=now()) for job in queued]
+            jobs += store.replace([job for job in leased if job])
     if jobs and request_id:
         mine = Lease(campaign=name, id=id, jobs=tuple(job.id for job in jobs))
         record = None if store.insert([mine]) else store.one(Lease, name, id)
@@ -47,6 +46,8 @@ def lease(
         expires=min((job.hold.expires for job in jobs if job.hold), default=None),
         state=campaign.state,
         objectives=tuple(objective.name for objective in campaign.problem.objectives),
+        ranges={one.name: one.range for one in campaign.problem.objectives if one.range},
+        held=_held_by_plate(history) if campaign.state == "running" and not jobs else None,
     )
 
 
@@ -66,14 +67,28 @@ def release(history: History, lease: str, ids: Collection[str] | None = None) ->
     return change(
         history,
         _ids_under(history, lease) if ids is None else ids,
-        lambda job: after(job, "release", hold=None, tag="") if job.tag == lease else None,
+        lambda job: queued_again(job, "release") if job.tag == lease else None,
     )
 
 
-def retry(history: History, ids: Collection[str]) -> None:
-    """Queues overdue or failed jobs again."""
-    require(history, ids, "retry")
-    change(history, ids, lambda job: after(job, "retry", hold=None, tag=""))
+def put_on_plate(history: History, jobs: Collection[Job]) -> list[Job]:
+    """Takes those of the jobs that nobody holds for a plate, and returns them."""
+    started = now()
+
+    def asked(job: Job) -> Job | None:
+        if not is_unseen(job):
+            return None
+        return job.model_copy(update={"asked": True, "started": started, "hold": None, "tag": ""})
+
+    return change(history, [job.id for job in jobs if is_unseen(job)], asked)
+
+
+def take_off_plate(history: History, ids: Collection[str]) -> None:
+    def unasked(job: Job) -> Job | None:
+        changes = {"asked": False, "started": None}
+        return job.model_copy(update=changes) if job.state == "queued" else None
+
+    change(history, ids, unasked)
 
 
 def require(history: History, ids: Collection[str], event: Event) -> dict[str, Job]:
@@ -118,7 +133,19 @@ def shown(job: Job) -> OpenJob:
 def _next(history: History, emitted: int, count: int) -> list[Job]:
     """Those of a generation that is still being emitted may yet have to be reviewed."""
     queued = history.store.find(Job, history.name, states=["queued"], limit=count)
-    return [job for job in queued if job.generation <= emitted]
+    if any(job.asked for job in queued):
+        queued = history.store.find(Job, history.name, states=["queued"])
+    return [job for job in queued if job.generation <= emitted and not job.asked][:count]
+
+
+def _held_by_plate(history: History) -> str | None:
+    queued = history.store.find(Job, history.name, states=["queued"], limit=1)
+    if not (queued and queued[0].asked):
+        return None
+    return (
+        f"A plate holds the open jobs of {history.name}, such as {queued[0].id}: `ask` has handed "
+        "them out. Tell their results, or give them to an evaluator with `retry`."
+    )
 
 
 def _ids_under(history: History, lease: str) -> list[str]:

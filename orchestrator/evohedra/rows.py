@@ -46,7 +46,7 @@ def export(history: History, model_only: bool = False) -> Sheet:
     )
     individuals, jobs = (
         {one.id: one for one in store.find(Individual, history.name)},
-        store.find(Job, history.name),
+        [job for job in store.find(Job, history.name) if job.state != "withdrawn"],
     )
     asked = {job.individual for job in jobs}
     sources: list[Job | Measurement | Individual] = [one for one in trials.values() if one.imported]
@@ -104,6 +104,7 @@ def export(history: History, model_only: bool = False) -> Sheet:
 
 def _status(result: Measurement) -> str:
     marks = {
+        "failed": result.retracted,
         "excluded": result.excluded,
         "unmakeable": result.unmakeable,
         "imported": result.imported,

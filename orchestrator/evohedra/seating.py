@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Sequence
 
 from evohedra.history import History
+from evohedra.lifecycle import UNSPENT
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.problem import Problem
@@ -16,13 +17,14 @@ COLUMNS = {24: 6, 48: 8, 96: 12, 384: 24}
 
 
 def free_slots(history: History, plate: int, count: int) -> list[int]:
-    numbers = range(plate, history.campaign().generation + 1)
+    # A job that waits for the next plate belongs to the generation before it.
+    numbers = range(plate - 1, history.campaign().generation + 1)
     jobs = [
         job
         for number in numbers
         for job in history.store.find(Job, history.name, generation=number)
     ]
-    taken = {job.slot for job in jobs if job.plate == plate and job.state != "cancelled"}
+    taken = {job.slot for job in jobs if job.plate == plate and job.state not in UNSPENT}
     return list(itertools.islice((slot for slot in itertools.count() if slot not in taken), count))
 
 

@@ -1,47 +1,58 @@
-"""Which measured points are the best."""
+"""Which measured points are the best, and which may not be recommended at all."""
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from evohedra import versions
+from evohedra import suspects, versions
+from evohedra.history import History
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Measurement
+from evohedra_schemas.records import CampaignRecord, Individual, Measurement
+
+Replicates = list[Measurement]
 
 
-def ranking(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[list[Measurement]]:
-    """The replicates of each point that may be recommended, best first, goal by goal."""
-    problem, groups = campaign.problem, dict[tuple[object, ...], list[Measurement]]()
-    columns = list(problem.columns)
-    for result in eligible(campaign, [result for result in results if result.values]):
-        groups.setdefault(tuple([x or 0 for x in map(result.point.get, columns)]), []).append(
-            result
-        )
+@dataclass(frozen=True)
+class Ranking:
+    groups: list[Replicates]
+    """The results of each point that may be recommended, best first, goal by goal."""
+    front: list[Result]
+    """The points that no other matches in every goal. With one goal, the best alone."""
+    believed: list[Measurement]
+    """Every result that has values and is not suspect."""
+    suspects: list[suspects.Suspect]
+    ruled_out: dict[str, str]
+    """For each trial whose point is not allowed today, the rule that it breaks."""
+
+
+def rank(history: History, campaign: CampaignRecord | None = None) -> Ranking:
+    campaign = campaign or history.campaign()
+    problem = campaign.problem
+    measured = [result for result in history.results() if result.values]
+    doubted = suspects.find(history, problem, measured)
+    doubted_tags = {suspect.result.tag for suspect in doubted}
+    believed = [result for result in measured if result.tag not in doubted_tags]
+    ruled_out = _ruled_out(history, campaign, measured)
+    eligible = [result for result in believed if result.tag not in ruled_out]
+    groups = ordered(problem, eligible)
+    return Ranking(groups, _front(problem, groups), believed, doubted, ruled_out)
+
+
+def ordered(problem: Problem, results: Sequence[Measurement]) -> list[Replicates]:
+    """The replicates of each point whose means are within the limits, best first."""
+    groups: dict[object, Replicates] = {}
+    for result in results:
+        point = result.point
+        if point.keys() != problem.columns.keys():  # It is from another version of the problem.
+            point = versions.restated(problem, point)
+        groups.setdefault(suspects.recipe_key(point), []).append(result)
     rated = [
-        (_merits(problem, values), group)
+        (merits(problem, values), group)
         for group in groups.values()
-        if _fits(problem, values := means(group))
+        if is_acceptable(problem, values := means(group))
     ]
     return [group for _, group in sorted(rated, key=lambda pair: pair[0], reverse=True)]
-
-
-def front(problem: Problem, ranked: Sequence[Sequence[Measurement]]) -> list[Result]:
-    """Of a ranking, the points that no other matches in every goal.
-
-    With one goal, the best alone.
-    """
-    kept: list[tuple[list[float], Result]] = []
-    for group in ranked if len(problem.goals) > 1 else ranked[:1]:
-        merits = _merits(problem, means(group))
-        if not any(
-            all(a >= b for a, b in zip(other, merits, strict=True)) for other, _ in reversed(kept)
-        ):
-            kept.append((merits, summary(group)))
-    return [result for _, result in kept]
-
-
-def leaders(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Result]:
-    return front(campaign.problem, ranking(campaign, results))
 
 
 def summary(group: Sequence[Measurement]) -> Result:
@@ -55,20 +66,6 @@ def summary(group: Sequence[Measurement]) -> Result:
     )
 
 
-def eligible(campaign: CampaignRecord, results: Sequence[Measurement]) -> list[Measurement]:
-    """Results from outside today's space teach the models, and are never recommended."""
-    same = [versions.same_space(version, campaign.problem) for version in campaign.problems]
-    doubtful = [one for one in results if one.imported or not all(same)]
-    if not doubtful:
-        return list(results)
-    from evohedra.judging import breaches
-
-    problem = versions.widened(campaign.problems, doubtful)
-    verdicts = breaches(problem, [one.point for one in doubtful], as_made=True)
-    outside = {one.id for one, rule in zip(doubtful, verdicts, strict=True) if rule}
-    return [one for one in results if one.id not in outside]
-
-
 def means(group: Sequence[Measurement]) -> dict[str, float]:
     if len(group) == 1:
         return group[0].values
@@ -79,12 +76,53 @@ def means(group: Sequence[Measurement]) -> dict[str, float]:
     }
 
 
-def _fits(problem: Problem, values: dict[str, float]) -> bool:
+def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
+    """Whether the values meet every limit and include every goal."""
     return all(
-        o.accepts(values.get(o.name)) and (o.name in values or not o.goal)
-        for o in problem.objectives
+        objective.accepts(values.get(objective.name))
+        and (objective.name in values or not objective.goal)
+        for objective in problem.objectives
     )
 
 
-def _merits(problem: Problem, values: dict[str, float]) -> list[float]:
+def merits(problem: Problem, values: dict[str, float]) -> list[float]:
     return [goal.sign * values[goal.name] for goal in problem.goals]
+
+
+def _front(problem: Problem, groups: Sequence[Replicates]) -> list[Result]:
+    kept: list[tuple[list[float], Result]] = []
+    for group in groups if len(problem.goals) > 1 else groups[:1]:
+        ours = merits(problem, means(group))
+        if not any(
+            all(a >= b for a, b in zip(other, ours, strict=True)) for other, _ in reversed(kept)
+        ):
+            kept.append((ours, summary(group)))
+    return [result for _, result in kept]
+
+
+def _ruled_out(
+    history: History, campaign: CampaignRecord, results: Sequence[Measurement]
+) -> dict[str, str]:
+    """The one rule for whether a measured point may be recommended, however it came in.
+
+    What was really made must obey today's rules, within the tolerance of a reading. That tolerance
+    is for dosing, so a plan that a later version forbids gets none.
+    """
+    if not results:
+        return {}
+    from evohedra.judging import breaches  # Commands that rank nothing start without numpy.
+
+    problem = versions.widened(campaign.problems, results)
+    rules = breaches(problem, [result.point for result in results], as_made=True)
+    found = {result.tag: rule for result, rule in zip(results, rules, strict=True) if rule}
+    if all(versions.same_space(version, campaign.problem) for version in campaign.problems):
+        return found
+    individuals = history.unchanging(Individual)
+    planned = [one for one in results if not one.imported and one.tag not in found]
+    plans = [individuals[result.individual].point for result in planned]
+    rules = breaches(problem, plans, any_step=True)
+    return found | {
+        result.tag: rule
+        for result, plan, rule in zip(planned, plans, rules, strict=True)
+        if rule and suspects.recipe_key(plan) == suspects.recipe_key(result.point)
+    }

@@ -1,17 +1,21 @@
 """Where a campaign stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from evohedra import standings
+from evohedra import estimates, outages, standings, wording
 from evohedra.history import History
 from evohedra.leases import shown
 from evohedra.lifecycle import OPEN
 from evohedra.runners.base import Runner
+from evohedra.standings import Ranking
 from evohedra.store.base import Store
 from evohedra.wording import plural
-from evohedra_schemas.exchange import JobView, Result, Status
+from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Summary
-from evohedra_schemas.records import CampaignRecord, Job, ModelRecord
+from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement, ModelRecord
+from evohedra_schemas.search import MAX_BATCH
+
+MAX_NAMED = 10
 
 
 def summaries(store: Store) -> list[Summary]:
@@ -23,7 +27,7 @@ def unresolved(history: History) -> list[JobView]:
     return [
         JobView(
             **dict(shown(job)),
-            holder=job.hold and job.hold.holder,
+            holder=job.hold.holder if job.hold else "a plate" if job.asked else None,
             expires=job.hold and job.hold.expires,
             error=job.error,
         )
@@ -31,12 +35,13 @@ def unresolved(history: History) -> list[JobView]:
     ]
 
 
-def status(history: History, runner: Runner, front: list[Result] | None = None) -> Status:
-    """`front` spares a caller who has ranked the results a second ranking."""
+def status(history: History, runner: Runner, ranking: Ranking | None = None) -> Status:
+    """`ranking` spares a caller who has ranked the results a second ranking."""
     workers = runner.workers()
     campaign, results = history.campaign(), history.results()
     jobs = history.store.tally(Job, history.name)
-    front = front or standings.leaders(campaign, results)
+    ranking = ranking or standings.rank(history, campaign)
+    estimate = estimates.stored(history)
     conflicts = sum(one.state == "conflict" for one in history.measurements().values())
     upcoming = history.generation(campaign.generation + 1)
     return Status(
@@ -58,10 +63,19 @@ def status(history: History, runner: Runner, front: list[Result] | None = None) 
         if workers is None
         else len({name for names in workers.values() for name in names}),
         budget=campaign.problem.search.budget,
-        best=front[0] if front else None,
-        front=len(front),
-        needs=tuple(_needs(history, campaign, jobs, conflicts, workers, runner.outage)),
-        notes=tuple(_model_notes(history, campaign.generation)),
+        best=estimates.beside(history, ranking.front[0], estimate) if ranking.front else None,
+        front=len(ranking.front),
+        needs=(
+            *_needs(history, campaign, jobs, conflicts, workers, runner.outage),
+            *_evaluator_needs(history, campaign, jobs),
+            *map(str, ranking.suspects[:MAX_NAMED]),
+            *_missing_values(campaign, results),
+        ),
+        notes=(
+            *_target_notes(campaign, ranking, estimate),
+            *_better_but_ruled_out(campaign, ranking),
+            *_model_notes(history, campaign.generation),
+        ),
     )
 
 
@@ -96,6 +110,68 @@ def _needs(
             f"There is no worker running for {' or '.join(idle)} tasks. "
             "Start one with `evohedra worker`."
         )
+
+
+def _evaluator_needs(
+    history: History, campaign: CampaignRecord, jobs: dict[str, int]
+) -> Iterator[str]:
+    if jobs.get("failed", 0) >= outages.FAILURES_IN_A_ROW and not jobs.get("done"):
+        yield "No job has worked yet. If the evaluator was at fault, mend it and retry the jobs."
+    queued = history.store.find(Job, history.name, states=["queued"], limit=MAX_BATCH)
+    if control := next((job for job in queued if job.purpose == "control" and job.error), None):
+        yield (
+            f"The evaluator seems to be down: it fails also where it once worked ({control.error})."
+            " The jobs that failed meanwhile are queued again."
+        )
+
+
+def _missing_values(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[str]:
+    wanted = [{one.name for one in problem.objectives} for problem in campaign.problems]
+    own = [result for result in results if result.values and not result.imported]
+    for name in (objective.name for objective in campaign.problem.objectives):
+        if ids := [
+            result.tag
+            for result in own
+            if name not in result.values and name in wanted[result.problem_version - 1]
+        ]:
+            listed = ", ".join(ids[:MAX_NAMED]) + ", ..." * (len(ids) > MAX_NAMED)
+            yield f"{name} is missing for {plural(len(ids), 'job')}: {listed}. Tell it when known."
+
+
+def _target_notes(
+    campaign: CampaignRecord, ranking: Ranking, estimate: Estimate | None
+) -> Iterator[str]:
+    if estimate and estimate.error:
+        yield f"noise could not be allowed for. {estimate.error}"
+    on_target = estimates.on_target(campaign.problem, ranking)
+    if on_target and estimate and not estimate.reached:
+        yield (
+            f"{on_target[0][0].tag} meets the target as measured, but that may be noise. "
+            "The target is reached once the model or replicates agree, or you confirm that result."
+        )
+
+
+def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
+    """The result that would be best but for a rule, or but for a limit that has changed."""
+    problem, goal = campaign.problem, campaign.problem.goals[0]
+    found = []
+    for result in ranking.believed:
+        if goal.name not in result.values:
+            continue
+        if standings.is_acceptable(problem, result.values):
+            rule = ranking.ruled_out.get(result.tag)
+        else:
+            then = campaign.problems[result.problem_version - 1]
+            rule = "a new limit" if standings.is_acceptable(then, result.values) else None
+        if rule:
+            found.append((goal.sign * result.values[goal.name], result, rule))
+    if found:
+        merit, result, rule = max(found, key=lambda entry: entry[0])
+        if not ranking.front or merit > goal.sign * ranking.front[0].values[goal.name]:
+            yield (
+                f"the best result, {result.tag} with {wording.pairs(result.values)}, is ruled out: "
+                f"it breaks {rule}. It still teaches the models."
+            )
 
 
 def _model_notes(history: History, number: int) -> list[str]:

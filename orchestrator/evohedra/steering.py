@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evohedra import driver, versions
+from evohedra import driver, lifecycle, versions
 from evohedra.history import History, now
 from evohedra.store.base import Store
 from evohedra_schemas.errors import ConflictError, InputError, refuse
@@ -83,8 +83,8 @@ def extend(history: History, evaluations: int) -> None:
             f"{campaign.id} is {campaign.reason or campaign.state}: budget cannot help."
         )
     jobs, search = history.store.tally(Job, history.name), campaign.problem.search
-    spent = sum(jobs.values()) - jobs.get("cancelled", 0)
-    if campaign.state == "running" and not search.budget:
+    spent = lifecycle.spent(jobs)
+    if campaign.state != "finished" and not search.budget:
         raise ConflictError(f"{campaign.id} has no budget to extend: it runs without one.")
     budget = spent if campaign.state == "finished" else search.budget or spent
     target = None if campaign.reason == "target" else search.target

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from evohedra_schemas.base import Point
 from evohedra_schemas.exchange import JobView, Result, Status
+from evohedra_schemas.findings import Prediction
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
@@ -12,6 +13,7 @@ _REASONS = {
     "target": "the target is reached",
     "patience": "patience ran out with no better result",
     "exhausted": "the space is exhausted: every allowed point has been tried",
+    "outage": "the evaluator fails also where it once worked",
     "model-only": "the generations on the model are done; `replicate` has any individual evaluated",
 }
 
@@ -50,7 +52,16 @@ def recipe(problem: Problem, point: Point) -> str:
 
 
 def result(one: Result) -> str:
-    return f"{pairs(one.values)} ({one.id}{f', mean of {one.replicates}' * (one.replicates > 1)})"
+    source = one.id + f", mean of {one.replicates}" * (one.replicates > 1)
+    estimates = "".join(
+        f"; allowing for noise, its estimated {name} is {interval(estimate)}"
+        for name, estimate in one.estimate.items()
+    )
+    return f"{pairs(one.values)} ({source}){estimates}"
+
+
+def interval(prediction: Prediction) -> str:
+    return f"{prediction.mean:.4g} (95 %: {prediction.low:.4g} to {prediction.high:.4g})"
 
 
 def state(status: Status) -> str:
@@ -72,7 +83,9 @@ def aims(problem: Problem) -> str:
 
 def trouble(job: JobView) -> str:
     if job.flag:
-        return f"it breaks {job.flag}"
+        return "; ".join(filter(None, [job.error, f"it breaks {job.flag}"]))
+    if job.state == "queued" and job.holder == "a plate":
+        return "a plate has it"
     if job.state in ("leased", "overdue") and job.expires:
         return (
             f"{job.holder or 'an evaluator'} {'has' if job.state == 'leased' else 'had'} it until "

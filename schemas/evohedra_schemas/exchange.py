@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
 from evohedra_schemas.base import Contract, Label, Number, Point
-from evohedra_schemas.findings import Forecast
+from evohedra_schemas.findings import Forecast, Prediction
 from evohedra_schemas.problem import Objective
 from evohedra_schemas.records import CampaignState, JobState
 
@@ -56,6 +56,10 @@ class Receipt(Contract):
     conflicts: tuple[str, ...] = ()
     late: tuple[str, ...] = ()
     dosed_differently: tuple[str, ...] = ()
+    suspect: tuple[str, ...] = ()
+    """Stored, but so unlikely that they count only once a replicate or a person confirms them."""
+    warnings: tuple[str, ...] = ()
+    """A sentence on each of those."""
 
 
 class SheetReceipt(Receipt):
@@ -74,6 +78,7 @@ class SheetReceipt(Receipt):
             "unmakeable": len(self.unmakeable),
             "corrected": len(self.corrected),
             "dosed differently": len(self.dosed_differently),
+            "suspect": len(self.suspect),
             "already stored": len(self.repeated),
             "still empty": self.empty,
             "bad cells skipped": len(self.skipped),
@@ -110,6 +115,10 @@ class Offer(Contract):
     expires: AwareDatetime | None
     state: CampaignState
     objectives: tuple[str, ...]
+    ranges: dict[str, tuple[float, float]] = {}
+    """What can be measured at all, for the objectives that say."""
+    held: str | None = None
+    """Why there are no jobs, if a plate holds the open ones."""
 
 
 class Result(Contract):
@@ -119,6 +128,8 @@ class Result(Contract):
     """The mean over the replicates."""
     replicates: int
     generation: int
+    estimate: dict[str, Prediction] = {}
+    """For the best of noisy results, which is partly luck: its true value, by the model."""
 
 
 class Best(Contract):

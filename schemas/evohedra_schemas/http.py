@@ -60,8 +60,11 @@ class Corrections(Results):
     note: Label | None = None
 
 
-class Exclusion(JobIds):
+class Confirmation(JobIds):
     note: Label | None = None
+
+
+class Exclusion(Confirmation):
     undo: bool = False
 
 

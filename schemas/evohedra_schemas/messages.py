@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.families import AnyFamily
-from evohedra_schemas.findings import RuleBook, Screening
+from evohedra_schemas.findings import Prediction, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -236,6 +236,23 @@ class RulesTask(Task[RuleBook]):
     asked: Array
 
 
+class TrueValues(Contract):
+    is_noisy: bool
+    first: Prediction
+    """The true value at the first point that was asked about, if there is noise."""
+    doubts: tuple[float, ...]
+    """For each point, the chance that it falls short of the target."""
+
+
+class EstimateTask(Task[TrueValues]):
+    """Allows for noise in the results of the first goal."""
+
+    step: Literal["estimate"] = "estimate"
+    points: Array
+    values: Array
+    asked: Array
+
+
 AnyTask = (
     ClusterTask
     | TrainTask
@@ -246,6 +263,7 @@ AnyTask = (
     | FitTask
     | ScreenTask
     | RulesTask
+    | EstimateTask
 )
 TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
 ANSWERS: dict[str, type[Contract]] = {
@@ -258,4 +276,5 @@ ANSWERS: dict[str, type[Contract]] = {
     "fit": Assessment,
     "screen": Screening,
     "rules": RuleBook,
+    "estimate": TrueValues,
 }

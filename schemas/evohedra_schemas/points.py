@@ -11,13 +11,15 @@ from numbers import Real
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import refuse
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.problem import Problem
+from evohedra_schemas.problem import Problem, at_least
 from evohedra_schemas.variables import Categorical, Discrete, Integer, Mixture, Range, Variable
 
 ROUND_OFF = 1e-6
 """Numbers that agree to this share are the same. Single precision keeps about seven digits."""
+READING = 0.01
+"""How far, as a share of its range, a value that was really used may lie outside its bounds."""
 WEIGHING = 0.02
-"""How far, as a share of its total or limit, a sum that was really weighed out may be off."""
+"""How far, as a share of itself, a sum that was really weighed out may be off."""
 
 Mistakes = dict[str, str]
 """For each name that is at fault, a sentence that says why."""
@@ -108,9 +110,8 @@ class PointReader:
         for name, value in given.items():
             if not (objective := self._objectives.get(name)):
                 mistakes[name] = f"{name!r} is not an objective.{suggest(name, self._objectives)}"
-            elif objective.range and not objective.is_measurable(value):
-                low, high = objective.range
-                mistakes[name] = f"{name} is {value:g}, outside its range of {low:g} to {high:g}."
+            elif mistake := outside_range(name, value, objective.range):
+                mistakes[name] = mistake
         return mistakes
 
     def _values(self, given: Mapping[str, object], new_labels: bool) -> tuple[Point, Mistakes]:
@@ -154,6 +155,13 @@ class PointReader:
             point.update(dict.fromkeys(absent))
 
 
+def outside_range(name: str, value: float, limits: tuple[float, float] | None) -> str | None:
+    """A sentence if the value is not one that can be measured."""
+    if limits and not (at_least(value, limits[0]) and at_least(limits[1], value)):
+        return f"{name} is {value:g}, outside its range of {limits[0]:g} to {limits[1]:g}."
+    return None
+
+
 def same_value(told: object, known: object) -> bool:
     """Whether two values differ by no more than the digits that a spreadsheet or a robot drops."""
     if not (isinstance(told, int | float) and isinstance(known, int | float)):
@@ -170,7 +178,7 @@ def _number(variable: Variable, name: str, value: float) -> int | float:
         return int(value) if whole and value.is_integer() else value
     if isinstance(variable, Mixture):
         total = variable.total
-        if not -WEIGHING / 2 * total <= value <= (1 + WEIGHING) * total:
+        if not -READING * total <= value <= (1 + WEIGHING) * total:
             raise ValueError(
                 f"{name} is {value:g}, which is impossible in a mixture whose total is {total:g}."
             )

@@ -93,10 +93,6 @@ class Objective(Contract):
             return self.min is None and self.max is None
         return at_least(value, self.min) and at_least(self.max, value)
 
-    def is_measurable(self, value: float) -> bool:
-        low, high = self.range or (None, None)
-        return at_least(value, low) and at_least(high, value)
-
     def within_range(self, value: float) -> float:
         """The nearest value that can be measured."""
         low, high = self.range or (value, value)
@@ -164,7 +160,7 @@ class Problem(Contract):
         if len(self.goals) > 1 and self.search.target is not None:
             raise ValueError("search: a target needs a single goal. Make the other goals limits.")
         goal, target = self.goals[0], self.search.target
-        if target is not None and not goal.is_measurable(target):
+        if target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
             raise ValueError(f"search: target {target:g} is outside the range of {goal.name}.")
         return self
 

@@ -14,7 +14,8 @@ IMPORTED = "_row-"
 """Begins the id of an imported row. No campaign's name, and so no job's id, begins like it."""
 
 CampaignState = Literal["running", "paused", "finished", "failed", "cancelled"]
-JobState = Literal["queued", "leased", "overdue", "done", "failed", "cancelled"]
+JobState = Literal["queued", "leased", "overdue", "done", "failed", "cancelled", "withdrawn"]
+"""A withdrawn job was taken back before anyone saw it, so its point may be suggested again."""
 OnExpiry = Literal["hold", "requeue"]
 
 
@@ -65,6 +66,10 @@ class Generation(Record):
     """The latest jobs that crashed or timed out, from which it learns where not to go."""
     cancelled: int = 0
     """How many jobs had been cancelled when it began."""
+    withdrawn: tuple[str, ...] = ()
+    """The jobs that had been withdrawn when it began."""
+    amendments: int | None = None
+    """How many imported rows and revisions there were when it began."""
     plate: int
     """Its own number, or that of the generation whose cancelled jobs it replaces."""
     slots: tuple[int, ...] = ()
@@ -113,7 +118,12 @@ class Job(Record):
     plate: int = 0
     slot: int = 0
     asked: bool = False
-    """Whether `ask` has shown it, so that someone may be making it."""
+    """Whether `ask` has shown it. Someone may then be making it, and no evaluator gets it."""
+    started: AwareDatetime | None = None
+    """When it was last handed out."""
+    purpose: Literal["control", "confirmation"] | None = None
+    """Why the campaign itself repeats a point: to check the evaluator, or to check a result."""
+    failures: int = 0
     flag: str | None = None
     """The rule that it breaks, if the problem changed after it was handed out."""
     hold: Hold | None = None
@@ -158,6 +168,10 @@ class Measurement(Record):
     values: dict[str, float]
     unmakeable: bool = False
     excluded: bool = False
+    retracted: bool = False
+    """It is excluded because the job was later reported as failed."""
+    confirmed: bool = False
+    """A person vouches for it, however unlikely it looks."""
     note: str | None = None
     problem_version: int
     received: AwareDatetime
@@ -191,10 +205,29 @@ class Analysis(Record):
     error: str | None = None
 
 
+class Estimate(Record):
+    """What the best results are worth once noise is allowed for. Computed again when stale."""
+
+    kind = "estimates"
+    measurements: int
+    problem_version: int
+    best: str
+    predicted: dict[str, Prediction] = {}
+    """The true value of the first goal at the best result. Empty where no noise is evident."""
+    on_target: tuple[str, ...] = ()
+    """The results of the points whose measured mean meets the target."""
+    reached: bool = False
+    """Whether one of those points truly meets it, as far as can be told."""
+    to_replicate: str | None = None
+    """The result whose replicate would settle that soonest."""
+    error: str | None = None
+
+
 # Read in this order, a record that is found never refers to one that is missed.
 KINDS: tuple[type[Record], ...] = (
     CampaignRecord,
     Analysis,
+    Estimate,
     Token,
     Lease,
     Generation,

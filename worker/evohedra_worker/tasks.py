@@ -14,6 +14,7 @@ from evohedra_worker.steps.allot import allot
 from evohedra_worker.steps.analyses import fit, rules, screen
 from evohedra_worker.steps.classify import classify
 from evohedra_worker.steps.cluster import cluster
+from evohedra_worker.steps.estimate import estimate
 from evohedra_worker.steps.evolve import evolve
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.train import train
@@ -28,6 +29,7 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "fit": fit,
     "screen": screen,
     "rules": rules,
+    "estimate": estimate,
 }
 
 

@@ -35,6 +35,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         results.export,
         plates.import_,
         results.correct,
+        results.confirm,
         results.exclude,
         results.revisions,
     ],

@@ -24,9 +24,9 @@ def update(file: ProblemFile, store: Store = None) -> None:
     """Make an edited problem file its campaign's newest version. No result is lost."""
     problem = read_problem(file)
     with Campaign.open(problem.name, store) as campaign:
-        campaign.update(problem)
-        print(f"{problem.name} is at version {campaign.status().version}.")
-        display.status(problem, campaign.status())
+        status = campaign.update(problem)
+        print(f"{problem.name} is at version {status.version}.")
+        display.status(problem, status)
 
 
 def extend(

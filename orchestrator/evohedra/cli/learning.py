@@ -23,7 +23,7 @@ Seed = Annotated[int, Option(min=0)]
 
 
 def fit(
-    table: Annotated[Path, Argument(help="A CSV or xlsx file.")],
+    table: Annotated[Path, Argument(help="A CSV file or workbook.")],
     target: Annotated[str, Option(help="The column to predict.")],
     model: Annotated[
         list[str] | None, Option(help="A family, or all. May be repeated.", show_default="all")
@@ -122,7 +122,7 @@ def models(
 
 
 def screen(
-    source: Annotated[str, Argument(help="A CSV or xlsx file, or a campaign's name.")],
+    source: Annotated[str, Argument(help="A CSV file or workbook, or a campaign's name.")],
     target: Annotated[
         str | None, Option(help="The column or objective. A column of text is taken as classes.")
     ] = None,

@@ -147,7 +147,7 @@ def jobs(name: Name, store: Store = None) -> None:
 
 
 def retry(name: Name, ids: JobIds, store: Store = None) -> None:
-    """Queue overdue or failed jobs again."""
+    """Queue failed or overdue jobs again, or take jobs off a plate for an evaluator."""
     with Campaign.open(name, store) as campaign:
         campaign.retry(ids)
     print(f"Queued {wording.plural(len(ids), 'job')} again.")
@@ -164,6 +164,7 @@ def _show(receipt: SheetReceipt, json: bool) -> None:
     lines = [f"Skipped: {line}" for line in receipt.skipped[:100]] + [
         f"Note: {note}" for note in receipt.notes
     ]
+    lines += receipt.warnings
     if receipt.dosed_differently:
         lines.append(f"Dosed differently: {', '.join(receipt.dosed_differently[:20])}")
     print(

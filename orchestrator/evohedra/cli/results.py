@@ -10,9 +10,11 @@ from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Force, JobIds, Json, Name, Output, Store
 from evohedra.sheets import imports
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
 from evohedra.sheets.grid import Source
 from evohedra_schemas.exchange import Best, Outcome
 from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.records import Measurement
 
 JobId = Annotated[str, Argument(help="A job's id.", show_default=False)]
 Note = Annotated[str | None, Option(help="Why, for the record.")]
@@ -46,12 +48,13 @@ def best(name: Name, json: Json = False, store: Store = None, broker: Broker = N
         if not found.front:
             print("  Nothing yet that is within the rules and limits.")
         if guess := found.predicted:
-            values = (
-                f"{k} = {p.mean:.4g} (95 %: {p.low:.4g} to {p.high:.4g})"
-                for k, p in guess.predicted.items()
-            )
+            values = (f"{k} = {wording.interval(p)}" for k, p in guess.predicted.items())
             print(f"Best predicted ({guess.id or 'not measured'}):\n  {', '.join(values)}")
             print(f"    {wording.recipe(campaign.problem, guess.point)}")
+            if guess.warning:
+                print(guess.warning)
+        for need in campaign.status().needs:
+            print(need)
 
 
 def report(
@@ -89,23 +92,35 @@ def correct(
     name: Name,
     id: JobId,
     values: Annotated[
-        list[str], Argument(help="NAME=VALUE for objectives, or for what was really dosed.")
+        list[str],
+        Argument(help="NAME=VALUE for objectives, or for what was dosed. A result may be failed."),
     ],
     note: Note = None,
     store: Store = None,
 ) -> None:
     """Change a stored result. The old one stays in its history."""
     with Campaign.open(name, store) as campaign:
-        problem = campaign.problem
-        old = [one for one in campaign.revisions(id) if one.state != "conflict"][-1]
-        names = [objective.name for objective in problem.objectives]
-        (point,) = imports.read_points(problem, Source.typed(split_pairs(values, problem)), names)
-        results = old.values | {key: point.pop(key) for key in names if key in point}
-        outcome = {"id": id, "values": results, "point": point, "unmakeable": not results}
-        changed = campaign.tell(
-            [Outcome.model_validate(outcome)], correct=True, note=note
-        ).corrected
+        outcome = _correction(campaign, id, split_pairs(values, campaign.problem))
+        receipt = campaign.tell(outcome, correct=True, note=note)
+        changed = receipt.corrected or receipt.measured or receipt.unmakeable
     print(f"Corrected {id}." if changed else f"{id} already says that.")
+    for warning in receipt.warnings:
+        print(warning)
+
+
+def _correction(campaign: Campaign, id: str, cells: dict[str, str]) -> Outcome:
+    problem = campaign.problem
+    old = [one for one in campaign.revisions(id) if one.state != "conflict"][-1]
+    names = [objective.name for objective in problem.objectives]
+    words = {fold(cells[name]) for name in names if name in cells}
+    if words == {FAULT}:
+        return Outcome(id=id, error="corrected to failed", instrument_fault=True)
+    if words == {UNMAKEABLE}:
+        return Outcome(id=id, unmakeable=True)
+    (point,) = imports.read_points(problem, Source.typed(cells), names)
+    results = old.values | {name: point.pop(name) for name in names if name in point}
+    outcome = {"id": id, "values": results, "point": point, "unmakeable": not results}
+    return Outcome.model_validate(outcome)
 
 
 def exclude(
@@ -121,13 +136,21 @@ def exclude(
     print(f"{'Restored' if undo else 'Excluded'} {wording.plural(len(ids), 'result')}.")
 
 
+def confirm(name: Name, ids: JobIds, note: Note = None, store: Store = None) -> None:
+    """Vouch for results that are suspect, or that meet the target and may be noise."""
+    with Campaign.open(name, store) as campaign:
+        campaign.confirm(ids, note)
+        print(f"Confirmed {wording.plural(len(ids), 'result')}.")
+        display.status(campaign.problem, campaign.status())
+
+
 def revisions(name: Name, id: JobId, store: Store = None) -> None:
     """Show all that was ever told of a job."""
     with Campaign.open(name, store) as campaign:
         listed = [
             (
                 f"{one.received:%F %R} UTC",
-                "excluded" if one.excluded else one.state,
+                _kind(one),
                 wording.pairs(one.values) or "unmakeable",
                 wording.recipe(campaign.problem, one.point),
                 one.note,
@@ -135,3 +158,12 @@ def revisions(name: Name, id: JobId, store: Store = None) -> None:
             for one in campaign.revisions(id)
         ]
     display.table(["when", "what", "values", "made", "note"], listed)
+
+
+def _kind(revision: Measurement) -> str:
+    marks = {
+        "failed": revision.retracted,
+        "excluded": revision.excluded,
+        "confirmed": revision.confirmed,
+    }
+    return next((word for word, marked in marks.items() if marked), revision.state)

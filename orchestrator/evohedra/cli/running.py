@@ -19,7 +19,7 @@ from evohedra.cli.options import Broker, Command, Function, MaxFailures, Paralle
 from evohedra.cli.problems import read_problem
 from evohedra.evaluators.slots import Program
 from evohedra_schemas.errors import ConflictError
-from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.exchange import Outcome, Result
 from evohedra_schemas.problem import Problem
 
 
@@ -90,6 +90,10 @@ def _authored(problem: Problem) -> dict[str, object]:
     return search
 
 
+def _changed(best: Result | None, before: Result | None) -> bool:
+    return (best and best.values) != (before and before.values)
+
+
 @contextmanager
 def _progress(campaign: Campaign) -> Iterator[Callable[[Outcome], None]]:
     """A bar on a terminal; in a log, a line for each new best and each batch's worth of results."""
@@ -119,10 +123,10 @@ def _progress(campaign: Campaign) -> Iterator[Callable[[Outcome], None]]:
                     f"{outcome.id} failed: {outcome.error.splitlines()[-1]}", soft_wrap=True
                 )
             if done % search.batch == 0 or time.monotonic() - looked > 0.2:
-                best, looked = campaign.best(), time.monotonic()
+                best, looked = campaign.status().best, time.monotonic()
             text = f"best {wording.pairs(best.values)}" if best else ""
             bar.update(task, completed=done, description=text)
-            if not console.is_terminal and (best != before or done % search.batch == 0):
+            if not console.is_terminal and (_changed(best, before) or done % search.batch == 0):
                 console.print(f"{done}/{search.budget or '?'} {text}", soft_wrap=True)
 
         yield show

@@ -1,5 +1,7 @@
 """Keeps several slots busy with leased jobs, and reports each outcome the moment it is known."""
 
+import contextlib
+import logging
 import queue
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -9,15 +11,17 @@ from typing import Protocol
 from pydantic import ValidationError
 
 from evohedra.evaluators.slots import Function, ProcessSlot, Program, Slot, ThreadSlot
+from evohedra.outages import FAILURES_IN_A_ROW
+from evohedra.sheets.writing import Cell, Sheet
 from evohedra_schemas.errors import (
-    ConflictError,
     EvaluatorError,
     EvohedraError,
     InputError,
-    TaskError,
+    StoreError,
 )
 from evohedra_schemas.exchange import MAX_ERROR_CHARS, Offer, OpenJob, Outcome
 from evohedra_schemas.explain import explain
+from evohedra_schemas.points import outside_range
 
 LEASE_SECONDS = 60.0
 MAX_FAILURES = 10
@@ -26,6 +30,8 @@ MAX_FAILURES = 10
 One that has gets thrice as many.
 """
 MAX_PARALLEL = 1024
+
+log = logging.getLogger("evohedra")
 
 
 class Desk(Protocol):
@@ -48,10 +54,13 @@ class Crew:
     lease_seconds: float = LEASE_SECONDS
 
     _busy: dict[Slot, tuple[str, str]] = field(default_factory=dict, init=False)
-    _finished: queue.Queue[tuple[Slot, Outcome | BaseException]] = field(
+    _finished: queue.Queue[tuple[Slot, Outcome | EvaluatorError]] = field(
         default_factory=queue.Queue, init=False
     )
     _failures: list[Outcome] = field(default_factory=list, init=False)
+    _unstored: list[tuple[Outcome, Exception]] = field(default_factory=list, init=False)
+    _unstarted: EvaluatorError | None = field(default=None, init=False)
+    _held: str | None = field(default=None, init=False)
     _has_worked: bool = field(default=False, init=False)
     _stopping: threading.Event = field(default_factory=threading.Event, init=False)
 
@@ -76,21 +85,28 @@ class Crew:
             self._stopping.set()
             for slot in slots:
                 slot.stop()
-            for lease, id in self._busy.values():
-                self.desk.release(lease, [id])
+            with contextlib.suppress(StoreError):  # The leases then run out by themselves.
+                for lease, id in self._busy.values():
+                    self.desk.release(lease, [id])
+            self._store_or_print()
 
     def _run(self, slots: list[Slot]) -> None:
         try:
-            while not self._is_broken() and (self._hand_out(slots) or self._busy):
+            while self._hand_out(slots) or self._busy:
                 self._collect()
-        except (ConflictError, TaskError):
+                if self._is_broken():
+                    # Crashes come back sooner than results, so those under way have their say.
+                    self._drain()
+                if self._is_broken():
+                    self._give_up()
+        except EvohedraError:
             self._drain()
             raise
+        if self._unstarted:
+            raise self._unstarted
         # A budget can run out before an evaluator that never worked has reached its limit.
-        if self._is_broken() or (not self._has_worked and len(self._failures) >= 3):
-            failures = self._failures
-            self._drain()
-            self._give_up(self._failures or failures)
+        if not self._has_worked and len(self._failures) >= FAILURES_IN_A_ROW:
+            self._give_up()
 
     def _drain(self) -> None:
         """Evaluations that are under way have been paid for, so they may finish."""
@@ -102,10 +118,15 @@ class Crew:
         return len(self._failures) >= limit
 
     def _hand_out(self, slots: list[Slot]) -> bool:
-        """False once the campaign is over."""
+        """False once the campaign is over, or results can no longer be stored."""
+        if self._unstored or self._unstarted:
+            return False
         if not (idle := [slot for slot in slots if slot not in self._busy]):
             return True
         offer = self.desk.lease(len(idle), self.lease_seconds)
+        if offer.held and offer.held != self._held:
+            log.warning("%s", offer.held)
+        self._held = offer.held
         for slot, job in zip(idle, offer.jobs, strict=False):
             self._busy[slot] = offer.lease, job.id
             threading.Thread(target=self._evaluate, args=(slot, job, offer), daemon=True).start()
@@ -124,11 +145,24 @@ class Crew:
             return
         try:
             self.desk.report(outcome)
-            self._finished.put((slot, outcome))
         except (EvohedraError, OSError) as error:
-            self._finished.put(
-                (slot, EvaluatorError(f"{error}\nNot stored: {outcome.model_dump_json()}"))
-            )
+            self._unstored.append((outcome, error))
+        self._finished.put((slot, outcome))
+
+    def _store_or_print(self) -> None:
+        """Results that could not be stored have been paid for: one more try, or else their text."""
+        if not self._unstored:
+            return
+        lost = []
+        for outcome, _ in self._unstored:
+            try:
+                self.desk.report(outcome)
+            except (EvohedraError, OSError):
+                lost += [outcome] * (not outcome.error)
+        advice = "All results are stored now. Run again to go on."
+        if lost:
+            advice = f"Not stored. Save these lines as a file, and `tell` it:\n{_as_plate(lost)}"
+        raise EvaluatorError(f"{self._unstored[0][1]}\n{advice}")
 
     def _collect(self) -> None:
         try:
@@ -137,15 +171,18 @@ class Crew:
             return
         finished += [self._finished.get() for _ in range(self._finished.qsize())]
         for slot, outcome in finished:
-            if isinstance(outcome, BaseException):
-                raise outcome
-            del self._busy[slot]
+            lease, id = self._busy.pop(slot)
+            if isinstance(outcome, EvaluatorError):
+                self._unstarted = outcome
+                self.desk.release(lease, [id])
+                continue
             self._has_worked |= not outcome.error
             self._failures = [*self._failures, outcome] if outcome.error else []
             self.on_outcome(outcome)
 
-    def _give_up(self, failures: list[Outcome]) -> None:
+    def _give_up(self) -> None:
         """The evaluator is at fault rather than the recipes, so they are not spent."""
+        failures = self._failures
         for outcome in failures:
             self.desk.release(outcome.lease or "", [outcome.id])
         raise EvaluatorError(
@@ -171,8 +208,24 @@ def _outcome(job: OpenJob, offer: Offer, answer: object) -> Outcome:
         wanted = " or ".join(map(repr, offer.objectives))
         raise EvaluatorError(f"its answer has no value for {wanted}: {repr(answer)[:200]}")
     try:
-        return Outcome(id=job.id, values=values, lease=offer.lease)
+        outcome = Outcome(id=job.id, values=values, lease=offer.lease)
     except ValidationError as error:
         raise EvaluatorError(
             explain(error, {"values": values})[0].removeprefix("values: ")
         ) from None
+    for name, value in outcome.values.items():
+        if mistake := outside_range(name, value, offer.ranges.get(name)):
+            raise EvaluatorError(mistake)
+    return outcome
+
+
+def _as_plate(outcomes: Sequence[Outcome]) -> str:
+    names = list(dict.fromkeys(name for outcome in outcomes for name in outcome.values))
+    rows: list[list[Cell]] = [
+        [
+            one.id,
+            *("unmakeable" if one.unmakeable else one.values.get(name) for name in names or [""]),
+        ]
+        for one in outcomes
+    ]
+    return Sheet(["id", *names], rows).csv().decode("utf-8-sig").rstrip()

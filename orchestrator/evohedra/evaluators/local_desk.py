@@ -10,7 +10,7 @@ import psutil
 from evohedra import driver, intake, leases
 from evohedra.history import History
 from evohedra.runners.base import Runner
-from evohedra_schemas.errors import StoreError
+from evohedra_schemas.errors import ConflictError, StoreError
 from evohedra_schemas.exchange import Offer, Outcome
 from evohedra_schemas.records import Job
 
@@ -29,7 +29,10 @@ class LocalDesk:
         driver.advance(self._history, self._runner)
         driver.require_active(self._history.campaign())
         holder = f"{self._host}:{os.getpid()}"
-        return leases.lease(self._history, count, seconds, "requeue", holder=holder)
+        offer = leases.lease(self._history, count, seconds, "requeue", holder=holder)
+        if offer.held:
+            raise ConflictError(offer.held)
+        return offer
 
     def renew(self, lease: str, seconds: float) -> None:
         with contextlib.suppress(StoreError):  # The next renewal comes well before the lease ends.

@@ -59,7 +59,7 @@ def jobs(campaign: Opened) -> list[JobView]:
 
 @routes.post("/{name}/retry")
 def retry(body: JobIds, campaign: Opened) -> Status:
-    """Queues overdue or failed jobs again."""
+    """Queues jobs again that have failed, are overdue, or are held by a plate."""
     campaign.retry(body.ids)
     return campaign.status()
 

@@ -11,7 +11,15 @@ from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.exchange import Best, OpenJob, Receipt, SheetReceipt, Status
 from evohedra_schemas.findings import ClusterView, Forecast
-from evohedra_schemas.http import Corrections, Exclusion, JobIds, PinRequest, Points, Replication
+from evohedra_schemas.http import (
+    Confirmation,
+    Corrections,
+    Exclusion,
+    JobIds,
+    PinRequest,
+    Points,
+    Replication,
+)
 from evohedra_schemas.problem import Problem, split_pairs
 from evohedra_schemas.records import Measurement
 
@@ -53,7 +61,7 @@ def tell(
     skip_bad: bool = False,
     correct: bool = False,
 ) -> SheetReceipt:
-    """The body is the CSV or xlsx file itself."""
+    """The body is the CSV file or workbook itself."""
     return campaign.tell_plate(sheet, dry_run=dry_run, skip_bad=skip_bad, correct=correct)
 
 
@@ -65,7 +73,7 @@ def import_(
     dry_run: bool = False,
     skip_bad: bool = False,
 ) -> SheetReceipt:
-    """Earlier results. The body is the CSV or xlsx file itself."""
+    """Earlier results. The body is the CSV file or workbook itself."""
     return campaign.import_results(
         sheet, split_pairs(mapping or [], campaign.problem), dry_run=dry_run, skip_bad=skip_bad
     )
@@ -103,6 +111,13 @@ def exclude(body: Exclusion, campaign: Opened) -> Status:
     return campaign.status()
 
 
+@routes.post("/{name}/confirm")
+def confirm(body: Confirmation, campaign: Opened) -> Status:
+    """Vouches for results that are suspect, or that meet the target and may be noise."""
+    campaign.confirm(body.ids, body.note)
+    return campaign.status()
+
+
 @routes.get("/{name}/revisions")
 def revisions(id: str, campaign: Opened) -> list[Measurement]:
     return campaign.revisions(id)
@@ -116,8 +131,7 @@ def problem(campaign: Opened) -> Problem:
 @routes.put("/{name}/problem")
 def update(body: Problem, campaign: Opened) -> Status:
     """Makes this the problem's newest version."""
-    campaign.update(body)
-    return campaign.status()
+    return campaign.update(body)
 
 
 @routes.get("/{name}/best")

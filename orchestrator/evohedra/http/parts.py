@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.security import HTTPBearer
 
-from evohedra import driver
 from evohedra.campaign import Campaign
 from evohedra.forecasts import Outlook
 from evohedra.history import now
 from evohedra.plan import plan
 from evohedra.service import Service
+from evohedra.snapshots import snapshot
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.http import MAX_WAIT_SECONDS, Failure
 
@@ -45,7 +45,7 @@ class Served(Campaign):
 
     def _advance(self) -> None:
         deadline = time.monotonic() + MAX_WAIT_SECONDS
-        while plan(driver.snapshot(self.history), now()):
+        while plan(snapshot(self.history), now()):
             if time.monotonic() > deadline or self._service.stopping.is_set():
                 raise ConflictError(f"The next batch of {self.name} is not ready. See its status.")
             self._service.nudge(self.name)

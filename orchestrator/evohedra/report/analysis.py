@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evohedra import explaining
+from evohedra import estimates, explaining, standings
 from evohedra.forecasts import Outlook
 from evohedra.history import History
 from evohedra.report.effects import effects
@@ -25,6 +25,8 @@ def stored(history: History) -> tuple[Analysis | None, bool]:
 
 
 def refresh(history: History, runner: Runner) -> None:
+    campaign = history.campaign()
+    estimates.refresh(history, campaign, standings.rank(history, campaign))
     last, current = stored(history)
     if current and last and not last.error:
         return

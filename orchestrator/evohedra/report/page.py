@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from evohedra import clusters, files, standings, status, versions, wording
+from evohedra import clusters, files, standings, status, suspects, versions, wording
 from evohedra.history import History, now
 from evohedra.report import analysis, ground, outcome, trust
 from evohedra.runners.base import Runner
@@ -46,9 +46,9 @@ def write(history: History, runner: Runner, path: Path) -> None:
 
 
 def campaign_page(history: History, runner: Runner, live: bool) -> str:
-    campaign, results = history.campaign(), history.results()
-    problem, groups = campaign.problem, standings.ranking(campaign, results)
-    front, views = standings.front(problem, groups), clusters.views(history)
+    campaign, results = history.campaign(), suspects.believed(history)
+    problem, ranking = campaign.problem, standings.rank(history, campaign)
+    groups, front, views = ranking.groups, ranking.front, clusters.views(history)
     individuals = history.unchanging(Individual)
     slow, current = analysis.stored(history)
     jobs, replicated = status.unresolved(history), outcome.margins(results, groups)
@@ -66,7 +66,7 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
         plotly=None if live else plotly(),
         made=now(),
         problem=problem,
-        status=status.status(history, runner, front),
+        status=status.status(history, runner, ranking),
         leaders=front[:12]
         if len(problem.goals) > 1
         else [standings.summary(group) for group in groups[:5]],

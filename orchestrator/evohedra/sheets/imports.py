@@ -6,7 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from evohedra import intake, steering, versions
+from evohedra import intake, steering, suspects, versions
 from evohedra.history import History, now
 from evohedra.sheets import columns, layout, repeats
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, shown
@@ -51,6 +51,7 @@ def import_results(
     new = _measurements(history, unseen, len(campaign.problems))
     steering.require_describable(campaign.problems, [*history.results(), *new])
     completed = _complete(history, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
+    doubted = suspects.among(history, new)
     for first in range(0, 0 if dry_run else len(new), _CHUNK):
         history.store.insert(new[first : first + _CHUNK])
     return SheetReceipt(
@@ -58,6 +59,8 @@ def import_results(
         unmakeable=tuple(one.id for one in new if one.unmakeable),
         corrected=tuple(sorted(completed)),
         repeated=tuple(id for id in stored_ids.values() if id not in completed),
+        suspect=tuple(one.result.tag for one in doubted),
+        warnings=tuple(map(str, doubted)),
         empty=empty,
         skipped=tuple(mistakes),
         notes=(

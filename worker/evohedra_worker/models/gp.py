@@ -66,6 +66,15 @@ class Process(Model[GaussianProcess]):
                     predictions[rows] = model.state["y"][rows] - misfit
         return model, held_out
 
+    @classmethod
+    def most_probable(cls, table: Table, prior: kernel.Prior, limits: Floats) -> tuple[Self, float]:
+        """The process under another prior, and its log posterior density up to a constant."""
+        source = np.unique(table.source, return_inverse=True)[1]
+        no_doubts = np.zeros(len(table.y))
+        data = table.x, table.y, source, kernel.pair_terms(table.x, table.x, source), no_doubts
+        theta, cost = _tune(prior.centre.clip(*limits.T), prior, limits, data)
+        return cls(GaussianProcess(), _state(table.x, table.y, source, theta, no_doubts)), -cost
+
     @property
     def weights(self) -> Floats:
         return self.state["theta"]
@@ -100,25 +109,17 @@ class Process(Model[GaussianProcess]):
         rows: Bools,
         bends: tuple[float, float] | None = None,
     ) -> Self:
-        _, first, source = np.unique(table.source, return_index=True, return_inverse=True)
-        x, y, prior = table.x[rows], table.y[rows], _prior(table.labels[first])
-        limits = np.array([(-4, 5)] * len(first) + [one[2:] for one in PRIORS.values()], float)
+        source = np.unique(table.source, return_inverse=True)[1]
+        x, y = table.x[rows], table.y[rows]
+        prior, limits = default_prior(table)
         graded = len(np.unique(y)) > 2  # Yes or no has no tails to bend, and no wild values.
         if bends or not graded:
             limits[kernel.BENDS] = np.log(bends)[:, None] if bends else -12
         theta, extra = prior.centre.clip(*limits.T), np.zeros(len(y))
         pairs = kernel.pair_terms(x, x, source)
         for _ in range(3):
-            theta = _tune(theta, prior, limits, (x, y, source, pairs, extra))
-            state = {
-                "x": x,
-                "y": bend(y, *np.exp(theta[kernel.BENDS])),
-                "theta": theta,
-                "source": source.astype(float),
-                "noise": np.array(np.exp(theta[kernel.NOISE] / 2)),
-                "extra_noise": extra,
-            }
-            model = cls(architecture, state)
+            theta, _ = _tune(theta, prior, limits, (x, y, source, pairs, extra))
+            model = cls(architecture, _state(x, y, source, theta, extra))
             before, extra = extra, model._doubts() if graded else extra
             if ((before > 0) == (extra > 0)).all():
                 break
@@ -132,7 +133,20 @@ class Process(Model[GaussianProcess]):
         return np.where(scores > WILD * max(1.48 * float(np.median(scores)), 0.3), misfit**2, 0.0)
 
 
-def _prior(is_label: Bools) -> kernel.Prior:
+def _state(x: Floats, y: Floats, source: Ints, theta: Floats, extra_noise: Floats) -> State:
+    return {
+        "x": x,
+        "y": bend(y, *np.exp(theta[kernel.BENDS])),
+        "theta": theta,
+        "source": source.astype(float),
+        "noise": np.array(np.exp(theta[kernel.NOISE] / 2)),
+        "extra_noise": extra_noise,
+    }
+
+
+def default_prior(table: Table) -> tuple[kernel.Prior, Floats]:
+    """The prior of the hyperparameters, and the least and the greatest that each may be."""
+    is_label = table.labels[np.unique(table.source, return_index=True)[1]]
     # More variables put points further apart, so the length scales grow with their number.
     label_length = LABEL_LENGTH * np.sqrt(max(is_label.sum(), 5))
     lengths = np.where(is_label, label_length, LENGTH * np.sqrt(len(is_label)))
@@ -140,7 +154,8 @@ def _prior(is_label: Bools) -> kernel.Prior:
     kept = min(FEW / len(lengths), 1) ** 4
     variances = smooth, fine + (1 - kept) * (broad + narrow), kept * broad, kept * narrow
     spread = np.r_[np.full(len(lengths), LENGTH_SPREAD), spreads]
-    return kernel.Prior(np.log(np.r_[lengths, variances, rest]), spread, LENGTHS_TOGETHER)
+    limits = np.array([(-4, 5)] * len(lengths) + [one[2:] for one in PRIORS.values()], float)
+    return kernel.Prior(np.log(np.r_[lengths, variances, rest]), spread, LENGTHS_TOGETHER), limits
 
 
 def _tune(
@@ -148,7 +163,7 @@ def _tune(
     prior: kernel.Prior,
     limits: Floats,
     data: tuple[Floats, Floats, Ints, Floats, Floats],
-) -> Floats:
+) -> tuple[Floats, float]:
     def cost(scaled: Floats) -> tuple[float, Floats]:
         # In the prior's deviations the problem is better conditioned.
         trial = scaled * prior.spread
@@ -164,7 +179,7 @@ def _tune(
         bounds=bounds,
         options={"maxiter": 30, "ftol": 1e-4},
     )
-    return best.x * prior.spread
+    return best.x * prior.spread, float(best.fun)
 
 
 MODEL = Process

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evohedra_schemas.base import Point
+from evohedra_schemas.points import READING
 from evohedra_schemas.variables import Categorical, Discrete, Integer, Variable
 from evohedra_worker.arrays import Floats, Ints, Keys
 from evohedra_worker.space.layout import Space
@@ -22,10 +23,23 @@ def encode(space: Space, points: Sequence[Point]) -> Floats:
             rows[:, column] = [position.get(value, 0) for value in values]
         else:
             rows[:, column] = [value or 0 for value in values]
+        if isinstance(variable, Discrete):
+            rows[:, column] = _as_levels(space.levels[column], rows[:, column])
     # A solver's -1e-9 is no amount at all.
     grain = np.where(space.step > 0, space.step, space.width) * RESOLUTION
     rows[~space.choice & (space.low == 0) & (abs(rows) < grain / 2)] = 0
     return np.where(space.exists(rows), rows, 0.0)
+
+
+def _as_levels(levels: Floats, values: Floats) -> Floats:
+    """A reading of 2.004 stands for the level 2. One that is near no level stays as it is."""
+    ordered = np.sort(levels)
+    gaps = np.diff(ordered)
+    index = np.searchsorted(ordered[:-1] + gaps / 2, values)
+    # Levels such as 1, 10 and 1000 span a range that says nothing of how well 1 can be dosed.
+    nearest_gap = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
+    margin = READING * np.minimum(np.ptp(levels), np.maximum(abs(ordered), nearest_gap))
+    return np.where(abs(values - ordered[index]) <= margin[index], ordered[index], values)
 
 
 def decode(space: Space, rows: Floats) -> list[Point]:

@@ -43,7 +43,7 @@ upload.onchange = reporting(async () => {
   const receipt = await response.json();
   const dosed = receipt.dosed_differently.map((id) => `Dosed differently: ${id}`);
   const skipped = receipt.skipped.map((line) => `Skipped: ${line}`);
-  preview.textContent = [`Preview: ${receipt.summary}. A preview stores nothing.`, ...dosed, ...skipped].join("\n");
+  preview.textContent = [`Preview: ${receipt.summary}. A preview stores nothing.`, ...receipt.warnings, ...receipt.notes, ...dosed, ...skipped].join("\n");
   previewed = sheet;
   storeButton.disabled = false;
 });
