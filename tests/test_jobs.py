@@ -136,3 +136,12 @@ def test_one_id_is_not_taken_for_its_letters():
         campaign.exclude("test-g1-001")
         assert [job.id for job in campaign.replicate("test-g1-002")] == ["test-g1-002-r2"]
         assert campaign.status().evaluated == 3
+
+
+def test_a_contradiction_needs_a_person_until_the_stored_result_is_confirmed(api):
+    api.create()
+    jobs = api.lease(1)
+    api.report(jobs, lambda point: 1)
+    api.report(jobs, lambda point: 2, expect=409)
+    assert api.status()["conflicts"] == 1
+    assert api.call("confirm", ids=[jobs[0]["id"]])["needs"] == []

@@ -42,7 +42,7 @@ def status(history: History, runner: Runner, ranking: Ranking | None = None) -> 
     jobs = history.store.tally(Job, history.name)
     ranking = ranking or standings.rank(history, campaign)
     estimate = estimates.stored(history)
-    conflicts = sum(one.state == "conflict" for one in history.measurements().values())
+    conflicts = _open_conflicts(history)
     upcoming = history.generation(campaign.generation + 1)
     return Status(
         name=campaign.id,
@@ -79,6 +79,15 @@ def status(history: History, runner: Runner, ranking: Ranking | None = None) -> 
     )
 
 
+def _open_conflicts(history: History) -> int:
+    """A contradiction is settled once the job's result is confirmed, corrected or excluded."""
+    told = [one for one in history.measurements().values() if one.state == "conflict"]
+    trials = history.trials() if told else {}
+    return sum(
+        trials[one.tag].revision == 1 or one.received >= trials[one.tag].received for one in told
+    )
+
+
 def _needs(
     history: History,
     campaign: CampaignRecord,
@@ -101,7 +110,7 @@ def _needs(
     if conflicts:
         yield (
             f"Contradicted and kept on record: {plural(conflicts, 'result')}. "
-            "`evohedra revisions` shows a job's."
+            "`evohedra revisions` shows a job's. Confirm or correct the stored result."
         )
     if workers == {}:
         yield outage
