@@ -98,6 +98,7 @@ def test_rules_are_counted_on_all_rows_and_not_where_a_variable_is_missing(hcn):
     book = explaining.rules(data, hcn.runner)
     rows = [point | {"y": value} for point, value in zip(points, values, strict=True)]
     assert len(recount([str(rule) for rule in book.rules], rows)) == 700 - book.uncovered
+    assert "learned from 600" in book.notes[0]
 
 
 @pytest.mark.parametrize(("offset", "step"), [(0, 0.1), (-3, 1), (1e6, 0.001), (0, 1e-9)])

@@ -112,6 +112,7 @@ class RuleBook(Contract):
     """Of the tuned rules, on those same rows."""
     answers: tuple[float | None, ...]
     """For each point that was asked about; None where no rule covers it."""
+    notes: tuple[str, ...] = ()
 
 
 class Effect(Contract):

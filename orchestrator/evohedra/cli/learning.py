@@ -205,6 +205,8 @@ def rules(
             f"Made from {book.rows:,} results, with R² {book.r2:.2f} on them. "
             f"The rules cover {book.rows - book.uncovered:,}."
         )
+    for note in book.notes:
+        print(f"Note: {note}")
     for answer in book.answers:
         print(
             "No rule covers that point."

@@ -88,6 +88,7 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
     untuned = to_table(predictor.warp, system.untuned(x))
     answers = np.where(system.covers(x), predictor.forecast(x)[0], untuned).tolist()
     covered = covered_by_any(readable, _user_columns(space, asked))
+    sampled = f"the rules were learned from {len(sample)} of the results, and counted on all"
     return RuleBook(
         target=task.target,
         rules=tuple(rule.counted(columns) for rule in readable),
@@ -97,6 +98,7 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
         answers=tuple(
             answer if inside else None for answer, inside in zip(answers, covered, strict=True)
         ),
+        notes=(sampled,) if len(sample) < len(values) else (),
     )
 
 
