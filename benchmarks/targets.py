@@ -1,4 +1,7 @@
-"""Whether a campaign ends at its target when it should, and only then, with and without noise."""
+"""Whether a campaign ends at its target when it should, and only then, with and without noise.
+
+`--way run` drives it with an evaluator, and `--way plates` with `ask` and `tell`.
+"""
 
 import math
 import tempfile
@@ -13,7 +16,7 @@ import ledger
 import suite
 from evohedra import Campaign, Problem
 
-TOP, NOISE, BATCH, BUDGET = 75, 5, 8, 64
+TOP, NOISE, BATCH, BUDGET = 75, 5, 8, 48
 
 
 def hill(size, seed):
@@ -43,9 +46,9 @@ SHAPES = {
 }
 
 
-def one_run(case, seed):
-    """How many evaluations `run` made, and the first that was on target truly and as measured."""
-    rng, truths, values = np.random.default_rng([7, seed]), [], []
+def one_run(case, way, seed):
+    """How many evaluations were made, and the first that was on target truly and as measured."""
+    rng, truths, values, ends = np.random.default_rng([7, seed]), [], [], []
 
     def measure(point):
         truths.append(case.truth([point])[0])
@@ -57,10 +60,17 @@ def one_run(case, seed):
         tempfile.TemporaryDirectory() as folder,
         Campaign.create(problem, Path(folder, "run.db")) as campaign,
     ):
-        status = campaign.run(measure)
+        if way == "run":
+            campaign.run(measure)
+        while jobs := campaign.ask():
+            campaign.tell({job.id: measure(job.point) for job in jobs})
+            ends.append(len(values))
+        status = campaign.status()
 
     def first(series):
-        return next((n for n, value in enumerate(series, 1) if value >= case.target), None)
+        """On plates, the rest of its batch is paid for too."""
+        count = next((n for n, value in enumerate(series, 1) if value >= case.target), None)
+        return count and next((end for end in ends if end >= count), count)
 
     return {
         "reached": status.reason == "target",
@@ -72,7 +82,8 @@ def one_run(case, seed):
 
 def runs(given, label, make):
     seeds = range(given.first_seed, given.first_seed + given.runs)
-    return ledger.runs(f"targets.{label}", seeds, lambda seed: one_run(make(seed), seed), 36_000)
+    name = f"targets.{given.way}.{label}"
+    return ledger.runs(name, seeds, lambda seed: one_run(make(seed), given.way, seed), 36_000)
 
 
 def shaped(given, shape, target, noise):
@@ -127,6 +138,6 @@ def rough(given):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (unreachable, reachable, rough)}
-    given = common.options(__doc__, parts, runs=20, first_seed=0, data=None)
+    given = common.options(__doc__, parts, runs=20, first_seed=0, data=None, way="run")
     for name in given.parts:
         parts[name](given)

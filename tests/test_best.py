@@ -139,12 +139,20 @@ def test_a_target_within_reach_is_reached_in_spite_of_noise():
     assert status.reason == "target"
 
 
-def test_without_noise_the_first_result_on_target_ends_the_campaign():
+def test_without_noise_the_first_plate_on_target_ends_the_campaign():
     with start(spec(batch=8, budget=64, target=74.9)) as campaign:
-        status = campaign.run(noisy_hill(0, 0))
-        values = [row["y"] for row in campaign.rows() if row["y"] is not None]
-    assert (status.reason, status.best.estimate) == ("target", {})
-    assert max(values[:-1]) < 74.9 <= values[-1]
+        batches = drive(campaign, measure := noisy_hill(0, 0))
+        assert (campaign.status().reason, campaign.best().estimate) == ("target", {})
+    on_target = [max(map(measure, batch)) >= 74.9 for batch in batches]
+    assert on_target.index(True) == len(batches) - 1
+
+
+@pytest.mark.parametrize(("again", "reason"), [(81, "target"), (66, "budget")])
+def test_one_replicate_tells_an_evaluators_early_luck_from_no_noise(again, reason):
+    values = itertools.chain([81, again], itertools.repeat(60))
+    with start(spec(budget=8, target=80)) as campaign:
+        status = campaign.run(lambda point: next(values))
+    assert (status.reason, status.evaluated) == (reason, 2 if reason == "target" else 8)
 
 
 @pytest.mark.parametrize("way", ["dose", "import"])

@@ -40,6 +40,7 @@ MAX_ALLOWANCE = 6
 USUAL_FACTOR = 1.7
 USUAL_FACTOR_WEIGHT = 20
 """The usual factor counts for as much as this many scores."""
+MIN_REPLICATES = 10
 RECENT_SCORES = 30
 """Older scores are of a model that knew less. The last batch always counts whole."""
 FACTOR_LIMITS = (1, 5)
@@ -86,7 +87,9 @@ class Calibration:
         self._values = np.sort([one.values[name] for one in results if name in one.values])
         lower_quartile, upper_quartile = np.quantile(self._values, [0.25, 0.75]).tolist()
         self._allowance = EXTRAPOLATION * (upper_quartile - lower_quartile) / (1 + tested_batches)
-        self._factor = _conformal_factor(name, trials)
+        self._learned_factor = _conformal_factor(name, trials)
+        self._learned_weight = len(trials) / (len(trials) + USUAL_FACTOR_WEIGHT)
+        self._noise_margin = NORMAL_WIDTH / 2 * _replicate_noise(name, results)
 
     def unscaled(self, mean: float, low: float, high: float) -> Prediction:
         """Step 1, from the model's own prediction. Later scores are measured against this."""
@@ -103,9 +106,29 @@ class Calibration:
     def scaled(self, unscaled: Prediction) -> Prediction:
         """Step 2: the prediction that is reported."""
         mean = unscaled.mean
-        low = mean - self._factor * (mean - unscaled.low)
-        high = mean + self._factor * (unscaled.high - mean)
+        low = mean - self._widened(mean - unscaled.low)
+        high = mean + self._widened(unscaled.high - mean)
         return _prediction(mean, self._within_range(low), self._within_range(high))
+
+    def _widened(self, side: float) -> float:
+        """The usual factor is for the model's errors, so it spares the noise that was measured."""
+        noise = min(self._noise_margin, side)
+        usual = math.hypot(noise, USUAL_FACTOR * math.sqrt((side - noise) * (side + noise)))
+        weight = self._learned_weight
+        return weight * self._learned_factor * side + (1 - weight) * usual
+
+
+def _replicate_noise(name: str, results: Sequence[Measurement]) -> float:
+    """The pooled standard deviation of replicates; 0 while they are too few to rely on."""
+    groups: dict[str, list[float]] = {}
+    for result in results:
+        if name in result.values:
+            groups.setdefault(result.individual, []).append(result.values[name])
+    replicated = [values for values in groups.values() if len(values) > 1]
+    freedom = sum(len(values) - 1 for values in replicated)
+    if freedom < MIN_REPLICATES:
+        return 0.0
+    return math.sqrt(sum(np.var(values) * len(values) for values in replicated) / freedom)
 
 
 def _prediction(mean: float, low: float, high: float) -> Prediction:
@@ -120,9 +143,7 @@ def _conformal_factor(name: str, trials: Sequence[Trial]) -> float:
     scores = [_score(name, trial) for trial in trials[-max(RECENT_SCORES, last_batch) :]]
     # The next score is one of n + 1, so the quantile of the n known ones lies a little higher.
     level = min(1, LEVEL * (len(scores) + 1) / len(scores))
-    learned = float(np.clip(np.quantile(scores, level), *FACTOR_LIMITS))
-    weight = len(trials) / (len(trials) + USUAL_FACTOR_WEIGHT)
-    return weight * learned + (1 - weight) * USUAL_FACTOR
+    return float(np.clip(np.quantile(scores, level), *FACTOR_LIMITS))
 
 
 def _score(name: str, trial: Trial) -> float:

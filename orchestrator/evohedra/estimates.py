@@ -11,12 +11,14 @@ from evohedra_schemas.errors import TaskError
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.messages import EstimateTask, TrueValues
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Estimate
+from evohedra_schemas.records import CampaignRecord, Estimate, Job
 
 MIN_RESULTS = 12
-"""With fewer, noise is evident only from replicates."""
-MAX_DOUBT = 0.2
+"""With fewer, only a replicate can show noise. On plates that would cost a whole further round."""
+MAX_DOUBT = 0.1
 """The greatest chance of being luck at which a result counts as reaching the target."""
+MAX_DOUBT_IN_KNOWN_NOISE = 0.2
+"""The same once replicates have measured the noise, so that the chance is itself more certain."""
 HOPELESS = 0.9
 """Past this chance of being luck, a result is not worth a replicate."""
 MAX_REPLICATES = 4
@@ -72,7 +74,7 @@ def refresh(history: History, campaign: CampaignRecord, ranking: Ranking) -> Est
     if last and last.model_dump(include=basis) == new.model_dump(include=basis):
         return last
     try:
-        new = _allowing_for_noise(new, campaign, ranking, candidates)
+        new = _allowing_for_noise(history, new, campaign, ranking, candidates)
     except TaskError as error:  # The measured values then stand, and the status says why.
         new = new.model_copy(update={"error": str(error)})
     if last:
@@ -83,12 +85,19 @@ def refresh(history: History, campaign: CampaignRecord, ranking: Ranking) -> Est
 
 
 def _allowing_for_noise(
-    estimate: Estimate, campaign: CampaignRecord, ranking: Ranking, candidates: list[Replicates]
+    history: History,
+    estimate: Estimate,
+    campaign: CampaignRecord,
+    ranking: Ranking,
+    candidates: list[Replicates],
 ) -> Estimate:
     name = campaign.problem.goals[0].name
     replicated = [group for group in ranking.groups if len(group) > 1]
     noise_is_seen = not all(_is_repeatable(group, name) for group in replicated)
-    if not noise_is_seen and (replicated or len(ranking.believed) < MIN_RESULTS):
+    jobs = history.store.get(Job, history.name, [group[0].tag for group in candidates])
+    has_evaluator = any(job.hold for job in jobs.values())
+    is_too_early = len(ranking.believed) < MIN_RESULTS and not has_evaluator
+    if not noise_is_seen and (replicated or is_too_early):
         return estimate
 
     groups = candidates or ranking.groups[:1]
@@ -96,9 +105,10 @@ def _allowing_for_noise(
     changes: dict[str, object] = {"predicted": {name: found.first} if found.is_noisy else {}}
     if candidates and not any(result.confirmed for group in groups for result in group):
         doubt, group = min(zip(found.doubts, groups, strict=True), key=lambda pair: pair[0])
-        changes["reached"] = doubt <= MAX_DOUBT
+        reached = doubt <= (MAX_DOUBT_IN_KNOWN_NOISE if noise_is_seen else MAX_DOUBT)
+        changes["reached"] = reached
         # Until replicates have shown noise, it may be a rough but repeatable result.
-        if doubt > MAX_DOUBT and len(group) < MAX_REPLICATES:
+        if not reached and len(group) < MAX_REPLICATES:
             changes["to_replicate"] = None if noise_is_seen and doubt > HOPELESS else group[0].tag
     return estimate.model_copy(update=changes)
 

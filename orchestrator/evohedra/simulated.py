@@ -36,7 +36,7 @@ def problem(preset: str = "auto", seed: int = 0) -> Problem:
     return Problem.model_validate(
         {
             "name": "demo" if preset == "auto" else f"demo-{preset}",
-            "objectives": [{"name": YIELD, "goal": "maximize"}],
+            "objectives": [{"name": YIELD, "goal": "maximize", "range": [0, 100]}],
             "variables": [
                 {"name": "support", "type": "categorical", "values": list(_SUPPORTS)},
                 {"name": "temperature", "type": "continuous", "bounds": [600, 900], "step": 10},

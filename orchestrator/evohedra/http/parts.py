@@ -55,7 +55,9 @@ class Served(Campaign):
         if (workers := self.runner.workers()) is not None and not (
             workers and all(workers.values())
         ):
-            raise ConflictError("Predictions need a worker, and none is running.")
+            raise ConflictError(
+                self.runner.outage or "Predictions need a worker, and none is running."
+            )
         return super()._outlook()
 
 
