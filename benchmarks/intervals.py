@@ -12,14 +12,14 @@ import numpy as np
 import ledger
 import protocol
 import suite
-from evohedra import simulated
+from evohedra.cli import demo_catalyst
 from evohedra_schemas.records import Generation, Individual
 from evohedra_worker.arrays import unpack
 
 
 def demo(data, seed):
     """It has no target, and so runs for its whole budget."""
-    problem = simulated.problem(seed=seed).model_dump(mode="json")
+    problem = demo_catalyst.problem(seed=seed).model_dump(mode="json")
     problem["objectives"][0]["name"] = "y"
 
     class Demo(suite.Case):
@@ -27,7 +27,7 @@ def demo(data, seed):
             return problem
 
     def truth(points):
-        return np.array([simulated.measure(point) for point in points])
+        return np.array([demo_catalyst.measure(point) for point in points])
 
     search = problem["search"]
     return Demo(problem["variables"], truth, search["batch"], search["budget"], np.inf)
@@ -36,12 +36,12 @@ def demo(data, seed):
 CASES = suite.PUBLISHED | suite.FAMILIES | {"demo": demo}
 
 
-def scored_predictions(history):
+def scored_predictions(repository):
     """A row for each: the result, the stored interval's ends, and the model's own."""
-    individuals = sorted(history.unchanging(Individual).values(), key=lambda one: one.id)
-    results = {result.individual: result.values["y"] for result in history.results()}
+    individuals = sorted(repository.unchanging(Individual).values(), key=lambda one: one.id)
+    results = {result.individual: result.values["y"] for result in repository.results()}
     rows = []
-    for generation in history.store.find(Generation, history.name):
+    for generation in repository.find(Generation):
         if generation.batch and generation.batch.forecasts:
             batch = [one for one in individuals if one.generation == generation.generation]
             own_ends = unpack(generation.batch.forecasts)[2:, :, 0].T.tolist()
@@ -58,9 +58,9 @@ def measure(given, name, seed):
     run = protocol.run(
         lambda case, seed: optimiser, case, seed, whole_budget=bool(given.whole_budget)
     )
-    history = optimiser.campaign.history
-    spread = np.std([result.values["y"] for result in history.results()])
-    return run | {"predictions": (np.array(scored_predictions(history)) / spread).tolist()}
+    repository = optimiser.campaign.repository
+    spread = np.std([result.values["y"] for result in repository.results()])
+    return run | {"predictions": (np.array(scored_predictions(repository)) / spread).tolist()}
 
 
 def figures(runs):

@@ -19,9 +19,9 @@ from evohedra.estimators import (
     FuzzyRegressor,
     MlpGaRegressor,
 )
-from evohedra_worker import screening
 from evohedra_worker.arrays import squared_distances
-from evohedra_worker.models.base import Table
+from evohedra_worker.models import screening
+from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.fuzzy.model import STAGES
 from evohedra_worker.models.grnn import weighted_mean
 
@@ -133,7 +133,7 @@ def mlp_ga(given):
 def selected(x, y, seed, classes=False):
     rng, inputs = np.random.default_rng(seed), np.arange(x.shape[1])
     return (
-        screening.Screen(Table(x, y, inputs, inputs, inputs < 0), classes, rng)
+        screening.Screen(TrainingSet(x, y, inputs, inputs, inputs < 0), classes, rng)
         .select(0.002, rng, 100)
         .columns
     )

@@ -164,7 +164,7 @@ def report(given):
         with Campaign.open("benchmark", store) as campaign:
             for when in ("first", "again"):
                 started = time.perf_counter()
-                page.campaign_page(campaign.history, campaign.runner, live=True)
+                page.campaign_page(campaign.repository, campaign.runner, live=True)
                 print(f"The live page is made in {time.perf_counter() - started:.1f} s ({when})")
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         started = time.perf_counter()

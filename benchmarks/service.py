@@ -16,8 +16,8 @@ import psutil
 
 import suite
 from evohedra import Campaign, Problem
-from evohedra.history import now
 from evohedra.runners.local import LocalRunner
+from evohedra.state.repository import now
 from evohedra.store import open_store
 from evohedra_schemas.records import Individual, Job, Measurement
 
@@ -155,7 +155,7 @@ def lease_cost(farm):
                     [
                         Measurement(
                             **one,
-                            tag=one["id"],
+                            trial=one["id"],
                             individual=one["id"],
                             values={"y": 0},
                             problem_version=1,

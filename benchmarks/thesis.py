@@ -12,13 +12,13 @@ import ledger
 import protocol
 import suite
 from evohedra import Problem
-from evohedra_schemas.messages import Beliefs, Clusters, ClusterTask, Trained, TrainTask
+from evohedra_schemas.messages import Clusters, ClusterTask, Surrogates, Trained, TrainTask
 from evohedra_worker.arrays import pack
 from evohedra_worker.models import marquardt, mlp
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
-from evohedra_worker.surrogate import Surrogate
-from evohedra_worker.tasks import execute
+from evohedra_worker.surrogate.clustered import Surrogate
+from evohedra_worker.transport.tasks import execute
 
 
 def network(layer, **settings):
@@ -125,7 +125,7 @@ def trained(problem, points, values):
         error,
         len(models),
         Surrogate(
-            problem, Beliefs(models=models, leaders=pack(points[:1]), worst=pack(values[:1]))
+            problem, Surrogates(models=models, leaders=pack(points[:1]), worst=pack(values[:1]))
         ),
     )
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, settings
 
+from evohedra.state.database import Database
 from evohedra.store import open_store
 from farm import Farm
 from remote import Api, Server
@@ -66,3 +67,8 @@ def store(location):
     opened = open_store(location, create=True)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def database(store):
+    return Database(store)

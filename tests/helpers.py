@@ -10,6 +10,8 @@ import uuid
 from pathlib import Path
 
 from evohedra import Campaign, Problem
+from evohedra.state.database import Database
+from evohedra.store.base import Store
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -50,6 +52,8 @@ def spec(variables=None, constraints=(), goal="maximize", name="test", objective
 
 
 def start(data=None, store=None, **options):
+    if isinstance(store, Store):
+        store = Database(store)
     return Campaign.create(
         Problem.model_validate(data or spec()), store or f"{uuid.uuid4()}.db", **options
     )

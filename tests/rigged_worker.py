@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from evohedra.cli import main
-from evohedra_worker import tasks
+from evohedra_worker.transport import tasks
 
 train = tasks.STEPS["train"]
 

@@ -14,10 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evohedra_schemas.families import EvolvedNet, EvolvedRnn, Fuzzy, Grnn, MlpGa
 from evohedra_schemas.search import ModelSettings
-from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.models.base import Input, Table
-from evohedra_worker.models.choice import attempt
-from evohedra_worker.models.fuzzy.model import RuleSystem
+from evohedra_worker import Bools, Floats, Input, RuleSystem, TrainingSet, attempt
 
 
 class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,27 +40,27 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         self.low_, self.span_ = x.min(0), np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
         inputs = np.arange(x.shape[1])
-        table = Table(
+        table = TrainingSet(
             (x - self.low_) / self.span_, values.astype(float), inputs, inputs, inputs < 0
         )
         no_folds = np.empty((0, len(values)), np.int64)
-        self.predictor_ = attempt(
+        self.fitted_model_ = attempt(
             self._family(**settings), table, no_folds, ModelSettings(), rng
-        ).predictor
+        ).fitted_model
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         x = self._scaled(X)
-        values: Floats = self.predictor_.forecast(x)[0]
+        values: Floats = self.fitted_model_.forecast(x)[0]
         return values
 
     def describe(self) -> list[str]:
         """The rules and the error after each stage, or the size of the network."""
-        return self.predictor_.model.describe(*self._names())
+        return self.fitted_model_.model.describe(*self._names())
 
     def drawing(self) -> str | None:
         """An evolved network as SVG."""
-        return self.predictor_.model.drawing(*self._names())
+        return self.fitted_model_.model.drawing(*self._names())
 
     def _scaled(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -76,7 +73,7 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(self.low_))])
         return list(map(named, names, self.low_, self.span_)), Input(
-            "y", None, self.predictor_.in_units
+            "y", None, self.fitted_model_.in_units
         )
 
 
@@ -102,6 +99,6 @@ class FuzzyRegressor(_Regressor, family=Fuzzy):
     def covers(self, X: ArrayLike) -> Bools:
         """Where this is False no rule fires, and the prediction is only the mean."""
         x = self._scaled(X)
-        system = self.predictor_.model
+        system = self.fitted_model_.model
         assert isinstance(system, RuleSystem)
         return system.covers(x)

@@ -25,7 +25,7 @@ class Array(Contract):
     data: str
 
 
-class Population(Contract):
+class PackedPopulation(Contract):
     points: Array
     merits: Array
     parents: Array
@@ -92,7 +92,7 @@ class SuccessModel(Contract):
     """The share of all evaluations that failed, random crashes aside."""
 
 
-class Beliefs(Contract):
+class Surrogates(Contract):
     models: tuple[ClusterModel, ...]
     leaders: Array
     """The best measured points, which a new one has to beat."""
@@ -114,7 +114,7 @@ class Trained(Contract):
 class Parcel(Contract):
     """Some polyhedra: the points that their GAs start from, and how many offspring each owes."""
 
-    founders: Population
+    founders: PackedPopulation
     polyhedron: Array
     shares: Array
 
@@ -125,7 +125,7 @@ class Allotment(Contract):
 
 
 class Batch(Contract):
-    chosen: Population
+    chosen: PackedPopulation
     forecasts: Array | None
     """Merits as (value, std, low, high) by point by objective; None if there was no model."""
     exhausted: bool
@@ -165,7 +165,7 @@ class ClassifyTask(Task[SuccessModel]):
 
 
 class SearchTask(Task[Answer], Generic[Answer]):
-    beliefs: Beliefs | None
+    surrogates: Surrogates | None
     """None if there are no models of the objectives."""
     success: SuccessModel | None = None
     """None if no evaluation has failed."""
@@ -173,7 +173,7 @@ class SearchTask(Task[Answer], Generic[Answer]):
 
 class AllotTask(SearchTask[Allotment]):
     step: Literal["allot"] = "allot"
-    parents: Population
+    parents: PackedPopulation
     taken: Array
     count: int
     offspring: int
@@ -181,7 +181,7 @@ class AllotTask(SearchTask[Allotment]):
     """The values of the shared variables, if they are already settled."""
 
 
-class EvolveTask(SearchTask[Population]):
+class EvolveTask(SearchTask[PackedPopulation]):
     step: Literal["evolve"] = "evolve"
     parcel: Parcel
     taken: Array
@@ -192,7 +192,7 @@ class EvolveTask(SearchTask[Population]):
 
 class SelectTask(SearchTask[Batch]):
     step: Literal["select"] = "select"
-    offspring: tuple[Population, ...]
+    offspring: tuple[PackedPopulation, ...]
     pending: Array
     crashed_once: Array
     """The taken points whose only job crashed."""
@@ -271,7 +271,7 @@ ANSWERS: dict[str, type[Contract]] = {
     "train": Trained,
     "classify": SuccessModel,
     "allot": Allotment,
-    "evolve": Population,
+    "evolve": PackedPopulation,
     "select": Batch,
     "fit": Assessment,
     "screen": Screening,

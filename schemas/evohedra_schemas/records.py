@@ -2,11 +2,11 @@
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, ConfigDict, Field
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.findings import Explanation, Forecast, Prediction
-from evohedra_schemas.messages import Allotment, Batch, Clusters, Population, Trained
+from evohedra_schemas.messages import Allotment, Batch, Clusters, PackedPopulation, Trained
 from evohedra_schemas.problem import Problem
 
 FORMAT = 1
@@ -20,18 +20,30 @@ OnExpiry = Literal["hold", "requeue"]
 
 
 class Record(Contract):
-    """A store knows these fields and no others. `version` counts the replacements."""
+    """A store knows these fields and the lookup key. `version` counts the replacements."""
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     kind: ClassVar[str]
     campaign: str
     id: str
     generation: int = 0
     state: str = ""
-    tag: str = ""
     version: int = 0
 
+    @property
+    def lookup_key(self) -> str:
+        """What a store finds it by, besides its id. Every record stores this as `tag`."""
+        return ""
 
-class CampaignRecord(Record):
+
+class Unkeyed(Record):
+    """A record with no lookup key."""
+
+    no_key: Literal[""] = Field("", alias="tag", repr=False)
+
+
+class CampaignRecord(Unkeyed):
     """`generation` is the last one whose jobs are out."""
 
     kind = "campaigns"
@@ -51,7 +63,7 @@ class CampaignRecord(Record):
         return self.problems[-1]
 
 
-class Generation(Record):
+class Generation(Unkeyed):
     """A generation's frozen inputs, and the result of each stage until the next has used it."""
 
     kind = "generations"
@@ -81,16 +93,16 @@ class Generation(Record):
     models: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
     allotment: Allotment | None = None
-    offspring: tuple[Population, ...] = ()
+    offspring: tuple[PackedPopulation, ...] = ()
     batch: Batch | None = None
 
 
-class ModelRecord(Record):
+class ModelRecord(Unkeyed):
     kind = "models"
     trained: Trained
 
 
-class Individual(Record):
+class Individual(Unkeyed):
     kind = "individuals"
     state: Literal["suggested", "model-only", "added"] = "suggested"
     point: Point
@@ -109,10 +121,12 @@ class Hold(Contract):
 
 
 class Job(Record):
-    """One real evaluation. `tag` is the id of the lease that it was last given out under."""
+    """One real evaluation."""
 
     kind = "jobs"
     state: JobState = "queued"
+    lease: str = Field("", alias="tag")
+    """The lease that it was last given out under."""
     individual: str
     point: Point
     plate: int = 0
@@ -131,6 +145,10 @@ class Job(Record):
     instrument_fault: bool = False
     """Its error had nothing to do with the recipe."""
 
+    @property
+    def lookup_key(self) -> str:
+        return self.lease
+
     @classmethod
     def of(cls, individual: Individual, id: str, plate: int, slot: int) -> Self:
         return cls(
@@ -144,7 +162,7 @@ class Job(Record):
         )
 
 
-class Lease(Record):
+class Lease(Unkeyed):
     """The answer to one request for jobs, kept so that asking again gives the same."""
 
     kind = "leases"
@@ -154,13 +172,14 @@ class Lease(Record):
 class Measurement(Record):
     """One result. Never changed or removed.
 
-    `tag` is the trial that it belongs to: a job, or an imported row. A trial's first result has
-    the trial's id, so that the store itself refuses a second. Revision n has the id `tag#n`, and
+    A trial is a job or an imported row. A trial's first result has
+    the trial's id, so that the store itself refuses a second. Revision n has the id `trial#n`, and
     the highest one counts. One that contradicts it unasked is kept under another id as a conflict.
     """
 
     kind = "measurements"
     state: Literal["measured", "imported", "revision", "conflict"] = "measured"
+    trial: str = Field(alias="tag")
     revision: int = 1
     individual: str
     point: Point
@@ -181,18 +200,28 @@ class Measurement(Record):
 
     @property
     def imported(self) -> bool:
-        return self.tag.startswith(IMPORTED)
+        return self.trial.startswith(IMPORTED)
+
+    @property
+    def lookup_key(self) -> str:
+        return self.trial
 
 
 class Token(Record):
-    """An evaluator's token. `id` is its SHA-256, and `tag` says who has it."""
+    """An evaluator's token. `id` is its SHA-256."""
 
     kind = "tokens"
     state: Literal["active", "revoked"] = "active"
+    label: str = Field(alias="tag")
+    """Who has it."""
     created: AwareDatetime
 
+    @property
+    def lookup_key(self) -> str:
+        return self.label
 
-class Analysis(Record):
+
+class Analysis(Unkeyed):
     """The slow parts of the report, as last computed. Nothing else depends on it."""
 
     kind = "analyses"
@@ -205,7 +234,7 @@ class Analysis(Record):
     error: str | None = None
 
 
-class Estimate(Record):
+class Estimate(Unkeyed):
     """What the best results are worth once noise is allowed for. Computed again when stale."""
 
     kind = "estimates"

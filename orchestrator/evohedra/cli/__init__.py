@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import typer
 
-from evohedra import logs
-from evohedra.cli import campaigns, farm, keeping, learning, plates, problems, results, running
+from evohedra.cli import backup, campaigns, farm, learning, plates, problems, results, running
 from evohedra_schemas.errors import EvohedraError
+from evohedra_worker import redact
 
 app = typer.Typer(
     help="Find good recipes when every trial is expensive.",
@@ -47,7 +47,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         campaigns.resume,
         campaigns.cancel,
     ],
-    "Store": [keeping.list_, keeping.dump, keeping.restore, keeping.token],
+    "Store": [backup.list_, backup.dump, backup.restore, backup.token],
     "Farm": [farm.serve, farm.worker, farm.workers, farm.flower, farm.evaluate],
 }
 for panel, commands in _PANELS.items():
@@ -63,5 +63,5 @@ def main() -> None:
     try:
         app()
     except EvohedraError as error:
-        print(logs.redact(str(error)), file=sys.stderr)
+        print(redact(str(error)), file=sys.stderr)
         sys.exit(1)

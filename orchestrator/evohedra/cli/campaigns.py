@@ -17,7 +17,7 @@ from evohedra.cli.problems import read_problem
 def create(file: ProblemFile, store: Store = None) -> None:
     """Store a new campaign."""
     with Campaign.create(read_problem(file), store) as campaign:
-        print(f"Created {campaign.name} in {campaign.history.store.location}.")
+        print(f"Created {campaign.name} in {campaign.repository.location}.")
 
 
 def update(file: ProblemFile, store: Store = None) -> None:

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evohedra import wording
 from evohedra.sheets.writing import Sheet
+from evohedra_schemas import wording
 from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
 

@@ -10,7 +10,6 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from evohedra import logs, tokens, wording
 from evohedra.cli.options import (
     Broker,
     Command,
@@ -22,15 +21,17 @@ from evohedra.cli.options import (
     Timeout,
 )
 from evohedra.cli.running import interruptible
-from evohedra.evaluators.crew import LEASE_SECONDS, Crew
-from evohedra.evaluators.slots import Program
+from evohedra.evaluators.pool import LEASE_SECONDS, EvaluatorPool
+from evohedra.evaluators.slots import ExternalEvaluator
+from evohedra.http.scheduler import Scheduler
+from evohedra.operations import tokens
 from evohedra.runners import open_runner
 from evohedra.runners.local import LocalRunner
-from evohedra.service import Service
-from evohedra.store import open_store
+from evohedra.state.database import Database
+from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome
-from evohedra_worker.broker import BrokerAddress
+from evohedra_worker import BrokerAddress, configure_logging
 
 TOKEN_FILE = Path("evohedra.token")
 
@@ -54,16 +55,16 @@ def serve(
     # Without a broker every task goes to the pool, where it cannot slow the answers down.
     with (
         closing(open_runner(broker or LocalRunner(heavy_seconds=0))) as runner,
-        closing(open_store(store, create=True)) as opened,
+        closing(Database.open(store, create=True)) as opened,
     ):
-        logs.configure()
+        configure_logging()
         facts = {
             "url": f"http://{host}:{listener.getsockname()[1]}",
             "store": opened.location,
             "token_from": "EVOHEDRA_TOKEN" if os.environ.get("EVOHEDRA_TOKEN") else str(token_file),
         }
         logging.getLogger("evohedra").info("serving", extra=facts)
-        app.serve(Service(opened, runner), token, listener)
+        app.serve(Scheduler(opened, runner), token, listener)
 
 
 def worker(
@@ -81,15 +82,13 @@ def worker(
     os.environ.update(
         OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", EVOHEDRA_DEVICE=device
     )
-    from evohedra_worker.celery_app import clear_celery_variables, make_worker_app
-    from evohedra_worker.channel import QUEUES
+    from evohedra_worker import QUEUES, clear_celery_variables, make_worker_app
 
     if not (names := {name.strip() for name in queues.split(",")}) <= QUEUES.keys():
         raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
     chosen = [QUEUES[name] for name in sorted(names)]
     clear_celery_variables()
     app = make_worker_app(BrokerAddress.parse(_required(broker)), chosen)
-    app.conf.imports.append("evohedra.runners.worker_logs")
     app.worker_main(
         [
             "--quiet",
@@ -123,7 +122,7 @@ def flower(
     broker: Broker = None,
 ) -> None:
     """Watch tasks in Flower, as evohedra with EVOHEDRA_FLOWER_PASSWORD or else the token."""
-    from evohedra_worker.celery_app import clear_celery_variables, make_app
+    from evohedra_worker import clear_celery_variables, make_app
 
     clear_celery_variables()
     app = make_app(BrokerAddress.parse(_required(broker)))
@@ -161,9 +160,9 @@ def evaluate(
     ] = None,
 ) -> None:
     """Evaluate a server's jobs with a command or a Python function, until the campaign ends."""
-    from evohedra.evaluators.remote_desk import RemoteDesk, is_loopback
+    from evohedra.evaluators.remote_client import RemoteClient, is_loopback
 
-    evaluator = Program.of(function, command)
+    evaluator = ExternalEvaluator.of(function, command)
     # The token of a server here must not be sent to one elsewhere unasked.
     if not (is_loopback(url) or token_file or os.environ.get("EVOHEDRA_TOKEN")):
         raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
@@ -176,8 +175,10 @@ def evaluate(
         )
 
     with interruptible():
-        desk = RemoteDesk(url, name, tokens.server_token(token_file or TOKEN_FILE), outbox)
-        Crew(desk, evaluator, parallel, timeout, max_failures, show, lease_seconds).work()
+        client = RemoteClient(url, name, tokens.server_token(token_file or TOKEN_FILE), outbox)
+        EvaluatorPool(
+            client, evaluator, parallel, timeout, max_failures, show, lease_seconds
+        ).work()
     print(f"{name} has no more jobs.")
 
 

@@ -8,13 +8,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evohedra import files, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, Store
 from evohedra.runners import open_runner
 from evohedra.sheets import datasets, imports
 from evohedra.sheets.grid import Source
+from evohedra.state import files
+from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.problem import split_pairs
 
@@ -46,7 +47,7 @@ def fit(
     broker: Broker = None,
 ) -> None:
     """Cross-validate model families on a table, side by side."""
-    from evohedra import fitting
+    from evohedra.analysis import fitting
 
     try:
         families = fitting.candidates(model or ["all"], tomllib.loads("\n".join(setting or [])))
@@ -138,7 +139,7 @@ def screen(
     broker: Broker = None,
 ) -> None:
     """Find the variables that matter, and sort them into tiers."""
-    from evohedra import explaining
+    from evohedra.analysis import explaining
 
     if (path := Path(source)).is_file() or path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
         if not target:

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evohedra import rows, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Force, JobIds, Json, Name, Output, Store
-from evohedra.sheets import imports
+from evohedra.sheets import imports, rows
 from evohedra.sheets.grid import Source
+from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import OpenJob, SheetReceipt
 from evohedra_schemas.problem import split_pairs

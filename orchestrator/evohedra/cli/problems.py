@@ -7,9 +7,11 @@ from typing import Annotated
 
 from typer import Option
 
-from evohedra import simulated, steering, wording
 from evohedra.campaign import Campaign
+from evohedra.cli import demo_catalyst
 from evohedra.cli.options import Json, ProblemFile
+from evohedra.operations import steering
+from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.problem import Problem
 
@@ -25,7 +27,7 @@ def read_problem(file: Path) -> Problem:
 
 def check(file: ProblemFile, json: Json = False) -> None:
     """Check a problem file: count its polyhedra, show example points, and name what cannot be."""
-    from evohedra.survey import survey
+    from evohedra.analysis.survey import survey
 
     problem = read_problem(file)
     found = survey(problem)
@@ -50,8 +52,8 @@ def demo(
     ),
 ) -> None:
     """Optimise a simulated catalyst, beside a plain GA with the same budget."""
-    problems = [simulated.problem(preset, seed) for preset in ("auto", "plain-ga")]
-    print(f"A simulated catalyst: {simulated.SUMMARY}.\nBest yield so far, in %:\n")
+    problems = [demo_catalyst.problem(preset, seed) for preset in ("auto", "plain-ga")]
+    print(f"A simulated catalyst: {demo_catalyst.SUMMARY}.\nBest yield so far, in %:\n")
     print(f"{'experiments':>11}  {'Evohedra':>8}  {'plain GA':>8}")
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -60,9 +62,9 @@ def demo(
     ):
         while ours.ask():
             for campaign in (ours, plain):
-                campaign.tell({job.id: simulated.measure(job.point) for job in campaign.ask()})
+                campaign.tell({job.id: demo_catalyst.measure(job.point) for job in campaign.ask()})
             bests = [best for campaign in (ours, plain) if (best := campaign.best())]
-            yields = "  ".join(f"{best.values[simulated.YIELD]:8.1f}" for best in bests)
+            yields = "  ".join(f"{best.values[demo_catalyst.YIELD]:8.1f}" for best in bests)
             print(f"{ours.status().evaluated:11}  {yields}", flush=True)
         print(f"\nBest recipe: {wording.recipe(ours.problem, bests[0].point)}", flush=True)
         ours.report(output)

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evohedra import rows, wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Force, JobIds, Json, Name, Output, Store
-from evohedra.sheets import imports
+from evohedra.sheets import imports, rows
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
 from evohedra.sheets.grid import Source
+from evohedra_schemas import wording
 from evohedra_schemas.exchange import Best, Outcome
 from evohedra_schemas.problem import split_pairs
 from evohedra_schemas.records import Measurement
@@ -85,7 +85,7 @@ def export(
             campaign.export(output, model_only, force)
             print(f"Wrote {output}.")
         else:
-            display.csv(rows.export(campaign.history, model_only))
+            display.csv(rows.export(campaign.repository, model_only))
 
 
 def correct(

@@ -12,12 +12,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Argument, Exit
 
-from evohedra import wording
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Command, Function, MaxFailures, Parallel, Store, Timeout
 from evohedra.cli.problems import read_problem
-from evohedra.evaluators.slots import Program
+from evohedra.evaluators.slots import ExternalEvaluator
+from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.exchange import Outcome, Result
 from evohedra_schemas.problem import Problem
@@ -34,7 +34,7 @@ def run(
     broker: Broker = None,
 ) -> None:
     """Optimise with a command or a Python function. Run it again to resume."""
-    Program.of(function, command)
+    ExternalEvaluator.of(function, command)
     with _open_or_create(problem, store, broker) as campaign:
         with interruptible(), _progress(campaign) as show:
             status = campaign.run(
@@ -69,7 +69,7 @@ def _open_or_create(target: str, store: str | None, broker: str | None) -> Campa
         return Campaign.create(problem, store, broker)
     except ConflictError:
         campaign = Campaign.open(problem.name, store, broker)
-    versions = campaign.history.campaign().problems
+    versions = campaign.repository.campaign().problems
     if problem.model_dump(exclude={"search"}) != versions[-1].model_dump(exclude={"search"}):
         campaign.close()
         raise ConflictError(

@@ -35,14 +35,16 @@ Function = Callable[[dict[str, Any]], object]
 
 
 @dataclass(frozen=True)
-class Program:
+class ExternalEvaluator:
     """A shell command, or a function named as module:name or file.py:name."""
 
     kind: Literal["command", "function"]
     target: str
 
     @classmethod
-    def of(cls, function: Function | str | None, command: str | None) -> "Function | Program":
+    def of(
+        cls, function: Function | str | None, command: str | None
+    ) -> "Function | ExternalEvaluator":
         if command and function is None:
             return cls("command", command)
         if command or function is None:
@@ -60,7 +62,7 @@ class Slot(Protocol):
 class ProcessSlot:
     """Keeps a child process, and replaces it when it dies or has to be killed."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: ExternalEvaluator) -> None:
         self._program = program
         self._process: subprocess.Popen[str] | None = None
 

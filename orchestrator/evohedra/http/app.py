@@ -13,7 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from evohedra.http import campaigns, laboratory, metrics, pages, work
 from evohedra.http.guard import VIEWER, Guard
-from evohedra.service import Service
+from evohedra.http.scheduler import Scheduler
 from evohedra_schemas.errors import (
     ConflictError,
     EvohedraError,
@@ -27,7 +27,7 @@ MAX_CONNECTIONS = 1000
 _STATUS = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 
 
-def make_app(service: Service, token: str) -> FastAPI:
+def make_app(scheduler: Scheduler, token: str) -> FastAPI:
     # The viewer at /docs shares its origin with the signed-in pages, so no other host supplies it.
     app = FastAPIOffline(
         title="Evohedra",
@@ -36,16 +36,16 @@ def make_app(service: Service, token: str) -> FastAPI:
         static_url=VIEWER,
         strict_content_type=False,
     )
-    app.state.service, app.state.token = service, token
-    app.add_middleware(Guard, store=service.store, token=token)
+    app.state.scheduler, app.state.token = scheduler, token
+    app.add_middleware(Guard, database=scheduler.database, token=token)
     for module in (campaigns, work, laboratory, pages):
         app.include_router(module.routes)
-    registry = metrics.registry(service)
+    registry = metrics.registry(scheduler)
 
     @app.get("/healthz", tags=["operations"])
     def health(response: Response) -> dict[str, str]:
         try:
-            service.store.campaigns("running")
+            scheduler.database.names("running")
         except StoreError:
             response.status_code = 503
             return {"status": "the store cannot be reached"}
@@ -78,22 +78,22 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def serve(service: Service, token: str, listener: socket.socket) -> None:
+def serve(scheduler: Scheduler, token: str, listener: socket.socket) -> None:
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-            service.stopping.set()  # Ends the long polls, which would hold up the exit.
+            scheduler.stopping.set()  # Ends the long polls, which would hold up the exit.
             super().handle_exit(sig, frame)
 
     # Without this, an answer in two writes waits 40 ms for the first to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        make_app(service, token),
+        make_app(scheduler, token),
         log_config=None,
         access_log=False,
         limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=5,
     )
-    service.start()
+    scheduler.start()
     Server(config).run([listener])
 
 

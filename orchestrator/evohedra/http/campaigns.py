@@ -1,7 +1,8 @@
 """Routes that create and steer campaigns."""
 
-from evohedra import status, steering, tokens
+from evohedra.analysis import status
 from evohedra.http.parts import Opened, Running, router
+from evohedra.operations import steering, tokens
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Campaigns, Extension, JobIds, NewToken, TokenInfo, TokenRequest
 from evohedra_schemas.problem import Problem
@@ -10,16 +11,16 @@ routes = router("campaigns")
 
 
 @routes.post("", status_code=201)
-def create(problem: Problem, service: Running) -> Status:
+def create(problem: Problem, scheduler: Running) -> Status:
     steering.require_feasible(problem)
-    history = steering.create(service.store, problem)
-    service.nudge(problem.name)
-    return status.status(history, service.runner)
+    repository = scheduler.database.create(problem)
+    scheduler.nudge(problem.name)
+    return status.status(repository, scheduler.runner)
 
 
 @routes.get("", name="list")
-def list_(service: Running) -> Campaigns:
-    return Campaigns(campaigns=tuple(status.summaries(service.store)))
+def list_(scheduler: Running) -> Campaigns:
+    return Campaigns(campaigns=tuple(status.summaries(scheduler.database)))
 
 
 @routes.get("/{name}", name="status")
@@ -67,15 +68,15 @@ def retry(body: JobIds, campaign: Opened) -> Status:
 @routes.post("/{name}/tokens", status_code=201)
 def issue_token(body: TokenRequest, campaign: Opened) -> NewToken:
     """A token that can only lease and report for this campaign. It is not shown again."""
-    return NewToken(label=body.label, token=tokens.issue(campaign.history, body.label))
+    return NewToken(label=body.label, token=tokens.issue(campaign.repository, body.label))
 
 
 @routes.get("/{name}/tokens")
 def list_tokens(campaign: Opened) -> list[TokenInfo]:
-    issued = tokens.issued(campaign.history)
-    return [TokenInfo(label=t.tag, active=t.state == "active", created=t.created) for t in issued]
+    issued = tokens.issued(campaign.repository)
+    return [TokenInfo(label=t.label, active=t.state == "active", created=t.created) for t in issued]
 
 
 @routes.post("/{name}/tokens/revoke", status_code=204)
 def revoke_token(body: TokenRequest, campaign: Opened) -> None:
-    tokens.revoke(campaign.history, body.label)
+    tokens.revoke(campaign.repository, body.label)

@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from evohedra import tokens
+from evohedra.operations import tokens
 from evohedra.sheets.grid import MAX_BYTES as MAX_SHEET_BYTES
-from evohedra.store.base import Store
+from evohedra.state.database import Database
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.http import MAX_BODY_BYTES
 
@@ -27,8 +27,8 @@ _FOR_EVALUATORS = re.compile(r"/v1/campaigns/([^/]+)/(leases|leases/renew|leases
 class Guard:
     """Everything is closed unless it is listed here, so a new route cannot be left open."""
 
-    def __init__(self, app: ASGIApp, store: Store, token: str) -> None:
-        self._app, self._store, self._token = app, store, token.encode()
+    def __init__(self, app: ASGIApp, database: Database, token: str) -> None:
+        self._app, self._database, self._token = app, database, token.encode()
         self._cookie = cookie_for(token).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -72,7 +72,7 @@ class Guard:
             return "admin"
         try:
             record = (
-                await run_in_threadpool(tokens.identify, self._store, token)
+                await run_in_threadpool(tokens.identify, self._database, token)
                 if "." in token
                 else None
             )
@@ -85,7 +85,7 @@ class Guard:
         route = _FOR_EVALUATORS.fullmatch(request.scope["path"])
         if not (route and route[1] == record.campaign and request.method == "POST"):
             raise HTTPException(403, f"This token can only lease and report for {record.campaign}.")
-        return record.tag
+        return record.label
 
 
 def cookie_for(token: str) -> str:

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from fastapi import Depends, Query, Request, Response
 
-from evohedra import rows
-from evohedra.http.parts import Opened, router
+from evohedra.http.parts import Opened, Running, router
+from evohedra.sheets import rows
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.exchange import Best, OpenJob, Receipt, SheetReceipt, Status
@@ -81,7 +81,7 @@ def import_(
 
 @routes.get("/{name}/export", response_class=Response)
 def export(campaign: Opened, format: Format = "csv", model_only: bool = False) -> Response:
-    return _download(rows.export(campaign.history, model_only), campaign.name, format)
+    return _download(rows.export(campaign.repository, model_only), campaign.name, format)
 
 
 @routes.post("/{name}/add")
@@ -135,14 +135,17 @@ def update(body: Problem, campaign: Opened) -> Status:
 
 
 @routes.get("/{name}/best")
-def best(campaign: Opened) -> Best:
+def best(campaign: Opened, scheduler: Running) -> Best:
+    if campaign.repository.results():
+        scheduler.require_workers()
     return Best(
         measured=campaign.best(), predicted=campaign.best_predicted(), front=tuple(campaign.front())
     )
 
 
 @routes.post("/{name}/predict")
-def predict(body: Points, campaign: Opened) -> list[Forecast]:
+def predict(body: Points, campaign: Opened, scheduler: Running) -> list[Forecast]:
+    scheduler.require_workers()
     return campaign.predict(body.points)
 
 

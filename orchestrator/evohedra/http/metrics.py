@@ -7,17 +7,17 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from evohedra import status
-from evohedra.service import Service
+from evohedra.analysis import status
+from evohedra.http.scheduler import Scheduler
 from evohedra_schemas.records import CampaignState, Job, JobState
 
 
 class _Campaigns(Collector):
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
 
     def collect(self) -> Iterator[Metric]:
-        store, runner = self._service.store, self._service.runner
+        database, runner = self._scheduler.database, self._scheduler.runner
         states = GaugeMetricFamily(
             "evohedra_campaign_state",
             "1 for the state that it is in.",
@@ -29,9 +29,9 @@ class _Campaigns(Collector):
         jobs = GaugeMetricFamily(
             "evohedra_jobs", "Jobs in each state.", labels=["campaign", "state"]
         )
-        for campaign in status.summaries(store):
+        for campaign in status.summaries(database):
             generation.add_metric([campaign.name], campaign.generation)
-            tally = store.tally(Job, campaign.name)
+            tally = database.repository(campaign.name).tally(Job)
             for state in get_args(CampaignState):
                 states.add_metric([campaign.name, state], state == campaign.state)
             for state in get_args(JobState):
@@ -50,8 +50,8 @@ class _Campaigns(Collector):
         )
 
 
-def registry(service: Service) -> CollectorRegistry:
+def registry(scheduler: Scheduler) -> CollectorRegistry:
     metrics = CollectorRegistry()
-    metrics.register(_Campaigns(service))
+    metrics.register(_Campaigns(scheduler))
     ProcessCollector(registry=metrics)
     return metrics

@@ -6,29 +6,29 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from evohedra import status
+from evohedra.analysis import findings, status
 from evohedra.http.guard import COOKIE, cookie_for
 from evohedra.http.parts import Opened, Running
-from evohedra.report import analysis, page
+from evohedra.report import page
 
 routes = APIRouter(include_in_schema=False)
 _HEADERS = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
 
 @routes.get("/")
-def campaigns(service: Running) -> Response:
+def campaigns(scheduler: Running) -> Response:
     listed = [
-        status.status(service.watched(name).history, service.runner)
-        for name in service.store.campaigns()
+        status.status(scheduler.watched(name).repository, scheduler.runner)
+        for name in scheduler.database.names()
     ]
     return HTMLResponse(page.render("campaigns.html", campaigns=listed), headers=_HEADERS)
 
 
 @routes.get("/campaigns/{name}")
-def campaign(campaign: Opened, service: Running) -> Response:
-    html = page.campaign_page(campaign.history, campaign.runner, live=True)
-    service.in_background(
-        campaign.name, lambda: analysis.refresh(campaign.history, campaign.runner)
+def campaign(campaign: Opened, scheduler: Running) -> Response:
+    html = page.campaign_page(campaign.repository, campaign.runner, live=True)
+    scheduler.in_background(
+        campaign.name, lambda: findings.refresh(campaign.repository, campaign.runner)
     )
     return HTMLResponse(html, headers=_HEADERS)
 

@@ -1,6 +1,5 @@
 """What the routes share."""
 
-import time
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -8,13 +7,8 @@ from fastapi import APIRouter, Depends, Path, Request
 from fastapi.security import HTTPBearer
 
 from evohedra.campaign import Campaign
-from evohedra.forecasts import Outlook
-from evohedra.history import now
-from evohedra.plan import plan
-from evohedra.service import Service
-from evohedra.snapshots import snapshot
-from evohedra_schemas.errors import ConflictError
-from evohedra_schemas.http import MAX_WAIT_SECONDS, Failure
+from evohedra.http.scheduler import Scheduler
+from evohedra_schemas.http import Failure
 
 
 def router(tag: str) -> APIRouter:
@@ -27,45 +21,21 @@ def router(tag: str) -> APIRouter:
     )
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
+async def _scheduler(request: Request) -> Scheduler:
+    scheduler: Scheduler = request.app.state.scheduler
+    return scheduler
 
 
-Running = Annotated[Service, Depends(_service)]
+Running = Annotated[Scheduler, Depends(_scheduler)]
 Name = Annotated[str, Path(max_length=64, pattern=r"^[^/\x00]+$")]
 
 
-class Served(Campaign):
-    """Leaves generations to the service, and never keeps a request waiting without end."""
-
-    def __init__(self, service: Service, name: str) -> None:
-        super().__init__(service.watched(name).history, service.runner)
-        self._service = service
-
-    def _advance(self) -> None:
-        deadline = time.monotonic() + MAX_WAIT_SECONDS
-        while plan(snapshot(self.history), now()):
-            if time.monotonic() > deadline or self._service.stopping.is_set():
-                raise ConflictError(f"The next batch of {self.name} is not ready. See its status.")
-            self._service.nudge(self.name)
-            time.sleep(0.1)
-
-    def _outlook(self) -> Outlook:
-        if (workers := self.runner.workers()) is not None and not (
-            workers and all(workers.values())
-        ):
-            raise ConflictError(
-                self.runner.outage or "Predictions need a worker, and none is running."
-            )
-        return super()._outlook()
-
-
-def _campaign(name: Name, service: Running, request: Request) -> Iterator[Campaign]:
-    yield Served(service, name)
+def _campaign(name: Name, scheduler: Running, request: Request) -> Iterator[Campaign]:
+    repository = scheduler.watched(name).repository
+    yield Campaign(repository, scheduler.runner, lambda: scheduler.await_batch(name))
     if request.method != "GET":
-        service.nudge(name)
-        service.watched(name).news += 1
+        scheduler.nudge(name)
+        scheduler.watched(name).news += 1
 
 
 Opened = Annotated[Campaign, Depends(_campaign)]

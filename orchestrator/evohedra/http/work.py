@@ -6,9 +6,10 @@ import time
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from evohedra import driver, intake, leases
+from evohedra.engine import driver
 from evohedra.http.parts import Name, Opened, Running, router
-from evohedra.service import POLL_SECONDS, Watched
+from evohedra.http.scheduler import POLL_SECONDS, Watched
+from evohedra.jobs import intake, leases
 from evohedra_schemas.exchange import Offer, Receipt
 from evohedra_schemas.http import JobIds, LeaseRequest, Release, Renewal, Results
 
@@ -17,11 +18,14 @@ routes = router("evaluators")
 
 @routes.post("/{name}/leases")
 async def lease(
-    name: Name, service: Running, request: Request, body: LeaseRequest | None = None
+    name: Name, scheduler: Running, request: Request, body: LeaseRequest | None = None
 ) -> Offer:
     """Takes queued jobs. With `wait`, the answer is held back until there are some."""
     body = body or LeaseRequest()
-    watched, deadline = await run_in_threadpool(service.watched, name), time.monotonic() + body.wait
+    watched, deadline = (
+        await run_in_threadpool(scheduler.watched, name),
+        time.monotonic() + body.wait,
+    )
     while True:
         news = watched.news
         offer = await run_in_threadpool(_lease, watched, body, request.state.holder)
@@ -30,7 +34,7 @@ async def lease(
         again = min(deadline, time.monotonic() + POLL_SECONDS)
         while watched.news == news and time.monotonic() < again:
             await asyncio.sleep(0.02)
-        if service.stopping.is_set() or await request.is_disconnected():
+        if scheduler.stopping.is_set() or await request.is_disconnected():
             return offer
 
 
@@ -38,24 +42,24 @@ async def lease(
 def renew(body: Renewal, campaign: Opened) -> JobIds:
     """Extends a lease from now. Answers with the jobs that it still holds."""
     return JobIds(
-        ids=tuple(job.id for job in leases.renew(campaign.history, body.lease, body.seconds))
+        ids=tuple(job.id for job in leases.renew(campaign.repository, body.lease, body.seconds))
     )
 
 
 @routes.post("/{name}/leases/release")
 def release(body: Release, campaign: Opened) -> JobIds:
     """Gives back jobs that were not evaluated."""
-    released = leases.release(campaign.history, body.lease, body.ids)
-    driver.tidy(campaign.history)
+    released = leases.release(campaign.repository, body.lease, body.ids)
+    driver.tidy(campaign.repository)
     return JobIds(ids=tuple(job.id for job in released))
 
 
 @routes.post("/{name}/results", responses={409: {"model": Receipt}})
-def results(name: Name, body: Results, service: Running, response: Response) -> Receipt:
+def results(name: Name, body: Results, scheduler: Running, response: Response) -> Receipt:
     """Stores results and failures. If one contradicts a stored result, it is kept beside it, the
     others are stored as usual, and the status is 409."""
-    receipt = intake.take(service.watched(name).history, body.results, "keep")
-    service.nudge(name)
+    receipt = intake.take(scheduler.watched(name).repository, body.results, "keep")
+    scheduler.nudge(name)
     response.status_code = 409 if receipt.conflicts else 200
     return receipt
 
@@ -63,5 +67,5 @@ def results(name: Name, body: Results, service: Running, response: Response) -> 
 def _lease(watched: Watched, body: LeaseRequest, holder: str) -> Offer:
     with watched.leasing:
         return leases.lease(
-            watched.history, body.count, body.seconds, body.on_expiry, body.request_id, holder
+            watched.repository, body.count, body.seconds, body.on_expiry, body.request_id, holder
         )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from evohedra import standings
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Figure
+from evohedra.state.ranking import means, summary
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Objective, Problem
 from evohedra_schemas.records import Measurement
@@ -64,7 +64,7 @@ def pareto(
         for name, points, marker in (
             (
                 "measured",
-                [standings.summary([one]) for one in both],
+                [summary([one]) for one in both],
                 {"color": GREY, "opacity": 0.6},
             ),
             (
@@ -91,9 +91,7 @@ def progress(
         return Progress(goal.name, "Too early: nothing has been evaluated.", None)
     # As in the table of the best: a recipe counts with the mean of its replicates, and only if
     # allowed.
-    worth = {
-        one.id: goal.sign * standings.means(group)[goal.name] for group in groups for one in group
-    }
+    worth = {one.id: goal.sign * means(group)[goal.name] for group in groups for one in group}
     start = max(
         (worth.get(result.id, -np.inf) for result in results if result.imported), default=-np.inf
     )
@@ -116,7 +114,7 @@ def progress(
             "results",
             count[some],
             values[some],
-            [trials[row].tag for row in rows[some]],
+            [trials[row].trial for row in rows[some]],
             color=GREY,
             size=5,
             opacity=0.7,

@@ -9,10 +9,14 @@ from typing import Any
 
 import jinja2
 
-from evohedra import clusters, files, standings, status, suspects, versions, wording
-from evohedra.history import History, now
-from evohedra.report import analysis, ground, outcome, trust
+from evohedra.analysis import findings, status
+from evohedra.engine import clusters
+from evohedra.report import coverage, outcome, trust
 from evohedra.runners.base import Runner
+from evohedra.state import files, suspects, versions
+from evohedra.state.ranking import rank, summary
+from evohedra.state.repository import Repository, now
+from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.records import Individual
 
@@ -39,19 +43,19 @@ def plotly() -> str:
     )
 
 
-def write(history: History, runner: Runner, path: Path) -> None:
+def write(repository: Repository, runner: Runner, path: Path) -> None:
     if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
         raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
-    files.write(path, campaign_page(history, runner, live=False).encode())
+    files.write(path, campaign_page(repository, runner, live=False).encode())
 
 
-def campaign_page(history: History, runner: Runner, live: bool) -> str:
-    campaign, results = history.campaign(), suspects.believed(history)
-    problem, ranking = campaign.problem, standings.rank(history, campaign)
-    groups, front, views = ranking.groups, ranking.front, clusters.views(history)
-    individuals = history.unchanging(Individual)
-    slow, current = analysis.stored(history)
-    jobs, replicated = status.unresolved(history), outcome.margins(results, groups)
+def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
+    campaign, results = repository.campaign(), suspects.believed(repository)
+    problem, ranking = campaign.problem, rank(repository, campaign)
+    groups, front, views = ranking.groups, ranking.front, clusters.views(repository)
+    individuals = repository.unchanging(Individual)
+    slow, current = findings.stored(repository)
+    jobs, replicated = status.unresolved(repository), outcome.margins(results, groups)
     modelled = {
         one.objective: one.margin for one in (slow.explanations if slow else ()) if one.margin
     }
@@ -66,10 +70,8 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
         plotly=None if live else plotly(),
         made=now(),
         problem=problem,
-        status=status.status(history, runner, ranking),
-        leaders=front[:12]
-        if len(problem.goals) > 1
-        else [standings.summary(group) for group in groups[:5]],
+        status=status.status(repository, runner, ranking),
+        leaders=front[:12] if len(problem.goals) > 1 else [summary(group) for group in groups[:5]],
         margins=modelled | replicated,
         replicated=bool(replicated),
         pareto=outcome.pareto(problem, results, front),
@@ -85,7 +87,7 @@ def campaign_page(history: History, runner: Runner, live: bool) -> str:
         clusters=views,
         analysis=slow,
         current=current,
-        maps=ground.maps(
+        maps=coverage.maps(
             versions.widened(campaign.problems, results),
             results,
             {id: v.number for v in views for id in v.members},

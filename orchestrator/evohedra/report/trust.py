@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evohedra.calibration import predicted_trials
+from evohedra.engine.calibration import predicted_trials
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, PALE, Figure
 from evohedra_schemas.records import Individual, Measurement
@@ -66,7 +66,7 @@ def trust(
         "batches after the first",
         measured[some],
         mean[some],
-        [known[row].tag for row in rows[some]],
+        [known[row].trial for row in rows[some]],
         color=BLUE,
         opacity=0.75,
     )

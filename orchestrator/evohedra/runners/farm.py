@@ -17,8 +17,7 @@ from kombu.exceptions import OperationalError
 from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import AnyTask
-from evohedra_worker.broker import BrokerAddress
-from evohedra_worker.channel import TaskChannel, queue_for
+from evohedra_worker import BrokerAddress, TaskChannel, queue_for
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -41,7 +40,7 @@ class FarmRunner(Runner):
 
     @functools.cached_property
     def app(self) -> "Celery":
-        from evohedra_worker.celery_app import make_app  # `status` has no use for Celery.
+        from evohedra_worker import make_app  # `status` has no use for Celery.
 
         return make_app(self.broker)
 

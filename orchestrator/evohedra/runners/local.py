@@ -76,7 +76,7 @@ class LocalRunner(Runner):
 
 
 def _execute(message: str) -> str:
-    from evohedra_worker.tasks import execute  # Commands that compute nothing never load scipy.
+    from evohedra_worker import execute  # Commands that compute nothing never load scipy.
 
     try:
         return execute(message)

@@ -6,14 +6,15 @@ import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from evohedra import intake, steering, suspects, versions
-from evohedra.history import History, now
+from evohedra.jobs import intake
 from evohedra.sheets import columns, layout, repeats
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, shown
 from evohedra.sheets.grid import Source
 from evohedra.sheets.repeats import Experiment
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
+from evohedra.state import suspects, versions
+from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
@@ -30,36 +31,36 @@ _LISTED_REASONS = 5
 
 
 def import_results(
-    history: History,
+    repository: Repository,
     source: Source,
     mapping: Mapping[str, str],
     dry_run: bool = False,
     skip_bad: bool = False,
 ) -> SheetReceipt:
     """`mapping` gives, for a name in the problem, the table's column. Equal rows are replicates."""
-    campaign = history.campaign()
+    campaign = repository.campaign()
     problem = versions.widened(campaign.problems, [])
     table, variables, results = _open(source, problem, mapping)
     _keep_data(table, problem, variables, results)
     columns.drop_excluded(table)
-    _drop_own_rows(history, table)
+    _drop_own_rows(repository, table)
     experiments, empty, mistakes = _read(table, problem, variables, results)
     refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
 
-    stored_ids = _stored_ids(history, problem, experiments)
+    stored_ids = _stored_ids(repository, problem, experiments)
     unseen = [one for number, one in enumerate(experiments) if number not in stored_ids]
-    new = _measurements(history, unseen, len(campaign.problems))
-    steering.require_describable(campaign.problems, [*history.results(), *new])
-    completed = _complete(history, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
-    doubted = suspects.among(history, new)
+    new = _measurements(repository, unseen, len(campaign.problems))
+    versions.require_describable(campaign.problems, [*repository.results(), *new])
+    completed = _complete(repository, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
+    doubted = suspects.among(repository, new)
     for first in range(0, 0 if dry_run else len(new), _CHUNK):
-        history.store.insert(new[first : first + _CHUNK])
+        repository.insert(new[first : first + _CHUNK])
     return SheetReceipt(
         measured=tuple(one.id for one in new if one.values),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
         corrected=tuple(sorted(completed)),
         repeated=tuple(id for id in stored_ids.values() if id not in completed),
-        suspect=tuple(one.result.tag for one in doubted),
+        suspect=tuple(one.result.trial for one in doubted),
         warnings=tuple(map(str, doubted)),
         empty=empty,
         skipped=tuple(mistakes),
@@ -149,11 +150,11 @@ def _keep_data(
     layout.keep_data(table, numeric, names_point, is_data=begins_with_label)
 
 
-def _drop_own_rows(history: History, table: Table) -> None:
+def _drop_own_rows(repository: Repository, table: Table) -> None:
     """An export of this campaign would otherwise count every result twice."""
     if (column := table.column("id")) is None:
         return
-    ids = {*history.store.ids(Job, history.name), *history.store.ids(Measurement, history.name)}
+    ids = {*repository.ids(Job), *repository.ids(Measurement)}
     if own := [row for row in table.rows if shown(table.cell(row, column)) in ids]:
         table.notes.append(f"rows left out because they are this campaign's own jobs: {len(own):,}")
         table.drop(own)
@@ -212,7 +213,9 @@ def _other_cells(table: Table, row: int, others: Sequence[int]) -> dict[str, str
     return texts
 
 
-def _stored_ids(history: History, problem: Problem, rows: Sequence[Experiment]) -> dict[int, str]:
+def _stored_ids(
+    repository: Repository, problem: Problem, rows: Sequence[Experiment]
+) -> dict[int, str]:
     """For each of the rows that was imported before, its id."""
     point_reader = PointReader(problem)
 
@@ -221,7 +224,7 @@ def _stored_ids(history: History, problem: Problem, rows: Sequence[Experiment]) 
         restated, mistakes = point_reader.point(known, new_labels=True)
         return known if mistakes else restated
 
-    stored = [one for one in history.measurements().values() if one.state == "imported"]
+    stored = [one for one in repository.measurements().values() if one.state == "imported"]
     stored.sort(key=lambda one: one.id)
     objectives = {objective.name for objective in problem.objectives}
     experiments = [
@@ -236,8 +239,10 @@ def _stored_ids(history: History, problem: Problem, rows: Sequence[Experiment]) 
     return {number: stored[matches[number]].id for number in sorted(matches)}
 
 
-def _measurements(history: History, rows: Sequence[Experiment], version: int) -> list[Measurement]:
-    taken = history.measurements()
+def _measurements(
+    repository: Repository, rows: Sequence[Experiment], version: int
+) -> list[Measurement]:
+    taken = repository.measurements()
     unused_ids = dict[str, Iterator[str]]()
     received = now()
     measurements = []
@@ -245,9 +250,9 @@ def _measurements(history: History, rows: Sequence[Experiment], version: int) ->
         content = repr((row.point, row.values, row.other_cells))
         id = next(unused_ids.setdefault(content, _ids(content, taken)))
         measurement = Measurement(
-            campaign=history.name,
+            campaign=repository.name,
             id=id,
-            tag=id,
+            trial=id,
             individual=id,
             state="imported",
             point=row.point,
@@ -269,16 +274,16 @@ def _ids(content: str, taken: Collection[str]) -> Iterator[str]:
             yield id
 
 
-def _complete(history: History, rows: Mapping[str, Experiment], dry_run: bool) -> set[str]:
+def _complete(repository: Repository, rows: Mapping[str, Experiment], dry_run: bool) -> set[str]:
     """Adds the results that stored rows lacked, and returns their ids."""
-    stored = history.trials()
+    stored = repository.trials()
     outcomes = []
     for id, row in rows.items():
         added = {name: value for name, value in row.values.items() if name not in stored[id].values}
         if added and stored[id].values:
             outcomes.append(Outcome(id=id, values=added))
     if outcomes:
-        intake.take(history, outcomes, "refuse", dry_run)
+        intake.take(repository, outcomes, "refuse", dry_run)
     return {outcome.id for outcome in outcomes}
 
 
@@ -299,7 +304,7 @@ def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[s
 
 def _never_recommended(today: Problem, widened: Problem, rows: Sequence[Experiment]) -> list[str]:
     """Notes on the rows that have an unknown label or break a rule."""
-    from evohedra.judging import breaches
+    from evohedra.state.rules import breaches
 
     labels = {v.name: {None, *v.values} for v in today.variables if isinstance(v, Categorical)}
     unknown = Counter[tuple[str, str]]()

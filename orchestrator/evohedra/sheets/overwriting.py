@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from evohedra.history import History
-from evohedra.lifecycle import OPEN
+from evohedra.jobs.transitions import OPEN
 from evohedra.sheets import columns, workbooks
 from evohedra.sheets.cells import (
     FAULT,
@@ -23,6 +22,7 @@ from evohedra.sheets.cells import (
 from evohedra.sheets.grid import Source
 from evohedra.sheets.numbers import meanings
 from evohedra.sheets.table import Table
+from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.records import Individual, Job, Measurement
@@ -34,7 +34,7 @@ _EXPORT_NAMES = ("generation", "status", "note")
 _EXPORT_PREFIXES = ("predicted ", "planned ")
 
 
-def addition(history: History, path: Path, our_names: Collection[str]) -> str | None:
+def addition(repository: Repository, path: Path, our_names: Collection[str]) -> str | None:
     """The first thing in the file that the campaign does not hold, in words, if there is any.
 
     `our_names` is the header of the sheet that is to take its place.
@@ -46,7 +46,7 @@ def addition(history: History, path: Path, our_names: Collection[str]) -> str | 
             with workbooks.refusing_damage(source.name):
                 if found := next(_workbook_additions(source), None):
                     return found
-        return next(_table_additions(history, table, our_names), None)
+        return next(_table_additions(repository, table, our_names), None)
     except InputError:
         return "it cannot be read as a plate or an export"
 
@@ -75,8 +75,10 @@ def _workbook_additions(source: Source) -> Iterator[str]:
             yield "coloured cells"
 
 
-def _table_additions(history: History, table: Table, our_names: Collection[str]) -> Iterator[str]:
-    problems = history.campaign().problems
+def _table_additions(
+    repository: Repository, table: Table, our_names: Collection[str]
+) -> Iterator[str]:
+    problems = repository.campaign().problems
     id_column = table.require("id")
     defaults: Point = {
         name: 0 if isinstance(variable, Mixture) else variable.assume
@@ -91,8 +93,8 @@ def _table_additions(history: History, table: Table, our_names: Collection[str])
         if name and column not in ours:
             yield f"the column {name!r}"
 
-    states, notes = _stored(history, defaults, results)
-    failed = {job.id for job in history.store.find(Job, history.name, states=["failed"])}
+    states, notes = _stored(repository, defaults, results)
+    failed = {job.id for job in repository.find(Job, states=["failed"])}
     compared = doses | results
     for row, cells in table.rows.items():
         id = shown(table.cell(row, id_column))
@@ -129,22 +131,22 @@ def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> di
 
 
 def _stored(
-    history: History, defaults: Point, objectives: Collection[str]
+    repository: Repository, defaults: Point, objectives: Collection[str]
 ) -> tuple[Mapping[str, list[Point]], Mapping[str, set[str]]]:
     """For each id, the doses and results that its row has ever stood for, and its notes."""
     states = defaultdict[str, list[Point]](list)
     notes = defaultdict[str, set[str]](set)
-    for individual in history.store.find(Individual, history.name):
+    for individual in repository.find(Individual):
         states[individual.id].append(defaults | individual.point)
-    for job in history.store.find(Job, history.name):
+    for job in repository.find(Job):
         states[job.id].append(defaults | job.point)
         notes[job.id].update(fold(text) for text in (job.error, job.flag) if text)
         if job.state not in OPEN:
             states[job.id].append(defaults | job.point | dict.fromkeys(objectives, FAULT))
-    for result in history.store.find(Measurement, history.name):
+    for result in repository.find(Measurement):
         values = dict.fromkeys(objectives, UNMAKEABLE) if result.unmakeable else result.values
-        states[result.tag].append({**defaults, **result.point, **values})
-        notes[result.tag].add(fold(result.note or ""))
+        states[result.trial].append({**defaults, **result.point, **values})
+        notes[result.trial].add(fold(result.note or ""))
     return states, notes
 
 

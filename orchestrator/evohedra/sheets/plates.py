@@ -4,14 +4,15 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from evohedra import files, intake, versions
-from evohedra.history import History
+from evohedra.jobs import intake
 from evohedra.sheets import columns, layout, overwriting
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, shown
 from evohedra.sheets.grid import Source
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import RowReader
 from evohedra.sheets.writing import Sheet
+from evohedra.state import files, versions
+from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
@@ -24,46 +25,50 @@ _LISTED_IDS = 5
 
 
 def tell(
-    history: History,
+    repository: Repository,
     source: Source,
     dry_run: bool = False,
     skip_bad: bool = False,
     correct: bool = False,
 ) -> SheetReceipt:
-    problem = versions.widened(history.campaign().problems, [])
+    problem = versions.widened(repository.campaign().problems, [])
     table = Table(source, ["id", *problem.columns, *(o.name for o in problem.objectives)])
-    outcomes, empty, mistakes = _read(history, problem, table)
+    outcomes, empty, mistakes = _read(repository, problem, table)
     refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
-    receipt = intake.take(history, outcomes, "correct" if correct else "refuse", dry_run)
-    notes = (*table.notes, *_missing_results(history, problem, outcomes))
+    receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", dry_run)
+    notes = (*table.notes, *_missing_results(repository, problem, outcomes))
     return SheetReceipt.model_validate(
         dict(receipt) | {"empty": empty, "skipped": mistakes, "notes": notes, "dry_run": dry_run}
     )
 
 
-def save(history: History, sheet: Sheet, path: str | os.PathLike[str], force: bool = False) -> None:
+def save(
+    repository: Repository, sheet: Sheet, path: str | os.PathLike[str], force: bool = False
+) -> None:
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix in _OTHER_WORKBOOKS:
         raise InputError(f"{path}: {suffix} files cannot be written. Name it .xlsx or .csv.")
     is_at_risk = not force and path.is_file() and path.stat().st_size
-    if is_at_risk and (addition := overwriting.addition(history, path, sheet.header)):
+    if is_at_risk and (addition := overwriting.addition(repository, path, sheet.header)):
         raise ConflictError(
-            f"{path} holds something that {history.name} has not stored: {addition}. "
+            f"{path} holds something that {repository.name} has not stored: {addition}. "
             "Tell its results first, choose another file, or give --force."
         )
     files.write(path, sheet.xlsx() if suffix == ".xlsx" else sheet.csv())
 
 
-def _read(history: History, problem: Problem, table: Table) -> tuple[list[Outcome], int, list[str]]:
+def _read(
+    repository: Repository, problem: Problem, table: Table
+) -> tuple[list[Outcome], int, list[str]]:
     """The outcomes, how many jobs have none yet, and the mistakes in the other rows."""
     objectives = [objective.name for objective in problem.objectives]
     id_column = table.require("id")
     found = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
     results = columns.result_columns(problem, found)
     doses = columns.variable_columns(problem, table.columns(problem.columns))
-    ids = {row: _job_id(history.name, shown(table.cell(row, id_column))) for row in table.rows}
-    planned = _planned_points(history, set(ids.values()))
+    ids = {row: _job_id(repository.name, shown(table.cell(row, id_column))) for row in table.rows}
+    planned = _planned_points(repository, set(ids.values()))
     layout.keep_data(
         table,
         columns.numeric(results),
@@ -95,7 +100,7 @@ def _read(history: History, problem: Problem, table: Table) -> tuple[list[Outcom
             if id in planned and (mistake := table.row_mistake(row)):
                 mistakes.append(mistake)  # Its result may have been pushed out of its column.
         elif id not in planned:
-            text = f"{history.name} has no job {id!r}." if id else "the id is missing."
+            text = f"{repository.name} has no job {id!r}." if id else "the id is missing."
             mistakes.append(table.message(row, id_column, text))
         else:
             outcome, errors = outcome_of(row, word)
@@ -108,10 +113,10 @@ def _read(history: History, problem: Problem, table: Table) -> tuple[list[Outcom
     return [outcome for _, outcome in told.values() if outcome], empty, mistakes
 
 
-def _planned_points(history: History, ids: Collection[str]) -> dict[str, Point]:
-    jobs = history.store.get(Job, history.name, ids)
+def _planned_points(repository: Repository, ids: Collection[str]) -> dict[str, Point]:
+    jobs = repository.get(Job, ids)
     imported_ids = [id for id in ids if id.startswith(IMPORTED)]
-    imported = history.store.get(Measurement, history.name, imported_ids)
+    imported = repository.get(Measurement, imported_ids)
     planned = {id: job.point for id, job in jobs.items()}
     return planned | {id: result.point for id, result in imported.items()}
 
@@ -127,10 +132,12 @@ def _outcome(id: str, word: str | None, doses: Point, values: dict[str, float]) 
     )
 
 
-def _missing_results(history: History, problem: Problem, outcomes: Sequence[Outcome]) -> list[str]:
+def _missing_results(
+    repository: Repository, problem: Problem, outcomes: Sequence[Outcome]
+) -> list[str]:
     """A note for each objective that measured jobs lack, on this plate and in the store."""
     partial = {o.id: o.values for o in outcomes if 0 < len(o.values) < len(problem.objectives)}
-    for id, revisions in intake.revisions(history, list(partial)).items():
+    for id, revisions in intake.revisions(repository, list(partial)).items():
         partial[id] = partial[id] | revisions[-1].values
     notes = []
     for objective in problem.objectives:

@@ -8,13 +8,9 @@ from evohedra.store.base import Store
 from evohedra.store.sqlite import SqliteStore
 from evohedra_schemas.errors import NotFoundError, StoreError
 
-Location = str | os.PathLike[str] | Store | None
 
-
-def open_store(location: Location = None, create: bool = False) -> Store:
+def open_store(location: str | os.PathLike[str] | None = None, create: bool = False) -> Store:
     """A file or a URL; by default what EVOHEDRA_STORE names, or else evohedra.db."""
-    if isinstance(location, Store):
-        return location
     text = os.fspath(location or os.environ.get("EVOHEDRA_STORE") or "evohedra.db")
     if text.strip().startswith(locations.MONGO_SCHEMES):
         from evohedra.store.mongo import MongoStore

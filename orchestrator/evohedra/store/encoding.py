@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import FORMAT, CampaignRecord, Record
+from evohedra_schemas.records import FORMAT, CampaignRecord, Record, Unkeyed
 
 if TYPE_CHECKING:
     from evohedra.store.base import Store
@@ -23,7 +23,7 @@ MAX_INLINE_CHARS = 2**16
 _DIGESTS = "problem_digests"
 
 
-class ProblemVersion(Record):
+class ProblemVersion(Unkeyed):
     """`id` is the SHA-256 of the problem's JSON."""
 
     kind = "problems"

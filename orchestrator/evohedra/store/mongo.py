@@ -157,7 +157,7 @@ class MongoStore(Store):
             "campaign": record.campaign,
             "generation": record.generation,
             "state": record.state,
-            "tag": record.tag,
+            "tag": record.lookup_key,
             "version": record.version,
         }
         return self._chunks.with_body(record.kind, fields, self._codec.encode(record))

@@ -128,7 +128,7 @@ class SqliteStore(Store):
 
     def _fields(self, record: Record) -> Row:
         body = self._codec.encode(record)
-        return record.generation, record.state, record.tag, record.version, body
+        return record.generation, record.state, record.lookup_key, record.version, body
 
     def _write(self, query: str, records: Sequence[R], rows: list[Row]) -> list[R]:
         """Runs the query on each row in one transaction. Returns the records that it wrote."""

@@ -20,7 +20,7 @@ def cross(
     if kind != "uniform":
         return (variation.blend if kind == "blend" else variation.line)(mothers, fathers, rng)
     targets = variation.uniform(mothers, fathers, rng)
-    for mixture in space.blends:
+    for mixture in space.mixtures:
         # One amount makes up the total, so that the others are inherited exactly.
         columns = mixture.columns
         balanced = targets[:, columns] + (mothers - targets)[:, columns].sum(1, keepdims=True)
@@ -54,7 +54,7 @@ def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
 def transplant(space: Space, region: Region, points: Floats) -> Floats:
     """The points, brought into these polyhedra with the least change of their proportions."""
     targets = points.clip(region.low, region.high)
-    for blend in space.blends:
+    for blend in space.mixtures:
         floor = region.low[:, blend.columns]
         above = targets[:, blend.columns] - floor
         spare = (blend.total - floor.sum(1, keepdims=True)).clip(min=0)

@@ -10,7 +10,7 @@ from evohedra_worker.space.layout import Space
 def cross(space: Space, mothers: Floats, fathers: Floats, rng: Rng) -> Floats:
     """Each value from either parent; a mixture that gets too full keeps its largest parts."""
     children = uniform(mothers, fathers, rng)
-    for blend in space.blends:
+    for blend in space.mixtures:
         amounts = children[:, blend.columns]
         rank = (-amounts).argsort(1, kind="stable").argsort(1)
         children[:, blend.columns] = amounts * (rank < blend.active[1])
@@ -21,9 +21,9 @@ def neighbours(space: Space, points: Floats, rng: Rng) -> Floats:
     """Each point with one change: another level, or a component added, dropped or swapped."""
     sites = [np.array([column]) for column, levels in space.levels.items() if len(levels) > 1]
     loose = space.switched.copy()
-    for blend in space.blends:
+    for blend in space.mixtures:
         loose[blend.columns] = False
-    for group in [*(blend.columns for blend in space.blends), np.flatnonzero(loose)]:
+    for group in [*(blend.columns for blend in space.mixtures), np.flatnonzero(loose)]:
         # A mixture has more ways to change than a category has, so it is picked more often.
         sites += [group[space.switched[group]]] * min(3, int(space.switched[group].sum()))
 

@@ -35,8 +35,8 @@ def one_point(mothers: NDArray[Gene], fathers: NDArray[Gene], rng: Rng) -> NDArr
 
 def max_min_arithmetical(mothers: Floats, fathers: Floats, weight: float = 0.35) -> Floats:
     """Four children for each pair, along a new first axis. The caller keeps the best two."""
-    blends = [share * mothers + (1 - share) * fathers for share in (weight, 1 - weight)]
-    return np.array([np.minimum(mothers, fathers), np.maximum(mothers, fathers), *blends])
+    mixtures = [share * mothers + (1 - share) * fathers for share in (weight, 1 - weight)]
+    return np.array([np.minimum(mothers, fathers), np.maximum(mothers, fathers), *mixtures])
 
 
 def differential(genes: Floats, guides: Floats, rng: Rng) -> Floats:

@@ -16,7 +16,7 @@ State = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class Table:
+class TrainingSet:
     x: Floats
     y: Floats
     source: Ints
@@ -56,7 +56,7 @@ class Model(ABC, Generic[Architecture]):
     @classmethod
     @abstractmethod
     def train(
-        cls, architecture: Architecture, table: Table, folds: Ints, rng: Rng
+        cls, architecture: Architecture, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
         """The model of all rows, and each row's prediction with its fold held out.
 

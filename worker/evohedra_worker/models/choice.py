@@ -9,14 +9,14 @@ from evohedra_schemas.families import AnyFamily
 from evohedra_schemas.messages import Score, Warp
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows
-from evohedra_worker.models.base import Table, family
-from evohedra_worker.models.fitted import Predictor
+from evohedra_worker.models.base import TrainingSet, family
+from evohedra_worker.models.fitted import FittedModel
 from evohedra_worker.models.warp import to_table
 
 
 @dataclass(frozen=True)
 class Trial:
-    predictor: Predictor
+    fitted_model: FittedModel
     score: Score
 
 
@@ -31,7 +31,7 @@ def split(x: Floats, settings: ModelSettings, rng: Rng) -> Ints:
 
 
 def affordable(
-    candidates: Sequence[AnyFamily], table: Table, folds: int
+    candidates: Sequence[AnyFamily], table: TrainingSet, folds: int
 ) -> tuple[list[AnyFamily], list[str]]:
     """The architectures that a fold has the rows for, and a note on the others."""
     rows = len(table.y) * (folds - 1) // folds
@@ -45,7 +45,7 @@ def affordable(
 
 
 def attempt(
-    architecture: AnyFamily, table: Table, folds: Ints, settings: ModelSettings, rng: Rng
+    architecture: AnyFamily, table: TrainingSet, folds: Ints, settings: ModelSettings, rng: Rng
 ) -> Trial:
     kind = family(architecture)
     offset, scale = kind.locate(table.y)
@@ -57,7 +57,7 @@ def attempt(
     residuals = to_table(warp, held_out if len(folds) else model.predict(table.x)[0]) - table.y
     error = criterion(settings, residuals, model.weights, scale)
     score = Score(architecture=architecture, error=error, mse=float(np.mean(residuals**2)))
-    return Trial(Predictor(model, table.inputs, warp), score)
+    return Trial(FittedModel(model, table.inputs, warp), score)
 
 
 def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale: float) -> float:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
-from evohedra_worker.models.base import Architecture, Model, State, Table
+from evohedra_worker.models.base import Architecture, Model, State, TrainingSet
 
 
 class Ensemble(Model[Architecture]):
@@ -17,7 +17,7 @@ class Ensemble(Model[Architecture]):
 
     @classmethod
     @abstractmethod
-    def learn(cls, architecture: Architecture, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Architecture, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         """Trains one member for each row of `rows`, on the rows of the table that it marks."""
 
     @abstractmethod
@@ -26,7 +26,7 @@ class Ensemble(Model[Architecture]):
 
     @classmethod
     def train(
-        cls, architecture: Architecture, table: Table, folds: Ints, rng: Rng
+        cls, architecture: Architecture, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
         count, size = int(folds.max(initial=0)) + 1, len(table.y)
         rows = np.vstack(
@@ -73,10 +73,10 @@ class Ensemble(Model[Architecture]):
         return self.noise / 3
 
 
-def _narrowed(table: Table, state: State) -> Table:
+def _narrowed(table: TrainingSet, state: State) -> TrainingSet:
     kept = np.flatnonzero(state["span"] > 0) if state["span"].any() else np.arange(1)
     optional = table.optional & (state["low"] == 0)
-    return Table(
+    return TrainingSet(
         _scaled(state, table.x), table.y, table.source[kept], table.inputs[kept], optional[kept]
     )
 

@@ -15,7 +15,7 @@ _CHUNK = 1024
 
 
 @dataclass(frozen=True)
-class Predictor:
+class FittedModel:
     model: Model[Any]
     inputs: Ints
     warp: Warp
@@ -64,14 +64,14 @@ class Predictor:
         )
 
 
-def rebuild(fitted: Fitted) -> Predictor:
+def rebuild(fitted: Fitted) -> FittedModel:
     """Cached by content, since every task of a generation brings the same models."""
     return _rebuild(fitted.model_dump_json())
 
 
 @functools.lru_cache(maxsize=32)
-def _rebuild(text: str) -> Predictor:
+def _rebuild(text: str) -> FittedModel:
     fitted = Fitted.model_validate_json(text)
     state = {name: unpack(array) for name, array in fitted.state.items()}
     model = family(fitted.architecture)(fitted.architecture, state)
-    return Predictor(model, np.array(fitted.inputs, np.int64), fitted.warp)
+    return FittedModel(model, np.array(fitted.inputs, np.int64), fitted.warp)

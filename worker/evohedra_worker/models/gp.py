@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from evohedra_schemas.families import GaussianProcess
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.models import kernel
-from evohedra_worker.models.base import Model, State, Table
+from evohedra_worker.models.base import Model, State, TrainingSet
 from evohedra_worker.models.warp import bend
 
 # The length scales' prior: medians per root of the variables' number, and deviations of the log.
@@ -52,7 +52,7 @@ class Process(Model[GaussianProcess]):
 
     @classmethod
     def train(
-        cls, architecture: GaussianProcess, table: Table, folds: Ints, rng: Rng
+        cls, architecture: GaussianProcess, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
         model = cls._fit(architecture, table, np.ones(len(table.y), bool))
         held_out, precision = np.zeros(folds.shape), model._whiten.T @ model._whiten
@@ -67,7 +67,9 @@ class Process(Model[GaussianProcess]):
         return model, held_out
 
     @classmethod
-    def most_probable(cls, table: Table, prior: kernel.Prior, limits: Floats) -> tuple[Self, float]:
+    def most_probable(
+        cls, table: TrainingSet, prior: kernel.Prior, limits: Floats
+    ) -> tuple[Self, float]:
         """The process under another prior, and its log posterior density up to a constant."""
         source = np.unique(table.source, return_inverse=True)[1]
         no_doubts = np.zeros(len(table.y))
@@ -105,7 +107,7 @@ class Process(Model[GaussianProcess]):
     def _fit(
         cls,
         architecture: GaussianProcess,
-        table: Table,
+        table: TrainingSet,
         rows: Bools,
         bends: tuple[float, float] | None = None,
     ) -> Self:
@@ -144,7 +146,7 @@ def _state(x: Floats, y: Floats, source: Ints, theta: Floats, extra_noise: Float
     }
 
 
-def default_prior(table: Table) -> tuple[kernel.Prior, Floats]:
+def default_prior(table: TrainingSet) -> tuple[kernel.Prior, Floats]:
     """The prior of the hyperparameters, and the least and the greatest that each may be."""
     is_label = table.labels[np.unique(table.source, return_index=True)[1]]
     # More variables put points further apart, so the length scales grow with their number.

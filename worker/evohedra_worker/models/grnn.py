@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_schemas.families import Grnn
 from evohedra_worker.arrays import Bools, Floats, Rng, squared_distances
-from evohedra_worker.models.base import State, Table
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 
 SMOOTHINGS = 0.3 * 2.0 ** np.arange(-3, 3.5, 0.5)
@@ -14,7 +14,7 @@ class KernelRegression(Ensemble[Grnn]):
     """A member is its rows and its smoothing: the given one, or the best by leave-one-out."""
 
     @classmethod
-    def learn(cls, architecture: Grnn, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Grnn, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         smoothings = [architecture.smoothing or _best_smoothing(x[own], y[own]) for own in rows]
         return {"weights": np.array(smoothings)[:, None], "x": x, "y": y, "rows": rows * 1.0}

@@ -6,7 +6,7 @@ import numpy as np
 
 from evohedra_schemas.families import Mlp
 from evohedra_worker.arrays import Bools, Floats, Rng
-from evohedra_worker.models.base import State, Table
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 
 
@@ -14,7 +14,7 @@ class Perceptron(Ensemble[Mlp]):
     """A member's weights are one row: each layer's matrix, with its biases as the last line."""
 
     @classmethod
-    def learn(cls, architecture: Mlp, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Mlp, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         from evohedra_worker.models import marquardt  # Only training needs torch.
 
         x, y = table.x, table.y

@@ -7,7 +7,7 @@ import numpy as np
 from evohedra_schemas.families import MlpGa
 from evohedra_worker.arrays import Bools, Floats, Rng, log_uniform
 from evohedra_worker.genetic import selection, variation
-from evohedra_worker.models.base import State, Table
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 from evohedra_worker.models.mlp import initial_weights, layers
 
@@ -24,7 +24,7 @@ class GeneticPerceptron(Ensemble[MlpGa]):
     """A genotype is the weights and biases as in `mlp`, and then a slope for each hidden neuron."""
 
     @classmethod
-    def learn(cls, architecture: MlpGa, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: MlpGa, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         genes = np.array([_evolve(architecture, x[own], y[own], rng) for own in rows])
         return {

@@ -4,13 +4,13 @@ import numpy as np
 
 from evohedra_schemas.families import Polynomial
 from evohedra_worker.arrays import Bools, Floats, Rng
-from evohedra_worker.models.base import State, Table
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 
 
 class Quadratic(Ensemble[Polynomial]):
     @classmethod
-    def learn(cls, architecture: Polynomial, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Polynomial, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         # The shortest solution, since the parts of a mixture make the terms depend on each other.
         terms = _terms(x)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from evohedra_schemas.families import Rbf
 from evohedra_worker.arrays import Bools, Floats, Rng, squared_distances
-from evohedra_worker.models.base import State, Table
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 
 # Each basis as a function of q = (distance / radius)^2, with its derivative by q.
@@ -26,7 +26,7 @@ class Network(Ensemble[Rbf]):
     """A member is one row: the centres, the logarithms of the radii, the weights, and a bias."""
 
     @classmethod
-    def learn(cls, architecture: Rbf, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Rbf, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         return {"weights": np.array([_fit(architecture, x[own], y[own], rng) for own in rows])}
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_schemas.families import Svr
 from evohedra_worker.arrays import Bools, Floats, Rng, squared_distances
-from evohedra_worker.models.base import State, Table
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 
 
@@ -12,7 +12,7 @@ class SupportVectors(Ensemble[Svr]):
     """A member is a dual coefficient for each row of the table, and a bias."""
 
     @classmethod
-    def learn(cls, architecture: Svr, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Svr, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         from sklearn.svm import SVR  # Only training needs it.
 
         x, y = table.x, table.y

@@ -37,7 +37,7 @@ def count_polyhedra(space: Space, rng: Rng) -> tuple[int, bool]:
 
 def _groups(space: Space) -> list[Group]:
     groups, single = [], space.switched.copy()
-    for blend in space.blends:
+    for blend in space.mixtures:
         columns = blend.columns[space.switched[blend.columns]]
         single[columns] = False
         always = int((space.low[blend.columns] > 0).sum())

@@ -8,10 +8,10 @@ from evohedra_schemas.errors import InfeasibleError, InputError
 from evohedra_schemas.variables import Categorical, Discrete, Mixture
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import TRACE, Rule, Space
-from evohedra_worker.space.program import Program
+from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.system import System
 
-Demand = Callable[[Program], System]
+Demand = Callable[[MixedIntegerProgram], System]
 
 
 def require_feasible(space: Space) -> None:
@@ -62,12 +62,12 @@ def never_appearing(space: Space, examples: Floats) -> list[str]:
 
 def _obstacles(space: Space, demand: Demand) -> list[Rule] | None:
     """None if the demand can be met; else rules that prevent it, none of which can be spared."""
-    if demand(Program(space)).solve() is not None:
+    if demand(MixedIntegerProgram(space)).solve() is not None:
         return None
     rules = [*space.linear, *space.counts]
     for rule in rules[::-1]:
         others = [other for other in rules if other is not rule]
-        if demand(Program(space, others)).solve() is None:
+        if demand(MixedIntegerProgram(space, others)).solve() is None:
             rules = others
     return sorted(rules, key=lambda rule: rule.label)
 
@@ -77,7 +77,7 @@ def _with_level(column: int, position: int) -> Demand:
 
 
 def _with_amount(column: int, nonzero: bool) -> Demand:
-    def demand(program: Program) -> System:
+    def demand(program: MixedIntegerProgram) -> System:
         system = program.system.within(program.present[column], 1, 1)
         if not nonzero or program.space.floor[column] > 0:
             return system

@@ -38,7 +38,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Blend:
+class MixtureColumns:
     """A mixture's columns."""
 
     columns: Ints
@@ -66,7 +66,7 @@ class Space:
         self.low, self.high, self.step, self.origin, self.floor = np.zeros((5, self.size))
         self.log, self.flagged, self.choice = np.zeros((3, self.size), bool)
         self.levels: dict[int, Floats] = {}
-        self.blends: list[Blend] = []
+        self.mixtures: list[MixtureColumns] = []
         self.linear: list[Rule] = []
         self.counts: list[Rule] = []
 
@@ -86,7 +86,7 @@ class Space:
         self.conditional = [j for j in graphlib.TopologicalSorter(needs).static_order() if needs[j]]
         self.switched = self.flagged & (self.low == 0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
-        for blend in self.blends:  # One that has run out is still in earlier results.
+        for blend in self.mixtures:  # One that has run out is still in earlier results.
             self.width[blend.columns[self.high[blend.columns] == 0]] = blend.total
         self.box = self.box_under(self.linear)
         self.magnitude = self.box.magnitude
@@ -169,7 +169,9 @@ class Space:
         self.step[columns], self.floor[columns] = mixture.step or 0, mixture.min_amount
         self.flagged[columns] = mixture.min_amount > 0
         active = mixture.active or (1, len(columns))
-        self.blends.append(Blend(columns, mixture.total, (active[0], min(active[1], len(columns)))))
+        self.mixtures.append(
+            MixtureColumns(columns, mixture.total, (active[0], min(active[1], len(columns))))
+        )
 
         ones, when = dict.fromkeys(mixture.components, 1.0), mixture.when
         total = Linear(terms=ones, min=mixture.total, max=mixture.total, when=when)

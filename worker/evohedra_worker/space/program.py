@@ -9,7 +9,7 @@ from evohedra_worker.space.layout import Condition, Rule, Space
 from evohedra_worker.space.system import PRECISION, System
 
 
-class Program:
+class MixedIntegerProgram:
     """Unknowns, in order: one for each level of each choice; then for every column whether it
     exists, whether it is present, and how far above its floor it is (in steps, or as a share)."""
 

@@ -29,7 +29,7 @@ def _to_steps(space: Space, points: Floats) -> Floats:
     stepped = space.step > 0
     steps = (points - space.origin) / np.where(stepped, space.step, 1)
     whole = np.rint(steps)
-    for blend in space.blends:
+    for blend in space.mixtures:
         if stepped[blend.columns[0]]:
             whole[:, blend.columns] = _largest_remainders(steps[:, blend.columns])
     return np.where(stepped, space.origin + whole * space.step, points)

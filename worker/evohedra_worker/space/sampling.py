@@ -9,7 +9,7 @@ from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import hit_and_run, slide
 from evohedra_worker.space.points import fresh
 from evohedra_worker.space.polyhedra import Region, outline, polyhedra
-from evohedra_worker.space.program import Program
+from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import snap
 
 _MAX_SOLVED = 48
@@ -37,7 +37,7 @@ def unused(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         if len(found) >= count:
             return found[:count]
 
-    program = Program(space)
+    program = MixedIntegerProgram(space)
     solutions = program.system.solutions()
     while len(found) < count and (chunk := list(itertools.islice(solutions, 16))):
         signatures, points = program.points(chunk)
@@ -77,7 +77,7 @@ def random_signatures(space: Space, count: int, rng: Rng) -> Floats:
     signatures = (rng.random((count, space.size)) < rng.random((count, 1))) * 1.0
     for column, levels in space.levels.items():
         signatures[:, column] = rng.permutation(np.resize(rng.permutation(levels), count))
-    for blend in space.blends:
+    for blend in space.mixtures:
         # Components that must be there come first, and those that cannot be there last.
         luck = rng.random((count, len(blend.columns)))
         luck += (space.floor > space.high)[blend.columns] * 1.0 - (space.low > 0)[blend.columns]
@@ -94,7 +94,7 @@ def scatter(space: Space, region: Region, rng: Rng) -> Floats:
         for end, pad in ((region.low, -space.step / 2), (region.high, space.step / 2))
     )
     direct = space.from_unit(rng.uniform(low, np.maximum(low, high))).clip(region.low, region.high)
-    for blend in space.blends:
+    for blend in space.mixtures:
         floor = region.low[:, blend.columns]
         weights = rng.exponential(size=floor.shape) * region.free[:, blend.columns]
         spare = blend.total - floor.sum(1, keepdims=True)
@@ -129,7 +129,7 @@ def inside(space: Space, region: Region, points: Floats) -> Bools:
 
 def _solved_signatures(space: Space, count: int, rng: Rng) -> Floats:
     """Signatures from the MILP under random costs, for rules that chance seldom meets."""
-    program = Program(space)
+    program = MixedIntegerProgram(space)
     discrete = np.arange(program.size) < program.above[0]
     solutions = []
     for _ in range(count):

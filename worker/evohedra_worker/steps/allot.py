@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_schemas.base import Point
 from evohedra_schemas.messages import Allotment, AllotTask, Parcel
-from evohedra_worker.acquisition import Judge
+from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import (
     Floats,
     Ints,
@@ -17,8 +17,8 @@ from evohedra_worker.arrays import (
 )
 from evohedra_worker.genetic import signatures
 from evohedra_worker.genetic.amounts import jolt, transplant
+from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import rank_shares, scheme_of, universal
-from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import slide
 from evohedra_worker.space.points import encode, fresh
@@ -39,9 +39,11 @@ PARCEL = 128
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
     space, genetic = space_of(task.problem), task.problem.search.method.genetic
-    parents, shared = Crowd.of(task.parents), task.shared
-    judge = Judge(task.problem, task.beliefs, task.success) if task.beliefs else None
-    scouting = judge if genetic.inner_generations else None
+    parents, shared = Population.of(task.parents), task.shared
+    acquisition = (
+        Acquisition(task.problem, task.surrogates, task.success) if task.surrogates else None
+    )
+    scouting = acquisition if genetic.inner_generations else None
     if not shared and any(variable.shared for variable in space.variables):
         # The batch gets the shared values of the one point that would be tried first.
         shared = shared_values(space, _first_choice(task, space, scouting, parents, rng))
@@ -67,7 +69,7 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
     return Allotment(parcels=tuple(parcels), shared=shared)
 
 
-def _settled(space: Space, parents: Crowd, shared: Point) -> Crowd:
+def _settled(space: Space, parents: Population, shared: Point) -> Population:
     """The parents as allowed points: one dosed off the grid breeds from the nearest on it."""
     points, columns = parents.points.copy(), [space.column[name] for name in shared]
     points[:, columns] = encode(space, [shared])[:, columns]
@@ -75,15 +77,15 @@ def _settled(space: Space, parents: Crowd, shared: Point) -> Crowd:
         region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
         rows, region = outside[possible], region[possible]
         points[rows] = snap(space, region, transplant(space, region, points[rows]), repairs=8)[0]
-    return Crowd(points, parents.merits, parents.parents)[allowed(space, points)]
+    return Population(points, parents.merits, parents.parents)[allowed(space, points)]
 
 
 def _first_choice(
-    task: AllotTask, space: Space, judge: Judge | None, parents: Crowd, rng: Rng
+    task: AllotTask, space: Space, acquisition: Acquisition | None, parents: Population, rng: Rng
 ) -> Floats:
     parents = _settled(space, parents, {})
-    if judge:
-        points = _scout(task, space, judge, parents, rng).points
+    if acquisition:
+        points = _scout(task, space, acquisition, parents, rng).points
     elif len(parents):
         mothers, fathers = universal(parents.merits, 64, rng).reshape(2, -1)
         points = _migrate(space, parents, mothers, fathers, 0.25, 0.7, rng, jolted=True).points
@@ -92,11 +94,13 @@ def _first_choice(
     return points[fresh(space, points, unpack(task.taken))]
 
 
-def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng) -> Crowd:
+def _scout(
+    task: AllotTask, space: Space, acquisition: Acquisition, parents: Population, rng: Rng
+) -> Population:
     """A short GA across polyhedra, from good parents and random points. The best come first."""
     taken = unpack(task.taken)
-    strangers = Crowd.orphans(sample(space, SCOUTS, rng, repairs=8))
-    promise = judge.promise(strangers.points)
+    strangers = Population.orphans(sample(space, SCOUTS, rng, repairs=8))
+    promise = acquisition.promise(strangers.points)
     # With several goals, each ray is measured against its own best stranger, so that none is lost.
     usual = promise.max(0, initial=-1e12)
     scouts = strangers.rated((promise - usual).max(1))
@@ -111,14 +115,14 @@ def _scout(task: AllotTask, space: Space, judge: Judge, parents: Crowd, rng: Rng
             break
         mothers, fathers = universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
         children = _migrate(space, stock, mothers, fathers, 0.25, 0.7, rng, jolted=True)
-        scouts = Crowd.join(
-            [scouts, children.rated((judge.promise(children.points) - usual).max(1))]
+        scouts = Population.join(
+            [scouts, children.rated((acquisition.promise(children.points) - usual).max(1))]
         )
         scouts = scouts[fresh(space, scouts.points, taken)]
     return scouts[descending(scouts.merits)]
 
 
-def _by_promise(task: AllotTask, scouts: Crowd, space: Space) -> tuple[Crowd, Ints, Ints]:
+def _by_promise(task: AllotTask, scouts: Population, space: Space) -> tuple[Population, Ints, Ints]:
     """A polyhedron is as good as its best scout."""
     polyhedron = distinct_rows(space.signatures(scouts.points))[1]
     total = max(OFFSPRING, min(3 * task.count, task.offspring))
@@ -130,14 +134,14 @@ def _by_promise(task: AllotTask, scouts: Crowd, space: Space) -> tuple[Crowd, In
 
 
 def _by_descent(
-    task: AllotTask, space: Space, parents: Crowd, rng: Rng
-) -> tuple[Crowd, Ints, Ints]:
+    task: AllotTask, space: Space, parents: Population, rng: Rng
+) -> tuple[Population, Ints, Ints]:
     """One GA step on the discrete values: a polyhedron's share is the children that land in it."""
     genetic = task.problem.search.method.genetic
     mothers, fathers = scheme_of(genetic)(parents.merits, 2 * task.offspring, rng).reshape(2, -1)
     children = _migrate(space, parents, mothers, fathers, genetic.crossover, 0.5, rng)
-    everyone = Crowd.join(
-        [children if genetic.inherit else Crowd.orphans(children.points), parents]
+    everyone = Population.join(
+        [children if genetic.inherit else Population.orphans(children.points), parents]
     )
     polyhedron = distinct_rows(space.signatures(everyone.points))[1]
     landed, homes = polyhedron[: len(children)], polyhedron[len(children) :]
@@ -149,14 +153,14 @@ def _by_descent(
 
 def _migrate(
     space: Space,
-    stock: Crowd,
+    stock: Population,
     mothers: Ints,
     fathers: Ints,
     crossover: float,
     mutation: float,
     rng: Rng,
     jolted: bool = False,
-) -> Crowd:
+) -> Population:
     """Allowed children. Of those that are not crossed, the share `mutation` moves next door."""
     before, count = stock.points[mothers], len(mothers)
     crossed = rng.random(count) < crossover

@@ -18,10 +18,10 @@ from scipy.special import softmax
 from evohedra_schemas.messages import ClassifyTask, EdgeModel, SuccessModel
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, descending, pack, unpack
 from evohedra_worker.models import classifier
-from evohedra_worker.models.features import features, sources
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.sampling import sample
-from evohedra_worker.success import SuccessPredictor
+from evohedra_worker.surrogate.features import features, sources
+from evohedra_worker.surrogate.success import SuccessPredictor
 
 MAX_ROWS = 300
 """The work grows with the cube of the rows, and takes about two seconds at this many."""

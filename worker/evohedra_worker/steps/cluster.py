@@ -7,9 +7,9 @@ from scipy.spatial.distance import squareform
 from evohedra_schemas.messages import Clusters, ClusterTask
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, unpack
-from evohedra_worker.models.features import sources
-from evohedra_worker.routing import distances, indicators, marks
 from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.surrogate.features import sources
+from evohedra_worker.surrogate.routing import distances, indicators, marks
 
 MAX_LEAVES = 1500
 """Linkage is quadratic, so rarer signatures than these join the cluster of their nearest leaf."""

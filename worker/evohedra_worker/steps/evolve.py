@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from evohedra_schemas.messages import EvolveTask, Population
+from evohedra_schemas.messages import EvolveTask, PackedPopulation
 from evohedra_schemas.search import GeneticSettings
-from evohedra_worker.acquisition import Judge
+from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, log_uniform, unpack
 from evohedra_worker.genetic import variation
 from evohedra_worker.genetic.amounts import cross, jolt, mutate
+from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import mates, scheme_of, within
-from evohedra_worker.population import Crowd
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import slide
 from evohedra_worker.space.points import fresh, keys
@@ -17,20 +17,20 @@ from evohedra_worker.space.polyhedra import Region, polyhedra
 from evohedra_worker.space.rounding import snap
 from evohedra_worker.space.sampling import scatter
 from evohedra_worker.space.sharing import narrowed
-from evohedra_worker.success import SuccessPredictor
+from evohedra_worker.surrogate.success import SuccessPredictor
 
 REPAIRS = 8
 BOLDNESS = (0.2, 4)
 
 
-def evolve(task: EvolveTask, rng: Rng) -> Population:
+def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
     space, genetic = narrowed(task.problem, task.shared), task.problem.search.method.genetic
-    founders, taken = Crowd.of(task.parcel.founders), unpack(task.taken)
+    founders, taken = Population.of(task.parcel.founders), unpack(task.taken)
     home, shares = unpack(task.parcel.polyhedron), unpack(task.parcel.shares)
     leaders = founders.points[np.unique(home, return_index=True)[1]]
     polyhedron = np.arange(len(shares)).repeat(shares)
     region = polyhedra(space, space.signatures(leaders))[0][polyhedron]
-    if not task.beliefs or not genetic.inner_generations:
+    if not task.surrogates or not genetic.inner_generations:
         spread = genetic.mutation * (1 - genetic.shrink * task.progress)
         genetic = genetic.model_copy(update={"mutation": spread})
         success = SuccessPredictor(space_of(task.problem), task.success)
@@ -41,38 +41,42 @@ def evolve(task: EvolveTask, rng: Rng) -> Population:
     place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
     order = home.argsort(kind="stable")
     start = order[np.searchsorted(home[order], polyhedron) + place % np.bincount(home)[polyhedron]]
-    judge = Judge(task.problem, task.beliefs, task.success)
-    climbers = _climb(space, judge, region, founders[start], polyhedron, genetic, taken, rng)
-    offspring = Crowd.join([climbers, founders])
+    acquisition = Acquisition(task.problem, task.surrogates, task.success)
+    climbers = _climb(space, acquisition, region, founders[start], polyhedron, genetic, taken, rng)
+    offspring = Population.join([climbers, founders])
     return offspring[fresh(space, offspring.points, taken)].message()
 
 
 def _climb(
     space: Space,
-    judge: Judge,
+    acquisition: Acquisition,
     region: Region,
-    crowd: Crowd,
+    population: Population,
     polyhedron: Ints,
     genetic: GeneticSettings,
     taken: Keys,
     rng: Rng,
-) -> Crowd:
+) -> Population:
     """A child competes only with its mother, so the population keeps many peaks.
 
     Each place also has its own taste for uncertainty, from little to much, and with several
     goals its own part of the front.
     """
-    everyone, boldness = np.arange(len(crowd)), log_uniform(BOLDNESS, (len(crowd),), rng)
+    everyone, boldness = np.arange(len(population)), log_uniform(BOLDNESS, (len(population),), rng)
 
-    rays = everyone % len(judge.goals.rays)
+    rays = everyone % len(acquisition.goals.rays)
 
     def appeal(points: Floats) -> Floats:
-        promise = judge.promise(points, boldness)[everyone, rays]
+        promise = acquisition.promise(points, boldness)[everyone, rays]
         return np.where(np.isin(keys(space, points), taken), -np.inf, promise)
 
-    points, parents, scores = crowd.points.copy(), crowd.parents.copy(), appeal(crowd.points)
+    points, parents, scores = (
+        population.points.copy(),
+        population.parents.copy(),
+        appeal(population.points),
+    )
     # A front leaves each of its parts few climbers, so they get longer.
-    generations = genetic.inner_generations * (1 if len(judge.goals.aims) == 1 else 4)
+    generations = genetic.inner_generations * (1 if len(acquisition.goals.aims) == 1 else 4)
     for _ in range(generations if region.free.any() else 0):
         fathers = mates(polyhedron, rng)
         crossed = (rng.random(len(points)) < genetic.crossover / 2) & (scores[fathers] > scores)
@@ -84,11 +88,11 @@ def _climb(
         children, good = snap(space, region, slide(space, region, points, targets), repairs=2)
         trial = appeal(children)
         won = good & (trial > scores)
-        lines = Crowd(points, scores, parents).children(
+        lines = Population(points, scores, parents).children(
             children, everyone, np.where(crossed, fathers, everyone)
         )
         points[won], parents[won], scores[won] = children[won], lines.parents[won], trial[won]
-    return Crowd(points, np.zeros(len(points)), parents)
+    return Population(points, np.zeros(len(points)), parents)
 
 
 def _breed(
@@ -96,12 +100,12 @@ def _breed(
     region: Region,
     genetic: GeneticSettings,
     success: SuccessPredictor,
-    founders: Crowd,
+    founders: Population,
     home: Ints,
     polyhedron: Ints,
     taken: Keys,
     rng: Rng,
-) -> Crowd:
+) -> Population:
     """One generation from the measured parents.
 
     A child that is not new, or too likely to fail, is bred again. A polyhedron with no parents is
@@ -130,4 +134,4 @@ def _breed(
         taken, slots = np.r_[taken, keys(space, children[new])], np.delete(slots, new)
         if not len(slots):
             break
-    return Crowd.join(brood)
+    return Population.join(brood)

@@ -4,18 +4,18 @@ import numpy as np
 
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask
-from evohedra_worker.acquisition import Judge
+from evohedra_worker.acquisition.evolution_control import by_mix
+from evohedra_worker.acquisition.improvement import Acquisition
+from evohedra_worker.acquisition.space_filling import away_from_failures, spread_out
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, pack, unpack
-from evohedra_worker.design import away_from_failures, spread_out
-from evohedra_worker.models.features import features
-from evohedra_worker.picking import by_mix
-from evohedra_worker.population import Crowd
+from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import fresh, keys
 from evohedra_worker.space.sampling import unused
 from evohedra_worker.space.sharing import narrowed, shared_values
 from evohedra_worker.space.validator import allowed
-from evohedra_worker.success import SuccessPredictor
+from evohedra_worker.surrogate.features import features
+from evohedra_worker.surrogate.success import SuccessPredictor
 
 
 def select(task: SelectTask, rng: Rng) -> Batch:
@@ -28,25 +28,29 @@ def select(task: SelectTask, rng: Rng) -> Batch:
             first = spread_out(whole, 1, taken, rng)
         shared = shared_values(whole, first)
     space = narrowed(task.problem, shared)
-    offspring = Crowd.join(
-        [Crowd.orphans(np.empty((0, space.size))), *map(Crowd.of, task.offspring)]
+    offspring = Population.join(
+        [Population.orphans(np.empty((0, space.size))), *map(Population.of, task.offspring)]
     )
     offspring = offspring[fresh(space, offspring.points, taken)]
-    offspring = Crowd.join([offspring, Crowd.orphans(_second_tries(task, space, success))])
-    judge = Judge(task.problem, task.beliefs, task.success) if task.beliefs else None
-    chosen = offspring[_pick(task, judge, success, offspring, rng)]
+    offspring = Population.join(
+        [offspring, Population.orphans(_second_tries(task, space, success))]
+    )
+    acquisition = (
+        Acquisition(task.problem, task.surrogates, task.success) if task.surrogates else None
+    )
+    chosen = offspring[_pick(task, acquisition, success, offspring, rng)]
 
     if missing := task.count - len(chosen):
         used = np.r_[taken, keys(space, chosen.points)]
         extra = _fill(task, space, success, missing, used, rng)
-        chosen = Crowd.join([chosen, Crowd.orphans(extra)])
+        chosen = Population.join([chosen, Population.orphans(extra)])
     if not allowed(space, chosen.points).all():
         raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
 
     exhausted = len(chosen) < task.count
     if exhausted and shared:  # Other shared values may still have points.
         exhausted = not len(unused(whole, 1, np.r_[taken, keys(space, chosen.points)], rng))
-    forecasts = pack(judge.surrogate.forecast(chosen.points)) if judge else None
+    forecasts = pack(acquisition.surrogate.forecast(chosen.points)) if acquisition else None
     return Batch(chosen=chosen.message(), forecasts=forecasts, exhausted=exhausted)
 
 
@@ -73,16 +77,20 @@ def _fill(
 
 
 def _pick(
-    task: SelectTask, judge: Judge | None, success: SuccessPredictor, offspring: Crowd, rng: Rng
+    task: SelectTask,
+    acquisition: Acquisition | None,
+    success: SuccessPredictor,
+    offspring: Population,
+    rng: Rng,
 ) -> Ints:
     control, points = task.problem.search.method.control, offspring.points
-    if not judge or len(offspring) <= task.count:
+    if not acquisition or len(offspring) <= task.count:
         return rng.permutation(len(offspring))[: task.count]
     if not control.mix:
-        return judge.batch(points, unpack(task.pending), task.count, rng)
+        return acquisition.batch(points, unpack(task.pending), task.count, rng)
     rows = success.shortlist(points, task.count, rng)
     points = points[rows]
-    merit = judge.goals.standing(judge.surrogate.forecast(points)[0])
-    doubt = judge.surrogate.predict(points)[1][:, judge.goals.aims].sum(1)
-    x = features(judge.surrogate.space, points)
+    merit = acquisition.goals.standing(acquisition.surrogate.forecast(points)[0])
+    doubt = acquisition.surrogate.predict(points)[1][:, acquisition.goals.aims].sum(1)
+    x = features(acquisition.surrogate.space, points)
     return rows[by_mix(control, x, merit, doubt, task.count, rng)]

@@ -5,15 +5,15 @@ import numpy as np
 from evohedra_schemas.families import AnyFamily, GaussianProcess
 from evohedra_schemas.messages import ClusterModel, Trained, TrainTask
 from evohedra_schemas.search import ModelSettings
+from evohedra_worker.acquisition.utility import Goals
 from evohedra_worker.arrays import Floats, Ints, Rng, descending, distinct_rows, pack, unpack
-from evohedra_worker.goals import Goals
-from evohedra_worker.models import features
-from evohedra_worker.models.base import Table
+from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.choice import Trial, affordable, attempt, split, winner
-from evohedra_worker.routing import marks
-from evohedra_worker.screening import Screen
+from evohedra_worker.models.screening import Screen
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import encode
+from evohedra_worker.surrogate import features
+from evohedra_worker.surrogate.routing import marks
 
 
 def train(task: TrainTask, rng: Rng) -> Trained:
@@ -37,11 +37,11 @@ def train(task: TrainTask, rng: Rng) -> Trained:
             notes.append(f"nothing is known of {task.problem.objectives[index].name} yet")
             rows, values = np.arange(1), np.zeros(1)
         used = ~space.choice | settings.discrete_inputs | space.choice.all()
-        table = features.table(space, points[rows], values[rows], used)
+        table = features.training_set(space, points[rows], values[rows], used)
         if settings.screen is not None and (
             kept := Screen(table, False, rng).select(settings.screen, rng, 20).columns
         ):
-            table = features.table(
+            table = features.training_set(
                 space, points[rows], values[rows], np.isin(np.arange(space.size), kept)
             )
             notes.append(f"screening chose the inputs {', '.join(space.names[j] for j in kept)}")
@@ -53,7 +53,7 @@ def train(task: TrainTask, rng: Rng) -> Trained:
 
     first, base = distinct_rows(signatures)
     model = ClusterModel(
-        fitted=tuple(trial.predictor.message() for trial in chosen),
+        fitted=tuple(trial.fitted_model.message() for trial in chosen),
         error=chosen[0].score.mse,
         columns=task.columns,
         signatures=pack(signatures[first]),
@@ -63,7 +63,11 @@ def train(task: TrainTask, rng: Rng) -> Trained:
 
 
 def _compete(
-    table: Table, settings: ModelSettings, pinned: AnyFamily | None, notes: list[str], rng: Rng
+    table: TrainingSet,
+    settings: ModelSettings,
+    pinned: AnyFamily | None,
+    notes: list[str],
+    rng: Rng,
 ) -> tuple[Trial, list[Trial]]:
     architectures, left_out = affordable(settings.candidates, table, settings.folds)
     notes += left_out

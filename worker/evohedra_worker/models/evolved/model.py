@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_schemas.families import Evolved, EvolvedRnn
 from evohedra_worker.arrays import Bools, Floats, Rng
-from evohedra_worker.models.base import Input, State, Table
+from evohedra_worker.models.base import Input, State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 from evohedra_worker.models.evolved.drawing import svg
 from evohedra_worker.models.evolved.network import Network, sequences
@@ -14,7 +14,7 @@ from evohedra_worker.models.evolved.weights import Trainer
 
 class EvolvedNetwork(Ensemble[Evolved]):
     @classmethod
-    def learn(cls, architecture: Evolved, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Evolved, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         recurrent = isinstance(architecture, EvolvedRnn)
         state: State = {"rows": rows.astype(float)} | ({"x": x} if recurrent else {})

@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_schemas.families import Fuzzy
 from evohedra_worker.arrays import Bools, Floats, Rng, descending
-from evohedra_worker.models.base import Input, State, Table
+from evohedra_worker.models.base import Input, State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 from evohedra_worker.models.fuzzy import reading, refinement
 from evohedra_worker.models.fuzzy import rules as fuzzy
@@ -20,7 +20,7 @@ class RuleSystem(Ensemble[Fuzzy]):
     """The state holds each member's rules and weights after every stage."""
 
     @classmethod
-    def learn(cls, architecture: Fuzzy, table: Table, rows: Bools, rng: Rng) -> State:
+    def learn(cls, architecture: Fuzzy, table: TrainingSet, rows: Bools, rng: Rng) -> State:
         x, y = table.x, table.y
         low, span = y.min(), np.ptp(y) or 1.0
         state = {

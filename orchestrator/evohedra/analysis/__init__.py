@@ -1,0 +1,1 @@
+"""What a user asks of a campaign: its status, predictions, models and findings."""

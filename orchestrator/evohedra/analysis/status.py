@@ -1,0 +1,192 @@
+"""Where a campaign stands."""
+
+from collections.abc import Iterator, Sequence
+
+from evohedra.engine import estimates
+from evohedra.jobs import outages
+from evohedra.jobs.leases import shown
+from evohedra.jobs.transitions import OPEN
+from evohedra.runners.base import Runner
+from evohedra.state.database import Database
+from evohedra.state.ranking import Ranking, is_acceptable, rank
+from evohedra.state.repository import Repository
+from evohedra_schemas import wording
+from evohedra_schemas.exchange import JobView, Status
+from evohedra_schemas.http import Summary
+from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement, ModelRecord
+from evohedra_schemas.search import MAX_BATCH
+from evohedra_schemas.wording import plural
+
+MAX_NAMED = 10
+
+
+def summaries(database: Database) -> list[Summary]:
+    records = (database.repository(name).campaign() for name in database.names())
+    return [Summary(name=r.id, state=r.state, generation=r.generation) for r in records]
+
+
+def unresolved(repository: Repository) -> list[JobView]:
+    return [
+        JobView(
+            **dict(shown(job)),
+            holder=job.hold.holder if job.hold else "a plate" if job.asked else None,
+            expires=job.hold and job.hold.expires,
+            error=job.error,
+        )
+        for job in repository.find(Job, states=(*OPEN, "failed"))
+    ]
+
+
+def status(repository: Repository, runner: Runner, ranking: Ranking | None = None) -> Status:
+    """`ranking` spares a caller who has ranked the results a second ranking."""
+    workers = runner.workers()
+    campaign, results = repository.campaign(), repository.results()
+    jobs = repository.tally(Job)
+    ranking = ranking or rank(repository, campaign)
+    estimate = estimates.stored(repository)
+    conflicts = _open_conflicts(repository)
+    upcoming = repository.generation(campaign.generation + 1)
+    return Status(
+        name=campaign.id,
+        state=campaign.state,
+        reason=campaign.reason,
+        objectives=campaign.problem.objectives,
+        generation=campaign.generation,
+        stage=upcoming.state if upcoming else None,
+        version=len(campaign.problems),
+        evaluated=sum(not (one.imported or one.unmakeable) for one in results),
+        imported=sum(one.imported for one in results),
+        unmakeable=sum(one.unmakeable and not one.imported for one in results),
+        failed=jobs.get("failed", 0),
+        pending=sum(jobs.get(state, 0) for state in OPEN),
+        overdue=jobs.get("overdue", 0),
+        conflicts=conflicts,
+        workers=None
+        if workers is None
+        else len({name for names in workers.values() for name in names}),
+        budget=campaign.problem.search.budget,
+        best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
+        front=len(ranking.front),
+        needs=(
+            *_needs(repository, campaign, jobs, conflicts, workers, runner.outage),
+            *_evaluator_needs(repository, campaign, jobs),
+            *map(str, ranking.suspects[:MAX_NAMED]),
+            *_missing_values(campaign, results),
+        ),
+        notes=(
+            *_target_notes(campaign, ranking, estimate),
+            *_better_but_ruled_out(campaign, ranking),
+            *_model_notes(repository, campaign.generation),
+        ),
+    )
+
+
+def _open_conflicts(repository: Repository) -> int:
+    """A contradiction is settled once the job's result is confirmed, corrected or excluded."""
+    told = [one for one in repository.measurements().values() if one.state == "conflict"]
+    trials = repository.trials() if told else {}
+    return sum(
+        trials[one.trial].revision == 1 or one.received >= trials[one.trial].received
+        for one in told
+    )
+
+
+def _needs(
+    repository: Repository,
+    campaign: CampaignRecord,
+    jobs: dict[str, int],
+    conflicts: int,
+    workers: dict[str, list[str]] | None,
+    outage: str,
+) -> Iterator[str]:
+    if campaign.state == "failed":
+        yield f"It has failed in {campaign.reason} Resume it to try again."
+    if overdue := jobs.get("overdue"):
+        yield (
+            f"Overdue, waiting for a person: {plural(overdue, 'job')}. Tell, retry or reject them."
+        )
+    changed = repository.find(Job, states=OPEN) if len(campaign.problems) > 1 else []
+    if flagged := sum(job.flag is not None for job in changed):
+        yield f"Handed out and no longer allowed: {plural(flagged, 'job')}. Tell or reject them."
+    if conflicts:
+        yield (
+            f"Contradicted and kept on record: {plural(conflicts, 'result')}. "
+            "`evohedra revisions` shows a job's. Confirm or correct the stored result."
+        )
+    if workers == {}:
+        yield outage
+    elif workers and (idle := [queue for queue, names in workers.items() if not names]):
+        yield (
+            f"There is no worker running for {' or '.join(idle)} tasks. "
+            "Start one with `evohedra worker`."
+        )
+
+
+def _evaluator_needs(
+    repository: Repository, campaign: CampaignRecord, jobs: dict[str, int]
+) -> Iterator[str]:
+    if jobs.get("failed", 0) >= outages.FAILURES_IN_A_ROW and not jobs.get("done"):
+        yield "No job has worked yet. If the evaluator was at fault, mend it and retry the jobs."
+    queued = repository.find(Job, states=["queued"], limit=MAX_BATCH)
+    if control := next((job for job in queued if job.purpose == "control" and job.error), None):
+        yield (
+            f"The evaluator seems to be down: it fails also where it once worked ({control.error})."
+            " The jobs that failed meanwhile are queued again."
+        )
+
+
+def _missing_values(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[str]:
+    wanted = [{one.name for one in problem.objectives} for problem in campaign.problems]
+    own = [result for result in results if result.values and not result.imported]
+    for name in (objective.name for objective in campaign.problem.objectives):
+        if ids := [
+            result.trial
+            for result in own
+            if name not in result.values and name in wanted[result.problem_version - 1]
+        ]:
+            listed = ", ".join(ids[:MAX_NAMED]) + ", ..." * (len(ids) > MAX_NAMED)
+            yield f"{name} is missing for {plural(len(ids), 'job')}: {listed}. Tell it when known."
+
+
+def _target_notes(
+    campaign: CampaignRecord, ranking: Ranking, estimate: Estimate | None
+) -> Iterator[str]:
+    if estimate and estimate.error:
+        yield f"noise could not be allowed for. {estimate.error}"
+    on_target = estimates.on_target(campaign.problem, ranking)
+    if on_target and estimate and not estimate.reached:
+        yield (
+            f"{on_target[0][0].trial} meets the target as measured, but that may be noise. "
+            "The target is reached once the model or replicates agree, or you confirm that result."
+        )
+
+
+def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
+    """The result that would be best but for a rule, or but for a limit that has changed."""
+    problem, goal = campaign.problem, campaign.problem.goals[0]
+    found = []
+    for result in ranking.believed:
+        if goal.name not in result.values:
+            continue
+        if is_acceptable(problem, result.values):
+            rule = ranking.ruled_out.get(result.trial)
+        else:
+            then = campaign.problems[result.problem_version - 1]
+            rule = "a new limit" if is_acceptable(then, result.values) else None
+        if rule:
+            found.append((goal.sign * result.values[goal.name], result, rule))
+    if found:
+        merit, result, rule = max(found, key=lambda entry: entry[0])
+        if not ranking.front or merit > goal.sign * ranking.front[0].values[goal.name]:
+            yield (
+                f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
+                f"out: it breaks {rule}. It still teaches the models."
+            )
+
+
+def _model_notes(repository: Repository, number: int) -> list[str]:
+    generation = repository.generation(number)
+    records = repository.get(ModelRecord, generation.models if generation else ())
+    return list(
+        dict.fromkeys(note for record in records.values() for note in record.trained.notes)
+    )[:5]

@@ -1,0 +1,76 @@
+"""The replicates that a campaign asks for by itself, to learn whether a result is true."""
+
+from evohedra.engine import estimates
+from evohedra.jobs import plate_layout, replicates, transitions
+from evohedra.jobs.transitions import OPEN
+from evohedra.state import suspects, versions
+from evohedra.state.ranking import is_acceptable
+from evohedra.state.repository import Repository
+from evohedra_schemas.records import CampaignRecord, Individual, Job, Measurement
+
+
+def queue(repository: Repository, leased_only: bool = False) -> bool:
+    """Puts the replicates that are due on the next plate, and says whether there were any.
+
+    A result that would end the campaign is replicated however it came in. Another suspect result
+    is replicated only for an evaluator: a person can look at it before anything is spent.
+    """
+    campaign = repository.campaign()
+    if campaign.state != "running" or not (due := _due(repository, campaign, leased_only)):
+        return False
+    from evohedra.state.rules import (
+        broken_rules,  # Commands that compute nothing start without numpy.
+    )
+
+    problem = campaign.problem
+    plate = campaign.generation + 1
+    budget = problem.search.budget
+    room = budget - transitions.spent(repository.tally(Job)) if budget else len(due)
+    neighbours = [job for job in repository.find(Job, states=OPEN) if job.plate == plate]
+    individuals = repository.get(Individual, {result.individual for result in due})
+    queued: list[Job] = []
+    for result in due[: max(room, 0)]:
+        individual = individuals.get(result.individual) or replicates.individual_of(result)
+        point = versions.restated(problem, individual.point)
+        shared = plate_layout.shared_values(problem, [*neighbours, *queued])
+        if broken_rules(campaign, [individual.point])[0] or point | shared != point:
+            continue
+        repository.insert([individual])
+        # The id follows from the results so far, so each replicate is asked for only once.
+        count = sum(one.individual == individual.id for one in repository.trials().values())
+        job = Job(
+            campaign=repository.name,
+            id=replicates.replicate_id(repository.name, individual.id, count + 1),
+            generation=campaign.generation,
+            individual=individual.id,
+            point=point,
+            plate=plate,
+            slot=plate_layout.free_slots(repository, plate, 1)[0],
+            purpose="confirmation",
+        )
+        queued += repository.insert([job])
+    return bool(queued)
+
+
+def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) -> list[Measurement]:
+    problem, results = campaign.problem, repository.results()
+    goal, target = problem.goals[0], problem.search.target
+    estimate = estimates.stored(repository) if target is not None else None
+    if estimate and estimate.reached and estimate.measurements == len(repository.measurements()):
+        return []
+    doubted = [
+        suspect.result
+        for suspect in suspects.find(repository, problem, results)
+        if suspect.favourable and not suspect.replicates
+    ]
+    lucky = [one for one in results if estimate and one.trial == estimate.to_replicate]
+    decisive = [
+        result
+        for result in lucky + doubted
+        if target is not None
+        and is_acceptable(problem, result.values)
+        and goal.reaches(result.values[goal.name], target)
+    ]
+    jobs = repository.get(Job, [result.trial for result in lucky + doubted])
+    leased = [one for one in lucky + doubted if one.trial in jobs and jobs[one.trial].hold]
+    return leased if leased_only else list({one.trial: one for one in decisive + leased}.values())

@@ -1,0 +1,144 @@
+"""Reads a campaign's snapshot, asks the plan for a step, and applies it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evohedra.engine import confirmations, estimates, evolution_control
+from evohedra.engine.plan import Begin, CheckTarget, Continue, Queue, Review, Snapshot, Write, plan
+from evohedra.engine.snapshots import snapshot
+from evohedra.jobs import plate_layout
+from evohedra.jobs.transitions import OPEN
+from evohedra.runners.base import Abandoned, Runner, Wanted
+from evohedra.state.ranking import rank
+from evohedra.state.repository import Repository, now
+from evohedra_schemas.errors import ConflictError, TaskError
+from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
+
+if TYPE_CHECKING:
+    from evohedra.engine.inputs import GenerationInputs
+
+MAX_FAILED = 1000
+"""A generation learns from this many of the latest failed jobs."""
+
+
+def tidy(repository: Repository) -> None:
+    """Applies the steps that need no generation to be computed."""
+    while isinstance(
+        step := plan(snapshot(repository), now()), Write | Queue | Review | CheckTarget
+    ):
+        _apply(repository, step)
+
+
+def advance(repository: Repository, runner: Runner, wanted: Wanted = lambda: True) -> int:
+    """Applies steps until the campaign has to wait for results, and says how many."""
+    inputs, steps = None, 0
+    while wanted() and (step := plan(state := snapshot(repository), now())):
+        steps += 1
+        match step:
+            case Begin():
+                # Replicates that are due take their places on the plate first.
+                if step.replacing or not confirmations.queue(repository):
+                    repository.insert([_freeze(repository, state, step)])
+            case Continue(generation):
+                inputs = _compute(repository, runner, wanted, state.campaign, generation, inputs)
+            case _:
+                _apply(repository, step)
+    return steps
+
+
+def fail(repository: Repository, reason: str) -> None:
+    repository.amend(
+        lambda now: {"state": "failed", "reason": reason} if now.state == "running" else {}
+    )
+
+
+def require_active(campaign: CampaignRecord) -> None:
+    if campaign.state == "failed":
+        raise TaskError(f"{campaign.id} has failed in {campaign.reason}\nResume it to try again.")
+    if campaign.state in ("paused", "cancelled"):
+        advice = " Resume it first." if campaign.state == "paused" else ""
+        if campaign.reason == "outage":
+            advice = " Its evaluator fails also where it once worked. Mend that, and resume it."
+        raise ConflictError(f"{campaign.id} is {campaign.state}.{advice}")
+
+
+def _apply(repository: Repository, step: Write | Queue | Review | CheckTarget) -> None:
+    match step:
+        case Write():
+            records: Sequence[Record] = step.records
+            repository.replace(records)
+        case Queue(job):
+            repository.insert([job])
+        case Review(campaign):
+            from evohedra.jobs.review import review
+
+            review(repository, campaign)
+        case CheckTarget(campaign):
+            estimates.refresh(repository, campaign, rank(repository, campaign))
+            confirmations.queue(repository, leased_only=True)
+
+
+def crashed_jobs(repository: Repository) -> tuple[str, ...]:
+    """The ids of the latest failed jobs whose error may have to do with their point."""
+    failed = repository.find(Job, states=["failed"])
+    return tuple(job.id for job in failed if not job.instrument_fault)[-MAX_FAILED:]
+
+
+def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
+    """Step 1 of a generation."""
+    number = state.campaign.generation + 1
+    pending = repository.find(Job, states=OPEN)
+    problem, plate = state.campaign.problem, state.emitted[-1].plate if step.replacing else number
+    neighbours = [job for job in pending if job.plate == plate and not job.flag]
+    shares_plate = step.replacing or any(job.plate == plate for job in pending)
+    withdrawn = repository.find(Job, states=["withdrawn"])
+    known = {id for generation in state.emitted for id in generation.learned}
+    return Generation(
+        campaign=repository.name,
+        id=str(number),
+        generation=number,
+        state="cluster",
+        problem_version=len(state.campaign.problems),
+        size=step.size,
+        cancelled=state.jobs.get("cancelled", 0),
+        withdrawn=tuple(job.id for job in withdrawn),
+        amendments=state.amendments,
+        plate=plate,
+        slots=tuple(plate_layout.free_slots(repository, plate, step.size)) if shares_plate else (),
+        shared=plate_layout.shared_values(problem, neighbours),
+        model_only=not step.replacing
+        and evolution_control.next_is_model_only(repository, problem, state.emitted),
+        learned=tuple(id for id in repository.ids(Measurement) if id not in known),
+        pending=tuple(job.id for job in pending),
+        failed=crashed_jobs(repository),
+        started=now(),
+    )
+
+
+def _compute(
+    repository: Repository,
+    runner: Runner,
+    wanted: Wanted,
+    campaign: CampaignRecord,
+    generation: Generation,
+    inputs: "GenerationInputs | None",
+) -> "GenerationInputs":
+    # Imported here so that commands that compute nothing start without numpy.
+    from evohedra.engine.generation import Stages
+    from evohedra.engine.inputs import GenerationInputs
+
+    def still_wanted() -> bool:
+        tidy(repository)  # Leases go on expiring while workers are awaited.
+        latest = repository.generation(generation.generation)
+        due = latest is not None and latest.version == generation.version
+        return wanted() and due and repository.campaign().state == "running"
+
+    if not inputs or inputs.number != generation.generation:
+        inputs = GenerationInputs(repository, campaign, generation)
+    try:
+        Stages(inputs, runner, still_wanted).run(generation)
+    except Abandoned:
+        pass  # The next plan sees whatever made the stage pointless.
+    except TaskError as error:
+        fail(repository, f"generation {generation.id}, {generation.state}: {error}")
+    return inputs

@@ -1,0 +1,141 @@
+"""What the best results are truly worth, and so whether a target is reached or was luck."""
+
+import math
+from collections.abc import Sequence
+
+from evohedra.runners.local import LocalRunner
+from evohedra.state import versions
+from evohedra.state.ranking import Ranking, Replicates, means
+from evohedra.state.repository import Repository
+from evohedra_schemas.errors import TaskError
+from evohedra_schemas.exchange import Result
+from evohedra_schemas.messages import EstimateTask, TrueValues
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import CampaignRecord, Estimate, Job
+
+MIN_RESULTS = 12
+"""With fewer, only a replicate can show noise. On plates that would cost a whole further round."""
+MAX_DOUBT = 0.1
+"""The greatest chance of being luck at which a result counts as reaching the target."""
+MAX_DOUBT_IN_KNOWN_NOISE = 0.2
+"""The same once replicates have measured the noise, so that the chance is itself more certain."""
+HOPELESS = 0.9
+"""Past this chance of being luck, a result is not worth a replicate."""
+MAX_REPLICATES = 4
+MAX_POINTS = 50
+"""The most points on target that are looked at."""
+
+
+def stored(repository: Repository) -> Estimate | None:
+    return repository.one(Estimate, "latest")
+
+
+def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
+    """The points whose measured mean meets the target, best first."""
+    goal, target = problem.goals[0], problem.search.target
+    return [
+        group
+        for group in ranking.groups[:MAX_POINTS]
+        if target is not None and goal.reaches(means(group)[goal.name], target)
+    ]
+
+
+def ids(groups: Sequence[Replicates]) -> tuple[str, ...]:
+    return tuple(result.id for group in groups for result in group)
+
+
+def beside(repository: Repository, best: Result, estimate: Estimate | None) -> Result:
+    """The best result with its estimate, if that is of it and knows every result."""
+    if estimate and (estimate.best, estimate.measurements) == (
+        best.id,
+        len(repository.measurements()),
+    ):
+        return best.model_copy(update={"estimate": estimate.predicted})
+    return best
+
+
+def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) -> Estimate | None:
+    """The estimate for the results as they are now. None while there is no best result."""
+    last = stored(repository)
+    if not ranking.groups:
+        return None
+    candidates = on_target(campaign.problem, ranking)
+    new = Estimate(
+        campaign=repository.name,
+        id="latest",
+        version=last.version if last else 0,
+        measurements=len(repository.measurements()),
+        problem_version=len(campaign.problems),
+        best=ranking.front[0].id,
+        on_target=ids(candidates),
+        reached=bool(candidates),
+    )
+    basis = {"measurements", "problem_version", "best", "on_target"}
+    if last and last.model_dump(include=basis) == new.model_dump(include=basis):
+        return last
+    try:
+        new = _allowing_for_noise(repository, new, campaign, ranking, candidates)
+    except TaskError as error:  # The measured values then stand, and the status says why.
+        new = new.model_copy(update={"error": str(error)})
+    if last:
+        repository.replace([new])
+    else:
+        repository.insert([new])
+    return new
+
+
+def _allowing_for_noise(
+    repository: Repository,
+    estimate: Estimate,
+    campaign: CampaignRecord,
+    ranking: Ranking,
+    candidates: list[Replicates],
+) -> Estimate:
+    name = campaign.problem.goals[0].name
+    replicated = [group for group in ranking.groups if len(group) > 1]
+    noise_is_seen = not all(_is_repeatable(group, name) for group in replicated)
+    jobs = repository.get(Job, [group[0].trial for group in candidates])
+    has_evaluator = any(job.hold for job in jobs.values())
+    is_too_early = len(ranking.believed) < MIN_RESULTS and not has_evaluator
+    if not noise_is_seen and (replicated or is_too_early):
+        return estimate
+
+    groups = candidates or ranking.groups[:1]
+    found = _true_values(campaign, ranking, groups)
+    changes: dict[str, object] = {"predicted": {name: found.first} if found.is_noisy else {}}
+    if candidates and not any(result.confirmed for group in groups for result in group):
+        doubt, group = min(zip(found.doubts, groups, strict=True), key=lambda pair: pair[0])
+        reached = doubt <= (MAX_DOUBT_IN_KNOWN_NOISE if noise_is_seen else MAX_DOUBT)
+        changes["reached"] = reached
+        # Until replicates have shown noise, it may be a rough but repeatable result.
+        if not reached and len(group) < MAX_REPLICATES:
+            changes["to_replicate"] = None if noise_is_seen and doubt > HOPELESS else group[0].trial
+    return estimate.model_copy(update=changes)
+
+
+def _is_repeatable(group: Replicates, name: str) -> bool:
+    values = [result.values[name] for result in group if name in result.values]
+    return math.isclose(min(values), max(values))
+
+
+def _true_values(
+    campaign: CampaignRecord, ranking: Ranking, groups: Sequence[Replicates]
+) -> TrueValues:
+    # Imported here so that commands that compute nothing start without numpy.
+    import numpy as np
+
+    from evohedra_worker import encode, pack, space_of
+
+    name = campaign.problem.goals[0].name
+    results = [result for result in ranking.believed if name in result.values]
+    problem = versions.widened(campaign.problems, results)
+    space = space_of(problem)
+    task = EstimateTask(
+        problem=problem,
+        generation=0,
+        points=pack(encode(space, [result.point for result in results])),
+        values=pack(np.array([result.values[name] for result in results])),
+        asked=pack(encode(space, [group[0].point for group in groups])),
+    )
+    # It takes a moment, and `tell` must not wait for a worker to learn that a campaign is over.
+    return LocalRunner().run([task])[0]

@@ -1,0 +1,253 @@
+"""What a campaign should do next. Pure: the driver reads the snapshot and applies the step."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from evohedra.engine.evolution_control import run_on_model
+from evohedra.jobs import outages, transitions
+from evohedra.jobs.transitions import OPEN, after, queued_again
+from evohedra_schemas.exchange import Result
+from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Job
+
+GRACE = timedelta(seconds=15)
+"""How long evaluators get to renew the leases that ran out while the server was away."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    campaign: CampaignRecord
+    emitted: list[Generation]
+    upcoming: Generation | None
+    jobs: Mapping[str, int]
+    """How many jobs are in each state."""
+    measurements: int
+    amendments: int
+    """How many of the measurements are imported rows and revisions."""
+    leased: list[Job]
+    recent: list[Job]
+    """The latest jobs in the order in which they went out. Only looked up once one has failed."""
+    control: Job | None
+    """The control job that would tell an outage from a bad region, if one is called for."""
+    stale: list[Job]
+    """Jobs that nobody has seen, and that were chosen before an import or a correction."""
+    ahead: list[Job]
+    """The open jobs, if they all wait for the next plate."""
+    answered: list[Job]
+    """Jobs that have a result and do not know it yet."""
+    waiting: int
+    """Open jobs of the last plate. Only counted if a quorum or a deadline needs it."""
+    reachable_since: datetime | None
+    front: list[Result]
+    """The best results. Only looked up if a target or patience needs it."""
+    on_target: tuple[str, ...]
+    """The results of the points whose measured mean meets the target."""
+    estimate: Estimate | None
+
+    @property
+    def open(self) -> int:
+        return sum(self.jobs.get(state, 0) for state in OPEN)
+
+    @property
+    def spent(self) -> int:
+        return transitions.spent(self.jobs)
+
+    @property
+    def withdrawn(self) -> int:
+        """How many jobs have been withdrawn since the last generation began."""
+        if not self.emitted:
+            return 0
+        return max(self.jobs.get("withdrawn", 0) - len(self.emitted[-1].withdrawn), 0)
+
+
+@dataclass(frozen=True)
+class Write:
+    records: list[Job] | list[CampaignRecord]
+
+
+@dataclass(frozen=True)
+class Begin:
+    size: int
+    replacing: bool = False
+
+
+@dataclass(frozen=True)
+class Review:
+    campaign: CampaignRecord
+
+
+@dataclass(frozen=True)
+class Continue:
+    generation: Generation
+
+
+@dataclass(frozen=True)
+class Queue:
+    job: Job
+
+
+@dataclass(frozen=True)
+class CheckTarget:
+    campaign: CampaignRecord
+
+
+Step = Write | Queue | Review | CheckTarget | Begin | Continue
+Rule = Callable[[Snapshot, datetime], Step | None]
+
+
+def plan(snapshot: Snapshot, now: datetime) -> Step | None:
+    rules: tuple[Rule, ...] = (
+        _settle,
+        _expire,
+        _review,
+        _undo_outage,
+        _check_evaluator,
+        _withdraw_stale,
+        _check_target,
+        _finish_or_reopen,
+        _continue,
+        _begin,
+    )
+    return next(filter(None, (rule(snapshot, now) for rule in rules)), None)
+
+
+def _settle(snapshot: Snapshot, now: datetime) -> Step | None:
+    """A result is stored before its job is closed, and a crash can come between the two."""
+    done = [new for job in snapshot.answered if (new := after(job, "measure", error=None))]
+    return Write(done) if done else None
+
+
+def _expire(snapshot: Snapshot, now: datetime) -> Step | None:
+    def due(expires: datetime) -> bool:
+        back = snapshot.reachable_since
+        return now >= (back + GRACE if back and expires < back else expires)
+
+    expired = [
+        new
+        for job in snapshot.leased
+        if job.hold and due(job.hold.expires) and (new := after(job, job.hold.on_expiry))
+    ]
+    return Write(expired) if expired else None
+
+
+def _review(snapshot: Snapshot, now: datetime) -> Step | None:
+    campaign = snapshot.campaign
+    return Review(campaign) if campaign.reviewed != len(campaign.problems) else None
+
+
+def _undo_outage(snapshot: Snapshot, now: datetime) -> Step | None:
+    campaign, lost = snapshot.campaign, outages.lost_to_outage(snapshot.recent)
+    if not lost:
+        return None
+    control = next(job for job in lost if job.purpose == "control")
+    if campaign.state == "running" and control.failures % outages.MAX_CONTROL_FAILURES == 0:
+        return Write([campaign.model_copy(update={"state": "paused", "reason": "outage"})])
+    # The control goes last: while it is still failed, a crash in between is made up for.
+    lost.sort(key=lambda job: job.purpose == "control")
+    return Write([new for job in lost if (new := queued_again(job))])
+
+
+def _check_evaluator(snapshot: Snapshot, now: datetime) -> Step | None:
+    running = snapshot.campaign.state == "running"
+    return Queue(snapshot.control) if running and snapshot.control else None
+
+
+def _withdraw_stale(snapshot: Snapshot, now: datetime) -> Step | None:
+    withdrawn = [new for job in snapshot.stale if (new := after(job, "withdraw"))]
+    return Write(withdrawn) if withdrawn else None
+
+
+def _check_target(snapshot: Snapshot, now: datetime) -> Step | None:
+    """A measured value that meets the target may be luck."""
+    campaign, estimate = snapshot.campaign, snapshot.estimate
+    if not snapshot.on_target or campaign.state not in ("running", "finished"):
+        return None
+    is_current = (
+        estimate is not None
+        and estimate.on_target == snapshot.on_target
+        and estimate.problem_version == len(campaign.problems)
+        # Other results change it little, so they are taken in when their batch is complete.
+        and (estimate.measurements >= snapshot.measurements or snapshot.open > 0)
+    )
+    return None if is_current else CheckTarget(campaign)
+
+
+def _finish_or_reopen(snapshot: Snapshot, now: datetime) -> Step | None:
+    campaign = snapshot.campaign
+    if campaign.state not in ("running", "finished"):
+        return None
+    reached = snapshot.on_target and snapshot.estimate and snapshot.estimate.reached
+    reason = "target" if reached else None
+    if not (reason or snapshot.open or snapshot.upcoming):
+        reason = _nothing_more(snapshot)
+    state = "finished" if reason else "running"
+    if (state, reason) == (campaign.state, campaign.reason):
+        return None
+    return Write([campaign.model_copy(update={"state": state, "reason": reason})])
+
+
+def _continue(snapshot: Snapshot, now: datetime) -> Step | None:
+    running = snapshot.campaign.state == "running"
+    return Continue(snapshot.upcoming) if running and snapshot.upcoming else None
+
+
+def _begin(snapshot: Snapshot, now: datetime) -> Step | None:
+    search = snapshot.campaign.problem.search
+    if snapshot.campaign.state != "running" or _nothing_more(snapshot):
+        return None
+    replacing = False
+    plate_is_open = snapshot.emitted and snapshot.open > len(snapshot.ahead)
+    if search.trigger.in_flight:
+        # An overdue job waits for a person, and keeps no evaluator busy.
+        size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)
+    elif (not plate_is_open and not snapshot.withdrawn) or _early(snapshot, now):
+        size = search.batch - sum(job.purpose == "confirmation" for job in snapshot.ahead)
+    else:
+        cancelled = snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled
+        size, replacing = min(cancelled + snapshot.withdrawn, search.batch), True
+    size = min(size, search.budget - snapshot.spent) if search.budget else size
+    return Begin(size, replacing) if size > 0 else None
+
+
+def _early(snapshot: Snapshot, now: datetime) -> bool:
+    """Whether a quorum or a deadline lets the next generation start while jobs are still open."""
+    trigger = snapshot.campaign.problem.search.trigger
+    if not snapshot.emitted or snapshot.withdrawn or not (trigger.quorum or trigger.deadline):
+        return False
+    last = snapshot.emitted[-1]
+    plate = next(one for one in reversed(snapshot.emitted) if one.generation == last.plate)
+    last, resolved = plate, plate.size - snapshot.waiting
+    if resolved >= (trigger.quorum or 1) * last.size - 1e-9:
+        return True
+    # A deadline with nothing resolved would pile up generations that have learned nothing.
+    age = (now - (last.selected or now)).total_seconds()
+    return resolved > 0 and trigger.deadline is not None and age >= trigger.deadline
+
+
+def _nothing_more(snapshot: Snapshot) -> str | None:
+    """Why there should be no further generation."""
+    campaign, search = snapshot.campaign, snapshot.campaign.problem.search
+    last, control = snapshot.emitted[-1] if snapshot.emitted else None, search.method.control
+    current = last is not None and last.problem_version == len(campaign.problems)
+    exhausted = last and last.batch and last.batch.exhausted and not last.model_only
+    if current and exhausted and not snapshot.withdrawn:
+        return "exhausted"
+    informed = snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
+    if (
+        control.kind == "none"
+        and informed
+        and run_on_model(snapshot.emitted) >= control.model_generations
+    ):
+        return "model-only"
+    if search.budget and snapshot.spent >= search.budget:
+        return "budget"
+    if search.patience and snapshot.front and not snapshot.withdrawn:
+        since = max(campaign.reopened, *(best.generation for best in snapshot.front))
+        places = [
+            max(one.slots) + 1 if one.slots else one.size
+            for one in snapshot.emitted[since:]
+            if one.plate == one.generation and not one.model_only
+        ]
+        if sum(places) >= search.patience * search.batch:
+            return "patience"
+    return None

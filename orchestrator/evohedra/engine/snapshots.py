@@ -1,0 +1,102 @@
+"""Reads from the store what the plan needs to know, and no more: it runs after every result."""
+
+from collections.abc import Mapping
+
+from evohedra.engine import estimates
+from evohedra.engine.plan import Snapshot
+from evohedra.jobs import outages
+from evohedra.jobs.intake import revisions
+from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
+from evohedra.state.ranking import rank
+from evohedra.state.repository import Repository
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Measurement
+from evohedra_schemas.search import Trigger
+
+Tally = Mapping[str, int]
+
+
+def snapshot(repository: Repository) -> Snapshot:
+    # The campaign is read first: if the rest is newer, a write based on it will lose its race.
+    campaign = repository.campaign()
+    jobs = repository.tally(Job)
+    measurements = repository.tally(Measurement)
+    amendments = measurements.get("imported", 0) + measurements.get("revision", 0)
+    emitted = repository.generations(campaign.generation)
+    upcoming = repository.generation(campaign.generation + 1)
+
+    recent = outages.recent_jobs(repository, campaign, jobs)
+    control = None
+    if outages.needs_control(recent):
+        control = outages.control_job(repository, campaign, recent, sum(jobs.values()))
+
+    ranking = rank(repository, campaign) if _best_matters(repository, campaign, jobs) else None
+    on_target = estimates.ids(estimates.on_target(campaign.problem, ranking)) if ranking else ()
+    return Snapshot(
+        campaign=campaign,
+        emitted=emitted,
+        upcoming=upcoming,
+        jobs=jobs,
+        measurements=sum(measurements.values()),
+        amendments=amendments,
+        leased=repository.find(Job, states=["leased"]) if jobs.get("leased") else [],
+        recent=recent,
+        control=control,
+        stale=[] if upcoming else _stale(repository, campaign, emitted, amendments),
+        ahead=_ahead(repository, campaign) if jobs.keys() & OPEN else [],
+        answered=_answered(repository)
+        if measurements.get("measured", 0) > jobs.get("done", 0)
+        else [],
+        waiting=_waiting(repository, campaign, emitted),
+        reachable_since=repository.reachable_since,
+        front=ranking.front if ranking else [],
+        on_target=on_target,
+        estimate=estimates.stored(repository) if on_target else None,
+    )
+
+
+def _answered(repository: Repository) -> list[Job]:
+    unfinished = repository.find(Job, states=(*OPEN, *UNSPENT, "failed"))
+    told = revisions(repository, [job.id for job in unfinished])
+    return [job for job in unfinished if job.id in told and not told[job.id][-1].retracted]
+
+
+def _waiting(repository: Repository, campaign: CampaignRecord, emitted: list[Generation]) -> int:
+    trigger = campaign.problem.search.trigger
+    if not (emitted and (trigger.quorum or trigger.deadline)):
+        return 0
+    jobs = repository.find(Job, states=OPEN)
+    return sum(job.plate == emitted[-1].plate for job in jobs)
+
+
+def _ahead(repository: Repository, campaign: CampaignRecord) -> list[Job]:
+    for limit in (1, None):  # Nearly always the first open job settles it.
+        jobs = repository.find(Job, states=OPEN, limit=limit)
+        if any(job.plate <= campaign.generation for job in jobs):
+            return []
+    return jobs
+
+
+def _stale(
+    repository: Repository, campaign: CampaignRecord, emitted: list[Generation], amendments: int
+) -> list[Job]:
+    known = emitted[-1].amendments if emitted else None
+    if campaign.state == "cancelled" or known is None or amendments <= known:
+        return []
+    queued = repository.find(Job, states=["queued"])
+    untouched = [job for job in queued if is_unseen(job) and not job.started]
+    # Replicates, the user's own points and individuals that the user picked are no suggestions.
+    individuals = repository.get(Individual, [job.id for job in untouched])
+    suggested = {one.id for one in individuals.values() if one.state == "suggested"}
+    return [job for job in untouched if job.id in suggested and not job.failures]
+
+
+def _best_matters(repository: Repository, campaign: CampaignRecord, jobs: Tally) -> bool:
+    """Ranking all results is too slow to do after each one for nothing."""
+    search, goal = campaign.problem.search, campaign.problem.goals[0]
+    if search.patience and (search.trigger != Trigger() or not jobs.keys() & OPEN):
+        return True
+    return search.target is not None and any(
+        goal.reaches(one.values[goal.name], search.target)
+        for one in repository.measurements().values()
+        if goal.name in one.values
+    )

@@ -1,0 +1,95 @@
+"""Tells an evaluator that is down from a region where it crashes.
+
+Failures in a row can mean either. A control job settles it: a repeat of a point that has worked.
+If that fails too, the evaluator is at fault. Those jobs are then queued again, so they teach
+nothing and cost no budget.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from evohedra.jobs.transitions import OPEN
+from evohedra.state import versions
+from evohedra.state.repository import Repository
+from evohedra_schemas.records import CampaignRecord, Job, Measurement
+
+FAILURES_IN_A_ROW = 4
+"""So many call for a control. Where one job in five fails by chance, that is 1 in 800 jobs."""
+MAX_CONTROL_FAILURES = 100
+"""The campaign then pauses, or a loop of `ask` and `tell` would never end."""
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+def recent_jobs(
+    repository: Repository, campaign: CampaignRecord, tally: Mapping[str, int]
+) -> list[Job]:
+    """The jobs back to a generation with a result, in the order in which they were handed out."""
+    if not (tally.get("failed") and tally.get("done")):
+        return []
+    jobs: list[Job] = []
+    for number in range(campaign.generation, -1, -1):
+        jobs += (found := repository.find(Job, generation=number))
+        if any(job.state == "done" for job in found):
+            break
+    return sorted(jobs, key=lambda job: (job.started or _NEVER, job.generation, job.slot))
+
+
+def needs_control(recent: Sequence[Job]) -> bool:
+    """Whether the last jobs that have ended all failed, with none still running among them."""
+    if any(job.purpose == "control" and job.state in OPEN for job in recent):
+        return False
+    # A person who rejects a control job has vouched for the evaluator.
+    relevant = [
+        job
+        for job in recent
+        if job.purpose == "control" or job.state in ("leased", "done") or _crashed(job)
+    ]
+    latest = itertools.dropwhile(lambda job: job.state == "leased", reversed(relevant))
+    return len(list(itertools.takewhile(_crashed, latest))) >= FAILURES_IN_A_ROW
+
+
+def lost_to_outage(recent: Sequence[Job]) -> list[Job]:
+    """If a control has failed: it, and the other failures since the last result before it."""
+    lost: list[Job] = []
+    is_outage = False
+    for job in recent:
+        if job.state == "done" and not is_outage:
+            lost = []
+        elif _crashed(job):
+            lost.append(job)
+            is_outage |= job.purpose == "control"
+    return lost if is_outage else []
+
+
+def control_job(
+    repository: Repository, campaign: CampaignRecord, recent: Sequence[Job], number: int
+) -> Job | None:
+    """A repeat of the latest job that gave values and is still allowed, if there is one."""
+    from evohedra.state.rules import (
+        broken_rules,  # Commands that compute nothing start without numpy.
+    )
+
+    done = [job for job in reversed(recent) if job.state == "done"]
+    results = repository.get(Measurement, [job.id for job in done])
+    done.sort(key=lambda job: job.id not in results or results[job.id].unmakeable)
+    rules = broken_rules(campaign, [job.point for job in done])
+    allowed = (job for job, rule in zip(done, rules, strict=True) if not rule)
+    if not (model := next(allowed, None)):
+        return None
+    return Job(
+        campaign=campaign.id,
+        # Jobs are leased in the order of their ids, and this one sorts before "-g".
+        id=f"{campaign.id}-control{number}",
+        generation=campaign.generation,
+        individual=model.individual,
+        point=versions.restated(campaign.problem, model.point),
+        plate=model.plate,
+        slot=model.slot,
+        purpose="control",
+    )
+
+
+def _crashed(job: Job) -> bool:
+    return job.state == "failed" and not job.instrument_fault

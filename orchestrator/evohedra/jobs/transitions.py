@@ -1,0 +1,53 @@
+"""The life of a job, as one table."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from evohedra_schemas.records import Job, JobState
+
+Event = Literal[
+    "lease", "renew", "release", "hold", "requeue", "fail", "measure", "retract", "retry",
+    "cancel", "withdraw",
+]  # fmt: skip
+
+OPEN: tuple[JobState, ...] = ("queued", "leased", "overdue")
+UNSPENT: tuple[JobState, ...] = ("cancelled", "withdrawn")
+"""Jobs in these states cost no budget."""
+
+TRANSITIONS: dict[Event, tuple[tuple[JobState, ...], JobState]] = {
+    # event:    from these states,                          to this one
+    "lease":    (("queued",),                               "leased"),
+    "renew":    (OPEN,                                      "leased"),
+    "release":  (("leased", "overdue", "failed"),           "queued"),
+    "hold":     (("leased",),                               "overdue"),
+    "requeue":  (("leased",),                               "queued"),
+    "fail":     (OPEN,                                      "failed"),
+    "measure":  ((*OPEN, *UNSPENT, "failed"),               "done"),
+    "retract":  (("done",),                                 "failed"),
+    "retry":    (("queued", "overdue", "failed"),           "queued"),
+    "cancel":   (OPEN,                                      "cancelled"),
+    "withdraw": (("queued",),                               "withdrawn"),
+}  # fmt: skip
+
+
+def after(job: Job, event: Event, **changes: object) -> Job | None:
+    """The job after the event, or None if the event means nothing in its state."""
+    sources, target = TRANSITIONS[event]
+    if target == "queued" and job.flag:  # The problem no longer allows it, so nobody else gets it.
+        target = "cancelled"
+    return job.model_copy(update={"state": target, **changes}) if job.state in sources else None
+
+
+def queued_again(job: Job, event: Event = "retry") -> Job | None:
+    """The job back in the queue, held by nobody."""
+    return after(job, event, hold=None, lease="", asked=False)
+
+
+def spent(tally: Mapping[str, int]) -> int:
+    """How much of the budget is used, from the number of jobs in each state."""
+    return sum(count for state, count in tally.items() if state not in UNSPENT)
+
+
+def is_unseen(job: Job) -> bool:
+    """Whether nobody can be working on it, so that it may be withdrawn."""
+    return job.state == "queued" and not job.asked

@@ -1,0 +1,1 @@
+"""What a user does to a campaign: creating, steering, adding jobs, issuing tokens."""

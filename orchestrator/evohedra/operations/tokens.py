@@ -1,0 +1,64 @@
+"""The server's own token, and the tokens that let an evaluator work on one campaign."""
+
+import hashlib
+import os
+import secrets
+from pathlib import Path
+
+from evohedra.state.database import Database
+from evohedra.state.repository import Repository, now
+from evohedra_schemas.errors import ConflictError, InputError, NotFoundError
+from evohedra_schemas.records import Token
+
+
+def server_token(path: Path, create: bool = False) -> str:
+    """EVOHEDRA_TOKEN, or else what the file holds. A new file can be read only by its owner."""
+    if token := os.environ.get("EVOHEDRA_TOKEN", "").strip():
+        return token
+    try:
+        if create and not path.exists():
+            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                file.write(secrets.token_urlsafe(32))
+        if token := path.read_text(encoding="utf-8-sig").strip():
+            return token
+        raise InputError(f"{path} is empty. Remove it, or set EVOHEDRA_TOKEN.")
+    except OSError as error:
+        raise InputError(f"No token: set EVOHEDRA_TOKEN. ({path}: {error.strerror}.)") from None
+
+
+def issue(repository: Repository, label: str) -> str:
+    """Only a hash is stored, so this is the one time that the token is known."""
+    repository.campaign()
+    if repository.find(Token, key=label, states=["active"]):
+        raise ConflictError(
+            f"{repository.name} already has a token for {label!r}. Revoke it first."
+        )
+    token = f"{repository.name.encode().hex()}.{secrets.token_urlsafe(32)}"
+    repository.insert(
+        [Token(campaign=repository.name, id=_hash(token), label=label, created=now())]
+    )
+    return token
+
+
+def issued(repository: Repository) -> list[Token]:
+    repository.campaign()
+    return sorted(repository.find(Token), key=lambda token: token.created)
+
+
+def revoke(repository: Repository, label: str) -> None:
+    if not (active := repository.find(Token, key=label, states=["active"])):
+        raise NotFoundError(f"{repository.name} has no active token for {label!r}.")
+    repository.replace([token.model_copy(update={"state": "revoked"}) for token in active])
+
+
+def identify(database: Database, token: str) -> Token | None:
+    try:
+        campaign = bytes.fromhex(token.partition(".")[0]).decode()
+    except ValueError:
+        return None
+    record = database.repository(campaign).one(Token, _hash(token))
+    return record if record and record.state == "active" else None
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""What is stored of a campaign, and what follows from it. Only this package talks to a store."""

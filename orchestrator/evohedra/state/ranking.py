@@ -1,0 +1,128 @@
+"""Which measured points are the best, and which may not be recommended at all."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evohedra.state import suspects, versions
+from evohedra.state.repository import Repository
+from evohedra_schemas.exchange import Result
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import CampaignRecord, Individual, Measurement
+
+Replicates = list[Measurement]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    groups: list[Replicates]
+    """The results of each point that may be recommended, best first, goal by goal."""
+    front: list[Result]
+    """The points that no other matches in every goal. With one goal, the best alone."""
+    believed: list[Measurement]
+    """Every result that has values and is not suspect."""
+    suspects: list[suspects.Suspect]
+    ruled_out: dict[str, str]
+    """For each trial whose point is not allowed today, the rule that it breaks."""
+
+
+def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Ranking:
+    campaign = campaign or repository.campaign()
+    problem = campaign.problem
+    measured = [result for result in repository.results() if result.values]
+    doubted = suspects.find(repository, problem, measured)
+    doubted_trials = {suspect.result.trial for suspect in doubted}
+    believed = [result for result in measured if result.trial not in doubted_trials]
+    ruled_out = _ruled_out(repository, campaign, measured)
+    eligible = [result for result in believed if result.trial not in ruled_out]
+    groups = ordered(problem, eligible)
+    return Ranking(groups, _front(problem, groups), believed, doubted, ruled_out)
+
+
+def ordered(problem: Problem, results: Sequence[Measurement]) -> list[Replicates]:
+    """The replicates of each point whose means are within the limits, best first."""
+    groups: dict[object, Replicates] = {}
+    for result in results:
+        point = result.point
+        if point.keys() != problem.columns.keys():  # It is from another version of the problem.
+            point = versions.restated(problem, point)
+        groups.setdefault(suspects.recipe_key(point), []).append(result)
+    rated = [
+        (merits(problem, values), group)
+        for group in groups.values()
+        if is_acceptable(problem, values := means(group))
+    ]
+    return [group for _, group in sorted(rated, key=lambda pair: pair[0], reverse=True)]
+
+
+def summary(group: Sequence[Measurement]) -> Result:
+    first = group[0]
+    return Result(
+        id=first.trial,
+        point=first.point,
+        values=means(group),
+        replicates=len(group),
+        generation=first.generation,
+    )
+
+
+def means(group: Sequence[Measurement]) -> dict[str, float]:
+    if len(group) == 1:
+        return group[0].values
+    names = dict.fromkeys(name for one in group for name in one.values)
+    return {
+        name: statistics.fmean(one.values[name] for one in group if name in one.values)
+        for name in names
+    }
+
+
+def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
+    """Whether the values meet every limit and include every goal."""
+    return all(
+        objective.accepts(values.get(objective.name))
+        and (objective.name in values or not objective.goal)
+        for objective in problem.objectives
+    )
+
+
+def merits(problem: Problem, values: dict[str, float]) -> list[float]:
+    return [goal.sign * values[goal.name] for goal in problem.goals]
+
+
+def _front(problem: Problem, groups: Sequence[Replicates]) -> list[Result]:
+    kept: list[tuple[list[float], Result]] = []
+    for group in groups if len(problem.goals) > 1 else groups[:1]:
+        ours = merits(problem, means(group))
+        if not any(
+            all(a >= b for a, b in zip(other, ours, strict=True)) for other, _ in reversed(kept)
+        ):
+            kept.append((ours, summary(group)))
+    return [result for _, result in kept]
+
+
+def _ruled_out(
+    repository: Repository, campaign: CampaignRecord, results: Sequence[Measurement]
+) -> dict[str, str]:
+    """The one rule for whether a measured point may be recommended, however it came in.
+
+    What was really made must obey today's rules, within the tolerance of a reading. That tolerance
+    is for dosing, so a plan that a later version forbids gets none.
+    """
+    if not results:
+        return {}
+    from evohedra.state.rules import breaches  # Commands that rank nothing start without numpy.
+
+    problem = versions.widened(campaign.problems, results)
+    rules = breaches(problem, [result.point for result in results], as_made=True)
+    found = {result.trial: rule for result, rule in zip(results, rules, strict=True) if rule}
+    if all(versions.same_space(version, campaign.problem) for version in campaign.problems):
+        return found
+    individuals = repository.unchanging(Individual)
+    planned = [one for one in results if not one.imported and one.trial not in found]
+    plans = [individuals[result.individual].point for result in planned]
+    rules = breaches(problem, plans, any_step=True)
+    return found | {
+        result.trial: rule
+        for result, plan, rule in zip(planned, plans, rules, strict=True)
+        if rule and suspects.recipe_key(plan) == suspects.recipe_key(result.point)
+    }

@@ -1,0 +1,121 @@
+"""One campaign's records in a store. What cannot change is read only once."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from evohedra.store.base import R, Store
+from evohedra_schemas.errors import NotFoundError
+from evohedra_schemas.explain import suggest
+from evohedra_schemas.records import CampaignRecord, Generation, Measurement, Record
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Repository:
+    """There are two kinds of write and no transactions: see `insert` and `replace`."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self.name = name
+        self.location = store.location
+        self.reachable_since: datetime | None = None
+        """Since when evaluators have been able to renew their leases, if a server knows."""
+        self.usual_values: dict[str, tuple[float, float]] = {}
+        """For each objective, a range in which a new result cannot be suspect."""
+        self._read: dict[type[Record], dict[str, Any]] = {}
+        self._lock = threading.Lock()
+
+    def insert(self, records: Sequence[R]) -> list[R]:
+        """Adds the records whose ids are free, and returns those. The first writer wins."""
+        return self._store.insert(records)
+
+    def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
+        """Replaces each record that nobody has changed since it was read, and returns those."""
+        return self._store.replace(records, durable)
+
+    def one(self, kind: type[R], id: str) -> R | None:
+        return self._store.one(kind, self.name, id)
+
+    def get(self, kind: type[R], ids: Collection[str]) -> dict[str, R]:
+        """Those of the records that exist, by id."""
+        return self._store.get(kind, self.name, ids)
+
+    def find(
+        self,
+        kind: type[R],
+        *,
+        states: Collection[str] | None = None,
+        generation: int | None = None,
+        key: str | None = None,
+        limit: int | None = None,
+    ) -> list[R]:
+        """The matching records, by generation and then by id. `key` is their `lookup_key`."""
+        return self._store.find(
+            kind, self.name, states=states, generation=generation, tag=key, limit=limit
+        )
+
+    def ids(self, kind: type[Record]) -> list[str]:
+        return self._store.ids(kind, self.name)
+
+    def tally(self, kind: type[Record]) -> dict[str, int]:
+        """How many records are in each state."""
+        return self._store.tally(kind, self.name)
+
+    def verify(self) -> None:
+        """Looks for damage in the store that reading records would not show."""
+        self._store.verify()
+
+    def campaign(self) -> CampaignRecord:
+        if record := self.one(CampaignRecord, self.name):
+            return record
+        hint = suggest(self.name, self._store.campaigns())
+        raise NotFoundError(f"There is no campaign {self.name!r} in {self.location}.{hint}")
+
+    def amend(self, change: Callable[[CampaignRecord], dict[str, Any]]) -> CampaignRecord:
+        """Changes the campaign's record, starting again if someone else changed it first."""
+        while True:
+            record = self.campaign()
+            if replaced := self.replace([record.model_copy(update=change(record))]):
+                return replaced[0]
+
+    def generation(self, number: int) -> Generation | None:
+        return self.one(Generation, str(number))
+
+    def generations(self, last: int) -> list[Generation]:
+        """Generations 1 to `last`, which must have been emitted."""
+        ids = [str(number) for number in range(1, last + 1)]
+        known = self._remember(Generation, ids)
+        return [known[id] for id in ids]
+
+    def unchanging(self, kind: type[R]) -> dict[str, R]:
+        """Every record of a kind, as it was first seen.
+
+        A job is then good for its point, not its state.
+        """
+        return self._remember(kind, self.ids(kind))
+
+    def measurements(self) -> dict[str, Measurement]:
+        return self.unchanging(Measurement)
+
+    def trials(self, ids: Collection[str] | None = None) -> dict[str, Measurement]:
+        """Each trial's latest result, oldest trial first: of all measurements, or of these."""
+        known = self.measurements()
+        chosen = known.values() if ids is None else [known[id] for id in ids]
+        ordered = sorted(chosen, key=lambda one: (one.generation, one.trial, one.revision))
+        return {one.trial: one for one in ordered if one.state != "conflict"}
+
+    def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
+        """The measurements that count."""
+        return [one for one in self.trials(ids).values() if not one.excluded]
+
+    def _remember(self, kind: type[R], ids: Collection[str]) -> dict[str, R]:
+        with self._lock:
+            known = self._read.get(kind, {})
+            if missing := [id for id in ids if id not in known]:
+                # A new dict, since another thread may be reading the old one.
+                self._read[kind] = known = known | self.get(kind, missing)
+            return known

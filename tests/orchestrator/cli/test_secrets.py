@@ -1,0 +1,142 @@
+"""Passwords and tokens stay out of messages, file names, proxies and simulators."""
+
+import json
+import logging
+import os
+import socket
+import sys
+import traceback
+import warnings
+from pathlib import Path
+
+import pytest
+
+import passwords
+from evohedra import Campaign, EvaluatorError, InputError, Outcome
+from evohedra.evaluators import child
+from evohedra.evaluators.remote_client import RemoteClient, is_loopback
+from evohedra.runners import open_runner
+from evohedra.state import backup
+from evohedra.store import open_store
+from evohedra_worker.transport import logs
+from helpers import NO_MODEL, cli, spec, start
+
+SECRET = "hunter2"
+MISTYPED = [
+    "{scheme}:/user:{secret}@127.0.0.1/0",
+    "{scheme}:user:{secret}@127.0.0.1",
+    "{scheme}//user:{secret}@127.0.0.1",
+    "{scheme};//user:{secret}@127.0.0.1",
+    "{scheme}:\\\\user:{secret}@127.0.0.1",
+    "{scheme}:///user:{secret}@127.0.0.1",
+    "'{scheme}://user:{secret}@127.0.0.1'",
+    "{scheme}x://user:{secret}@127.0.0.1",
+    "user:{secret}@127.0.0.1",
+    "user:{secret}@{scheme}://127.0.0.1",
+    "{scheme}://user:{secret}",
+    "{scheme}://user:{secret}127.0.0.1:1/0",
+    "{scheme}://localhost:1/{secret}@127.0.0.1",
+    "{scheme}://localhost:1?{secret}=x@127.0.0.1",
+    "{scheme}://:1#{secret}@127.0.0.1",
+    "{scheme}://user:{secret}@127.0.0.1:port",
+    "{scheme}://user:{secret}@[::1",
+    "{scheme}://127.0.0.1:1/0?pasword={secret}",
+    "127.0.0.1/0?password={secret}",
+]
+OPENERS = {
+    "mongodb": lambda url: open_store(url, create=True),
+    "redis": open_runner,
+    "http": lambda url: RemoteClient(url, "test", "token", Path("outbox")),
+}
+
+
+@pytest.mark.parametrize("scheme", OPENERS)
+@pytest.mark.parametrize("pattern", MISTYPED)
+def test_a_mistyped_url_is_refused_without_its_password(scheme, pattern):
+    url = pattern.format(scheme=scheme, secret=SECRET)
+    with warnings.catch_warnings(action="error"), pytest.raises(InputError) as refusal:
+        OPENERS[scheme](url)
+    assert SECRET not in "".join(traceback.format_exception(refusal.value))
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["lab@home.db", "run 12:30.db", "mongodb.db", "./a:b@c.db"])
+def test_an_unusual_file_name_is_still_a_file(name):
+    open_store(name, create=True).close()
+    assert Path(name).is_file()
+
+
+def test_a_valid_url_is_shown_without_its_secrets():
+    store = open_store(f"mongodb://user:{SECRET}@127.0.0.1:1/lab?appName=a@{SECRET}\n")
+    assert store.location == "mongodb://127.0.0.1:1/lab"
+    store.close()
+
+
+def test_a_url_in_the_wrong_place_or_in_a_log_loses_its_password():
+    url = f"redis://:{SECRET}@127.0.0.1/0?password={SECRET}"
+    assert SECRET not in cli("check", url, code=1)
+    record = logging.makeLogRecord({"msg": f"cannot use {url}", "error": OSError(url)})
+    line = logs.JsonLines().format(record)
+    assert json.loads(line)["event"] == "cannot use redis://:**@127.0.0.1/0?password=**"
+    assert SECRET not in line
+
+
+def test_a_server_on_loopback_is_reached_without_the_proxy(api, laptop_server, monkeypatch):
+    api.create(budget=4)
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.setblocking(False)
+        for name in ("http_proxy", "HTTP_PROXY", "all_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("EVOHEDRA_TOKEN", laptop_server.token)
+        cli("evaluate", api.name, "--url", laptop_server.url, "--command", "echo 1")
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
+    assert api.status()["evaluated"] == 4
+
+
+def test_loopback_has_many_names():
+    hosts = ["localhost", "LOCALHOST.", "a.localhost", "127.0.0.2", "[::1]", "0.0.0.0"]
+    assert all(is_loopback(f"http://{host}:8000") for host in hosts)
+    assert not any(is_loopback(f"http://{host}") for host in ["localhost.example", "192.0.2.1"])
+
+
+def test_a_simulator_inherits_no_secret(monkeypatch):
+    ours = ["EVOHEDRA_FLOWER_PASSWORD", "FLOWER_BASIC_AUTH", "EVALUATOR_TOKEN"]
+    with start(spec(budget=1, **NO_MODEL)) as campaign:
+        for name in [*ours, *passwords.NAMES, "EVOHEDRA_STORE", "EVOHEDRA_BROKER"]:
+            monkeypatch.setenv(name, SECRET)
+        monkeypatch.setenv("LICENCE_SERVER", "kept")
+        campaign.run(command="env > seen; echo 1")
+    assert "LICENCE_SERVER=kept" in Path("seen").read_text()
+    assert SECRET not in Path("seen").read_text()
+
+
+def test_stores_dumps_and_the_outbox_are_private(api, laptop_server):
+    before = os.umask(0o022)
+    try:
+        start(store="lab.db").close()
+        with Campaign.open("test", "lab.db") as campaign:
+            backup.dump(campaign.repository, Path("lab.dump"))
+            client = RemoteClient(laptop_server.url, api.name, "wrong", Path("outbox"))
+            with pytest.raises(EvaluatorError):
+                client.report(Outcome(id="a", values={"y": 1}))
+            files = [path for path in Path().rglob("*") if path.is_file()]
+            assert {path.suffix: path.stat().st_mode & 0o777 for path in files} == dict.fromkeys(
+                [".db", ".db-wal", ".db-shm", ".dump", ".json"], 0o600
+            )
+    finally:
+        os.umask(before)
+
+
+def test_a_long_answer_is_read_and_one_past_the_limit_is_named():
+    def command(size):
+        Path("sim.py").write_text(
+            f"print('log'); print('{{\"y\": 3.5, \"s\": \"' + 'x' * {size} + '\"}}\\n')"
+        )
+        return f"{sys.executable} sim.py"
+
+    assert child.run_command(command(3 * 2**20), {})["y"] == 3.5
+    with pytest.raises(child.CommandFailed, match="the limit is 64 MiB"):
+        child.run_command(command(65 * 2**20), {})

@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from evohedra import Campaign, Outcome
+from evohedra.analysis import findings
+from evohedra.jobs import leases
+from evohedra.operations import tokens
+from evohedra.state import backup
+from evohedra.state.database import Database
+from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.records import FORMAT, KINDS
+from helpers import ROOT, cli, drive, start
+
+
+def everything(campaign):
+    return {kind: campaign.repository.find(kind) for kind in KINDS}
+
+
+def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
+    with start(store="first.db") as original:
+        drive(original, generations=2)
+        original.tell([Outcome(id=original.ask()[0].id, error="spilt")])
+        original.retry(original.ask()[0].id)
+        original.best()
+        leases.lease(original.repository, 1, 600, request_id="r")
+        tokens.issue(original.repository, "robot")
+        findings.refresh(original.repository, original.runner)
+        for source, target in (("first.db", mongo), (mongo, "second.db")):
+            cli("dump", "test", "-o", "test.dump", "--store", source)
+            assert "evohedra:" not in cli("restore", "test.dump", "--store", target)
+        with Campaign.open("test", "second.db") as moved:
+            assert all(everything(original).values())
+            assert everything(moved) == everything(original)
+            assert drive(moved, generations=2) == drive(original, generations=2)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b[:-80],
+        lambda b: b.replace(b'"y":-0.', b'"y":-1.', 1),
+        lambda b: b[1:],
+        lambda b: b[: len(b) // 2],
+    ],
+)
+def test_a_damaged_dump_is_refused(damage):
+    with start() as campaign:
+        drive(campaign, generations=1)
+        backup.dump(campaign.repository, path := Path("test.dump"))
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=r"test\.dump"):
+        backup.verify(path)
+
+
+def test_nothing_is_overwritten():
+    with start(store="lab.db") as campaign:
+        with pytest.raises(ConflictError, match="not a dump"):
+            backup.dump(campaign.repository, Path("lab.db"))
+        backup.dump(campaign.repository, path := Path("test.dump"))
+        with pytest.raises(ConflictError, match="already"):
+            backup.restore(Database(campaign.repository._store), path, backup.verify(path))
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_every_stored_format_opens_whole_and_goes_on(number, database):
+    path = ROOT / f"tests/formats/{number}.dump"
+    backup.restore(database, path, backup.verify(path))
+    with Campaign.open("kept", database) as campaign:
+        assert (
+            sum(map(len, everything(campaign).values())) == len(path.read_text().splitlines()) - 2
+        )
+        assert campaign.rows(model_only=True) == json.loads(path.with_suffix(".json").read_text())
+        assert len(campaign.models()[0].members) > 0
+        campaign.report("report.html", analyse=False)
+        # The dump was taken between two stages of a generation.
+        assert len(drive(campaign, lambda point: {"y": 1, "cost": 1}, 2)) == 2

@@ -1,0 +1,1 @@
+"""What a batch is worth, and choosing it."""

@@ -1,0 +1,1 @@
+"""The tasks outside a generation."""

@@ -1,0 +1,187 @@
+"""Which variables matter: the set that best predicts each row from the other rows.
+
+A set of variables is a bit mask. Its cost is its leave-one-out error plus a penalty for each
+variable. The search has two stages:
+
+1. A GA rates thousands of masks with a GRNN, or for classes a PNN, which is cheap.
+2. Single bits are flipped for as long as that helps, now rated with kernel ridge regression too.
+   A GRNN only averages its nearest rows, and each variable that is added puts those further away.
+   With few rows that costs more than even a strong variable gains. Ridge regression follows
+   trends, so it can afford the variable.
+
+Shapes: n rows, d inputs (a category has one for each label), v variables, k target columns (one
+for each class, or else one), and m masks.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, lapack
+
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows, squared_distances
+from evohedra_worker.genetic.loops import binary_ga, flip_descent
+from evohedra_worker.models.base import TrainingSet
+from evohedra_worker.models.grnn import weighted_mean
+
+SMOOTHING = 0.3
+"""The width of the GRNN's kernel, on inputs that run from -1 to 1."""
+LABEL_DISTANCE = 0.6
+"""How far apart two labels of a category are, on the same scale.
+
+Much further, and rows with other labels say nothing of each other: selecting the category would
+then cut the table into pieces that are too small to learn from.
+"""
+RIDGE_SETTINGS = ((1.0, 0.02), (1.5, 0.5))
+"""Pairs of a length scale and a ridge: one for precise results, and one for noisy ones."""
+POPULATION = 100
+CROSSOVER = 0.3
+PENALTIES = (0.02, 0.01, 0.005, 0.002, 0.001, 0.0)
+MAX_ROWS = 800
+"""A rating is quadratic or cubic in the rows, so a larger table is sampled."""
+CLEARLY = 3.0
+"""A selection must beat the plain mean by this many standard errors, or nothing stands out."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    columns: list[int]
+    error: float
+    baseline: float
+
+
+class Ratings:
+    """The root mean square error of each mask by one method, computed once."""
+
+    def __init__(self, squared_errors: Callable[[Bools], Floats]) -> None:
+        self.squared_errors = squared_errors
+        self._known: dict[bytes, float] = {}
+
+    def error(self, mask: Bools) -> float:
+        key = mask.tobytes()
+        if key not in self._known:
+            self._known[key] = float(np.sqrt(self.squared_errors(mask).mean()))
+        return self._known[key]
+
+    def costs(self, masks: Bools, penalty: float) -> Floats:
+        """Masks (m, v) give costs (m)."""
+        costs: Floats = np.array([self.error(mask) for mask in masks]) + penalty * masks.sum(1)
+        return costs
+
+    def descend(self, mask: Bools, penalty: float) -> Bools:
+        return flip_descent(lambda masks: self.costs(masks, penalty), mask)
+
+    def best(self, penalty: float) -> Bools:
+        """The cheapest of the masks that have been rated."""
+        masks = np.array([np.frombuffer(key, bool) for key in self._known])
+        cheapest: Bools = masks[self.costs(masks, penalty).argmin()]
+        return cheapest
+
+
+class Screen:
+    """Errors are root mean squares, as a share of the target's range."""
+
+    def __init__(self, table: TrainingSet, classes: bool, rng: Rng) -> None:
+        rows = np.sort(rng.permutation(len(table.y))[:MAX_ROWS])
+        self.columns, self._variable = np.unique(table.source, return_inverse=True)
+        self._x = _scaled_inputs(table.x[rows], table.labels)
+        self._y = _scaled_targets(table.y[rows], classes)
+        self._first, self._group = _replicates(table.x[rows])
+        self._left_out = np.float32(1e9) * (self._group[:, None] == self._group)
+        self._quick = Ratings(self._grnn_errors)
+        self._thorough = self._quick if classes else Ratings(self._least_errors)
+
+    def select(self, penalty: float, rng: Rng, generations: int) -> Selection:
+        draws = rng.random((POPULATION, len(self.columns)))
+        start = draws < rng.uniform(0.05, 0.5, (POPULATION, 1))
+        mask = binary_ga(
+            lambda masks: self._quick.costs(masks, penalty), start, generations, CROSSOVER, rng
+        )
+        return self._settled(self._quick.descend(mask, penalty), penalty)
+
+    def sweep(self, penalties: Sequence[float]) -> list[Selection]:
+        """After `select`: for each penalty, a descent from the best mask that has been rated."""
+        return [self._settled(self._thorough.best(penalty), penalty) for penalty in penalties]
+
+    def _settled(self, mask: Bools, penalty: float) -> Selection:
+        ratings = self._thorough
+        mask = ratings.descend(mask, penalty)
+        nothing = np.zeros_like(mask)
+        gains = ratings.squared_errors(nothing) - ratings.squared_errors(mask)
+        if gains.mean() <= CLEARLY * gains.std() / np.sqrt(len(gains)):
+            mask = nothing
+        return Selection(self.columns[mask].tolist(), ratings.error(mask), ratings.error(nothing))
+
+    def _grnn_errors(self, mask: Bools) -> Floats:
+        """Each row's squared error (n), predicted without it and its replicates."""
+        x = self._x[:, mask[self._variable]]
+        squares = squared_distances(x, x.copy())  # With itself, numpy takes a slower route.
+        squares += self._left_out
+        errors: Floats = ((weighted_mean(squares, self._y, SMOOTHING) - self._y) ** 2).mean(1)
+        return errors
+
+    def _least_errors(self, mask: Bools) -> Floats:
+        """The same, by whichever of the GRNN and the ridge regressions does best on this mask."""
+        x = self._x[self._first][:, mask[self._variable]].astype(float)
+        squares = squared_distances(x, x.copy())
+        values = self._y[:, 0]
+        counts = np.bincount(self._group)
+        means = np.bincount(self._group, values) / counts
+        options = [self._grnn_errors(mask)]
+        for length, ridge in RIDGE_SETTINGS:
+            predicted = _ridge_leave_one_out(squares, means, length, ridge / counts)
+            options.append((predicted[self._group] - values) ** 2)
+        return min(options, key=lambda errors: float(errors.mean()))
+
+
+def tiers(selections: Sequence[Selection]) -> list[list[int]]:
+    """From selections at falling penalties: the variables that each is the first to keep."""
+    seen: set[int] = set()
+    found = []
+    for selection in selections:
+        found.append(sorted(set(selection.columns) - seen))
+        seen.update(selection.columns)
+    return found
+
+
+def _scaled_inputs(x: Floats, labels: Bools) -> Floats:
+    """Inputs (n, d) from -1 to 1, and labels `LABEL_DISTANCE` apart."""
+    span = np.ptp(x, axis=0)
+    scaled = 2 * (x - x.min(0)) / np.where(span > 0, span, np.inf) - 1
+    # Two labels differ in two inputs, each by 2.
+    scaled[:, labels] *= LABEL_DISTANCE / np.sqrt(8)
+    return np.asarray(scaled, np.float32)
+
+
+def _scaled_targets(y: Floats, classes: bool) -> Floats:
+    """Values (n) as targets (n, k) from 0 to 1."""
+    column = y[:, None]
+    targets = column == np.unique(y) if classes else (column - y.min()) / (np.ptp(y) or 1)
+    return np.asarray(targets, np.float32)
+
+
+def _replicates(x: Floats) -> tuple[Ints, Ints]:
+    """The first row of each group that is left out together, and each row's group.
+
+    Replicates would vouch for any mask. But a table of only a few points, each measured many
+    times, has nothing else to predict from.
+    """
+    first, group = distinct_rows(x)
+    if group.max() > len(group) / 10:
+        return first, group
+    return np.arange(len(x)), np.arange(len(x))
+
+
+def _ridge_leave_one_out(squares: Floats, values: Floats, length: float, ridges: Floats) -> Floats:
+    """Each value (n) as predicted from the others, given their squared distances (n, n).
+
+    The closed form is equation 5.12 of Rasmussen and Williams, Gaussian Processes for Machine
+    Learning (2006).
+    """
+    covariance = np.exp(squares * (-0.5 / length**2)) + 1  # The 1 lets it learn the mean.
+    covariance[np.diag_indices_from(covariance)] += ridges
+    factor = cholesky(covariance, lower=True, check_finite=False)
+    whitening, _ = lapack.dtrtri(factor, lower=True)
+    weights = whitening.T @ (whitening @ values)
+    predicted: Floats = values - weights / (whitening**2).sum(0)
+    return predicted

@@ -1,0 +1,1 @@
+"""What the models see of a point, which model speaks for it, and their predictions."""

@@ -1,0 +1,1 @@
+"""How tasks reach a worker and answers return: Celery and Redis."""

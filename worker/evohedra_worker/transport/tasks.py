@@ -1,0 +1,47 @@
+"""Message in, message out. A task's answer depends on its message alone."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from evohedra_schemas.base import Contract
+from evohedra_schemas.messages import TASK
+from evohedra_worker.analysis.tables import fit, rules, screen
+from evohedra_worker.analysis.true_values import estimate
+from evohedra_worker.arrays import Rng
+from evohedra_worker.steps.allot import allot
+from evohedra_worker.steps.classify import classify
+from evohedra_worker.steps.cluster import cluster
+from evohedra_worker.steps.evolve import evolve
+from evohedra_worker.steps.select import select
+from evohedra_worker.steps.train import train
+
+STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
+    "cluster": cluster,
+    "train": train,
+    "classify": classify,
+    "allot": allot,
+    "evolve": evolve,
+    "select": select,
+    "fit": fit,
+    "screen": screen,
+    "rules": rules,
+    "estimate": estimate,
+}
+
+
+def execute(message: str) -> str:
+    task = TASK.validate_json(message)
+    purpose = int.from_bytes(task.step.encode())
+    rng = np.random.default_rng([task.problem.search.seed, task.generation, purpose, task.index])
+    # With more threads the order of sums varies, and with it the suggestions.
+    with _thread_pools().limit(limits=1):
+        return STEPS[task.step](task, rng).model_dump_json()
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
