@@ -15,7 +15,7 @@ from evohedra import Campaign
 from evohedra.cli import app
 from evohedra_schemas.families import FAMILIES
 from evohedra_schemas.search import Method, Search
-from evohedra_worker.models.base import Table
+from evohedra_worker.models.base import TrainingSet
 from helpers import EXAMPLES, ROOT, environment, read_csv
 from remote import Server
 
@@ -98,7 +98,7 @@ def test_the_contributors_model_family_learns():
     )
     x, one = np.linspace(0, 1, 60)[:, None], np.arange(1)
     _, held_out = family.train(
-        settings, Table(x, x[:, 0], one, one, one < 0), np.arange(60)[None] % 5, None
+        settings, TrainingSet(x, x[:, 0], one, one, one < 0), np.arange(60)[None] % 5, None
     )
     assert held_out[0] == pytest.approx(x[:, 0], abs=0.05)
 

@@ -15,6 +15,7 @@ import pytest
 
 from evohedra import Campaign, Problem, StoreError
 from evohedra.state import backup
+from evohedra.state.database import Database
 from evohedra.state.repository import Repository, now
 from evohedra.store import open_store
 from evohedra_schemas.records import CampaignRecord, Job

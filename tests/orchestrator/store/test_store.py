@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from evohedra import Campaign, NotFoundError, Problem, StoreError
+from evohedra.state.database import Database
 from evohedra.state.repository import now
 from evohedra.store import open_store
 from evohedra_schemas.records import FORMAT, CampaignRecord, Individual, Job
