@@ -83,11 +83,6 @@ class Objective(Contract):
             raise ValueError(f"min {self.min:g} is above max {self.max:g}. Swap them.")
         return self
 
-    @property
-    def sign(self) -> int:
-        """A value times the sign is its merit. For a goal, more merit is better."""
-        return -1 if self.goal == "minimize" else 1
-
     def accepts(self, value: float | None) -> bool:
         if value is None:
             return self.min is None and self.max is None
@@ -97,9 +92,6 @@ class Objective(Contract):
         """The nearest value that can be measured."""
         low, high = self.range or (value, value)
         return min(max(value, low), high)
-
-    def reaches(self, value: float, target: float) -> bool:
-        return at_least(self.sign * value, self.sign * target)
 
 
 class Problem(Contract):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from evohedra.analysis.predictor import Predictor
+from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Effect
 from evohedra_schemas.variables import Categorical
 from evohedra_worker import Bools, Floats, Space, allowed
@@ -21,7 +22,7 @@ def effects(
     predictor: Predictor, objective: int, points: Floats, values: Floats, trusted: bool
 ) -> list[Effect]:
     """Largest first. Those that need a model are left out unless it is `trusted`."""
-    space, sign = predictor.inputs.space, predictor.inputs.problem.objectives[objective].sign
+    space, goal = predictor.inputs.space, predictor.inputs.problem.objectives[objective]
     found = [
         _contrast(name, change, values[a], values[b])
         for name, change, a, b in _groups(space, points)
@@ -38,7 +39,7 @@ def effects(
                 Effect(
                     variable=name,
                     change=f"{name}: {change}",
-                    size=sign * float((new - old).mean()),
+                    size=utility(goal, float((new - old).mean())),
                     margin=None,
                     counts=(len(rows),),
                 )

@@ -14,6 +14,7 @@ from evohedra.runners.base import Runner
 from evohedra.state import suspects
 from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
+from evohedra_schemas.direction import utility
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast
@@ -137,7 +138,7 @@ class Predictor:
             if not within.any():
                 return None
             bests.append(float(outcomes[within, index].max()))
-        ceiling = max(objective.sign * end for end in objective.range or (-np.inf, np.inf))
+        ceiling = max(utility(objective, end) for end in objective.range or (-np.inf, np.inf))
         anywhere, measured = (min(best, ceiling) for best in bests)
         return max(anywhere - measured, 0)
 

@@ -11,6 +11,7 @@ from evohedra.state.database import Database
 from evohedra.state.ranking import Ranking, is_acceptable, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
+from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Summary
 from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement, ModelRecord
@@ -174,10 +175,10 @@ def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterato
             then = campaign.problems[result.problem_version - 1]
             rule = "a new limit" if is_acceptable(then, result.values) else None
         if rule:
-            found.append((goal.sign * result.values[goal.name], result, rule))
+            found.append((utility(goal, result.values[goal.name]), result, rule))
     if found:
-        merit, result, rule = max(found, key=lambda entry: entry[0])
-        if not ranking.front or merit > goal.sign * ranking.front[0].values[goal.name]:
+        best, result, rule = max(found, key=lambda entry: entry[0])
+        if not ranking.front or best > utility(goal, ranking.front[0].values[goal.name]):
             yield (
                 f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
                 f"out: it breaks {rule}. It still teaches the models."

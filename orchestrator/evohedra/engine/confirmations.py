@@ -6,6 +6,7 @@ from evohedra.jobs.transitions import OPEN
 from evohedra.state import suspects, versions
 from evohedra.state.ranking import is_acceptable
 from evohedra.state.repository import Repository
+from evohedra_schemas.direction import reaches
 from evohedra_schemas.records import CampaignRecord, Individual, Job, Measurement
 
 
@@ -69,7 +70,7 @@ def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) ->
         for result in lucky + doubted
         if target is not None
         and is_acceptable(problem, result.values)
-        and goal.reaches(result.values[goal.name], target)
+        and reaches(goal, result.values[goal.name], target)
     ]
     jobs = repository.get(Job, [result.trial for result in lucky + doubted])
     leased = [one for one in lucky + doubted if one.trial in jobs and jobs[one.trial].hold]

@@ -7,6 +7,7 @@ from evohedra.runners.local import LocalRunner
 from evohedra.state import versions
 from evohedra.state.ranking import Ranking, Replicates, means
 from evohedra.state.repository import Repository
+from evohedra_schemas.direction import reaches
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.messages import EstimateTask, TrueValues
@@ -36,7 +37,7 @@ def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
     return [
         group
         for group in ranking.groups[:MAX_POINTS]
-        if target is not None and goal.reaches(means(group)[goal.name], target)
+        if target is not None and reaches(goal, means(group)[goal.name], target)
     ]
 
 

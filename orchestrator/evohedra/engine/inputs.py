@@ -10,6 +10,7 @@ import numpy as np
 from evohedra.runners.base import Runner, Wanted
 from evohedra.state import versions
 from evohedra.state.repository import Repository
+from evohedra_schemas.direction import utility
 from evohedra_schemas.messages import (
     Array,
     ClassifyTask,
@@ -197,5 +198,5 @@ class GenerationInputs:
 
     def _merits(self, rows: Sequence[Mapping[str, float]]) -> Floats:
         objectives = self.problem.objectives
-        merits = [[o.sign * values.get(o.name, math.nan) for o in objectives] for values in rows]
+        merits = [[utility(o, values.get(o.name, math.nan)) for o in objectives] for values in rows]
         return np.array(merits, float).reshape(-1, len(objectives))

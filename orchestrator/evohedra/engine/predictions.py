@@ -2,6 +2,7 @@
 
 from evohedra.engine.calibration import Calibration
 from evohedra.engine.inputs import GenerationInputs
+from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.records import Individual
 from evohedra_worker import Floats
@@ -31,7 +32,7 @@ class Calibrator:
         points: list[Predictions] = [{} for _ in range(forecasts.shape[1])]
         for column, objective in enumerate(self._objectives):
             if calibration := self._calibrations.get(objective.name):
-                rows = (objective.sign * forecasts[:, :, column].T).tolist()
+                rows = utility(objective, forecasts[:, :, column].T).tolist()
                 for point, (mean, _, *ends) in zip(points, rows, strict=True):
                     point[objective.name] = calibration.unscaled(mean, min(ends), max(ends))
         return points

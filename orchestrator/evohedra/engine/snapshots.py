@@ -9,6 +9,7 @@ from evohedra.jobs.intake import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
+from evohedra_schemas.direction import reaches
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Measurement
 from evohedra_schemas.search import Trigger
 
@@ -96,7 +97,7 @@ def _best_matters(repository: Repository, campaign: CampaignRecord, jobs: Tally)
     if search.patience and (search.trigger != Trigger() or not jobs.keys() & OPEN):
         return True
     return search.target is not None and any(
-        goal.reaches(one.values[goal.name], search.target)
+        reaches(goal, one.values[goal.name], search.target)
         for one in repository.measurements().values()
         if goal.name in one.values
     )

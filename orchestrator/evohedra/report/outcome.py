@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Figure
 from evohedra.state.ranking import means, summary
+from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Objective, Problem
 from evohedra_schemas.records import Measurement
@@ -91,7 +92,9 @@ def progress(
         return Progress(goal.name, "Too early: nothing has been evaluated.", None)
     # As in the table of the best: a recipe counts with the mean of its replicates, and only if
     # allowed.
-    worth = {one.id: goal.sign * means(group)[goal.name] for group in groups for one in group}
+    mean_of = {one.id: means(group)[goal.name] for group in groups for one in group}
+    worth = {id: utility(goal, mean) for id, mean in mean_of.items()}
+    mean_by_worth = {worth[id]: mean for id, mean in mean_of.items()}
     start = max(
         (worth.get(result.id, -np.inf) for result in results if result.imported), default=-np.inf
     )
@@ -106,6 +109,7 @@ def progress(
     )
     centres = [part.mean() for part in np.split(count, ends[:-1])]
     some, steps = charts.thinned(len(rows)), np.r_[True, best[1:-1] != best[:-2], True][: len(best)]
+    best_values = np.array([mean_by_worth.get(one, np.nan) for one in best[steps]])
     traces = [
         charts.line("", centres, low, PALE, width=0) | {"showlegend": False, "hoverinfo": "skip"},
         charts.line("middle half of each batch", centres, high, PALE, width=0)
@@ -120,9 +124,7 @@ def progress(
             opacity=0.7,
         ),
         charts.line("median", centres, middle, BLUE, dash="dot"),
-        charts.line(
-            "best so far", count[steps], goal.sign * best[steps], ORANGE, shape="hv", width=3
-        ),
+        charts.line("best so far", count[steps], best_values, ORANGE, shape="hv", width=3),
     ]
     return Progress(
         goal.name,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from evohedra.state import suspects, versions
 from evohedra.state.repository import Repository
+from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Individual, Measurement
@@ -48,7 +49,7 @@ def ordered(problem: Problem, results: Sequence[Measurement]) -> list[Replicates
             point = versions.restated(problem, point)
         groups.setdefault(suspects.recipe_key(point), []).append(result)
     rated = [
-        (merits(problem, values), group)
+        (utilities(problem, values), group)
         for group in groups.values()
         if is_acceptable(problem, values := means(group))
     ]
@@ -85,14 +86,14 @@ def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
     )
 
 
-def merits(problem: Problem, values: dict[str, float]) -> list[float]:
-    return [goal.sign * values[goal.name] for goal in problem.goals]
+def utilities(problem: Problem, values: dict[str, float]) -> list[float]:
+    return [utility(goal, values[goal.name]) for goal in problem.goals]
 
 
 def _front(problem: Problem, groups: Sequence[Replicates]) -> list[Result]:
     kept: list[tuple[list[float], Result]] = []
     for group in groups if len(problem.goals) > 1 else groups[:1]:
-        ours = merits(problem, means(group))
+        ours = utilities(problem, means(group))
         if not any(
             all(a >= b for a, b in zip(other, ours, strict=True)) for other, _ in reversed(kept)
         ):

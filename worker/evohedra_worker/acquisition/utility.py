@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evohedra_schemas.direction import utility
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats
 
@@ -22,7 +23,9 @@ class Goals:
                 -np.inf if objective.min is None else objective.min,
                 np.inf if objective.max is None else objective.max,
             )
-            self.low[index], self.high[index] = sorted(objective.sign * limit for limit in limits)
+            self.low[index], self.high[index] = sorted(
+                utility(objective, limit) for limit in limits
+            )
         self.limited = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)).tolist()
         self.rays = _rays(len(self.aims))
 

@@ -8,6 +8,7 @@ noise a result is the true value. With noise the true value is the process's pos
 import numpy as np
 from scipy.special import ndtr, softmax
 
+from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.messages import EstimateTask, TrueValues
 from evohedra_worker.arrays import Floats, Ints, Rng, squared_distances, unpack
@@ -43,7 +44,7 @@ def estimate(task: EstimateTask, rng: Rng) -> TrueValues:
         for model, chance in zip(noisy_models, chances, strict=True):
             mean, std = model.predict(asked)
             needed = bend(np.array((target - offset) / scale), *model.bends)
-            doubts += chance * ndtr(goal.sign * (needed - mean) / std)
+            doubts += chance * ndtr((utility(goal, needed) - utility(goal, mean)) / std)
 
     likeliest = noisy_models[int(chances.argmax())]
     mean, std = likeliest.predict(asked[:1])
