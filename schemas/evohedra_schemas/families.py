@@ -35,6 +35,10 @@ class Family(Contract):
     def label(self) -> str:
         return str(self.model_dump()["family"])
 
+    def module_name(self) -> str:
+        """The file or folder of `evohedra_worker.models` that has the family's numerics."""
+        return str(self.model_dump()["family"]).replace("-", "_")
+
 
 class GaussianProcess(Family):
     max_rows = 3000
@@ -145,6 +149,9 @@ class Evolved(Family):
     max_evaluations: Annotated[Count, Field(le=10**9)] = 2_250_000
     weight_generations: Annotated[Count, Field(le=100_000)] = 20
     polish: bool = True
+
+    def module_name(self) -> str:
+        return "evolved"
 
 
 class EvolvedNet(Evolved):

@@ -63,7 +63,7 @@ def _groups(space: Space, points: Floats) -> Iterator[tuple[str, str, Bools, Boo
                     there & (values == position),
                     there & (values != position),
                 )
-        elif column in parts or space.switched[column]:
+        elif column in parts or space.optional[column]:
             yield name, "present against absent", there & (values > 0), there & (values <= 0)
 
 

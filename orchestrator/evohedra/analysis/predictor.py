@@ -31,8 +31,8 @@ from evohedra_worker import (
     descending,
     distinct_rows,
     encode,
-    fresh,
     keys,
+    new_rows,
     pack,
     unpack,
 )
@@ -168,7 +168,7 @@ class Predictor:
         safe = [points[self.surrogate.chance_of_success(points) >= likely] for points in bred]
         points = np.vstack([self.surrogate.leaders, *safe])
         points = points[allowed(inputs.space, points)]
-        return points[fresh(inputs.space, points, nothing)]
+        return points[new_rows(inputs.space, points, nothing)]
 
 
 def _warning(objectives: Sequence[Objective], predicted: Predictions) -> str | None:

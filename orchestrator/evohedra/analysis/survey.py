@@ -7,7 +7,7 @@ import numpy as np
 from evohedra_schemas.base import Point
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
-from evohedra_worker import count_polyhedra, decode, never_appearing, sample, space_of, unused
+from evohedra_worker import count_polyhedra, decode, find_new, never_appearing, sample, space_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Survey:
 
 def survey(problem: Problem) -> Survey:
     space, rng = space_of(problem), np.random.default_rng(problem.search.seed)
-    examples = unused(space, 5, np.empty(0, np.uint64), rng)
+    examples = find_new(space, 5, np.empty(0, np.uint64), rng)
     warnings = never_appearing(space, sample(space, 1000, rng))
     warnings += [
         f"{mixture.name}: active starts at 0, which can never occur, because its components "

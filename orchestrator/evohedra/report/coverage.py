@@ -107,7 +107,7 @@ def _use(space: Space, points: Floats, generation: Ints) -> Figure:
 def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Figure | None:
     signatures, columns = (
         marks(space, points),
-        np.flatnonzero(space.choice | space.switched).tolist(),
+        np.flatnonzero(space.discrete | space.optional).tolist(),
     )
     first, which = distinct_rows(signatures)
     if len(first) < 2:
@@ -152,7 +152,7 @@ def _word(space: Space, column: int, value: float) -> str:
         return variable.values[int(value)]
     return (
         f"{space.names[column]}={value:g}"
-        if space.choice[column]
+        if space.discrete[column]
         else space.names[column] * bool(value)
     )
 

@@ -8,7 +8,7 @@ from evohedra.state import versions
 from evohedra_schemas.base import Point
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord
-from evohedra_worker import encode, space_of, verdicts
+from evohedra_worker import check_rules, encode, space_of
 
 
 def breaches(
@@ -18,7 +18,7 @@ def breaches(
     space = space_of(problem)
     rows = encode(space, points)
     found: list[str | None] = [None] * len(points)
-    for label, obeyed in verdicts(space, rows, as_made, any_step):
+    for label, obeyed in check_rules(space, rows, as_made, any_step):
         for row in np.flatnonzero(~obeyed):
             found[row] = found[row] or label
     return found

@@ -9,7 +9,7 @@ from checker import assert_sound
 from evohedra_schemas.records import Individual, ModelRecord
 from evohedra_schemas.search import ControlSettings, GeneticSettings
 from evohedra_worker.acquisition.evolution_control import by_mix
-from evohedra_worker.genetic.selection import rank_shares, scheme_of, universal
+from evohedra_worker.genetic.selection import rank_shares, scheme_of, stochastic_universal
 from helpers import GP_ONLY, category, cli, drive, flat, hill, mixture, number, spec, start
 
 
@@ -35,7 +35,7 @@ def test_selection_favours_the_fit(selection):
 
 def test_universal_sampling_gives_each_its_share_to_within_one():
     fitness = np.random.default_rng(0).random(20)
-    counts = np.bincount(universal(fitness, 50, np.random.default_rng(1)), minlength=20)
+    counts = np.bincount(stochastic_universal(fitness, 50, np.random.default_rng(1)), minlength=20)
     assert (abs(counts - 50 * rank_shares(fitness)) < 1).all()
 
 

@@ -7,7 +7,7 @@ from checker import assert_sound
 from evohedra import InfeasibleError, Problem
 from evohedra.analysis.survey import survey
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.space.moves import slide
+from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.sampling import sample
 from evohedra_worker.space.validator import allowed
@@ -56,7 +56,7 @@ def test_two_limits_that_pinch_still_leave_room_to_move():
 def test_a_move_lands_on_a_face_and_follows_it():
     space = space_of(problem([mixture("abc")], [linear("a", max=0.5)]))
     region, _ = polyhedra(space, np.zeros((2, 3)))
-    landed = slide(space, region, region.centre, np.array([[2.0, 0, -1], [0.2, 0.3, 0.5]]))
+    landed = move_toward(space, region, region.centre, np.array([[2.0, 0, -1], [0.2, 0.3, 0.5]]))
     assert landed == pytest.approx(np.array([[0.5, 0.5, 0], [0.2, 0.3, 0.5]]))
 
 

@@ -13,7 +13,7 @@ from evohedra.analysis.survey import survey
 from evohedra.operations.steering import require_feasible
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import decode
-from evohedra_worker.space.sampling import unused
+from evohedra_worker.space.sampling import find_new
 from helpers import category, drive, flat, linear, mixture, number, spec, start
 
 
@@ -95,7 +95,7 @@ def test_a_badly_scaled_problem_gets_the_true_verdict_and_valid_points(seed):
     problem = Problem.model_validate(data := spec(variables, rules))
     require_feasible(problem)
     space = space_of(problem)
-    points = decode(space, unused(space, 6, np.empty(0, np.uint64), np.random.default_rng(seed)))
+    points = decode(space, find_new(space, 6, np.empty(0, np.uint64), np.random.default_rng(seed)))
     assert len(points) == 6
     for point in points:
         assert not broken_rules(data | {"constraints": []}, point)

@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_worker.arrays import Floats, Keys, Rng, squared_distances
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.sampling import at_random, unused
+from evohedra_worker.space.sampling import find_new, sample_new
 from evohedra_worker.surrogate.features import features
 from evohedra_worker.surrogate.success import SuccessPredictor, at_least
 
@@ -20,9 +20,9 @@ def spread_out(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
 
     Unlike picks that keep as far apart as they can, these do not end up in the corners.
     """
-    pool = at_random(space, min(20 * count, POOL), taken, rng) if 2 * count < POOL else np.empty(0)
+    pool = sample_new(space, min(20 * count, POOL), taken, rng) if 2 * count < POOL else np.empty(0)
     if len(pool) <= count:
-        return unused(space, count, taken, rng)
+        return find_new(space, count, taken, rng)
     return _representatives(space, pool, count)
 
 
@@ -30,9 +30,9 @@ def away_from_failures(
     space: Space, count: int, taken: Keys, success: SuccessPredictor, rng: Rng
 ) -> Floats:
     """As `spread_out`, among the points of the pool that are most likely to work."""
-    pool = at_random(space, max(POOL, round(count / SAFEST_SHARE)), taken, rng)
+    pool = sample_new(space, max(POOL, round(count / SAFEST_SHARE)), taken, rng)
     if len(pool) <= count:
-        return unused(space, count, taken, rng)
+        return find_new(space, count, taken, rng)
     enough = max(count, round(SAFEST_SHARE * len(pool)))
     pool = pool[at_least(success.chance(pool), success.likely, enough)]
     return _representatives(space, pool, count) if 2 * count < POOL else pool[:count]

@@ -108,7 +108,7 @@ def _user_columns(space: Space, points: Floats) -> Floats:
     """A column for each of a model's inputs, as `fuzzy.reading` wants them."""
     source = features.sources(space)
     # A component that cannot be there is absent. Any other such variable has no value.
-    amounts = np.where(space.exists(points) | space.switched, points, np.nan)[:, source]
+    amounts = np.where(space.exists(points) | space.optional, points, np.nan)[:, source]
     is_label = [subject.label is not None for subject in features.named(space)]
     return np.where(is_label, features.features(space, points) > 0, amounts)
 

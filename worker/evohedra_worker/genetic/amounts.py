@@ -5,7 +5,7 @@ import numpy as np
 from evohedra_worker.arrays import Floats, Rng, log_uniform
 from evohedra_worker.genetic import variation
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.moves import project, slide
+from evohedra_worker.space.moves import move_toward, project
 from evohedra_worker.space.polyhedra import Region
 from evohedra_worker.space.sampling import inside
 
@@ -41,7 +41,7 @@ def mutate(
     return np.where(region.free, moved, points)
 
 
-def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
+def mutate_multiscale(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
     """Targets at any scale, half of them differing from their points in only a few amounts."""
     spread = log_uniform(SPREADS, (len(points), 1), rng)
     moves = mutate(space, region, points, spread, rng) - points
@@ -51,7 +51,7 @@ def jolt(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
     return points + project(space, moves, region.free & (luck < few), tight)
 
 
-def transplant(space: Space, region: Region, points: Floats) -> Floats:
+def move_into(space: Space, region: Region, points: Floats) -> Floats:
     """The points, brought into these polyhedra with the least change of their proportions."""
     targets = points.clip(region.low, region.high)
     for blend in space.mixtures:
@@ -60,5 +60,5 @@ def transplant(space: Space, region: Region, points: Floats) -> Floats:
         spare = (blend.total - floor.sum(1, keepdims=True)).clip(min=0)
         targets[:, blend.columns] = floor + above * spare / above.sum(1, keepdims=True).clip(1e-300)
     outside = ~inside(space, region, targets)
-    targets[outside] = slide(space, region[outside], region.centre[outside], targets[outside])
+    targets[outside] = move_toward(space, region[outside], region.centre[outside], targets[outside])
     return targets

@@ -42,7 +42,7 @@ def real_ga(
     genes = np.vstack([first, rng.uniform(low, high, (size - 1, len(first)))])
     costs, spread = cost(genes), 0.1
     for generation in range(generations):
-        mothers, fathers = genes[selection.universal(-costs, size, rng).reshape(2, -1)]
+        mothers, fathers = genes[selection.stochastic_universal(-costs, size, rng).reshape(2, -1)]
         four = variation.max_min_arithmetical(mothers, fathers)
         best_two = cost(four.reshape(-1, len(first))).reshape(4, -1).argsort(0)[:2]
         children = np.take_along_axis(four, best_two[..., None], 0).reshape(-1, len(first))

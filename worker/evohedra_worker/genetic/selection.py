@@ -21,7 +21,7 @@ def roulette(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> In
     return rng.choice(len(fitness), count, p=rank_shares(fitness, pressure))
 
 
-def universal(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> Ints:
+def stochastic_universal(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> Ints:
     """Stochastic universal sampling: one spin with evenly spaced pointers."""
     pointers = (rng.random() + np.arange(count)) / max(count, 1)
     rows = np.searchsorted(rank_shares(fitness, pressure).cumsum(), pointers).clip(
@@ -35,7 +35,7 @@ def tournament(fitness: Floats, count: int, rng: Rng, size: int = 4) -> Ints:
     return np.asarray(entrants[np.arange(count), fitness[entrants].argmax(1)])
 
 
-def duels(fitness: Floats, count: int, rng: Rng) -> Ints:
+def noisy_tournament(fitness: Floats, count: int, rng: Rng) -> Ints:
     """Of two, the one whose fitness, scaled to [0, 1], times a random number is larger."""
     scaled = (fitness - fitness.min()) / (np.ptp(fitness) or 1)
     pairs = rng.integers(len(fitness), size=(count, 2))
@@ -49,7 +49,7 @@ def rank_shares(fitness: Floats, pressure: float = 0.5) -> Floats:
     return shares / float(shares.sum())
 
 
-def within(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rng: Rng) -> Ints:
+def within_groups(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rng: Rng) -> Ints:
     """For each entry of `wanted`, a row of that group."""
     chosen = np.empty(len(wanted), np.int64)
     for label in np.unique(wanted):
@@ -58,7 +58,7 @@ def within(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rng: Rng)
     return chosen
 
 
-def mates(group: Ints, rng: Rng) -> Ints:
+def random_mates(group: Ints, rng: Rng) -> Ints:
     """For each row a random row of the same group. The groups must be in order."""
     return rng.integers(np.searchsorted(group, group), np.searchsorted(group, group, "right"))
 
@@ -67,5 +67,6 @@ def scheme_of(settings: GeneticSettings) -> Scheme:
     if settings.selection == "tournament":
         return partial(tournament, size=settings.tournament)
     return partial(
-        roulette if settings.selection == "roulette" else universal, pressure=settings.pressure
+        roulette if settings.selection == "roulette" else stochastic_universal,
+        pressure=settings.pressure,
     )

@@ -20,26 +20,28 @@ def cross(space: Space, mothers: Floats, fathers: Floats, rng: Rng) -> Floats:
 def neighbours(space: Space, points: Floats, rng: Rng) -> Floats:
     """Each point with one change: another level, or a component added, dropped or swapped."""
     sites = [np.array([column]) for column, levels in space.levels.items() if len(levels) > 1]
-    loose = space.switched.copy()
+    loose = space.optional.copy()
     for blend in space.mixtures:
         loose[blend.columns] = False
     for group in [*(blend.columns for blend in space.mixtures), np.flatnonzero(loose)]:
         # A mixture has more ways to change than a category has, so it is picked more often.
-        sites += [group[space.switched[group]]] * min(3, int(space.switched[group].sum()))
+        sites += [group[space.optional[group]]] * min(3, int(space.optional[group].sum()))
 
     changed = points.copy()
     site = rng.integers(max(len(sites), 1), size=len(points))
     for index, columns in enumerate(sites):
         rows = np.flatnonzero(site == index)
         block = rows[:, None], columns
-        if space.choice[columns[0]]:
+        if space.discrete[columns[0]]:
             changed[block] = _other_level(space.levels[int(columns[0])], points[block], rng)
         else:
             changed[block] = _other_parts(space, columns, points[block], rng)
     return changed
 
 
-def settle(space: Space, before: Floats, after: Floats, rng: Rng) -> tuple[Floats, Floats]:
+def fill_conditional(
+    space: Space, before: Floats, after: Floats, rng: Rng
+) -> tuple[Floats, Floats]:
     """Gives random values to variables that have come to exist. Returns signatures and points."""
     if space.conditional:
         random = space.from_unit(rng.random(after.shape))

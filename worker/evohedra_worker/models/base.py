@@ -101,6 +101,6 @@ class Model(ABC, Generic[Architecture]):
 
 def family(architecture: AnyFamily) -> type[Model[Any]]:
     """A family is imported when first used, so that most commands never load torch."""
-    name = architecture.family.replace("-", "_")
+    name = architecture.module_name()
     model: type[Model[Any]] = importlib.import_module(f"evohedra_worker.models.{name}").MODEL
     return model

@@ -40,7 +40,11 @@ def _evolve(architecture: MlpGa, x: Floats, y: Floats, rng: Rng) -> Floats:
     elite, survivors, children = (
         max(1, round(share * size)) for share in (ELITE, SURVIVORS, CHILDREN)
     )
-    scheme = selection.duels if architecture.selection == "tournament" else selection.proportional
+    scheme = (
+        selection.noisy_tournament
+        if architecture.selection == "tournament"
+        else selection.proportional
+    )
     single: np.ndarray = x.astype(np.float32)
 
     def errors(genes: Floats) -> Floats:

@@ -64,7 +64,7 @@ class Space:
         self.size = len(self.names)
         self.domains = [f"the values that {name} may take" for name in self.names]
         self.low, self.high, self.step, self.origin, self.floor = np.zeros((5, self.size))
-        self.log, self.flagged, self.choice = np.zeros((3, self.size), bool)
+        self.log, self.has_flag, self.discrete = np.zeros((3, self.size), bool)
         self.levels: dict[int, Floats] = {}
         self.mixtures: list[MixtureColumns] = []
         self.linear: list[Rule] = []
@@ -84,14 +84,14 @@ class Space:
         self.conditions = [self._condition(variable.when) for variable in self.variables]
         needs = {j: [k for k, _ in condition] for j, condition in enumerate(self.conditions)}
         self.conditional = [j for j in graphlib.TopologicalSorter(needs).static_order() if needs[j]]
-        self.switched = self.flagged & (self.low == 0)
+        self.optional = self.has_flag & (self.low == 0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
         for blend in self.mixtures:  # One that has run out is still in earlier results.
             self.width[blend.columns[self.high[blend.columns] == 0]] = blend.total
         self.box = self.box_under(self.linear)
         self.magnitude = self.box.magnitude
         self.matrix = np.array([rule.weights for rule in self.linear]).reshape(-1, self.size)
-        self.tied: Bools = (self.matrix != 0).sum(0) > 0
+        self.constrained: Bools = (self.matrix != 0).sum(0) > 0
 
     def box_under(self, rules: Sequence[Rule]) -> Box:
         """The bounds, pulled in where these linear rules confine an amount to a speck of them."""
@@ -107,7 +107,7 @@ class Space:
 
         magnitude = np.maximum(abs(self.low), abs(self.high)).clip(1e-300)
         confined = (reach > 1e-100 * magnitude) & (reach < CONFINED * magnitude)
-        confined &= ~self.choice & (self.step == 0)
+        confined &= ~self.discrete & (self.step == 0)
         # Twice the reach, so that it is still the rules that decide what is allowed.
         edge = np.where(confined, 2 * reach, np.inf)
         return Box(
@@ -128,11 +128,11 @@ class Space:
         return exists
 
     def signatures(self, points: Floats) -> Floats:
-        return np.where(self.choice, points, self.flagged & (points > 0)) + 0.0
+        return np.where(self.discrete, points, self.has_flag & (points > 0)) + 0.0
 
     def canonical(self, signatures: Floats) -> Floats:
         """Clears what does not exist, and flags the amounts that cannot be zero."""
-        always = self.flagged & ~self.switched
+        always = self.has_flag & ~self.optional
         return np.where(self.exists(signatures), np.where(always, 1.0, signatures), 0.0)
 
     def to_unit(self, points: Floats) -> Floats:
@@ -153,7 +153,11 @@ class Space:
         column = self.column[variable.name]
         values = variable.values if isinstance(variable, Discrete) else range(len(variable.values))
         self.levels[column] = levels = np.array(values, float)
-        self.low[column], self.high[column], self.choice[column] = levels.min(), levels.max(), True
+        self.low[column], self.high[column], self.discrete[column] = (
+            levels.min(),
+            levels.max(),
+            True,
+        )
 
     def _add_range(self, variable: Range) -> None:
         column = self.column[variable.name]
@@ -167,7 +171,7 @@ class Space:
             low, high = mixture.bounds.get(name, (0, mixture.total))
             self.low[column], self.high[column] = low, min(high, mixture.total)
         self.step[columns], self.floor[columns] = mixture.step or 0, mixture.min_amount
-        self.flagged[columns] = mixture.min_amount > 0
+        self.has_flag[columns] = mixture.min_amount > 0
         active = mixture.active or (1, len(columns))
         self.mixtures.append(
             MixtureColumns(columns, mixture.total, (active[0], min(active[1], len(columns))))
@@ -196,7 +200,7 @@ class Space:
             self.linear.append(rule)
         else:
             self.counts.append(rule)
-            self.flagged |= weights != 0
+            self.has_flag |= weights != 0
 
     def _condition(self, when: When) -> Condition:
         clauses = []
@@ -214,9 +218,9 @@ class Space:
         """
         stepped = self.step > 0
         least = np.where(stepped, self.step, TRACE * self.high).clip(1e-300)
-        needs_least = self.flagged & (self.low == 0) & (stepped | (self.floor == 0))
+        needs_least = self.has_flag & (self.low == 0) & (stepped | (self.floor == 0))
         floor = np.where(needs_least, np.maximum(self.floor, least), self.floor)
-        floor = np.where(self.flagged, np.maximum(floor, self.low), self.low)
+        floor = np.where(self.has_flag, np.maximum(floor, self.low), self.low)
         step, origin = self.step[stepped], self.origin[stepped]
         floor[stepped] = origin + step * np.ceil((floor[stepped] - origin) / step - 1e-7)
         self.high[stepped] = origin + step * np.floor((self.high[stepped] - origin) / step + 1e-7)

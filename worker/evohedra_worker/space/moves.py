@@ -10,11 +10,11 @@ _MAX_TURNS = 12
 _STILL = 1e-13
 
 
-def slide(space: Space, region: Region, points: Floats, targets: Floats) -> Floats:
+def move_toward(space: Space, region: Region, points: Floats, targets: Floats) -> Floats:
     """Moves each point toward its target, and along every face that it meets on the way."""
-    points = np.where(space.tied, points, targets.clip(region.low, region.high))
-    moves = np.where(space.tied, targets - points, 0.0)
-    free, tight = region.free & space.tied, region.row_low == region.row_high
+    points = np.where(space.constrained, points, targets.clip(region.low, region.high))
+    moves = np.where(space.constrained, targets - points, 0.0)
+    free, tight = region.free & space.constrained, region.row_low == region.row_high
     live = np.flatnonzero(free.any(1))
     for _ in range(_MAX_TURNS):
         if not len(live):
@@ -32,7 +32,7 @@ def slide(space: Space, region: Region, points: Floats, targets: Floats) -> Floa
 
 def hit_and_run(space: Space, region: Region, points: Floats, steps: int, rng: Rng) -> Floats:
     """A random walk from chord to chord, which tends to the uniform spread over each polyhedron."""
-    free, tight = region.free & space.tied, region.row_low == region.row_high
+    free, tight = region.free & space.constrained, region.row_low == region.row_high
     # Directions in a few coordinates mix faster than dense ones, which a thin corner needs.
     few = tight.sum(1, keepdims=True) + 1
     for step in range(steps):

@@ -27,7 +27,7 @@ def encode(space: Space, points: Sequence[Point]) -> Floats:
             rows[:, column] = _as_levels(space.levels[column], rows[:, column])
     # A solver's -1e-9 is no amount at all.
     grain = np.where(space.step > 0, space.step, space.width) * RESOLUTION
-    rows[~space.choice & (space.low == 0) & (abs(rows) < grain / 2)] = 0
+    rows[~space.discrete & (space.low == 0) & (abs(rows) < grain / 2)] = 0
     return np.where(space.exists(rows), rows, 0.0)
 
 
@@ -66,9 +66,9 @@ def keys(space: Space, rows: Floats) -> Keys:
     sixteenths = 16 * (rows - space.origin) / np.where(space.step > 0, space.step, 1)
     grains = np.where(space.step > 0, sixteenths, space.to_unit(rows) / RESOLUTION)
     exact = np.ascontiguousarray(rows + 0.0).view(np.int64)
-    whole = np.where(space.choice, exact, np.rint(grains).clip(-1e18, 1e18).astype(np.int64)).view(
-        np.uint64
-    )
+    whole = np.where(
+        space.discrete, exact, np.rint(grains).clip(-1e18, 1e18).astype(np.int64)
+    ).view(np.uint64)
     # The finaliser of SplitMix64, on each value salted with its column.
     mixed = whole + np.arange(1, space.size + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -77,7 +77,7 @@ def keys(space: Space, rows: Floats) -> Keys:
     return hashes
 
 
-def fresh(space: Space, rows: Floats, taken: Keys) -> Ints:
+def new_rows(space: Space, rows: Floats, taken: Keys) -> Ints:
     """The rows, in order, that are neither taken nor a repeat of an earlier row."""
     hashes, first = np.unique(keys(space, rows), return_index=True)
     return np.sort(first[~np.isin(hashes, taken, kind="sort")])

@@ -34,8 +34,8 @@ class Region:
 
 def polyhedra(space: Space, signatures: Floats) -> tuple[Region, Bools]:
     """The polyhedron of each signature, and whether it holds any allowed point."""
-    region, possible = outline(space, signatures)
-    rows = np.flatnonzero(possible & (region.free & space.tied).any(1))
+    region, possible = bound_polyhedra(space, signatures)
+    rows = np.flatnonzero(possible & (region.free & space.constrained).any(1))
     first, system = shared_systems(space, region[rows])
     for alike in np.split(rows[system.argsort(kind="stable")], np.bincount(system).cumsum())[
         : len(first)
@@ -47,7 +47,7 @@ def polyhedra(space: Space, signatures: Floats) -> tuple[Region, Bools]:
 def shared_systems(space: Space, region: Region) -> tuple[Ints, Ints]:
     """Groups the polyhedra whose constraints differ only in which columns they fall on."""
     _, kind = distinct_rows(np.c_[space.matrix.T, space.box.floor, space.box.high, space.step])
-    free = region.free & space.tied
+    free = region.free & space.constrained
     kinds = np.take_along_axis(np.where(free, kind, -1), (~free).argsort(1, kind="stable"), 1)
     base = region.low @ space.matrix.T
     scale = (abs(space.matrix) @ space.magnitude).clip(1e-300)
@@ -55,12 +55,12 @@ def shared_systems(space: Space, region: Region) -> tuple[Ints, Ints]:
     return distinct_rows(np.c_[kinds, limits.round(13)])
 
 
-def outline(space: Space, signatures: Floats) -> tuple[Region, Bools]:
+def bound_polyhedra(space: Space, signatures: Floats) -> tuple[Region, Bools]:
     """The constraints of each polyhedron, and whether it passes the tests that need no solver."""
     exists = space.exists(signatures)
-    there = exists & ~(space.switched & (signatures == 0))
-    low = np.where(space.choice, signatures, space.box.floor * there)
-    high = np.where(space.choice, signatures, space.box.high * there)
+    there = exists & ~(space.optional & (signatures == 0))
+    low = np.where(space.discrete, signatures, space.box.floor * there)
+    high = np.where(space.discrete, signatures, space.box.high * there)
     row_low = np.full((len(signatures), len(space.linear)), -np.inf)
     row_high = -row_low
     for row, rule in enumerate(space.linear):
@@ -88,7 +88,7 @@ def reduce(
     Unknowns count up from the lower bound: in steps, or else in shares of their range.
     """
     low, span = region.low[row], region.high[row] - region.low[row]
-    columns = np.flatnonzero((span > 0) & space.tied)
+    columns = np.flatnonzero((span > 0) & space.constrained)
     whole = space.step[columns] > 0
     unit = np.where(whole, space.step[columns], span[columns])
     matrix = space.matrix[:, columns] * unit
@@ -127,7 +127,7 @@ def _place_centres(space: Space, region: Region, rows: Ints) -> bool:
     if answer is None:
         return False
     centre, pinned = answer
-    columns = np.nonzero((region.low[rows] < region.high[rows]) & space.tied)[1].reshape(
+    columns = np.nonzero((region.low[rows] < region.high[rows]) & space.constrained)[1].reshape(
         len(rows), -1
     )
     region.centre[rows[:, None], columns] = region.low[rows[:, None], columns] + centre * unit

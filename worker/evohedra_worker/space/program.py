@@ -27,10 +27,10 @@ class MixedIntegerProgram:
         counts = [rule for rule in space.counts if id(rule) in kept]
         box = space.box if rules is None else space.box_under(linear)
 
-        span = np.where(space.choice, 0, box.high - box.floor)
+        span = np.where(space.discrete, 0, box.high - box.floor)
         unit = np.where(space.step > 0, space.step, np.where(span > 0, span, 1))
         self.top = np.rint(span / unit).clip(min=0)
-        self.values = self._picks(self.present) * (box.floor * ~space.choice)[:, None]
+        self.values = self._picks(self.present) * (box.floor * ~space.discrete)[:, None]
         self.values += self._picks(self.above) * unit[:, None]
         for column, levels in space.levels.items():
             self.values[column, self.levels(column)] = levels
@@ -60,8 +60,8 @@ class MixedIntegerProgram:
         """The signatures and the unrounded points that these solutions stand for."""
         rows = np.array(solutions).reshape(-1, self.size)
         points = rows @ self.values.T
-        flags = rows[:, self.present] * self.space.flagged
-        return np.where(self.space.choice, points, flags) + 0.0, points
+        flags = rows[:, self.present] * self.space.has_flag
+        return np.where(self.space.discrete, points, flags) + 0.0, points
 
     def _picks(self, unknowns: Sequence[int] | np.ndarray) -> Floats:
         picks = np.zeros((len(unknowns), self.size))
@@ -88,7 +88,7 @@ class MixedIntegerProgram:
         clauses = self._clauses(self.space.conditions[column])
         self._rows += [(clause - exists, 0, 1) for clause in clauses]
         self._rows.append((exists - sum(clauses), 1 - len(clauses), 1))
-        self._rows.append((exists - present, 0, int(self.space.switched[column])))
+        self._rows.append((exists - present, 0, int(self.space.optional[column])))
         self._rows.append((self.top[column] * present - above, 0, np.inf))
         if never:
             self._rows.append((present, 0, 0))

@@ -4,7 +4,7 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.polyhedra import Region, outline, reduce
+from evohedra_worker.space.polyhedra import Region, bound_polyhedra, reduce
 from evohedra_worker.space.validator import allowed
 
 DIGITS = 12
@@ -13,7 +13,9 @@ _EXACT_POWERS = 22
 """A float holds no higher power of ten exactly, so smaller amounts are rounded one by one."""
 
 
-def snap(space: Space, region: Region, points: Floats, repairs: int = 0) -> tuple[Floats, Bools]:
+def round_to_steps(
+    space: Space, region: Region, points: Floats, repairs: int = 0
+) -> tuple[Floats, Bools]:
     """The rounded points, and which of them are allowed.
 
     Plain rounding can break a rule. The first `repairs` points where it does get a MILP each.
@@ -51,11 +53,11 @@ def _tidy(space: Space, points: Floats) -> Floats:
     tidy[tiny] = [round(amount, places) for amount, places in pairs]
     # A bound with more digits than are kept must not be crossed.
     inside = np.where((space.step == 0) & (points != 0), tidy.clip(space.floor, space.high), tidy)
-    return np.where(space.choice, points, inside) + 0.0
+    return np.where(space.discrete, points, inside) + 0.0
 
 
 def _repair(space: Space, point: Floats, rounded: Floats) -> Floats:
-    region, _ = outline(space, space.signatures(rounded[None]))
+    region, _ = bound_polyhedra(space, space.signatures(rounded[None]))
     system, columns, _, unit = reduce(space, region, 0)
     if not len(columns):
         return rounded

@@ -6,11 +6,11 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Keys, Rng
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.moves import hit_and_run, slide
-from evohedra_worker.space.points import fresh
-from evohedra_worker.space.polyhedra import Region, outline, polyhedra
+from evohedra_worker.space.moves import hit_and_run, move_toward
+from evohedra_worker.space.points import new_rows
+from evohedra_worker.space.polyhedra import Region, bound_polyhedra, polyhedra
 from evohedra_worker.space.program import MixedIntegerProgram
-from evohedra_worker.space.rounding import snap
+from evohedra_worker.space.rounding import round_to_steps
 
 _MAX_SOLVED = 48
 
@@ -18,22 +18,22 @@ _MAX_SOLVED = 48
 def sample(space: Space, count: int, rng: Rng, repairs: int = _MAX_SOLVED) -> Floats:
     """Up to `count` allowed points, spread over the polyhedra. Some may be the same."""
     region = random_polyhedra(space, count, rng)
-    points, good = snap(space, region, scatter(space, region, rng), repairs)
+    points, good = round_to_steps(space, region, sample_inside(space, region, rng), repairs)
     return points[good]
 
 
-def at_random(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
+def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
     """Up to `count` new points."""
     points = sample(space, count, rng)
-    return points[fresh(space, points, taken)]
+    return points[new_rows(space, points, taken)]
 
 
-def unused(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
+def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
     """`count` new points. Fewer only if the space holds no more."""
     found = np.empty((0, space.size))
     for factor in (1, 4, 16):
         found = np.vstack([found, sample(space, factor * (count + 8), rng, count - len(found))])
-        found = found[fresh(space, found, taken)]
+        found = found[new_rows(space, found, taken)]
         if len(found) >= count:
             return found[:count]
 
@@ -44,15 +44,19 @@ def unused(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         region, _ = polyhedra(space, signatures)
         # A solution stands for many points where an amount has no step.
         roomy = np.flatnonzero((region.free & (space.step == 0)).any(1)).repeat(count)
-        points = np.vstack([points, scatter(space, region[roomy], rng)])
-        points, good = snap(space, region[np.r_[: len(chunk), roomy]], points, len(chunk) + count)
+        points = np.vstack([points, sample_inside(space, region[roomy], rng)])
+        points, good = round_to_steps(
+            space, region[np.r_[: len(chunk), roomy]], points, len(chunk) + count
+        )
         found = np.vstack([found, points[good]])
-        found = found[fresh(space, found, taken)]
+        found = found[new_rows(space, found, taken)]
         if len(found) < count and len(roomy):
             # Draws on a log scale can all miss a narrow polyhedron, and end in its few corners.
-            points, good = snap(space, region[roomy], _walk(space, region[roomy], rng), count)
+            points, good = round_to_steps(
+                space, region[roomy], _walk(space, region[roomy], rng), count
+            )
             found = np.vstack([found, points[good]])
-            found = found[fresh(space, found, taken)]
+            found = found[new_rows(space, found, taken)]
     return found[:count]
 
 
@@ -61,7 +65,7 @@ def random_polyhedra(space: Space, count: int, rng: Rng) -> Region:
     found = np.empty((0, space.size))
     for factor in (1, 4, 32):
         signatures = random_signatures(space, factor * count, rng)
-        signatures = signatures[outline(space, signatures)[1]][: 2 * (count - len(found))]
+        signatures = signatures[bound_polyhedra(space, signatures)[1]][: 2 * (count - len(found))]
         found = np.vstack([found, signatures[polyhedra(space, signatures)[1]]])
         if len(found) >= count:
             break
@@ -83,10 +87,10 @@ def random_signatures(space: Space, count: int, rng: Rng) -> Floats:
         luck += (space.floor > space.high)[blend.columns] * 1.0 - (space.low > 0)[blend.columns]
         size = rng.integers(max(blend.active[0], 1), blend.active[1] + 1, (count, 1))
         signatures[:, blend.columns] = luck.argsort(1).argsort(1) < size
-    return space.canonical(signatures * (space.choice | space.flagged))
+    return space.canonical(signatures * (space.discrete | space.has_flag))
 
 
-def scatter(space: Space, region: Region, rng: Rng) -> Floats:
+def sample_inside(space: Space, region: Region, rng: Rng) -> Floats:
     """One unrounded point in each row's polyhedron, uniformly."""
     # Half a step beyond each bound gives the first and last steps their fair share.
     low, high = (
@@ -106,13 +110,13 @@ def scatter(space: Space, region: Region, rng: Rng) -> Floats:
     if len(rows):
         hard = region[rows]
         walked = _walk(space, hard, rng)
-        by_chance = space.log | ~space.tied
-        direct[rows] = slide(space, hard, walked, np.where(by_chance, direct[rows], walked))
+        by_chance = space.log | ~space.constrained
+        direct[rows] = move_toward(space, hard, walked, np.where(by_chance, direct[rows], walked))
     return direct
 
 
 def _walk(space: Space, region: Region, rng: Rng) -> Floats:
-    steps = 24 + 8 * int((region.free & space.tied).sum(1).max())
+    steps = 24 + 8 * int((region.free & space.constrained).sum(1).max())
     return hit_and_run(space, region, region.centre, steps, rng)
 
 

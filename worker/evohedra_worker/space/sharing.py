@@ -17,7 +17,7 @@ def shared_values(space: Space, points: Floats) -> Point:
     return {name: point[name] for point in decode(space, points[:1]) for name in names}
 
 
-def narrowed(problem: Problem, shared: Point) -> Space:
+def with_shared_values(problem: Problem, shared: Point) -> Space:
     """The space with these values fixed. Its rows mean the same as those of the whole space."""
     rules: list[Constraint] = []
     for name, value in shared.items():

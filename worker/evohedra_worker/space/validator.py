@@ -15,12 +15,12 @@ TOLERANCE = 1e-11
 def allowed(space: Space, points: Floats, as_made: bool = False) -> Bools:
     """`as_made` judges what was really made, which may be off a step and a little off a limit."""
     verdict = np.ones(len(points), bool)
-    for _, obeyed in verdicts(space, points, as_made):
+    for _, obeyed in check_rules(space, points, as_made):
         verdict &= obeyed
     return verdict
 
 
-def verdicts(
+def check_rules(
     space: Space, points: Floats, as_made: bool = False, any_step: bool = False
 ) -> Iterator[tuple[str, Bools]]:
     """Each rule's label, and which points obey it. `any_step` waives the steps and no more."""
@@ -29,7 +29,7 @@ def verdicts(
     within = (points >= low - slack) & (points <= high + slack)
     steps = (points - space.origin) / np.where(space.step > 0, space.step, 1)
     within &= (as_made or any_step) | (abs(steps - np.rint(steps)) * space.step <= slack)
-    within |= space.switched & (points == 0)
+    within |= space.optional & (points == 0)
     for column, levels in space.levels.items():
         within[:, column] = (points[:, column, None] == levels).any(1)
     yield from zip(space.domains, np.where(exists, within, points == 0).T, strict=True)

@@ -16,16 +16,16 @@ from evohedra_worker.arrays import (
     unpack,
 )
 from evohedra_worker.genetic import signatures
-from evohedra_worker.genetic.amounts import jolt, transplant
+from evohedra_worker.genetic.amounts import move_into, mutate_multiscale
 from evohedra_worker.genetic.population import Population
-from evohedra_worker.genetic.selection import rank_shares, scheme_of, universal
+from evohedra_worker.genetic.selection import rank_shares, scheme_of, stochastic_universal
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.space.moves import slide
-from evohedra_worker.space.points import encode, fresh
+from evohedra_worker.space.moves import move_toward
+from evohedra_worker.space.points import encode, new_rows
 from evohedra_worker.space.polyhedra import polyhedra
-from evohedra_worker.space.rounding import snap
+from evohedra_worker.space.rounding import round_to_steps
 from evohedra_worker.space.sampling import sample
-from evohedra_worker.space.sharing import narrowed, shared_values
+from evohedra_worker.space.sharing import shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
 
 SCOUTS = 500
@@ -47,7 +47,7 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
     if not shared and any(variable.shared for variable in space.variables):
         # The batch gets the shared values of the one point that would be tried first.
         shared = shared_values(space, _first_choice(task, space, scouting, parents, rng))
-    space = narrowed(task.problem, shared)
+    space = with_shared_values(task.problem, shared)
     parents = _settled(space, parents, shared)
 
     if scouting:
@@ -76,7 +76,9 @@ def _settled(space: Space, parents: Population, shared: Point) -> Population:
     if len(outside := np.flatnonzero(~allowed(space, points))):
         region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
         rows, region = outside[possible], region[possible]
-        points[rows] = snap(space, region, transplant(space, region, points[rows]), repairs=8)[0]
+        points[rows] = round_to_steps(
+            space, region, move_into(space, region, points[rows]), repairs=8
+        )[0]
     return Population(points, parents.merits, parents.parents)[allowed(space, points)]
 
 
@@ -87,11 +89,11 @@ def _first_choice(
     if acquisition:
         points = _scout(task, space, acquisition, parents, rng).points
     elif len(parents):
-        mothers, fathers = universal(parents.merits, 64, rng).reshape(2, -1)
+        mothers, fathers = stochastic_universal(parents.merits, 64, rng).reshape(2, -1)
         points = _migrate(space, parents, mothers, fathers, 0.25, 0.7, rng, jolted=True).points
     else:
         points = parents.points
-    return points[fresh(space, points, unpack(task.taken))]
+    return points[new_rows(space, points, unpack(task.taken))]
 
 
 def _scout(
@@ -113,12 +115,12 @@ def _scout(
         gathered = len(distinct_rows(space.signatures(stock.points))[0]) * CROWDED < task.count
         if not len(stock) or (round_ >= 3 and gathered):
             break
-        mothers, fathers = universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
+        mothers, fathers = stochastic_universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
         children = _migrate(space, stock, mothers, fathers, 0.25, 0.7, rng, jolted=True)
         scouts = Population.join(
             [scouts, children.rated((acquisition.promise(children.points) - usual).max(1))]
         )
-        scouts = scouts[fresh(space, scouts.points, taken)]
+        scouts = scouts[new_rows(space, scouts.points, taken)]
     return scouts[descending(scouts.merits)]
 
 
@@ -169,12 +171,12 @@ def _migrate(
         crossed[:, None], signatures.cross(space, before, stock.points[fathers], rng), before
     )
     after[moved] = signatures.neighbours(space, before[moved], rng)
-    marks, after = signatures.settle(space, before, after, rng)
+    marks, after = signatures.fill_conditional(space, before, after, rng)
     region, possible = polyhedra(space, marks)
     region = region[possible]
-    points = transplant(space, region, after[possible])
+    points = move_into(space, region, after[possible])
     if jolted:
-        points = slide(space, region, points, jolt(space, region, points, rng))
-    points, good = snap(space, region, points, repairs=4)
+        points = move_toward(space, region, points, mutate_multiscale(space, region, points, rng))
+    points, good = round_to_steps(space, region, points, repairs=4)
     fathers = np.where(crossed, fathers, mothers)
     return stock.children(points, mothers[possible], fathers[possible])[good]

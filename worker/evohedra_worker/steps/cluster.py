@@ -73,7 +73,7 @@ def chosen_columns(problem: Problem, space: Space, rows: Floats) -> list[int]:
             j for j, v in enumerate(space.variables) if space.names[j] in names or v.name in names
         ]
     rows = rows[distinct_rows(rows)[0]]
-    columns = [j for j in np.flatnonzero(~space.choice).tolist() if np.ptp(rows[:, j])]
+    columns = [j for j in np.flatnonzero(~space.discrete).tolist() if np.ptp(rows[:, j])]
 
     def rank(columns: list[int]) -> int:
         table = np.c_[

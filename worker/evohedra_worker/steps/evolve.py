@@ -7,16 +7,16 @@ from evohedra_schemas.search import GeneticSettings
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, log_uniform, unpack
 from evohedra_worker.genetic import variation
-from evohedra_worker.genetic.amounts import cross, jolt, mutate
+from evohedra_worker.genetic.amounts import cross, mutate, mutate_multiscale
 from evohedra_worker.genetic.population import Population
-from evohedra_worker.genetic.selection import mates, scheme_of, within
+from evohedra_worker.genetic.selection import random_mates, scheme_of, within_groups
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.space.moves import slide
-from evohedra_worker.space.points import fresh, keys
+from evohedra_worker.space.moves import move_toward
+from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.polyhedra import Region, polyhedra
-from evohedra_worker.space.rounding import snap
-from evohedra_worker.space.sampling import scatter
-from evohedra_worker.space.sharing import narrowed
+from evohedra_worker.space.rounding import round_to_steps
+from evohedra_worker.space.sampling import sample_inside
+from evohedra_worker.space.sharing import with_shared_values
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 REPAIRS = 8
@@ -24,7 +24,10 @@ BOLDNESS = (0.2, 4)
 
 
 def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
-    space, genetic = narrowed(task.problem, task.shared), task.problem.search.method.genetic
+    space, genetic = (
+        with_shared_values(task.problem, task.shared),
+        task.problem.search.method.genetic,
+    )
     founders, taken = Population.of(task.parcel.founders), unpack(task.taken)
     home, shares = unpack(task.parcel.polyhedron), unpack(task.parcel.shares)
     leaders = founders.points[np.unique(home, return_index=True)[1]]
@@ -44,7 +47,7 @@ def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
     acquisition = Acquisition(task.problem, task.surrogates, task.success)
     climbers = _climb(space, acquisition, region, founders[start], polyhedron, genetic, taken, rng)
     offspring = Population.join([climbers, founders])
-    return offspring[fresh(space, offspring.points, taken)].message()
+    return offspring[new_rows(space, offspring.points, taken)].message()
 
 
 def _climb(
@@ -78,14 +81,16 @@ def _climb(
     # A front leaves each of its parts few climbers, so they get longer.
     generations = genetic.inner_generations * (1 if len(acquisition.goals.aims) == 1 else 4)
     for _ in range(generations if region.free.any() else 0):
-        fathers = mates(polyhedron, rng)
+        fathers = random_mates(polyhedron, rng)
         crossed = (rng.random(len(points)) < genetic.crossover / 2) & (scores[fathers] > scores)
         targets = np.where(
             crossed[:, None],
             variation.line(points, points[fathers], rng),
-            jolt(space, region, points, rng),
+            mutate_multiscale(space, region, points, rng),
         )
-        children, good = snap(space, region, slide(space, region, points, targets), repairs=2)
+        children, good = round_to_steps(
+            space, region, move_toward(space, region, points, targets), repairs=2
+        )
         trial = appeal(children)
         won = good & (trial > scores)
         lines = Population(points, scores, parents).children(
@@ -114,9 +119,9 @@ def _breed(
     brood, slots, scheme = [], np.arange(len(polyhedron)), scheme_of(genetic)
     for attempt in range(6):
         wanted, inside = polyhedron[slots], region[slots]
-        mothers, fathers = within(scheme, home, founders.merits, np.tile(wanted, 2), rng).reshape(
-            2, -1
-        )
+        mothers, fathers = within_groups(
+            scheme, home, founders.merits, np.tile(wanted, 2), rng
+        ).reshape(2, -1)
         crossed = rng.random(len(slots)) < genetic.crossover * (attempt < 3)
         points = founders.points[mothers]
         targets = np.where(
@@ -124,12 +129,12 @@ def _breed(
             cross(space, inside, points, founders.points[fathers], genetic.recombination, rng),
             mutate(space, inside, points, genetic.mutation * 2 ** max(attempt - 3, 0), rng),
         )
-        children = slide(space, inside, points, targets)
+        children = move_toward(space, inside, points, targets)
         orphaned = founders.parents[mothers, 0] < 0
-        children[orphaned] = scatter(space, inside[orphaned], rng)
-        children, good = snap(space, inside, children, REPAIRS)
+        children[orphaned] = sample_inside(space, inside[orphaned], rng)
+        children, good = round_to_steps(space, inside, children, REPAIRS)
         good &= success.accepts(children, rng)
-        new = np.flatnonzero(good)[fresh(space, children[good], taken)]
+        new = np.flatnonzero(good)[new_rows(space, children[good], taken)]
         brood.append(founders.children(children, mothers, np.where(crossed, fathers, mothers))[new])
         taken, slots = np.r_[taken, keys(space, children[new])], np.delete(slots, new)
         if not len(slots):

@@ -10,9 +10,9 @@ from evohedra_worker.acquisition.space_filling import away_from_failures, spread
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, pack, unpack
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.space.points import fresh, keys
-from evohedra_worker.space.sampling import unused
-from evohedra_worker.space.sharing import narrowed, shared_values
+from evohedra_worker.space.points import keys, new_rows
+from evohedra_worker.space.sampling import find_new
+from evohedra_worker.space.sharing import shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
 from evohedra_worker.surrogate.features import features
 from evohedra_worker.surrogate.success import SuccessPredictor
@@ -27,11 +27,11 @@ def select(task: SelectTask, rng: Rng) -> Batch:
         else:
             first = spread_out(whole, 1, taken, rng)
         shared = shared_values(whole, first)
-    space = narrowed(task.problem, shared)
+    space = with_shared_values(task.problem, shared)
     offspring = Population.join(
         [Population.orphans(np.empty((0, space.size))), *map(Population.of, task.offspring)]
     )
-    offspring = offspring[fresh(space, offspring.points, taken)]
+    offspring = offspring[new_rows(space, offspring.points, taken)]
     offspring = Population.join(
         [offspring, Population.orphans(_second_tries(task, space, success))]
     )
@@ -49,7 +49,7 @@ def select(task: SelectTask, rng: Rng) -> Batch:
 
     exhausted = len(chosen) < task.count
     if exhausted and shared:  # Other shared values may still have points.
-        exhausted = not len(unused(whole, 1, np.r_[taken, keys(space, chosen.points)], rng))
+        exhausted = not len(find_new(whole, 1, np.r_[taken, keys(space, chosen.points)], rng))
     forecasts = pack(acquisition.surrogate.forecast(chosen.points)) if acquisition else None
     return Batch(chosen=chosen.message(), forecasts=forecasts, exhausted=exhausted)
 
@@ -59,7 +59,7 @@ def _second_tries(task: SelectTask, space: Space, success: SuccessPredictor) -> 
 
     Such a point may be the best of all, and there no close neighbour can stand in for it.
     """
-    if not (space.choice | (space.step > 0)).all():
+    if not (space.discrete | (space.step > 0)).all():
         return np.empty((0, space.size))
     points = unpack(task.crashed_once)
     return points[allowed(space, points) & (success.chance(points) >= success.likely)]
@@ -73,7 +73,7 @@ def _fill(
         return away_from_failures(space, count, taken, success, rng)
     if task.problem.search.method.control.spread:
         return spread_out(space, count, taken, rng)
-    return unused(space, count, taken, rng)
+    return find_new(space, count, taken, rng)
 
 
 def _pick(

@@ -36,7 +36,7 @@ def train(task: TrainTask, rng: Rng) -> Trained:
             # One row says nothing but that everywhere else is unknown.
             notes.append(f"nothing is known of {task.problem.objectives[index].name} yet")
             rows, values = np.arange(1), np.zeros(1)
-        used = ~space.choice | settings.discrete_inputs | space.choice.all()
+        used = ~space.discrete | settings.discrete_inputs | space.discrete.all()
         table = features.training_set(space, points[rows], values[rows], used)
         if settings.screen is not None and (
             kept := Screen(table, False, rng).select(settings.screen, rng, 20).columns

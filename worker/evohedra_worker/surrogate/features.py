@@ -41,7 +41,7 @@ def training_set(
     """What a model learns from: the inputs of all the point's columns, or of those marked."""
     source = sources(space)
     inputs = np.flatnonzero(np.ones(len(source)) if columns is None else columns[source])
-    optional = space.switched[source[inputs]]
+    optional = space.optional[source[inputs]]
     return TrainingSet(features(space, points)[:, inputs], values, source[inputs], inputs, optional)
 
 
@@ -63,4 +63,4 @@ def named(space: Space) -> list[Input]:
 def _rooted(space: Space, column: int) -> bool:
     """Where a component can be absent, its first few per cent tend to matter more than its last."""
     variable = space.variables[column]
-    return bool(space.switched[column] or (isinstance(variable, Mixture) and variable.active))
+    return bool(space.optional[column] or (isinstance(variable, Mixture) and variable.active))

@@ -12,7 +12,7 @@ from evohedra_worker.space.layout import Space
 
 def marks(space: Space, points: Floats) -> Floats:
     """Signatures for clustering: the discrete values, and flags for what can be absent."""
-    return np.where(space.choice, points, space.switched & (points > 0)) + 0.0
+    return np.where(space.discrete, points, space.optional & (points > 0)) + 0.0
 
 
 def indicators(space: Space, columns: Sequence[int], rows: Floats, numeric: bool = False) -> Floats:
@@ -22,13 +22,13 @@ def indicators(space: Space, columns: Sequence[int], rows: Floats, numeric: bool
         if numeric and not isinstance(space.variables[column], Categorical):
             parts.append((values - space.low[column]) / space.width[column])
         else:
-            parts.append(values == space.levels[column] if space.choice[column] else values)
+            parts.append(values == space.levels[column] if space.discrete[column] else values)
     return np.hstack(parts)
 
 
 def distances(space: Space, columns: Sequence[int], a: Floats, b: Floats, metric: str) -> Floats:
     """The share of columns that differ: of all (Hamming), or of those that either has (Jaccard)."""
-    choice = space.choice[list(columns)]
+    choice = space.discrete[list(columns)]
     flags_a, flags_b = a[:, ~choice], b[:, ~choice]
     both = flags_a @ flags_b.T
     either = flags_a.sum(1)[:, None] + flags_b.sum(1) - both
@@ -79,8 +79,8 @@ class Router:
         # Hamming's is linear, so the members' mean stands for them all.
         ours = indicators(space, columns, signatures)
         usual = sizes @ indicators(space, columns, members) / sizes.sum()
-        widths = [len(space.levels[j]) if space.choice[j] else 1 for j in columns]
-        weights = np.where(space.choice[columns], 0.5, 1).repeat(widths)
+        widths = [len(space.levels[j]) if space.discrete[j] else 1 for j in columns]
+        weights = np.where(space.discrete[columns], 0.5, 1).repeat(widths)
         return np.asarray(
             (ours * (1 - usual) + (1 - ours) * usual) @ weights / max(len(columns), 1)
         )

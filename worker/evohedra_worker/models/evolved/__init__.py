@@ -1,1 +1,5 @@
 """Networks whose architectures come from self-configuring genetic programming."""
+
+from evohedra_worker.models.evolved.model import EvolvedNetwork
+
+MODEL = EvolvedNetwork

@@ -104,7 +104,9 @@ def _best_rule(settings: Fuzzy, examples: Examples, uncovered: Bools, rng: Rng) 
     places = np.vstack([np.full((third, 3 * width), 0.5), rng.random((2 * third, 3 * width))])
     fitness, stalls = rate(terms, places), 0
     for generation in range(GENERATIONS):
-        mothers, fathers = selection.universal(fitness, 2 * POPULATION, rng).reshape(2, -1)
+        mothers, fathers = selection.stochastic_universal(fitness, 2 * POPULATION, rng).reshape(
+            2, -1
+        )
         young = variation.uniform(terms[mothers], terms[fathers], rng)
         young = np.where(
             rng.random(young.shape) < 0.5 / width,

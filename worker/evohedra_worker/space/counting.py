@@ -7,7 +7,7 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.polyhedra import outline, polyhedra, shared_systems
+from evohedra_worker.space.polyhedra import bound_polyhedra, polyhedra, shared_systems
 
 MAX_CELLS = 2_000_000
 MAX_SOLVED = 600
@@ -25,7 +25,7 @@ def count_polyhedra(space: Space, rng: Rng) -> tuple[int, bool]:
     exact = total <= most
     raw = _all(space, groups) if exact else _some(space, groups, most, rng)
     signatures = space.canonical(raw)
-    region, possible = outline(space, signatures)
+    region, possible = bound_polyhedra(space, signatures)
     possible &= _counted_once(space, raw)
     signatures, passing = signatures[possible], int(possible.sum())
     if len(shared_systems(space, region[possible])[0]) > MAX_SOLVED:
@@ -36,9 +36,9 @@ def count_polyhedra(space: Space, rng: Rng) -> tuple[int, bool]:
 
 
 def _groups(space: Space) -> list[Group]:
-    groups, single = [], space.switched.copy()
+    groups, single = [], space.optional.copy()
     for blend in space.mixtures:
-        columns = blend.columns[space.switched[blend.columns]]
+        columns = blend.columns[space.optional[blend.columns]]
         single[columns] = False
         always = int((space.low[blend.columns] > 0).sum())
         fewest = max(0, max(blend.active[0], 1) - (len(blend.columns) - len(columns)))
