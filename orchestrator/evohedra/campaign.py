@@ -16,7 +16,7 @@ from evohedra.engine import driver, estimates
 from evohedra.evaluators.local_client import LocalClient
 from evohedra.evaluators.pool import EvaluatorPool
 from evohedra.evaluators.slots import ExternalEvaluator, Function
-from evohedra.jobs import intake, leases
+from evohedra.jobs import intake, leases, revisions
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations import manual_jobs, steering
 from evohedra.runners import Broker, open_runner
@@ -182,12 +182,12 @@ class Campaign:
         driver.tidy(self.repository)
 
     def exclude(self, ids: Ids, note: str | None = None, undo: bool = False) -> None:
-        intake.exclude(self.repository, _listed(ids, str), note, undo)
+        revisions.exclude(self.repository, _listed(ids, str), note, undo)
         driver.tidy(self.repository)
 
     def confirm(self, ids: Ids, note: str | None = None) -> None:
         """Vouches for results that are suspect, or that meet the target and may be noise."""
-        intake.confirm(self.repository, _listed(ids, str), note)
+        revisions.confirm(self.repository, _listed(ids, str), note)
         driver.tidy(self.repository)
 
     def revisions(self, id: str) -> list[Measurement]:

@@ -7,6 +7,7 @@ from evohedra.engine import confirmations, estimates, evolution_control
 from evohedra.engine.plan import Begin, CheckTarget, Continue, Queue, Review, Snapshot, Write, plan
 from evohedra.engine.snapshots import snapshot
 from evohedra.jobs import plate_layout
+from evohedra.jobs.review import review
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra.state.ranking import rank
@@ -70,8 +71,6 @@ def _apply(repository: Repository, step: Write | Queue | Review | CheckTarget) -
         case Queue(job):
             repository.insert([job])
         case Review(campaign):
-            from evohedra.jobs.review import review
-
             review(repository, campaign)
         case CheckTarget(campaign):
             estimates.refresh(repository, campaign, rank(repository, campaign))

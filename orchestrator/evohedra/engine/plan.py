@@ -8,6 +8,7 @@ from evohedra.engine.evolution_control import run_on_model
 from evohedra.jobs import outages, transitions
 from evohedra.jobs.transitions import OPEN, after, queued_again
 from evohedra_schemas.exchange import Result
+from evohedra_schemas.problem import at_least
 from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Job
 
 GRACE = timedelta(seconds=15)
@@ -18,7 +19,9 @@ GRACE = timedelta(seconds=15)
 class Snapshot:
     campaign: CampaignRecord
     emitted: list[Generation]
+    """The generations whose jobs are out, from the first."""
     upcoming: Generation | None
+    """The generation that is being computed."""
     jobs: Mapping[str, int]
     """How many jobs are in each state."""
     measurements: int
@@ -62,32 +65,44 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Write:
+    """Replace these records."""
+
     records: list[Job] | list[CampaignRecord]
 
 
 @dataclass(frozen=True)
 class Begin:
+    """Begin a generation: a new plate, or jobs to replace those that the last one lost."""
+
     size: int
     replacing: bool = False
 
 
 @dataclass(frozen=True)
 class Review:
+    """Check the open jobs against a new version of the problem."""
+
     campaign: CampaignRecord
 
 
 @dataclass(frozen=True)
 class Continue:
+    """Compute the next stage of this generation."""
+
     generation: Generation
 
 
 @dataclass(frozen=True)
 class Queue:
+    """Add this job."""
+
     job: Job
 
 
 @dataclass(frozen=True)
 class CheckTarget:
+    """Estimate whether the results that meet the target are more than luck."""
+
     campaign: CampaignRecord
 
 
@@ -96,28 +111,29 @@ Rule = Callable[[Snapshot, datetime], Step | None]
 
 
 def plan(snapshot: Snapshot, now: datetime) -> Step | None:
+    """The step of the first rule that has one; None if the campaign must wait for results."""
     rules: tuple[Rule, ...] = (
-        _settle,
-        _expire,
-        _review,
+        _close_answered_jobs,
+        _expire_leases,
+        _review_new_version,
         _undo_outage,
         _check_evaluator,
         _withdraw_stale,
         _check_target,
         _finish_or_reopen,
-        _continue,
-        _begin,
+        _continue_generation,
+        _begin_generation,
     )
     return next(filter(None, (rule(snapshot, now) for rule in rules)), None)
 
 
-def _settle(snapshot: Snapshot, now: datetime) -> Step | None:
+def _close_answered_jobs(snapshot: Snapshot, now: datetime) -> Step | None:
     """A result is stored before its job is closed, and a crash can come between the two."""
     done = [new for job in snapshot.answered if (new := after(job, "measure", error=None))]
     return Write(done) if done else None
 
 
-def _expire(snapshot: Snapshot, now: datetime) -> Step | None:
+def _expire_leases(snapshot: Snapshot, now: datetime) -> Step | None:
     def due(expires: datetime) -> bool:
         back = snapshot.reachable_since
         return now >= (back + GRACE if back and expires < back else expires)
@@ -130,13 +146,14 @@ def _expire(snapshot: Snapshot, now: datetime) -> Step | None:
     return Write(expired) if expired else None
 
 
-def _review(snapshot: Snapshot, now: datetime) -> Step | None:
+def _review_new_version(snapshot: Snapshot, now: datetime) -> Step | None:
     campaign = snapshot.campaign
     return Review(campaign) if campaign.reviewed != len(campaign.problems) else None
 
 
 def _undo_outage(snapshot: Snapshot, now: datetime) -> Step | None:
-    campaign, lost = snapshot.campaign, outages.lost_to_outage(snapshot.recent)
+    campaign = snapshot.campaign
+    lost = outages.lost_to_outage(snapshot.recent)
     if not lost:
         return None
     control = next(job for job in lost if job.purpose == "control")
@@ -159,7 +176,8 @@ def _withdraw_stale(snapshot: Snapshot, now: datetime) -> Step | None:
 
 def _check_target(snapshot: Snapshot, now: datetime) -> Step | None:
     """A measured value that meets the target may be luck."""
-    campaign, estimate = snapshot.campaign, snapshot.estimate
+    campaign = snapshot.campaign
+    estimate = snapshot.estimate
     if not snapshot.on_target or campaign.state not in ("running", "finished"):
         return None
     is_current = (
@@ -179,75 +197,85 @@ def _finish_or_reopen(snapshot: Snapshot, now: datetime) -> Step | None:
     reached = snapshot.on_target and snapshot.estimate and snapshot.estimate.reached
     reason = "target" if reached else None
     if not (reason or snapshot.open or snapshot.upcoming):
-        reason = _nothing_more(snapshot)
+        reason = _reason_to_stop(snapshot)
     state = "finished" if reason else "running"
     if (state, reason) == (campaign.state, campaign.reason):
         return None
     return Write([campaign.model_copy(update={"state": state, "reason": reason})])
 
 
-def _continue(snapshot: Snapshot, now: datetime) -> Step | None:
+def _continue_generation(snapshot: Snapshot, now: datetime) -> Step | None:
     running = snapshot.campaign.state == "running"
     return Continue(snapshot.upcoming) if running and snapshot.upcoming else None
 
 
-def _begin(snapshot: Snapshot, now: datetime) -> Step | None:
+def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
     search = snapshot.campaign.problem.search
-    if snapshot.campaign.state != "running" or _nothing_more(snapshot):
+    if snapshot.campaign.state != "running" or _reason_to_stop(snapshot):
         return None
     replacing = False
     plate_is_open = snapshot.emitted and snapshot.open > len(snapshot.ahead)
     if search.trigger.in_flight:
         # An overdue job waits for a person, and keeps no evaluator busy.
         size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)
-    elif (not plate_is_open and not snapshot.withdrawn) or _early(snapshot, now):
+    elif (not plate_is_open and not snapshot.withdrawn) or _may_start_early(snapshot, now):
         size = search.batch - sum(job.purpose == "confirmation" for job in snapshot.ahead)
     else:
         cancelled = snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled
-        size, replacing = min(cancelled + snapshot.withdrawn, search.batch), True
+        size = min(cancelled + snapshot.withdrawn, search.batch)
+        replacing = True
     size = min(size, search.budget - snapshot.spent) if search.budget else size
     return Begin(size, replacing) if size > 0 else None
 
 
-def _early(snapshot: Snapshot, now: datetime) -> bool:
+def _may_start_early(snapshot: Snapshot, now: datetime) -> bool:
     """Whether a quorum or a deadline lets the next generation start while jobs are still open."""
     trigger = snapshot.campaign.problem.search.trigger
     if not snapshot.emitted or snapshot.withdrawn or not (trigger.quorum or trigger.deadline):
         return False
-    last = snapshot.emitted[-1]
-    plate = next(one for one in reversed(snapshot.emitted) if one.generation == last.plate)
-    last, resolved = plate, plate.size - snapshot.waiting
-    if resolved >= (trigger.quorum or 1) * last.size - 1e-9:
+    plate = snapshot.emitted[snapshot.emitted[-1].plate - 1]
+    resolved = plate.size - snapshot.waiting
+    if at_least(resolved, (trigger.quorum or 1) * plate.size):
         return True
     # A deadline with nothing resolved would pile up generations that have learned nothing.
-    age = (now - (last.selected or now)).total_seconds()
+    age = (now - (plate.selected or now)).total_seconds()
     return resolved > 0 and trigger.deadline is not None and age >= trigger.deadline
 
 
-def _nothing_more(snapshot: Snapshot) -> str | None:
+def _reason_to_stop(snapshot: Snapshot) -> str | None:
     """Why there should be no further generation."""
-    campaign, search = snapshot.campaign, snapshot.campaign.problem.search
-    last, control = snapshot.emitted[-1] if snapshot.emitted else None, search.method.control
-    current = last is not None and last.problem_version == len(campaign.problems)
-    exhausted = last and last.batch and last.batch.exhausted and not last.model_only
-    if current and exhausted and not snapshot.withdrawn:
+    budget = snapshot.campaign.problem.search.budget
+    if _is_exhausted(snapshot):
         return "exhausted"
-    informed = snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
-    if (
-        control.kind == "none"
-        and informed
-        and run_on_model(snapshot.emitted) >= control.model_generations
-    ):
+    if _model_generations_are_done(snapshot):
         return "model-only"
-    if search.budget and snapshot.spent >= search.budget:
+    if budget and snapshot.spent >= budget:
         return "budget"
-    if search.patience and snapshot.front and not snapshot.withdrawn:
-        since = max(campaign.reopened, *(best.generation for best in snapshot.front))
-        places = [
-            max(one.slots) + 1 if one.slots else one.size
-            for one in snapshot.emitted[since:]
-            if one.plate == one.generation and not one.model_only
-        ]
-        if sum(places) >= search.patience * search.batch:
-            return "patience"
-    return None
+    return "patience" if _patience_has_run_out(snapshot) else None
+
+
+def _is_exhausted(snapshot: Snapshot) -> bool:
+    if not snapshot.emitted or snapshot.withdrawn:
+        return False
+    last = snapshot.emitted[-1]
+    is_current = last.problem_version == len(snapshot.campaign.problems)
+    return is_current and not last.model_only and last.batch is not None and last.batch.exhausted
+
+
+def _model_generations_are_done(snapshot: Snapshot) -> bool:
+    control = snapshot.campaign.problem.search.method.control
+    if control.kind != "none":
+        return False
+    knows_all = snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
+    return knows_all and run_on_model(snapshot.emitted) >= control.model_generations
+
+
+def _patience_has_run_out(snapshot: Snapshot) -> bool:
+    search = snapshot.campaign.problem.search
+    if not (search.patience and snapshot.front) or snapshot.withdrawn:
+        return False
+    last_gain = max(snapshot.campaign.reopened, *(best.generation for best in snapshot.front))
+    # A generation that only replaces jobs is no batch of its own.
+    batches = [one for one in snapshot.emitted[last_gain:] if one.plate == one.generation]
+    wells = [max(one.slots) + 1 if one.slots else one.size for one in batches if not one.model_only]
+    return sum(wells) >= search.patience * search.batch

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from evohedra.engine import estimates
 from evohedra.engine.plan import Snapshot
 from evohedra.jobs import outages
-from evohedra.jobs.intake import revisions
+from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository

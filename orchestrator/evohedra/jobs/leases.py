@@ -1,12 +1,11 @@
-"""Gives jobs to evaluators for a time, and takes them back."""
+"""Who holds a job: an evaluator for the time of its lease, or a plate until it is told."""
 
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import timedelta
 
-from evohedra.jobs.transitions import OPEN, TRANSITIONS, Event, after, is_unseen, queued_again
+from evohedra.jobs.transitions import OPEN, after, change, is_unseen, queued_again
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.errors import ConflictError, NotFoundError
 from evohedra_schemas.exchange import Offer, OpenJob
 from evohedra_schemas.records import Hold, Job, Lease, OnExpiry
 
@@ -20,30 +19,29 @@ def lease(
     holder: str = "",
 ) -> Offer:
     """Up to `count` queued jobs. A request that got some gets the same ones when it is repeated."""
-    name = repository.name
     campaign = repository.campaign()
-    id = request_id or uuid.uuid4().hex
-    record = repository.one(Lease, id) if request_id else None
-    # Jobs may carry the id without a record, if the first answer was cut short by a crash.
-    jobs = repository.find(Job, key=id, states=["leased"]) if request_id and not record else []
-    if not record and campaign.state == "running" and campaign.reviewed == len(campaign.problems):
-        hold = Hold(holder=holder, expires=now() + timedelta(seconds=seconds), on_expiry=on_expiry)
-        while len(jobs) < count and (
-            queued := _next(repository, campaign.generation, count - len(jobs))
-        ):
-            leased = [after(job, "lease", lease=id, hold=hold, started=now()) for job in queued]
-            jobs += repository.replace([job for job in leased if job])
+    lease_id = request_id or uuid.uuid4().hex
+    record = repository.one(Lease, lease_id) if request_id else None
+    jobs: list[Job] = []
+    if not record:
+        if request_id:  # A crash may have cut the first answer short, before it was recorded.
+            jobs = repository.find(Job, key=lease_id, states=["leased"])
+        is_reviewed = campaign.reviewed == len(campaign.problems)
+        if campaign.state == "running" and is_reviewed:
+            expires = now() + timedelta(seconds=seconds)
+            hold = Hold(holder=holder, expires=expires, on_expiry=on_expiry)
+            jobs += _claim(repository, campaign.generation, count - len(jobs), lease_id, hold)
     if jobs and request_id:
-        mine = Lease(campaign=name, id=id, jobs=tuple(job.id for job in jobs))
-        record = None if repository.insert([mine]) else repository.one(Lease, id)
+        ours = Lease(campaign=repository.name, id=lease_id, jobs=tuple(job.id for job in jobs))
+        record = None if repository.insert([ours]) else repository.one(Lease, lease_id)
         if record:  # The same request came twice at once, and the other answer was first.
-            release(repository, id, set(mine.jobs) - set(record.jobs))
+            release(repository, lease_id, set(ours.jobs) - set(record.jobs))
     if record:
         stored = repository.get(Job, record.jobs)
-        jobs = [stored[job_id] for job_id in record.jobs]
+        jobs = [stored[id] for id in record.jobs]
     return Offer(
         jobs=tuple(map(shown, jobs)),
-        lease=id,
+        lease=lease_id,
         expires=min((job.hold.expires for job in jobs if job.hold), default=None),
         state=campaign.state,
         objectives=tuple(objective.name for objective in campaign.problem.objectives),
@@ -92,36 +90,6 @@ def take_off_plate(repository: Repository, ids: Collection[str]) -> None:
     change(repository, ids, unasked)
 
 
-def require(repository: Repository, ids: Collection[str], event: Event) -> dict[str, Job]:
-    """The jobs, if the event applies to every one."""
-    jobs, sources = repository.get(Job, ids), TRANSITIONS[event][0]
-    for id in ids:
-        if id not in jobs:
-            raise NotFoundError(f"{repository.name} has no job {id!r}. Nothing was changed.")
-        if jobs[id].state not in sources:
-            raise ConflictError(
-                f"{id} is {jobs[id].state}, not {' or '.join(sources)}. Nothing was changed."
-            )
-    return jobs
-
-
-def change(
-    repository: Repository,
-    ids: Collection[str],
-    rule: Callable[[Job], Job | None],
-    durable: bool = True,
-) -> list[Job]:
-    """Applies a transition to these jobs, again to any that someone else changed meanwhile."""
-    changed: list[Job] = []
-    while ids:
-        jobs = repository.get(Job, ids).values()
-        wanted = [new for job in jobs if (new := rule(job))]
-        won = repository.replace(wanted, durable)
-        changed += won
-        ids = {job.id for job in wanted} - {job.id for job in won}
-    return changed
-
-
 def shown(job: Job) -> OpenJob:
     return OpenJob(
         id=job.id,
@@ -134,7 +102,19 @@ def shown(job: Job) -> OpenJob:
     )
 
 
-def _next(repository: Repository, emitted: int, count: int) -> list[Job]:
+def _claim(repository: Repository, emitted: int, count: int, lease: str, hold: Hold) -> list[Job]:
+    """Leases up to `count` jobs, and tries the next ones where another evaluator was first."""
+    claimed: list[Job] = []
+    while len(claimed) < count:
+        queued = _next_in_queue(repository, emitted, count - len(claimed))
+        if not queued:
+            break
+        leased = [after(job, "lease", lease=lease, hold=hold, started=now()) for job in queued]
+        claimed += repository.replace([job for job in leased if job])
+    return claimed
+
+
+def _next_in_queue(repository: Repository, emitted: int, count: int) -> list[Job]:
     """Those of a generation that is still being emitted may yet have to be reviewed."""
     queued = repository.find(Job, states=["queued"], limit=count)
     if any(job.asked for job in queued):
@@ -153,4 +133,4 @@ def _held_by_plate(repository: Repository) -> str | None:
 
 
 def _ids_under(repository: Repository, lease: str) -> list[str]:
-    return [j.id for j in repository.find(Job, key=lease, states=OPEN)]
+    return [job.id for job in repository.find(Job, key=lease, states=OPEN)]

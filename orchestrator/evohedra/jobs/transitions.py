@@ -1,8 +1,10 @@
-"""The life of a job, as one table."""
+"""The life of a job, as one table, and how its transitions are applied."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Literal
 
+from evohedra.state.repository import Repository
+from evohedra_schemas.errors import ConflictError, NotFoundError
 from evohedra_schemas.records import Job, JobState
 
 Event = Literal[
@@ -51,3 +53,34 @@ def spent(tally: Mapping[str, int]) -> int:
 def is_unseen(job: Job) -> bool:
     """Whether nobody can be working on it, so that it may be withdrawn."""
     return job.state == "queued" and not job.asked
+
+
+def require(repository: Repository, ids: Collection[str], event: Event) -> dict[str, Job]:
+    """The jobs, if the event applies to every one."""
+    jobs = repository.get(Job, ids)
+    sources, _ = TRANSITIONS[event]
+    for id in ids:
+        if id not in jobs:
+            raise NotFoundError(f"{repository.name} has no job {id!r}. Nothing was changed.")
+        if jobs[id].state not in sources:
+            raise ConflictError(
+                f"{id} is {jobs[id].state}, not {' or '.join(sources)}. Nothing was changed."
+            )
+    return jobs
+
+
+def change(
+    repository: Repository,
+    ids: Collection[str],
+    rule: Callable[[Job], Job | None],
+    durable: bool = True,
+) -> list[Job]:
+    """Applies a transition to these jobs, again to any that someone else changed meanwhile."""
+    changed: list[Job] = []
+    while ids:
+        jobs = repository.get(Job, ids).values()
+        wanted = [new for job in jobs if (new := rule(job))]
+        won = repository.replace(wanted, durable)
+        changed += won
+        ids = {job.id for job in wanted} - {job.id for job in won}
+    return changed

@@ -1,18 +1,20 @@
 """Jobs that the user asks for or turns down: own points, replicates, retries and rejections."""
 
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from evohedra.jobs import leases, plate_layout
+from evohedra.jobs import plate_layout, transitions
 from evohedra.jobs.replicates import individual_of, replicate_id
 from evohedra.jobs.transitions import OPEN, after, is_unseen, queued_again
-from evohedra.state import versions
+from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError, NotFoundError, refuse
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import IMPORTED, Individual, Job
 from evohedra_schemas.search import MAX_BATCH
+
+NOTHING_ADDED = "Nothing was added."
 
 
 def add(
@@ -22,151 +24,160 @@ def add(
 
     Shared values that are not named are the plate's, and `advance` computes one if none is open.
     """
-    from evohedra_worker import encode, keys, space_of
-
-    campaign = repository.campaign()
-    reader = PointReader(campaign.problem)
-    shared = {name for name, variable in campaign.problem.columns.items() if variable.shared}
-    mistakes = [reader.point(point, to_make=True)[1].keys() for point in given]
-    unsaid = [shared - point.keys() for point in given]
-    if any(unsaid) and all(bad <= left for bad, left in zip(mistakes, unsaid, strict=True)):
+    _require_few_enough(len(given))
+    problem = repository.campaign().problem
+    reader = PointReader(problem)
+    shared = {name for name, variable in problem.columns.items() if variable.shared}
+    unstated = [shared - point.keys() for point in given]
+    lack_only_those = all(
+        reader.point(point, to_make=True)[1].keys() <= names
+        for point, names in zip(given, unstated, strict=True)
+    )
+    if any(unstated) and lack_only_those:
         advance()
-    on_plate = _plate_values(repository)
-    points = reader.points(
-        [on_plate | dict(point) for point in given], "Nothing was added.", to_make=True
-    )
-    _require_allowed(repository, {f"point {n}": point for n, point in enumerate(points, 1)})
-
-    space = space_of(versions.widened(campaign.problems, []))
-    planned = repository.find(Job, states=(*OPEN, "done", "failed"))
-    owners = dict(
-        zip(
-            keys(space, encode(space, [job.point for job in planned])).tolist(),
-            (job.id for job in planned),
-            strict=True,
-        )
-    )
-    for n, key in enumerate(keys(space, encode(space, points)).tolist(), 1):
-        if (owner := owners.setdefault(key, f"point {n}")) != f"point {n}":
-            raise ConflictError(
-                f"point {n} is the same as {owner}. To have it again, ask for a replicate."
-            )
-
-    if len(points) > MAX_BATCH:
-        raise InputError(f"At most {MAX_BATCH:,} jobs can be added at once.")
-    individuals = []
-    numbers = itertools.count(repository.tally(Individual).get("added", 0) + 1)
-    for point in points:
-        drafts = (
-            Individual(
-                campaign=campaign.id,
-                id=f"{campaign.id}-u{n:03}",
-                generation=campaign.generation,
-                state="added",
-                point=point,
-            )
-            for n in numbers
-        )
-        individuals.append(next(draft for draft in drafts if repository.insert([draft])))
-    return _queue(repository, individuals)
+    on_plate = _shared_values(repository)
+    completed = [on_plate | dict(point) for point in given]
+    points = reader.points(completed, NOTHING_ADDED, to_make=True)
+    named = {f"point {number}": point for number, point in enumerate(points, 1)}
+    _require_allowed(repository, named)
+    _require_new(repository, named)
+    return _queue(repository, _store_individuals(repository, points))
 
 
 def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> list[Job]:
     """More jobs for these jobs' points. For an individual that ran only on the model, its first."""
-    problem = repository.campaign().problem
-    jobs, trials = repository.get(Job, ids), repository.trials()
+    jobs = repository.get(Job, ids)
     wanted = [jobs[id].individual if id in jobs else id for id in ids]
-    known = repository.get(Individual, wanted)
-    rows = {id: individual_of(trials[id]) for id in wanted if id in trials}
-    if missing := [id for id in wanted if id not in known and id not in rows]:
+    trials = repository.trials()
+    known = {id: individual_of(trials[id]) for id in wanted if id in trials}
+    known |= repository.get(Individual, wanted)
+    if missing := [id for id in wanted if id not in known]:
         raise NotFoundError(
             f"{repository.name} has no job or individual {missing[0]!r}. Nothing was changed."
         )
     if times < 1:
         raise InputError(f"times is {times}. Give 1 or more.")
-    individuals = [known.get(id) or rows[id] for id in wanted]
-    _require_allowed(repository, {one.id: one.point for one in individuals})
-    repository.insert([one for id, one in rows.items() if id not in known])
-    today = [
-        one.model_copy(update={"point": versions.restated(problem, one.point)})
-        for one in individuals
-    ]
-    return _queue(repository, [one for one in today for _ in range(min(times, MAX_BATCH + 1))])
+    _require_few_enough(len(wanted) * times)
+    _require_allowed(repository, {id: individual.point for id, individual in known.items()})
+    repository.insert(list(known.values()))
+    problem = repository.campaign().problem
+    individuals = []
+    for id in wanted:
+        point = versions.restated(problem, known[id].point)
+        individuals += [known[id].model_copy(update={"point": point})] * times
+    return _queue(repository, individuals)
 
 
 def reject(repository: Repository, ids: Collection[str]) -> None:
     """Cancels open jobs. The plan then puts other points in their places."""
-    leases.require(repository, ids, "cancel")
-    leases.change(repository, ids, lambda job: after(job, "cancel"))
+    transitions.require(repository, ids, "cancel")
+    transitions.change(repository, ids, lambda job: after(job, "cancel"))
 
 
 def retry(repository: Repository, ids: Collection[str]) -> None:
     """Queues jobs again that have failed, are overdue, or are held by a plate."""
-    from evohedra.state.rules import broken_rules
-
-    campaign, jobs = repository.campaign(), list(leases.require(repository, ids, "retry").values())
-    for job, rule in zip(jobs, broken_rules(campaign, [job.point for job in jobs]), strict=True):
+    jobs = list(transitions.require(repository, ids, "retry").values())
+    broken = rules.broken_today(repository.campaign(), [job.point for job in jobs])
+    for job, rule in zip(jobs, broken, strict=True):
         if rule:
             raise ConflictError(f"{job.id} now breaks {rule}. Nothing was changed.")
         if is_unseen(job):
             raise ConflictError(f"{job.id} is queued already. Nothing was changed.")
-    leases.change(repository, ids, queued_again)
+    transitions.change(repository, ids, queued_again)
 
 
-def _plate(repository: Repository) -> int:
+def _current_plate(repository: Repository) -> int:
     """The plate that is open, or else the one that the next generation will fill."""
     number = repository.campaign().generation
-    jobs = repository.find(Job, states=OPEN)
-    if any(job.plate <= number for job in jobs):
+    if any(job.plate <= number for job in repository.find(Job, states=OPEN)):
         return repository.generations(number)[-1].plate
     return number + 1
 
 
-def _plate_values(repository: Repository) -> Point:
-    plate, jobs = _plate(repository), repository.find(Job, states=OPEN)
-    return plate_layout.shared_values(
-        repository.campaign().problem, [j for j in jobs if j.plate == plate and not j.flag]
-    )
+def _shared_values(repository: Repository) -> Point:
+    plate = _current_plate(repository)
+    jobs = repository.find(Job, states=OPEN)
+    neighbours = [job for job in jobs if job.plate == plate and not job.flag]
+    return plate_layout.shared_values(repository.campaign().problem, neighbours)
+
+
+def _require_few_enough(count: int) -> None:
+    if count > MAX_BATCH:
+        raise InputError(f"At most {MAX_BATCH:,} jobs can be added at once.")
 
 
 def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> None:
-    from evohedra.state.rules import breaches
-
-    campaign, shared = repository.campaign(), _plate_values(repository)
-    if campaign.state == "cancelled" or campaign.reason == "target":
-        advice = (
-            "is cancelled"
-            if campaign.state == "cancelled"
-            else "has met its target. Extend it first"
-        )
-        raise ConflictError(f"{campaign.id} {advice}.")
-    problem = versions.widened(campaign.problems, repository.results())
-    problems = []
-    for (label, point), rule in zip(
-        points.items(), breaches(problem, list(points.values())), strict=True
-    ):
-        full = versions.restated(campaign.problem, point)
-        shared = shared or {k: full[k] for k, v in campaign.problem.columns.items() if v.shared}
-        problems += [f"{label}: {name} needs a value." for name in campaign.problem.missing(full)]
-        problems += [f"{label}: it breaks {rule}."] if rule else []
-        problems += [
-            f"{label}: this plate shares {k} = {v}." for k, v in shared.items() if full[k] != v
+    campaign = repository.campaign()
+    if campaign.state == "cancelled":
+        raise ConflictError(f"{campaign.id} is cancelled.")
+    if campaign.reason == "target":
+        raise ConflictError(f"{campaign.id} has met its target. Extend it first.")
+    problem = campaign.problem
+    widened = versions.widened(campaign.problems, repository.results())
+    broken = rules.broken(widened, list(points.values()))
+    shared = _shared_values(repository)
+    sentences = []
+    for (label, point), rule in zip(points.items(), broken, strict=True):
+        today = versions.restated(problem, point)
+        sentences += [f"{label}: {name} needs a value." for name in problem.missing(today)]
+        if rule:
+            sentences.append(f"{label}: it breaks {rule}.")
+        if not shared:  # The first point on an empty plate settles them.
+            shared = {name: today[name] for name, v in problem.columns.items() if v.shared}
+        sentences += [
+            f"{label}: this plate shares {name} = {value}."
+            for name, value in shared.items()
+            if today[name] != value
         ]
-    refuse(problems, "Nothing was added.")
+    refuse(sentences, NOTHING_ADDED)
+
+
+def _require_new(repository: Repository, points: Mapping[str, Point]) -> None:
+    problem = versions.widened(repository.campaign().problems, [])
+    jobs = repository.find(Job, states=(*OPEN, "done", "failed"))
+    job_keys = rules.point_keys(problem, [job.point for job in jobs])
+    owners = {key: job.id for key, job in zip(job_keys, jobs, strict=True)}
+    for label, key in zip(points, rules.point_keys(problem, list(points.values())), strict=True):
+        owner = owners.setdefault(key, label)
+        if owner != label:
+            raise ConflictError(
+                f"{label} is the same as {owner}. To have it again, ask for a replicate."
+            )
+
+
+def _store_individuals(repository: Repository, points: Sequence[Point]) -> list[Individual]:
+    generation = repository.campaign().generation
+    numbers = itertools.count(repository.tally(Individual).get("added", 0) + 1)
+    individuals: list[Individual] = []
+    while len(individuals) < len(points):  # A number is passed over if someone else just took it.
+        individual = Individual(
+            campaign=repository.name,
+            id=f"{repository.name}-u{next(numbers):03}",
+            generation=generation,
+            state="added",
+            point=points[len(individuals)],
+        )
+        individuals += repository.insert([individual])
+    return individuals
 
 
 def _queue(repository: Repository, individuals: Sequence[Individual]) -> list[Job]:
-    if len(individuals) > MAX_BATCH:
-        raise InputError(f"At most {MAX_BATCH:,} jobs can be added at once.")
-    plate, number, jobs = _plate(repository), repository.campaign().generation, []
-    for one, slot in zip(
-        individuals, plate_layout.free_slots(repository, plate, len(individuals)), strict=True
-    ):
-        first = [] if one.id.startswith(IMPORTED) else [one.id]
-        later = (replicate_id(repository.name, one.id, n) for n in itertools.count(2))
-        ids = itertools.chain(first, later)
-        drafts = (
-            Job.of(one, id, plate, slot).model_copy(update={"generation": number}) for id in ids
-        )
-        jobs.append(next(draft for draft in drafts if repository.insert([draft])))
+    plate = _current_plate(repository)
+    generation = repository.campaign().generation
+    slots = plate_layout.free_slots(repository, plate, len(individuals))
+    jobs = []
+    for individual, slot in zip(individuals, slots, strict=True):
+        for id in _job_ids(individual):
+            job = Job.of(individual, id, plate, slot).model_copy(update={"generation": generation})
+            if repository.insert([job]):
+                jobs.append(job)
+                break
     return jobs
+
+
+def _job_ids(individual: Individual) -> Iterator[str]:
+    """The ids that the individual's jobs take, one after another."""
+    if not individual.id.startswith(IMPORTED):
+        yield individual.id
+    for number in itertools.count(2):
+        yield replicate_id(individual.campaign, individual.id, number)

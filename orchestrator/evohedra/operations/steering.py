@@ -1,9 +1,10 @@
-"""What a user decides about a whole campaign: to create it, change it, hold it or end it."""
+"""What a user decides about a whole campaign: to change it, hold it or end it."""
 
 from typing import Any
 
 from pydantic import ValidationError
 
+import evohedra_worker as worker
 from evohedra.engine import driver
 from evohedra.jobs import transitions
 from evohedra.state import versions
@@ -17,9 +18,6 @@ MAX_VERSIONS = 1000
 
 
 def require_feasible(problem: Problem) -> None:
-    # Imported here so that commands that compute nothing start without scipy.
-    import evohedra_worker as worker
-
     worker.require_feasible(worker.space_of(problem))
 
 
@@ -42,7 +40,8 @@ def update(repository: Repository, problem: Problem) -> None:
             return {}
         if len(campaign.problems) >= MAX_VERSIONS:
             raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
-        problems, results = (*campaign.problems, problem), list(repository.trials().values())
+        problems = (*campaign.problems, problem)
+        results = list(repository.trials().values())
         refuse(versions.obstacles(campaign.problem, problem, results), "Nothing was changed.")
         versions.require_describable(problems, results)
         return {"problems": problems, "reopened": campaign.generation}
@@ -62,8 +61,8 @@ def extend(repository: Repository, evaluations: int) -> None:
         raise ConflictError(
             f"{campaign.id} is {campaign.reason or campaign.state}: budget cannot help."
         )
-    jobs, search = repository.tally(Job), campaign.problem.search
-    spent = transitions.spent(jobs)
+    search = campaign.problem.search
+    spent = transitions.spent(repository.tally(Job))
     if campaign.state != "finished" and not search.budget:
         raise ConflictError(f"{campaign.id} has no budget to extend: it runs without one.")
     budget = spent if campaign.state == "finished" else search.budget or spent
@@ -73,7 +72,7 @@ def extend(repository: Repository, evaluations: int) -> None:
 
 def set_state(repository: Repository, state: CampaignState) -> None:
     def changed(campaign: CampaignRecord) -> dict[str, Any]:
-        if campaign.state == "cancelled" != state:
+        if campaign.state == "cancelled" and state != "cancelled":
             raise ConflictError(f"{campaign.id} is cancelled, which cannot be undone.")
         return {"state": state, "reason": None}
 

@@ -13,7 +13,7 @@ from evohedra.sheets.grid import Source
 from evohedra.sheets.repeats import Experiment
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
-from evohedra.state import suspects, versions
+from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
@@ -304,8 +304,6 @@ def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[s
 
 def _never_recommended(today: Problem, widened: Problem, rows: Sequence[Experiment]) -> list[str]:
     """Notes on the rows that have an unknown label or break a rule."""
-    from evohedra.state.rules import breaches
-
     labels = {v.name: {None, *v.values} for v in today.variables if isinstance(v, Categorical)}
     unknown = Counter[tuple[str, str]]()
     points = []
@@ -322,8 +320,8 @@ def _never_recommended(today: Problem, widened: Problem, rows: Sequence[Experime
     if (more := len(unknown) - _LISTED_REASONS) > 0:
         rest = unknown.total() - sum(count for _, count in reasons)
         reasons.append((f"{more:,} more unknown labels", rest))
-    rules = Counter(filter(None, breaches(widened, points, as_made=True) if points else ()))
-    reasons += [(f"breaking {rule}", count) for rule, count in rules.most_common(_LISTED_REASONS)]
+    broken = Counter(filter(None, rules.broken(widened, points, as_made=True) if points else ()))
+    reasons += [(f"breaking {rule}", count) for rule, count in broken.most_common(_LISTED_REASONS)]
     return [
         f"rows that teach the models and are never recommended, for {reason}: {count:,}"
         for reason, count in reasons

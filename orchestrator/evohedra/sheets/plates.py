@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from evohedra.jobs import intake
+from evohedra.jobs.revisions import revisions
 from evohedra.sheets import columns, layout, overwriting
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, shown
 from evohedra.sheets.grid import Source
@@ -137,8 +138,8 @@ def _missing_results(
 ) -> list[str]:
     """A note for each objective that measured jobs lack, on this plate and in the store."""
     partial = {o.id: o.values for o in outcomes if 0 < len(o.values) < len(problem.objectives)}
-    for id, revisions in intake.revisions(repository, list(partial)).items():
-        partial[id] = partial[id] | revisions[-1].values
+    for id, results in revisions(repository, list(partial)).items():
+        partial[id] = partial[id] | results[-1].values
     notes = []
     for objective in problem.objectives:
         if ids := [id for id, values in partial.items() if objective.name not in values]:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evohedra.state import suspects, versions
+from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
@@ -111,19 +111,17 @@ def _ruled_out(
     """
     if not results:
         return {}
-    from evohedra.state.rules import breaches  # Commands that rank nothing start without numpy.
-
     problem = versions.widened(campaign.problems, results)
-    rules = breaches(problem, [result.point for result in results], as_made=True)
-    found = {result.trial: rule for result, rule in zip(results, rules, strict=True) if rule}
+    broken = rules.broken(problem, [result.point for result in results], as_made=True)
+    found = {result.trial: rule for result, rule in zip(results, broken, strict=True) if rule}
     if all(versions.same_space(version, campaign.problem) for version in campaign.problems):
         return found
     individuals = repository.unchanging(Individual)
     planned = [one for one in results if not one.imported and one.trial not in found]
     plans = [individuals[result.individual].point for result in planned]
-    rules = breaches(problem, plans, any_step=True)
+    broken = rules.broken(problem, plans, any_step=True)
     return found | {
         result.trial: rule
-        for result, plan, rule in zip(planned, plans, rules, strict=True)
+        for result, plan, rule in zip(planned, plans, broken, strict=True)
         if rule and suspects.recipe_key(plan) == suspects.recipe_key(result.point)
     }

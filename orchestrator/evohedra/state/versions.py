@@ -1,7 +1,6 @@
 """Versions of a problem: what may change, and how old results go on teaching the models."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,7 +9,7 @@ from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
-from evohedra_schemas.variables import Categorical, Mixture
+from evohedra_schemas.variables import Categorical, Mixture, Variable
 
 
 def widened(versions: Sequence[Problem], results: Sequence[Measurement]) -> Problem:
@@ -28,35 +27,39 @@ def widened(versions: Sequence[Problem], results: Sequence[Measurement]) -> Prob
     for variable, entry in zip(today.variables, data["variables"], strict=True):
         earlier = [v for version in versions for v in version.variables if v.name == variable.name]
         if isinstance(variable, Categorical):
-            seen: set[Any] = {
-                label for v in earlier if isinstance(v, Categorical) for label in v.values
-            }
-            seen |= {result.point.get(variable.name) for result in results}
-            if gone := sorted(
-                label for label in seen - {*variable.values} if isinstance(label, str)
-            ):
-                entry["values"] += gone
-                data["constraints"].append({"type": "forbid", "when": {variable.name: gone}})
+            if labels := _former_labels(variable, earlier, results):
+                entry["values"] += labels
+                data["constraints"].append({"type": "forbid", "when": {variable.name: labels}})
         elif isinstance(variable, Mixture):
-            gone = sorted(
-                {c for v in earlier if isinstance(v, Mixture) for c in v.components} - taken
-            )
-            entry["components"] += gone
-            entry["bounds"] |= dict.fromkeys(gone, (0, 0))
-            taken.update(gone)
+            mixtures = [one for one in earlier if isinstance(one, Mixture)]
+            components = sorted({name for one in mixtures for name in one.components} - taken)
+            entry["components"] += components
+            entry["bounds"] |= dict.fromkeys(components, (0, 0))
+            taken.update(components)
     return Problem.model_validate(data)
 
 
+def _former_labels(
+    variable: Categorical, earlier: Sequence[Variable], results: Sequence[Measurement]
+) -> list[str]:
+    """The labels that earlier versions or imported results have, and the variable has not."""
+    seen = {result.point.get(variable.name) for result in results}
+    for version in earlier:
+        if isinstance(version, Categorical):
+            seen.update(version.values)
+    return sorted(label for label in seen - {*variable.values} if isinstance(label, str))
+
+
 def restated(problem: Problem, point: Point) -> Point:
-    """A point in today's columns. Components that it has and today's problem lacks stay."""
+    """A point in the problem's columns. A component that it lacks is 0; a variable is assumed."""
     filled: Point = {}
     for name, variable in problem.columns.items():
-        filled[name] = point.get(
-            name,
-            (0.0 if isinstance(variable, Mixture) else variable.assume)
-            if variable.exists(point)
-            else None,
-        )
+        if name in point:
+            filled[name] = point[name]
+        elif variable.exists(point):
+            filled[name] = 0.0 if isinstance(variable, Mixture) else variable.assume
+        else:
+            filled[name] = None
     return filled
 
 

@@ -1,0 +1,114 @@
+"""A trial's history of results. Nothing is overwritten: each change is a further revision."""
+
+import hashlib
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evohedra.state.repository import Repository, now
+from evohedra_schemas.errors import NotFoundError
+from evohedra_schemas.points import same_value
+from evohedra_schemas.records import Measurement
+
+Revisions = dict[str, list[Measurement]]
+"""For each trial its results, oldest first."""
+Verdict = Literal["measured", "unmakeable", "corrected", "repeated", "conflicts"]
+"""What a result is to those before it. Each is also a field of a receipt."""
+
+_CORRECTABLE = {"point", "unmakeable", "note", "received", "problem_version", "confirmed"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    verdict: Verdict
+    record: Measurement
+    """What to store, unless it is repeated."""
+
+
+def revisions(repository: Repository, trials: Collection[str]) -> Revisions:
+    """Those of the trials that have results."""
+    found: Revisions = {}
+    ids = trials
+    while ids:
+        latest = repository.get(Measurement, ids).values()
+        for result in latest:
+            found.setdefault(result.trial, []).append(result)
+        ids = [f"{result.trial}#{result.revision + 1}" for result in latest]
+    return found
+
+
+def compare(
+    new: Measurement, earlier: Sequence[Measurement], *, correcting: bool, retried: bool
+) -> Comparison:
+    """`retried` says that the trial's job has been queued again since its last result."""
+    first: Verdict = "unmakeable" if new.unmakeable else "measured"
+    if not earlier:
+        return Comparison(first, new)
+    last = earlier[-1]
+    if new.retracted and correcting:
+        return Comparison("corrected", _revised(last, {**dict(new), "excluded": True}))
+    if last.retracted and (retried or correcting):
+        return Comparison(first, _revised(last, dict(new)))
+
+    # An old sheet that is told again must not undo a correction, unless it is meant as one.
+    for old in [last] if correcting else earlier:
+        if _agree(new, old) and new.values.keys() <= old.values.keys():
+            return Comparison("repeated", new)
+    # One that agrees with the last only adds values that were missing.
+    if correcting or _agree(new, last):
+        changes = new.model_dump(include=_CORRECTABLE)
+        changes["values"] = {} if new.unmakeable else last.values | new.values
+        return Comparison("corrected", _revised(last, changes))
+
+    # The id comes from the content, so that the same contradiction is kept only once.
+    digest = hashlib.sha256(new.model_dump_json(include={"point", "values"}).encode()).hexdigest()
+    conflict = new.model_copy(update={"id": f"{new.id}~{digest[:12]}", "state": "conflict"})
+    return Comparison("conflicts", conflict)
+
+
+def exclude(
+    repository: Repository, ids: Collection[str], note: str | None, undo: bool = False
+) -> None:
+    """Keeps results from the models and the ranking, or lets them back in."""
+    marks = {"excluded": False, "retracted": False} if undo else {"excluded": True}
+    _mark(repository, ids, marks, note)
+
+
+def confirm(repository: Repository, ids: Collection[str], note: str | None) -> None:
+    """Vouches for results, so that they count however unlikely they look."""
+    _mark(repository, ids, {"confirmed": True}, note)
+
+
+def _mark(
+    repository: Repository, ids: Collection[str], marks: Mapping[str, bool], note: str | None
+) -> None:
+    while ids:  # Again for any trial that someone else revised in the same moment.
+        stored = revisions(repository, ids)
+        if missing := [id for id in ids if id not in stored]:
+            raise NotFoundError(
+                f"{repository.name} has no result for {missing[0]!r}. Nothing was changed."
+            )
+        wanted = [
+            _revised(results[-1], {**marks, "note": note, "received": now()})
+            for results in stored.values()
+            if results[-1].model_dump(include=set(marks)) != marks
+        ]
+        written = repository.insert(wanted)
+        ids = {result.trial for result in wanted} - {result.trial for result in written}
+
+
+def _revised(old: Measurement, changes: Mapping[str, object]) -> Measurement:
+    number = old.revision + 1
+    identity = {"id": f"{old.trial}#{number}", "state": "revision", "revision": number}
+    return old.model_copy(update={**changes, **identity})
+
+
+def _agree(new: Measurement, old: Measurement) -> bool:
+    """Whether they say the same wherever both say something."""
+    shared = new.values.keys() & old.values.keys()
+    return (
+        (new.unmakeable, new.retracted) == (old.unmakeable, old.retracted)
+        and all(math.isclose(new.values[name], old.values[name]) for name in shared)
+        and all(same_value(value, old.point.get(name)) for name, value in new.point.items())
+    )
