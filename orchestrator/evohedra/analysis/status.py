@@ -41,7 +41,8 @@ def unresolved(repository: Repository) -> list[JobView]:
 def status(repository: Repository, runner: Runner, ranking: Ranking | None = None) -> Status:
     """`ranking` spares a caller who has ranked the results a second ranking."""
     workers = runner.workers()
-    campaign, results = repository.campaign(), repository.results()
+    campaign = repository.campaign()
+    results = repository.results()
     jobs = repository.tally(Job)
     ranking = ranking or rank(repository, campaign)
     estimate = estimates.stored(repository)
@@ -145,7 +146,7 @@ def _missing_values(campaign: CampaignRecord, results: Sequence[Measurement]) ->
             for result in own
             if name not in result.values and name in wanted[result.problem_version - 1]
         ]:
-            listed = ", ".join(ids[:MAX_NAMED]) + ", ..." * (len(ids) > MAX_NAMED)
+            listed = ", ".join(ids[:MAX_NAMED]) + (", ..." if len(ids) > MAX_NAMED else "")
             yield f"{name} is missing for {plural(len(ids), 'job')}: {listed}. Tell it when known."
 
 
@@ -164,7 +165,8 @@ def _target_notes(
 
 def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
     """The result that would be best but for a rule, or but for a limit that has changed."""
-    problem, goal = campaign.problem, campaign.problem.goals[0]
+    problem = campaign.problem
+    goal = campaign.problem.goals[0]
     found = []
     for result in ranking.believed:
         if goal.name not in result.values:

@@ -3,7 +3,7 @@
 from evohedra.engine import estimates
 from evohedra.jobs import plate_layout, replicates, transitions
 from evohedra.jobs.transitions import OPEN
-from evohedra.state import suspects, versions
+from evohedra.state import rules, suspects, versions
 from evohedra.state.ranking import is_acceptable
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
@@ -19,10 +19,6 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
     campaign = repository.campaign()
     if campaign.state != "running" or not (due := _due(repository, campaign, leased_only)):
         return False
-    from evohedra.state.rules import (
-        broken_rules,  # Commands that compute nothing start without numpy.
-    )
-
     problem = campaign.problem
     plate = campaign.generation + 1
     budget = problem.search.budget
@@ -34,7 +30,7 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
         individual = individuals.get(result.individual) or replicates.individual_of(result)
         point = versions.restated(problem, individual.point)
         shared = plate_layout.shared_values(problem, [*neighbours, *queued])
-        if broken_rules(campaign, [individual.point])[0] or point | shared != point:
+        if rules.broken_today(campaign, [individual.point])[0] or point | shared != point:
             continue
         repository.insert([individual])
         # The id follows from the results so far, so each replicate is asked for only once.
@@ -54,8 +50,10 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
 
 
 def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) -> list[Measurement]:
-    problem, results = campaign.problem, repository.results()
-    goal, target = problem.goals[0], problem.search.target
+    problem = campaign.problem
+    results = repository.results()
+    goal = problem.goals[0]
+    target = problem.search.target
     estimate = estimates.stored(repository) if target is not None else None
     if estimate and estimate.reached and estimate.measurements == len(repository.measurements()):
         return []

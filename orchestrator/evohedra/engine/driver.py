@@ -32,7 +32,8 @@ def tidy(repository: Repository) -> None:
 
 def advance(repository: Repository, runner: Runner, wanted: Wanted = lambda: True) -> int:
     """Applies steps until the campaign has to wait for results, and says how many."""
-    inputs, steps = None, 0
+    inputs = None
+    steps = 0
     while wanted() and (step := plan(state := snapshot(repository), now())):
         steps += 1
         match step:
@@ -87,7 +88,8 @@ def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
     """Step 1 of a generation."""
     number = state.campaign.generation + 1
     pending = repository.find(Job, states=OPEN)
-    problem, plate = state.campaign.problem, state.emitted[-1].plate if step.replacing else number
+    problem = state.campaign.problem
+    plate = state.emitted[-1].plate if step.replacing else number
     neighbours = [job for job in pending if job.plate == plate and not job.flag]
     shares_plate = step.replacing or any(job.plate == plate for job in pending)
     withdrawn = repository.find(Job, states=["withdrawn"])

@@ -93,7 +93,8 @@ def _stale(
 
 def _best_matters(repository: Repository, campaign: CampaignRecord, jobs: Tally) -> bool:
     """Ranking all results is too slow to do after each one for nothing."""
-    search, goal = campaign.problem.search, campaign.problem.goals[0]
+    search = campaign.problem.search
+    goal = campaign.problem.goals[0]
     if search.patience and (search.trigger != Trigger() or not jobs.keys() & OPEN):
         return True
     return search.target is not None and any(

@@ -81,7 +81,8 @@ def describe(error: BaseException) -> str:
 
 
 def main(kind: str, target: str) -> None:
-    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    requests = os.fdopen(os.dup(0))
+    answers = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What the user's function prints must not get among the answers.
     sys.path[0] = str(Path.cwd())

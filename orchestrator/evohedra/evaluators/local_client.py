@@ -1,4 +1,4 @@
-"""The desk of an evaluator that has the store at hand, and so drives the campaign itself."""
+"""The job client of an evaluator that has the store at hand, and so drives the campaign itself."""
 
 import contextlib
 import os
@@ -18,7 +18,8 @@ from evohedra_schemas.records import Job
 
 class LocalClient:
     def __init__(self, repository: Repository, runner: Runner) -> None:
-        self._history, self._runner = repository, runner
+        self._history = repository
+        self._runner = runner
         self._host = f"run@{socket.gethostname()}"
         # A run that was killed here need not be waited for until its leases end.
         for job in repository.find(Job, states=["leased"]):

@@ -25,10 +25,8 @@ from evohedra_schemas.points import outside_range
 
 LEASE_SECONDS = 60.0
 MAX_FAILURES = 10
-"""Failures in a row that stop an evaluator that has not worked yet.
-
-One that has gets thrice as many.
-"""
+"""Failures in a row that stop an evaluator that has not worked yet."""
+MAX_FAILURES_ONCE_WORKING = 30
 MAX_PARALLEL = 1024
 
 log = logging.getLogger("evohedra")
@@ -116,7 +114,9 @@ class EvaluatorPool:
             self._collect()
 
     def _is_broken(self) -> bool:
-        limit = self.max_failures or MAX_FAILURES * (3 if self._has_worked else 1)
+        limit = self.max_failures or (
+            MAX_FAILURES_ONCE_WORKING if self._has_worked else MAX_FAILURES
+        )
         return len(self._failures) >= limit
 
     def _hand_out(self, slots: list[Slot]) -> bool:
@@ -160,7 +160,8 @@ class EvaluatorPool:
             try:
                 self.client.report(outcome)
             except (EvohedraError, OSError):
-                lost += [outcome] * (not outcome.error)
+                if not outcome.error:
+                    lost.append(outcome)
         advice = "All results are stored now. Run again to go on."
         if lost:
             advice = f"Not stored. Save these lines as a file, and `tell` it:\n{_as_plate(lost)}"

@@ -1,4 +1,4 @@
-"""The desk of an evaluator that reaches the orchestrator over HTTP, and outlasts its absences."""
+"""The job client of an evaluator that reaches a server over HTTP, and outlasts its absences."""
 
 import contextlib
 import hashlib

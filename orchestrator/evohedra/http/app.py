@@ -1,4 +1,4 @@
-"""Puts the routes, the guard and the errors together, and serves them."""
+"""Puts the routes, access control and the errors together, and serves them."""
 
 import importlib.metadata
 import socket
@@ -11,8 +11,8 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from evohedra.http import campaigns, laboratory, metrics, pages, work
-from evohedra.http.guard import VIEWER, Guard
+from evohedra.http import campaigns, evaluators, laboratory, metrics, pages
+from evohedra.http.access import VIEWER, AccessControl
 from evohedra.http.scheduler import Scheduler
 from evohedra_schemas.errors import (
     ConflictError,
@@ -36,9 +36,10 @@ def make_app(scheduler: Scheduler, token: str) -> FastAPI:
         static_url=VIEWER,
         strict_content_type=False,
     )
-    app.state.scheduler, app.state.token = scheduler, token
-    app.add_middleware(Guard, database=scheduler.database, token=token)
-    for module in (campaigns, work, laboratory, pages):
+    app.state.scheduler = scheduler
+    app.state.token = token
+    app.add_middleware(AccessControl, database=scheduler.database, token=token)
+    for module in (campaigns, evaluators, laboratory, pages):
         app.include_router(module.routes)
     registry = metrics.registry(scheduler)
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, Query, Request, Response
 
-from evohedra.http.parts import Opened, Running, router
+from evohedra.http.dependencies import OpenCampaign, RunningScheduler, router
 from evohedra.sheets import rows
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
@@ -46,7 +46,7 @@ Upload = Annotated[Source, Depends(_upload)]
 
 
 @routes.get("/{name}/plate", response_class=Response)
-def ask(campaign: Opened, format: Format = "csv", wells: int | None = None) -> Response:
+def ask(campaign: OpenCampaign, format: Format = "csv", wells: int | None = None) -> Response:
     """The jobs that await results, as a sheet to fill in."""
     return _download(
         rows.plate(campaign.problem, campaign.ask(), wells), f"{campaign.name}-plate", format
@@ -55,7 +55,7 @@ def ask(campaign: Opened, format: Format = "csv", wells: int | None = None) -> R
 
 @routes.post("/{name}/plate", openapi_extra=_FILE)
 def tell(
-    campaign: Opened,
+    campaign: OpenCampaign,
     sheet: Upload,
     dry_run: bool = False,
     skip_bad: bool = False,
@@ -67,7 +67,7 @@ def tell(
 
 @routes.post("/{name}/import", name="import", openapi_extra=_FILE)
 def import_(
-    campaign: Opened,
+    campaign: OpenCampaign,
     sheet: Upload,
     mapping: Annotated[list[str] | None, Query(alias="map", description="NAME=COLUMN")] = None,
     dry_run: bool = False,
@@ -80,62 +80,62 @@ def import_(
 
 
 @routes.get("/{name}/export", response_class=Response)
-def export(campaign: Opened, format: Format = "csv", model_only: bool = False) -> Response:
+def export(campaign: OpenCampaign, format: Format = "csv", model_only: bool = False) -> Response:
     return _download(rows.export(campaign.repository, model_only), campaign.name, format)
 
 
 @routes.post("/{name}/add")
-def add(body: Points, campaign: Opened) -> list[OpenJob]:
+def add(body: Points, campaign: OpenCampaign) -> list[OpenJob]:
     return campaign.add(body.points)
 
 
 @routes.post("/{name}/replicate")
-def replicate(body: Replication, campaign: Opened) -> list[OpenJob]:
+def replicate(body: Replication, campaign: OpenCampaign) -> list[OpenJob]:
     return campaign.replicate(body.ids, body.times)
 
 
 @routes.post("/{name}/reject")
-def reject(body: JobIds, campaign: Opened) -> Status:
+def reject(body: JobIds, campaign: OpenCampaign) -> Status:
     campaign.reject(body.ids)
     return campaign.status()
 
 
 @routes.post("/{name}/correct")
-def correct(body: Corrections, campaign: Opened) -> Receipt:
+def correct(body: Corrections, campaign: OpenCampaign) -> Receipt:
     return campaign.tell(body.results, correct=True, note=body.note)
 
 
 @routes.post("/{name}/exclude")
-def exclude(body: Exclusion, campaign: Opened) -> Status:
+def exclude(body: Exclusion, campaign: OpenCampaign) -> Status:
     campaign.exclude(body.ids, body.note, body.undo)
     return campaign.status()
 
 
 @routes.post("/{name}/confirm")
-def confirm(body: Confirmation, campaign: Opened) -> Status:
+def confirm(body: Confirmation, campaign: OpenCampaign) -> Status:
     """Vouches for results that are suspect, or that meet the target and may be noise."""
     campaign.confirm(body.ids, body.note)
     return campaign.status()
 
 
 @routes.get("/{name}/revisions")
-def revisions(id: str, campaign: Opened) -> list[Measurement]:
+def revisions(id: str, campaign: OpenCampaign) -> list[Measurement]:
     return campaign.revisions(id)
 
 
 @routes.get("/{name}/problem")
-def problem(campaign: Opened) -> Problem:
+def problem(campaign: OpenCampaign) -> Problem:
     return campaign.problem
 
 
 @routes.put("/{name}/problem")
-def update(body: Problem, campaign: Opened) -> Status:
+def update(body: Problem, campaign: OpenCampaign) -> Status:
     """Makes this the problem's newest version."""
     return campaign.update(body)
 
 
 @routes.get("/{name}/best")
-def best(campaign: Opened, scheduler: Running) -> Best:
+def best(campaign: OpenCampaign, scheduler: RunningScheduler) -> Best:
     if campaign.repository.results():
         scheduler.require_workers()
     return Best(
@@ -144,18 +144,18 @@ def best(campaign: Opened, scheduler: Running) -> Best:
 
 
 @routes.post("/{name}/predict")
-def predict(body: Points, campaign: Opened, scheduler: Running) -> list[Forecast]:
+def predict(body: Points, campaign: OpenCampaign, scheduler: RunningScheduler) -> list[Forecast]:
     scheduler.require_workers()
     return campaign.predict(body.points)
 
 
 @routes.get("/{name}/models")
-def models(campaign: Opened) -> list[ClusterView]:
+def models(campaign: OpenCampaign) -> list[ClusterView]:
     return campaign.models()
 
 
 @routes.post("/{name}/pin", status_code=204)
-def pin(body: PinRequest, campaign: Opened) -> None:
+def pin(body: PinRequest, campaign: OpenCampaign) -> None:
     campaign.pin(body.model, body.cluster)
 
 

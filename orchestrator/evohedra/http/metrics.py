@@ -17,7 +17,8 @@ class _Campaigns(Collector):
         self._scheduler = scheduler
 
     def collect(self) -> Iterator[Metric]:
-        database, runner = self._scheduler.database, self._scheduler.runner
+        database = self._scheduler.database
+        runner = self._scheduler.runner
         states = GaugeMetricFamily(
             "evohedra_campaign_state",
             "1 for the state that it is in.",

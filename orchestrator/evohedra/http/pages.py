@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from evohedra.analysis import findings, status
-from evohedra.http.guard import COOKIE, cookie_for
-from evohedra.http.parts import Opened, Running
+from evohedra.http.access import COOKIE, cookie_for
+from evohedra.http.dependencies import OpenCampaign, RunningScheduler
 from evohedra.report import page
 
 routes = APIRouter(include_in_schema=False)
@@ -16,7 +16,7 @@ _HEADERS = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
 
 @routes.get("/")
-def campaigns(scheduler: Running) -> Response:
+def campaigns(scheduler: RunningScheduler) -> Response:
     listed = [
         status.status(scheduler.watched(name).repository, scheduler.runner)
         for name in scheduler.database.names()
@@ -25,7 +25,7 @@ def campaigns(scheduler: Running) -> Response:
 
 
 @routes.get("/campaigns/{name}")
-def campaign(campaign: Opened, scheduler: Running) -> Response:
+def campaign(campaign: OpenCampaign, scheduler: RunningScheduler) -> Response:
     html = page.campaign_page(campaign.repository, campaign.runner, live=True)
     scheduler.in_background(
         campaign.name, lambda: findings.refresh(campaign.repository, campaign.runner)

@@ -36,10 +36,12 @@ class Watched:
 
 class Scheduler:
     def __init__(self, database: Database, runner: Runner) -> None:
-        self.database, self.runner = database, runner
+        self.database = database
+        self.runner = runner
         self.stopping = threading.Event()
         self._watched: dict[str, Watched] = {}
-        self._lock, self._analysing = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
+        self._analysing = threading.Lock()
         self._since = now()
 
     def start(self) -> None:
@@ -114,10 +116,12 @@ class Scheduler:
             log.warning("campaign unreadable", extra={"campaign": name, "error": str(error)})
 
     def _drive(self, watched: Watched) -> None:
-        repository, seen = watched.repository, None
+        repository = watched.repository
+        seen = None
         while not self.stopping.is_set():
             watched.wake.clear()
-            started, steps = time.thread_time(), 0
+            started = time.thread_time()
+            steps = 0
             try:
                 steps = driver.advance(repository, self.runner, lambda: not self.stopping.is_set())
                 watched.news += steps

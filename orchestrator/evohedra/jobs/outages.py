@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from evohedra.jobs.transitions import OPEN
-from evohedra.state import versions
+from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.records import CampaignRecord, Job, Measurement
 
@@ -67,26 +67,22 @@ def control_job(
     repository: Repository, campaign: CampaignRecord, recent: Sequence[Job], number: int
 ) -> Job | None:
     """A repeat of the latest job that gave values and is still allowed, if there is one."""
-    from evohedra.state.rules import (
-        broken_rules,  # Commands that compute nothing start without numpy.
-    )
-
     done = [job for job in reversed(recent) if job.state == "done"]
     results = repository.get(Measurement, [job.id for job in done])
     done.sort(key=lambda job: job.id not in results or results[job.id].unmakeable)
-    rules = broken_rules(campaign, [job.point for job in done])
-    allowed = (job for job, rule in zip(done, rules, strict=True) if not rule)
-    if not (model := next(allowed, None)):
+    broken = rules.broken_today(campaign, [job.point for job in done])
+    allowed = (job for job, rule in zip(done, broken, strict=True) if not rule)
+    if not (worked := next(allowed, None)):
         return None
     return Job(
         campaign=campaign.id,
         # Jobs are leased in the order of their ids, and this one sorts before "-g".
         id=f"{campaign.id}-control{number}",
         generation=campaign.generation,
-        individual=model.individual,
-        point=versions.restated(campaign.problem, model.point),
-        plate=model.plate,
-        slot=model.slot,
+        individual=worked.individual,
+        point=versions.restated(campaign.problem, worked.point),
+        plate=worked.plate,
+        slot=worked.slot,
         purpose="control",
     )
 

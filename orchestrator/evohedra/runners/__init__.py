@@ -13,7 +13,7 @@ def open_runner(broker: Broker = None) -> Runner:
     if isinstance(broker, Runner):
         return broker
     if url := broker or os.environ.get("EVOHEDRA_BROKER"):
-        from evohedra.runners.farm import FarmRunner
+        from evohedra.runners.celery import CeleryRunner
 
-        return FarmRunner(url)
+        return CeleryRunner(url)
     return LocalRunner()

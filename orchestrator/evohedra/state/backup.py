@@ -87,7 +87,8 @@ def _is_dump(path: Path) -> bool:
 
 
 def _records(path: Path) -> Iterator[Record]:
-    kinds, digest = {kind.kind.encode(): kind for kind in KINDS}, hashlib.sha256()
+    kinds = {kind.kind.encode(): kind for kind in KINDS}
+    digest = hashlib.sha256()
     try:
         if not _is_dump(path):
             raise InputError(f"{path}: this is not a file that `evohedra dump` wrote.")

@@ -21,7 +21,8 @@ FALSE_ALARMS = 0.01
 """The chance that evenly spread results have a gap that is called wide."""
 WIDE_GAP = 3.0
 """The least gap that counts as wide, however many results there are."""
-UNFORESEEN_GAP, UNFORESEEN_DEVIATIONS = 0.5, 8.0
+UNFORESEEN_GAP = 0.5
+UNFORESEEN_DEVIATIONS = 8.0
 """A narrower gap is enough for a result that is this many deviations from its prediction."""
 MANY = 200
 """Past this many results, their usual range is remembered, and new ones within it pass at once."""
@@ -38,7 +39,8 @@ class Suspect:
     replicates: tuple[float, ...]
 
     def __str__(self) -> str:
-        value, (low, high) = self.result.values[self.objective], self.others
+        value = self.result.values[self.objective]
+        (low, high) = self.others
         start = f"{self.result.trial} is suspect: {self.objective} = {value:g}"
         if self.replicates:
             again = ", ".join(f"{one:g}" for one in self.replicates[:5])
@@ -80,7 +82,8 @@ def among(repository: Repository, new: Sequence[Measurement]) -> list[Suspect]:
             one.values[objective.name] for one in results if objective.name in one.values
         )
         if len(values) >= MANY:
-            low, high = values[len(values) // 10], values[-len(values) // 10]
+            low = values[len(values) // 10]
+            high = values[-len(values) // 10]
             margin = UNFORESEEN_GAP * (high - low)
             repository.usual_values[objective.name] = low - margin, high + margin
     new_trials = {result.trial for result in new}
@@ -113,7 +116,8 @@ def _outliers(
         if others < (MIN_OTHERS if count == 1 else MIN_OTHERS_FOR_SEVERAL):
             continue
         # The last tenth is left out, or a wild result at the other end would hide this one.
-        near, far = values[count], values[-1 - others // 10]
+        near = values[count]
+        far = values[-1 - others // 10]
         scale = _scale(objective, near, far)
         group = ordered[:count]
         if not scale or abs(values[count - 1] - near) < UNFORESEEN_GAP * scale or _vouched(group):

@@ -107,7 +107,8 @@ class TaskChannel:
 
     def workers(self) -> dict[str, list[str]]:
         """The live workers of each queue."""
-        since, found = self._redis.time()[0] - WORKER_SILENCE_SECONDS, {}
+        since = self._redis.time()[0] - WORKER_SILENCE_SECONDS
+        found = {}
         for name, queue in QUEUES.items():
             self._redis.zremrangebyscore(f"evohedra:workers:{queue}", "-inf", since)
             found[name] = sorted(self._redis.zrange(f"evohedra:workers:{queue}", 0, -1))

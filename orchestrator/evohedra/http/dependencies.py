@@ -12,7 +12,7 @@ from evohedra_schemas.http import Failure
 
 
 def router(tag: str) -> APIRouter:
-    # The guard has checked the token by now. This only gives the docs their Authorize button.
+    # Access control has checked the token by now. This only gives the docs their Authorize button.
     return APIRouter(
         prefix="/v1/campaigns",
         tags=[tag],
@@ -26,11 +26,11 @@ async def _scheduler(request: Request) -> Scheduler:
     return scheduler
 
 
-Running = Annotated[Scheduler, Depends(_scheduler)]
+RunningScheduler = Annotated[Scheduler, Depends(_scheduler)]
 Name = Annotated[str, Path(max_length=64, pattern=r"^[^/\x00]+$")]
 
 
-def _campaign(name: Name, scheduler: Running, request: Request) -> Iterator[Campaign]:
+def _campaign(name: Name, scheduler: RunningScheduler, request: Request) -> Iterator[Campaign]:
     repository = scheduler.watched(name).repository
     yield Campaign(repository, scheduler.runner, lambda: scheduler.await_batch(name))
     if request.method != "GET":
@@ -38,4 +38,4 @@ def _campaign(name: Name, scheduler: Running, request: Request) -> Iterator[Camp
         scheduler.watched(name).news += 1
 
 
-Opened = Annotated[Campaign, Depends(_campaign)]
+OpenCampaign = Annotated[Campaign, Depends(_campaign)]

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from evohedra.engine import driver
-from evohedra.http.parts import Name, Opened, Running, router
+from evohedra.http.dependencies import Name, OpenCampaign, RunningScheduler, router
 from evohedra.http.scheduler import POLL_SECONDS, Watched
 from evohedra.jobs import intake, leases
 from evohedra_schemas.exchange import Offer, Receipt
@@ -18,14 +18,12 @@ routes = router("evaluators")
 
 @routes.post("/{name}/leases")
 async def lease(
-    name: Name, scheduler: Running, request: Request, body: LeaseRequest | None = None
+    name: Name, scheduler: RunningScheduler, request: Request, body: LeaseRequest | None = None
 ) -> Offer:
     """Takes queued jobs. With `wait`, the answer is held back until there are some."""
     body = body or LeaseRequest()
-    watched, deadline = (
-        await run_in_threadpool(scheduler.watched, name),
-        time.monotonic() + body.wait,
-    )
+    watched = await run_in_threadpool(scheduler.watched, name)
+    deadline = time.monotonic() + body.wait
     while True:
         news = watched.news
         offer = await run_in_threadpool(_lease, watched, body, request.state.holder)
@@ -39,7 +37,7 @@ async def lease(
 
 
 @routes.post("/{name}/leases/renew")
-def renew(body: Renewal, campaign: Opened) -> JobIds:
+def renew(body: Renewal, campaign: OpenCampaign) -> JobIds:
     """Extends a lease from now. Answers with the jobs that it still holds."""
     return JobIds(
         ids=tuple(job.id for job in leases.renew(campaign.repository, body.lease, body.seconds))
@@ -47,7 +45,7 @@ def renew(body: Renewal, campaign: Opened) -> JobIds:
 
 
 @routes.post("/{name}/leases/release")
-def release(body: Release, campaign: Opened) -> JobIds:
+def release(body: Release, campaign: OpenCampaign) -> JobIds:
     """Gives back jobs that were not evaluated."""
     released = leases.release(campaign.repository, body.lease, body.ids)
     driver.tidy(campaign.repository)
@@ -55,7 +53,7 @@ def release(body: Release, campaign: Opened) -> JobIds:
 
 
 @routes.post("/{name}/results", responses={409: {"model": Receipt}})
-def results(name: Name, body: Results, scheduler: Running, response: Response) -> Receipt:
+def results(name: Name, body: Results, scheduler: RunningScheduler, response: Response) -> Receipt:
     """Stores results and failures. If one contradicts a stored result, it is kept beside it, the
     others are stored as usual, and the status is 409."""
     receipt = intake.take(scheduler.watched(name).repository, body.results, "keep")

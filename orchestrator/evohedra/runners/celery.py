@@ -31,7 +31,7 @@ OUTAGES = (redis.RedisError, OperationalError, OSError)
 log = logging.getLogger("evohedra")
 
 
-class FarmRunner(Runner):
+class CeleryRunner(Runner):
     def __init__(self, url: str) -> None:
         super().__init__()
         self.broker = BrokerAddress.parse(url)
@@ -79,7 +79,7 @@ class _Attempt:
 class _Stage:
     """The tasks of one step of one generation, until each has an answer."""
 
-    def __init__(self, runner: FarmRunner, first: AnyTask, messages: list[str]) -> None:
+    def __init__(self, runner: CeleryRunner, first: AnyTask, messages: list[str]) -> None:
         self.runner = runner
         self.first = first
         self.messages = messages

@@ -24,17 +24,20 @@ COOKIE = "evohedra"
 _FOR_EVALUATORS = re.compile(r"/v1/campaigns/([^/]+)/(leases|leases/renew|leases/release|results)")
 
 
-class Guard:
+class AccessControl:
     """Everything is closed unless it is listed here, so a new route cannot be left open."""
 
     def __init__(self, app: ASGIApp, database: Database, token: str) -> None:
-        self._app, self._database, self._token = app, database, token.encode()
+        self._app = app
+        self._database = database
+        self._token = token.encode()
         self._cookie = cookie_for(token).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, size = Request(scope), 0
+        request = Request(scope)
+        size = 0
         limit = MAX_SHEET_BYTES if scope["path"].endswith(("/plate", "/import")) else MAX_BODY_BYTES
         try:
             if scope["path"] not in PUBLIC:
