@@ -1,15 +1,79 @@
 """The strict base of every contract, and the scalar types that they share."""
 
+import ast
+import functools
+import inspect
+import itertools
 import re
-from typing import Annotated
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+)
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
+
+_Item = TypeVar("_Item")
+
+# Pydantic turns a list into a tuple, but a type checker would refuse the list.
+if TYPE_CHECKING:
+    ListOf = Sequence[_Item]
+else:
+    ListOf = tuple[_Item, ...]
 
 
 class Contract(BaseModel):
     """Immutable, with finite numbers and no unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        """Describes each field by its docstring, and leaves out the examples in Python.
+
+        Pydantic's `use_attribute_docstrings` would parse the source whenever a command starts.
+        """
+        schema = handler(core_schema)
+        definition = handler.resolve_ref_schema(schema)
+        if "description" in definition:
+            definition["description"] = definition["description"].partition("\n\nExample:")[0]
+        docstrings = field_docstrings(cls)
+        for name, field in definition.get("properties", {}).items():
+            if name in docstrings:
+                field["description"] = docstrings[name]
+        return schema
+
+
+@functools.cache
+def field_docstrings(contract: type) -> dict[str, str]:
+    """The docstring under each field of a class, including the fields that it inherits."""
+    docstrings: dict[str, str] = {}
+    for parent in contract.__bases__:
+        docstrings |= field_docstrings(parent)
+    if not contract.__module__.startswith("evohedra"):
+        return docstrings
+    for field, following in itertools.pairwise(
+        _class_bodies(contract.__module__).get(contract.__name__, [])
+    ):
+        match field, following:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
+                docstrings[name] = " ".join(text.split())
+    return docstrings
+
+
+@functools.cache
+def _class_bodies(module: str) -> dict[str, list[ast.stmt]]:
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node.body for node in tree.body if isinstance(node, ast.ClassDef)}
 
 
 def _no_boolean(value: object) -> object:

@@ -6,23 +6,42 @@ from evohedra_schemas.base import Contract, Point
 
 
 class Prediction(Contract):
-    """What a model expected a measurement to show. Never itself a measurement."""
+    """What a model expects a measurement to show. It is never itself a measurement.
+
+    Example:
+        >>> (forecast,) = campaign.predict({"temperature": 80, "solvent": "DMF"})
+        >>> prediction = forecast.predicted["yield"]
+        >>> prediction.low <= prediction.mean <= prediction.high
+        True
+    """
 
     mean: float
+    """The value to expect."""
     std: float
-    """That of a normal distribution whose 95 % interval is as wide as this one."""
+    """The standard deviation of a normal distribution whose 95 % interval is as wide as this
+    one."""
     low: float
+    """The lower end of the 95 % interval."""
     high: float
-    """From low to high is a 95 % interval."""
+    """The upper end of the 95 % interval."""
 
 
 class Forecast(Contract):
+    """A recipe, with a prediction for each objective.
+
+    Example:
+        >>> list(campaign.best_predicted().predicted)
+        ['yield']
+    """
+
     point: Point
+    """The recipe: a value for each variable and component."""
     predicted: dict[str, Prediction]
+    """The prediction for each objective, by name."""
     id: str | None = None
-    """Set if this point has been measured."""
+    """The job that has already measured this recipe, if any. Only `best_predicted` sets it."""
     warning: str | None = None
-    """A sentence for the user, if no point is predicted to meet the limits."""
+    """A sentence that says so if no recipe is predicted to meet the limits."""
 
 
 class Accuracy(Contract):
@@ -49,37 +68,82 @@ class Comparison(ModelAccuracy):
 
 
 class RankedModel(Contract):
+    """One candidate model, and how well it predicted results that it was not trained on.
+
+    Example:
+        >>> [one.model for one in campaign.models()[0].models if one.chosen]
+        ['gp']
+    """
+
     model: str
+    """Its family and size, as `Campaign.pin` takes them."""
     error: float
+    """Its score by the search's criterion. Lower is better."""
     rmse: float
+    """Its root mean squared error, in the unit of the objective."""
     chosen: bool
+    """Whether the search uses it."""
 
 
 class ClusterView(Contract):
+    """A group of similar recipes, with the models that were tried on one of its objectives.
+
+    Example:
+        >>> [(cluster.number, cluster.objective) for cluster in campaign.models()]
+        [(1, 'yield')]
+    """
+
     number: int
+    """The cluster's number, from 1. Clusters are made anew in each generation."""
     objective: str
+    """The objective that the models predict."""
     members: tuple[str, ...]
+    """The ids of the results in the cluster."""
     criterion: str
+    """The measure by which the models are ranked."""
     models: tuple[RankedModel, ...]
-    """The ten best."""
+    """The ten best models."""
     notes: tuple[str, ...]
+    """Remarks, such as why a candidate was left out."""
 
 
 class Tier(Contract):
+    """Variables that matter about equally much.
+
+    Example:
+        >>> tiers = [tier.variables for tier in campaign.screen().tiers]
+    """
+
     penalty: float
+    """The highest penalty at which screening still keeps them."""
     variables: tuple[str, ...]
+    """Their names."""
 
 
 class Screening(Contract):
+    """Which variables matter for an objective.
+
+    Example:
+        >>> screening = campaign.screen()
+        >>> screening.error < screening.baseline
+        True
+    """
+
     target: str
+    """The objective that was screened."""
     selected: tuple[str, ...]
+    """The variables that matter. It is empty if nothing stands out."""
     tiers: tuple[Tier, ...]
-    """The variables that each penalty is the highest to keep, most important first."""
+    """The variables in groups, the most important first."""
     error: float
+    """The root mean squared error of predicting each result from the others by the selected
+    variables, as a share of the results' range."""
     baseline: float
-    """The leave-one-out RMSE with the selection and with no variable, in shares of the range."""
+    """The same error with no variable at all."""
     rows: int
+    """How many results were used."""
     notes: tuple[str, ...] = ()
+    """Remarks, such as which rows were left out."""
 
 
 class FuzzyRule(Contract):

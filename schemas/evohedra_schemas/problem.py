@@ -5,11 +5,11 @@ import graphlib
 import json
 import math
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from evohedra_schemas.base import Contract, Keyword, Label, Number
+from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
 from evohedra_schemas.constraints import Constraint, CountOf, Linear
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain, suggest
@@ -59,14 +59,24 @@ def at_least(value: float | None, limit: float | None) -> bool:
 
 
 class Objective(Contract):
-    """A goal, a limit, or both."""
+    """Something that you measure, with a goal, a limit, or both.
+
+    Example:
+        >>> product = Objective(name="yield", goal="maximize", range=(0, 100))
+        >>> purity = Objective(name="purity", min=95)
+    """
 
     name: Label
+    """What it is called in results and sheets."""
     goal: Annotated[Literal["maximize", "minimize"], Keyword] | None = None
+    """Which way is better. Leave it out for an objective that only has a limit."""
     min: Number | None = None
+    """The lowest acceptable value. A result below it is stored, but is never called the best."""
     max: Number | None = None
+    """The highest acceptable value. A result above it is stored, but is never called the best."""
     range: tuple[Number, Number] | None = None
-    """What can be measured at all. A result outside it is refused."""
+    """The lowest and the highest value that can be measured at all, such as 0 and 100 for a yield.
+    A result outside it is refused."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -84,42 +94,117 @@ class Objective(Contract):
         return self
 
     def accepts(self, value: float | None) -> bool:
+        """Whether a result meets the limits `min` and `max`.
+
+        Args:
+            value: The result, or None if it is missing. A missing result meets no limit.
+        """
         if value is None:
             return self.min is None and self.max is None
         return at_least(value, self.min) and at_least(self.max, value)
 
     def within_range(self, value: float) -> float:
-        """The nearest value that can be measured."""
+        """The nearest value that can be measured.
+
+        Args:
+            value: A value that may lie outside `range`, such as a prediction.
+        """
         low, high = self.range or (value, value)
         return min(max(value, low), high)
 
 
 class Problem(Contract):
+    """What can vary, what may not be made, and what is wanted.
+
+    A mistake in the arguments raises pydantic's `ValidationError`. `from_file` and `from_dict`
+    raise `InputError` instead, with a plain sentence for each mistake.
+
+    Example:
+        >>> problem = Problem(
+        ...     name="glaze",
+        ...     objectives=[Objective(name="gloss", goal="maximize")],
+        ...     variables=[
+        ...         Continuous(name="firing", bounds=(1000, 1300), step=10),
+        ...         Mixture(name="powders", components=["silica", "chalk"], total=100, step=1),
+        ...     ],
+        ...     constraints=[Linear(terms={"chalk": 1}, max=40)],
+        ...     search=Search(batch=6, budget=24),
+        ... )
+        >>> list(problem.columns)
+        ['firing', 'silica', 'chalk']
+    """
+
     name: Name
-    objectives: Annotated[tuple[Objective, ...], Field(min_length=1, max_length=MAX_OBJECTIVES)]
-    variables: Annotated[tuple[Variable, ...], Field(min_length=1, max_length=MAX_COLUMNS)]
-    constraints: Annotated[tuple[Constraint, ...], Field(max_length=MAX_CONSTRAINTS)] = ()
+    """The name of the campaign. It starts with a letter or a digit, and may also have spaces, `_`,
+    `-` and `.`."""
+    objectives: Annotated[ListOf[Objective], Field(min_length=1, max_length=MAX_OBJECTIVES)]
+    """What you measure. At least one objective needs a goal."""
+    variables: Annotated[ListOf[Variable], Field(min_length=1, max_length=MAX_COLUMNS)]
+    """What Evohedra may vary."""
+    constraints: Annotated[ListOf[Constraint], Field(max_length=MAX_CONSTRAINTS)] = ()
+    """The rules that every suggested recipe obeys."""
     search: Search = Search()
+    """How large a batch is, when to stop, and how to search."""
 
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> Self:
-        """Reads a TOML file, or a JSON one if its name ends in .json."""
-        data = _parse(Path(path))
+        """Reads a problem file.
+
+        Args:
+            path: A TOML file, or a JSON file if its name ends in `.json`.
+
+        Returns:
+            The problem.
+
+        Raises:
+            InputError: The file cannot be read or has mistakes. The message names each one.
+
+        Example:
+            >>> Problem.from_file("examples/hcn.toml").name
+            'hcn'
+        """
+        return cls._validated(_parse(Path(path)), prefix=f"{path}: ")
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """Builds a problem from a dict with the keys of a problem file.
+
+        Args:
+            data: The keys and values, as a problem file would have them.
+
+        Returns:
+            The problem.
+
+        Raises:
+            InputError: The dict has mistakes. The message names each one.
+
+        Example:
+            >>> problem = Problem.from_dict(
+            ...     {
+            ...         "name": "drying",
+            ...         "objectives": [{"name": "water", "goal": "minimize"}],
+            ...         "variables": [{"name": "hours", "type": "integer", "bounds": [1, 24]}],
+            ...     }
+            ... )
+        """
+        return cls._validated(data)
+
+    @classmethod
+    def _validated(cls, data: object, prefix: str = "") -> Self:
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise InputError(
-                "\n".join(f"{path}: {line}" for line in explain(error, data))
-            ) from None
+            raise InputError("\n".join(prefix + line for line in explain(error, data))) from None
 
     @property
     def goals(self) -> list[Objective]:
+        """The objectives that have a goal, and not only a limit."""
         return [objective for objective in self.objectives if objective.goal]
 
     @functools.cached_property
     def columns(self) -> dict[str, Variable]:
         """The keys of a point, in order, each with the variable that it belongs to."""
-        return {name: variable for variable in self.variables for name in _keys(variable)}
+        return {name: variable for variable in self.variables for name in _column_names(variable)}
 
     @field_validator("variables", "constraints")
     @classmethod
@@ -138,7 +223,7 @@ class Problem(Contract):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        names = [name for variable in self.variables for name in _keys(variable)]
+        names = [name for variable in self.variables for name in _column_names(variable)]
         if len(names) > MAX_COLUMNS:
             raise ValueError(f"{len(names)} variables and components; the limit is {MAX_COLUMNS}.")
         names += [objective.name for objective in self.objectives]
@@ -151,7 +236,8 @@ class Problem(Contract):
             raise ValueError("objectives: they are all limits. Give one of them a goal.")
         if len(self.goals) > 1 and self.search.target is not None:
             raise ValueError("search: a target needs a single goal. Make the other goals limits.")
-        goal, target = self.goals[0], self.search.target
+        goal = self.goals[0]
+        target = self.search.target
         if target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
             raise ValueError(f"search: target {target:g} is outside the range of {goal.name}.")
         return self
@@ -200,13 +286,21 @@ class Problem(Contract):
         return self
 
     def missing(self, point: Mapping[str, object]) -> list[str]:
-        """The columns that exist at this point and have no value."""
+        """The names of the variables and components that a point needs and has no value for.
+
+        Args:
+            point: The values of the variables, by name.
+        """
         return [
             name for name, v in self.columns.items() if point.get(name) is None and v.exists(point)
         ]
 
     def mistakes(self, point: Mapping[str, object]) -> Iterator[str]:
-        """What keeps these values from being a point at all. A point may still break the rules."""
+        """A sentence for each value that no point can have. It does not check the constraints.
+
+        Args:
+            point: The values of some variables, by name.
+        """
         columns = self.columns if point else {}
         for name, value in point.items():
             variable = columns.get(name)
@@ -235,20 +329,19 @@ class Problem(Contract):
 
 def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
     """Splits each NAME=VALUE. A name may itself hold an equals sign."""
-    names, found = [*problem.columns, *(objective.name for objective in problem.objectives)], {}
+    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
+    found = {}
     for item in items:
-        if not (
-            name := max(
-                (name for name in names if item.startswith(f"{name}=")), key=len, default=None
-            )
-        ):
+        matches = [name for name in names if item.startswith(f"{name}=")]
+        if not matches:
             hint = suggest(item.partition("=")[0], names)
             raise InputError(f"{item!r} is not NAME=VALUE with a name in the problem.{hint}")
+        name = max(matches, key=len)
         found[name] = item.removeprefix(f"{name}=")
     return found
 
 
-def _keys(variable: Variable) -> tuple[str, ...]:
+def _column_names(variable: Variable) -> Sequence[str]:
     return variable.components if isinstance(variable, Mixture) else (variable.name,)
 
 

@@ -4,7 +4,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from evohedra_schemas.base import Contract, Count, Fraction, Keyword, Label, Number, Point, Whole
+from evohedra_schemas.base import (
+    Contract,
+    Count,
+    Fraction,
+    Keyword,
+    Label,
+    ListOf,
+    Number,
+    Point,
+    Whole,
+)
 from evohedra_schemas.families import AnyFamily, GaussianProcess, Mlp
 
 MAX_BATCH = 2000
@@ -21,66 +31,156 @@ class Settings(Contract):
         }
 
     def over(self, preset: Self) -> Self:
+        """These settings, with a preset's value for each one that was not written.
+
+        Args:
+            preset: The settings to fall back on.
+        """
         return preset.model_copy(update={key: getattr(self, key) for key in self.model_fields_set})
 
 
 class ClusterSettings(Settings):
+    """How results are split into clusters: groups of similar recipes, each with its own model.
+
+    Example:
+        >>> search = Search(clusters=ClusterSettings(min_size=50, metric="jaccard"))
+    """
+
     min_size: Count | None = None
+    """The fewest results in a cluster. It is raised to what the largest candidate model needs.
+    Without it, all results form one cluster."""
     metric: Annotated[Literal["hamming", "jaccard"], Keyword] = "hamming"
-    columns: tuple[Label, ...] | None = None
+    """How the difference between two recipes is measured. With `jaccard`, an ingredient that both
+    lack does not make them more alike."""
+    columns: ListOf[Label] | None = None
+    """The variables or components to cluster by. By default, whether each component is present, and
+    each discrete variable that the others do not determine."""
 
 
 class Pin(Contract):
-    """Fixes the model of the cluster that has this point's signature; with no point, of all."""
+    """A model that is used whatever cross-validation says. `Campaign.pin` writes these.
+
+    Example:
+        >>> models = ModelSettings(pins=[Pin(model=GaussianProcess())])
+    """
 
     model: AnyFamily
+    """The family of the model, with its settings."""
     point: Point | None = None
+    """A recipe whose cluster gets the model. Without it, every cluster does."""
 
 
 class ModelSettings(Settings):
-    candidates: Annotated[tuple[AnyFamily, ...], Field(max_length=50)] = (
+    """Which models are tried on the results, and how one of them is chosen.
+
+    The choice is by cross-validation: each model predicts results that it was not trained on.
+
+    Example:
+        >>> search = Search(models=ModelSettings(candidates=[GaussianProcess(), Svr()], folds=10))
+    """
+
+    candidates: Annotated[ListOf[AnyFamily], Field(max_length=50)] = (
         GaussianProcess(),
         Mlp(layers=(4,), starts=1, iterations=20, decay=0.01),
     )
+    """The model families to compare. One with more weights than a fold has results is left out, and
+    the status says so."""
     folds: Annotated[Whole, Field(ge=2, le=50)] = 5
+    """Into how many parts cross-validation splits the results. Replicates stay in one part."""
     repeats: Annotated[Count, Field(le=50)] = 1
+    """How many times cross-validation is done, each time with another split."""
     criterion: Annotated[Literal["mse", "mae", "msereg", "aic", "bic"], Keyword] = "mse"
+    """The measure by which the models' errors on held-out results are compared."""
     ratio: Fraction = 0.9
+    """The share of the error in the criterion `msereg`. The rest is the size of the weights."""
     margin: Fraction = 0.75
+    """The first candidate stays unless the winner's mean squared error is lower by this share. It
+    favours the Gaussian process, whose uncertainty picks better batches."""
     max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
+    """The most results that a model learns from. Past this it gets the best results, the neighbours
+    of the very best, and a random sample."""
     discrete_inputs: bool = True
+    """Whether the models see the categorical and discrete variables."""
     screen: Fraction | None = None
-    pins: Annotated[tuple[Pin, ...], Field(max_length=100)] = ()
+    """A penalty for each variable, such as 0.002. With it, screening chooses the inputs of each
+    model."""
+    pins: Annotated[ListOf[Pin], Field(max_length=100)] = ()
+    """Models that are used whatever cross-validation says. `evohedra models --pin` sets them."""
 
 
 class GeneticSettings(Settings):
+    """How the genetic algorithm breeds new recipes from good ones.
+
+    Example:
+        >>> search = Search(genetic=GeneticSettings(inner_generations=0, selection="tournament"))
+    """
+
     selection: Annotated[Literal["roulette", "universal", "tournament"], Keyword] = "universal"
+    """How parents are chosen. `roulette` and `universal` draw them by rank, and `tournament` takes
+    the best of a few."""
     pressure: Annotated[Number, Field(ge=0, le=5)] = 0.5
+    """How strongly good parents are favoured. A parent's chance is in proportion to its rank to the
+    power of minus this."""
     tournament: Annotated[Count, Field(le=100)] = 4
+    """How many parents compete in each tournament."""
     recombination: Annotated[Literal["uniform", "blend", "line"], Keyword] = "uniform"
+    """How the amounts of two parents are combined."""
     crossover: Fraction = 0.8
+    """The share of children that come from two parents. The rest are mutants of one."""
     mutation: Fraction = 0.03
+    """The standard deviation of a mutation, as a share of the variable's range."""
     shrink: Fraction = 0
+    """The share of `mutation` that is gone by the time the budget is spent. It needs a budget."""
     elite: Annotated[Whole, Field(ge=0, le=MAX_BATCH)] = 0
+    """How many of the best results of all time also breed. They are not evaluated again."""
     inherit: bool = True
+    """Whether a combination of ingredients with no parents starts from the amounts of a similar
+    one. Otherwise it starts at random."""
     inner_generations: Annotated[Whole, Field(ge=0, le=1000)] = 8
+    """How many generations are bred on the model within each combination of ingredients, and four
+    times as many with several goals. With 0 the last generation breeds once, and only then do the
+    settings other than `crossover` apply."""
 
 
 Share = Annotated[Number, Field(ge=0, le=MAX_BATCH)]
 
 
 class ControlSettings(Settings):
+    """Which of the bred recipes are really evaluated, and which only on the model.
+
+    `best`, `random`, `representative` and `uncertain` are shares of the batch, in any unit. If none
+    is set, the batch is the one that is expected to improve most on the best result.
+
+    Example:
+        >>> search = Search(control=ControlSettings(best=70, representative=30))
+    """
+
     kind: Annotated[Literal["individual", "generation", "none"], Keyword] = "individual"
+    """`individual` breeds more recipes than a batch holds and lets the model pick. `generation`
+    runs `model_generations` generations on the model between the real ones. `none` asks for no more
+    experiments: after new results it runs that many generations on the model, stores the predicted
+    points, and finishes."""
     spread: bool = True
+    """Whether the first batch is spread out evenly. Otherwise it is random."""
     enlarge: Annotated[Count, Field(le=100)] = 10
+    """How many recipes are bred for each place in the batch."""
     best: Share = 0
+    """The share of the batch for the recipes with the best predictions."""
     random: Share = 0
+    """The share of the batch that is picked at random."""
     representative: Share = 0
+    """The share of the batch for recipes that each stand for a k-means cluster of the bred ones."""
     uncertain: Share = 0
+    """The share of the batch for the recipes that the model is least sure of."""
     representative_by: Annotated[Literal["best", "centre"], Keyword] = "best"
+    """Which recipe stands for a k-means cluster: its best, or the one nearest its centre."""
     model_generations: Annotated[Count, Field(le=1000)] = 3
+    """How many generations in a row run only on the model, if `kind` is `generation` or `none`."""
     adaptive: bool = False
+    """Whether `model_generations` is scaled by the share of the last real generation's variance
+    that the model predicted."""
     training_cap: Annotated[Whole, Field(ge=2, le=MAX_BUDGET)] | None = None
+    """If set, the models learn only from this many of the newest results."""
 
     @property
     def mix(self) -> dict[str, float]:
@@ -90,11 +190,22 @@ class ControlSettings(Settings):
 
 
 class Trigger(Contract):
-    """When the next generation starts. With nothing set: when every job is resolved."""
+    """When the next generation starts. By default it waits until no job is open.
+
+    Jobs that are still open stay open, and the preset `auto` picks new ones with them in mind.
+
+    Example:
+        >>> search = Search(batch=48, trigger=Trigger(quorum=0.9, deadline=86400))
+    """
 
     quorum: Annotated[Number, Field(gt=0, le=1)] | None = None
+    """Start once this share of the last batch has a result or has failed."""
     deadline: Annotated[Number, Field(gt=0, le=1e8)] | None = None
+    """Start this many seconds after the last batch, once at least one of its jobs has a result or
+    has failed."""
     in_flight: Annotated[Count, Field(le=MAX_BATCH)] | None = None
+    """Keep this many jobs open, and suggest more whenever fewer are. It cannot be combined with
+    `quorum` or `deadline`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -107,9 +218,13 @@ class Method(Contract):
     """The settings of every step, with the preset filled in."""
 
     clusters: ClusterSettings = ClusterSettings()
+    """How results are split into groups with a model each."""
     models: ModelSettings = ModelSettings()
+    """Which models are tried, and how one is chosen."""
     genetic: GeneticSettings = GeneticSettings()
+    """How new recipes are bred."""
     control: ControlSettings = ControlSettings()
+    """Which of the bred recipes are really evaluated."""
 
 
 def _thesis(
@@ -139,13 +254,31 @@ Preset = Literal["auto", "plain-ga", "individual-control", "generation-control"]
 
 
 class Search(Method):
+    """How large a batch is, when to stop, and how to search.
+
+    Most campaigns need only `batch` and `budget`. A campaign also finishes once every allowed
+    recipe has been tried.
+
+    Example:
+        >>> search = Search(batch=24, budget=96, target=90)
+    """
+
     batch: Annotated[Count, Field(le=MAX_BATCH)] = 8
+    """How many jobs a generation has. Give the number of experiments that you run at once."""
     budget: Annotated[Count, Field(le=MAX_BUDGET)] | None = None
+    """How many jobs the campaign may have in all, failed ones included. `extend` adds to it."""
     target: Number | None = None
+    """Finish once the goal reaches this value, and not just by luck. It needs a single goal."""
     patience: Count | None = None
+    """Finish after this many batches in a row that bring no new best result, or with several goals
+    no new point on the Pareto front."""
     trigger: Trigger = Trigger()
+    """When the next generation starts."""
     seed: Annotated[Whole, Field(ge=0, lt=2**64)] = 0
+    """The same seed, results and hardware give the same suggestions."""
     preset: Annotated[Preset, Keyword] = "auto"
+    """The starting values of `clusters`, `models`, `genetic` and `control`. Whatever you write
+    there takes the place of the preset's value."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -158,6 +291,7 @@ class Search(Method):
 
     @property
     def method(self) -> Method:
+        """The settings of every step, with the preset's values for those that were not written."""
         preset = PRESETS[self.preset]
         if self.control.mix:  # A mix that the user writes is whole, not added to the preset's.
             preset = preset.model_copy(

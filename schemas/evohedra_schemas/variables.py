@@ -8,11 +8,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evohedra_schemas.base import Contract, Label, Number, Whole
+from evohedra_schemas.base import Contract, Label, ListOf, Number, Whole
 
 MAX_VALUES = 1000
 MAX_MAGNITUDE = 1e12
 MAX_STEPS = 1e9
+
+_DOUBLE_ROUND_OFF = 1e-14
+"""The relative error that a few operations in double precision can add up to."""
+_SINGLE_ROUND_OFF = 1e-7
+"""Single precision errs by at most 6e-8."""
+_SLACK = 1e-9
+"""Keeps round-off from refusing a step or an amount that just fits."""
 
 
 def repeated(items: Iterable[object]) -> object | None:
@@ -25,7 +32,7 @@ def _distinct(items: tuple[object, ...]) -> tuple[object, ...]:
     return items
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
@@ -39,22 +46,34 @@ def lower_type(value: object) -> object:
 Size = Annotated[Number, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Positive = Annotated[Number, Field(gt=0, le=MAX_MAGNITUDE)]
 Labels = Annotated[
-    tuple[Label, ...], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
+    ListOf[Label], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
 ]
 When = dict[
-    Label, Annotated[tuple[Label | Number, ...], Field(min_length=1), BeforeValidator(_listed)]
+    Label, Annotated[ListOf[Label | Number], Field(min_length=1), BeforeValidator(_as_list)]
 ]
 """Holds where every named variable has one of the values listed for it."""
 
 
 class _Variable(Contract):
+    """What every kind of variable has."""
+
     name: Label
+    """What it is called in points, sheets and constraints. Any text but `id` will do."""
     when: When = {}
+    """It exists only where each categorical or discrete variable named here has one of the listed
+    values. Elsewhere it is None in a point, empty in a sheet and 0 in a constraint."""
     shared: bool = False
+    """Whether a whole batch has one value of it, as with the temperature of one furnace. Evohedra
+    chooses that value. A shared variable cannot have `when`."""
     assume: Label | Size | None = None
-    """The value that it had in the results that do not say."""
+    """The value that it had in earlier results that do not give one. A mixture cannot have it."""
 
     def exists(self, point: Mapping[str, object]) -> bool:
+        """Whether the variable exists at a point, going by its `when`.
+
+        Args:
+            point: The values of the variables, by name.
+        """
         return not self.when or all(point.get(name) in values for name, values in self.when.items())
 
     @model_validator(mode="after")
@@ -65,36 +84,65 @@ class _Variable(Contract):
 
 
 class Categorical(_Variable):
+    """A choice among labels that have no order, such as solvents.
+
+    Example:
+        >>> solvent = Categorical(name="solvent", values=["THF", "DMF", "water"])
+    """
+
     type: Literal["categorical"] = "categorical"
+    """The kind of variable. A problem file or a dict must give it."""
     values: Labels
+    """The labels to choose from. Letter case matters."""
 
 
 class Discrete(_Variable):
+    """A choice among a few numbers, such as the pressures that a reactor offers.
+
+    Example:
+        >>> pressure = Discrete(name="pressure", values=[1, 2, 5])
+    """
+
     type: Literal["discrete"] = "discrete"
+    """The kind of variable. A problem file or a dict must give it."""
     values: Annotated[
-        tuple[Size, ...], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
+        ListOf[Size], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
     ]
+    """The numbers to choose from."""
 
     def listed(self, value: str | float) -> str | float:
-        """The listed value that differs from this one only by floating-point error; else itself."""
+        """The listed number that differs from a value only by round-off, or else that value.
+
+        Args:
+            value: The value to look up. Text is returned as it is.
+        """
         if isinstance(value, str) or value in self.values:
             return value
         nearest = min(self.values, key=lambda level: abs(level - value))
         # Error near 0 is a share of the other values, as in 0.3 - 3 * 0.1.
-        at_zero = 1e-14 * max(map(abs, self.values)) if 0 in (value, nearest) else 0
-        # Single precision errs by at most 6e-8.
-        return nearest if math.isclose(value, nearest, rel_tol=1e-7, abs_tol=at_zero) else value
+        at_zero = _DOUBLE_ROUND_OFF * max(map(abs, self.values)) if 0 in (value, nearest) else 0
+        is_close = math.isclose(value, nearest, rel_tol=_SINGLE_ROUND_OFF, abs_tol=at_zero)
+        return nearest if is_close else value
 
     def twins(self) -> tuple[float, float] | None:
         """Two listed values that differ only by floating-point error, if there are any."""
         neighbours = itertools.pairwise(sorted(self.values))
-        return next((pair for pair in neighbours if math.isclose(*pair, rel_tol=1e-14)), None)
+        return next(
+            (pair for pair in neighbours if math.isclose(*pair, rel_tol=_DOUBLE_ROUND_OFF)), None
+        )
 
 
 class Range(_Variable):
+    """What continuous and integer variables have in common."""
+
     bounds: tuple[Size, Size]
+    """The lowest and the highest value."""
     step: Positive | None = None
+    """The distance between allowed values, counted from the lower bound. Give the smallest change
+    that you can set. Without it, values have 12 significant digits."""
     log: bool = False
+    """Whether to search by ratios, so that 1 to 10 gets as much attention as 10 to 100. The lower
+    bound must then be above 0."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -103,19 +151,34 @@ class Range(_Variable):
             raise ValueError(f"bounds run from {low:g} down to {high:g}. Put the lower one first.")
         if self.log and low <= 0:
             raise ValueError(f"a log scale cannot start at {low:g}. Use a lower bound above 0.")
-        if self.step and 0 < high - low < self.step * (1 - 1e-9):
+        if self.step and 0 < high - low < self.step * (1 - _SLACK):
             raise ValueError(f"step {self.step:g} is wider than the bounds. Use a smaller step.")
         _check_steps(high - low, self.step)
         return self
 
 
 class Continuous(Range):
+    """A number between two bounds, such as a temperature.
+
+    Example:
+        >>> temperature = Continuous(name="temperature", bounds=(20, 120), step=5)
+    """
+
     type: Literal["continuous"] = "continuous"
+    """The kind of variable. A problem file or a dict must give it."""
 
 
 class Integer(Range):
+    """A whole number between two bounds, such as a number of washes.
+
+    Example:
+        >>> washes = Integer(name="washes", bounds=(1, 5), when={"solvent": ["water"]})
+    """
+
     type: Literal["integer"] = "integer"
+    """The kind of variable. A problem file or a dict must give it."""
     step: Positive = 1
+    """The distance between allowed values, counted from the lower bound."""
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -125,13 +188,31 @@ class Integer(Range):
 
 
 class Mixture(_Variable):
+    """Components whose amounts sum to a fixed total, such as the metals of a catalyst.
+
+    Each component has its own value in a point, and its own column in a sheet.
+
+    Example:
+        >>> metals = Mixture(
+        ...     name="metals", components=["Pt", "Ni", "Co"], total=100, active=(1, 2), step=1
+        ... )
+    """
+
     type: Literal["mixture"] = "mixture"
+    """The kind of variable. A problem file or a dict must give it."""
     components: Labels
+    """The names of the components."""
     total: Positive = 1
+    """What the amounts sum to."""
     active: tuple[Whole, Whole] | None = None
+    """The fewest and the most components that a recipe may contain. By default, any number."""
     min_amount: Annotated[Size, Field(ge=0)] = 0
+    """Each component is either absent or has at least this amount."""
     step: Positive | None = None
+    """Every amount is a multiple of this. Give the smallest amount that you can dose."""
     bounds: dict[Label, tuple[Size, Size]] = {}
+    """The lowest and the highest amount of single components, by name. A component whose lower
+    bound is above 0 is in every recipe."""
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
@@ -161,9 +242,10 @@ class Mixture(_Variable):
                 f"steps of {self.step:g} cannot sum to {self.total:g}. Change step or total."
             )
         fewest = max(fewest, 1)
-        if fewest * self.min_amount > self.total * (1 + 1e-9):
+        if fewest * self.min_amount > self.total * (1 + _SLACK):
+            noun = "components" if fewest > 1 else "component"
             raise ValueError(
-                f"{fewest} component{'s' * (fewest > 1)} of at least {self.min_amount:g} "
+                f"{fewest} {noun} of at least {self.min_amount:g} "
                 f"cannot sum to {self.total:g}. Lower min_amount or active."
             )
         return self
