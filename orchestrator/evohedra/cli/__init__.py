@@ -1,45 +1,77 @@
-"""The command line."""
+"""The command line: the list of commands, and how an error ends one."""
 
 import io
 import signal
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from evohedra.cli import backup, campaigns, farm, learning, plates, problems, results, running
+from evohedra.cli import (
+    campaigns,
+    check,
+    corrections,
+    demo,
+    evaluate,
+    explain,
+    fit,
+    jobs,
+    models,
+    results,
+    run,
+    serve,
+    sheets,
+    store,
+    workers,
+)
 from evohedra_schemas.errors import EvohedraError
 from evohedra_worker import redact
 
+
+class _RedactingGroup(TyperGroup):
+    """Hides passwords in usage errors, which quote the argument that was not understood."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            error.message = redact(error.message)
+            raise
+
+
 app = typer.Typer(
-    help="Find good recipes when every trial is expensive.",
+    cls=_RedactingGroup,
+    help="Find good recipes when every trial is expensive. To see how, try `evohedra demo`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
 )
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Start": [problems.demo, problems.check, campaigns.create, running.run],
+_COMMANDS_BY_HEADING: dict[str, list[Callable[..., None]]] = {
+    "Start": [demo.demo, check.check, campaigns.create, run.run],
     "Plates": [
-        plates.ask,
-        plates.tell,
-        plates.add,
-        plates.replicate,
-        plates.reject,
-        plates.jobs,
-        plates.retry,
+        sheets.ask,
+        sheets.tell,
+        jobs.add,
+        jobs.replicate,
+        jobs.reject,
+        jobs.jobs,
+        jobs.retry,
     ],
     "Results": [
         results.status,
         results.best,
         results.report,
-        results.export,
-        plates.import_,
-        results.correct,
-        results.confirm,
-        results.exclude,
-        results.revisions,
+        sheets.export,
+        sheets.import_,
+        corrections.correct,
+        corrections.confirm,
+        corrections.exclude,
+        corrections.revisions,
     ],
-    "Models": [learning.models, learning.fit, learning.screen, learning.rules],
+    "Models": [models.models, fit.fit, explain.screen, explain.rules],
     "Steer": [
         campaigns.update,
         campaigns.extend,
@@ -47,12 +79,12 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         campaigns.resume,
         campaigns.cancel,
     ],
-    "Store": [backup.list_, backup.dump, backup.restore, backup.token],
-    "Farm": [farm.serve, farm.worker, farm.workers, farm.flower, farm.evaluate],
+    "Store": [store.list_, store.dump, store.restore, store.token],
+    "Farm": [serve.serve, workers.worker, workers.workers, workers.flower, evaluate.evaluate],
 }
-for panel, commands in _PANELS.items():
+for heading, commands in _COMMANDS_BY_HEADING.items():
     for command in commands:
-        app.command(command.__name__.strip("_"), rich_help_panel=panel)(command)
+        app.command(command.__name__.removesuffix("_"), rich_help_panel=heading)(command)
 
 
 def main() -> None:

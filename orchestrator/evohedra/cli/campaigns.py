@@ -6,22 +6,18 @@ from typer import Argument
 
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import (
-    Name,
-    ProblemFile,
-    Store,
-)
-from evohedra.cli.problems import read_problem
+from evohedra.cli.check import read_problem
+from evohedra.cli.options import Name, ProblemFile, Store
 
 
 def create(file: ProblemFile, store: Store = None) -> None:
-    """Store a new campaign."""
+    """Start a campaign from a problem file."""
     with Campaign.create(read_problem(file), store) as campaign:
         print(f"Created {campaign.name} in {campaign.repository.location}.")
 
 
 def update(file: ProblemFile, store: Store = None) -> None:
-    """Make an edited problem file its campaign's newest version. No result is lost."""
+    """Change a campaign's problem to an edited problem file. No result is lost."""
     problem = read_problem(file)
     with Campaign.open(problem.name, store) as campaign:
         status = campaign.update(problem)
@@ -31,24 +27,24 @@ def update(file: ProblemFile, store: Store = None) -> None:
 
 def extend(
     name: Name,
-    evaluations: Annotated[int, Argument(help="How many more evaluations.")],
+    evaluations: Annotated[int, Argument(help="How many more experiments to allow.")],
     store: Store = None,
 ) -> None:
-    """Give a campaign more budget, also one that has finished."""
+    """Add to a campaign's budget. A campaign that had spent it goes on."""
     with Campaign.open(name, store) as campaign:
         campaign.extend(evaluations)
         display.status(campaign.problem, campaign.status())
 
 
 def pause(name: Name, store: Store = None) -> None:
-    """Hand out no more jobs. Results are still taken."""
+    """Hand out no more jobs for now. Results can still be told."""
     with Campaign.open(name, store) as campaign:
         campaign.pause()
         print(f"{name} is paused.")
 
 
 def resume(name: Name, store: Store = None) -> None:
-    """Go on after a pause or a failure."""
+    """Let a campaign go on after a pause or a failure."""
     with Campaign.open(name, store) as campaign:
         campaign.resume()
         print(f"{name} is {campaign.status().state}.")

@@ -55,9 +55,10 @@ def problem(preset: str = "auto", seed: int = 0) -> Problem:
 
 
 def measure(point: Mapping[str, Any]) -> float:
-    activity, ideal = _SUPPORTS[point["support"]]
+    activity, best_temperature = _SUPPORTS[point["support"]]
     activity += sum(gain * point[metal] / (point[metal] + 0.15) for metal, gain in _METALS.items())
     activity += sum(gain * math.sqrt(point[a] * point[b]) for (a, b), gain in _SYNERGIES.items())
-    activity -= ((point["temperature"] - ideal) / 130) ** 2
+    activity -= ((point["temperature"] - best_temperature) / 130) ** 2
+    # Seeded by the recipe, so that the demo repeats exactly.
     noise = random.Random(repr(sorted(point.items()))).gauss(0, 0.5)
     return round(max(0, 100 / (1 + math.exp(2 - activity)) + noise), 1)

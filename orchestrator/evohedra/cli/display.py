@@ -14,38 +14,58 @@ from evohedra_schemas import wording
 from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
 
+# In a pipe or a log, rich would fold a table at 80 characters.
+WIDTH_WITHOUT_TERMINAL = 200
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         grid.add_column(Text(name), overflow="fold")
     for row in rows:
-        grid.add_row(*(Text("" if cell is None else wording.number(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(grid)
+        cells = ["" if cell is None else wording.number(cell) for cell in row]
+        grid.add_row(*map(Text, cells))
+    width = None if sys.stdout.isatty() else WIDTH_WITHOUT_TERMINAL
+    Console(width=width).print(grid)
 
 
-def waiting(doing: str) -> AbstractContextManager[object]:
-    return Console(stderr=True).status(f"{doing}. This can take minutes on a large table.")
+def notes(texts: Iterable[str]) -> None:
+    for text in texts:
+        print(f"Note: {text}")
+
+
+def spinner(activity: str) -> AbstractContextManager[object]:
+    return Console(stderr=True).status(f"{activity}. This can take minutes on a large table.")
 
 
 def csv(sheet: Sheet) -> None:
-    sys.stdout.buffer.write(sheet.csv().removeprefix("\ufeff".encode()))
+    byte_order_mark = "\ufeff".encode()
+    sys.stdout.buffer.write(sheet.csv().removeprefix(byte_order_mark))
 
 
-def status(problem: Problem, state: Status) -> None:
-    counts = [f"{state.evaluated:,} evaluated" + (f" of {state.budget:,}" if state.budget else "")]
-    counts += [
-        f"{n:,} {word}"
-        for word in ("pending", "failed", "unmakeable", "imported")
-        if (n := getattr(state, word))
-    ]
-    print(f"{state.name}: {wording.state(state)}")
-    print(f"Generation {state.generation}: {', '.join(counts)}")
-    if state.best:
-        print(
-            f"Best: {wording.result(state.best)}"
-            + f", one of {state.front} on the Pareto front" * (state.front > 1)
-        )
-        print(f"  {wording.recipe(problem, state.best.point)}")
-    for line in (*state.needs, *(f"Note: {note}" for note in state.notes)):
+def status(problem: Problem, status: Status) -> None:
+    print(f"{status.name}: {wording.state(status)}")
+    print(f"Generation {status.generation}: {_job_counts(status)}")
+    if status.best:
+        line = f"Best: {wording.result(status.best)}"
+        if status.front > 1:
+            line += f", one of the {status.front} best trade-offs between the goals"
         print(line)
+        print(f"  {wording.recipe(problem, status.best.point)}")
+    for need in status.needs:
+        print(need)
+    notes(status.notes)
+
+
+def _job_counts(status: Status) -> str:
+    evaluated = f"{status.evaluated:,} evaluated"
+    if status.budget:
+        evaluated += f" of {status.budget:,}"
+    others = {
+        "pending": status.pending,
+        "failed": status.failed,
+        "unmakeable": status.unmakeable,
+        "imported": status.imported,
+    }
+    counts = [f"{count:,} {word}" for word, count in others.items() if count]
+    return ", ".join([evaluated, *counts])

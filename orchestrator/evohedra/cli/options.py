@@ -5,48 +5,79 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Name = Annotated[str, Argument(help="The campaign's name.", show_default=False)]
-JobIds = Annotated[list[str], Argument(help="Job ids.", show_default=False)]
-ProblemFile = Annotated[Path, Argument(help="A problem file.", show_default=False)]
+DEFAULT_TOKEN_FILE = Path("evohedra.token")
+
+# What a command works on.
+Name = Annotated[str, Argument(help="The campaign's name, as its problem file gives it.")]
+JobId = Annotated[str, Argument(help="A job's id, from the first column of its plate.")]
+JobIds = Annotated[list[str], Argument(help="The jobs' ids, from the first column of the plate.")]
+ProblemFile = Annotated[Path, Argument(help="A problem file, in TOML or JSON.")]
 Store = Annotated[
     str | None,
     Option(
         envvar="EVOHEDRA_STORE",
-        help="An SQLite file or a mongodb:// URL.",
+        help="Where the campaigns are kept: a file, or a `mongodb://` URL.",
         show_default="evohedra.db",
     ),
 ]
 Broker = Annotated[
     str | None,
-    Option(envvar="EVOHEDRA_BROKER", help="A redis:// URL. Without one, tasks run here."),
+    Option(
+        envvar="EVOHEDRA_BROKER",
+        help="The `redis://` URL of a farm's workers. Without it, this machine does the computing.",
+    ),
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Output = Annotated[
-    Path | None,
-    Option("--output", "-o", help="A .csv or .xlsx file.", show_default="CSV on standard output"),
+
+# Reading and writing.
+Json = Annotated[bool, Option("--json", help="Print the answer as JSON, for other programs.")]
+Encoding = Annotated[
+    str | None,
+    Option(help="The character set of a CSV file, such as cp1252 or utf-16.", show_default="utf-8"),
 ]
-Force = Annotated[
-    bool, Option("--force", help="Overwrite a file even if its results are not stored.")
-]
-Encoding = Annotated[str | None, Option(help="Such as cp1252 or utf-16.", show_default="utf-8")]
 Decimal = Annotated[
-    str | None, Option(help="'.' or ',', for numbers such as 1,234 that could be either.")
+    str | None,
+    Option(
+        help="The decimal mark, `.` or `,`, for numbers such as 1,234 that can be read two ways."
+    ),
 ]
+
+# Learning from a table.
+Ignore = Annotated[
+    list[str] | None, Option(help="A column to leave out. Repeat the option for several.")
+]
+Seed = Annotated[
+    int, Option(min=0, help="Starts the random numbers. The same seed gives the same answer.")
+]
+
+# Evaluating jobs.
 Command = Annotated[
-    str | None, Option(help="A command that reads a point as JSON and prints its results as JSON.")
+    str | None, Option(help="A command that reads a recipe as JSON and prints its results as JSON.")
 ]
 Function = Annotated[
-    str | None, Option(help="A Python function of a point: module:name or file.py:name.")
+    str | None,
+    Option(
+        help="A Python function that takes a recipe and returns its results, "
+        "written as `module:name` or `file.py:name`."
+    ),
 ]
 Parallel = Annotated[int, Option("--parallel", "-j", help="How many evaluations run at once.")]
 Timeout = Annotated[
-    float | None, Option(help="Seconds after which an evaluation is killed and fails.")
+    float | None,
+    Option(help="The seconds after which an evaluation is stopped and its job fails."),
 ]
 MaxFailures = Annotated[
     int | None,
     Option(
         min=1,
         help="Stop after this many failures in a row.",
-        show_default="10, or 30 once it has worked",
+        show_default="10, or 30 once an evaluation has worked",
     ),
+]
+
+# Servers.
+Host = Annotated[str, Option(help="The network address to listen on.")]
+Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on.")]
+TokenFile = Annotated[
+    Path,
+    Option(help="The file with the server's token. It is not used if `EVOHEDRA_TOKEN` is set."),
 ]

@@ -7,12 +7,27 @@ import venv
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
 
-from helpers import EXAMPLES, ROOT, cli, linear, mixture, read_csv, save, spec, write_csv
+from evohedra.cli import app
+from helpers import (
+    EXAMPLES,
+    ROOT,
+    category,
+    cli,
+    linear,
+    mixture,
+    number,
+    read_csv,
+    save,
+    spec,
+    write_csv,
+)
 
 
 def test_a_plate_goes_out_and_comes_back():
-    assert "76 polyhedra" in cli("check", EXAMPLES / "hcn.toml")
+    assert "76 combinations of ingredients" in cli("check", EXAMPLES / "hcn.toml")
     cli("create", EXAMPLES / "hcn.toml")
     cli("ask", "hcn", "-o", "plate.csv")
     rows = read_csv("plate.csv")
@@ -44,12 +59,31 @@ def test_an_infeasible_problem_is_refused_and_no_store_is_made():
     assert not Path("evohedra.db").exists()
 
 
+@pytest.mark.parametrize(
+    ("variables", "sentence"),
+    [
+        ([number("a")], "Its recipes differ only in their amounts."),
+        ([category("gas", "xyz")], "It allows 3 combinations of choices."),
+        ([category("gas", "xyz"), number("a")], "3 combinations of choices, each with many"),
+        ([mixture("abc", active=[1, 2])], "6 combinations of ingredients, each with many"),
+    ],
+)
+def test_check_says_how_large_a_problem_is(variables, sentence):
+    assert sentence in CliRunner().invoke(app, ["check", save(spec(variables))]).output
+
+
+def test_every_command_option_and_argument_has_a_help_text():
+    for name, command in get_command(app).commands.items():
+        assert command.help, name
+        assert [parameter.name for parameter in command.params if not parameter.help] == [], name
+
+
 def test_status_loads_none_of_the_numerics():
     cli("create", save(spec()))
     command = [sys.executable, "-X", "importtime", "-m", "evohedra", "status", "test"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "evohedra.status" in imported
+    assert "evohedra.analysis.status" in imported
     assert not imported & {"torch", "scipy", "numpy", "celery", "pymongo", "fastapi", "openpyxl"}
 
 

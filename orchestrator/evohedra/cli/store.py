@@ -17,13 +17,16 @@ from evohedra.state.database import Database
 
 def list_(store: Store = None) -> None:
     """List the campaigns in the store."""
-    with closing(Database.open(store)) as opened:
-        rows = [(one.name, one.state, one.generation) for one in status.summaries(opened)]
+    with closing(Database.open(store)) as database:
+        summaries = status.summaries(database)
+    rows = [(summary.name, summary.state, summary.generation) for summary in summaries]
     display.table(["name", "state", "generation"], rows)
 
 
 def dump(
-    name: Name, output: Annotated[Path, Option("--output", "-o")], store: Store = None
+    name: Name,
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.")],
+    store: Store = None,
 ) -> None:
     """Write a whole campaign to one file, as a backup or to move it."""
     with Campaign.open(name, store) as campaign:
@@ -32,31 +35,32 @@ def dump(
 
 
 def restore(
-    file: Annotated[Path, Argument(help="What `dump` wrote.")], store: Store = None
+    file: Annotated[Path, Argument(help="A file that `dump` wrote.")], store: Store = None
 ) -> None:
-    """Put a dumped campaign into a store."""
+    """Put a campaign from `dump` into a store. It never overwrites a campaign."""
     campaign = backup.verify(file)
-    with closing(Database.open(store, create=True)) as opened:
-        backup.restore(opened, file, campaign)
-        print(f"Restored {campaign.id} to {opened.location}.")
+    with closing(Database.open(store, create=True)) as database:
+        backup.restore(database, file, campaign)
+        print(f"Restored {campaign.id} to {database.location}.")
 
 
 def token(
     name: Name,
     label: Annotated[
-        str | None, Argument(help="Who it is for. Without one, lists the tokens.")
+        str | None,
+        Argument(help="Who the token is for. Without a label, the campaign's tokens are listed."),
     ] = None,
-    revoke: Annotated[bool, Option("--revoke", help="End this label's token instead.")] = False,
+    revoke: Annotated[
+        bool, Option("--revoke", help="Make this label's token invalid instead.")
+    ] = False,
     store: Store = None,
 ) -> None:
-    """Make a token with which an evaluator can only lease and report for one campaign."""
+    """Make a token: a password with which a robot can take one campaign's jobs and send results."""
     with Campaign.open(name, store) as campaign:
         if not label:
             issued = tokens.issued(campaign.repository)
-            display.table(
-                ["label", "state", "created"],
-                [(t.label, t.state, f"{t.created:%F %R}") for t in issued],
-            )
+            rows = [(token.label, token.state, f"{token.created:%F %R}") for token in issued]
+            display.table(["label", "state", "created"], rows)
         elif revoke:
             tokens.revoke(campaign.repository, label)
             print(f"Revoked the token for {label}.")

@@ -1,0 +1,54 @@
+"""The demo: two campaigns on a simulated catalyst, side by side."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from evohedra.campaign import Campaign
+from evohedra.cli import demo_catalyst
+from evohedra.cli.options import Seed
+from evohedra_schemas import wording
+from evohedra_schemas.exchange import Result
+
+DEFAULT_REPORT = Path("demo-report.html")
+
+
+def demo(
+    seed: Seed = 0,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The HTML file to write the report to.")
+    ] = DEFAULT_REPORT,
+) -> None:
+    """Optimise a simulated catalyst, and write its report.
+
+    For comparison, a plain genetic algorithm (GA) with no model gets the same budget.
+    """
+    print(f"A simulated catalyst: {demo_catalyst.SUMMARY}.")
+    print("For comparison, a plain genetic algorithm (GA) gets as many experiments.")
+    print("Best yield so far, in %:\n")
+    print("experiments  Evohedra  plain GA")
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(folder, "demo.db")
+        with (
+            Campaign.create(demo_catalyst.problem("auto", seed), store) as campaign,
+            Campaign.create(demo_catalyst.problem("plain-ga", seed), store) as plain_ga,
+        ):
+            while campaign.ask():
+                best = _run_batch(campaign)
+                best_yield = best.values[demo_catalyst.YIELD]
+                plain_yield = _run_batch(plain_ga).values[demo_catalyst.YIELD]
+                experiments = campaign.status().evaluated
+                print(f"{experiments:11}  {best_yield:8.1f}  {plain_yield:8.1f}", flush=True)
+            print(f"\nBest recipe: {wording.recipe(campaign.problem, best.point)}", flush=True)
+            campaign.report(output)
+    print(f"Wrote {output}. Open it in a browser.")
+
+
+def _run_batch(campaign: Campaign) -> Result:
+    """Measures the next batch, and returns the best result so far."""
+    campaign.tell({job.id: demo_catalyst.measure(job.point) for job in campaign.ask()})
+    best = campaign.best()
+    assert best is not None, "every recipe of the demo has a yield"
+    return best

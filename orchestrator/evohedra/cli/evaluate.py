@@ -1,0 +1,84 @@
+"""Evaluates the jobs of a campaign that a server runs."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from evohedra.cli.options import (
+    DEFAULT_TOKEN_FILE,
+    Command,
+    Function,
+    MaxFailures,
+    Name,
+    Parallel,
+    Timeout,
+)
+from evohedra.cli.progress import interruptible
+from evohedra.evaluators.pool import LEASE_SECONDS, EvaluatorPool
+from evohedra.evaluators.slots import ExternalEvaluator
+from evohedra.operations import tokens
+from evohedra_schemas import wording
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.exchange import Outcome
+
+DEFAULT_OUTBOX = Path(".evohedra-outbox")
+
+
+def evaluate(
+    name: Name,
+    url: Annotated[
+        str, Option(envvar="EVOHEDRA_URL", help="The server's address.")
+    ] = "http://127.0.0.1:8000",
+    command: Command = None,
+    function: Function = None,
+    parallel: Parallel = 1,
+    timeout: Timeout = None,
+    max_failures: MaxFailures = None,
+    lease_seconds: Annotated[
+        float,
+        Option(
+            min=1,
+            max=86_400,
+            help="If this program dies, the seconds after which its jobs are handed out again.",
+        ),
+    ] = LEASE_SECONDS,
+    outbox: Annotated[
+        Path, Option(help="The folder in which results wait while the server cannot be reached.")
+    ] = DEFAULT_OUTBOX,
+    token_file: Annotated[
+        Path | None,
+        Option(
+            help="The file with the token. It is not used if `EVOHEDRA_TOKEN` is set.",
+            show_default="evohedra.token, only for a server on this machine",
+        ),
+    ] = None,
+) -> None:
+    """Evaluate a server's jobs with a command or a Python function, until the campaign ends."""
+    # Imported here, so that the other commands start without an HTTP client.
+    from evohedra.evaluators.remote_client import RemoteClient, is_loopback
+
+    evaluator = ExternalEvaluator.of(function, command)
+    # The token of a server here must not be sent to one elsewhere unasked.
+    if not (is_loopback(url) or token_file or os.environ.get("EVOHEDRA_TOKEN")):
+        raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
+
+    with interruptible():
+        token = tokens.server_token(token_file or DEFAULT_TOKEN_FILE)
+        client = RemoteClient(url, name, token, outbox)
+        pool = EvaluatorPool(
+            client, evaluator, parallel, timeout, max_failures, _print_outcome, lease_seconds
+        )
+        pool.work()
+    print(f"{name} has no more jobs.")
+
+
+def _print_outcome(outcome: Outcome) -> None:
+    if outcome.error:
+        text = f"failed: {outcome.error}"
+    elif outcome.unmakeable:
+        text = "unmakeable"
+    else:
+        text = wording.pairs(outcome.values)
+    print(f"{outcome.id}: {text}", flush=True)

@@ -1,0 +1,128 @@
+"""Commands that explain results: which variables matter, and by which rules."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evohedra.campaign import Campaign
+from evohedra.cli import display
+from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Name, Seed, Store
+from evohedra.runners import open_runner
+from evohedra.sheets import datasets, imports
+from evohedra.sheets.grid import Source
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.findings import RuleBook, Screening
+from evohedra_schemas.problem import split_pairs
+
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+
+
+def screen(
+    source: Annotated[str, Argument(help="A spreadsheet, or the name of a campaign.")],
+    target: Annotated[
+        str | None,
+        Option(help="The column or objective to explain. A column may hold numbers or labels."),
+    ] = None,
+    penalty: Annotated[
+        float,
+        Option(
+            help="How much a variable must lower the error of prediction to be kept, "
+            "as a share of the target's range."
+        ),
+    ] = 0.002,
+    ignore: Ignore = None,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Find the variables that matter, and rank them."""
+    # Imported here, so that the other commands start without the numerics.
+    from evohedra.analysis import explaining
+
+    path = Path(source)
+    if path.is_file() or path.suffix.lower() in SHEET_SUFFIXES:
+        if not target:
+            raise InputError("Name the column to explain with --target.")
+        sheet = Source.of(path, encoding, decimal)
+        dataset = datasets.read(sheet, target, ignore or (), classes=True, seed=seed)
+        with closing(open_runner(broker)) as runner, display.spinner("Screening"):
+            screening = explaining.screen(dataset, runner, penalty)
+    else:
+        with Campaign.open(source, store, broker) as campaign:
+            screening = campaign.screen(target, penalty)
+    if as_json:
+        print(screening.model_dump_json(indent=2))
+    else:
+        _print_screening(screening)
+
+
+def _print_screening(screening: Screening) -> None:
+    if screening.selected:
+        print(f"Selected for {screening.target}: {', '.join(screening.selected)}")
+        print(
+            f"With them, a row is predicted from the other rows to within about "
+            f"{screening.error:.1%} of the range. With no variables it is {screening.baseline:.1%}."
+        )
+        print("The variables in tier 1 matter most.")
+        rows = [
+            (number, tier.penalty, ", ".join(tier.variables))
+            for number, tier in enumerate(screening.tiers, 1)
+        ]
+        display.table(["tier", "kept up to a --penalty of", "variables"], rows)
+    else:
+        print(
+            f"Nothing stands out: no variables predict {screening.target} clearly better than "
+            "its average does."
+        )
+    display.notes(screening.notes)
+
+
+def rules(
+    name: Name,
+    values: Annotated[
+        list[str] | None,
+        Argument(help="A recipe to ask the rules about, as `NAME=VALUE` for each variable."),
+    ] = None,
+    target: Annotated[
+        str | None, Option(help="The objective to explain.", show_default="the first goal")
+    ] = None,
+    as_json: Json = False,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Sum up a campaign's results as IF ... THEN rules."""
+    with Campaign.open(name, store, broker) as campaign:
+        points = []
+        if values:
+            typed = Source.typed(split_pairs(values, campaign.problem))
+            points = imports.read_points(campaign.problem, typed)
+        rule_book = campaign.rules(target, points)
+    if as_json:
+        print(rule_book.model_dump_json(indent=2))
+    else:
+        _print_rules(rule_book)
+
+
+def _print_rules(rule_book: RuleBook) -> None:
+    for rule in rule_book.rules:
+        print(rule)
+    if rule_book.rules:
+        covered = rule_book.rows - rule_book.uncovered
+        print("Coverage counts the results that meet a rule's IF.")
+        print("Confidence counts those of them that also meet its THEN.")
+        print(f"The rules were made from {rule_book.rows:,} results, and cover {covered:,}.")
+        if rule_book.r2 is not None:
+            print(f"Their R² on those results is {rule_book.r2:.2f}, where 1 is perfect.")
+    else:
+        print(f"There are no rules: {rule_book.target} does not vary with anything.")
+    display.notes(rule_book.notes)
+    for answer in rule_book.answers:
+        if answer is None:
+            print("No rule covers that point.")
+        else:
+            print(f"At that point they give {answer:.4g}.")

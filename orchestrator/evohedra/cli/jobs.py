@@ -1,0 +1,86 @@
+"""Commands that list or change the jobs that have no result yet."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evohedra.campaign import Campaign
+from evohedra.cli import display
+from evohedra.cli.options import Broker, Decimal, Encoding, JobIds, Name, Store
+from evohedra.sheets import imports
+from evohedra.sheets.grid import Source
+from evohedra_schemas import wording
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.exchange import OpenJob
+from evohedra_schemas.problem import split_pairs
+
+
+def add(
+    name: Name,
+    values: Annotated[
+        list[str] | None, Argument(help="One recipe, as `NAME=VALUE` for each variable.")
+    ] = None,
+    file: Annotated[
+        Path | None, Option(help="A spreadsheet with a recipe in each row, to add instead.")
+    ] = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Put recipes of your own on the current plate."""
+    if bool(values) == bool(file):
+        raise InputError("Give either one recipe as NAME=VALUE pairs, or --file.")
+    with Campaign.open(name, store, broker) as campaign:
+        if file:
+            source = Source.of(file, encoding, decimal)
+        else:
+            source = Source.typed(split_pairs(values or [], campaign.problem))
+        points = imports.read_points(campaign.problem, source)
+        _print_added(campaign.add(points))
+
+
+def replicate(
+    name: Name,
+    ids: JobIds,
+    times: Annotated[int, Option(min=1, help="How many repeats of each recipe to add.")] = 1,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Repeat recipes on the current plate.
+
+    It also takes the id of a recipe that was only predicted, from `export --model-only`.
+    """
+    with Campaign.open(name, store, broker) as campaign:
+        _print_added(campaign.replicate(ids, times))
+
+
+def reject(name: Name, ids: JobIds, store: Store = None) -> None:
+    """Turn down suggestions. The next `ask` puts others in their wells."""
+    with Campaign.open(name, store) as campaign:
+        campaign.reject(ids)
+    count = wording.plural(len(ids), "job")
+    print(f"Rejected {count}. Ask again for the plate with their replacements.")
+
+
+def jobs(name: Name, store: Store = None) -> None:
+    """List the jobs that have no result, with who has them or why they failed."""
+    with Campaign.open(name, store) as campaign:
+        rows = [(job.id, job.state, wording.trouble(job)) for job in campaign.jobs()]
+    display.table(["id", "state", "note"], rows)
+
+
+def retry(name: Name, ids: JobIds, store: Store = None) -> None:
+    """Hand out failed or overdue jobs again.
+
+    It also takes jobs off a plate, so that a simulator or a robot can have them.
+    """
+    with Campaign.open(name, store) as campaign:
+        campaign.retry(ids)
+    print(f"Queued {wording.plural(len(ids), 'job')} again.")
+
+
+def _print_added(added: list[OpenJob]) -> None:
+    ids = ", ".join(job.id for job in added)
+    print(f"Added {ids or 'nothing'}. Ask again for the whole plate.")

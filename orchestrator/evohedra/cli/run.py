@@ -1,0 +1,78 @@
+"""Runs a campaign with an evaluator on this machine."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from evohedra.campaign import Campaign
+from evohedra.cli import display
+from evohedra.cli.check import read_problem
+from evohedra.cli.options import Broker, Command, Function, MaxFailures, Parallel, Store, Timeout
+from evohedra.cli.progress import RunProgress, interruptible
+from evohedra.evaluators.slots import ExternalEvaluator
+from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.problem import Problem
+
+
+def run(
+    problem: Annotated[str, Argument(help="A problem file, or the name of a stored campaign.")],
+    command: Command = None,
+    function: Function = None,
+    parallel: Parallel = 1,
+    timeout: Timeout = None,
+    max_failures: MaxFailures = None,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Optimise with a simulator: a command or a Python function.
+
+    If it is interrupted, the same command goes on from where it was.
+    """
+    # Refuses a missing evaluator before a campaign is created.
+    ExternalEvaluator.of(function, command)
+    with _open_or_create(problem, store, broker) as campaign:
+        progress = RunProgress(campaign)
+        with interruptible(), progress.bar:
+            status = campaign.run(
+                function,
+                command=command,
+                parallel=parallel,
+                timeout=timeout,
+                max_failures=max_failures,
+                on_outcome=progress.record,
+            )
+        display.status(campaign.problem, status)
+
+
+def _open_or_create(file_or_name: str, store: str | None, broker: str | None) -> Campaign:
+    path = Path(file_or_name)
+    if not (path.is_file() or path.suffix.lower() in (".toml", ".json")):
+        return Campaign.open(file_or_name, store, broker)
+    problem = read_problem(path)
+    try:
+        return Campaign.create(problem, store, broker)
+    except ConflictError:
+        campaign = Campaign.open(problem.name, store, broker)
+
+    versions = campaign.repository.campaign().problems
+    if problem.model_dump(exclude={"search"}) != versions[-1].model_dump(exclude={"search"}):
+        campaign.close()
+        raise ConflictError(
+            f"{path} differs from the stored campaign {problem.name!r} in more than [search]. "
+            f"Make it the new version with `evohedra update {path}`, or give it another name."
+        )
+    # A file that was only overtaken by `extend` or a pin must not undo them.
+    is_stored = problem.model_dump() in [version.model_dump() for version in versions]
+    if not is_stored or _file_only_settings(problem) != _file_only_settings(versions[-1]):
+        campaign.update(problem)
+        print(f"Using the new [search] settings in {path}.", file=sys.stderr)
+    return campaign
+
+
+def _file_only_settings(problem: Problem) -> dict[str, object]:
+    """The search settings that only an edit of the file changes, and no command."""
+    search = problem.search.model_dump(exclude={"budget", "target"})
+    search["models"].pop("pins", None)
+    return search

@@ -1,0 +1,148 @@
+"""Commands that write a campaign's jobs to a spreadsheet, or read results from one."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evohedra.campaign import Campaign
+from evohedra.cli import display
+from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, Store
+from evohedra.sheets import rows
+from evohedra.sheets.grid import Source
+from evohedra_schemas import wording
+from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.problem import split_pairs
+
+MAX_SKIPPED_SHOWN = 100
+MAX_DOSES_SHOWN = 20
+
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", help="The .csv or .xlsx file to write.", show_default="print CSV"),
+]
+Force = Annotated[
+    bool,
+    Option("--force", help="Overwrite the file even if it holds something that is not stored."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Say what would be stored, and store nothing.")]
+SkipBad = Annotated[
+    bool, Option("--skip-bad", help="Leave out the rows with bad cells, and store the rest.")
+]
+
+
+def ask(
+    name: Name,
+    output: Output = None,
+    wells: Annotated[
+        int | None, Option(help="Give each job a well, on plates of 24, 48, 96 or 384 wells.")
+    ] = None,
+    force: Force = False,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Write the experiments to do next as a plate: a spreadsheet to fill in.
+
+    Each row is one job. You get the same jobs until you tell their results.
+    """
+    with Campaign.open(name, store, broker) as campaign:
+        if output:
+            jobs = campaign.write_plate(output, wells, force)
+            print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
+        else:
+            jobs = campaign.ask()
+            display.csv(rows.plate(campaign.problem, jobs, wells))
+        for job in jobs:
+            if job.flag:
+                warning = f"{job.id} now breaks {job.flag}. Reject it unless it is made."
+                print(f"Warning: {warning}", file=sys.stderr)
+        if not jobs:
+            print(f"{name} is {wording.state(campaign.status())}.", file=sys.stderr)
+
+
+def tell(
+    name: Name,
+    file: Annotated[
+        Path,
+        Argument(
+            help="A plate from `ask`, filled in with results or the words `failed` or `unmakeable`."
+        ),
+    ],
+    dry_run: DryRun = False,
+    skip_bad: SkipBad = False,
+    correct: Annotated[
+        bool, Option("--correct", help="Replace stored results that differ from the plate's.")
+    ] = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+    store: Store = None,
+) -> None:
+    """Store the results on a plate. If a cell cannot be read, nothing is stored."""
+    with Campaign.open(name, store) as campaign:
+        source = Source.of(file, encoding, decimal)
+        receipt = campaign.tell_plate(source, dry_run=dry_run, skip_bad=skip_bad, correct=correct)
+        _print_receipt(receipt, as_json)
+
+
+def import_(
+    name: Name,
+    file: Annotated[Path, Argument(help="A spreadsheet of earlier recipes and their results.")],
+    mapping: Annotated[
+        list[str] | None,
+        Option(
+            "--map",
+            help="`NAME=COLUMN`, if the spreadsheet has another name for a variable or objective. "
+            "Repeat the option for several.",
+        ),
+    ] = None,
+    dry_run: DryRun = False,
+    skip_bad: SkipBad = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+    store: Store = None,
+) -> None:
+    """Learn from experiments that were done earlier. They cost no budget."""
+    with Campaign.open(name, store) as campaign:
+        source = Source.of(file, encoding, decimal)
+        columns = split_pairs(mapping or [], campaign.problem)
+        receipt = campaign.import_results(source, columns, dry_run=dry_run, skip_bad=skip_bad)
+        _print_receipt(receipt, as_json)
+
+
+def export(
+    name: Name,
+    output: Output = None,
+    model_only: Annotated[
+        bool,
+        Option("--model-only", help="Add the recipes that were only predicted, and never a job."),
+    ] = False,
+    force: Force = False,
+    store: Store = None,
+) -> None:
+    """Write every job to a spreadsheet, with its result and what was predicted for it."""
+    with Campaign.open(name, store) as campaign:
+        if output:
+            campaign.export(output, model_only, force)
+            print(f"Wrote {output}.")
+        else:
+            display.csv(rows.export(campaign.repository, model_only))
+
+
+def _print_receipt(receipt: SheetReceipt, as_json: bool) -> None:
+    if as_json:
+        print(receipt.model_dump_json(indent=2))
+        return
+    if receipt.dry_run:
+        print(f"{receipt.summary}. This was a dry run: nothing was stored.")
+    else:
+        print(receipt.summary)
+    for reason in receipt.skipped[:MAX_SKIPPED_SHOWN]:
+        print(f"Skipped: {reason}")
+    display.notes(receipt.notes)
+    for warning in receipt.warnings:
+        print(warning)
+    if receipt.dosed_differently:
+        print(f"Dosed differently: {', '.join(receipt.dosed_differently[:MAX_DOSES_SHOWN])}")

@@ -1,0 +1,110 @@
+"""Commands that start and watch a farm's workers. Each imports Celery only when it runs."""
+
+import os
+import socket
+import sys
+from contextlib import closing
+from typing import Annotated
+
+from typer import Exit, Option
+
+from evohedra.cli.options import DEFAULT_TOKEN_FILE, Broker, Host, Port, TokenFile
+from evohedra.operations import tokens
+from evohedra.runners import open_runner
+from evohedra_schemas.errors import InputError
+from evohedra_worker import BrokerAddress
+
+CORES = os.cpu_count() or 1
+
+
+def worker(
+    concurrency: Annotated[
+        int,
+        Option(
+            "--concurrency",
+            "-c",
+            min=1,
+            help="How many processes compute at once.",
+            show_default="one for each core",
+        ),
+    ] = CORES,
+    queues: Annotated[
+        str,
+        Option(help="The tasks to take: `train` for models and analyses, `ga` for the search."),
+    ] = "train,ga",
+    device: Annotated[
+        str,
+        Option(
+            envvar="EVOHEDRA_DEVICE",
+            help="Where neural networks are trained: `cpu`, or a GPU such as `cuda` or `cuda:1`.",
+        ),
+    ] = "cpu",
+    broker: Broker = None,
+) -> None:
+    """Compute for a farm: train its models and search for recipes. A worker needs no store."""
+    # Before numpy loads: threads that exist at a fork can hang the children.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ["EVOHEDRA_DEVICE"] = device
+    from evohedra_worker import QUEUES, clear_celery_variables, make_worker_app
+
+    names = {name.strip() for name in queues.split(",")}
+    if names - QUEUES.keys():
+        raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
+    celery_queues = [QUEUES[name] for name in sorted(names)]
+    clear_celery_variables()
+    app = make_worker_app(BrokerAddress.parse(_require_broker(broker)), celery_queues)
+    app.worker_main(
+        [
+            "--quiet",
+            "worker",
+            f"--concurrency={concurrency}",
+            f"--queues={','.join(celery_queues)}",
+            "--loglevel=INFO",
+            f"--hostname={os.getpid()}@{socket.gethostname()}",
+            "--without-mingle",
+            "--without-gossip",
+        ]
+    )
+
+
+def workers(broker: Broker = None) -> None:
+    """List the running workers of each queue. The exit code is 1 if a queue has none."""
+    with closing(open_runner(_require_broker(broker))) as runner:
+        workers_by_queue = runner.workers()
+    if not workers_by_queue:
+        print(runner.outage, file=sys.stderr)
+        raise Exit(1)
+    for queue, names in workers_by_queue.items():
+        print(f"{queue}: {', '.join(names) or 'none'}")
+    if not all(workers_by_queue.values()):
+        raise Exit(1)
+
+
+def flower(
+    host: Host = "127.0.0.1",
+    port: Port = 5555,
+    token_file: TokenFile = DEFAULT_TOKEN_FILE,
+    broker: Broker = None,
+) -> None:
+    """Start Flower, a web page that shows the workers and their tasks.
+
+    Sign in as `evohedra`. The password is `EVOHEDRA_FLOWER_PASSWORD`, or else the server's token.
+    """
+    from evohedra_worker import clear_celery_variables, make_app
+
+    clear_celery_variables()
+    app = make_app(BrokerAddress.parse(_require_broker(broker)))
+    password = os.environ.get("EVOHEDRA_FLOWER_PASSWORD")
+    if not password:
+        password = tokens.server_token(token_file, create=True)
+    if "," in password:
+        raise InputError("Flower takes no password with a comma. Set EVOHEDRA_FLOWER_PASSWORD.")
+    # Not an argument, which `ps` would show.
+    os.environ["FLOWER_BASIC_AUTH"] = f"evohedra:{password}"
+    app.start(["flower", f"--address={host}", f"--port={port}"])
+
+
+def _require_broker(broker: str | None) -> str:
+    if not broker:
+        raise InputError("This needs a broker: set EVOHEDRA_BROKER to its redis:// URL.")
+    return broker
