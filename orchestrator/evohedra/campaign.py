@@ -4,7 +4,7 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -217,8 +217,8 @@ class Campaign:
         processes, which can be killed when their time is up.
         """
         evaluator = ExternalEvaluator.of(function, command)
-        client = LocalClient(self.repository, self.runner)
-        EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
+        with closing(LocalClient(self.repository, self.runner, parallel)) as client:
+            EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
         self.front()  # So that the status has the estimate of the best result.
         return self.status()
 

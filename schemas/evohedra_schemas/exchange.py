@@ -117,6 +117,8 @@ class Offer(Contract):
     objectives: tuple[str, ...]
     ranges: dict[str, tuple[float, float]] = {}
     """What can be measured at all, for the objectives that say."""
+    advice: str | None = None
+    """What to change so that evaluators need not wait, if the batch is too small for them."""
     held: str | None = None
     """Why there are no jobs, if a plate holds the open ones."""
 

@@ -24,7 +24,7 @@ from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
 from evohedra_schemas.constraints import Constraint, CountOf, Linear
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain, suggest
-from evohedra_schemas.search import Search
+from evohedra_schemas.search import Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
     Discrete,
@@ -200,6 +200,21 @@ class Problem(Contract):
     def goals(self) -> list[Objective]:
         """The objectives that have a goal, and not only a limit."""
         return [objective for objective in self.objectives if objective.goal]
+
+    @property
+    def follows_demand(self) -> bool:
+        """Whether evaluators get jobs as they need them, rather than in batches.
+
+        The thesis's methods breed whole generations, and shared values need whole batches.
+        """
+        search = self.search
+        return (
+            "batch" not in search.model_fields_set
+            and search.trigger == Trigger()
+            and search.preset == "auto"
+            and search.method.control.kind == "individual"
+            and not any(variable.shared for variable in self.variables)
+        )
 
     @functools.cached_property
     def columns(self) -> dict[str, Variable]:

@@ -264,7 +264,10 @@ class Search(Method):
     """
 
     batch: Annotated[Count, Field(le=MAX_BATCH)] = 8
-    """How many jobs a generation has. Give the number of experiments that you run at once."""
+    """How many jobs a generation has. Give the number of experiments that you run at once.
+
+    If you give neither this nor a `trigger`, evaluators that work in parallel get jobs as they
+    need them, and a plate has 8."""
     budget: Annotated[Count, Field(le=MAX_BUDGET)] | None = None
     """How many jobs the campaign may have in all, failed ones included. `extend` adds to it."""
     target: Number | None = None
@@ -288,6 +291,13 @@ class Search(Method):
         if method.control.kind != "individual" and not method.models.candidates:
             raise ValueError("generations on the model need a model. Give models.candidates.")
         return self
+
+    @model_serializer(mode="wrap")
+    def _batch_only_if_written(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields: dict[str, Any] = serialize(self)
+        if "batch" not in self.model_fields_set:
+            fields.pop("batch", None)
+        return fields
 
     @property
     def method(self) -> Method:

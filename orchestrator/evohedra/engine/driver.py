@@ -1,6 +1,6 @@
 """Reads a campaign's snapshot, asks the plan for a step, and applies it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from evohedra.engine import confirmations, estimates, evolution_control
@@ -30,12 +30,18 @@ def tidy(repository: Repository) -> None:
         _apply(repository, step)
 
 
-def advance(repository: Repository, runner: Runner, wanted: Wanted = lambda: True) -> int:
-    """Applies steps until the campaign has to wait for results, and says how many."""
+def advance(
+    repository: Repository,
+    runner: Runner,
+    wanted: Wanted = lambda: True,
+    on_step: Callable[[], None] = lambda: None,
+) -> None:
+    """Applies steps until the campaign has to wait for results.
+
+    `on_step` is called after each step that may have put jobs in the queue.
+    """
     inputs = None
-    steps = 0
     while wanted() and (step := plan(state := snapshot(repository), now())):
-        steps += 1
         match step:
             case Begin():
                 # Replicates that are due take their places on the plate first.
@@ -45,7 +51,8 @@ def advance(repository: Repository, runner: Runner, wanted: Wanted = lambda: Tru
                 inputs = _compute(repository, runner, wanted, state.campaign, generation, inputs)
             case _:
                 _apply(repository, step)
-    return steps
+        if not isinstance(step, Continue) or step.generation.state == "emit":
+            on_step()
 
 
 def fail(repository: Repository, reason: str) -> None:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from evohedra.engine import supply
 from evohedra.engine.evolution_control import run_on_model
 from evohedra.jobs import outages, transitions
 from evohedra.jobs.transitions import OPEN, after, queued_again
+from evohedra.state.demand import Demand
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import at_least
-from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Job
+from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Hold, Job
 
 GRACE = timedelta(seconds=15)
 """How long evaluators get to renew the leases that ran out while the server was away."""
@@ -41,6 +43,7 @@ class Snapshot:
     waiting: int
     """Open jobs of the last plate. Only counted if a quorum or a deadline needs it."""
     reachable_since: datetime | None
+    demand: Demand
     front: list[Result]
     """The best results. Only looked up if a target or patience needs it."""
     on_target: tuple[str, ...]
@@ -127,6 +130,20 @@ def plan(snapshot: Snapshot, now: datetime) -> Step | None:
     return next(filter(None, (rule(snapshot, now) for rule in rules)), None)
 
 
+def next_deadline(snapshot: Snapshot, now: datetime) -> datetime | None:
+    """When the plan may have a step although nothing has been written."""
+    moments = [_expiry(snapshot, job.hold) for job in snapshot.leased if job.hold]
+    seconds = snapshot.campaign.problem.search.trigger.deadline
+    if seconds and snapshot.emitted and (selected := _last_plate(snapshot).selected):
+        deadline = selected + timedelta(seconds=seconds)
+        moments += [deadline] if deadline > now else []
+    return min(moments, default=None)
+
+
+def _last_plate(snapshot: Snapshot) -> Generation:
+    return snapshot.emitted[snapshot.emitted[-1].plate - 1]
+
+
 def _close_answered_jobs(snapshot: Snapshot, now: datetime) -> Step | None:
     """A result is stored before its job is closed, and a crash can come between the two."""
     done = [new for job in snapshot.answered if (new := after(job, "measure", error=None))]
@@ -134,16 +151,19 @@ def _close_answered_jobs(snapshot: Snapshot, now: datetime) -> Step | None:
 
 
 def _expire_leases(snapshot: Snapshot, now: datetime) -> Step | None:
-    def due(expires: datetime) -> bool:
-        back = snapshot.reachable_since
-        return now >= (back + GRACE if back and expires < back else expires)
-
     expired = [
         new
         for job in snapshot.leased
-        if job.hold and due(job.hold.expires) and (new := after(job, job.hold.on_expiry))
+        if job.hold
+        and now >= _expiry(snapshot, job.hold)
+        and (new := after(job, job.hold.on_expiry))
     ]
     return Write(expired) if expired else None
+
+
+def _expiry(snapshot: Snapshot, hold: Hold) -> datetime:
+    back = snapshot.reachable_since
+    return back + GRACE if back and hold.expires < back else hold.expires
 
 
 def _review_new_version(snapshot: Snapshot, now: datetime) -> Step | None:
@@ -218,6 +238,11 @@ def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
     if search.trigger.in_flight:
         # An overdue job waits for a person, and keeps no evaluator busy.
         size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)
+    elif _follows_demand(snapshot):
+        problem = snapshot.campaign.problem
+        size = supply.jobs_to_prepare(problem, snapshot.demand, snapshot.jobs, snapshot.emitted)
+        if not snapshot.open:
+            size = max(size, search.batch)
     elif (not plate_is_open and not snapshot.withdrawn) or _may_start_early(snapshot, now):
         size = search.batch - sum(job.purpose == "confirmation" for job in snapshot.ahead)
     else:
@@ -228,12 +253,19 @@ def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
     return Begin(size, replacing) if size > 0 else None
 
 
+def _follows_demand(snapshot: Snapshot) -> bool:
+    has_evaluators = bool(snapshot.demand.waiting or snapshot.jobs.get("leased"))
+    return (
+        snapshot.demand.is_parallel and has_evaluators and snapshot.campaign.problem.follows_demand
+    )
+
+
 def _may_start_early(snapshot: Snapshot, now: datetime) -> bool:
     """Whether a quorum or a deadline lets the next generation start while jobs are still open."""
     trigger = snapshot.campaign.problem.search.trigger
     if not snapshot.emitted or snapshot.withdrawn or not (trigger.quorum or trigger.deadline):
         return False
-    plate = snapshot.emitted[snapshot.emitted[-1].plate - 1]
+    plate = _last_plate(snapshot)
     resolved = plate.size - snapshot.waiting
     if at_least(resolved, (trigger.quorum or 1) * plate.size):
         return True

@@ -6,7 +6,7 @@ from evohedra.engine import estimates
 from evohedra.engine.plan import Snapshot
 from evohedra.jobs import outages
 from evohedra.jobs.revisions import revisions
-from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
+from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen, spent
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
@@ -27,7 +27,8 @@ def snapshot(repository: Repository) -> Snapshot:
 
     recent = outages.recent_jobs(repository, campaign, jobs)
     control = None
-    if outages.needs_control(recent):
+    budget = campaign.problem.search.budget
+    if outages.needs_control(recent, is_last_batch=bool(budget and spent(jobs) >= budget)):
         control = outages.control_job(repository, campaign, recent, sum(jobs.values()))
 
     ranking = rank(repository, campaign) if _best_matters(repository, campaign, jobs) else None
@@ -49,6 +50,7 @@ def snapshot(repository: Repository) -> Snapshot:
         else [],
         waiting=_waiting(repository, campaign, emitted),
         reachable_since=repository.reachable_since,
+        demand=repository.demand.current(),
         front=ranking.front if ranking else [],
         on_target=on_target,
         estimate=estimates.stored(repository) if on_target else None,

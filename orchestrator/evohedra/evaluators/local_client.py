@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import threading
 from collections.abc import Sequence
 
 import psutil
@@ -10,45 +11,107 @@ import psutil
 from evohedra.engine import driver
 from evohedra.jobs import intake, leases
 from evohedra.runners.base import Runner
+from evohedra.runners.local import LocalRunner
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, StoreError
 from evohedra_schemas.exchange import Offer, Outcome
 from evohedra_schemas.records import Job
+from evohedra_schemas.search import Trigger
+
+POLL_SECONDS = 0.5
+"""How soon the background driver notices a deadline, or another program's write."""
 
 
 class LocalClient:
-    def __init__(self, repository: Repository, runner: Runner) -> None:
-        self._history = repository
+    """Where a generation may start while jobs run, it is computed in the background."""
+
+    def __init__(self, repository: Repository, runner: Runner, parallel: int = 1) -> None:
+        self._repository = repository
         self._runner = runner
         self._host = f"run@{socket.gethostname()}"
-        # A run that was killed here need not be waited for until its leases end.
-        for job in repository.find(Job, states=["leased"]):
-            host, _, pid = job.hold.holder.rpartition(":") if job.hold else ("", "", "")
-            if host == self._host and pid.isdigit() and not _alive(int(pid)):
-                leases.release(repository, job.lease, [job.id])
+        self._release_dead_runs()
+        problem = repository.campaign().problem
+        overlaps = problem.follows_demand or problem.search.trigger != Trigger()
+        self._background = (
+            _BackgroundDriver(repository, runner) if overlaps and parallel > 1 else None
+        )
 
     def lease(self, count: int, seconds: float) -> Offer:
-        driver.advance(self._history, self._runner)
-        driver.require_active(self._history.campaign())
+        if not self._background:
+            driver.advance(self._repository, self._runner)
+        driver.require_active(self._repository.campaign())
         holder = f"{self._host}:{os.getpid()}"
-        offer = leases.lease(self._history, count, seconds, "requeue", holder=holder)
+        offer = leases.lease(self._repository, count, seconds, "requeue", holder=holder)
         if offer.held:
             raise ConflictError(offer.held)
-        return offer
+        waiting = count - len(offer.jobs)
+        self._repository.demand.note_waiting(self, waiting, others_work=bool(self._background))
+        if self._background:
+            self._background.wake()
+        return offer.model_copy(update={"advice": leases.idle_advice(self._repository, offer)})
 
     def renew(self, lease: str, seconds: float) -> None:
         with contextlib.suppress(StoreError):  # The next renewal comes well before the lease ends.
-            leases.renew(self._history, lease, seconds)
+            leases.renew(self._repository, lease, seconds)
 
     def release(self, lease: str, ids: Sequence[str]) -> None:
-        leases.release(self._history, lease, ids)
-        driver.tidy(self._history)
+        leases.release(self._repository, lease, ids)
+        driver.tidy(self._repository)
 
     def report(self, outcome: Outcome) -> None:
-        intake.take(self._history, [outcome], "keep")
+        intake.take(self._repository, [outcome], "keep")
+
+    def close(self) -> None:
+        self._repository.demand.note_waiting(self, 0, others_work=False)
+        if self._background:
+            self._background.close()
+
+    def _release_dead_runs(self) -> None:
+        """A run that was killed here need not be waited for until its leases end."""
+        for job in self._repository.find(Job, states=["leased"]):
+            host, _, pid = job.hold.holder.rpartition(":") if job.hold else ("", "", "")
+            if host == self._host and pid.isdigit() and not _is_alive(int(pid)):
+                leases.release(self._repository, job.lease, [job.id])
 
 
-def _alive(pid: int) -> bool:
+class _BackgroundDriver:
+    def __init__(self, repository: Repository, runner: Runner) -> None:
+        self._repository = repository
+        # In this process the numerics would hold up the threads that hand out jobs.
+        self._own_runner = LocalRunner(heavy_seconds=0) if isinstance(runner, LocalRunner) else None
+        self._runner = self._own_runner or runner
+        self._woken = threading.Event()
+        self._stopping = threading.Event()
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._drive, daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        """Has the campaign looked at. Raises whatever has stopped the driver."""
+        if self._error:
+            raise self._error
+        self._woken.set()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._woken.set()
+        self._thread.join()
+        if self._own_runner:
+            self._own_runner.close()
+
+    def _drive(self) -> None:
+        self._woken.wait()  # Until the first request, it is not known how many evaluators wait.
+        while not self._stopping.is_set():
+            self._woken.clear()
+            try:
+                driver.advance(self._repository, self._runner, lambda: not self._stopping.is_set())
+            except Exception as error:  # Raised again in the thread that asks for jobs.
+                self._error = error
+                return
+            self._woken.wait(POLL_SECONDS)
+
+
+def _is_alive(pid: int) -> bool:
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

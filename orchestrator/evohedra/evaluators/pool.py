@@ -28,6 +28,8 @@ MAX_FAILURES = 10
 """Failures in a row that stop an evaluator that has not worked yet."""
 MAX_FAILURES_ONCE_WORKING = 30
 MAX_PARALLEL = 1024
+POLL_SECONDS = 0.1
+"""How often idle slots ask for jobs."""
 
 log = logging.getLogger("evohedra")
 
@@ -58,7 +60,7 @@ class EvaluatorPool:
     _failures: list[Outcome] = field(default_factory=list, init=False)
     _unstored: list[tuple[Outcome, Exception]] = field(default_factory=list, init=False)
     _unstarted: EvaluatorError | None = field(default=None, init=False)
-    _held: str | None = field(default=None, init=False)
+    _notices: set[str] = field(default_factory=set, init=False)
     _has_worked: bool = field(default=False, init=False)
     _stopping: threading.Event = field(default_factory=threading.Event, init=False)
 
@@ -126,9 +128,9 @@ class EvaluatorPool:
         if not (idle := [slot for slot in slots if slot not in self._busy]):
             return True
         offer = self.client.lease(len(idle), self.lease_seconds)
-        if offer.held and offer.held != self._held:
-            log.warning("%s", offer.held)
-        self._held = offer.held
+        if (notice := offer.held or offer.advice) and notice not in self._notices:
+            self._notices.add(notice)
+            log.warning("%s", notice)
         for slot, job in zip(idle, offer.jobs, strict=False):
             self._busy[slot] = offer.lease, job.id
             threading.Thread(target=self._evaluate, args=(slot, job, offer), daemon=True).start()
@@ -169,7 +171,7 @@ class EvaluatorPool:
 
     def _collect(self) -> None:
         try:
-            finished = [self._finished.get(timeout=0.2)]
+            finished = [self._finished.get(timeout=POLL_SECONDS)]
         except queue.Empty:
             return
         finished += [self._finished.get() for _ in range(self._finished.qsize())]

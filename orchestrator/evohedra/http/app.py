@@ -1,5 +1,6 @@
 """Puts the routes, access control and the errors together, and serves them."""
 
+import contextlib
 import importlib.metadata
 import socket
 from types import FrameType
@@ -95,7 +96,8 @@ def serve(scheduler: Scheduler, token: str, listener: socket.socket) -> None:
         timeout_graceful_shutdown=5,
     )
     scheduler.start()
-    Server(config).run([listener])
+    with contextlib.closing(scheduler):
+        Server(config).run([listener])
 
 
 def _failure(text: str, status: int) -> Response:

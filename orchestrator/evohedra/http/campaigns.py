@@ -14,7 +14,7 @@ routes = router("campaigns")
 def create(problem: Problem, scheduler: RunningScheduler) -> Status:
     steering.require_feasible(problem)
     repository = scheduler.database.create(problem)
-    scheduler.nudge(problem.name)
+    scheduler.schedule(problem.name)
     return status.status(repository, scheduler.runner)
 
 

@@ -31,11 +31,11 @@ Name = Annotated[str, Path(max_length=64, pattern=r"^[^/\x00]+$")]
 
 
 def _campaign(name: Name, scheduler: RunningScheduler, request: Request) -> Iterator[Campaign]:
-    repository = scheduler.watched(name).repository
+    repository = scheduler.served(name).repository
     yield Campaign(repository, scheduler.runner, lambda: scheduler.await_batch(name))
     if request.method != "GET":
-        scheduler.nudge(name)
-        scheduler.watched(name).news += 1
+        scheduler.schedule(name)
+        scheduler.served(name).changes += 1
 
 
 OpenCampaign = Annotated[Campaign, Depends(_campaign)]

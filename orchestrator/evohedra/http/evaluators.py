@@ -2,16 +2,18 @@
 
 import asyncio
 import time
+from collections.abc import Hashable
 
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from evohedra.engine import driver
 from evohedra.http.dependencies import Name, OpenCampaign, RunningScheduler, router
-from evohedra.http.scheduler import POLL_SECONDS, Watched
+from evohedra.http.scheduler import POLL_SECONDS, ServedCampaign
 from evohedra.jobs import intake, leases
 from evohedra_schemas.exchange import Offer, Receipt
 from evohedra_schemas.http import JobIds, LeaseRequest, Release, Renewal, Results
+from evohedra_schemas.records import Job
 
 routes = router("evaluators")
 
@@ -22,18 +24,27 @@ async def lease(
 ) -> Offer:
     """Takes queued jobs. With `wait`, the answer is held back until there are some."""
     body = body or LeaseRequest()
-    watched = await run_in_threadpool(scheduler.watched, name)
+    campaign = await run_in_threadpool(scheduler.served, name)
     deadline = time.monotonic() + body.wait
-    while True:
-        news = watched.news
-        offer = await run_in_threadpool(_lease, watched, body, request.state.holder)
-        if offer.jobs or offer.state in ("finished", "cancelled") or time.monotonic() >= deadline:
-            return offer
-        again = min(deadline, time.monotonic() + POLL_SECONDS)
-        while watched.news == news and time.monotonic() < again:
-            await asyncio.sleep(0.02)
-        if scheduler.stopping.is_set() or await request.is_disconnected():
-            return offer
+    # Each long poll is one waiting evaluator. Short ones repeat, so they count by who sends them.
+    host = request.client.host if request.client else ""
+    requester = object() if body.wait else (request.state.holder, host)
+    try:
+        while True:
+            changes = campaign.changes
+            offer = await run_in_threadpool(_lease, campaign, body, request.state.holder, requester)
+            scheduler.schedule(name)
+            is_over = offer.state in ("finished", "cancelled")
+            if offer.jobs or is_over or time.monotonic() >= deadline:
+                return offer
+            again = min(deadline, time.monotonic() + POLL_SECONDS)
+            while campaign.changes == changes and time.monotonic() < again:
+                await asyncio.sleep(0.02)
+            if scheduler.stopping.is_set() or await request.is_disconnected():
+                return offer
+    finally:
+        if body.wait:
+            campaign.repository.demand.note_waiting(requester, 0, others_work=False)
 
 
 @routes.post("/{name}/leases/renew")
@@ -56,14 +67,20 @@ def release(body: Release, campaign: OpenCampaign) -> JobIds:
 def results(name: Name, body: Results, scheduler: RunningScheduler, response: Response) -> Receipt:
     """Stores results and failures. If one contradicts a stored result, it is kept beside it, the
     others are stored as usual, and the status is 409."""
-    receipt = intake.take(scheduler.watched(name).repository, body.results, "keep")
-    scheduler.nudge(name)
+    receipt = intake.take(scheduler.served(name).repository, body.results, "keep")
+    scheduler.schedule(name)
     response.status_code = 409 if receipt.conflicts else 200
     return receipt
 
 
-def _lease(watched: Watched, body: LeaseRequest, holder: str) -> Offer:
-    with watched.leasing:
-        return leases.lease(
-            watched.repository, body.count, body.seconds, body.on_expiry, body.request_id, holder
+def _lease(campaign: ServedCampaign, body: LeaseRequest, holder: str, requester: Hashable) -> Offer:
+    repository = campaign.repository
+    with campaign.leasing:
+        offer = leases.lease(
+            repository, body.count, body.seconds, body.on_expiry, body.request_id, holder
         )
+    # A robot may ask for all there is. Only a request that gets nothing shows who is waiting.
+    waiting = 0 if offer.jobs else body.count
+    others_work = bool(waiting and repository.find(Job, states=["leased"], limit=1))
+    repository.demand.note_waiting(requester, waiting, others_work)
+    return offer.model_copy(update={"advice": leases.idle_advice(repository, offer)})

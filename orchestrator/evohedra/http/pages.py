@@ -18,7 +18,7 @@ _HEADERS = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 @routes.get("/")
 def campaigns(scheduler: RunningScheduler) -> Response:
     listed = [
-        status.status(scheduler.watched(name).repository, scheduler.runner)
+        status.status(scheduler.served(name).repository, scheduler.runner)
         for name in scheduler.database.names()
     ]
     return HTMLResponse(page.render("campaigns.html", campaigns=listed), headers=_HEADERS)
@@ -27,9 +27,7 @@ def campaigns(scheduler: RunningScheduler) -> Response:
 @routes.get("/campaigns/{name}")
 def campaign(campaign: OpenCampaign, scheduler: RunningScheduler) -> Response:
     html = page.campaign_page(campaign.repository, campaign.runner, live=True)
-    scheduler.in_background(
-        campaign.name, lambda: findings.refresh(campaign.repository, campaign.runner)
-    )
+    scheduler.analyse(campaign.name, lambda runner: findings.refresh(campaign.repository, runner))
     return HTMLResponse(html, headers=_HEADERS)
 
 

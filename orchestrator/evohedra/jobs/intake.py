@@ -172,6 +172,9 @@ class _Intake:
                 retracted.append(trial)
             elif is_new or trial not in self.stored or self._result(trial):
                 answered.append(trial)
+        for job in self.jobs.values():
+            if job.state == "leased" and job.started:
+                self.repository.demand.note_duration((self.received - job.started).total_seconds())
         # If a crash loses this write, the plan makes it again from the results.
         change(self.repository, answered, _answered, durable=False)
         change(self.repository, retracted, lambda job: self._failed(job, "retract"))

@@ -50,6 +50,27 @@ def lease(
     )
 
 
+def idle_advice(repository: Repository, offer: Offer) -> str | None:
+    """A sentence, if this request went empty because the problem's batch is too small."""
+    if offer.jobs or offer.state != "running":
+        return None
+    problem = repository.campaign().problem
+    search = problem.search
+    working = repository.tally(Job).get("leased", 0)
+    most = search.trigger.in_flight or search.batch
+    if (
+        problem.follows_demand
+        or not working
+        or working + repository.demand.current().waiting <= most
+    ):
+        return None
+    setting = "trigger.in_flight" if search.trigger.in_flight else "batch"
+    return (
+        f"Some evaluators wait, because search.{setting} allows only {most} jobs at once. Raise "
+        "it, or leave out both batch and trigger so that evaluators get jobs as they need them."
+    )
+
+
 def renew(repository: Repository, lease: str, seconds: float) -> list[Job]:
     """Extends the jobs of this lease, also expired ones that nobody else has taken."""
     expires = now() + timedelta(seconds=seconds)

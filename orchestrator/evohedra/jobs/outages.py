@@ -36,7 +36,7 @@ def recent_jobs(
     return sorted(jobs, key=lambda job: (job.started or _NEVER, job.generation, job.slot))
 
 
-def needs_control(recent: Sequence[Job]) -> bool:
+def needs_control(recent: Sequence[Job], is_last_batch: bool) -> bool:
     """Whether the last jobs that have ended all failed, with none still running among them."""
     if any(job.purpose == "control" and job.state in OPEN for job in recent):
         return False
@@ -47,7 +47,14 @@ def needs_control(recent: Sequence[Job]) -> bool:
         if job.purpose == "control" or job.state in ("leased", "done") or _crashed(job)
     ]
     latest = itertools.dropwhile(lambda job: job.state == "leased", reversed(relevant))
-    return len(list(itertools.takewhile(_crashed, latest))) >= FAILURES_IN_A_ROW
+    in_a_row = list(itertools.takewhile(_crashed, latest))
+    if len(in_a_row) < FAILURES_IN_A_ROW:
+        return False
+    if not in_a_row[0].asked or is_last_batch:
+        return True
+    # On plates a control takes a round of its own, so it waits for a whole batch to fail.
+    batch = [job for job in recent if job.generation == in_a_row[0].generation]
+    return not any(job.state in ("done", *OPEN) for job in batch)
 
 
 def lost_to_outage(recent: Sequence[Job]) -> list[Job]:

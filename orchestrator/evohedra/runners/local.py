@@ -12,14 +12,22 @@ from evohedra_schemas.messages import AnyTask
 HEAVY_SECONDS = 8.0
 """Starting a pool takes a few seconds, so it pays only for a stage with this much left to do."""
 MAX_PROCESSES = 8
+IDLE_SECONDS = 120
+"""A process of the pool ends after this long without a task, and gives back its memory."""
 TRIES = 3
 
 
 class LocalRunner(Runner):
-    def __init__(self, heavy_seconds: float = HEAVY_SECONDS) -> None:
+    def __init__(
+        self,
+        heavy_seconds: float = HEAVY_SECONDS,
+        processes: int | None = None,
+        low_priority: bool = False,
+    ) -> None:
         super().__init__()
         self._heavy_seconds = heavy_seconds
-        self._processes = min(os.cpu_count() or 1, MAX_PROCESSES)
+        self._processes = processes or min(os.cpu_count() or 1, MAX_PROCESSES)
+        self._low_priority = low_priority
         self._pool: Executor | None = None
         self._lock = threading.Lock()
 
@@ -69,7 +77,10 @@ class LocalRunner(Runner):
 
         with self._lock:
             pool: Executor = self._pool or ProcessPoolExecutor(
-                self._processes + 1, initializer=_follow_parent, initargs=(os.getpid(),)
+                self._processes,
+                timeout=IDLE_SECONDS,
+                initializer=_set_up_process,
+                initargs=(os.getpid(), self._low_priority),
             )
             self._pool = pool
             return pool
@@ -84,8 +95,10 @@ def _execute(message: str) -> str:
         raise TaskError(f"A task failed with {type(error).__name__}: {error}") from error
 
 
-def _follow_parent(pid: int) -> None:
-    """Ends a pool's process when its parent is killed outright."""
+def _set_up_process(pid: int, low_priority: bool) -> None:
+    """Also has the process end when its parent, whose id this is, is killed outright."""
+    if low_priority and hasattr(os, "nice"):
+        os.nice(19)
 
     def watch() -> None:
         while os.getppid() == pid:

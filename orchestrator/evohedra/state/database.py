@@ -26,6 +26,10 @@ class Database:
         """The campaigns: all, or those in this state."""
         return self._store.campaigns(state)
 
+    def changes(self, since: float) -> dict[str, float]:
+        """The stamp of each campaign's last write, for at least those from the stamp `since` on."""
+        return self._store.changes(since)
+
     def repository(self, name: str) -> Repository:
         """The records of one campaign. Nothing is read yet, so it need not exist."""
         return Repository(self._store, name)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from evohedra.state.demand import DemandTracker
 from evohedra.store.base import R, Store
 from evohedra_schemas.errors import NotFoundError
 from evohedra_schemas.explain import suggest
@@ -24,6 +25,7 @@ class Repository:
         self.location = store.location
         self.reachable_since: datetime | None = None
         """Since when evaluators have been able to renew their leases, if a server knows."""
+        self.demand = DemandTracker()
         self.usual_values: dict[str, tuple[float, float]] = {}
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}

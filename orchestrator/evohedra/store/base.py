@@ -57,6 +57,13 @@ class Store(ABC):
     def campaigns(self, state: str | None = None) -> list[str]: ...
 
     @abstractmethod
+    def changes(self, since: float) -> dict[str, float]:
+        """The stamp of each campaign's last write, for at least those from the stamp `since` on.
+
+        Stamps only grow, so one query tells a server which of all its campaigns to look at.
+        """
+
+    @abstractmethod
     def verify(self) -> None:
         """Looks for damage that reading records would not show. It may read the whole store."""
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pymongo
 import pymongo.uri_parser
+from bson import Timestamp
 from pymongo.errors import BulkWriteError, PyMongoError
 
 from evohedra.store import locations
@@ -18,6 +19,9 @@ from evohedra_schemas.records import KINDS, CampaignRecord, Record
 
 _DUPLICATE_KEY = 11000
 _IDS_PER_QUERY = 20_000
+_NOT_JOURNALED = pymongo.WriteConcern(1, j=False)
+_STAMP_SLACK_SECONDS = 2
+"""A stamp can become visible after a later one, so the latest are read again."""
 _ORDER = [("generation", 1), ("_id", 1)]
 _INDEXES = {
     "tag": [("campaign", 1), ("tag", 1), *_ORDER],
@@ -43,6 +47,7 @@ class MongoStore(Store):
             raise locations.invalid_url() from None
         self._codec = Codec(self)
         self._chunks = Chunks(self._db["chunks"])
+        self._changes = self._db.get_collection("changes", write_concern=_NOT_JOURNALED)
         self._indexed = False
 
     def insert(self, records: Sequence[R]) -> list[R]:
@@ -59,6 +64,8 @@ class MongoStore(Store):
                     raise StoreError(f"{self.location}: a write was refused.") from error
             for index in refused:
                 self._chunks.discard(documents[index])
+            if len(refused) < len(records):
+                self._stamp(records[0].campaign)
         return [record for index, record in enumerate(records) if index not in refused]
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
@@ -75,7 +82,7 @@ class MongoStore(Store):
                 for key, document in documents.items()
             ]
             if not durable:
-                collection = collection.with_options(write_concern=pymongo.WriteConcern(1, j=False))
+                collection = collection.with_options(write_concern=_NOT_JOURNALED)
             matched = collection.bulk_write(writes, ordered=False).matched_count
             if matched in (0, len(documents)):
                 won = set(documents) if matched else set()
@@ -90,6 +97,8 @@ class MongoStore(Store):
                     self._chunks.discard_earlier(kind.kind, document)
                 else:
                     self._chunks.discard(document)
+            if won:
+                self._stamp(records[0].campaign)
         return [record for key, record in successors.items() if key in won]
 
     def get(self, kind: type[R], campaign: str, ids: Collection[str]) -> dict[str, R]:
@@ -145,11 +154,22 @@ class MongoStore(Store):
         with self._collection(CampaignRecord) as collection:
             return sorted(collection.distinct("campaign", {"state": state} if state else {}))
 
+    def changes(self, since: float) -> dict[str, float]:
+        oldest = Timestamp(max(int(since) - _STAMP_SLACK_SECONDS, 0), 0)
+        with self._collection(CampaignRecord):
+            documents = self._changes.find({"stamp": {"$gte": oldest}})
+            return {d["_id"]: d["stamp"].time + d["stamp"].inc / 2**20 for d in documents}
+
     def verify(self) -> None:
         pass  # The server checks the checksum of every page that it reads.
 
     def close(self) -> None:
         self._client.close()
+
+    def _stamp(self, campaign: str) -> None:
+        """By the server's clock, since those of the orchestrators differ."""
+        stamp = {"$currentDate": {"stamp": {"$type": "timestamp"}}}
+        self._changes.update_one({"_id": campaign}, stamp, upsert=True)
 
     def _document(self, record: Record) -> Document:
         fields = {
@@ -186,6 +206,7 @@ class MongoStore(Store):
                     self._db[each.kind].create_indexes(
                         [pymongo.IndexModel(k, name=n) for n, k in indexes.items()]
                     )
+                self._changes.create_index("stamp")
                 self._indexed = True
             yield self._db[kind.kind]
         except PyMongoError as error:

@@ -29,6 +29,7 @@ CREATE UNIQUE INDEX IF NOT EXISTS by_id ON records (kind, campaign, id);
 CREATE INDEX IF NOT EXISTS by_generation ON records (kind, campaign, generation, id);
 CREATE INDEX IF NOT EXISTS by_state ON records (kind, campaign, state, generation, id);
 CREATE INDEX IF NOT EXISTS by_tag ON records (kind, campaign, tag, generation, id);
+CREATE TABLE IF NOT EXISTS changes (stamp INTEGER PRIMARY KEY AUTOINCREMENT, campaign TEXT UNIQUE);
 """
 
 Row = tuple[str | int, ...]
@@ -117,6 +118,11 @@ class SqliteStore(Store):
                 name for (name,) in self._db.execute(query, [CampaignRecord.kind, state or "%"])
             ]
 
+    def changes(self, since: float) -> dict[str, float]:
+        query = "SELECT campaign, stamp FROM changes WHERE stamp >= ?"
+        with self._guarded():
+            return dict(self._db.execute(query, [since]).fetchall())
+
     def verify(self) -> None:
         with self._guarded():
             self._check("integrity_check")
@@ -133,11 +139,14 @@ class SqliteStore(Store):
     def _write(self, query: str, records: Sequence[R], rows: list[Row]) -> list[R]:
         """Runs the query on each row in one transaction. Returns the records that it wrote."""
         with self._guarded(), self._db:
-            return [
+            written = [
                 record
                 for record, row in zip(records, rows, strict=True)
                 if self._db.execute(query, row).rowcount
             ]
+            if written:
+                self._db.execute("REPLACE INTO changes VALUES (NULL, ?)", [written[0].campaign])
+            return written
 
     def _select(
         self,

@@ -117,3 +117,13 @@ def test_every_result_that_a_full_disk_refuses_is_printed_as_a_plate():
         Path("saved.csv").write_text(str(raised.value).partition("`tell` it:\n")[2])
         assert len(campaign.tell_plate("saved.csv").measured) == 8
         assert all(row["y"] == hill(row) for row in campaign.rows())
+
+
+def test_on_plates_a_control_waits_for_a_whole_batch_to_fail():
+    with start(spec(batch=8, **NO_MODEL)) as campaign:
+        first, *others = campaign.ask()
+        campaign.tell({first.id: 1})
+        for size in (8, 1):
+            campaign.tell(Outcome(id=job.id, error="no licence") for job in others)
+            others = campaign.ask()
+            assert len(others) == size

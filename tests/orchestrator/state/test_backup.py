@@ -25,6 +25,7 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
         original.retry(original.ask()[0].id)
         original.best()
         leases.lease(original.repository, 1, 600, request_id="r")
+        leases.release(original.repository, "r")
         tokens.issue(original.repository, "robot")
         findings.refresh(original.repository, original.runner)
         for source, target in (("first.db", mongo), (mongo, "second.db")):

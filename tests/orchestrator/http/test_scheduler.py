@@ -1,0 +1,35 @@
+"""A server notices what other programs do, without a thread or a query for each campaign."""
+
+from contextlib import closing
+
+import psutil
+
+from evohedra import Problem
+from helpers import NO_MODEL, spec, start, until
+from remote import Api, Server
+
+
+def test_a_store_tells_which_campaigns_have_changed(database):
+    quiet, busy = (start(spec(name=name, **NO_MODEL), database) for name in ("quiet", "busy"))
+    before = database.changes(0)
+    assert before.keys() == {"quiet", "busy"}
+    quiet.status()
+    busy.pause()
+    after = database.changes(max(before.values()))
+    assert [name for name, _ in after.items() - before.items()] == ["busy"]
+
+
+def test_idle_campaigns_take_no_threads_and_a_foreign_write_is_noticed(
+    location, database, tmp_path
+):
+    for number in range(100):
+        repository = database.create(Problem.model_validate(spec(name=f"idle{number}")))
+        repository.amend(lambda record: {"state": "paused"})
+    with closing(Server(tmp_path, "--store", location)) as server:
+        until(lambda: server.log.read_text().count('"event": "campaign"') == 100)
+        assert psutil.Process(server.process.pid).num_threads() < 30
+        campaign = start(spec(**NO_MODEL), database)
+        until(lambda: campaign.status().pending == 4)
+        with Api(server.url, server.token, "test") as api:
+            api.lease(1, seconds=1)
+        until(lambda: campaign.status().overdue == 1)
