@@ -1,7 +1,16 @@
-"""Evohedra finds good recipes when every trial is expensive."""
+"""Evohedra finds good recipes when every trial is expensive.
+
+Describe a `Problem`, create a `Campaign` from it, and then `ask` for experiments and `tell` their
+results. Every type that a campaign takes or returns can be imported from here.
+"""
 
 from evohedra.campaign import Campaign
+from evohedra.runners.base import Runner
 from evohedra.sheets.grid import Source
+from evohedra.sheets.listing import Listing
+from evohedra.state.database import Database
+from evohedra_schemas.base import Point
+from evohedra_schemas.constraints import Constraint, CountOf, Forbid, Linear
 from evohedra_schemas.errors import (
     ConflictError,
     EvaluatorError,
@@ -12,20 +21,108 @@ from evohedra_schemas.errors import (
     StoreError,
     TaskError,
 )
-from evohedra_schemas.exchange import Outcome
-from evohedra_schemas.problem import Problem
+from evohedra_schemas.exchange import (
+    JobView,
+    OpenJob,
+    Outcome,
+    Receipt,
+    Result,
+    Revision,
+    SheetReceipt,
+    Status,
+)
+from evohedra_schemas.families import (
+    EvolvedNet,
+    EvolvedRnn,
+    Fuzzy,
+    GaussianProcess,
+    Grnn,
+    Mlp,
+    MlpGa,
+    Polynomial,
+    Rbf,
+    Svr,
+)
+from evohedra_schemas.findings import (
+    ClusterView,
+    Forecast,
+    FuzzyRule,
+    Prediction,
+    RankedModel,
+    RuleBook,
+    Screening,
+    Tier,
+)
+from evohedra_schemas.problem import Objective, Problem
+from evohedra_schemas.search import (
+    ClusterSettings,
+    ControlSettings,
+    GeneticSettings,
+    ModelSettings,
+    Pin,
+    Search,
+    Trigger,
+)
+from evohedra_schemas.variables import Categorical, Continuous, Discrete, Integer, Mixture, Variable
 
 __all__ = [
     "Campaign",
+    "Categorical",
+    "ClusterSettings",
+    "ClusterView",
     "ConflictError",
+    "Constraint",
+    "Continuous",
+    "ControlSettings",
+    "CountOf",
+    "Database",
+    "Discrete",
     "EvaluatorError",
     "EvohedraError",
+    "EvolvedNet",
+    "EvolvedRnn",
+    "Forbid",
+    "Forecast",
+    "Fuzzy",
+    "FuzzyRule",
+    "GaussianProcess",
+    "GeneticSettings",
+    "Grnn",
     "InfeasibleError",
     "InputError",
+    "Integer",
+    "JobView",
+    "Linear",
+    "Listing",
+    "Mixture",
+    "Mlp",
+    "MlpGa",
+    "ModelSettings",
     "NotFoundError",
+    "Objective",
+    "OpenJob",
     "Outcome",
+    "Pin",
+    "Point",
+    "Polynomial",
+    "Prediction",
     "Problem",
+    "RankedModel",
+    "Rbf",
+    "Receipt",
+    "Result",
+    "Revision",
+    "RuleBook",
+    "Runner",
+    "Screening",
+    "Search",
+    "SheetReceipt",
     "Source",
+    "Status",
     "StoreError",
+    "Svr",
     "TaskError",
+    "Tier",
+    "Trigger",
+    "Variable",
 ]

@@ -2,208 +2,459 @@
 
 import functools
 import os
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import ValidationError
-
-from evohedra.analysis import status
-from evohedra.engine import driver, estimates
+from evohedra.analysis import results, status
+from evohedra.engine import driver
 from evohedra.evaluators.local_client import LocalClient
 from evohedra.evaluators.pool import EvaluatorPool
-from evohedra.evaluators.slots import ExternalEvaluator, Function
-from evohedra.jobs import intake, leases, revisions
-from evohedra.jobs.transitions import OPEN
-from evohedra.operations import manual_jobs, steering
-from evohedra.runners import Broker, open_runner
+from evohedra.evaluators.slots import ExternalEvaluator
+from evohedra.jobs import leases, revisions
+from evohedra.operations import arguments, asking, manual_jobs, steering, telling
+from evohedra.runners import open_runner
 from evohedra.runners.base import Runner
-from evohedra.sheets import imports, plates, rows
+from evohedra.sheets import frames, plates, rows
 from evohedra.sheets.grid import Source
+from evohedra.sheets.listing import Listing
 from evohedra.state.database import Database
-from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
-from evohedra_schemas import wording
-from evohedra_schemas.base import Point
-from evohedra_schemas.errors import ConflictError, EvohedraError, NotFoundError, refuse
 from evohedra_schemas.exchange import (
     JobView,
     OpenJob,
     Outcome,
     Receipt,
     Result,
+    Revision,
     SheetReceipt,
     Status,
 )
-from evohedra_schemas.explain import explain
 from evohedra_schemas.findings import ClusterView, Forecast, RuleBook, Screening
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Job, Measurement
 
 if TYPE_CHECKING:
-    from evohedra.analysis.predictor import Predictor
+    from pandas import DataFrame, Series
+    from plotly.graph_objects import Figure
 
-T = TypeVar("T")
-File = str | os.PathLike[str]
-Location = File | Database | None
-Results = Mapping[str, Mapping[str, float] | float] | Iterable[Outcome] | Outcome
-Ids = str | Iterable[str]
+    from evohedra.analysis.predictor import Predictor
 
 
 class Campaign:
-    """One problem being optimised.
+    """One problem that is being optimised, with all its experiments and results.
 
-    Get one from `create` or `open`; all its state is in the store.
+    Get one from `Campaign.create` or `Campaign.open`. Each method stores its changes before it
+    returns, so there is nothing to save. Any method raises `StoreError` if the store cannot be
+    reached.
+
+    A *point* is a recipe: a dict with a value for each variable and component. A *job* is one
+    experiment with a point and an id. A *generation* is one batch of suggested jobs.
+
+    Example:
+        The other examples go on from here, with three batches measured.
+
+        >>> from evohedra import Campaign, Categorical, Continuous, Objective, Problem, Search
+        >>> problem = Problem(
+        ...     name="coupling",
+        ...     objectives=[Objective(name="yield", goal="maximize", range=(0, 100))],
+        ...     variables=[
+        ...         Continuous(name="temperature", bounds=(20, 120), step=1),
+        ...         Categorical(name="solvent", values=["THF", "DMF"]),
+        ...     ],
+        ...     search=Search(batch=8, budget=40),
+        ... )
+        >>> def measure(point):  # Stands in for the laboratory.
+        ...     peak = 90 if point["solvent"] == "DMF" else 60
+        ...     return peak - (point["temperature"] - 80) ** 2 / 100
+        >>> campaign = Campaign.create(problem, store="lab.db")
+        >>> for _ in range(3):
+        ...     receipt = campaign.tell({job.id: measure(job.point) for job in campaign.ask()})
+        >>> campaign.best().point
+        {'temperature': 80.0, 'solvent': 'DMF'}
     """
 
     def __init__(
-        self, repository: Repository, runner: Runner, advance: Callable[[], object] | None = None
+        self, repository: Repository, runner: Runner, advance: asking.Advance | None = None
     ) -> None:
-        """`advance` returns once no generation is due. By default it computes them here."""
         self.name = repository.name
+        """The name of the campaign, which is that of its problem."""
         self.repository = repository
         self.runner = runner
+        # The server passes a function that waits for its scheduler to compute the generations.
         self._advance = advance or functools.partial(driver.advance, repository, runner)
         self._owned = ExitStack()
         self._latest_predictor: tuple[object, Predictor] | None = None
 
     @classmethod
-    def create(cls, problem: Problem, store: Location = None, broker: Broker = None) -> Self:
+    def create(
+        cls,
+        problem: Problem | Mapping[str, Any],
+        store: str | os.PathLike[str] | Database | None = None,
+        broker: str | Runner | None = None,
+    ) -> Self:
+        """Stores a new campaign.
+
+        Args:
+            problem: A `Problem`, or a dict with the keys of a problem file.
+            store: Where to keep it: the path of an SQLite file, which is made if need be, or a
+                `mongodb://` URL. By default it is `EVOHEDRA_STORE`, or else `evohedra.db`.
+            broker: The `redis://` URL of a farm whose workers do the computing. By default it is
+                `EVOHEDRA_BROKER`. Without one, this machine computes.
+
+        Returns:
+            The campaign. Use it in a `with` statement, or `close` it when you are done.
+
+        Raises:
+            InputError: The problem has mistakes. The message names each one.
+            InfeasibleError: No recipe obeys all the rules.
+            ConflictError: The store already has a campaign of this name.
+
+        Example:
+            >>> with Campaign.create(Problem.from_file("examples/hcn.toml"), "hcn.db") as hcn:
+            ...     hcn.status().evaluated
+            0
+        """
+        problem = arguments.problem(problem)
         steering.require_feasible(problem)
         return cls._connect(problem.name, store, broker, problem)
 
     @classmethod
-    def open(cls, name: str, store: Location = None, broker: Broker = None) -> Self:
-        return cls._connect(name, store, broker, None)
+    def open(
+        cls,
+        name: str,
+        store: str | os.PathLike[str] | Database | None = None,
+        broker: str | Runner | None = None,
+    ) -> Self:
+        """Opens a stored campaign. Several programs may have it open at once.
 
-    @classmethod
-    def _connect(cls, name: str, store: Location, broker: Broker, new: Problem | None) -> Self:
-        with ExitStack() as owned:
-            if (runner := open_runner(broker)) is not broker:
-                owned.callback(runner.close)
-            if isinstance(store, Database):
-                database = store
-            else:
-                database = Database.open(store, create=new is not None)
-                owned.callback(database.close)
-            campaign = cls(database.create(new) if new else database.repository(name), runner)
-            campaign.repository.campaign()
-            campaign._owned = owned.pop_all()
-        return campaign
+        Args:
+            name: The name of its problem.
+            store: The SQLite file or the `mongodb://` URL that has it, as in `create`.
+            broker: The `redis://` URL of a farm, as in `create`.
+
+        Returns:
+            The campaign. Use it in a `with` statement, or `close` it when you are done.
+
+        Raises:
+            NotFoundError: The store has no campaign of this name.
+
+        Example:
+            >>> with Campaign.open("coupling", store="lab.db") as same:
+            ...     same.status().evaluated
+            24
+        """
+        return cls._connect(name, store, broker, None)
 
     @property
     def problem(self) -> Problem:
+        """The newest version of the problem."""
         return self.repository.campaign().problem
 
-    def ask(self) -> list[OpenJob]:
-        """The jobs that await results, computing a generation if one is due.
+    def ask(self) -> Listing[OpenJob]:
+        """Gives the experiments to do next, and computes a new batch if one is due.
 
-        Empty when finished. Evaluators no longer get these jobs, and theirs are left out.
+        Asking again gives the same jobs until you tell their results. They are now on your
+        *plate*, so no evaluator gets them. Jobs that evaluators already have are left out.
+
+        Returns:
+            The jobs that await results. The list is empty once the campaign is finished.
+
+        Raises:
+            ConflictError: The campaign is paused or cancelled, or evaluators have all open jobs.
+            TaskError: The batch could not be computed.
+
+        Example:
+            >>> jobs = campaign.ask()
+            >>> jobs.to_frame().shape
+            (8, 3)
         """
-        return self._hand_out()[0]
+        return Listing(asking.ask(self.repository, self._advance, self.jobs).jobs)
 
-    def tell(self, results: Results, *, correct: bool = False, note: str | None = None) -> Receipt:
-        """Stores results by job id, all or none. An `Outcome` can also report a failure or a dose.
+    def tell(
+        self,
+        results: "Mapping[str, Mapping[str, float] | float] | Iterable[Outcome] | Outcome | DataFrame | Series",  # noqa: E501
+        *,
+        correct: bool = False,
+        note: str | None = None,
+    ) -> Receipt:
+        """Stores results. If one of them is bad, none is stored.
 
-        With `correct`, they replace stored results, whose history is kept.
+        Telling the same result twice changes nothing.
+
+        Args:
+            results: A dict that gives, for each job's id, its value of each objective, or just a
+                number if there is one objective. An `Outcome`, or a list of them, can also report
+                a failure or a changed dose. A DataFrame is read like a plate in `tell_plate`: it
+                needs the ids in a column `id` or in its index, and NaN means no result yet. A
+                Series gives one objective's results by id.
+            correct: Whether these results replace stored ones. The old ones stay in `revisions`.
+            note: A remark to store with the results, such as the reason for a correction.
+
+        Returns:
+            What became of each job. For a DataFrame or a Series it is a `SheetReceipt`.
+
+        Raises:
+            InputError: A result is no number, is outside its range, or has an unknown name.
+            NotFoundError: There is no job with one of the ids.
+            ConflictError: A result contradicts a stored one, and `correct` is not set.
+
+        Example:
+            >>> job = campaign.ask()[0]
+            >>> receipt = campaign.tell({job.id: {"yield": measure(job.point)}})
+            >>> plate = campaign.ask().to_frame()
+            >>> plate["yield"] = plate.apply(measure, axis="columns")
+            >>> campaign.tell(plate).summary
+            '7 matched, 7 measured'
         """
-        if isinstance(results, Mapping):
-            outcomes = self._outcomes(results)
-        else:
-            outcomes = [results] if isinstance(results, Outcome) else list(results)
-        return self._tidied(
-            intake.take(self.repository, outcomes, "correct" if correct else "refuse", note=note)
-        )
+        return telling.tell(self.repository, results, correct, note)
 
     def write_plate(
-        self, path: File, wells: int | None = None, force: bool = False
-    ) -> list[OpenJob]:
-        """`ask`, into a .csv or .xlsx file."""
-        jobs, newly_held = self._hand_out()
-        try:
-            plates.save(self.repository, rows.plate(self.problem, jobs, wells), path, force)
-        except EvohedraError:  # Nobody has seen them after all.
-            leases.take_off_plate(self.repository, newly_held)
-            raise
-        return jobs
+        self, path: str | os.PathLike[str], wells: int | None = None, force: bool = False
+    ) -> Listing[OpenJob]:
+        """Does what `ask` does, and writes the jobs as a sheet with empty cells for the results.
+
+        Args:
+            path: The file to write. It is a workbook if its name ends in `.xlsx`, and else CSV.
+            wells: The size of your well plate: 24, 48, 96 or 384. It adds a column of wells.
+            force: Whether to overwrite a file even if it holds something that is not stored.
+
+        Returns:
+            The jobs in the file.
+
+        Raises:
+            InputError: The file cannot be written, or there is no such size of plate.
+            ConflictError: Overwriting the file would lose something, or `ask` would raise this.
+
+        Example:
+            >>> jobs = campaign.write_plate("plate.xlsx", wells=24)
+        """
+        plate = asking.ask(self.repository, self._advance, self.jobs)
+        asking.write(self.repository, plate, path, wells, force)
+        return Listing(plate.jobs)
 
     def tell_plate(
         self,
-        file: File | Source,
+        file: "str | os.PathLike[str] | Source | DataFrame",
         *,
         dry_run: bool = False,
         skip_bad: bool = False,
         correct: bool = False,
     ) -> SheetReceipt:
-        """`tell`, from a sheet.
+        """Stores the results in a filled-in plate.
 
-        `Source.of(path, encoding, decimal)` says how to read an unusual one.
+        Rows are matched by their `id`. In place of a result, a cell may be empty or say `failed`
+        or `unmakeable`. An amount that differs from the plan is taken as what was really dosed.
+
+        Args:
+            file: A CSV, xlsx, xls or ods file, or a DataFrame. For an unusual encoding or decimal
+                mark, give `Source.of(path, encoding, decimal)`.
+            dry_run: Whether only to report what would be stored.
+            skip_bad: Whether to store the good rows even if other rows have bad cells.
+            correct: Whether these results replace stored ones.
+
+        Returns:
+            What became of each row.
+
+        Raises:
+            InputError: The table cannot be read. The message names each bad cell.
+            ConflictError: A result contradicts a stored one, and `correct` is not set.
+
+        Example:
+            >>> jobs = campaign.write_plate("plate.csv")
+            >>> campaign.tell_plate("plate.csv").summary
+            '8 matched, 0 measured, 8 still empty'
         """
-        return self._tidied(
-            plates.tell(self.repository, Source.of(file), dry_run, skip_bad, correct)
+        source = frames.source_of(file)
+        return telling.tell_plate(
+            self.repository, source, dry_run=dry_run, skip_bad=skip_bad, correct=correct
         )
 
     def import_results(
         self,
-        file: File | Source,
+        file: "str | os.PathLike[str] | Source | DataFrame",
         columns: Mapping[str, str] | None = None,
         *,
         dry_run: bool = False,
         skip_bad: bool = False,
     ) -> SheetReceipt:
-        """Earlier results from any table.
+        """Stores the results of earlier experiments, so that the search learns from them.
 
-        `columns` gives, for a name in the problem, its column.
+        They cost no budget, and need not obey today's rules. Importing the same rows again
+        changes nothing.
+
+        Args:
+            file: A CSV, xlsx, xls or ods file, a `Source`, or a DataFrame. It needs a row for each
+                experiment, and a column for each variable and for at least one objective.
+            columns: For each name in the problem that the table spells differently, its column.
+            dry_run: Whether only to report what would be stored.
+            skip_bad: Whether to store the good rows even if other rows have bad cells.
+
+        Returns:
+            What became of each row. Its `notes` say which columns were not used.
+
+        Raises:
+            InputError: A column is missing, or cells are bad. The message names each one.
+
+        Example:
+            >>> import pandas
+            >>> earlier = pandas.DataFrame({"T": [55.5], "solvent": ["THF"], "yield": [54]})
+            >>> campaign.import_results(earlier, columns={"temperature": "T"}).summary
+            '1 matched, 1 measured'
         """
-        return self._tidied(
-            imports.import_results(
-                self.repository, Source.of(file), columns or {}, dry_run, skip_bad
-            )
+        source = frames.source_of(file)
+        return telling.import_results(
+            self.repository, source, columns or {}, dry_run=dry_run, skip_bad=skip_bad
         )
 
-    def add(self, points: Sequence[Mapping[str, object]]) -> list[OpenJob]:
-        """Puts the user's own points on the open plate."""
-        self._finish_generation()
-        jobs = manual_jobs.add(self.repository, _listed(points, Mapping), self._advance)
-        return self._tidied([leases.shown(job) for job in jobs])
+    def add(
+        self, points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame"
+    ) -> Listing[OpenJob]:
+        """Puts recipes of your own on the open plate. They count against the budget.
 
-    def replicate(self, ids: Ids, times: int = 1) -> list[OpenJob]:
-        """Puts these points on the open plate: again, or after they ran only on the model."""
-        self._finish_generation()
-        jobs = manual_jobs.replicate(self.repository, _listed(ids, str), times)
-        return self._tidied([leases.shown(job) for job in jobs])
+        Args:
+            points: One point, a list of them, or a DataFrame with a row for each. A component that
+                you leave out is 0, and a shared variable gets the plate's value.
 
-    def reject(self, ids: Ids) -> None:
-        """Cancels open jobs. The next `ask` has others in their places."""
-        manual_jobs.reject(self.repository, _listed(ids, str))
+        Returns:
+            The new jobs.
+
+        Raises:
+            InputError: A point lacks a value or breaks a rule. Nothing is added.
+            ConflictError: A point already has a job. Use `replicate` to have it again.
+
+        Example:
+            >>> campaign.add({"temperature": 21, "solvent": "THF"})[0].id
+            'coupling-u001'
+        """
+        stated = arguments.points(self.repository, points, "Nothing was added.", to_make=True)
+        asking.finish_generation(self.repository, self._advance)
+        jobs = manual_jobs.add(self.repository, stated, self._advance)
+        driver.tidy(self.repository)
+        return Listing(map(leases.shown, jobs))
+
+    def replicate(self, ids: str | Iterable[str], times: int = 1) -> Listing[OpenJob]:
+        """Puts earlier recipes on the open plate again. They count against the budget.
+
+        Args:
+            ids: The ids of jobs, of imported rows, or of recipes that ran only on the model.
+            times: How many new jobs each one gets.
+
+        Returns:
+            The new jobs.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+            InputError: A recipe breaks one of today's rules.
+
+        Example:
+            >>> [job.id for job in campaign.replicate("coupling-g1-001", times=2)]
+            ['coupling-g1-001-r2', 'coupling-g1-001-r3']
+        """
+        asking.finish_generation(self.repository, self._advance)
+        jobs = manual_jobs.replicate(self.repository, arguments.ids(ids), times)
+        driver.tidy(self.repository)
+        return Listing(map(leases.shown, jobs))
+
+    def reject(self, ids: str | Iterable[str]) -> None:
+        """Cancels open jobs, at no cost to the budget. The next `ask` has others in their places.
+
+        Args:
+            ids: The id of a job, or several.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+            ConflictError: One of the jobs is not open.
+
+        Example:
+            >>> campaign.reject(campaign.ask()[0].id)
+        """
+        manual_jobs.reject(self.repository, arguments.ids(ids))
         driver.tidy(self.repository)
 
-    def exclude(self, ids: Ids, note: str | None = None, undo: bool = False) -> None:
-        revisions.exclude(self.repository, _listed(ids, str), note, undo)
+    def exclude(
+        self, ids: str | Iterable[str], note: str | None = None, undo: bool = False
+    ) -> None:
+        """Sets results aside. They stay on record, teach nothing and are never called the best.
+
+        Args:
+            ids: The id of a job or an imported row, or several.
+            note: The reason, for the record.
+            undo: Whether to let excluded results count again.
+
+        Raises:
+            NotFoundError: One of the ids has no result.
+
+        Example:
+            >>> campaign.exclude("coupling-g1-004", note="contaminated")
+        """
+        revisions.exclude(self.repository, arguments.ids(ids), note, undo)
         driver.tidy(self.repository)
 
-    def confirm(self, ids: Ids, note: str | None = None) -> None:
-        """Vouches for results that are suspect, or that meet the target and may be noise."""
-        revisions.confirm(self.repository, _listed(ids, str), note)
+    def confirm(self, ids: str | Iterable[str], note: str | None = None) -> None:
+        """Vouches for results that look like slips, or that meet the target and may be luck.
+
+        Args:
+            ids: The id of a job or an imported row, or several.
+            note: The reason, for the record.
+
+        Raises:
+            NotFoundError: One of the ids has no result.
+
+        Example:
+            >>> campaign.confirm(campaign.best().id, note="checked by NMR")
+        """
+        revisions.confirm(self.repository, arguments.ids(ids), note)
         driver.tidy(self.repository)
 
-    def revisions(self, id: str) -> list[Measurement]:
-        """All that was ever told of a job, in order."""
-        if not (found := self.repository.find(Measurement, key=id)):
-            raise NotFoundError(f"{self.name} has no result for {id!r}.")
-        return sorted(found, key=lambda one: one.received)
+    def revisions(self, id: str) -> Listing[Revision]:
+        """Gives the history of a result: all that was ever told of it.
 
-    def update(self, problem: Problem) -> Status:
-        """Makes this the problem's newest version. The status says what that rules out."""
-        steering.update(self.repository, problem)
+        Args:
+            id: The id of a job or an imported row.
+
+        Returns:
+            The entries, oldest first.
+
+        Raises:
+            NotFoundError: The id has no result.
+
+        Example:
+            >>> receipt = campaign.tell({"coupling-g1-002": 55}, correct=True, note="new baseline")
+            >>> [one.note for one in campaign.revisions("coupling-g1-002")]
+            [None, 'new baseline']
+        """
+        return Listing(results.history(self.repository, id))
+
+    def update(self, problem: Problem | Mapping[str, Any]) -> Status:
+        """Changes the problem of a campaign that is under way. No result is lost.
+
+        Jobs that are no longer allowed are replaced if nobody has seen them, and else flagged.
+
+        Args:
+            problem: The whole new version, as a `Problem` or a dict. A new variable needs
+                `assume`, the value that it had in the earlier results.
+
+        Returns:
+            The status, whose `needs` name the jobs that are no longer allowed.
+
+        Raises:
+            InputError: The problem has mistakes, or does not fit the stored results.
+            InfeasibleError: No recipe obeys all the new rules.
+
+        Example:
+            >>> changed = campaign.problem.model_dump()
+            >>> changed["variables"][0]["bounds"] = (20, 100)
+            >>> campaign.update(changed).version
+            2
+        """
+        steering.update(self.repository, arguments.problem(problem))
         return self.status()
 
     def run(
         self,
-        function: Function | str | None = None,
+        function: Callable[[dict[str, Any]], object] | str | None = None,
         *,
         command: str | None = None,
         parallel: int = 1,
@@ -211,10 +462,34 @@ class Campaign:
         max_failures: int | None = None,
         on_outcome: Callable[[Outcome], None] = lambda outcome: None,
     ) -> Status:
-        """Evaluates jobs until the campaign is finished.
+        """Evaluates jobs with a function or a command until the campaign is finished.
 
-        A function object runs in threads. One named as "module:name", or a command, runs in
-        processes, which can be killed when their time is up.
+        An evaluation that crashes or runs out of time fails its job, and the campaign goes on.
+
+        Args:
+            function: Takes a point. It returns a dict with each objective, a number if there is
+                one objective, or `{"unmakeable": True}`. A function object runs in threads, which
+                cannot be stopped. One that you name as `"module:name"` or `"file.py:name"` runs
+                in processes, which are killed when their time is up.
+            command: A shell command to use in place of a function. It reads the point as JSON on
+                its standard input, and prints the results as JSON on its last line.
+            parallel: How many evaluations run at once.
+            timeout: How many seconds an evaluation may take. By default there is no limit.
+            max_failures: After how many failures in a row to give up. By default it is 10, or 30
+                once an evaluation has worked.
+            on_outcome: Is called with each `Outcome`, for example to show progress.
+
+        Returns:
+            The status at the end.
+
+        Raises:
+            InputError: Both a function and a command were given, or neither.
+            EvaluatorError: The evaluations kept failing.
+
+        Example:
+            >>> status = campaign.run(measure, parallel=2)
+            >>> status.state, status.reason
+            ('finished', 'budget')
         """
         evaluator = ExternalEvaluator.of(function, command)
         with closing(LocalClient(self.repository, self.runner, parallel)) as client:
@@ -223,56 +498,184 @@ class Campaign:
         return self.status()
 
     def status(self) -> Status:
+        """Says where the campaign stands.
+
+        Returns:
+            Its state, its counts of jobs, its best result, and what waits for a person.
+
+        Example:
+            >>> campaign.status().evaluated
+            24
+        """
         return status.status(self.repository, self.runner)
 
     def best(self) -> Result | None:
-        """The best measured point within the rules and limits; of several goals, by the first."""
+        """Gives the best measured recipe that obeys the rules and meets the limits.
+
+        Returns:
+            That recipe with its results, or None if there is none yet. With several goals it is
+            the best by the first goal, and `front` has the other trade-offs.
+
+        Example:
+            >>> campaign.best().values
+            {'yield': 90.0}
+        """
         return next(iter(self.front()), None)
 
-    def front(self) -> list[Result]:
-        """The Pareto front of the measured points."""
-        record = self.repository.campaign()
-        ranking = rank(self.repository, record)
-        estimate = estimates.refresh(self.repository, record, ranking)
-        return [
-            estimates.beside(self.repository, one, estimate) for one in ranking.front[:1]
-        ] + ranking.front[1:]
+    def front(self) -> Listing[Result]:
+        """Gives the best measured trade-offs between the goals, which are called the Pareto front.
+
+        Returns:
+            The allowed results for which no other is as good in every goal and better in one.
+            The best by the first goal comes first.
+
+        Example:
+            >>> list(campaign.front().to_frame().columns)
+            ['id', 'temperature', 'solvent', 'yield', 'replicates', 'generation']
+        """
+        return Listing(results.front(self.repository))
 
     def best_predicted(self) -> Forecast | None:
-        """The allowed point that the models expect most of, measured or not."""
-        measured = any(result.values for result in self.repository.results())
-        return next(iter(self._predictor().favourites(1)), None) if measured else None
+        """Gives the allowed recipe with the best prediction, whether it was measured or not.
 
-    def predict(self, points: Sequence[Mapping[str, object]]) -> list[Forecast]:
-        return self._predictor().predict(_listed(points, Mapping))
+        Returns:
+            That recipe with its predictions, or None if there are no results yet.
+
+        Example:
+            >>> campaign.best_predicted().point["solvent"]
+            'DMF'
+        """
+        if not any(result.values for result in self.repository.results()):
+            return None
+        return next(iter(self._predictor().favourites(1)), None)
+
+    def predict(
+        self, points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame"
+    ) -> Listing[Forecast]:
+        """Predicts what a measurement of each recipe would show, from all results so far.
+
+        Args:
+            points: One point, a list of them, or a DataFrame with a row for each. A component that
+                you leave out is 0. The points need not obey the constraints, and a DataFrame's
+                other columns are ignored.
+
+        Returns:
+            A forecast for each point, in the same order, with a 95 % interval for each objective.
+
+        Raises:
+            InputError: A point lacks a value, or has an impossible one.
+            ConflictError: There are no results to predict from yet.
+
+        Example:
+            >>> import pandas
+            >>> grid = pandas.DataFrame({"temperature": [60, 80], "solvent": "DMF"})
+            >>> campaign.predict(grid).to_frame()["predicted yield"].round().tolist()
+            [86.0, 90.0]
+        """
+        stated = arguments.points(self.repository, points, "Nothing was predicted.")
+        return Listing(self._predictor().predict(stated))
 
     def models(self) -> list[ClusterView]:
-        """The latest clusters, each with its ten best models."""
+        """Lists the models that the latest generation compared.
+
+        Returns:
+            An entry for each objective in each cluster, which is a group of similar recipes with
+            its own model. The list is empty until a generation has trained models.
+
+        Example:
+            >>> campaign.models()[0].models[0].model
+            'gp'
+        """
         from evohedra.engine import clusters
 
         return clusters.views(self.repository)
 
     def pin(self, model: str | None, cluster: int | None = None) -> None:
+        """Makes later generations use one model, however the others compare with it.
+
+        Args:
+            model: A model as `models` lists it, such as `"gp"`. None removes all pins.
+            cluster: The number of the cluster that gets the model. By default all do.
+
+        Raises:
+            InputError: There is no such model or cluster.
+            ConflictError: No models have been trained yet.
+
+        Example:
+            >>> campaign.pin("gp")
+        """
         from evohedra.operations import pins
 
         pins.pin(self.repository, model, cluster)
 
     def screen(self, objective: str | None = None, penalty: float = 0.002) -> Screening:
+        """Finds the variables that matter: the set that best predicts each result from the others.
+
+        Args:
+            objective: The name of the objective. By default it is the first goal.
+            penalty: By how much a variable must lower the error to be kept, as a share of the
+                results' range. A higher penalty keeps fewer variables.
+
+        Returns:
+            The variables that were kept, also in order of importance.
+
+        Raises:
+            InputError: There is no such objective, or the penalty is not between 0 and 1.
+            ConflictError: There are fewer than 20 results.
+
+        Example:
+            >>> campaign.screen().selected
+            ('temperature', 'solvent')
+        """
         from evohedra.analysis import explaining
 
-        return explaining.screen(
-            explaining.dataset(self.repository, objective), self.runner, penalty
-        )
+        dataset = explaining.dataset(self.repository, objective)
+        return explaining.screen(dataset, self.runner, penalty)
 
-    def rules(self, objective: str | None = None, points: Sequence[Point] = ()) -> RuleBook:
+    def rules(
+        self,
+        objective: str | None = None,
+        points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame" = (),
+    ) -> RuleBook:
+        """Describes the results by rules that a person can read, of the form IF ... THEN ....
+
+        Args:
+            objective: The name of the objective. By default it is the first goal.
+            points: Recipes for which the rules should give a value, in any form that `predict`
+                takes.
+
+        Returns:
+            The rules, and their answer for each of the points.
+
+        Raises:
+            InputError: There is no such objective, or a point has a mistake.
+            ConflictError: There are fewer than 20 results.
+
+        Example:
+            >>> book = campaign.rules(points=[{"temperature": 80, "solvent": "DMF"}])
+            >>> len(book.answers)
+            1
+        """
         from evohedra.analysis import explaining
 
-        return explaining.rules(explaining.dataset(self.repository, objective), self.runner, points)
+        stated = arguments.points(self.repository, points, "The rules were not asked.")
+        dataset = explaining.dataset(self.repository, objective)
+        return explaining.rules(dataset, self.runner, stated)
 
-    def report(self, path: File, analyse: bool = True) -> None:
-        """One HTML file that works offline.
+    def report(self, path: str | os.PathLike[str], analyse: bool = True) -> None:
+        """Writes what the campaign found, and whether to trust it, as a page that works offline.
 
-        Without `analyse`, it shows the last stored analysis.
+        Args:
+            path: The HTML file to write.
+            analyse: Whether to work out anew which variables matter and what is predicted to be
+                best. That takes most of the time. Without it, the page shows the last analysis.
+
+        Raises:
+            InputError: The file cannot be written.
+            ConflictError: The file exists, and is no HTML file.
+
+        Example:
+            >>> campaign.report("report.html", analyse=False)
         """
         from evohedra.analysis import findings
         from evohedra.report import page
@@ -281,35 +684,156 @@ class Campaign:
             findings.refresh(self.repository, self.runner)
         page.write(self.repository, self.runner, Path(path))
 
-    def rows(self, model_only: bool = False) -> list[dict[str, Any]]:
-        """Every job and imported result as a flat dict, which `pandas.DataFrame` takes directly."""
-        return rows.export(self.repository, model_only).dicts()
+    def figures(self) -> "dict[str, Figure]":
+        """Gives the charts of the report as Plotly figures, to show in a notebook or to restyle.
 
-    def export(self, path: File, model_only: bool = False, force: bool = False) -> None:
+        | Name | What it shows | It needs |
+        |---|---|---|
+        | `pareto` | The first two objectives against each other | Two objectives |
+        | `progress/GOAL` | Each result, and the best so far | One evaluated job |
+        | `trust/OBJECTIVE` | Predictions against their later results | 12 such predictions |
+        | `use` | How much each generation used each variable | One result |
+        | `groups` | How alike the combinations of ingredients are | Two combinations |
+        | `mixture/NAME` | The results in a triangle of components | Three components |
+
+        Returns:
+            The figures by name. One is left out until the campaign has what it needs.
+
+        Example:
+            >>> figures = campaign.figures()
+            >>> list(figures)
+            ['progress/yield', 'trust/yield', 'use', 'groups']
+            >>> figures["progress/yield"].write_html("progress.html")
+        """
+        from evohedra.report import sections
+
+        return sections.figures(self.repository)
+
+    def rows(self, model_only: bool = False) -> Listing[dict[str, Any]]:
+        """Gives every job and imported result, with the columns of `export`.
+
+        Args:
+            model_only: Whether to add the recipes that ran only on the model.
+
+        Returns:
+            A flat dict for each row. `to_frame` turns the list into a DataFrame.
+
+        Example:
+            >>> table = campaign.rows().to_frame()
+            >>> float(table["yield"].max())
+            90.0
+        """
+        return Listing(rows.export(self.repository, model_only).dicts())
+
+    def export(
+        self, path: str | os.PathLike[str], model_only: bool = False, force: bool = False
+    ) -> None:
+        """Writes every job and imported result to a file.
+
+        A row has the id, the recipe as it was made, the results, the generation, the status, a
+        note, and the prediction that was stored before the result was known.
+
+        Args:
+            path: The file to write. It is a workbook if its name ends in `.xlsx`, and else CSV.
+            model_only: Whether to add the recipes that ran only on the model.
+            force: Whether to overwrite a file even if it holds something that is not stored.
+
+        Raises:
+            InputError: The file cannot be written.
+            ConflictError: Overwriting the file would lose something.
+
+        Example:
+            >>> campaign.export("all.csv")
+        """
         plates.save(self.repository, rows.export(self.repository, model_only), path, force)
 
-    def jobs(self) -> list[JobView]:
-        """The jobs that have no result: queued, leased, overdue or failed."""
-        return status.unresolved(self.repository)
+    def jobs(self) -> Listing[JobView]:
+        """Lists the jobs that have no result. Unlike `ask`, it computes and changes nothing.
 
-    def retry(self, ids: Ids) -> None:
-        """Queues jobs again that have failed, are overdue, or are held by a plate."""
-        manual_jobs.retry(self.repository, _listed(ids, str))
+        Returns:
+            The jobs that are queued, with an evaluator, overdue or failed.
+
+        Example:
+            >>> failed = [job.id for job in campaign.jobs() if job.state == "failed"]
+        """
+        return Listing(status.unresolved(self.repository))
+
+    def retry(self, ids: str | Iterable[str]) -> None:
+        """Queues failed or overdue jobs again, or takes jobs off your plate for an evaluator.
+
+        Args:
+            ids: The id of a job, or several.
+
+        Raises:
+            NotFoundError: One of the ids is unknown.
+            ConflictError: A job has a result, is queued already, or breaks one of today's rules.
+
+        Example:
+            >>> job = campaign.ask()[0]
+            >>> receipt = campaign.tell(Outcome(id=job.id, error="leak", instrument_fault=True))
+            >>> campaign.retry(job.id)
+        """
+        manual_jobs.retry(self.repository, arguments.ids(ids))
         driver.tidy(self.repository)
 
     def extend(self, evaluations: int) -> None:
+        """Adds to the budget, and reopens a finished campaign. A target that was met is dropped.
+
+        Args:
+            evaluations: How many more jobs to allow.
+
+        Raises:
+            InputError: The number is below 1.
+            ConflictError: The campaign is cancelled, has tried every recipe, or has no budget.
+
+        Example:
+            >>> campaign.extend(16)
+            >>> campaign.status().budget
+            56
+        """
         steering.extend(self.repository, evaluations)
 
     def pause(self) -> None:
+        """Hands out no more jobs until `resume`. Results can still be told.
+
+        Raises:
+            ConflictError: The campaign is cancelled.
+
+        Example:
+            >>> campaign.pause()
+            >>> campaign.status().state
+            'paused'
+        """
         steering.set_state(self.repository, "paused")
 
     def resume(self) -> None:
+        """Lets a campaign go on after it was paused or has failed.
+
+        Raises:
+            ConflictError: The campaign is cancelled.
+
+        Example:
+            >>> campaign.pause()
+            >>> campaign.resume()
+        """
         steering.set_state(self.repository, "running")
 
     def cancel(self) -> None:
+        """Ends the campaign for good. Its results can still be read and exported.
+
+        Example:
+            >>> campaign.cancel()
+            >>> campaign.status().state
+            'cancelled'
+        """
         steering.set_state(self.repository, "cancelled")
 
     def close(self) -> None:
+        """Closes the connections to the store and the broker. A `with` statement does it for you.
+
+        Example:
+            >>> campaign.close()
+        """
         self._owned.close()
 
     def __enter__(self) -> Self:
@@ -323,64 +847,35 @@ class Campaign:
     ) -> None:
         self.close()
 
-    def _finish_generation(self) -> None:
-        """A job that is added meanwhile could take a place that the generation has counted on."""
-        if self.repository.generation(self.repository.campaign().generation + 1):
-            self._advance()
-
-    def _hand_out(self) -> tuple[list[OpenJob], list[str]]:
-        """The jobs that the plate holds, and the ids of those that it has only now taken."""
-        while True:
-            self._advance()
-            driver.require_active(record := self.repository.campaign())
-            if record.state == "finished":
-                return [], []
-            jobs = self.repository.find(Job, states=OPEN)
-            taken = leases.put_on_plate(self.repository, jobs)
-            if held := taken + [job for job in jobs if job.asked and job.state == "queued"]:
-                held.sort(key=lambda job: (job.plate, job.slot))
-                return [leases.shown(job) for job in held], [job.id for job in taken]
-            if theirs := next(
-                (job for job in self.jobs() if job.expires and job.state in ("leased", "overdue")),
-                None,
-            ):
-                raise ConflictError(
-                    f"Evaluators hold all the open jobs of {self.name}. {theirs.id}: "
-                    f"{wording.trouble(theirs)}. Wait for their results, or see `jobs`."
-                )
-            time.sleep(0.05)  # Someone else took the last job, or told its result, in between.
-
-    def _tidied(self, answer: T) -> T:
-        driver.tidy(self.repository)
-        return answer
+    @classmethod
+    def _connect(
+        cls,
+        name: str,
+        store: str | os.PathLike[str] | Database | None,
+        broker: str | Runner | None,
+        new_problem: Problem | None,
+    ) -> Self:
+        """The campaign closes what is opened here, but not what its caller has opened."""
+        with ExitStack() as owned:
+            runner = open_runner(broker)
+            if runner is not broker:
+                owned.callback(runner.close)
+            if isinstance(store, Database):
+                database = store
+            else:
+                database = Database.open(store, create=new_problem is not None)
+                owned.callback(database.close)
+            repository = database.create(new_problem) if new_problem else database.repository(name)
+            repository.campaign()  # Raises if there is no such campaign.
+            campaign = cls(repository, runner)
+            campaign._owned = owned.pop_all()
+        return campaign
 
     def _predictor(self) -> "Predictor":
+        """Its models are trained again only after a new result or a new version of the problem."""
         from evohedra.analysis.predictor import Predictor
 
-        state = len(self.repository.measurements()), len(self.repository.campaign().problems)
-        if self._latest_predictor is None or self._latest_predictor[0] != state:
-            self._latest_predictor = state, Predictor(self.repository, self.runner)
+        basis = (len(self.repository.measurements()), len(self.repository.campaign().problems))
+        if self._latest_predictor is None or self._latest_predictor[0] != basis:
+            self._latest_predictor = (basis, Predictor(self.repository, self.runner))
         return self._latest_predictor[1]
-
-    def _outcomes(self, results: Mapping[str, Any]) -> list[Outcome]:
-        outcomes, problems = [], []
-        names = [objective.name for objective in self.problem.objectives]
-        for id, values in results.items():
-            if not isinstance(values, Mapping) and len(names) > 1:
-                problems.append(f"{id}: say which of {', '.join(names)} is {values!r}, in a dict.")
-                continue
-            named = values if isinstance(values, Mapping) else {names[0]: values}
-            data = {"id": id, "values": named}
-            try:
-                outcomes.append(Outcome.model_validate(data))
-            except ValidationError as error:
-                problems += [
-                    f"{id}: {line.removeprefix('values: ')}" for line in explain(error, data)
-                ]
-        refuse(problems)
-        return outcomes
-
-
-def _listed(given: Any, kind: type) -> list[Any]:
-    """One id or one point is a list of one, not of its letters or its names."""
-    return [given] if isinstance(given, kind) else list(given)

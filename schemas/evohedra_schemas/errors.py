@@ -2,9 +2,19 @@
 
 from collections.abc import Iterable
 
+_MAX_LINES = 100
+
 
 class EvohedraError(Exception):
-    """The base of every error that the user can act on."""
+    """The base of every error that you can act on. Its message says what to do.
+
+    Example:
+        >>> try:
+        ...     campaign.extend(0)
+        ... except EvohedraError as error:
+        ...     print(error)
+        A campaign cannot be extended by 0. Give 1 or more.
+    """
 
 
 class InputError(EvohedraError, ValueError):
@@ -12,31 +22,33 @@ class InputError(EvohedraError, ValueError):
 
 
 class InfeasibleError(InputError):
-    """No point obeys all the rules of a problem."""
+    """No recipe obeys all the rules of a problem. The message names the rules that conflict."""
 
 
 class NotFoundError(EvohedraError, LookupError):
-    """There is no such campaign or job."""
+    """There is no such campaign, job or result."""
 
 
 class ConflictError(EvohedraError):
-    """The request contradicts what is stored."""
+    """The request contradicts what is stored, or the campaign is paused or cancelled."""
 
 
 class StoreError(EvohedraError):
-    """The store cannot be reached, read or written."""
+    """The store cannot be reached, read or written. It is safe to try again."""
 
 
 class TaskError(EvohedraError):
-    """A task could not be computed."""
+    """A generation or an analysis could not be computed."""
 
 
 class EvaluatorError(EvohedraError):
-    """An evaluator gave no result."""
+    """The evaluator kept failing, or a server refused it."""
 
 
 def refuse(problems: Iterable[str], advice: str = "Nothing was stored.") -> None:
     """Raises one error that lists all the problems, if there are any."""
-    if lines := list(problems):
-        more = [f"... and {len(lines) - 100:,} more."] if len(lines) > 100 else []
-        raise InputError("\n".join([*lines[:100], *more, advice]))
+    lines = list(problems)
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES:] = [f"... and {len(lines) - _MAX_LINES:,} more."]
+    if lines:
+        raise InputError("\n".join([*lines, advice]))

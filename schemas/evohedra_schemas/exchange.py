@@ -1,6 +1,6 @@
 """What passes between a campaign and its evaluators and users, in Python and over HTTP."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
@@ -23,11 +23,31 @@ Value = Annotated[Number, Field(ge=-MAX_VALUE, le=MAX_VALUE), BeforeValidator(_n
 
 
 class Outcome(Contract):
-    """What became of a job: its values, or the error that kept it from having any."""
+    """What became of a job: its results, or why it has none.
+
+    Give either `values`, or `error`, or `unmakeable`. Anything else raises pydantic's
+    `ValidationError`.
+
+    Example:
+        >>> a, b, c, *_ = campaign.ask()
+        >>> receipt = campaign.tell(
+        ...     [
+        ...         Outcome(id=a.id, values={"yield": 61.2}, point={"temperature": 71.5}),
+        ...         Outcome(id=b.id, error="the pump jammed", instrument_fault=True),
+        ...         Outcome(id=c.id, unmakeable=True),
+        ...     ]
+        ... )
+        >>> receipt.dosed_differently == (a.id,)
+        True
+    """
 
     id: Label
+    """The id of the job."""
     values: dict[Label, Value] = {}
+    """The measured value of each objective, by name. Some may be left out and told later."""
     error: Annotated[str, Field(min_length=1, max_length=MAX_ERROR_CHARS)] | None = None
+    """What went wrong. The search learns to avoid such recipes, unless you set
+    `instrument_fault`."""
     point: dict[Label, Value | Label | None] = {}
     """The values that were really used, where they differ from the plan."""
     unmakeable: bool = False
@@ -35,6 +55,7 @@ class Outcome(Contract):
     instrument_fault: bool = False
     """The error had nothing to do with the recipe, so the search learns nothing from it."""
     lease: Label | None = None
+    """The lease under which an evaluator got the job over HTTP. Leave it out in Python."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -46,32 +67,61 @@ class Outcome(Contract):
 
 
 class Receipt(Contract):
-    """What some outcomes did, as lists of job ids."""
+    """What `tell` did, as the ids of the jobs in each case.
+
+    Example:
+        >>> job = campaign.ask()[0]
+        >>> campaign.tell({job.id: 61.2}).measured == (job.id,)
+        True
+    """
 
     measured: tuple[str, ...] = ()
+    """The jobs whose results were stored for the first time."""
     failed: tuple[str, ...] = ()
+    """The jobs that were marked as failed."""
     unmakeable: tuple[str, ...] = ()
+    """The jobs whose recipes cannot be made."""
     corrected: tuple[str, ...] = ()
+    """The jobs whose stored results were changed or completed."""
     repeated: tuple[str, ...] = ()
+    """The jobs for which the same was already stored, so that nothing changed."""
     conflicts: tuple[str, ...] = ()
+    """The jobs whose new results contradict the stored ones. They are on record, and do not
+    count."""
     late: tuple[str, ...] = ()
+    """The jobs whose results came after their evaluator had lost them. The results still count."""
     dosed_differently: tuple[str, ...] = ()
+    """The jobs that were not made exactly as planned."""
     suspect: tuple[str, ...] = ()
-    """Stored, but so unlikely that they count only once a replicate or a person confirms them."""
+    """The jobs whose results are so unlikely that they count only once a replicate or a person
+    confirms them."""
     warnings: tuple[str, ...] = ()
-    """A sentence on each of those."""
+    """A sentence on each suspect result."""
 
 
 class SheetReceipt(Receipt):
+    """What became of the rows of a sheet or a DataFrame.
+
+    Example:
+        >>> plate = campaign.ask().to_frame()
+        >>> plate["yield"] = [61.2, "failed", None, None, None, None, None, None]
+        >>> campaign.tell(plate).summary
+        '8 matched, 1 measured, 1 failed, 6 still empty'
+    """
+
     empty: int = 0
+    """How many rows have no result yet."""
     skipped: tuple[str, ...] = ()
-    """The problems of the rows that were left out."""
+    """A sentence on each bad cell whose row was left out."""
     notes: tuple[str, ...] = ()
+    """Remarks on how the table was read, such as which columns were not used."""
     dry_run: bool = False
+    """Whether this was only a preview, so that nothing was stored."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def summary(self) -> str:
+        """The counts in one line."""
         told = (self.measured, self.failed, self.unmakeable, self.corrected, self.repeated)
         counts = {
             "failed": len(self.failed),
@@ -91,20 +141,46 @@ class SheetReceipt(Receipt):
 
 
 class OpenJob(Contract):
+    """One experiment that awaits its result.
+
+    Example:
+        >>> job = campaign.ask()[0]
+        >>> job.id, list(job.point)
+        ('coupling-g4-001', ['temperature', 'solvent'])
+    """
+
     id: str
+    """The id under which you tell its result."""
     point: Point
+    """The recipe: a value for each variable and component. A variable that does not exist in this
+    recipe is None."""
     generation: int
+    """The generation that it belongs to, from 1."""
     state: JobState
+    """Where it stands, such as `queued`, `overdue` or `failed`."""
     slot: int
     """Its place on its plate, from 0."""
     plate: int
+    """The number of the plate that it is on."""
     flag: str | None
+    """The rule that it breaks, if the problem changed after it was handed out."""
 
 
 class JobView(OpenJob):
+    """A job that has no result, with who has it or what went wrong.
+
+    Example:
+        >>> jobs = campaign.ask()
+        >>> campaign.jobs()[0].holder
+        'a plate'
+    """
+
     holder: str | None
+    """The evaluator that has it, or `a plate`."""
     expires: AwareDatetime | None
+    """When the evaluator's time for it runs out."""
     error: str | None
+    """Why it failed."""
 
 
 class Offer(Contract):
@@ -124,14 +200,72 @@ class Offer(Contract):
 
 
 class Result(Contract):
+    """A measured recipe, with its replicates taken together.
+
+    Example:
+        >>> best = campaign.best()
+        >>> best.point["solvent"], best.values["yield"] > 80
+        ('DMF', True)
+    """
+
     id: str
+    """The id of the job or imported row."""
     point: Point
+    """The recipe as it was really made."""
     values: dict[str, float]
-    """The mean over the replicates."""
+    """The mean of each objective over the replicates, by name."""
     replicates: int
+    """How many times the recipe was measured."""
     generation: int
+    """The generation in which it was measured. It is 0 for an imported row."""
     estimate: dict[str, Prediction] = {}
-    """For the best of noisy results, which is partly luck: its true value, by the model."""
+    """The best of noisy results is partly luck, so this is the model's estimate of its true value.
+    It is empty for other results, and where no noise is evident."""
+
+
+class Revision(Contract):
+    """One entry in the history of a result. Corrections add entries, and none is ever removed.
+
+    Example:
+        >>> campaign.exclude("coupling-g1-001", note="contaminated")
+        >>> [(one.revision, one.excluded) for one in campaign.revisions("coupling-g1-001")]
+        [(1, False), (2, True)]
+    """
+
+    campaign: str
+    """The name of the campaign."""
+    id: str
+    """The id of this entry. The first entry has the id of its job."""
+    trial: str
+    """The id of the job or imported row whose history this is."""
+    individual: str
+    """The id of the recipe, which its replicates share."""
+    generation: int
+    """The generation of the job. It is 0 for an imported row."""
+    revision: int
+    """Its number in the history, from 1. The highest that is not a conflict counts."""
+    state: Literal["measured", "imported", "revision", "conflict"]
+    """How it arose. A `conflict` contradicted the stored result, and does not count."""
+    point: Point
+    """The recipe as it was really made."""
+    values: dict[str, float]
+    """The measured value of each objective, by name."""
+    unmakeable: bool
+    """Whether the recipe could not be made."""
+    excluded: bool
+    """Whether the result is set aside."""
+    retracted: bool
+    """Whether it is set aside because the job was later reported as failed."""
+    confirmed: bool
+    """Whether a person has vouched for it."""
+    note: str | None
+    """The reason that was given for the change."""
+    problem_version: int
+    """The version of the problem under which the result came in."""
+    received: AwareDatetime
+    """When the entry was stored."""
+    late: bool
+    """Whether the result came after its evaluator had lost the job."""
 
 
 class Best(Contract):
@@ -141,28 +275,51 @@ class Best(Contract):
 
 
 class Status(Contract):
+    """Where a campaign stands.
+
+    Example:
+        >>> status = campaign.status()
+        >>> status.state, status.evaluated, status.budget
+        ('running', 24, 40)
+    """
+
     name: str
+    """The name of the campaign."""
     state: CampaignState
+    """Whether it is running, paused, finished, failed or cancelled."""
     reason: str | None
+    """Why it is in that state, such as `budget` or `target`."""
     objectives: tuple[Objective, ...]
+    """The objectives of the problem."""
     version: int
+    """The version of the problem, from 1."""
     generation: int
+    """The last generation whose jobs are out."""
     stage: str | None
     """The step that the next generation has reached, if it is being computed."""
     evaluated: int
+    """How many jobs have a result."""
     imported: int
+    """How many earlier results were imported."""
     failed: int
+    """How many jobs have failed."""
     unmakeable: int
+    """How many recipes could not be made."""
     pending: int
+    """How many jobs await a result."""
     overdue: int
+    """How many jobs an evaluator has kept past its time."""
     conflicts: int
-    """Results that contradicted a stored one. They are on record, and teach nothing."""
+    """How many results contradicted a stored one. They are on record, and do not count."""
     workers: int | None
-    """Live workers; None where there is no broker."""
+    """How many workers are running. None if there is no broker."""
     budget: int | None
+    """How many jobs the campaign may have in all."""
     best: Result | None
+    """The best measured recipe within the rules and limits, if there is one."""
     front: int
     """How many results no other beats in every goal."""
     needs: tuple[str, ...]
-    """What waits for a person."""
+    """A sentence on each thing that waits for a person."""
     notes: tuple[str, ...]
+    """Remarks that need no action."""

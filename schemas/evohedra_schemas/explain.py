@@ -9,13 +9,16 @@ from pydantic_core import ErrorDetails
 from evohedra_schemas.base import Contract
 
 _MAX_LINES = 20
+_QUOTED_CHARS = 60
+_MIN_SIMILARITY = 0.7
+"""How alike, by difflib's ratio, a known word must be to be offered for a misspelt one."""
 _SINGULAR = {"variables": "variable", "constraints": "constraint", "objectives": "objective"}
 
 
 def suggest(word: object, known: Iterable[object]) -> str:
     """A sentence that offers the known word nearest to a misspelt one, or nothing."""
     spellings = {str(item).casefold(): item for item in known if item != word}
-    close = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=_MIN_SIMILARITY)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
 
 
@@ -31,27 +34,34 @@ def explain_details(details: list[ErrorDetails], data: object) -> list[str]:
 
 
 def _line(detail: ErrorDetails, data: object) -> str:
-    place, kind, context = detail["loc"], detail["type"], detail.get("ctx", {})
+    place = detail["loc"]
+    kind = detail["type"]
+    context = detail.get("ctx", {})
+    found = repr(detail["input"])[:_QUOTED_CHARS]
     if kind == "json_invalid" or (kind == "missing" and not place):
         return "The body must be JSON."
     if kind == "extra_forbidden":
-        *owner, key = place
-        place, text = tuple(owner), f"unknown key {key!r}.{suggest(key, _keys(Contract))}"
+        key = place[-1]
+        place = place[:-1]
+        text = f"unknown key {key!r}.{suggest(key, _keys(Contract))}"
     elif kind == "missing":
-        *owner, key = place
+        key = place[-1]
+        place = place[:-1]
         what = f"the key {key!r}" if isinstance(key, str) else f"item {key + 1}"
-        place, text = tuple(owner), f"{what} is missing."
+        text = f"{what} is missing."
     elif kind == "union_tag_not_found" and isinstance(detail["input"], dict):
         tag = context["discriminator"].strip("'")
         typos = difflib.get_close_matches(tag, [str(key) for key in detail["input"]], n=1)
         text = "".join(f"unknown key {key!r}: " for key in typos) + f"the key {tag!r} is missing."
     elif kind == "union_tag_invalid":
         text = f"{context['tag']!r} is not one of {context['expected_tags']}."
+    elif kind in ("model_type", "model_attributes_type"):
+        text = f"should be a table of keys and values (found {found})."
     elif kind == "value_error":
         text = str(context["error"])
     else:
         message = detail["msg"].replace("Input should", "should").replace("Tuple", "the list")
-        text = f"{message.replace('valid tuple', 'list')} (found {repr(detail['input'])[:60]})."
+        text = f"{message.replace('valid tuple', 'list')} (found {found})."
     return ": ".join([*_path(place, data), text])
 
 

@@ -147,17 +147,27 @@ class Screening(Contract):
 
 
 class FuzzyRule(Contract):
+    """One rule of the form IF ... THEN ..., with counts that you can check in a spreadsheet.
+
+    Example:
+        >>> print(campaign.rules().rules[0])
+        IF ... THEN yield is ...
+    """
+
     text: str
+    """The rule in words."""
     coverage: float
     """`covered` as a share of `rows`."""
     confidence: float
     """`confirmed` as a share of `covered`."""
     weight: float
+    """How much it counts beside the other rules."""
     rows: int = 0
+    """How many results there are in all."""
     covered: int = 0
-    """The rows that lie within the ranges of all its conditions."""
+    """How many results lie within all the ranges after IF."""
     confirmed: int = 0
-    """Those of them whose result lies within the range of its conclusion."""
+    """How many of those also lie within the range after THEN."""
 
     def __str__(self) -> str:
         return (
@@ -167,16 +177,29 @@ class FuzzyRule(Contract):
 
 
 class RuleBook(Contract):
+    """Rules that describe how an objective depends on the variables.
+
+    Example:
+        >>> campaign.rules().target
+        'yield'
+    """
+
     target: str
+    """The objective that the rules describe."""
     rules: tuple[FuzzyRule, ...]
+    """The rules."""
     rows: int
+    """How many results they were checked against."""
     uncovered: int
-    """The rows that meet the conditions of no rule."""
+    """How many of those results no rule covers."""
     r2: float | None
-    """Of the tuned rules, on those same rows."""
+    """The share of those results' variance that the tuned rules explain. None if the results do not
+    vary."""
     answers: tuple[float | None, ...]
-    """For each point that was asked about; None where no rule covers it."""
+    """The value that the rules give for each point that you asked about, or None where no rule
+    covers it."""
     notes: tuple[str, ...] = ()
+    """Remarks, such as that the rules were learned from a sample."""
 
 
 class Effect(Contract):

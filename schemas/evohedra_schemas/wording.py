@@ -28,7 +28,7 @@ def figure(value: float, digits: int = 4) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def pairs(values: Mapping[str, object]) -> str:
@@ -52,7 +52,7 @@ def recipe(problem: Problem, point: Point) -> str:
 
 
 def result(one: Result) -> str:
-    source = one.id + f", mean of {one.replicates}" * (one.replicates > 1)
+    source = f"{one.id}, mean of {one.replicates}" if one.replicates > 1 else one.id
     estimates = "".join(
         f"; allowing for noise, its estimated {name} is {interval(estimate)}"
         for name, estimate in one.estimate.items()
@@ -73,7 +73,8 @@ def state(status: Status) -> str:
 def aims(problem: Problem) -> str:
     parts = []
     for one in problem.objectives:
-        parts += [f"{one.goal[:-3]}ise {one.name}"] if one.goal else []
+        if one.goal:
+            parts.append(f"{one.goal.replace('ize', 'ise')} {one.name}")
         limits = (("at least", one.min), ("at most", one.max))
         parts += [
             f"keep {one.name} {words} {limit:g}" for words, limit in limits if limit is not None

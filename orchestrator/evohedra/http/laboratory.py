@@ -9,7 +9,7 @@ from evohedra.http.dependencies import OpenCampaign, RunningScheduler, router
 from evohedra.sheets import rows
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
-from evohedra_schemas.exchange import Best, OpenJob, Receipt, SheetReceipt, Status
+from evohedra_schemas.exchange import Best, OpenJob, Receipt, Revision, SheetReceipt, Status
 from evohedra_schemas.findings import ClusterView, Forecast
 from evohedra_schemas.http import (
     Confirmation,
@@ -21,7 +21,6 @@ from evohedra_schemas.http import (
     Replication,
 )
 from evohedra_schemas.problem import Problem, split_pairs
-from evohedra_schemas.records import Measurement
 
 routes = router("laboratory")
 Format = Literal["csv", "xlsx"]
@@ -119,7 +118,7 @@ def confirm(body: Confirmation, campaign: OpenCampaign) -> Status:
 
 
 @routes.get("/{name}/revisions")
-def revisions(id: str, campaign: OpenCampaign) -> list[Measurement]:
+def revisions(id: str, campaign: OpenCampaign) -> list[Revision]:
     return campaign.revisions(id)
 
 

@@ -10,9 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-Figure = dict[str, Any]
+Chart = dict[str, Any]
+"""The data and the layout of a Plotly figure."""
+Trace = dict[str, Any]
 
-BLUE, ORANGE, GREY, PALE = "#1f5fa8", "#d9731a", "#9aa5b1", "rgba(31,95,168,0.14)"
+BLUE = "#1f5fa8"
+ORANGE = "#d9731a"
+GREY = "#9aa5b1"
+PALE = "rgba(31,95,168,0.14)"
 SCALE = [[0, "#eef3f9"], [1, "#123c6b"]]
 MAX_POINTS = 800
 
@@ -36,7 +41,7 @@ def numbers(values: ArrayLike) -> list[Any]:
     ]
 
 
-def line(name: str, x: ArrayLike, y: ArrayLike, colour: str, **style: Any) -> Figure:
+def line(name: str, x: ArrayLike, y: ArrayLike, colour: str, **style: Any) -> Trace:
     return {
         "name": name,
         "x": numbers(x),
@@ -46,7 +51,7 @@ def line(name: str, x: ArrayLike, y: ArrayLike, colour: str, **style: Any) -> Fi
     }
 
 
-def dots(name: str, x: ArrayLike, y: ArrayLike, ids: Sequence[str], **marker: Any) -> Figure:
+def dots(name: str, x: ArrayLike, y: ArrayLike, ids: Sequence[str], **marker: Any) -> Trace:
     return {
         "name": name,
         "x": numbers(x),
@@ -57,10 +62,8 @@ def dots(name: str, x: ArrayLike, y: ArrayLike, ids: Sequence[str], **marker: An
     }
 
 
-def figure(
-    traces: list[Figure], x: str = "", y: str = "", height: int = 340, **layout: Any
-) -> Figure:
-    def axis(title: str, name: str) -> Figure:
+def chart(traces: list[Trace], x: str = "", y: str = "", height: int = 340, **layout: Any) -> Chart:
+    def axis(title: str, name: str) -> dict[str, Any]:
         return {
             "title": {"text": text(title)},
             "automargin": True,

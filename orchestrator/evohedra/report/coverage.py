@@ -1,70 +1,76 @@
 """Where has it searched?"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import dendrogram as lay_out
 
 from evohedra.report import charts
-from evohedra.report.charts import BLUE, GREY, SCALE, Figure
+from evohedra.report.charts import BLUE, GREY, SCALE, Chart
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 from evohedra_schemas.variables import Categorical
 from evohedra_worker import Floats, Ints, Space, dendrogram, distinct_rows, encode, marks, space_of
 
-MAX_LEAVES, MAX_ROWS, MAX_COLUMNS = 24, 60, 40
+MAX_LEAVES = 24
+MAX_ROWS = 60
+MAX_COLUMNS = 40
+MAX_LABEL_CHARS = 60
 
 
-def maps(
-    problem: Problem, results: Sequence[Measurement], cluster_of: dict[str, int]
-) -> list[tuple[str, str, Figure]]:
-    """Each with a title and a sentence."""
+@dataclass(frozen=True)
+class Map:
+    name: str
+    """Its key in `Campaign.figures`."""
+    title: str
+    caption: str
+    chart: Chart
+
+
+def maps(problem: Problem, results: Sequence[Measurement], cluster_of: dict[str, int]) -> list[Map]:
     if not results:
         return []
-    space, goal = space_of(problem), problem.goals[0].name
+    space = space_of(problem)
     points = encode(space, [result.point for result in results])
-    found = [
-        (
-            "Use by generation",
-            "Darker is more: a label's share of the batch, or an amount's mean within its range.",
-            _use(space, points, np.array([r.generation for r in results])),
+
+    generations = np.array([result.generation for result in results])
+    caption = (
+        "The darker a cell, the more that generation used it. A label shows its share of the "
+        "batch, and a number shows where its mean lies within its range."
+    )
+    found = [Map("use", "Use by generation", caption, _use(space, points, generations))]
+
+    clusters = np.array([cluster_of.get(result.trial, 0) for result in results])
+    if tree := _tree(problem, space, points, clusters):
+        caption = (
+            f"Up to {MAX_LEAVES} of the most tried combinations of ingredients, each with its "
+            "number of results. The more alike two are, the further left they join."
         )
-    ]
-    if tree := _tree(
-        problem, space, points, np.array([cluster_of.get(result.trial, 0) for result in results])
-    ):
-        found.append(
-            (
-                "How the recipes group",
-                f"Up to {MAX_LEAVES} of the most tried combinations, "
-                "linked by how much they differ, with their counts and clusters.",
-                tree,
-            )
-        )
-    some = np.flatnonzero([goal in result.values for result in results])
-    some = some[charts.thinned(len(some))]
-    for blend in (blend for blend in space.mixtures if len(blend.columns) >= 3 and len(some)):
-        corners = (
-            "its three parts" if len(blend.columns) == 3 else "its two most used parts and the rest"
-        )
-        found.append(
-            (
-                f"The mixture {space.variables[blend.columns[0]].name}",
-                f"Each result, placed by {corners}.",
-                _ternary(
-                    space,
-                    blend.columns,
-                    points[some],
-                    [results[row] for row in some.tolist()],
-                    goal,
-                ),
-            )
-        )
+        found.append(Map("groups", "How the recipes group", caption, tree))
+
+    goal = problem.goals[0].name
+    rows = np.flatnonzero([goal in result.values for result in results])
+    rows = rows[charts.thinned(len(rows))]
+    shown = [results[row] for row in rows.tolist()]
+    for mixture in space.mixtures:
+        if len(mixture.columns) < 3 or not shown:
+            continue
+        name = space.variables[mixture.columns[0]].name
+        if len(mixture.columns) == 3:
+            caption = "Each result, placed by its three components."
+        else:
+            caption = "Each result, placed by the two most used components and the rest."
+        chart = _ternary(space, mixture.columns, points[rows], shown, goal)
+        found.append(Map(f"mixture/{name}", f"The mixture {name}", caption, chart))
     return found
 
 
-def _use(space: Space, points: Floats, generation: Ints) -> Figure:
-    unit, exists, rows = space.to_unit(points), space.exists(points), dict[str, np.ndarray]()
+def _use(space: Space, points: Floats, generation: Ints) -> Chart:
+    """A heat map with a row for each label or number, and a column for each generation."""
+    unit = space.to_unit(points)
+    exists = space.exists(points)
+    rows: dict[str, np.ndarray] = {}
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
         if isinstance(variable, Categorical):
             rows |= {
@@ -78,10 +84,7 @@ def _use(space: Space, points: Floats, generation: Ints) -> Figure:
     member = np.array([np.isin(generation, group) for group in groups])
     heatmap = {
         "type": "heatmap",
-        "x": [
-            ("imported" if g[0] == 0 else str(g[0])) if len(g) == 1 else f"{g[0]} to {g[-1]}"
-            for g in groups
-        ],
+        "x": [_generations_label(group) for group in groups],
         "y": charts.texts(name for name in rows if name in kept),
         "z": [
             charts.numbers(member @ (1.0 * values) / member.sum(1))
@@ -95,7 +98,7 @@ def _use(space: Space, points: Floats, generation: Ints) -> Figure:
         "colorbar": {"thickness": 10},
     }
     plain = {"type": "category", "showgrid": False}
-    return charts.figure(
+    return charts.chart(
         [heatmap],
         "generation",
         height=110 + 20 * len(kept),
@@ -104,11 +107,15 @@ def _use(space: Space, points: Floats, generation: Ints) -> Figure:
     )
 
 
-def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Figure | None:
-    signatures, columns = (
-        marks(space, points),
-        np.flatnonzero(space.discrete | space.optional).tolist(),
-    )
+def _generations_label(generations: Ints) -> str:
+    if len(generations) > 1:
+        return f"{generations[0]} to {generations[-1]}"
+    return "imported" if generations[0] == 0 else str(generations[0])
+
+
+def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Chart | None:
+    signatures = marks(space, points)
+    columns = np.flatnonzero(space.discrete | space.optional).tolist()
     first, which = distinct_rows(signatures)
     if len(first) < 2:
         return None
@@ -124,9 +131,13 @@ def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Figu
 
     def label(leaf: int) -> str:
         words = [_word(space, column, signatures[rows[leaf], column]) for column in columns]
-        home = f", cluster {cluster[rows[leaf]]}" * bool(cluster.max() > 1 and cluster[rows[leaf]])
-        return f"{' '.join(filter(None, words))[:60]} ({sizes[leaves[leaf]]}{home})"
+        combination = " ".join(filter(None, words))[:MAX_LABEL_CHARS]
+        count = sizes[leaves[leaf]]
+        if cluster.max() > 1 and cluster[rows[leaf]]:
+            return f"{combination} ({count}, cluster {cluster[rows[leaf]]})"
+        return f"{combination} ({count})"
 
+    # A NaN after each link breaks the line, so that one trace draws them all.
     x, y = (
         np.c_[np.array(layout[key]), np.full(len(leaves) - 1, np.nan)].ravel()
         for key in ("dcoord", "icoord")
@@ -137,9 +148,9 @@ def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Figu
         "showgrid": False,
     }
     branches = charts.line("", x, y, BLUE, width=1.5) | {"hoverinfo": "skip"}
-    return charts.figure(
+    return charts.chart(
         [branches],
-        "share of the discrete values that differ",
+        "share of the ingredients and choices that differ",
         height=110 + 20 * len(leaves),
         yaxis=ticks,
         xaxis={"rangemode": "tozero"},
@@ -150,16 +161,14 @@ def _word(space: Space, column: int, value: float) -> str:
     variable = space.variables[column]
     if isinstance(variable, Categorical):
         return variable.values[int(value)]
-    return (
-        f"{space.names[column]}={value:g}"
-        if space.discrete[column]
-        else space.names[column] * bool(value)
-    )
+    if space.discrete[column]:
+        return f"{space.names[column]}={value:g}"
+    return space.names[column] if value else ""
 
 
 def _ternary(
     space: Space, columns: Ints, points: Floats, results: Sequence[Measurement], goal: str
-) -> Figure:
+) -> Chart:
     a, b, *rest = columns[np.argsort(-points[:, columns].sum(0), kind="stable")]
     titles = [
         space.names[a],
@@ -190,6 +199,6 @@ def _ternary(
         f"{key}axis": {"title": {"text": charts.text(title)}, "linecolor": GREY}
         for key, title in zip("abc", titles, strict=True)
     }
-    return charts.figure(
+    return charts.chart(
         [trace], height=440, ternary=axes, margin={"l": 50, "r": 50, "t": 50, "b": 50}
     )

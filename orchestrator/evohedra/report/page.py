@@ -9,16 +9,14 @@ from typing import Any
 
 import jinja2
 
-from evohedra.analysis import findings, status
-from evohedra.engine import clusters
-from evohedra.report import coverage, outcome, trust
+from evohedra.analysis import status
+from evohedra.report import best
+from evohedra.report.sections import sections
 from evohedra.runners.base import Runner
-from evohedra.state import files, suspects, versions
-from evohedra.state.ranking import rank, summary
+from evohedra.state import files
 from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
-from evohedra_schemas.records import Individual
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("evohedra.report"),
@@ -38,9 +36,8 @@ def render(template: str, **context: Any) -> str:
 
 @functools.cache
 def plotly() -> str:
-    return (importlib.resources.files("plotly") / "package_data" / "plotly.min.js").read_text(
-        "utf-8"
-    )
+    script = importlib.resources.files("plotly") / "package_data" / "plotly.min.js"
+    return script.read_text("utf-8")
 
 
 def write(repository: Repository, runner: Runner, path: Path) -> None:
@@ -50,50 +47,27 @@ def write(repository: Repository, runner: Runner, path: Path) -> None:
 
 
 def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
-    campaign, results = repository.campaign(), suspects.believed(repository)
-    problem, ranking = campaign.problem, rank(repository, campaign)
-    groups, front, views = ranking.groups, ranking.front, clusters.views(repository)
-    individuals = repository.unchanging(Individual)
-    slow, current = findings.stored(repository)
-    jobs, replicated = status.unresolved(repository), outcome.margins(results, groups)
-    modelled = {
-        one.objective: one.margin for one in (slow.explanations if slow else ()) if one.margin
-    }
-    # A few replicates give a very wide margin, so for progress the model's noise comes first.
-    noises = replicated | modelled
-    expected_gains = {
-        one.objective: one.expected_gain for one in (slow.explanations if slow and current else ())
-    }
+    problem = repository.campaign().problem
+    found = sections(repository)
+    jobs = status.unresolved(repository)
+    flower = os.environ.get("EVOHEDRA_FLOWER_URL", "")
     return render(
         "campaign.html",
         live=live,
         plotly=None if live else plotly(),
         made=now(),
         problem=problem,
-        status=status.status(repository, runner, ranking),
-        leaders=front[:12] if len(problem.goals) > 1 else [summary(group) for group in groups[:5]],
-        margins=modelled | replicated,
-        replicated=bool(replicated),
-        pareto=outcome.pareto(problem, results, front),
-        progress=[
-            outcome.progress(
-                goal, results, groups, noises.get(goal.name), expected_gains.get(goal.name)
-            )
-            for goal in problem.goals
-        ],
-        trust=[
-            trust.trust(objective.name, results, individuals) for objective in problem.objectives
-        ],
-        clusters=views,
-        analysis=slow,
-        current=current,
-        maps=coverage.maps(
-            versions.widened(campaign.problems, results),
-            results,
-            {id: v.number for v in views for id in v.members},
-        ),
+        status=status.status(repository, runner, found.ranking),
+        leaders=best.leaders(problem, found.ranking),
+        margins=found.margins,
+        replicated=found.has_replicates,
+        pareto=found.pareto,
+        progress=found.progress,
+        trust=found.trust,
+        clusters=found.clusters,
+        analysis=found.analysis,
+        current=found.analysis_is_current,
+        maps=found.maps,
         troubled=[job for job in jobs if job.state in ("overdue", "failed") or job.flag],
-        flower=flower
-        if (flower := os.environ.get("EVOHEDRA_FLOWER_URL", "")).startswith("http")
-        else None,
+        flower=flower if flower.startswith("http") else None,
     )

@@ -9,7 +9,11 @@ from evohedra_schemas.points import Mistakes
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 
-SKIP_ADVICE = "Nothing was stored. Mend these cells, or give --skip-bad to store the other rows."
+
+def skip_advice(table: Table) -> str:
+    """What to do about bad cells."""
+    option = "skip_bad=True to tell_plate or import_results" if table.is_frame else "--skip-bad"
+    return f"Nothing was stored. Mend these cells, or give {option} to store the other rows."
 
 
 def variable_columns(problem: Problem, found: Mapping[str, int]) -> dict[str, Column]:

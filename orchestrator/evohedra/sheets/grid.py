@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,14 +22,33 @@ TOP_ROWS = 100
 
 @dataclass(frozen=True)
 class Source:
+    """The contents of a file with a table, and how to read them.
+
+    You need one only for a file with an unusual encoding or with numbers such as `1,234`, or for
+    contents that are not on disk.
+
+    Example:
+        >>> source = Source("earlier.csv", b"temperature;solvent;yield\\n75;THF;41,5")
+        >>> campaign.import_results(source).summary
+        '1 matched, 1 measured'
+    """
+
     name: str
+    """What messages call the file."""
     data: bytes
+    """The bytes of a text file or a workbook."""
     encoding: str | None = None
+    """The encoding of a text file, such as `cp1252`. By default it is UTF-8."""
     decimal: str | None = None
+    """The decimal mark, `.` or `,`. By default the file's own numbers settle it."""
 
     @classmethod
     def typed(cls, cells: Mapping[str, str]) -> "Source":
-        """One row from the command line, to be read like any other."""
+        """One row of text, to be read like any other table.
+
+        Args:
+            cells: The text of each cell, by the name of its column.
+        """
         return cls("the command line", Sheet(list(cells), [list(cells.values())]).csv())
 
     @classmethod
@@ -39,6 +58,22 @@ class Source:
         encoding: str | None = None,
         decimal: str | None = None,
     ) -> "Source":
+        """Reads a file.
+
+        Args:
+            file: The path of a CSV, xlsx, xls or ods file. A `Source` is returned as it is.
+            encoding: The encoding of a text file, if it is not UTF-8.
+            decimal: The decimal mark, `.` or `,`, if the file's own numbers do not settle it.
+
+        Returns:
+            What `tell_plate` and `import_results` take in place of a path.
+
+        Raises:
+            InputError: The file cannot be read, or has more than 100 MiB.
+
+        Example:
+            >>> source = Source.of("examples/earlier.csv", encoding="cp1252", decimal=",")
+        """
         if isinstance(file, Source):
             return file
         path = Path(file)
@@ -52,6 +87,15 @@ class Source:
             raise InputError(f"{path}: {error.strerror}.") from None
 
 
+@dataclass(frozen=True, kw_only=True)
+class FrameSource(Source):
+    """The cells of a DataFrame. The first row is the header."""
+
+    rows: list[Row]
+    row_names: Sequence[str]
+    """What messages call each row under the header."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """One way to read a file: with one separator, or one page of a workbook."""
@@ -63,12 +107,14 @@ class Reading:
 
 
 def readings(source: Source) -> list[Reading]:
+    if isinstance(source, FrameSource):
+        return [Reading(source.rows[:1], lambda: source.rows)]
     if workbooks.is_workbook(source.data):
         with workbooks.refusing_damage(source.name):
             return [_page(source, page) for page in workbooks.pages(source.name, source.data)]
     text = _decode(source)
     if text.count("\n") > 8 * MAX_ROWS:
-        raise _too_large(source)
+        raise too_large(source.name)
     return [_split(source, text, separator) for separator in ",;\t|"]
 
 
@@ -135,12 +181,11 @@ def _limited(source: Source, rows: Iterable[Row]) -> list[Row]:
         cells += len(row) + 1
         filled_rows += any(cell != "" for cell in row)
         if filled_rows > MAX_ROWS + TOP_ROWS or cells > MAX_CELLS:
-            raise _too_large(source)
+            raise too_large(source.name)
     return kept
 
 
-def _too_large(source: Source) -> InputError:
+def too_large(name: str) -> InputError:
     return InputError(
-        f"{source.name}: a sheet may have at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. "
-        "Split it."
+        f"{name}: a sheet may have at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Split it."
     )

@@ -45,23 +45,24 @@ def import_results(
     columns.drop_excluded(table)
     _drop_own_rows(repository, table)
     experiments, empty, mistakes = _read(table, problem, variables, results)
-    refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
+    refuse(() if skip_bad else mistakes, columns.skip_advice(table))
 
     stored_ids = _stored_ids(repository, problem, experiments)
     unseen = [one for number, one in enumerate(experiments) if number not in stored_ids]
     new = _measurements(repository, unseen, len(campaign.problems))
     versions.require_describable(campaign.problems, [*repository.results(), *new])
     completed = _complete(repository, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
-    doubted = suspects.among(repository, new)
-    for first in range(0, 0 if dry_run else len(new), _CHUNK):
-        repository.insert(new[first : first + _CHUNK])
+    suspect_results = suspects.among(repository, new)
+    if not dry_run:
+        for first in range(0, len(new), _CHUNK):
+            repository.insert(new[first : first + _CHUNK])
     return SheetReceipt(
         measured=tuple(one.id for one in new if one.values),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
         corrected=tuple(sorted(completed)),
         repeated=tuple(id for id in stored_ids.values() if id not in completed),
-        suspect=tuple(one.result.trial for one in doubted),
-        warnings=tuple(map(str, doubted)),
+        suspect=tuple(one.result.trial for one in suspect_results),
+        warnings=tuple(map(str, suspect_results)),
         empty=empty,
         skipped=tuple(mistakes),
         notes=(
@@ -118,9 +119,12 @@ def _open(
     for variable in problem.variables:
         own = variable.components if isinstance(variable, Mixture) else [variable.name]
         if not (found.keys() & own or variable.assume is not None or variable.when):
+            option = (
+                f"columns={{{own[0]!r}: ...}}" if table.is_frame else f"--map '{own[0]}=COLUMN'"
+            )
             raise InputError(
                 f"{source.name}: there is no column {own[0]!r}.{suggest(own[0], table.header)} "
-                f"Name it with --map '{own[0]}=COLUMN', or give the variable an assume."
+                f"Name it with {option}, or give the variable an assume."
             )
     if not found.keys() & objectives:
         found[objectives[0]] = table.require(objectives[0])

@@ -47,7 +47,9 @@ def keep_data(
             break
         for column, cell in enumerate(table.rows[row]):
             table.units[column] = f"{table.units.get(column, '')} {shown(cell)}"
-        table.notes.append(f"row {row} is left out: it looks like units or a second header")
+        table.notes.append(
+            f"{table.row_name(row)} is left out: it looks like units or a second header"
+        )
         table.drop([row])
     _drop_summaries(table, numeric, names_point, is_data)
 
@@ -55,7 +57,7 @@ def keep_data(
 def _drop_titles(table: Table, names_point: RowTest, is_data: RowTest) -> None:
     for row in [row for row in table.rows if row < table.header_row and not is_data(row)]:
         if names_point(row):
-            table.doubts[row] = table.message(
+            table.refusals[row] = table.message(
                 row,
                 None,
                 f"it looks like data, but stands above the header in row {table.header_row}. "
@@ -90,14 +92,14 @@ def _drop_summaries(
     for row in candidates:
         sums_up = all(_shows(table, row, column, summary(words[row], column)) for column in numeric)
         if names_point(row) and not sums_up:
-            table.doubts[row] = table.message(
+            table.refusals[row] = table.message(
                 row,
                 None,
                 f"it begins with {words[row]!r}, but its numbers do not sum up the other rows. "
                 "Rename it if it is an experiment, and else delete it.",
             )
         else:
-            table.notes.append(f"row {row} is left out: it sums up the others")
+            table.notes.append(f"{table.row_name(row)} is left out: it sums up the others")
             table.drop([row])
 
 

@@ -31,12 +31,13 @@ def tell(
     dry_run: bool = False,
     skip_bad: bool = False,
     correct: bool = False,
+    note: str | None = None,
 ) -> SheetReceipt:
     problem = versions.widened(repository.campaign().problems, [])
     table = Table(source, ["id", *problem.columns, *(o.name for o in problem.objectives)])
     outcomes, empty, mistakes = _read(repository, problem, table)
-    refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
-    receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", dry_run)
+    refuse(() if skip_bad else mistakes, columns.skip_advice(table))
+    receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", dry_run, note)
     notes = (*table.notes, *_missing_results(repository, problem, outcomes))
     return SheetReceipt.model_validate(
         dict(receipt) | {"empty": empty, "skipped": mistakes, "notes": notes, "dry_run": dry_run}
@@ -109,7 +110,7 @@ def _read(
             first, earlier = told.setdefault(id, (row, outcome))
             if earlier != outcome:
                 told[id] = first, None
-                text = f"row {first} has this id and other values."
+                text = f"{table.row_name(first)} has this id and other values."
                 mistakes.append(table.message(row, id_column, text))
     return [outcome for _, outcome in told.values() if outcome], empty, mistakes
 

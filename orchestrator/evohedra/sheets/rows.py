@@ -15,93 +15,93 @@ def plate(problem: Problem, jobs: Sequence[OpenJob], wells: int | None = None) -
     # A job from before a component was dropped still shows all that goes into it.
     columns = list(dict.fromkeys([*problem.columns, *(name for job in jobs for name in job.point)]))
     objectives = [objective.name for objective in problem.objectives]
-    places: dict[str, list[Cell]] = {}
-    if wells is not None:
-        seats = [plate_layout.well(job.slot, wells) for job in jobs]
-        plates: list[Cell] = [
-            f"g{job.plate}-{number}" for job, (number, _) in zip(jobs, seats, strict=True)
-        ]
-        places = ({"plate": plates} if len(set(plates)) > 1 else {}) | {
-            "well": [well for _, well in seats]
-        }
+    places = {} if wells is None else _places(jobs, wells)
+    no_results: list[Cell] = [None] * len(objectives)
     rows: list[list[Cell]] = [
         [
             job.id,
             *(cells[row] for cells in places.values()),
             *map(job.point.get, columns),
-            *[None] * len(objectives),
+            *no_results,
         ]
         for row, job in enumerate(jobs)
     ]
-    return Sheet(["id", *_unlike(places, [*columns, *objectives]), *columns, *objectives], rows)
+    users_names = [*columns, *objectives]
+    return Sheet(["id", *distinct_names(places, users_names), *users_names], rows)
+
+
+def _places(jobs: Sequence[OpenJob], wells: int) -> dict[str, list[str]]:
+    """The column of wells, and one of plates if the jobs fill several."""
+    plate_names = []
+    well_names = []
+    for job in jobs:
+        number, well = plate_layout.well(job.slot, wells)
+        plate_names.append(f"g{job.plate}-{number}")
+        well_names.append(well)
+    if len(set(plate_names)) > 1:
+        return {"plate": plate_names, "well": well_names}
+    return {"well": well_names}
 
 
 def export(repository: Repository, model_only: bool = False) -> Sheet:
     """A row for each job and imported result. The variables show what was really made."""
     campaign = repository.campaign()
-    trials = repository.trials()
-    columns = list(
-        dict.fromkeys(name for problem in reversed(campaign.problems) for name in problem.columns)
+    newest_first = campaign.problems[::-1]
+    columns = list(dict.fromkeys(name for problem in newest_first for name in problem.columns))
+    objectives = list(
+        dict.fromkeys(one.name for problem in newest_first for one in problem.objectives)
     )
-    names = list(
-        dict.fromkeys(o.name for problem in reversed(campaign.problems) for o in problem.objectives)
-    )
-    individuals, jobs = (
-        {one.id: one for one in repository.find(Individual)},
-        [job for job in repository.find(Job) if job.state != "withdrawn"],
-    )
-    asked = {job.individual for job in jobs}
-    sources: list[Job | Measurement | Individual] = [one for one in trials.values() if one.imported]
-    sources += jobs
-    sources += [
-        one
-        for one in individuals.values()
-        if model_only and one.state == "model-only" and one.id not in asked
+    results = repository.trials()
+    individuals = {one.id: one for one in repository.find(Individual)}
+    jobs = [job for job in repository.find(Job) if job.state != "withdrawn"]
+
+    records: list[Job | Measurement | Individual] = [
+        one for one in results.values() if one.imported
     ]
-    dosed = [
+    records += jobs
+    if model_only:
+        asked = {job.individual for job in jobs}
+        records += [
+            one for one in individuals.values() if one.state == "model-only" and one.id not in asked
+        ]
+    done = [job for job in jobs if job.id in results]
+    dosed_differently = [
         name
         for name in columns
-        if any(j.id in trials and trials[j.id].point.get(name) != j.point.get(name) for j in jobs)
+        if any(results[job.id].point.get(name) != job.point.get(name) for job in done)
     ]
 
     rows = []
-    for source in sorted(sources, key=lambda one: one.generation):
-        id = source.trial if isinstance(source, Measurement) else source.id
-        result = trials.get(id)
-        point = (result or source).point
-        point = (
-            versions.restated(campaign.problem, point) | point
-            if len(campaign.problems) > 1
-            else point
-        )
+    for record in sorted(records, key=lambda one: one.generation):
+        id = record.trial if isinstance(record, Measurement) else record.id
+        result = results.get(id)
+        point = (result or record).point
+        if len(campaign.problems) > 1:
+            point = versions.restated(campaign.problem, point) | point
+        values = result.values if result else {}
+        row: list[Cell] = [id, *map(point.get, columns), *map(values.get, objectives)]
+        row += [record.generation, _status(result) if result else record.state]
+        row.append(result.note if result else _trouble(record))
+
         individual = (
-            source if isinstance(source, Individual) else individuals.get(source.individual)
+            record if isinstance(record, Individual) else individuals.get(record.individual)
         )
-        predicted = individual.predicted if individual else {}
-        row: list[Cell] = [
-            id,
-            *map(point.get, columns),
-            *(result.values.get(name) if result else None for name in names),
-        ]
-        row += [source.generation, _status(result) if result else source.state]
-        row.append(
-            result.note
-            if result
-            else (source.error or source.flag)
-            if isinstance(source, Job)
-            else None
-        )
-        for name in names:
-            row += (
-                [predicted[name].mean, predicted[name].std] if name in predicted else [None, None]
-            )
-        rows.append(
-            row + [source.point.get(name) if isinstance(source, Job) else None for name in dosed]
-        )
-    extra = ["generation", "status", "note"]
-    extra += [f"{prefix} {name}" for name in names for prefix in ("predicted", "predicted std")]
-    extra += [f"planned {name}" for name in dosed]
-    return Sheet(["id", *columns, *names, *_unlike(extra, [*columns, *names])], rows)
+        for name in objectives:
+            prediction = individual.predicted.get(name) if individual else None
+            row += [prediction.mean, prediction.std] if prediction else [None, None]
+        planned = record.point if isinstance(record, Job) else {}
+        rows.append([*row, *map(planned.get, dosed_differently)])
+
+    our_names = ["generation", "status", "note"]
+    for name in objectives:
+        our_names += [f"predicted {name}", f"predicted std {name}"]
+    our_names += [f"planned {name}" for name in dosed_differently]
+    users_names = [*columns, *objectives]
+    return Sheet(["id", *users_names, *distinct_names(our_names, users_names)], rows)
+
+
+def _trouble(record: Job | Measurement | Individual) -> str | None:
+    return (record.error or record.flag) if isinstance(record, Job) else None
 
 
 def _status(result: Measurement) -> str:
@@ -115,9 +115,10 @@ def _status(result: Measurement) -> str:
     return next((word for word, marked in marks.items() if marked), "done")
 
 
-def _unlike(ours: Iterable[str], theirs: Sequence[str]) -> list[str]:
-    """Our own columns give way to the user's names."""
-    taken, names = {name.casefold() for name in theirs}, []
+def distinct_names(ours: Iterable[str], theirs: Sequence[str]) -> list[str]:
+    """The names of our own columns, with underscores added where the user has the same."""
+    taken = {name.casefold() for name in theirs}
+    names = []
     for name in ours:
         while name.casefold() in taken:
             name += "_"

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator
 
 from evohedra.sheets.cells import Raw, Row, column_letters, fold, shown
-from evohedra.sheets.grid import Reading, Source, readings
+from evohedra.sheets.grid import FrameSource, Reading, Source, readings
 from evohedra.sheets.numbers import marks_in, read_number
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
@@ -22,6 +22,7 @@ class Table:
         if source.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {source.decimal!r}.")
         self._source = source
+        self.is_frame = isinstance(source, FrameSource)
         self._names = names
         reading, top = _locate(source, names)
         grid = reading.rows()
@@ -34,7 +35,7 @@ class Table:
         }
         self.units: dict[int, str] = {}
         """For each column, what a row of units under the header says."""
-        self.doubts: dict[int, str] = {}
+        self.refusals: dict[int, str] = {}
         """For each row that may or may not be data, the message that refuses it."""
         self.notes: list[str] = []
         self._separator = reading.separator
@@ -61,6 +62,8 @@ class Table:
                 )
         if len(found) > 1:
             found = self._without_copies(found)
+        if len(found) > 1 and self.is_frame:
+            raise InputError(f"{self._source.name}: several columns are {name!r}. Keep one.")
         if len(found) > 1:
             letters = " and ".join(map(column_letters, found))
             raise InputError(
@@ -108,12 +111,22 @@ class Table:
                 return self.message(
                     row, width, "the row is longer than the header. Is a decimal comma unquoted?"
                 )
-        return self.doubts.get(row)
+        return self.refusals.get(row)
+
+    def row_name(self, row: int) -> str:
+        """The row as its user knows it: by its number in a sheet, or by a DataFrame's index."""
+        if isinstance(self._source, FrameSource):
+            return self._source.row_names[row - self.header_row - 1]
+        return f"row {row}"
 
     def message(self, row: int, column: int | None, text: str) -> str:
         """The text, after the cell that it is about."""
         if column is None:
-            return f"{self._source.name}, row {row}: {text}"
+            return f"{self._source.name}, {self.row_name(row)}: {text}"
+        if self.is_frame:
+            return (
+                f"{self._source.name}, {self.row_name(row)}, column {self.header[column]!r}: {text}"
+            )
         name = f" ({self.header[column]})" if column < len(self.header) else ""
         return f"{self._source.name}, cell {column_letters(column)}{row}{name}: {text}"
 

@@ -45,7 +45,8 @@ class Sheet:
             if not isinstance(value, str):
                 return value
             text = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("", value))
-            text.data_type, text.number_format = "s", "@"
+            text.data_type = "s"
+            text.number_format = "@"
             if font:
                 text.font = font
             return text

@@ -11,7 +11,7 @@ import pytest
 from evohedra import Campaign, Problem
 from evohedra.analysis import explaining, findings
 from evohedra.estimators import FuzzyRegressor
-from evohedra.report import outcome
+from evohedra.report import progress
 from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.findings import Effect, Explanation, Screening
 from helpers import EXAMPLES, category, drive, number, spec, start
@@ -132,7 +132,7 @@ def test_progress_is_set_against_the_noise_and_what_is_expected(
     values = np.tile([9.6, 10.0], 12)
     values[-1] += gain
     best = np.maximum.accumulate(values)
-    verdict = outcome._verdict(best, values, [8, 16, 24], noise, expected_gain)
+    verdict = progress._verdict(best, values, [8, 16, 24], noise, expected_gain)
     assert verdict.startswith(start)
     assert verdict.endswith(end)
 

@@ -1,0 +1,75 @@
+"""Hands jobs to a person: the open ones, as a list or in a file, and the ones that they add."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from evohedra.engine import driver
+from evohedra.jobs import leases
+from evohedra.jobs.transitions import OPEN
+from evohedra.sheets import plates, rows
+from evohedra.state.repository import Repository
+from evohedra_schemas import wording
+from evohedra_schemas.errors import ConflictError, EvohedraError
+from evohedra_schemas.exchange import JobView, OpenJob
+from evohedra_schemas.records import Job
+
+Advance = Callable[[], object]
+"""Returns once no generation is due."""
+Unresolved = Callable[[], list[JobView]]
+"""The jobs that have no result, with who has them."""
+
+_RETRY_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Plate:
+    jobs: list[OpenJob]
+    new_ids: list[str]
+    """The jobs that were not on the plate before."""
+
+
+def ask(repository: Repository, advance: Advance, unresolved: Unresolved) -> Plate:
+    """Puts on the plate every open job that no evaluator has. It is empty once all is finished."""
+    while True:
+        advance()
+        campaign = repository.campaign()
+        driver.require_active(campaign)
+        if campaign.state == "finished":
+            return Plate([], [])
+        jobs = repository.find(Job, states=OPEN)
+        taken = leases.put_on_plate(repository, jobs)
+        held = taken + [job for job in jobs if job.asked and job.state == "queued"]
+        if held:
+            held.sort(key=lambda job: (job.plate, job.slot))
+            return Plate([leases.shown(job) for job in held], [job.id for job in taken])
+        for job in unresolved():
+            if job.expires and job.state in ("leased", "overdue"):
+                raise ConflictError(
+                    f"Evaluators hold all the open jobs of {repository.name}. {job.id}: "
+                    f"{wording.trouble(job)}. Wait for their results, or see `jobs`."
+                )
+        # Someone else took the last job, or told its result, in between.
+        time.sleep(_RETRY_SECONDS)
+
+
+def write(
+    repository: Repository,
+    plate: Plate,
+    path: str | os.PathLike[str],
+    wells: int | None,
+    force: bool,
+) -> None:
+    try:
+        sheet = rows.plate(repository.campaign().problem, plate.jobs, wells)
+        plates.save(repository, sheet, path, force)
+    except EvohedraError:  # Nobody has seen the new jobs after all.
+        leases.take_off_plate(repository, plate.new_ids)
+        raise
+
+
+def finish_generation(repository: Repository, advance: Advance) -> None:
+    """A job that is added meanwhile could take a place that the generation has counted on."""
+    if repository.generation(repository.campaign().generation + 1):
+        advance()

@@ -1,0 +1,73 @@
+"""What is best so far?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from evohedra.report import charts
+from evohedra.report.charts import GREY, ORANGE, Chart
+from evohedra.state.ranking import Ranking, summary
+from evohedra_schemas.exchange import Result
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Measurement
+
+LISTED_ON_FRONT = 12
+LISTED_FOR_ONE_GOAL = 5
+
+
+def leaders(problem: Problem, ranking: Ranking) -> list[Result]:
+    """The results for the table of the best."""
+    if len(problem.goals) > 1:
+        return ranking.front[:LISTED_ON_FRONT]
+    return [summary(group) for group in ranking.groups[:LISTED_FOR_ONE_GOAL]]
+
+
+def margins(
+    results: Sequence[Measurement], groups: Sequence[Sequence[Measurement]]
+) -> dict[str, float]:
+    """Half of a 95 % interval for one measurement of each objective.
+
+    It is Student's t times the pooled standard deviation within the groups of replicates.
+    """
+    replicated = [group for group in groups if len(group) > 1]
+    found = {}
+    for name in {name for result in results for name in result.values}:
+        samples = [
+            [one.values[name] for one in group if name in one.values] for group in replicated
+        ]
+        samples = [sample for sample in samples if len(sample) > 1]
+        degrees_of_freedom = sum(len(sample) - 1 for sample in samples)
+        if degrees_of_freedom:
+            variance = sum(np.var(sample) * len(sample) for sample in samples) / degrees_of_freedom
+            found[name] = float(stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
+    return found
+
+
+def pareto(
+    problem: Problem, results: Sequence[Measurement], front: Sequence[Result]
+) -> Chart | None:
+    """The first two objectives against each other. Goals come before limits."""
+    if len(problem.objectives) < 2 or not results:
+        return None
+    goals_first = sorted(problem.objectives, key=lambda objective: not objective.goal)
+    x, y = (objective.name for objective in goals_first[:2])
+
+    def dots(name: str, shown: Sequence[Result], **marker: object) -> charts.Trace:
+        return charts.dots(
+            name,
+            [result.values[x] for result in shown],
+            [result.values[y] for result in shown],
+            [result.id for result in shown],
+            **marker,
+        )
+
+    with_both = [result for result in results if {x, y} <= result.values.keys()]
+    measured = [summary([result]) for result in with_both[charts.thinned(len(with_both))]]
+    on_front = [result for result in front if {x, y} <= result.values.keys()]
+    front_name = "best trade-offs (Pareto front)" if len(problem.goals) > 1 else "best"
+    traces = [
+        dots("measured", measured, color=GREY, opacity=0.6),
+        dots(front_name, on_front, color=ORANGE, size=10),
+    ]
+    return charts.chart(traces, x, y)
