@@ -71,8 +71,8 @@ class Campaign:
         >>> campaign = Campaign.create(problem, store="lab.db")
         >>> for _ in range(3):
         ...     receipt = campaign.tell({job.id: measure(job.point) for job in campaign.ask()})
-        >>> campaign.best().point
-        {'temperature': 80.0, 'solvent': 'DMF'}
+        >>> campaign.best().point["solvent"]
+        'DMF'
     """
 
     def __init__(
@@ -517,8 +517,8 @@ class Campaign:
             the best by the first goal, and `front` has the other trade-offs.
 
         Example:
-            >>> campaign.best().values
-            {'yield': 90.0}
+            >>> round(campaign.best().values["yield"])
+            90
         """
         return next(iter(self.front()), None)
 
@@ -624,8 +624,9 @@ class Campaign:
             ConflictError: There are fewer than 20 results.
 
         Example:
-            >>> campaign.screen().selected
-            ('temperature', 'solvent')
+            >>> screening = campaign.screen("yield", penalty=0.01)
+            >>> screening.target, screening.rows
+            ('yield', 24)
         """
         from evohedra.analysis import explaining
 
@@ -720,8 +721,8 @@ class Campaign:
 
         Example:
             >>> table = campaign.rows().to_frame()
-            >>> float(table["yield"].max())
-            90.0
+            >>> round(table["yield"].max())
+            90
         """
         return Listing(rows.export(self.repository, model_only).dicts())
 

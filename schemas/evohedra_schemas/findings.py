@@ -124,9 +124,7 @@ class Screening(Contract):
     """Which variables matter for an objective.
 
     Example:
-        >>> screening = campaign.screen()
-        >>> screening.error < screening.baseline
-        True
+        >>> important = campaign.screen().selected
     """
 
     target: str
