@@ -107,6 +107,8 @@ def _allowing_for_noise(
     if candidates and not any(result.confirmed for group in groups for result in group):
         doubt, group = min(zip(found.doubts, groups, strict=True), key=lambda pair: pair[0])
         reached = doubt <= (MAX_DOUBT_IN_KNOWN_NOISE if noise_is_seen else MAX_DOUBT)
+        # From so few results the model can be sure for no reason.
+        reached &= noise_is_seen or len(ranking.believed) >= MIN_RESULTS
         changes["reached"] = reached
         # Until replicates have shown noise, it may be a rough but repeatable result.
         if not reached and len(group) < MAX_REPLICATES:
