@@ -16,6 +16,8 @@ MARGIN = 1.5
 """The stock at which a generation starts, as a multiple of what is taken while it is computed."""
 NEGLIGIBLE_WAIT = 0.01
 """If a generation takes less than this share of a job's time, evaluators just wait for it."""
+MAX_JOBS_AHEAD = 2
+"""For each evaluator. Those that are far quicker than the search wait rather than work blindly."""
 TIMED_GENERATIONS = 3
 
 
@@ -28,8 +30,8 @@ def jobs_to_prepare(
     if demand.job_seconds is not None:
         share = _generation_seconds(emitted) / max(demand.job_seconds, 1e-3)
         if share > NEGLIGIBLE_WAIT:
-            # Evaluators that are quicker than the search cannot be kept busy by choosing blindly.
-            taken_meanwhile = min(evaluators * share, max(evaluators, problem.search.batch))
+            most = max(MAX_JOBS_AHEAD * evaluators, problem.search.batch)
+            taken_meanwhile = min(evaluators * share, most)
     shortfall = demand.waiting + math.ceil(MARGIN * taken_meanwhile) - jobs.get("queued", 0)
     if shortfall <= 0:
         return 0
