@@ -61,7 +61,7 @@ def on_feynman(make, name, seed):
     x = np.random.default_rng([seed, len(name)]).uniform(*np.transpose(ranges), (1000, len(ranges)))
     y, started = formula(*x.T), time.process_time()
     model = make(random_state=seed).fit(x[:750], y[:750])
-    used = float(model.predictor_.model.state.get("evaluations", 0))
+    used = float(model.fitted_model_.model.state.get("evaluations", 0))
     return {
         "r2": model.score(x[750:], y[750:]),
         "evaluations": used,
@@ -192,7 +192,7 @@ def fuzzy(given):
             started = time.process_time()
             model = FuzzyRegressor(random_state=seed).fit(x[~test], y[~test])
             seconds.append(time.process_time() - started)
-            system, warp = model.predictor_.model, model.predictor_.warp
+            system, warp = model.fitted_model_.model, model.fitted_model_.warp
             scaled = system.scaled((x[test] - model.low_) / model.span_)
             tested = [
                 np.mean((warp.offset + warp.scale * system.infer(0, k, scaled)[0] - y[test]) ** 2)
@@ -226,7 +226,7 @@ def drawing(given):
     models = (
         EvolvedRnnRegressor(max_neurons=6, generations=2, random_state=seed) for seed in range(99)
     )
-    model = next(m for m in models if m.fit(x, x.prod(1)).predictor_.model.network(0).loops.any())
+    model = next(m for m in models if m.fit(x, x.prod(1)).fitted_model_.model.network(0).loops.any())
     common.PICTURES.mkdir(exist_ok=True)
     Path(common.PICTURES, "network.svg").write_text(model.drawing())
 

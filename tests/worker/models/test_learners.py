@@ -18,9 +18,9 @@ from evohedra_schemas.families import MlpGa
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.evolved import search
 from evohedra_worker.models.evolved.decoding import decode
-from evohedra_worker.models.evolved.trees import Grower, Node
+from evohedra_worker.models.evolved.trees import TreeOperators, Node
 from evohedra_worker.models.fuzzy import rules
-from evohedra_worker.models.fuzzy.generation import Examples, fitness_terms
+from evohedra_worker.models.fuzzy.fitness import criteria
 from evohedra_worker.models.screening import Screen
 from helpers import category, cli, drive, mixture, number, spec, start, write_csv
 
@@ -46,7 +46,7 @@ def test_a_genotype_has_weights_biases_and_slopes():
         len(
             estimators.MlpGaRegressor(layers=(4, 3), generations=1)
             .fit(X, X[:, 0])
-            .predictor_.model.weights
+            .fitted_model_.model.weights
         )
         == 38
     )
@@ -73,7 +73,7 @@ def test_the_estimators_work_in_scikit_learn(model):
 
 
 def neuron(name):
-    return Node("neuron", name=name)
+    return Node("neuron", id=name)
 
 
 def test_a_tree_decodes_to_its_network_and_keeps_its_recurrent_link():
@@ -87,14 +87,16 @@ def test_a_tree_decodes_to_its_network_and_keeps_its_recurrent_link():
     assert network.exits.tolist() == [False, False, True, True]
     assert np.argwhere(network.loops).tolist() in ([[0, 2]], [[1, 2]])
     assert all(decode(kept, 2, RNG(seed))[0] == kept for seed in range(8))
-    assert decode(kept.grafted((1, 0, 0, 1), neuron(9)), 2, RNG(0))[0].at((1, 0)).link[0] == 9
+    assert decode(kept.with_subtree((1, 0, 0, 1), neuron(9)), 2, RNG(0))[0].at((1, 0)).link[0] == 9
 
 
 def test_variation_keeps_trees_valid_and_their_jacobians_right():
-    grower, sequences = Grower(2, True, rng := RNG(0)), RNG(1).normal(size=(3, 2, 4))
+    rng = RNG(0)
+    operators = TreeOperators(2, True, rng)
+    sequences = RNG(1).normal(size=(3, 2, 4))
     for cross in search.CROSSOVERS:
         for mutate in search.MUTATIONS:
-            tree = mutate(grower, cross(grower, grower.tree(5), grower.tree(4)))
+            tree = mutate(operators, cross(operators, operators.random_tree(5), operators.random_tree(4)))
             assert tree.symbol == ">"
             assert {node.symbol for _, node in tree.children[0].walk()} <= {"+", "input"}
             network = decode(tree, 2, rng)[1]
@@ -106,16 +108,16 @@ def test_variation_keeps_trees_valid_and_their_jacobians_right():
 
 
 def test_the_operator_whose_children_do_best_gains():
-    odds = search.reconfigured(
+    probabilities = search.adapt(
         np.full(4, 0.25), np.array([0, 1, 1, 2]), np.array([1.0, 1, 9, 4]), 10
     )
-    assert odds == pytest.approx([0.2, 0.4, 0.2, 0.2])
+    assert probabilities == pytest.approx([0.2, 0.4, 0.2, 0.2])
 
 
 def test_an_evolved_network_keeps_to_its_evaluations_and_can_be_drawn():
     frame = pd.DataFrame(X, columns=["<b>mass</b>", "a & b"])
     model = estimators.EvolvedRnnRegressor(max_evaluations=3000).fit(frame, X.prod(1))
-    assert 1000 < model.predictor_.model.state["evaluations"] <= 3000
+    assert 1000 < model.fitted_model_.model.state["evaluations"] <= 3000
     assert set(frame.columns) <= {node.text for node in ElementTree.fromstring(model.drawing())}
 
 
@@ -123,8 +125,8 @@ def test_the_fitness_terms_of_a_rule():
     # The rule is "medium gives medium" with three terms, so its triangles are (0, 0.5, 1).
     x, y, no = np.array([[0.5], [0.25], [0.5], [1]]), np.array([0.5, 0.5, 1, 1]), np.zeros(1, bool)
     terms = np.array([[1, 1]])
-    found = fitness_terms(
-        rules.Rules(terms, rules.standard(terms, 3)), Examples(x, y, no, no), np.ones(4, bool)
+    found = criteria(
+        rules.RuleBase(terms, rules.standard_triangles(terms, 3)), rules.Examples(x, y, no, no), np.ones(4, bool)
     )
     j = 2.5 / 4 * (0.6 * np.log2(0.6 / 0.5) + 0.4 * np.log2(0.4 / 0.5))
     expected = {
@@ -141,7 +143,7 @@ def test_the_fitness_terms_of_a_rule():
 
 def test_each_stage_of_the_rule_system_helps_and_a_gap_is_said_to_be_uncovered():
     model = estimators.FuzzyRegressor(max_rules=8, combine="product").fit(X, X.prod(1))
-    counts, errors, _ = zip(*model.predictor_.model.stage_errors(), strict=True)
+    counts, errors, _ = zip(*model.fitted_model_.model.stage_errors(), strict=True)
     assert counts[0] > 8 >= counts[-1]
     assert errors[1] > errors[2] > errors[3]
     assert model.covers([[3, 3], [50, -50]]).tolist() == [True, False]

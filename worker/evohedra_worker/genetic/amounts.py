@@ -1,64 +1,73 @@
-"""Variation of the amounts, inside a polyhedron."""
+"""Crossover and mutation of the amounts, inside a polyhedron.
+
+Points are (n, d), with row i in polyhedron i of the region. The operators return targets, which may
+lie outside it. `space.moves.move_toward` then goes as far toward them as the rules allow.
+"""
 
 import numpy as np
 
 from evohedra_worker.arrays import Floats, Rng, log_uniform
 from evohedra_worker.genetic import variation
-from evohedra_worker.space.layout import Space
-from evohedra_worker.space.moves import move_toward, project
+from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.moves import move_toward, project, random_ranks
 from evohedra_worker.space.polyhedra import Region
 from evohedra_worker.space.sampling import inside
 
-SPREADS = (0.004, 0.4)
-"""The range, in shares of a variable's range, of the mutations that search on a model."""
+MULTISCALE_SIGMAS = (0.004, 0.4)
+"""The range of mutation sizes, as shares of a variable's range: from a polish to a jump."""
+SPARSE_SHARE = 0.5
+"""The share of multiscale mutations that change only a few amounts, and so keep the good ones."""
 
 
 def cross(
     space: Space, region: Region, mothers: Floats, fathers: Floats, kind: str, rng: Rng
 ) -> Floats:
-    """Targets between the parents."""
-    if kind != "uniform":
-        return (variation.blend if kind == "blend" else variation.line)(mothers, fathers, rng)
+    """Targets between the parents, by "blend", "line" or "uniform" crossover."""
+    if kind == "blend":
+        return variation.blend(mothers, fathers, rng)
+    if kind == "line":
+        return variation.line(mothers, fathers, rng)
     targets = variation.uniform(mothers, fathers, rng)
     for mixture in space.mixtures:
         # One amount makes up the total, so that the others are inherited exactly.
         columns = mixture.columns
-        balanced = targets[:, columns] + (mothers - targets)[:, columns].sum(1, keepdims=True)
-        able = (balanced >= region.low[:, columns]) & (balanced <= region.high[:, columns])
-        luck = able * rng.random(able.shape)
-        targets[:, columns] = np.where(
-            able & (luck == luck.max(1, keepdims=True)), balanced, targets[:, columns]
-        )
+        shortfall = (mothers - targets)[:, columns].sum(1, keepdims=True)
+        balanced = targets[:, columns] + shortfall
+        in_bounds = (balanced >= region.low[:, columns]) & (balanced <= region.high[:, columns])
+        chosen = variation.one_of(in_bounds, rng)
+        targets[:, columns] = np.where(chosen, balanced, targets[:, columns])
     return targets
 
 
-def mutate(
-    space: Space, region: Region, points: Floats, spread: Floats | float, rng: Rng
-) -> Floats:
-    """Targets a Gaussian step away; where there are steps, wide enough to reach the next one."""
-    spread = np.maximum(spread, 0.5 * space.step / space.width * ~space.log)
-    moved = space.from_unit(variation.gaussian(space.to_unit(points), spread, rng))
-    return np.where(region.free, moved, points)
+def mutate(space: Space, region: Region, points: Floats, sigma: Floats | float, rng: Rng) -> Floats:
+    """Targets a Gaussian step away, with `sigma` as a share of each variable's range."""
+    # With less than half a step, rounding would undo nearly every mutation.
+    half_step = 0.5 * space.step / space.width * ~space.log
+    unit = variation.gaussian(space.to_unit(points), np.maximum(sigma, half_step), rng)
+    return np.where(region.free, space.from_unit(unit), points)
 
 
 def mutate_multiscale(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
-    """Targets at any scale, half of them differing from their points in only a few amounts."""
-    spread = log_uniform(SPREADS, (len(points), 1), rng)
-    moves = mutate(space, region, points, spread, rng) - points
-    tight = region.row_low == region.row_high
-    luck = np.where(region.free, rng.random(points.shape), 2).argsort(1).argsort(1)
-    few = np.where(rng.random((len(points), 1)) < 0.5, 2 + tight.sum(1, keepdims=True), space.size)
-    return points + project(space, moves, region.free & (luck < few), tight)
+    """Targets by Gaussian steps of widely varying size, so that no step size needs tuning."""
+    sigma = log_uniform(MULTISCALE_SIGMAS, (len(points), 1), rng)
+    moves = mutate(space, region, points, sigma, rng) - points
+    equalities = region.equalities
+    ranks = random_ranks(region.free, rng)
+    sparse = rng.random((len(points), 1)) < SPARSE_SHARE
+    # Two amounts, and one more to make up for them in each equality.
+    changed_count = np.where(sparse, 2 + equalities.sum(1, keepdims=True), space.size)
+    changing = region.free & (ranks < changed_count)
+    return points + project(space, moves, changing, equalities)
 
 
 def move_into(space: Space, region: Region, points: Floats) -> Floats:
     """The points, brought into these polyhedra with the least change of their proportions."""
     targets = points.clip(region.low, region.high)
-    for blend in space.mixtures:
-        floor = region.low[:, blend.columns]
-        above = targets[:, blend.columns] - floor
-        spare = (blend.total - floor.sum(1, keepdims=True)).clip(min=0)
-        targets[:, blend.columns] = floor + above * spare / above.sum(1, keepdims=True).clip(1e-300)
+    for mixture in space.mixtures:
+        floor = region.low[:, mixture.columns]
+        above = targets[:, mixture.columns] - floor
+        spare = (mixture.total - floor.sum(1, keepdims=True)).clip(min=0)
+        targets[:, mixture.columns] = floor + above * spare / above.sum(1, keepdims=True).clip(TINY)
     outside = ~inside(space, region, targets)
     targets[outside] = move_toward(space, region[outside], region.centre[outside], targets[outside])
     return targets

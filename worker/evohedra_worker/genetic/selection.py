@@ -1,4 +1,8 @@
-"""Ways to choose parents. Each takes fitness, of which more is better, and returns row numbers."""
+"""Ways to choose parents.
+
+A scheme takes the fitness (p) of a population, of which more is better, and returns the row numbers
+of `count` parents. A row may be chosen several times.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,39 +14,50 @@ from evohedra_worker.arrays import Floats, Ints, Rng, descending
 
 Scheme = Callable[[Floats, int, Rng], Ints]
 
+PRESSURE = 0.5
+"""The exponent of rank selection. It is mild: the best has twice the chance of the fourth."""
+_LEAST_WEIGHT = 1e-12
+"""Gives a roulette wheel some size even if all are equally fit."""
+
 
 def proportional(fitness: Floats, count: int, rng: Rng) -> Ints:
-    """A roulette on how far each is above the worst."""
-    weights = fitness - fitness.min() + 1e-12 * (1 + np.ptp(fitness))
+    """A roulette wheel on how far each is above the worst."""
+    weights = fitness - fitness.min() + _LEAST_WEIGHT * (1 + np.ptp(fitness))
     return rng.choice(len(fitness), count, p=weights / weights.sum())
 
 
-def roulette(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> Ints:
+def rank_roulette(fitness: Floats, count: int, rng: Rng, pressure: float = PRESSURE) -> Ints:
+    """A roulette wheel on the ranks, spun once for each parent."""
     return rng.choice(len(fitness), count, p=rank_shares(fitness, pressure))
 
 
-def stochastic_universal(fitness: Floats, count: int, rng: Rng, pressure: float = 0.5) -> Ints:
-    """Stochastic universal sampling: one spin with evenly spaced pointers."""
+def stochastic_universal(fitness: Floats, count: int, rng: Rng, pressure: float = PRESSURE) -> Ints:
+    """One spin of that wheel, with evenly spaced pointers (Baker, 1987).
+
+    Each row is chosen within one of its expected number of times.
+    """
     pointers = (rng.random() + np.arange(count)) / max(count, 1)
-    rows = np.searchsorted(rank_shares(fitness, pressure).cumsum(), pointers).clip(
-        max=len(fitness) - 1
-    )
+    wheel = rank_shares(fitness, pressure).cumsum()
+    rows = np.searchsorted(wheel, pointers).clip(max=len(fitness) - 1)
     return rng.permutation(rows)
 
 
-def tournament(fitness: Floats, count: int, rng: Rng, size: int = 4) -> Ints:
+def tournament(fitness: Floats, count: int, rng: Rng, size: int) -> Ints:
+    """Each parent is the fittest of `size` random rows."""
     entrants = rng.integers(len(fitness), size=(count, size))
-    return np.asarray(entrants[np.arange(count), fitness[entrants].argmax(1)])
+    winners = fitness[entrants].argmax(1)
+    return np.asarray(entrants[np.arange(count), winners])
 
 
 def noisy_tournament(fitness: Floats, count: int, rng: Rng) -> Ints:
-    """Of two, the one whose fitness, scaled to [0, 1], times a random number is larger."""
+    """Of two rows, the one whose fitness, scaled to [0, 1], times a random number is larger."""
     scaled = (fitness - fitness.min()) / (np.ptp(fitness) or 1)
     pairs = rng.integers(len(fitness), size=(count, 2))
-    return np.asarray(pairs[np.arange(count), (scaled[pairs] * rng.random(pairs.shape)).argmax(1)])
+    winners = (scaled[pairs] * rng.random(pairs.shape)).argmax(1)
+    return np.asarray(pairs[np.arange(count), winners])
 
 
-def rank_shares(fitness: Floats, pressure: float = 0.5) -> Floats:
+def rank_shares(fitness: Floats, pressure: float = PRESSURE) -> Floats:
     """Shares that fall as rank ** -pressure, so that no outlier takes over the wheel."""
     shares = np.empty(len(fitness))
     shares[descending(fitness)] = np.arange(1.0, len(fitness) + 1) ** -pressure
@@ -50,23 +65,26 @@ def rank_shares(fitness: Floats, pressure: float = 0.5) -> Floats:
 
 
 def within_groups(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rng: Rng) -> Ints:
-    """For each entry of `wanted`, a row of that group."""
+    """For each group number in `wanted`, a parent from among the rows of that group."""
     chosen = np.empty(len(wanted), np.int64)
-    for label in np.unique(wanted):
-        members, slots = np.flatnonzero(group == label), wanted == label
+    for number in np.unique(wanted):
+        members = np.flatnonzero(group == number)
+        slots = wanted == number
         chosen[slots] = members[scheme(fitness[members], int(slots.sum()), rng)]
     return chosen
 
 
 def random_mates(group: Ints, rng: Rng) -> Ints:
-    """For each row a random row of the same group. The groups must be in order."""
-    return rng.integers(np.searchsorted(group, group), np.searchsorted(group, group, "right"))
+    """For each row a random row of the same group. The group numbers must be sorted."""
+    starts = np.searchsorted(group, group)
+    ends = np.searchsorted(group, group, "right")
+    return rng.integers(starts, ends)
 
 
 def scheme_of(settings: GeneticSettings) -> Scheme:
+    """The scheme that a problem's settings ask for."""
     if settings.selection == "tournament":
         return partial(tournament, size=settings.tournament)
-    return partial(
-        roulette if settings.selection == "roulette" else stochastic_universal,
-        pressure=settings.pressure,
-    )
+    if settings.selection == "roulette":
+        return partial(rank_roulette, pressure=settings.pressure)
+    return partial(stochastic_universal, pressure=settings.pressure)

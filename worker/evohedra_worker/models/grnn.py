@@ -1,4 +1,10 @@
-"""A general regression neural network: the mean of the training values, weighted by a Gaussian."""
+"""The family `grnn`: the mean of the training values, weighted by a Gaussian of their distance.
+
+This is Specht's general regression neural network (1991), also known as Nadaraya-Watson kernel
+regression. It has nothing to train but its smoothing, the standard deviation of that Gaussian.
+
+Shapes: n training rows, and q points to predict.
+"""
 
 import numpy as np
 
@@ -8,6 +14,11 @@ from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 
 SMOOTHINGS = 0.3 * 2.0 ** np.arange(-3, 3.5, 0.5)
+"""Those that are tried, for inputs from -1 to 1: from nearest neighbour to nearly the mean."""
+LEFT_OUT = 1e9
+"""A squared distance at which a row has no say."""
+_MIN_EXPONENT = -60
+"""Keeps the weights clear of subnormal numbers, which are slow."""
 
 
 class KernelRegression(Ensemble[Grnn]):
@@ -15,30 +26,44 @@ class KernelRegression(Ensemble[Grnn]):
 
     @classmethod
     def learn(cls, architecture: Grnn, table: TrainingSet, rows: Bools, rng: Rng) -> State:
-        x, y = table.x, table.y
-        smoothings = [architecture.smoothing or _best_smoothing(x[own], y[own]) for own in rows]
-        return {"weights": np.array(smoothings)[:, None], "x": x, "y": y, "rows": rows * 1.0}
+        smoothings = [
+            architecture.smoothing or _best_smoothing(table.x[own_rows], table.y[own_rows])
+            for own_rows in rows
+        ]
+        return {
+            "weights": np.array(smoothings)[:, None],
+            "x": table.x,
+            "y": table.y,
+            "rows": rows.astype(float),
+        }
 
     def outputs(self, x: Floats) -> Floats:
-        squares, y = squared_distances(x, self.state["x"]), self.state["y"]
+        squares = squared_distances(x, self.state["x"])
+        y = self.state["y"]
         members = zip(self.state["rows"] > 0, self.state["weights"][:, 0], strict=True)
         return np.array(
-            [weighted_mean(squares[:, own], y[own], smoothing) for own, smoothing in members]
+            [
+                weighted_mean(squares[:, own_rows], y[own_rows], smoothing)
+                for own_rows, smoothing in members
+            ]
         )
 
 
 def weighted_mean(squares: Floats, values: Floats, smoothing: float) -> Floats:
-    """With a column of values for each class, this is a probabilistic neural network."""
+    """Squared distances (q, n) and values (n) give predictions (q).
+
+    With a column of values for each class, (n, k), this is a probabilistic neural network.
+    """
     # Measured from the nearest row, or far from all of them every weight would underflow.
     weights = squares.min(1, keepdims=True) - squares
     weights *= 0.5 / smoothing**2
-    np.exp(weights.clip(min=-60, out=weights), out=weights)
+    np.exp(weights.clip(min=_MIN_EXPONENT, out=weights), out=weights)
     means: Floats = ((weights @ values).T / weights.sum(1)).T
     return means
 
 
 def _best_smoothing(x: Floats, y: Floats) -> float:
-    squares = squared_distances(x, x) + 1e9 * np.eye(len(x))
+    squares = squared_distances(x, x) + LEFT_OUT * np.eye(len(x))
     errors = [np.mean((weighted_mean(squares, y, smoothing) - y) ** 2) for smoothing in SMOOTHINGS]
     return float(SMOOTHINGS[np.argmin(errors)])
 

@@ -1,6 +1,12 @@
 """Levenberg-Marquardt in torch, for many perceptrons of one shape at once.
 
-Shapes: b networks, n rows, p weights. The sigmoid is tanh.
+With the residuals e and their Jacobian J, a step is dw = -(J'J + lambda I)^-1 J'e. The damping
+lambda falls after a step that lowers the error. After any other it rises, and the step is undone
+(Hagan and Menhaj, "Training feedforward networks with the Marquardt algorithm", 1994). For small
+networks and tables this needs far fewer steps than gradient descent. All folds and starts are
+trained as one batch, each with a damping of its own.
+
+Shapes: b networks, p weights, n rows and d inputs. `sizes` and the weights are as in `mlp`.
 """
 
 import itertools
@@ -15,35 +21,41 @@ from torch import Tensor
 from evohedra_worker.arrays import Bools, Floats
 
 FIRST_DAMPING = 0.01
-FACTOR = 10.0
+DAMPING_FACTOR = 10.0
+"""The values that Hagan and Menhaj use."""
+MIN_DAMPING = 1e-7
 MAX_DAMPING = 1e7
+"""Below the one, single precision loses it beside J'J. At the other no step helps any more."""
 _MAX_JACOBIAN_CELLS = 30_000_000
+"""Networks are trained in chunks whose Jacobians take at most 120 MB."""
 
 
 def train(
     sizes: list[int], weights: Floats, x: Floats, y: Floats, rows: Bools, steps: int, decay: float
 ) -> tuple[Floats, Floats]:
-    """Trains each row of `weights` on the rows that `rows` marks. Returns weights and errors."""
+    """Trains each network of `weights` (b, p) on the rows that `rows` (b, n) marks for it.
+
+    Returns the weights and the errors (b): the sum of squared residuals, plus `decay` times the
+    sum of squared weights.
+    """
     device = torch.device(os.environ.get("EVOHEDRA_DEVICE", "cpu"))
-    chunk = max(1, _MAX_JACOBIAN_CELLS // (len(y) * weights.shape[1]))
+
+    def tensor(array: Floats | Bools) -> Tensor:
+        return torch.as_tensor(array, dtype=torch.float32, device=device)
+
+    chunk_size = max(1, _MAX_JACOBIAN_CELLS // (len(y) * weights.shape[1]))
     results = []
     with _one_thread(), torch.inference_mode():
-        for first in range(0, len(weights), chunk):
-            marked = rows[first : first + chunk]
+        for first in range(0, len(weights), chunk_size):
+            chunk = slice(first, first + chunk_size)
+            marked = rows[chunk]
             # Each network gets its own rows up front; the mask covers what is left as padding.
             order = (~marked).argsort(1, kind="stable")[:, : marked.sum(1).max()]
-            arrays = (
-                weights[first : first + chunk],
-                x[order],
-                y[order],
-                np.take_along_axis(marked, order, 1),
-            )
-            start, inputs, targets, mask = (
-                torch.as_tensor(array, dtype=torch.float32, device=device) for array in arrays
-            )
-            results.append(
-                _descend(sizes, start, inputs.mT.contiguous(), targets, mask, steps, decay)
-            )
+            mask = tensor(np.take_along_axis(marked, order, 1))
+            inputs = tensor(x[order]).mT.contiguous()
+            targets = tensor(y[order])
+            start = tensor(weights[chunk])
+            results.append(_descend(sizes, start, inputs, targets, mask, steps, decay))
     trained, errors = (
         torch.cat(parts).double().cpu().numpy() for parts in zip(*results, strict=True)
     )
@@ -53,56 +65,61 @@ def train(
 def forward(sizes: list[int], weights: Tensor, x: Tensor) -> list[Tensor]:
     """Every layer's signals as (b, width, n), from the inputs to the output."""
     signals = [x]
-    for depth, layer in enumerate(_layers(sizes, weights), 2):
-        total = torch.baddbmm(layer[:, -1:].mT, layer[:, :-1].mT, signals[-1])
-        signals.append(total if depth == len(sizes) else total.tanh())
+    layers = _layers(sizes, weights)
+    for layer in layers:
+        potential = torch.baddbmm(layer[:, -1:].mT, layer[:, :-1].mT, signals[-1])
+        signals.append(potential if layer is layers[-1] else potential.tanh())
     return signals
 
 
 def jacobian(sizes: list[int], weights: Tensor, signals: list[Tensor], mask: Tensor) -> Tensor:
     """The output's derivatives by the weights, as (b, p, n), by back-propagation."""
     result = weights.new_empty((*weights.shape, mask.shape[1]))
-    slope, end = mask[:, None, :], weights.shape[1]
+    # The output's derivative by the potentials of the current layer, (b, width, n).
+    delta = mask[:, None, :]
+    end = weights.shape[1]
     for depth, layer in reversed(list(enumerate(_layers(sizes, weights)))):
-        before, after = sizes[depth], sizes[depth + 1]
-        block = result[:, end - (before + 1) * after : end].view(
-            len(weights), before + 1, after, -1
-        )
-        torch.mul(signals[depth][:, :, None], slope[:, None], out=block[:, :-1])
-        block[:, -1] = slope
-        end -= (before + 1) * after
-        if depth:
-            slope = (layer[:, :-1] @ slope) * (1 - signals[depth] ** 2)
+        start = end - layer.shape[1] * layer.shape[2]
+        block = result[:, start:end].view(*layer.shape, -1)
+        torch.mul(signals[depth][:, :, None], delta[:, None], out=block[:, :-1])
+        block[:, -1] = delta
+        end = start
+        if depth > 0:
+            delta = (layer[:, :-1] @ delta) * (1 - signals[depth] ** 2)
     return result
 
 
 def _descend(
     sizes: list[int], weights: Tensor, x: Tensor, y: Tensor, mask: Tensor, steps: int, decay: float
 ) -> tuple[Tensor, Tensor]:
-    def assess(trial: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
+    def evaluate(trial: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
         signals = forward(sizes, trial, x)
         residual = (signals[-1][:, 0] - y) * mask
         return signals, residual, residual.square().sum(1) + decay * trial.square().sum(1)
 
     count, size = weights.shape
-    signals, residual, error = assess(weights)
+    signals, residual, error = evaluate(weights)
     damping = weights.new_full((count,), FIRST_DAMPING)
-    curvature, gradient = weights.new_empty((count, size, size)), torch.empty_like(weights)
-    moved, identity = torch.arange(count, device=x.device), torch.eye(size, device=x.device)
+    curvature = weights.new_empty((count, size, size))
+    gradient = torch.empty_like(weights)
+    identity = torch.eye(size, device=x.device)
+    moved = torch.arange(count, device=x.device)
     for _ in range(steps):
         if len(moved):  # After a bad step only the damping has changed.
-            slopes = jacobian(sizes, weights[moved], [s[moved] for s in signals[:-1]], mask[moved])
+            moved_signals = [signal[moved] for signal in signals[:-1]]
+            slopes = jacobian(sizes, weights[moved], moved_signals, mask[moved])
             curvature[moved] = slopes @ slopes.mT
             gradient[moved] = (residual[moved, None] @ slopes.mT)[:, 0] + decay * weights[moved]
-        # dw = -(J'J + lambda I)^-1 J'e
         damped = torch.addcmul(curvature, (damping + decay)[:, None, None], identity)
         factor, failed = torch.linalg.cholesky_ex(damped)
         trial = weights - torch.cholesky_solve(gradient[..., None], factor)[..., 0]
-        signals, residual, trial_error = assess(trial)
-        good = (trial_error < error) & (failed == 0)
-        weights, error = trial.where(good[:, None], weights), trial_error.where(good, error)
-        damping = torch.where(good, damping / FACTOR, damping * FACTOR).clamp(1e-7, MAX_DAMPING)
-        moved = good.nonzero()[:, 0]
+        signals, residual, trial_error = evaluate(trial)
+        better = (trial_error < error) & (failed == 0)
+        weights = trial.where(better[:, None], weights)
+        error = trial_error.where(better, error)
+        damping = torch.where(better, damping / DAMPING_FACTOR, damping * DAMPING_FACTOR)
+        damping = damping.clamp(MIN_DAMPING, MAX_DAMPING)
+        moved = better.nonzero()[:, 0]
         if damping.min() >= MAX_DAMPING:
             break
     return weights, error

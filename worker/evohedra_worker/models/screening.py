@@ -3,7 +3,8 @@
 A set of variables is a bit mask. Its cost is its leave-one-out error plus a penalty for each
 variable. The search has two stages:
 
-1. A GA rates thousands of masks with a GRNN, or for classes a PNN, which is cheap.
+1. A GA rates thousands of masks with Gaussian kernel regression, which is cheap. That is a
+   GRNN (see `grnn`), or for classes a probabilistic neural network.
 2. Single bits are flipped for as long as that helps, now rated with kernel ridge regression too.
    A GRNN only averages its nearest rows, and each variable that is added puts those further away.
    With few rows that costs more than even a strong variable gains. Ridge regression follows
@@ -22,7 +23,7 @@ from scipy.linalg import cholesky, lapack
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows, squared_distances
 from evohedra_worker.genetic.loops import binary_ga, flip_descent
 from evohedra_worker.models.base import TrainingSet
-from evohedra_worker.models.grnn import weighted_mean
+from evohedra_worker.models.grnn import LEFT_OUT, weighted_mean
 
 SMOOTHING = 0.3
 """The width of the GRNN's kernel, on inputs that run from -1 to 1."""
@@ -36,21 +37,32 @@ RIDGE_SETTINGS = ((1.0, 0.02), (1.5, 0.5))
 """Pairs of a length scale and a ridge: one for precise results, and one for noisy ones."""
 POPULATION = 100
 CROSSOVER = 0.3
+"""The GA's size and its rate of crossover, which are enough to find 4 variables among 50."""
+FIRST_DENSITIES = (0.05, 0.5)
+"""Each first mask keeps its own share of the variables, since the right number is not known."""
 PENALTIES = (0.02, 0.01, 0.005, 0.002, 0.001, 0.0)
+"""The costs of a variable that sort the variables into tiers, from strict to free."""
 MAX_ROWS = 800
 """A rating is quadratic or cubic in the rows, so a larger table is sampled."""
-CLEARLY = 3.0
+MIN_STANDARD_ERRORS = 3.0
 """A selection must beat the plain mean by this many standard errors, or nothing stands out."""
+MAX_MEAN_REPLICATES = 10
+"""With more rows than this for each point, replicates are no longer left out together."""
 
 
 @dataclass(frozen=True)
 class Selection:
+    """A set of variables, and how well it predicts."""
+
     columns: list[int]
+    """The variables, numbered as in `TrainingSet.source`."""
     error: float
+    """The leave-one-out error with them."""
     baseline: float
+    """The same error with no variable at all."""
 
 
-class Ratings:
+class MaskErrors:
     """The root mean square error of each mask by one method, computed once."""
 
     def __init__(self, squared_errors: Callable[[Bools], Floats]) -> None:
@@ -79,38 +91,41 @@ class Ratings:
 
 
 class Screen:
-    """Errors are root mean squares, as a share of the target's range."""
+    """Screens one table. Errors are root mean squares, as a share of the target's range."""
 
     def __init__(self, table: TrainingSet, classes: bool, rng: Rng) -> None:
         rows = np.sort(rng.permutation(len(table.y))[:MAX_ROWS])
         self.columns, self._variable = np.unique(table.source, return_inverse=True)
         self._x = _scaled_inputs(table.x[rows], table.labels)
         self._y = _scaled_targets(table.y[rows], classes)
-        self._first, self._group = _replicates(table.x[rows])
-        self._left_out = np.float32(1e9) * (self._group[:, None] == self._group)
-        self._quick = Ratings(self._grnn_errors)
-        self._thorough = self._quick if classes else Ratings(self._least_errors)
+        self._first_rows, self._group = _replicates(table.x[rows])
+        self._left_out = np.float32(LEFT_OUT) * (self._group[:, None] == self._group)
+        self._quick = MaskErrors(self._grnn_errors)
+        self._thorough = self._quick if classes else MaskErrors(self._least_errors)
 
     def select(self, penalty: float, rng: Rng, generations: int) -> Selection:
+        """Both stages, for one cost of a variable."""
         draws = rng.random((POPULATION, len(self.columns)))
-        start = draws < rng.uniform(0.05, 0.5, (POPULATION, 1))
+        start = draws < rng.uniform(*FIRST_DENSITIES, (POPULATION, 1))
         mask = binary_ga(
             lambda masks: self._quick.costs(masks, penalty), start, generations, CROSSOVER, rng
         )
-        return self._settled(self._quick.descend(mask, penalty), penalty)
+        return self._finish(self._quick.descend(mask, penalty), penalty)
 
     def sweep(self, penalties: Sequence[float]) -> list[Selection]:
         """After `select`: for each penalty, a descent from the best mask that has been rated."""
-        return [self._settled(self._thorough.best(penalty), penalty) for penalty in penalties]
+        return [self._finish(self._thorough.best(penalty), penalty) for penalty in penalties]
 
-    def _settled(self, mask: Bools, penalty: float) -> Selection:
-        ratings = self._thorough
-        mask = ratings.descend(mask, penalty)
+    def _finish(self, mask: Bools, penalty: float) -> Selection:
+        """The second stage. It selects nothing unless that is clearly worse."""
+        errors = self._thorough
+        mask = errors.descend(mask, penalty)
         nothing = np.zeros_like(mask)
-        gains = ratings.squared_errors(nothing) - ratings.squared_errors(mask)
-        if gains.mean() <= CLEARLY * gains.std() / np.sqrt(len(gains)):
+        gains = errors.squared_errors(nothing) - errors.squared_errors(mask)
+        margin = MIN_STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
+        if gains.mean() <= margin:
             mask = nothing
-        return Selection(self.columns[mask].tolist(), ratings.error(mask), ratings.error(nothing))
+        return Selection(self.columns[mask].tolist(), errors.error(mask), errors.error(nothing))
 
     def _grnn_errors(self, mask: Bools) -> Floats:
         """Each row's squared error (n), predicted without it and its replicates."""
@@ -122,7 +137,7 @@ class Screen:
 
     def _least_errors(self, mask: Bools) -> Floats:
         """The same, by whichever of the GRNN and the ridge regressions does best on this mask."""
-        x = self._x[self._first][:, mask[self._variable]].astype(float)
+        x = self._x[self._first_rows][:, mask[self._variable]].astype(float)
         squares = squared_distances(x, x.copy())
         values = self._y[:, 0]
         counts = np.bincount(self._group)
@@ -167,7 +182,7 @@ def _replicates(x: Floats) -> tuple[Ints, Ints]:
     times, has nothing else to predict from.
     """
     first, group = distinct_rows(x)
-    if group.max() > len(group) / 10:
+    if group.max() > len(group) / MAX_MEAN_REPLICATES:
         return first, group
     return np.arange(len(x)), np.arange(len(x))
 

@@ -1,1 +1,15 @@
-"""The geometry of a problem: which points are allowed, and how to draw and move them."""
+"""The geometry of a problem: which points are allowed, and how to draw and move them.
+
+Fix every discrete variable, and fix which amounts are non-zero. Only linear constraints then
+remain, so the allowed points form a convex polyhedron. A space is the union of its polyhedra, of
+which there can be millions. They are therefore built when they are needed, and never listed.
+
+- `layout` compiles a problem to arrays, and `points` turns the user's points into rows.
+- `validator` says whether a point is allowed.
+- `polyhedra` builds polyhedra; `sampling`, `moves` and `rounding` work inside them.
+- `system`, `program` and `propagation` solve what sampling cannot, by linear programming.
+- `counting` and `diagnosis` describe a space to the user.
+- `sharing` fixes the variables that a whole batch has in common.
+
+Shapes in this package: n points or polyhedra, d columns (`Space.size`), and m linear rules.
+"""

@@ -1,4 +1,10 @@
-"""What is wrong with a space: rules that conflict, and values that can never appear."""
+"""What is wrong with a space: rules that conflict, and values that can never appear.
+
+Both questions are put to the mixed-integer program of the whole space, so the answers are proved.
+The rules to blame are an irreducible infeasible subset, found by the deletion filter: each rule is
+left out in turn, and stays out if the rest are still infeasible (Chinneck and Dravnieks, "Locating
+minimal infeasible constraint sets in linear programs", 1991).
+"""
 
 from collections.abc import Callable
 
@@ -7,17 +13,20 @@ import numpy as np
 from evohedra_schemas.errors import InfeasibleError, InputError
 from evohedra_schemas.variables import Categorical, Discrete, Mixture
 from evohedra_worker.arrays import Floats
-from evohedra_worker.space.layout import TRACE, Rule, Space
+from evohedra_worker.space.layout import BOUND_TOLERANCE, TRACE, Rule, Space
 from evohedra_worker.space.program import MixedIntegerProgram
-from evohedra_worker.space.system import System
+from evohedra_worker.space.system import LinearSystem
 
-Demand = Callable[[MixedIntegerProgram], System]
+Requirement = Callable[[MixedIntegerProgram], LinearSystem]
+"""Narrows a program to the points that have some property, such as a given level."""
 
 
 def require_feasible(space: Space) -> None:
+    """Raises `InputError` or `InfeasibleError`, naming the cause, unless some point is allowed."""
     # Not a check of the schema, which must go on reading every problem that has been stored.
     for variable in space.variables:
-        if isinstance(variable, Discrete) and (twins := variable.twins()):
+        twins = variable.twins() if isinstance(variable, Discrete) else None
+        if twins:
             raise InputError(
                 f"{variable.name}: {twins[0]!r} and {twins[1]!r} are one value, listed twice. "
                 "Remove one."
@@ -25,63 +34,76 @@ def require_feasible(space: Space) -> None:
     for name, variable, low, high in zip(
         space.names, space.variables, space.low, space.high, strict=True
     ):
-        if low > high + 1e-9 * abs(high):
+        if low > high + BOUND_TOLERANCE * abs(high):
             raise InfeasibleError(
                 f"{variable.name}: no amount of {name} fits its bounds, min_amount and step. "
                 "Widen its bounds."
             )
-    if (rules := _obstacles(space, lambda program: program.system)) is not None:
+    rules = _conflicting_rules(space, lambda program: program.system)
+    if rules is not None:
         listed = "".join(f"\n  {rule.label}" for rule in rules)
         what = "this rule. Loosen it" if len(rules) == 1 else "these rules together. Loosen one"
         raise InfeasibleError(f"infeasible: no point obeys {what}:{listed}")
 
 
 def never_appearing(space: Space, examples: Floats) -> list[str]:
-    """A sentence for each component, value or variable that no allowed point has."""
-    exists = space.exists(examples)
-    demands: dict[str, Demand] = {}
-    for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
-        seen = examples[exists[:, column], column]
-        if column in space.levels:
-            for position in np.flatnonzero(~np.isin(space.levels[column], seen)).tolist():
-                labels = variable.values if isinstance(variable, Categorical) else None
-                value = labels[position] if labels else f"{space.levels[column][position]:g}"
-                demands[f"{name} = {value}"] = _with_level(column, position)
-        elif not (seen.any() if isinstance(variable, Mixture) else len(seen)):
-            demands[name] = _with_amount(column, nonzero=isinstance(variable, Mixture))
+    """A sentence for each component, value or variable that no allowed point has.
 
+    `examples` (n, d) are allowed points. What they show needs no solver.
+    """
     sentences = []
-    for what, demand in demands.items():
-        if (rules := _obstacles(space, demand)) is not None:
-            cause = " with ".join(rule.label for rule in rules)
-            sentences.append(
-                f"{what} can never appear, because of {cause or 'its bounds, min_amount or when'}."
-            )
+    for what, requirement in _not_seen(space, examples).items():
+        rules = _conflicting_rules(space, requirement)
+        if rules is not None:
+            cause = " with ".join(rule.label for rule in rules) or "its bounds, min_amount or when"
+            sentences.append(f"{what} can never appear, because of {cause}.")
     return sentences
 
 
-def _obstacles(space: Space, demand: Demand) -> list[Rule] | None:
-    """None if the demand can be met; else rules that prevent it, none of which can be spared."""
-    if demand(MixedIntegerProgram(space)).solve() is not None:
+def _not_seen(space: Space, examples: Floats) -> dict[str, Requirement]:
+    """Each level and amount that none of the examples has, by its name for the user."""
+    exists = space.exists(examples)
+    requirements: dict[str, Requirement] = {}
+    for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
+        seen = examples[exists[:, column], column]
+        if column in space.levels:
+            levels = space.levels[column]
+            for position in np.flatnonzero(~np.isin(levels, seen)).tolist():
+                if isinstance(variable, Categorical):
+                    value = variable.values[position]
+                else:
+                    value = f"{levels[position]:g}"
+                requirements[f"{name} = {value}"] = _with_level(column, position)
+        elif isinstance(variable, Mixture):
+            if not seen.any():
+                requirements[name] = _with_amount(column, nonzero=True)
+        elif not len(seen):
+            requirements[name] = _with_amount(column, nonzero=False)
+    return requirements
+
+
+def _conflicting_rules(space: Space, requirement: Requirement) -> list[Rule] | None:
+    """None if the requirement can be met; else rules that prevent it, each of which is needed."""
+    if requirement(MixedIntegerProgram(space)).solve() is not None:
         return None
-    rules = [*space.linear, *space.counts]
+    rules = [*space.linear_rules, *space.count_rules]
     for rule in rules[::-1]:
         others = [other for other in rules if other is not rule]
-        if demand(MixedIntegerProgram(space, others)).solve() is None:
+        if requirement(MixedIntegerProgram(space, others)).solve() is None:
             rules = others
     return sorted(rules, key=lambda rule: rule.label)
 
 
-def _with_level(column: int, position: int) -> Demand:
-    return lambda program: program.system.within(program.levels(column)[position], 1, 1)
+def _with_level(column: int, position: int) -> Requirement:
+    return lambda program: program.system.with_bounds(program.levels(column)[position], 1, 1)
 
 
-def _with_amount(column: int, nonzero: bool) -> Demand:
-    def demand(program: MixedIntegerProgram) -> System:
-        system = program.system.within(program.present[column], 1, 1)
+def _with_amount(column: int, nonzero: bool) -> Requirement:
+    def requirement(program: MixedIntegerProgram) -> LinearSystem:
+        system = program.system.with_bounds(program.present[column], 1, 1)
         if not nonzero or program.space.floor[column] > 0:
             return system
         least = 1 if program.space.step[column] else TRACE
-        return system.within(program.above[column], least, program.top[column])
+        return system.with_bounds(program.above_floor[column], least, program.max_above[column])
 
-    return demand
+    return requirement

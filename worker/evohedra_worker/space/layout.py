@@ -1,36 +1,54 @@
 """A problem compiled to arrays.
 
-A point is a row of `size` numbers: a category's position in its list, and otherwise the value
-itself; 0 where a variable does not exist. A signature is a row of the same width that keeps the
-discrete values, has 1 for each flagged amount that is non-zero, and 0 elsewhere.
+Each variable is a column, and a mixture has a column for each of its components. A point is a row
+of d numbers: a category's position in its list, and otherwise the value itself. A variable that
+does not exist at a point, because its `when` is not met, is 0.
+
+A signature is a row of the same width that names a polyhedron. It keeps the discrete values, has 1
+for each amount that has a presence flag and is non-zero, and 0 elsewhere. With the columns
+(support, Fe, Ce, temperature), the point (2, 0, 1.0, 450) may have the signature (2, 0, 1, 0).
 """
 
 import functools
 import graphlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from evohedra_schemas.constraints import CountOf, Forbid, Linear
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, When
+from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable, When
 from evohedra_worker.arrays import Bools, Floats, Ints
 from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
 
 TRACE = 1e-4
 """The least share of its upper bound at which an amount with no step or minimum is present."""
+TINY = 1e-300
+"""Takes the place of a divisor of 0, and is too small to change any other."""
+STEP_TOLERANCE = 1e-7
+"""The share of a step that is put down to round-off: 0.3 / 0.1 is 3 steps, not 2.999..."""
+BOUND_TOLERANCE = 1e-9
+"""The share of its size by which a lower bound may pass the upper one through round-off."""
+_LOG_MAGNITUDE_FACTOR = 100
+"""On a log scale, errors are measured against this multiple of the amount itself."""
+_NEGLIGIBLE = 1e-100
+"""An amount that the rules hold below this share of its bounds is held at 0, and has no scale."""
 
 Condition = tuple[tuple[int, Floats], ...]
-"""Columns, each with the values of which it must have one."""
+"""A compiled `when`: columns, each with the values of which it must have one."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """low <= weights . v <= high where `when` holds; v is the point, or which amounts it has."""
+    """A compiled constraint: low <= weights . v <= high wherever `when` holds.
+
+    For a linear rule v is the point. For a count rule it is 1 for each non-zero amount, else 0.
+    """
 
     label: str
+    """What a message to the user calls it."""
     weights: Floats
     low: float
     high: float
@@ -39,16 +57,21 @@ class Rule:
 
 @dataclass(frozen=True)
 class MixtureColumns:
-    """A mixture's columns."""
+    """The columns of a mixture, their sum, and how many of them may be non-zero."""
 
     columns: Ints
     total: float
-    active: tuple[int, int]
+    min_active: int
+    max_active: int
 
 
 @dataclass(frozen=True)
 class Box:
-    """The scale on which each column is computed. Tolerances are shares of its magnitude."""
+    """The scale on which each column is computed: the arrays of `Space` with the same names.
+
+    They differ from those only where the rules confine an amount to a tiny part of its bounds.
+    Tolerances are shares of the magnitude, and would otherwise be wider than that part.
+    """
 
     floor: Floats
     high: Floats
@@ -57,18 +80,77 @@ class Box:
 
 
 class Space:
+    """The variables and constraints of a problem. Arrays are (d) unless they say otherwise."""
+
+    size: int
+    """The number of columns, d."""
+    names: list[str]
+    """Each column's key in a point: the name of its variable or component."""
+    column: dict[str, int]
+    """The column of each name."""
+    variables: list[Variable]
+    """The variable that each column belongs to. A mixture is there once for each component."""
+
+    low: Floats
+    """The least value, moved up to a whole step. It is 0 for an optional amount."""
+    floor: Floats
+    """The least value of an amount that is present. It is `low` unless the amount is optional."""
+    high: Floats
+    """The greatest value, moved down to a whole step."""
+    width: Floats
+    """`high - low`, but never 0, so that one can divide by it."""
+    magnitude: Floats
+    """The greatest absolute value in the `box`, which tolerances are shares of."""
+    box: Box
+    """The bounds for computing, which take the linear rules into account."""
+    step: Floats
+    """The distance between allowed values, or 0 if any value will do."""
+    origin: Floats
+    """The value that steps are counted from."""
+    log: Bools
+    """Which columns are searched on a logarithmic scale."""
+
+    discrete: Bools
+    """Which columns take one of a list of values. All the others are called amounts."""
+    levels: dict[int, Floats]
+    """The values of each discrete column. Those of a category are 0, 1, 2 and so on."""
+    has_flag: Bools
+    """Which amounts have a presence flag in a signature, because a rule asks whether they are 0."""
+    optional: Bools
+    """Which of those may really be 0. Such an amount is either 0 or at least its `floor`."""
+    mixtures: list[MixtureColumns]
+    """The columns of each mixture. Its total and its `active` are among the rules too."""
+
+    conditions: list[Condition]
+    """When each column exists. An empty condition always holds."""
+    conditional: list[int]
+    """The columns that have a condition, each after those that it depends on."""
+    linear_rules: list[Rule]
+    """The m rules on weighted sums of amounts."""
+    count_rules: list[Rule]
+    """The rules on how many amounts are non-zero, and the forbidden combinations."""
+    matrix: Floats
+    """The weights of the linear rules, (m, d)."""
+    constrained: Bools
+    """Which columns are in some linear rule. Each of the others can move on its own."""
+
     def __init__(self, problem: Problem) -> None:
-        self.variables = list(problem.columns.values())
         self.names = list(problem.columns)
+        self.variables = list(problem.columns.values())
         self.column = {name: column for column, name in enumerate(self.names)}
         self.size = len(self.names)
-        self.domains = [f"the values that {name} may take" for name in self.names]
-        self.low, self.high, self.step, self.origin, self.floor = np.zeros((5, self.size))
-        self.log, self.has_flag, self.discrete = np.zeros((3, self.size), bool)
-        self.levels: dict[int, Floats] = {}
-        self.mixtures: list[MixtureColumns] = []
-        self.linear: list[Rule] = []
-        self.counts: list[Rule] = []
+        self.low = np.zeros(self.size)
+        self.floor = np.zeros(self.size)
+        self.high = np.zeros(self.size)
+        self.step = np.zeros(self.size)
+        self.origin = np.zeros(self.size)
+        self.log = np.zeros(self.size, bool)
+        self.discrete = np.zeros(self.size, bool)
+        self.has_flag = np.zeros(self.size, bool)
+        self.levels = {}
+        self.mixtures = []
+        self.linear_rules = []
+        self.count_rules = []
 
         for variable in problem.variables:
             if isinstance(variable, Mixture):
@@ -76,40 +158,43 @@ class Space:
             elif isinstance(variable, Range):
                 self._add_range(variable)
             else:
-                self._add_choice(variable)
+                self._add_discrete(variable)
         for number, constraint in enumerate(problem.constraints, 1):
             self._add_constraint(f"constraint {number} ({constraint.describe()})", constraint)
-        self._fit_to_steps()
+        self._fit_bounds_to_steps()
 
         self.conditions = [self._condition(variable.when) for variable in self.variables]
-        needs = {j: [k for k, _ in condition] for j, condition in enumerate(self.conditions)}
-        self.conditional = [j for j in graphlib.TopologicalSorter(needs).static_order() if needs[j]]
+        self.conditional = _in_dependency_order(self.conditions)
         self.optional = self.has_flag & (self.low == 0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
-        for blend in self.mixtures:  # One that has run out is still in earlier results.
-            self.width[blend.columns[self.high[blend.columns] == 0]] = blend.total
-        self.box = self.box_under(self.linear)
+        for mixture in self.mixtures:
+            # A component that has run out is still in earlier results, which need a scale.
+            run_out = mixture.columns[self.high[mixture.columns] == 0]
+            self.width[run_out] = mixture.total
+        self.box = self.box_under(self.linear_rules)
         self.magnitude = self.box.magnitude
-        self.matrix = np.array([rule.weights for rule in self.linear]).reshape(-1, self.size)
-        self.constrained: Bools = (self.matrix != 0).sum(0) > 0
+        self.matrix = np.array([rule.weights for rule in self.linear_rules]).reshape(-1, self.size)
+        self.constrained = (self.matrix != 0).sum(0) > 0
 
     def box_under(self, rules: Sequence[Rule]) -> Box:
-        """The bounds, pulled in where these linear rules confine an amount to a speck of them."""
-        always = [rule for rule in rules if not rule.when]
-        weights = np.array([rule.weights for rule in always]).reshape(-1, self.size)
+        """The bounds, pulled in where these linear rules confine an amount to a tiny part."""
+        unconditional = [rule for rule in rules if not rule.when]
+        weights = np.array([rule.weights for rule in unconditional]).reshape(-1, self.size)
         sides = np.vstack([weights, -weights])
-        limits = np.array([rule.high for rule in always] + [-rule.low for rule in always])
+        limits = np.array(
+            [rule.high for rule in unconditional] + [-rule.low for rule in unconditional]
+        )
         # A variable that does not exist counts as 0.
         may_be_absent = np.isin(np.arange(self.size), self.conditional)
         low = np.where(may_be_absent, np.minimum(self.low, 0), self.low)
         high = np.where(may_be_absent, np.maximum(self.high, 0), self.high)
-        reach = implied_magnitudes(sides, limits, low, high)
+        implied = implied_magnitudes(sides, limits, low, high)
 
-        magnitude = np.maximum(abs(self.low), abs(self.high)).clip(1e-300)
-        confined = (reach > 1e-100 * magnitude) & (reach < CONFINED * magnitude)
+        magnitude = np.maximum(abs(self.low), abs(self.high)).clip(TINY)
+        confined = (implied > _NEGLIGIBLE * magnitude) & (implied < CONFINED * magnitude)
         confined &= ~self.discrete & (self.step == 0)
-        # Twice the reach, so that it is still the rules that decide what is allowed.
-        edge = np.where(confined, 2 * reach, np.inf)
+        # Twice what is implied, so that it is still the rules that decide what is allowed.
+        edge = np.where(confined, 2 * implied, np.inf)
         return Box(
             floor=np.maximum(self.floor, -edge),
             high=np.minimum(self.high, edge),
@@ -118,22 +203,33 @@ class Space:
         )
 
     def magnitudes_at(self, points: Floats) -> Floats:
-        """What error is measured against. On a log scale that follows the amount itself."""
-        return np.where(self.log, np.minimum(100 * abs(points), self.magnitude), self.magnitude)
+        """What error is measured against, (n, d). On a log scale that follows the amount itself."""
+        relative = np.minimum(_LOG_MAGNITUDE_FACTOR * abs(points), self.magnitude)
+        return np.where(self.log, relative, self.magnitude)
 
     def exists(self, rows: Floats) -> Bools:
+        """For points or signatures (n, d): which columns have their `when` met, (n, d)."""
         exists = np.ones(rows.shape, bool)
         for column in self.conditional:
             exists[:, column] = holds(self.conditions[column], rows, exists)
         return exists
 
+    def optional_outside_mixtures(self) -> Ints:
+        """The columns of the optional amounts that are no component of a mixture."""
+        outside = self.optional.copy()
+        for mixture in self.mixtures:
+            outside[mixture.columns] = False
+        return np.flatnonzero(outside)
+
     def signatures(self, points: Floats) -> Floats:
-        return np.where(self.discrete, points, self.has_flag & (points > 0)) + 0.0
+        """The signature of each point, (n, d)."""
+        flags = self.has_flag & (points > 0)
+        return np.where(self.discrete, points, flags) + 0.0  # Adding 0 turns -0 into 0.
 
     def canonical(self, signatures: Floats) -> Floats:
-        """Clears what does not exist, and flags the amounts that cannot be zero."""
-        always = self.has_flag & ~self.optional
-        return np.where(self.exists(signatures), np.where(always, 1.0, signatures), 0.0)
+        """The one way to write each signature: 0 for what does not exist, 1 for what must."""
+        required = self.has_flag & ~self.optional
+        return np.where(self.exists(signatures), np.where(required, 1.0, signatures), 0.0)
 
     def to_unit(self, points: Floats) -> Floats:
         """Every column on a scale from 0 to 1, logarithmic where the problem says so."""
@@ -144,62 +240,58 @@ class Space:
         return unit
 
     def from_unit(self, unit: Floats) -> Floats:
+        """The inverse of `to_unit`."""
         points = self.low + unit * self.width
         low = self.low[self.log]
         points[:, self.log] = low * (1 + self.width[self.log] / low) ** unit[:, self.log]
         return points
 
-    def _add_choice(self, variable: Categorical | Discrete) -> None:
+    def _add_discrete(self, variable: Categorical | Discrete) -> None:
         column = self.column[variable.name]
         values = variable.values if isinstance(variable, Discrete) else range(len(variable.values))
-        self.levels[column] = levels = np.array(values, float)
-        self.low[column], self.high[column], self.discrete[column] = (
-            levels.min(),
-            levels.max(),
-            True,
-        )
+        levels = np.array(values, float)
+        self.levels[column] = levels
+        self.low[column] = levels.min()
+        self.high[column] = levels.max()
+        self.discrete[column] = True
 
     def _add_range(self, variable: Range) -> None:
         column = self.column[variable.name]
         self.low[column], self.high[column] = variable.bounds
-        self.step[column], self.origin[column] = variable.step or 0, variable.bounds[0]
+        self.step[column] = variable.step or 0
+        self.origin[column] = variable.bounds[0]
         self.log[column] = variable.log
 
     def _add_mixture(self, mixture: Mixture) -> None:
         columns = np.array([self.column[name] for name in mixture.components])
         for column, name in zip(columns, mixture.components, strict=True):
             low, high = mixture.bounds.get(name, (0, mixture.total))
-            self.low[column], self.high[column] = low, min(high, mixture.total)
-        self.step[columns], self.floor[columns] = mixture.step or 0, mixture.min_amount
+            self.low[column] = low
+            self.high[column] = min(high, mixture.total)
+        self.step[columns] = mixture.step or 0
+        self.floor[columns] = mixture.min_amount
         self.has_flag[columns] = mixture.min_amount > 0
-        active = mixture.active or (1, len(columns))
+        fewest, most = mixture.active or (1, len(columns))
         self.mixtures.append(
-            MixtureColumns(columns, mixture.total, (active[0], min(active[1], len(columns))))
+            MixtureColumns(columns, mixture.total, fewest, min(most, len(columns)))
         )
 
-        ones, when = dict.fromkeys(mixture.components, 1.0), mixture.when
-        total = Linear(terms=ones, min=mixture.total, max=mixture.total, when=when)
+        ones = dict.fromkeys(mixture.components, 1.0)
+        total = Linear(terms=ones, min=mixture.total, max=mixture.total, when=mixture.when)
         self._add_constraint(f"{mixture.name} ({_describe(mixture)})", total)
-        if active[0] > 1 or active[1] < len(columns):
-            count = CountOf(of=mixture.components, min=active[0], max=active[1], when=when)
-            self._add_constraint(f"{mixture.name} (active = {list(active)})", count)
+        if fewest > 1 or most < len(columns):
+            count = CountOf(of=mixture.components, min=fewest, max=most, when=mixture.when)
+            self._add_constraint(f"{mixture.name} (active = [{fewest}, {most}])", count)
 
     def _add_constraint(self, label: str, constraint: Linear | CountOf | Forbid) -> None:
-        if isinstance(constraint, Forbid):
-            terms = dict.fromkeys(constraint.present or (), 1.0)
-            low, high = -math.inf, len(terms) - 1.0
-        else:
-            counted = isinstance(constraint, CountOf) and dict.fromkeys(constraint.of, 1.0)
-            terms = constraint.terms if isinstance(constraint, Linear) else counted or {}
-            low = -math.inf if constraint.min is None else constraint.min
-            high = math.inf if constraint.max is None else constraint.max
+        terms, low, high = _terms_and_limits(constraint)
         weights = np.zeros(self.size)
         weights[[self.column[name] for name in terms]] = list(terms.values())
         rule = Rule(label, weights, low, high, self._condition(constraint.when))
         if isinstance(constraint, Linear):
-            self.linear.append(rule)
+            self.linear_rules.append(rule)
         else:
-            self.counts.append(rule)
+            self.count_rules.append(rule)
             self.has_flag |= weights != 0
 
     def _condition(self, when: When) -> Condition:
@@ -207,39 +299,26 @@ class Space:
         for name, values in when.items():
             variable = self.variables[self.column[name]]
             labels = variable.values if isinstance(variable, Categorical) else ()
-            numbers = [labels.index(v) if isinstance(v, str) else v for v in values]
+            numbers = [labels.index(value) if isinstance(value, str) else value for value in values]
             clauses.append((self.column[name], np.array(numbers, float)))
         return tuple(clauses)
 
-    def _fit_to_steps(self) -> None:
-        """Pulls the bounds in to whole steps.
-
-        `floor` becomes the least that a present amount is.
-        """
+    def _fit_bounds_to_steps(self) -> None:
+        """Pulls the bounds in to whole steps, and gives every optional amount a floor above 0."""
         stepped = self.step > 0
-        least = np.where(stepped, self.step, TRACE * self.high).clip(1e-300)
+        least = np.where(stepped, self.step, TRACE * self.high).clip(TINY)
         needs_least = self.has_flag & (self.low == 0) & (stepped | (self.floor == 0))
         floor = np.where(needs_least, np.maximum(self.floor, least), self.floor)
         floor = np.where(self.has_flag, np.maximum(floor, self.low), self.low)
-        step, origin = self.step[stepped], self.origin[stepped]
-        floor[stepped] = origin + step * np.ceil((floor[stepped] - origin) / step - 1e-7)
-        self.high[stepped] = origin + step * np.floor((self.high[stepped] - origin) / step + 1e-7)
-        self.floor, self.low = floor, np.where(self.low == 0, 0.0, floor)
 
-
-def holds(condition: Condition, rows: Floats, exists: Bools) -> Bools:
-    met = np.ones(len(rows), bool)
-    for column, values in condition:
-        met &= exists[:, column] & (rows[:, column, None] == values).any(1)
-    return met
-
-
-def _describe(mixture: Mixture) -> str:
-    parts = [f"sum to {mixture.total:g}"]
-    parts += [f"min_amount = {mixture.min_amount:g}"] if mixture.min_amount else []
-    parts += [f"step = {mixture.step:g}"] if mixture.step else []
-    parts += [f"{name} from {low:g} to {high:g}" for name, (low, high) in mixture.bounds.items()]
-    return ", ".join(parts)
+        step = self.step[stepped]
+        origin = self.origin[stepped]
+        first_step = np.ceil((floor[stepped] - origin) / step - STEP_TOLERANCE)
+        last_step = np.floor((self.high[stepped] - origin) / step + STEP_TOLERANCE)
+        floor[stepped] = origin + step * first_step
+        self.high[stepped] = origin + step * last_step
+        self.floor = floor
+        self.low = np.where(self.low == 0, 0.0, floor)
 
 
 def space_of(problem: Problem) -> Space:
@@ -250,3 +329,43 @@ def space_of(problem: Problem) -> Space:
 @functools.lru_cache(maxsize=32)
 def _compile(text: str) -> Space:
     return Space(Problem.model_validate_json(text))
+
+
+def holds(condition: Condition, rows: Floats, exists: Bools) -> Bools:
+    """Which rows (n, d) meet a condition. A column that does not exist meets none."""
+    met = np.ones(len(rows), bool)
+    for column, values in condition:
+        met &= exists[:, column] & (rows[:, column, None] == values).any(1)
+    return met
+
+
+def _in_dependency_order(conditions: list[Condition]) -> list[int]:
+    depends_on = {
+        column: [other for other, _ in condition] for column, condition in enumerate(conditions)
+    }
+    order = graphlib.TopologicalSorter(depends_on).static_order()
+    return [column for column in order if depends_on[column]]
+
+
+def _terms_and_limits(
+    constraint: Linear | CountOf | Forbid,
+) -> tuple[Mapping[str, float], float, float]:
+    if isinstance(constraint, Forbid):
+        # Not all of them may be present. With no names at all, that can never be met.
+        forbidden = dict.fromkeys(constraint.present or (), 1.0)
+        return forbidden, -math.inf, len(forbidden) - 1.0
+    low = -math.inf if constraint.min is None else constraint.min
+    high = math.inf if constraint.max is None else constraint.max
+    if isinstance(constraint, CountOf):
+        return dict.fromkeys(constraint.of, 1.0), low, high
+    return constraint.terms, low, high
+
+
+def _describe(mixture: Mixture) -> str:
+    parts = [f"sum to {mixture.total:g}"]
+    if mixture.min_amount:
+        parts.append(f"min_amount = {mixture.min_amount:g}")
+    if mixture.step:
+        parts.append(f"step = {mixture.step:g}")
+    parts += [f"{name} from {low:g} to {high:g}" for name, (low, high) in mixture.bounds.items()]
+    return ", ".join(parts)

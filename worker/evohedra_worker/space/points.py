@@ -1,4 +1,8 @@
-"""Points as the user sees them, as rows, and as keys that tell them apart."""
+"""Points as the user sees them, as rows, and as keys that tell them apart.
+
+Rows are (n, d), as `layout` describes them. A key is a 64-bit hash of a row, so that asking
+whether a point has been used before is a search in one array of integers.
+"""
 
 from collections.abc import Sequence
 
@@ -12,9 +16,14 @@ from evohedra_worker.space.layout import Space
 
 RESOLUTION = 1e-6
 """Amounts with no step are the same if they agree to this share of their range."""
+_CELLS_PER_STEP = 16
+"""Stepped amounts are told apart more finely than their step, since what was made may be off it."""
+_MAX_CELL = 1e18
+"""Keeps a value that is far outside its bounds within a 64-bit integer."""
 
 
 def encode(space: Space, points: Sequence[Point]) -> Floats:
+    """Checked points as rows. A variable that a point lacks gets its assumed value."""
     rows = np.zeros((len(points), space.size))
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
         values = [point.get(name, variable.assume) for point in points]
@@ -26,8 +35,9 @@ def encode(space: Space, points: Sequence[Point]) -> Floats:
         if isinstance(variable, Discrete):
             rows[:, column] = _as_levels(space.levels[column], rows[:, column])
     # A solver's -1e-9 is no amount at all.
-    grain = np.where(space.step > 0, space.step, space.width) * RESOLUTION
-    rows[~space.discrete & (space.low == 0) & (abs(rows) < grain / 2)] = 0
+    resolution = np.where(space.step > 0, space.step, space.width) * RESOLUTION
+    may_be_zero = ~space.discrete & (space.low == 0)
+    rows[may_be_zero & (abs(rows) < resolution / 2)] = 0
     return np.where(space.exists(rows), rows, 0.0)
 
 
@@ -43,19 +53,26 @@ def _as_levels(levels: Floats, values: Floats) -> Floats:
 
 
 def decode(space: Space, rows: Floats) -> list[Point]:
+    """Rows as points, with None for each variable that does not exist."""
+    exists = space.exists(rows)
     columns = []
-    for variable, numbers, exists in zip(
-        space.variables, rows.T, space.exists(rows).T, strict=True
-    ):
-        if isinstance(variable, Categorical):
-            values = [variable.values[int(number)] for number in numbers]
-        else:
-            values = (numbers.astype(int) if _whole(variable) else numbers + 0).tolist()
-        columns.append([v if there else None for v, there in zip(values, exists, strict=True)])
+    for column, variable in enumerate(space.variables):
+        values = _user_values(variable, rows[:, column])
+        pairs = zip(values, exists[:, column], strict=True)
+        columns.append([value if existing else None for value, existing in pairs])
     return [dict(zip(space.names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
-def _whole(variable: Variable) -> bool:
+def _user_values(variable: Variable, numbers: Floats) -> Sequence[int | float | str]:
+    if isinstance(variable, Categorical):
+        return [variable.values[int(number)] for number in numbers]
+    # Adding 0 turns -0 into 0.
+    typed = numbers.astype(int) if _is_integer(variable) else numbers + 0
+    values: list[int | float] = typed.tolist()
+    return values
+
+
+def _is_integer(variable: Variable) -> bool:
     if isinstance(variable, Discrete):
         return all(value.is_integer() for value in variable.values)
     return isinstance(variable, Integer)
@@ -63,21 +80,26 @@ def _whole(variable: Variable) -> bool:
 
 def keys(space: Space, rows: Floats) -> Keys:
     """A 64-bit hash for each point, the same for points that are the same."""
-    sixteenths = 16 * (rows - space.origin) / np.where(space.step > 0, space.step, 1)
-    grains = np.where(space.step > 0, sixteenths, space.to_unit(rows) / RESOLUTION)
-    exact = np.ascontiguousarray(rows + 0.0).view(np.int64)
-    whole = np.where(
-        space.discrete, exact, np.rint(grains).clip(-1e18, 1e18).astype(np.int64)
-    ).view(np.uint64)
-    # The finaliser of SplitMix64, on each value salted with its column.
-    mixed = whole + np.arange(1, space.size + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    hashes: Keys = (mixed ^ (mixed >> np.uint64(31))).sum(1, dtype=np.uint64)
+    stepped = space.step > 0
+    step_cells = _CELLS_PER_STEP * (rows - space.origin) / np.where(stepped, space.step, 1)
+    cells = np.where(stepped, step_cells, space.to_unit(rows) / RESOLUTION)
+    amounts = np.rint(cells).clip(-_MAX_CELL, _MAX_CELL).astype(np.int64)
+    level_bits = np.ascontiguousarray(rows + 0.0).view(np.int64)
+    integers = np.where(space.discrete, level_bits, amounts).view(np.uint64)
+    # Each value is salted with its column, or swapping two of them would give the same sum.
+    salts = np.arange(1, space.size + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    hashes: Keys = _splitmix64(integers + salts).sum(1, dtype=np.uint64)
     return hashes
 
 
+def _splitmix64(bits: Keys) -> Keys:
+    """The finaliser of the SplitMix64 generator, in which every bit affects every other."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
+
+
 def new_rows(space: Space, rows: Floats, taken: Keys) -> Ints:
-    """The rows, in order, that are neither taken nor a repeat of an earlier row."""
+    """The numbers, in order, of the rows that are neither taken nor repeat an earlier row."""
     hashes, first = np.unique(keys(space, rows), return_index=True)
     return np.sort(first[~np.isin(hashes, taken, kind="sort")])

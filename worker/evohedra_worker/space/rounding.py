@@ -1,10 +1,14 @@
-"""Rounds points to whole steps without leaving their polyhedra."""
+"""Rounds points (n, d) to whole steps without leaving their polyhedra.
+
+A mixture is rounded by the largest remainder method, which keeps its total. Where rounding breaks
+another rule, a small mixed-integer program finds the nearest point on the steps that obeys them.
+"""
 
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.space.layout import Space
-from evohedra_worker.space.polyhedra import Region, bound_polyhedra, reduce
+from evohedra_worker.space.layout import STEP_TOLERANCE, Space
+from evohedra_worker.space.polyhedra import Region, bound_polyhedra, reduced_system
 from evohedra_worker.space.validator import allowed
 
 DIGITS = 12
@@ -18,53 +22,61 @@ def round_to_steps(
 ) -> tuple[Floats, Bools]:
     """The rounded points, and which of them are allowed.
 
-    Plain rounding can break a rule. The first `repairs` points where it does get a MILP each.
+    Of the points that plain rounding makes break a rule, the first `repairs` go to the solver.
     """
-    rounded = _tidy(space, _to_steps(space, points).clip(region.low, region.high))
-    good = allowed(space, rounded)
-    for row in np.flatnonzero(~good)[:repairs]:
+    on_steps = _nearest_steps(space, points).clip(region.low, region.high)
+    rounded = _round_to_digits(space, on_steps)
+    valid = allowed(space, rounded)
+    if not repairs:
+        return rounded, valid
+    for row in np.flatnonzero(~valid)[:repairs]:
         rounded[row] = _repair(space, points[row], rounded[row])
-    return rounded, allowed(space, rounded) if repairs else good
+    return rounded, allowed(space, rounded)
 
 
-def _to_steps(space: Space, points: Floats) -> Floats:
+def _nearest_steps(space: Space, points: Floats) -> Floats:
     stepped = space.step > 0
     steps = (points - space.origin) / np.where(stepped, space.step, 1)
     whole = np.rint(steps)
-    for blend in space.mixtures:
-        if stepped[blend.columns[0]]:
-            whole[:, blend.columns] = _largest_remainders(steps[:, blend.columns])
+    for mixture in space.mixtures:
+        if stepped[mixture.columns[0]]:
+            whole[:, mixture.columns] = _largest_remainders(steps[:, mixture.columns])
     return np.where(stepped, space.origin + whole * space.step, points)
 
 
 def _largest_remainders(steps: Floats) -> Floats:
-    whole: Floats = np.floor(steps + 1e-7)
+    """Rounds down, and gives the steps that each row's sum lost to its largest remainders."""
+    whole: Floats = np.floor(steps + STEP_TOLERANCE)
     missing = np.rint((steps - whole).sum(1, keepdims=True))
-    return np.asarray(whole + ((whole - steps).argsort(1, kind="stable").argsort(1) < missing))
+    remainder_rank = (whole - steps).argsort(1, kind="stable").argsort(1)
+    return np.asarray(whole + (remainder_rank < missing))
 
 
-def _tidy(space: Space, points: Floats) -> Floats:
+def _round_to_digits(space: Space, points: Floats) -> Floats:
     size = np.where(space.log, np.maximum(points, space.low), space.magnitude)
     decimals = (DIGITS - np.ceil(np.log10(size))).clip(0)
     factor = 10.0 ** np.minimum(decimals, _EXACT_POWERS)
-    tidy = np.rint(points * factor) / factor
+    rounded = np.rint(points * factor) / factor
     tiny = (decimals > _EXACT_POWERS) & (points != 0)
     pairs = zip(points[tiny].tolist(), decimals[tiny].astype(int).tolist(), strict=True)
-    tidy[tiny] = [round(amount, places) for amount, places in pairs]
+    rounded[tiny] = [round(amount, places) for amount, places in pairs]
     # A bound with more digits than are kept must not be crossed.
-    inside = np.where((space.step == 0) & (points != 0), tidy.clip(space.floor, space.high), tidy)
-    return np.where(space.discrete, points, inside) + 0.0
+    continuous = (space.step == 0) & (points != 0)
+    rounded = np.where(continuous, rounded.clip(space.floor, space.high), rounded)
+    return np.where(space.discrete, points, rounded) + 0.0
 
 
 def _repair(space: Space, point: Floats, rounded: Floats) -> Floats:
+    """The allowed point (d) nearest to `point` in the polyhedron of `rounded`, if there is one."""
     region, _ = bound_polyhedra(space, space.signatures(rounded[None]))
-    system, columns, _, unit = reduce(space, region, 0)
+    system, columns, _, unit = reduced_system(space, region, 0)
     if not len(columns):
         return rounded
     low = region.low[0, columns]
-    solution = system.nearest((point[columns] - low) / unit, unit / space.box.width[columns])
+    target = (point[columns] - low) / unit
+    solution = system.nearest(target, weights=unit / space.box.width[columns])
     repaired = rounded.copy()
     if solution is not None:
         repaired[columns] = low + solution.clip(0, system.high) * unit
-    tidy: Floats = _tidy(space, repaired[None])[0]
-    return tidy
+    result: Floats = _round_to_digits(space, repaired[None])[0]
+    return result

@@ -1,144 +1,185 @@
-"""Draws allowed points, and finds the last unused ones when chance no longer does."""
+"""Draws allowed points (n, d), and finds the last unused ones when chance no longer does.
+
+A draw first picks a polyhedron, and then a point in it. Each of the two tries the cheap way first:
+
+- Random signatures are drawn and the empty ones rejected. If too few remain, the mixed-integer
+  program finds more.
+- A point is drawn uniformly from the bounds, and a mixture from its simplex by normalising
+  exponential variates. If that breaks a rule, hit-and-run starts from the polyhedron's centre.
+"""
 
 import itertools
 
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Keys, Rng
-from evohedra_worker.space.layout import Space
+from evohedra_worker.space.layout import TINY, Space
 from evohedra_worker.space.moves import hit_and_run, move_toward
 from evohedra_worker.space.points import new_rows
 from evohedra_worker.space.polyhedra import Region, bound_polyhedra, polyhedra
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import round_to_steps
+from evohedra_worker.space.system import PRECISION
 
 _MAX_SOLVED = 48
+"""The most mixed-integer programs for one sample, since each takes milliseconds."""
+_POINT_OVERSAMPLING = (1, 4, 16)
+_SIGNATURE_OVERSAMPLING = (1, 4, 32)
+"""Multiples of the wanted number that are drawn, one after another, before the solver is asked."""
+_SPARE_POINTS = 8
+"""Drawn beyond those wanted, so that a few repeats do not call for another round."""
+_SOLUTIONS_AT_ONCE = 16
+"""Enumerated solutions are rounded and checked in groups, since one at a time is slow."""
+_WALK_STEPS = 24
+_WALK_STEPS_PER_COLUMN = 8
+"""The length of a hit-and-run walk: enough to be near uniform even in the corner of a simplex."""
 
 
 def sample(space: Space, count: int, rng: Rng, repairs: int = _MAX_SOLVED) -> Floats:
     """Up to `count` allowed points, spread over the polyhedra. Some may be the same."""
     region = random_polyhedra(space, count, rng)
-    points, good = round_to_steps(space, region, sample_inside(space, region, rng), repairs)
-    return points[good]
+    points, valid = round_to_steps(space, region, sample_inside(space, region, rng), repairs)
+    return points[valid]
 
 
 def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """Up to `count` new points."""
+    """Up to `count` different points, none of them taken, from a single draw."""
     points = sample(space, count, rng)
     return points[new_rows(space, points, taken)]
 
 
 def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """`count` new points. Fewer only if the space holds no more."""
+    """`count` different points, none of them taken. Fewer only if the space holds no more."""
+
+    def with_new(found: Floats, candidates: Floats) -> Floats:
+        both = np.vstack([found, candidates])
+        return both[new_rows(space, both, taken)]
+
     found = np.empty((0, space.size))
-    for factor in (1, 4, 16):
-        found = np.vstack([found, sample(space, factor * (count + 8), rng, count - len(found))])
-        found = found[new_rows(space, found, taken)]
+    for factor in _POINT_OVERSAMPLING:
+        drawn = sample(space, factor * (count + _SPARE_POINTS), rng, repairs=count - len(found))
+        found = with_new(found, drawn)
         if len(found) >= count:
             return found[:count]
 
+    # Chance finds no more, so the solver enumerates what is left.
     program = MixedIntegerProgram(space)
-    solutions = program.system.solutions()
-    while len(found) < count and (chunk := list(itertools.islice(solutions, 16))):
-        signatures, points = program.points(chunk)
+    all_solutions = program.system.solutions()
+    while len(found) < count:
+        solutions = list(itertools.islice(all_solutions, _SOLUTIONS_AT_ONCE))
+        if not solutions:
+            break
+        signatures, points = program.points(solutions)
         region, _ = polyhedra(space, signatures)
         # A solution stands for many points where an amount has no step.
-        roomy = np.flatnonzero((region.free & (space.step == 0)).any(1)).repeat(count)
-        points = np.vstack([points, sample_inside(space, region[roomy], rng)])
-        points, good = round_to_steps(
-            space, region[np.r_[: len(chunk), roomy]], points, len(chunk) + count
-        )
-        found = np.vstack([found, points[good]])
-        found = found[new_rows(space, found, taken)]
-        if len(found) < count and len(roomy):
+        has_continuum = (region.free & (space.step == 0)).any(1)
+        extra = np.flatnonzero(has_continuum).repeat(count)
+        points = np.vstack([points, sample_inside(space, region[extra], rng)])
+        rows = np.r_[np.arange(len(solutions)), extra]
+        points, valid = round_to_steps(space, region[rows], points, len(solutions) + count)
+        found = with_new(found, points[valid])
+        if len(found) < count and len(extra):
             # Draws on a log scale can all miss a narrow polyhedron, and end in its few corners.
-            points, good = round_to_steps(
-                space, region[roomy], _walk(space, region[roomy], rng), count
-            )
-            found = np.vstack([found, points[good]])
-            found = found[new_rows(space, found, taken)]
+            walked = _walk_from_centre(space, region[extra], rng)
+            points, valid = round_to_steps(space, region[extra], walked, count)
+            found = with_new(found, points[valid])
     return found[:count]
 
 
 def random_polyhedra(space: Space, count: int, rng: Rng) -> Region:
-    """`count` polyhedra that are not empty; none if there are none."""
+    """`count` polyhedra that are not empty, with repeats if need be; none if there are none."""
     found = np.empty((0, space.size))
-    for factor in (1, 4, 32):
+    for factor in _SIGNATURE_OVERSAMPLING:
         signatures = random_signatures(space, factor * count, rng)
-        signatures = signatures[bound_polyhedra(space, signatures)[1]][: 2 * (count - len(found))]
-        found = np.vstack([found, signatures[polyhedra(space, signatures)[1]]])
+        _, plausible = bound_polyhedra(space, signatures)
+        # The full test needs the solver, so it gets only twice as many as are missing.
+        signatures = signatures[plausible][: 2 * (count - len(found))]
+        _, feasible = polyhedra(space, signatures)
+        found = np.vstack([found, signatures[feasible]])
         if len(found) >= count:
             break
-    if len(found) < min(count, _MAX_SOLVED):
-        found = np.vstack([found, _solved_signatures(space, min(count, _MAX_SOLVED), rng)])
-    region, possible = polyhedra(space, found)
-    rows = np.flatnonzero(possible)
+    enough = min(count, _MAX_SOLVED)
+    if len(found) < enough:
+        found = np.vstack([found, _solved_signatures(space, enough, rng)])
+    region, feasible = polyhedra(space, found)
+    rows = np.flatnonzero(feasible)
     return region[np.resize(rows, count) if len(rows) else rows]
 
 
 def random_signatures(space: Space, count: int, rng: Rng) -> Floats:
     """Levels dealt out evenly, and in a mixture each number of components equally often."""
-    signatures = (rng.random((count, space.size)) < rng.random((count, 1))) * 1.0
+    draws = rng.random((count, space.size))
+    density = rng.random((count, 1))
+    signatures = (draws < density).astype(float)
     for column, levels in space.levels.items():
-        signatures[:, column] = rng.permutation(np.resize(rng.permutation(levels), count))
-    for blend in space.mixtures:
-        # Components that must be there come first, and those that cannot be there last.
-        luck = rng.random((count, len(blend.columns)))
-        luck += (space.floor > space.high)[blend.columns] * 1.0 - (space.low > 0)[blend.columns]
-        size = rng.integers(max(blend.active[0], 1), blend.active[1] + 1, (count, 1))
-        signatures[:, blend.columns] = luck.argsort(1).argsort(1) < size
+        evenly = np.resize(rng.permutation(levels), count)
+        signatures[:, column] = rng.permutation(evenly)
+
+    # Components that must be there come first, and those that cannot be there last.
+    required = space.low > 0
+    impossible = space.floor > space.high
+    shift = impossible.astype(float) - required
+    for mixture in space.mixtures:
+        sort_keys = rng.random((count, len(mixture.columns))) + shift[mixture.columns]
+        sizes = rng.integers(max(mixture.min_active, 1), mixture.max_active + 1, (count, 1))
+        signatures[:, mixture.columns] = sort_keys.argsort(1).argsort(1) < sizes
     return space.canonical(signatures * (space.discrete | space.has_flag))
 
 
 def sample_inside(space: Space, region: Region, rng: Rng) -> Floats:
     """One unrounded point in each row's polyhedron, uniformly."""
     # Half a step beyond each bound gives the first and last steps their fair share.
-    low, high = (
-        space.to_unit(np.where(space.log, (end + pad).clip(space.low / 2), end + pad))
-        for end, pad in ((region.low, -space.step / 2), (region.high, space.step / 2))
-    )
-    direct = space.from_unit(rng.uniform(low, np.maximum(low, high))).clip(region.low, region.high)
-    for blend in space.mixtures:
-        floor = region.low[:, blend.columns]
-        weights = rng.exponential(size=floor.shape) * region.free[:, blend.columns]
-        spare = blend.total - floor.sum(1, keepdims=True)
-        direct[:, blend.columns] = floor + spare * weights / weights.sum(1, keepdims=True).clip(
-            1e-300
-        )
+    low = _to_unit_beyond_bounds(space, region.low - space.step / 2)
+    high = _to_unit_beyond_bounds(space, region.high + space.step / 2)
+    points = space.from_unit(rng.uniform(low, np.maximum(low, high))).clip(region.low, region.high)
+    for mixture in space.mixtures:
+        floor = region.low[:, mixture.columns]
+        weights = rng.exponential(size=floor.shape) * region.free[:, mixture.columns]
+        total_weight = weights.sum(1, keepdims=True).clip(TINY)
+        spare = mixture.total - floor.sum(1, keepdims=True)
+        points[:, mixture.columns] = floor + spare * weights / total_weight
 
-    rows = np.flatnonzero(~inside(space, region, direct))
-    if len(rows):
-        hard = region[rows]
-        walked = _walk(space, hard, rng)
-        by_chance = space.log | ~space.constrained
-        direct[rows] = move_toward(space, hard, walked, np.where(by_chance, direct[rows], walked))
-    return direct
-
-
-def _walk(space: Space, region: Region, rng: Rng) -> Floats:
-    steps = 24 + 8 * int((region.free & space.constrained).sum(1).max())
-    return hit_and_run(space, region, region.centre, steps, rng)
+    missed = np.flatnonzero(~inside(space, region, points))
+    if len(missed):
+        missed_region = region[missed]
+        walked = _walk_from_centre(space, missed_region, rng)
+        # The walk knows no log scale, and moves only the columns that are in a rule.
+        keeps_its_draw = space.log | ~space.constrained
+        targets = np.where(keeps_its_draw, points[missed], walked)
+        points[missed] = move_toward(space, missed_region, walked, targets)
+    return points
 
 
 def inside(space: Space, region: Region, points: Floats) -> Bools:
-    slack = 1e-12 * space.magnitudes_at(points)
+    """Whether each point lies in its row's polyhedron, steps aside."""
+    slack = PRECISION * space.magnitudes_at(points)
+    in_bounds = (points >= region.low - slack) & (points <= region.high + slack)
     sums = points @ space.matrix.T
-    room = slack @ abs(space.matrix).T
-    within = np.c_[
-        (points >= region.low - slack) & (points <= region.high + slack),
-        (sums >= region.row_low - room) & (sums <= region.row_high + room),
-    ]
-    return np.asarray(within.all(1))
+    sum_slack = slack @ abs(space.matrix).T
+    in_limits = (sums >= region.rule_low - sum_slack) & (sums <= region.rule_high + sum_slack)
+    return np.asarray(in_bounds.all(1) & in_limits.all(1))
+
+
+def _to_unit_beyond_bounds(space: Space, values: Floats) -> Floats:
+    """`to_unit`, with the values on a log scale kept above 0."""
+    return space.to_unit(np.where(space.log, values.clip(space.low / 2), values))
+
+
+def _walk_from_centre(space: Space, region: Region, rng: Rng) -> Floats:
+    columns = int((region.free & space.constrained).sum(1).max())
+    steps = _WALK_STEPS + _WALK_STEPS_PER_COLUMN * columns
+    return hit_and_run(space, region, region.centre, steps, rng)
 
 
 def _solved_signatures(space: Space, count: int, rng: Rng) -> Floats:
-    """Signatures from the MILP under random costs, for rules that chance seldom meets."""
+    """Signatures from the solver under random costs, for rules that chance seldom meets."""
     program = MixedIntegerProgram(space)
-    discrete = np.arange(program.size) < program.above[0]
+    binary = np.arange(program.size) < program.above_floor[0]
     solutions = []
     for _ in range(count):
-        solution = program.system.solve(rng.normal(size=program.size) * discrete)
+        solution = program.system.solve(rng.normal(size=program.size) * binary)
         if solution is None:
             break
         solutions.append(solution)
-    return program.points(solutions)[0]
+    signatures, _ = program.points(solutions)
+    return signatures

@@ -10,11 +10,12 @@ from evohedra_worker.space.points import decode
 
 
 def shared_values(space: Space, points: Floats) -> Point:
-    """Those of the first point, if there is one."""
-    names = [
-        name for name, variable in zip(space.names, space.variables, strict=True) if variable.shared
-    ]
-    return {name: point[name] for point in decode(space, points[:1]) for name in names}
+    """The values of the shared variables at the first of the points; none if there are none."""
+    if not len(points):
+        return {}
+    (first,) = decode(space, points[:1])
+    columns = zip(space.names, space.variables, strict=True)
+    return {name: first[name] for name, variable in columns if variable.shared}
 
 
 def with_shared_values(problem: Problem, shared: Point) -> Space:
@@ -22,8 +23,10 @@ def with_shared_values(problem: Problem, shared: Point) -> Space:
     rules: list[Constraint] = []
     for name, value in shared.items():
         variable = problem.columns[name]
-        if not isinstance(variable, Categorical | Discrete):
+        if isinstance(variable, Categorical | Discrete):
+            others = [other for other in variable.values if other != value]
+            if others:
+                rules.append(Forbid.model_validate({"when": {name: others}}))
+        else:
             rules.append(Linear.model_validate({"terms": {name: 1}, "min": value, "max": value}))
-        elif others := [other for other in variable.values if other != value]:
-            rules.append(Forbid.model_validate({"when": {name: others}}))
     return space_of(problem.model_copy(update={"constraints": (*problem.constraints, *rules)}))

@@ -1,4 +1,8 @@
-"""The one judge of whether a point is allowed. Every suggestion passes it after rounding."""
+"""The one test of whether a point is allowed. Every suggestion passes it after rounding.
+
+It reads the rules directly, and uses neither the polyhedra nor a solver. So a fault in those can
+lose a suggestion, but cannot let a forbidden one through. Points are (n, d), and answers (n).
+"""
 
 from collections.abc import Iterator
 
@@ -13,41 +17,64 @@ TOLERANCE = 1e-11
 
 
 def allowed(space: Space, points: Floats, as_made: bool = False) -> Bools:
-    """`as_made` judges what was really made, which may be off a step and a little off a limit."""
-    verdict = np.ones(len(points), bool)
-    for _, obeyed in check_rules(space, points, as_made):
-        verdict &= obeyed
-    return verdict
+    """Which points obey every rule.
+
+    `as_made` is for what was really made, which may be off a step and a little off a limit.
+    """
+    return _obey_all(check_rules(space, points, as_made), len(points))
 
 
 def check_rules(
     space: Space, points: Floats, as_made: bool = False, any_step: bool = False
 ) -> Iterator[tuple[str, Bools]]:
     """Each rule's label, and which points obey it. `any_step` waives the steps and no more."""
-    exists, slack = space.exists(points), TOLERANCE * space.magnitude
-    low, high = _reading_limits(space) if as_made else (space.floor, space.high)
-    within = (points >= low - slack) & (points <= high + slack)
-    steps = (points - space.origin) / np.where(space.step > 0, space.step, 1)
-    within &= (as_made or any_step) | (abs(steps - np.rint(steps)) * space.step <= slack)
-    within |= space.optional & (points == 0)
-    for column, levels in space.levels.items():
-        within[:, column] = (points[:, column, None] == levels).any(1)
-    yield from zip(space.domains, np.where(exists, within, points == 0).T, strict=True)
+    exists = space.exists(points)
+    valid = np.where(exists, _valid_values(space, points, as_made, any_step), points == 0)
+    for name, obeyed in zip(space.names, valid.T, strict=True):
+        yield f"the values that {name} may take", obeyed
 
-    yield from _counts(space, points)
-    error = TOLERANCE * space.magnitudes_at(points)
-    for rule in space.linear:
-        room = error @ abs(rule.weights) + (_weighing_error(space, rule, points) if as_made else 0)
-        yield (
-            rule.label,
-            _obeyed(rule, points @ rule.weights, room) | ~holds(rule.when, points, exists),
-        )
+    yield from _check_counts(space, points)
+
+    round_off = TOLERANCE * space.magnitudes_at(points)
+    for rule in space.linear_rules:
+        slack = round_off @ abs(rule.weights)
+        if as_made:
+            slack += _weighing_error(space, rule, points)
+        applies = holds(rule.when, points, exists)
+        yield rule.label, _within_limits(rule, points @ rule.weights, slack) | ~applies
+
+
+def counts_hold(space: Space, rows: Floats) -> Bools:
+    """Whether the rules about what is present hold. The rows may be points or signatures."""
+    return _obey_all(_check_counts(space, rows), len(rows))
+
+
+def _obey_all(checks: Iterator[tuple[str, Bools]], count: int) -> Bools:
+    obey = np.ones(count, bool)
+    for _, obeyed in checks:
+        obey &= obeyed
+    return obey
+
+
+def _valid_values(space: Space, points: Floats, as_made: bool, any_step: bool) -> Bools:
+    """Whether each value (n, d) is within its bounds and on a step, or is one of its levels."""
+    slack = TOLERANCE * space.magnitude
+    low, high = _reading_limits(space) if as_made else (space.floor, space.high)
+    valid = (points >= low - slack) & (points <= high + slack)
+    if not (as_made or any_step):
+        steps = (points - space.origin) / np.where(space.step > 0, space.step, 1)
+        valid &= abs(steps - np.rint(steps)) * space.step <= slack
+    valid |= space.optional & (points == 0)
+    for column, levels in space.levels.items():
+        valid[:, column] = (points[:, column, None] == levels).any(1)
+    return valid
 
 
 def _reading_limits(space: Space) -> tuple[Floats, Floats]:
     """Each column's bounds, moved out by a share of its range; on a log scale, of its decades."""
     margin = READING * (space.high - space.low)
-    low, high = space.floor - margin, space.high + margin
+    low = space.floor - margin
+    high = space.high + margin
     factor = (space.high[space.log] / space.low[space.log]) ** READING
     low[space.log] = space.floor[space.log] / factor
     high[space.log] = space.high[space.log] * factor
@@ -56,25 +83,20 @@ def _reading_limits(space: Space) -> tuple[Floats, Floats]:
 
 def _weighing_error(space: Space, rule: Rule, points: Floats) -> Floats:
     """How far each point's sum may be off: a share of its terms, or of their ranges if less."""
-    sizes = abs(rule.weights)
-    terms = np.maximum(abs(points) @ sizes, abs(rule.high) if rule.low == rule.high else 0)
-    error: Floats = WEIGHING * np.minimum(terms, sizes @ space.width)
+    weights = abs(rule.weights)
+    fixed_total = abs(rule.high) if rule.low == rule.high else 0
+    terms = np.maximum(abs(points) @ weights, fixed_total)
+    error: Floats = WEIGHING * np.minimum(terms, weights @ space.width)
     return error
 
 
-def counts_hold(space: Space, rows: Floats) -> Bools:
-    """Whether the rules about what is present hold. The rows may be points or signatures."""
-    verdict = np.ones(len(rows), bool)
-    for _, obeyed in _counts(space, rows):
-        verdict &= obeyed
-    return verdict
+def _check_counts(space: Space, rows: Floats) -> Iterator[tuple[str, Bools]]:
+    exists = space.exists(rows)
+    present = (rows > 0).astype(float)
+    for rule in space.count_rules:
+        applies = holds(rule.when, rows, exists)
+        yield rule.label, _within_limits(rule, present @ rule.weights, 0) | ~applies
 
 
-def _counts(space: Space, rows: Floats) -> Iterator[tuple[str, Bools]]:
-    exists, present = space.exists(rows), (rows > 0).astype(float)
-    for rule in space.counts:
-        yield rule.label, _obeyed(rule, present @ rule.weights, 0) | ~holds(rule.when, rows, exists)
-
-
-def _obeyed(rule: Rule, value: Floats, room: Floats | float) -> Bools:
-    return (value >= rule.low - room) & (value <= rule.high + room)
+def _within_limits(rule: Rule, sums: Floats, slack: Floats | float) -> Bools:
+    return (sums >= rule.low - slack) & (sums <= rule.high + slack)

@@ -1,97 +1,144 @@
 """A network of any shape, run for a whole population of weight vectors at once.
 
-Shapes: p weight vectors, t steps of a sequence, n points, h hidden neurons. A recurrent network
-runs over a point's nearest training points, farthest first, and ends at the point itself. So a
-prediction never depends on which other points are asked with it.
+A neuron's potential z is its bias plus the weighted signals that feed it, and its signal is
+a = f(z). The output is linear in the signals of the exit neurons. Derivatives come from
+back-propagation through time (Werbos, 1990).
+
+A table has no order in time. So a recurrent network runs over a point's nearest training points,
+farthest first, and ends at the point itself. A prediction then never depends on which other points
+are asked with it.
+
+Shapes: p weight vectors of w weights, t steps of a sequence, n points, d inputs, h hidden neurons.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints, squared_distances
 
 NEIGHBOURS = 2
-DAMPING = 0.3
+"""The training points before a point in its sequence. Each costs one more pass of the network."""
+LOOP_SCALE = 0.3
 """Recurrent weights are scaled by this, so that they start small and a loop does not blow up."""
+_DISTANCE_DECIMALS = 9
+"""Distances are rounded, so that round-off neither breaks ties nor parts a point from itself."""
+_MAX_EXPONENT = 40
+"""Keeps a Gaussian clear of subnormal numbers, which are slow."""
 
-Function = Callable[[Floats], Floats]
-# Each activation, and its derivative from the potential z and the output a.
-ACTIVATIONS: dict[str, tuple[Function, Callable[[Floats, Floats], Floats]]] = {
-    "tanh": (np.tanh, lambda z, a: 1 - a * a),
-    "sigmoid": (lambda z: 0.5 + 0.5 * np.tanh(z / 2), lambda z, a: a * (1 - a)),
-    "gauss": (lambda z: np.exp(-np.minimum(z * z, 40)), lambda z, a: -2 * z * a),
-    "softplus": (lambda z: (z + np.sqrt(z * z + 1)) / 2, lambda z, a: a / (2 * a - z)),
-    "relu": (lambda z: np.maximum(z, 0), lambda z, a: (z > 0).astype(z.dtype)),
-}
-_FUNCTIONS = list(ACTIVATIONS.values())
+
+class Activation(NamedTuple):
+    name: str
+    function: Callable[[Floats], Floats]
+    derivative: Callable[[Floats, Floats], Floats]
+    """Takes the potential z and the signal a."""
+
+
+# A stored network names its activations by their positions here.
+ACTIVATIONS = (
+    Activation("tanh", np.tanh, lambda z, a: 1 - a * a),
+    Activation("sigmoid", lambda z: 0.5 + 0.5 * np.tanh(z / 2), lambda z, a: a * (1 - a)),
+    Activation(
+        "gauss", lambda z: np.exp(-np.minimum(z * z, _MAX_EXPONENT)), lambda z, a: -2 * z * a
+    ),
+    # An algebraic curve of the same shape, which needs no exponential.
+    Activation("softplus", lambda z: (z + np.sqrt(z * z + 1)) / 2, lambda z, a: a / (2 * a - z)),
+    Activation("relu", lambda z: np.maximum(z, 0), lambda z, a: (z > 0).astype(z.dtype)),
+)
+
+
+class _ForwardPass(NamedTuple):
+    output: Floats
+    """(p, n)"""
+    signals: list[Floats]
+    """For each step, the inputs and then the neurons' signals, (p, d + h, n)."""
+    potentials: list[Floats]
+    """For each step, (p, h, n)."""
 
 
 @dataclass(frozen=True)
 class Network:
-    """The weights' order: links, loops, the neurons' biases, the exits, the output's bias."""
+    """An architecture, without its weights.
+
+    Their order is: the links, the loops, the neurons' biases, the exits, and the output's bias.
+    """
 
     activations: Ints
+    """Each neuron's position in `ACTIVATIONS`, (h)."""
     links: Bools
-    """For each neuron, which inputs and earlier neurons feed it."""
+    """For each neuron, which inputs and earlier neurons feed it, (h, d + h)."""
     loops: Bools
-    """For each neuron, whose outputs of the step before feed it."""
+    """The recurrent links: for each neuron, whose signals of the step before feed it, (h, h)."""
     exits: Bools
+    """Which neurons feed the output, (h)."""
 
     @property
     def size(self) -> int:
+        """The number of weights, w."""
         return int(self.links.sum() + self.loops.sum() + len(self.exits) + self.exits.sum() + 1)
 
+    def split(self, weights: Floats) -> list[Floats]:
+        """Weights (..., w) as those of the links, the loops, the neurons' biases and the exits."""
+        counts = [self.links.sum(), self.loops.sum(), len(self.exits), self.exits.sum()]
+        return np.split(weights, np.cumsum(counts), axis=-1)[:-1]
+
     def outputs(self, weights: Floats, sequences: Floats) -> Floats:
-        """(p, size) and (t, inputs, n) give (p, n)."""
-        return self._run(weights, sequences)[0]
+        """Weights (p, w) and sequences (t, d, n) give outputs (p, n)."""
+        return self._forward(weights, sequences).output
 
     def jacobian(self, weights: Floats, sequences: Floats) -> tuple[Floats, Floats]:
-        """For one weight vector: the outputs, and their derivatives, back through time."""
-        output, signals, potentials = self._run(weights[None], sequences)
-        links, loops, _, exits = (part[0] for part in self._matrices(weights[None]))
-        inputs, (to, source), (loop_to, loop_source) = (
-            sequences.shape[1],
-            self.links.nonzero(),
-            self.loops.nonzero(),
-        )
-        by_link, by_loop, by_bias = (
-            np.zeros((size, output.shape[1]), output.dtype)
-            for size in (len(to), len(loop_to), len(exits))
-        )
-        blame = exits[:, None] * np.ones_like(output)
+        """For one weight vector (w): the outputs (n), and their derivatives by it (w, n)."""
+        output, signals, potentials = self._forward(weights[None], sequences)
+        links, loops, _, exits = (matrix[0] for matrix in self._matrices(weights[None]))
+        _, inputs, points = sequences.shape
+        link_targets, link_sources = self.links.nonzero()
+        loop_targets, loop_sources = self.loops.nonzero()
+        by_link = np.zeros((len(link_targets), points), output.dtype)
+        by_loop = np.zeros((len(loop_targets), points), output.dtype)
+        by_bias = np.zeros((len(exits), points), output.dtype)
+
+        # The output's derivative by each neuron's signal, and once visited by its potential.
+        delta = exits[:, None] * np.ones_like(output)
         for step in reversed(range(len(signals))):
             signal = signals[step][0]
+            potential = potentials[step][0]
             for neuron in reversed(range(len(exits))):
-                blame[neuron] *= _FUNCTIONS[self.activations[neuron]][1](
-                    potentials[step][0, neuron], signal[inputs + neuron]
-                )
+                derivative = ACTIVATIONS[self.activations[neuron]].derivative
+                delta[neuron] *= derivative(potential[neuron], signal[inputs + neuron])
                 for earlier in np.flatnonzero(self.links[neuron, inputs:]):
-                    blame[earlier] += links[neuron, inputs + earlier] * blame[neuron]
-            by_link += blame[to] * signal[source]
-            by_bias += blame
-            if step:
-                by_loop += DAMPING * blame[loop_to] * signals[step - 1][0, inputs + loop_source]
-                blame = loops.T @ blame
-        last = signals[-1][0, inputs:][self.exits]
-        return output[0], np.vstack([by_link, by_loop, by_bias, last, np.ones_like(output)])
+                    delta[earlier] += links[neuron, inputs + earlier] * delta[neuron]
+            by_link += delta[link_targets] * signal[link_sources]
+            by_bias += delta
+            if step > 0:
+                signal_before = signals[step - 1][0, inputs + loop_sources]
+                by_loop += LOOP_SCALE * delta[loop_targets] * signal_before
+                delta = loops.T @ delta
+        by_exit = signals[-1][0, inputs:][self.exits]
+        by_output_bias = np.ones_like(output)
+        return output[0], np.vstack([by_link, by_loop, by_bias, by_exit, by_output_bias])
 
     def _matrices(self, weights: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The links (p, h, d + h), loops (p, h, h), biases (p, h) and exits (p, h), filled out."""
         masks = self.links, self.loops, np.ones(len(self.exits), bool), self.exits
-        parts = np.split(weights, np.cumsum([mask.sum() for mask in masks]), axis=1)
-        links, loops, biases, exits = matrices = [
-            np.zeros((len(weights), *mask.shape), weights.dtype) for mask in masks
-        ]
-        for matrix, mask, part in zip(matrices, masks, parts, strict=False):
+        matrices = []
+        for mask, part in zip(masks, self.split(weights), strict=True):
+            matrix = np.zeros((len(weights), *mask.shape), weights.dtype)
             matrix[:, mask] = part
-        return links, loops * DAMPING, biases, exits
+            matrices.append(matrix)
+        links, loops, biases, exits = matrices
+        return links, loops * LOOP_SCALE, biases, exits
 
-    def _run(self, weights: Floats, sequences: Floats) -> tuple[Floats, list[Floats], list[Floats]]:
+    def _forward(self, weights: Floats, sequences: Floats) -> _ForwardPass:
         links, loops, biases, exits = self._matrices(weights)
-        inputs, signals, potentials = sequences.shape[1], list[Floats](), []
-        for x in sequences if self.loops.any() else sequences[-1:]:
-            signal = np.empty((len(weights), links.shape[2], x.shape[1]), weights.dtype)
+        _, inputs, points = sequences.shape
+        if not self.loops.any():
+            sequences = sequences[-1:]
+        signals: list[Floats] = []
+        potentials = []
+        for x in sequences:
+            signal = np.empty((len(weights), links.shape[2], points), weights.dtype)
             signal[:, :inputs] = x
             potential = links[:, :, :inputs] @ x + biases[..., None]
             if signals:
@@ -99,25 +146,23 @@ class Network:
             for neuron, activation in enumerate(self.activations):
                 if self.links[neuron, inputs:].any():
                     earlier = slice(inputs, inputs + neuron)
-                    potential[:, neuron] += (links[:, neuron, None, earlier] @ signal[:, earlier])[
-                        :, 0
-                    ]
-                signal[:, inputs + neuron] = _FUNCTIONS[activation][0](potential[:, neuron])
+                    from_earlier = links[:, neuron, None, earlier] @ signal[:, earlier]
+                    potential[:, neuron] += from_earlier[:, 0]
+                signal[:, inputs + neuron] = ACTIVATIONS[activation].function(potential[:, neuron])
             signals.append(signal)
             potentials.append(potential)
-        return (
-            (exits[:, None] @ signals[-1][:, inputs:])[:, 0] + weights[:, -1:],
-            signals,
-            potentials,
-        )
+        output = (exits[:, None] @ signals[-1][:, inputs:])[:, 0] + weights[:, -1:]
+        return _ForwardPass(output, signals, potentials)
 
 
-def sequences(x: Floats, training: Floats | None) -> Floats:
-    """(t, inputs, n). A point is not its own neighbour, so training sees what prediction will."""
+def as_sequences(x: Floats, training: Floats | None) -> Floats:
+    """Points (n, d) as sequences (t, d, n). With no training points, t is 1.
+
+    A point is not its own neighbour, so that training sees what prediction will.
+    """
     if training is None:
         return x.T[None].copy()
-    squares = squared_distances(x, training).round(9)
+    squares = squared_distances(x, training).round(_DISTANCE_DECIMALS)
     nearest = np.where(squares > 0, squares, np.inf).argsort(1, kind="stable")[:, :NEIGHBOURS]
-    return np.ascontiguousarray(
-        np.concatenate([training[nearest[:, ::-1]], x[:, None]], 1).transpose(1, 2, 0)
-    )
+    steps = np.concatenate([training[nearest[:, ::-1]], x[:, None]], axis=1)
+    return np.ascontiguousarray(steps.transpose(1, 2, 0))

@@ -1,4 +1,12 @@
-"""Genetic programming that learns, as it runs, which of its operators to use."""
+"""Genetic programming that learns, as it runs, which of its operators to use.
+
+For each child a selection, a crossover and a mutation are drawn from their lists. After each
+generation, the variant of each whose children did best becomes more likely. This is the
+self-configuration of Semenkin and Semenkina (2012). It spares the user three choices that depend
+on the data.
+
+Symbols: z variants of one operator, N planned generations, and the rate of adaptation K.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,84 +17,121 @@ from evohedra_worker.arrays import Floats, Ints, Rng
 from evohedra_worker.genetic import selection
 from evohedra_worker.models.evolved.decoding import decode
 from evohedra_worker.models.evolved.network import Network
-from evohedra_worker.models.evolved.trees import Grower, Node
-from evohedra_worker.models.evolved.weights import SWARM, Trainer
+from evohedra_worker.models.evolved.trees import Node, TreeOperators
+from evohedra_worker.models.evolved.weights import DE_POPULATION, Trainer
 
-K, FLOOR = 2, 0.05
+ADAPTATION_RATE = 2
+"""K: the probability that a whole run can shift."""
+MIN_PROBABILITY = 0.05
+"""No variant dies out, since it may be the best one later."""
+ROWS_PER_WEIGHT = 2
+"""A network gets no more neurons than the rows can carry."""
+FINAL_EFFORT = 15
+"""The winner is trained this many times as long as a candidate, which only has to be ranked."""
+RESERVED_TRAININGS = 20
+"""The evaluations of this many candidates are kept for the winner, up to a quarter of them all."""
+MIN_DE_GENERATIONS = 4
+"""A candidate is only trained if there are evaluations left for this many generations."""
+
 SELECTIONS: list[selection.Scheme] = [
     selection.proportional,
-    selection.roulette,
+    selection.rank_roulette,
     partial(selection.tournament, size=3),
     partial(selection.tournament, size=5),
 ]
-CROSSOVERS = [Grower.standard_crossover, Grower.one_point_crossover, Grower.uniform_crossover]
+CROSSOVERS = [
+    TreeOperators.standard_crossover,
+    TreeOperators.one_point_crossover,
+    TreeOperators.uniform_crossover,
+]
+# Each kind in a weak, an average and a strong form.
 MUTATIONS = [
-    partial(kind, expected=strength)
-    for kind in (Grower.point_mutation, Grower.growth_mutation)
-    for strength in (0.5, 1, 3)
+    partial(mutation, mean_changes=mean_changes)
+    for mutation in (TreeOperators.point_mutation, TreeOperators.subtree_mutation)
+    for mean_changes in (0.5, 1, 3)
 ]
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A tree with its trained network."""
+
     tree: Node
     network: Network
     weights: Floats
     error: float
+    """The root mean square error on the validation rows."""
 
 
 def search(trainer: Trainer, recurrent: bool, rng: Rng) -> Candidate:
-    settings, inputs = trainer.settings, trainer.sequences.shape[1]
-    grower = Grower(inputs, recurrent, rng)
-    # No more neurons than the rows can carry.
-    most = int(np.clip(len(trainer.y) // (2 * (inputs + 2)), 1, settings.max_neurons))
-    reserve = min(trainer.left // 4, 20 * settings.weight_generations * SWARM)
+    """The best network that the generations, or the evaluations, allow."""
+    settings = trainer.settings
+    inputs = trainer.sequences.shape[1]
+    operators = TreeOperators(inputs, recurrent, rng)
+    weights_per_neuron = inputs + 2
+    supported = len(trainer.y) // (ROWS_PER_WEIGHT * weights_per_neuron)
+    max_neurons = int(np.clip(supported, 1, settings.max_neurons))
+    one_training = settings.weight_generations * DE_POPULATION
+    reserve = min(trainer.evaluations_left // 4, RESERVED_TRAININGS * one_training)
 
-    def rated(tree: Node) -> Candidate:
+    def trained(tree: Node) -> Candidate:
         tree, network = decode(tree, inputs, rng)
-        return Candidate(tree, network, *trainer.train(network))
+        weights, error = trainer.train(network)
+        return Candidate(tree, network, weights, error)
 
-    def affordable() -> bool:
-        return trainer.left > reserve + 4 * SWARM
+    def random_candidate() -> Candidate:
+        neurons = int(rng.integers(max_neurons // 3 + 1, max_neurons + 1))
+        return trained(operators.random_tree(neurons))
 
-    population = [
-        rated(grower.tree(int(rng.integers(most // 3 + 1, most + 1))))
-        for n in range(settings.population)
-        if not n or affordable()
-    ]
-    odds = [
-        np.full(len(options), 1 / len(options)) for options in (SELECTIONS, CROSSOVERS, MUTATIONS)
+    def can_afford_another() -> bool:
+        return trainer.evaluations_left > reserve + MIN_DE_GENERATIONS * DE_POPULATION
+
+    population = [random_candidate()]
+    while len(population) < settings.population and can_afford_another():
+        population.append(random_candidate())
+
+    probabilities = [
+        np.full(len(variants), 1 / len(variants))
+        for variants in (SELECTIONS, CROSSOVERS, MUTATIONS)
     ]
     for _ in range(settings.generations - 1):
-        fitness = 1 / (1e-9 + np.array([one.error for one in population]))
-        used = np.array([rng.choice(len(p), settings.population - 1, p=p) for p in odds]).T
+        fitness = _fitness(population)
+        # For each of the three operators, the variant that each child gets.
+        variants = [rng.choice(len(p), settings.population - 1, p=p) for p in probabilities]
         children = []
-        for select, cross, mutate in used:
-            if affordable():
-                mother, father = (
-                    population[row].tree for row in SELECTIONS[select](fitness, 2, rng)
-                )
-                tree = MUTATIONS[mutate](grower, CROSSOVERS[cross](grower, mother, father))
-                children.append(rated(tree if tree.neurons <= most else mother))
+        for select, cross, mutate in zip(*variants, strict=True):
+            if not can_afford_another():
+                break
+            mother, father = (population[row].tree for row in SELECTIONS[select](fitness, 2, rng))
+            tree = CROSSOVERS[cross](operators, mother, father)
+            tree = MUTATIONS[mutate](operators, tree)
+            children.append(trained(tree if tree.neurons <= max_neurons else mother))
         if children:
-            gains = 1 / (1e-9 + np.array([child.error for child in children]))
-            odds = [
-                reconfigured(p, which[: len(children)], gains, settings.generations)
-                for p, which in zip(odds, used.T, strict=True)
+            probabilities = [
+                adapt(p, used[: len(children)], _fitness(children), settings.generations)
+                for p, used in zip(probabilities, variants, strict=True)
             ]
-        population = [population[fitness.argmax()], *children]
+        elite = population[fitness.argmax()]
+        population = [elite, *children]
 
-    best = min(population, key=lambda one: one.error)
-    return Candidate(best.tree, best.network, *trainer.train(best.network, best.weights, effort=15))
+    best = min(population, key=lambda candidate: candidate.error)
+    weights, error = trainer.train(best.network, best.weights, effort=FINAL_EFFORT)
+    return Candidate(best.tree, best.network, weights, error)
 
 
-def reconfigured(odds: Floats, used: Ints, fitness: Floats, generations: int) -> Floats:
-    """Every variant loses K / (z N), and the one whose children did best on average gains K / N."""
-    means = np.bincount(used, fitness, len(odds)) / np.bincount(used, minlength=len(odds)).clip(1)
-    odds = (
-        odds
-        - K / (len(odds) * generations)
-        + K / generations * (np.arange(len(odds)) == means.argmax())
-    )
-    floored: Floats = odds.clip(min=FLOOR)
-    return np.asarray(floored / floored.sum())
+def adapt(probabilities: Floats, used: Ints, fitness: Floats, generations: int) -> Floats:
+    """Every variant loses K / (z N), and the one whose children did best on average gains K / N.
+
+    `used` has the variant of each child, and `fitness` how it did.
+    """
+    count = len(probabilities)
+    mean_fitness = np.bincount(used, fitness, count) / np.bincount(used, minlength=count).clip(1)
+    adapted = probabilities - ADAPTATION_RATE / (count * generations)
+    adapted[mean_fitness.argmax()] += ADAPTATION_RATE / generations
+    adapted = adapted.clip(min=MIN_PROBABILITY)
+    return np.asarray(adapted / adapted.sum())
+
+
+def _fitness(candidates: list[Candidate]) -> Floats:
+    errors = np.array([candidate.error for candidate in candidates])
+    return 1 / (1e-9 + errors)  # An error can be 0.

@@ -1,93 +1,138 @@
-"""A network's weights: by differential evolution with early stopping, then perhaps a polish."""
+"""Trains a network's weights: by differential evolution, and then perhaps Levenberg-Marquardt.
 
-from dataclasses import dataclass
+Differential evolution finds a good basin but descends it slowly, so the second method polishes its
+result. Both stop early by a validation set, and both count the weight vectors that they rate.
+Networks run in single precision, which is faster and is precise enough to rank them.
+
+Shapes are those of `network`.
+"""
 
 import numpy as np
 from scipy.linalg import lapack
 
 from evohedra_schemas.families import Evolved
-from evohedra_worker.arrays import Floats, Rng
+from evohedra_worker.arrays import Floats, Ints, Rng
 from evohedra_worker.genetic.loops import Cost, differential_evolution
 from evohedra_worker.models.evolved.network import Network
 
-SWARM = 24
+VALIDATION_DIVISOR = 5
+MIN_ROWS_TO_VALIDATE = 10
+"""One row in five is held out. A smaller table can spare none, and validates on all its rows."""
+
+DE_POPULATION = 24
+"""Small, because every candidate architecture needs a run of its own."""
+DE_PATIENCE = 3
+"""The validations without a gain that end a run."""
+FIRST_SIGMA = 0.5
+"""The spread of new weights, at which neurons are neither linear nor saturated."""
+RESTART_SIGMA = 0.05
+"""The spread about weights that are already good."""
+
+POLISH_STEPS = 40
+"""Enough to rank architectures. The winner gets more."""
+EVALUATIONS_PER_POLISH_STEP = 3
+"""A step is charged for its Jacobian, its trial and its validation."""
+FIRST_DAMPING = 1.0
+DAMPING_DECREASE = 5
+DAMPING_INCREASE = 4
+"""Damping falls after a good step and rises after a bad one. Unequal factors keep off a cycle."""
+MIN_DAMPING = 1e-7
+MAX_DAMPING = 1e7
+"""Below the one the equations may be singular. Past the other no step helps any more."""
 
 
-@dataclass
 class Trainer:
-    """Holds back every fifth row, to stop early on and to rate architectures by."""
+    """Trains any number of networks on one table, within one budget of evaluations."""
 
-    settings: Evolved
-    sequences: Floats
-    y: Floats
-    rng: Rng
-    evaluations: int = 0
+    def __init__(self, settings: Evolved, sequences: Floats, y: Floats, rng: Rng) -> None:
+        self.settings = settings
+        self.sequences: Floats = sequences.astype(np.float32)
+        self.y: Floats = y.astype(np.float32)
+        self.rng = rng
+        self.evaluations = 0
+        order = rng.permutation(len(y))
+        if len(y) >= MIN_ROWS_TO_VALIDATE:
+            self._validation_rows = order[: len(y) // VALIDATION_DIVISOR]
+            self._training_rows = order[len(y) // VALIDATION_DIVISOR :]
+        else:
+            self._validation_rows = order
+            self._training_rows = order
 
-    def __post_init__(self) -> None:
-        order = self.rng.permutation(len(self.y))
-        self._held, self._taught = (
-            (order[: len(order) // 5], order[len(order) // 5 :])
-            if len(order) >= 10
-            else (order, order)
-        )
-        self.sequences, self.y = self.sequences.astype(np.float32), self.y.astype(np.float32)
+    @property
+    def evaluations_left(self) -> int:
+        return self.settings.max_evaluations - self.evaluations
 
     def train(
         self, network: Network, start: Floats | None = None, effort: int = 1
     ) -> tuple[Floats, float]:
-        """The weights and their held-back RMSE."""
-        cost, check = self._cost(network, self._taught), self._cost(network, self._held)
-        genes = self.rng.normal(0, 0.5 if start is None else 0.05, (SWARM, network.size))
-        if start is not None:
-            genes = start + genes * (np.arange(SWARM) > 0)[:, None]
-        generations = min(effort * self.settings.weight_generations, self.left // (SWARM + 1) - 2)
-        weights, rated = differential_evolution(
-            cost, check, genes, generations, self.rng, 3 * effort
+        """The weights (w) and their validation RMSE. `effort` multiplies the length of training."""
+        cost = self._rmse_on(network, self._training_rows)
+        validation_cost = self._rmse_on(network, self._validation_rows)
+        population = self._first_population(network, start)
+        # Each generation may be validated. The first population and the last checks count too.
+        affordable = self.evaluations_left // (DE_POPULATION + 1) - 2
+        generations = min(effort * self.settings.weight_generations, affordable)
+        weights, evaluations = differential_evolution(
+            cost, validation_cost, population, generations, self.rng, effort * DE_PATIENCE
         )
-        self.evaluations += rated
+        self.evaluations += evaluations
         if self.settings.polish:
-            weights = self._polished(network, weights, check, min(40 * effort, self.left // 3 - 1))
+            affordable = self.evaluations_left // EVALUATIONS_PER_POLISH_STEP - 1
+            steps = min(effort * POLISH_STEPS, affordable)
+            weights = self._polish(network, weights, cost, validation_cost, steps)
         self.evaluations += 1
-        return weights, float(check(weights[None])[0])
+        return weights, float(validation_cost(weights[None])[0])
 
-    @property
-    def left(self) -> int:
-        return self.settings.max_evaluations - self.evaluations
+    def _first_population(self, network: Network, start: Floats | None) -> Floats:
+        shape = DE_POPULATION, network.size
+        if start is None:
+            return self.rng.normal(0, FIRST_SIGMA, shape)
+        population = start + self.rng.normal(0, RESTART_SIGMA, shape)
+        population[0] = start
+        return population
 
-    def _cost(self, network: Network, rows: np.ndarray) -> Cost:
-        sequences, y = np.ascontiguousarray(self.sequences[..., rows]), self.y[rows]
+    def _subset(self, rows: Ints) -> tuple[Floats, Floats]:
+        return np.ascontiguousarray(self.sequences[..., rows]), self.y[rows]
+
+    def _rmse_on(self, network: Network, rows: Ints) -> Cost:
+        sequences, y = self._subset(rows)
 
         def rmse(weights: Floats) -> Floats:
             with np.errstate(over="ignore", invalid="ignore"):  # A wild trial just loses.
-                errors = np.sqrt(
-                    ((network.outputs(weights.astype(np.float32), sequences) - y) ** 2).mean(1)
-                )
+                residuals = network.outputs(weights.astype(np.float32), sequences) - y
+                errors = np.sqrt((residuals**2).mean(1))
             return np.asarray(np.nan_to_num(errors, nan=np.inf))
 
         return rmse
 
-    def _polished(self, network: Network, weights: Floats, check: Cost, steps: int) -> Floats:
-        """Levenberg-Marquardt. The weights that did best on the held-back rows are kept."""
-        sequences, y = np.ascontiguousarray(self.sequences[..., self._taught]), self.y[self._taught]
-        cost, damping, moved = self._cost(network, self._taught), 1.0, True
-        best, record = weights, check(weights[None])[0]
+    def _polish(
+        self, network: Network, weights: Floats, cost: Cost, validation_cost: Cost, steps: int
+    ) -> Floats:
+        """Levenberg-Marquardt, as in `models.marquardt`. The best weights by validation stay."""
+        sequences, y = self._subset(self._training_rows)
+        best = weights
+        best_score = validation_cost(weights[None])[0]
+        damping = FIRST_DAMPING
+        moved = True
         for _ in range(steps):
-            if moved:
-                output, slopes = network.jacobian(weights.astype(np.float32), sequences)
-                wide = slopes.astype(float)
-                curvature, gradient, error = (
-                    wide @ wide.T,
-                    wide @ (output - y),
-                    np.sqrt(np.mean((output - y) ** 2)),
-                )
+            if moved:  # After a bad step only the damping has changed.
+                output, single = network.jacobian(weights.astype(np.float32), sequences)
+                jacobian = single.astype(float)
+                curvature = jacobian @ jacobian.T
+                gradient = jacobian @ (output - y)
+                error = np.sqrt(np.mean((output - y) ** 2))
             _, change, failed = lapack.dposv(curvature + damping * np.eye(len(weights)), gradient)
             moved = not failed and cost((weights - change)[None])[0] < error
-            weights, damping = (
-                (weights - change, max(damping / 5, 1e-7)) if moved else (weights, damping * 4)
-            )
-            if moved and (score := check(weights[None])[0]) < record:
-                best, record = weights, score
-            self.evaluations += 3
-            if damping > 1e7:
+            if moved:
+                weights = weights - change
+                damping = max(damping / DAMPING_DECREASE, MIN_DAMPING)
+                score = validation_cost(weights[None])[0]
+                if score < best_score:
+                    best = weights
+                    best_score = score
+            else:
+                damping *= DAMPING_INCREASE
+            self.evaluations += EVALUATIONS_PER_POLISH_STEP
+            if damping > MAX_DAMPING:
                 break
         return best

@@ -1,175 +1,188 @@
-"""Stage 1: an inner GA finds one rule, again and again until every example is covered."""
+"""Stage 1, iterative rule learning: a GA finds one rule, again and again until all is covered.
 
-from dataclasses import dataclass
+An individual is one rule. Its genes are its terms (v), and its shape (3 v): for each corner of each
+triangle, where it lies between its bounds, from 0 to 1. A shape of 0.5 is the standard triangle.
+
+Shapes are those of `rules`, and a population has p individuals.
+"""
 
 import numpy as np
-from scipy.special import rel_entr
 
 from evohedra_schemas.families import Fuzzy
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.genetic import selection, variation
-from evohedra_worker.genetic.loops import strategy_step
-from evohedra_worker.models.fuzzy import rules as fuzzy
-from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, FIRES, PRESENT, Rules
+from evohedra_worker.genetic.loops import evolution_strategy_step
+from evohedra_worker.models.fuzzy.fitness import rule_fitness
+from evohedra_worker.models.fuzzy.rules import (
+    ABSENT,
+    ANY,
+    FIRING_THRESHOLD,
+    PRESENT,
+    Examples,
+    RuleBase,
+    corner_bounds,
+    standard_triangles,
+)
 
-POPULATION, GENERATIONS, PATIENCE = 48, 30, 8
+COVERED = 1.5
+"""An example is covered once its matches with the rules add up to this, as in MOGUL."""
 MAX_RULES = 60
+"""Bounds the time on noisy data, where every example would get a rule of its own."""
+
+POPULATION = 48
+GENERATIONS = 30
+"""The GA is short, because it runs once for each rule and later stages refine its result."""
+PATIENCE = 8
+MIN_IMPROVEMENT = 1.01
+"""It stops after this many generations in a row that did not beat their elite by this factor."""
+TERM_MUTATIONS = 0.5
+"""The terms of a child that are drawn anew, on average. Each changes the rule's meaning."""
+SHAPE_MUTATION_RATE = 0.15
+"""The share of corners that move. That only adjusts a rule, so it can be more frequent."""
+POLISH_STEPS = 4
+POLISH_SIGMA = 0.2
+"""The steps of an evolution strategy on the best rule's shape, and the size of the first."""
+
+MAX_FIRST_CONDITIONS = 3
+"""A rule that is made from an example starts short, so that it also fires for others."""
+FITTED_CRISP_CHANCE = 0.3
+RANDOM_CRISP_CHANCE = 0.4
+"""How often an optional amount gets "absent" or "present" in place of a triangle."""
+ABSENT_PRIORITY = 0.6
+"""Makes "absent" a less likely condition: what an example has says more than what it lacks."""
+RANDOM_CONDITIONS = 2.5
+MAX_CONDITION_CHANCE = 0.7
+"""A random rule has about this many conditions, but never all its inputs as a matter of course."""
+
+_SHAPE_LOW = np.zeros(1)
+_SHAPE_HIGH = np.ones(1)
 
 
-@dataclass(frozen=True)
-class Examples:
-    x: Floats
-    y: Floats
-    optional: Bools
-    labels: Bools
-
-    def degrees(self, rules: Rules) -> tuple[Floats, Floats]:
-        """How well each example matches each rule's conditions, and its conclusion."""
-        conditions = fuzzy.firing(rules.terms, rules.triangles, self.x, self.optional)
-        return conditions, fuzzy.membership(
-            rules.terms[:, -1], rules.triangles[:, -1], self.y, False
-        )
-
-
-def generate(settings: Fuzzy, examples: Examples, rng: Rng) -> Rules:
-    found, cover = list[Rules](), np.zeros(len(examples.y))
-    while (cover < fuzzy.ENOUGH).any() and len(found) < MAX_RULES:
-        uncovered = cover < fuzzy.ENOUGH
-        rule = _best_rule(settings, examples, uncovered, rng)
-        conditions, conclusion = examples.degrees(rule)
-        if (match := np.minimum(conditions, conclusion)[0])[uncovered].max() < FIRES:
+def generate(settings: Fuzzy, examples: Examples, rng: Rng) -> RuleBase:
+    """Rules that together cover the examples, or as many of them as can be covered."""
+    found: list[RuleBase] = []
+    cover = np.zeros(len(examples.y))
+    while (cover < COVERED).any() and len(found) < MAX_RULES:
+        uncovered = cover < COVERED
+        rule = _RuleSearch(settings, examples, uncovered, rng).run()
+        conditions = examples.firing(rule)[0]
+        match = np.minimum(conditions, examples.agreement(rule)[0])
+        if match[uncovered].max() < FIRING_THRESHOLD:
             break
         cover += match
         if conditions.min() < 1:  # One that always fires says nothing.
             found.append(rule)
-    return Rules.join([_nothing(examples), *found])
+    return RuleBase.join([RuleBase.empty(examples.x.shape[1] + 1), *found])
 
 
-def fitness_terms(rules: Rules, examples: Examples, uncovered: Bools) -> dict[str, Floats]:
-    conditions, conclusion = examples.degrees(rules)
-    match = np.minimum(conditions, conclusion)
-    positive = match[:, uncovered] >= FIRES
-    positives, negatives = positive.sum(1), ((conditions >= FIRES) & (conclusion < FIRES)).sum(1)
-    hits, excess = match.sum(1), negatives - 0.1 * positives
-    confidence, prior = hits / conditions.sum(1).clip(1e-9), conclusion.mean(1).clip(1e-6, 1 - 1e-6)
-    surprise = (
-        rel_entr(confidence, prior) + rel_entr((1 - confidence).clip(min=0), 1 - prior)
-    ) / np.log(2)
-    halves = np.diff(rules.triangles).clip(1e-6)
-    lopsided = np.where(rules.terms >= 0, halves.max(-1) / halves.min(-1), 1)
-    return {
-        "frequency": match[:, uncovered].mean(1),
-        "covering": (match[:, uncovered] * positive).sum(1) / positives.clip(1),
-        "negatives": np.where(excess <= 0, 1, 1 / (excess.clip(min=0) + np.e)),
-        "confidence": confidence,
-        "completeness": hits / conclusion.sum(1).clip(1e-9),
-        "j": conditions.mean(1) * surprise.clip(min=0) * (confidence > prior),
-        "symmetry": 1 / lopsided.max(1),
-    }
+class _RuleSearch:
+    """The GA for the one rule that best covers what is still uncovered."""
 
+    def __init__(self, settings: Fuzzy, examples: Examples, uncovered: Bools, rng: Rng) -> None:
+        self.settings = settings
+        self.examples = examples
+        self.uncovered = uncovered
+        self.rng = rng
+        self.inputs = examples.x.shape[1]
 
-def _fitness(settings: Fuzzy, rules: Rules, examples: Examples, uncovered: Bools) -> Floats:
-    terms = fitness_terms(rules, examples, uncovered)
-    values, weights = (
-        np.array([terms[name] for name in settings.fitness]),
-        np.array(list(settings.fitness.values())),
-    )
-    combined = (
-        np.exp(weights @ np.log(values.clip(1e-9)))
-        if settings.combine == "product"
-        else weights @ values
-    )
-    # Of equal rules the shorter one wins, and a rule that covers nothing new is worth nothing.
-    fitness: Floats = combined * 0.97 ** (rules.terms != ANY).sum(1) * (terms["covering"] > 0)
-    return fitness
+    def run(self) -> RuleBase:
+        terms, shapes = self._first_population()
+        fitness = self._fitness(terms, shapes)
+        stalls = 0
+        for generation in range(GENERATIONS):
+            terms, shapes = self._breed(terms, shapes, fitness, generation / GENERATIONS)
+            fitness = self._fitness(terms, shapes)
+            improved = fitness.max() > MIN_IMPROVEMENT * fitness[0]
+            stalls = 0 if improved else stalls + 1
+            if stalls >= PATIENCE:
+                break
+        best = fitness.argmax()
+        return self._decode(terms[best][None], self._polish(terms[best], shapes[best]))
 
+    def _decode(self, terms: Ints, shapes: Floats) -> RuleBase:
+        low, high = corner_bounds(standard_triangles(terms, self.settings.terms))
+        return RuleBase(terms, low + (high - low) * shapes.reshape(low.shape))
 
-def _best_rule(settings: Fuzzy, examples: Examples, uncovered: Bools, rng: Rng) -> Rules:
-    """A genotype is the terms, and for each corner where it lies in its leeway, from 0 to 1."""
+    def _fitness(self, terms: Ints, shapes: Floats) -> Floats:
+        rules = self._decode(terms, shapes)
+        return rule_fitness(self.settings, rules, self.examples, self.uncovered)
 
-    def rules(terms: Ints, places: Floats) -> Rules:
-        low, high = fuzzy.leeway(fuzzy.standard(terms, settings.terms))
-        return Rules(terms, low + (high - low) * places.reshape(low.shape))
+    def _first_population(self) -> tuple[Ints, Floats]:
+        """A third fits examples, a third does so with random shapes, and a third is random."""
+        third = POPULATION // 3
+        corners = 3 * (self.inputs + 1)
+        terms = np.vstack([self._fitting_terms(2 * third), self._random_terms(third)])
+        shapes = np.vstack([np.full((third, corners), 0.5), self.rng.random((2 * third, corners))])
+        return terms, shapes
 
-    def rate(terms: Ints, places: Floats) -> Floats:
-        return _fitness(settings, rules(terms, places), examples, uncovered)
+    def _breed(
+        self, terms: Ints, shapes: Floats, fitness: Floats, progress: float
+    ) -> tuple[Ints, Floats]:
+        """The next generation, with the elite first."""
+        rng = self.rng
+        parents = selection.stochastic_universal(fitness, 2 * POPULATION, rng)
+        mothers, fathers = parents.reshape(2, -1)
 
-    third, width = POPULATION // 3, examples.x.shape[1] + 1
-    terms = np.vstack(
-        [
-            _fitting_terms(settings, examples, uncovered, 2 * third, rng),
-            _random_terms(settings, examples, third, rng),
-        ]
-    )
-    places = np.vstack([np.full((third, 3 * width), 0.5), rng.random((2 * third, 3 * width))])
-    fitness, stalls = rate(terms, places), 0
-    for generation in range(GENERATIONS):
-        mothers, fathers = selection.stochastic_universal(fitness, 2 * POPULATION, rng).reshape(
-            2, -1
+        child_terms = variation.uniform(terms[mothers], terms[fathers], rng)
+        mutates = rng.random(child_terms.shape) < TERM_MUTATIONS / (self.inputs + 1)
+        child_terms = np.where(mutates, self._random_terms(POPULATION), child_terms)
+        # The child of a rule that never fires loses a condition.
+        too_narrow = np.flatnonzero(fitness[mothers] == 0)
+        has_condition = child_terms[too_narrow, :-1] != ANY
+        dropped = (rng.random(has_condition.shape) * has_condition).argmax(1)
+        child_terms[too_narrow, dropped] = ANY
+
+        child_shapes = variation.line(shapes[mothers], shapes[fathers], rng, extension=0)
+        child_shapes = variation.non_uniform(
+            child_shapes, _SHAPE_LOW, _SHAPE_HIGH, progress, rng, SHAPE_MUTATION_RATE
         )
-        young = variation.uniform(terms[mothers], terms[fathers], rng)
-        young = np.where(
-            rng.random(young.shape) < 0.5 / width,
-            _random_terms(settings, examples, POPULATION, rng),
-            young,
-        )
-        dead = np.flatnonzero(fitness[mothers] == 0)  # A rule that never fires loses a condition.
-        young[dead, (rng.random((len(dead), width - 1)) * (young[dead, :-1] != ANY)).argmax(1)] = (
-            ANY
-        )
-        shapes = variation.line(places[mothers], places[fathers], rng, 0)
-        shapes = variation.non_uniform(
-            shapes, np.zeros(1), np.ones(1), generation / GENERATIONS, rng, 0.15
-        )
-        young[0], shapes[0] = terms[fitness.argmax()], places[fitness.argmax()]
-        terms, places, fitness = young, shapes, rate(young, shapes)
-        stalls = 0 if fitness.max() > 1.01 * fitness[0] else stalls + 1
-        if stalls >= PATIENCE:
-            break
 
-    best, shape, spread = terms[fitness.argmax()], places[fitness.argmax()], 0.2
-    for _ in range(4):
-        shape, spread = strategy_step(
-            lambda trials: -rate(np.tile(best, (len(trials), 1)), trials),
-            shape,
-            np.zeros(1),
-            np.ones(1),
-            spread,
-            rng,
-        )
-    return rules(best[None], shape)
+        elite = fitness.argmax()
+        child_terms[0] = terms[elite]
+        child_shapes[0] = shapes[elite]
+        return child_terms, child_shapes
 
+    def _polish(self, terms: Ints, shape: Floats) -> Floats:
+        def cost(shapes: Floats) -> Floats:
+            return -self._fitness(np.tile(terms, (len(shapes), 1)), shapes)
 
-def _fitting_terms(
-    settings: Fuzzy, examples: Examples, uncovered: Bools, count: int, rng: Rng
-) -> Ints:
-    """The terms that best fit some uncovered examples."""
-    rows = rng.choice(np.flatnonzero(uncovered), count)
-    x, crisp = (
-        examples.x[rows],
-        examples.labels | (examples.optional & (rng.random((count, 1)) < 0.3)),
-    )
-    terms = np.where(crisp, PRESENT, np.rint(x * (settings.terms - 1)))
-    terms = np.where((x == 0) & (examples.optional | examples.labels), ABSENT, terms)
-    # What an example has says more than what it lacks.
-    luck = rng.random(x.shape) * np.where(terms == ABSENT, 0.6, 1)
-    terms[(-luck).argsort(1).argsort(1) >= rng.integers(1, 4, (count, 1))] = ANY
-    return np.asarray(
-        np.c_[terms, np.rint(examples.y[rows] * (settings.terms - 1))].astype(np.int64)
-    )
+        sigma = POLISH_SIGMA
+        for _ in range(POLISH_STEPS):
+            shape, sigma = evolution_strategy_step(
+                cost, shape, _SHAPE_LOW, _SHAPE_HIGH, sigma, self.rng
+            )
+        return shape
 
+    def _fitting_terms(self, count: int) -> Ints:
+        """The terms (count, v) that best fit uncovered examples, drawn at random."""
+        examples = self.examples
+        rng = self.rng
+        highest_term = self.settings.terms - 1
+        rows = rng.choice(np.flatnonzero(self.uncovered), count)
+        x = examples.x[rows]
+        prefers_crisp = rng.random((count, 1)) < FITTED_CRISP_CHANCE
+        crisp = examples.labels | (examples.optional & prefers_crisp)
+        conditions = np.where(crisp, PRESENT, np.rint(x * highest_term))
+        absent = (x == 0) & (examples.optional | examples.labels)
+        conditions = np.where(absent, ABSENT, conditions)
 
-def _random_terms(settings: Fuzzy, examples: Examples, count: int, rng: Rng) -> Ints:
-    shape = count, examples.x.shape[1]
-    crisp = examples.labels | (examples.optional & (rng.random(shape) < 0.4))
-    terms = np.where(
-        crisp, rng.choice([ABSENT, PRESENT], shape), rng.integers(settings.terms, size=shape)
-    )
-    terms[rng.random(shape) > min(0.7, 2.5 / shape[1])] = ANY
-    both: Ints = np.c_[terms, rng.integers(settings.terms, size=count)]
-    return both
+        priority = rng.random(x.shape) * np.where(absent, ABSENT_PRIORITY, 1)
+        rank = (-priority).argsort(1).argsort(1)
+        kept = rng.integers(1, MAX_FIRST_CONDITIONS + 1, (count, 1))
+        conditions[rank >= kept] = ANY
+        conclusions = np.rint(examples.y[rows] * highest_term)
+        return np.asarray(np.c_[conditions, conclusions], np.int64)
 
-
-def _nothing(examples: Examples) -> Rules:
-    width = examples.x.shape[1] + 1
-    return Rules(np.empty((0, width), np.int64), np.empty((0, width, 3)))
+    def _random_terms(self, count: int) -> Ints:
+        rng = self.rng
+        size = count, self.inputs
+        prefers_crisp = rng.random(size) < RANDOM_CRISP_CHANCE
+        crisp = self.examples.labels | (self.examples.optional & prefers_crisp)
+        crisp_terms = rng.choice([ABSENT, PRESENT], size)
+        fuzzy_terms = rng.integers(self.settings.terms, size=size)
+        conditions = np.where(crisp, crisp_terms, fuzzy_terms)
+        condition_chance = min(MAX_CONDITION_CHANCE, RANDOM_CONDITIONS / self.inputs)
+        conditions[rng.random(size) > condition_chance] = ANY
+        conclusions = rng.integers(self.settings.terms, size=count)
+        terms: Ints = np.c_[conditions, conclusions]
+        return terms

@@ -1,4 +1,10 @@
-"""The rule system as a model family, and its rules in words."""
+"""The rule system as a model family, and its rules in words.
+
+An ensemble's inputs run from -1 to 1 and its outputs are standardised. Rules work from 0 to 1 on
+both, so this module converts between the two.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,64 +13,81 @@ from evohedra_worker.arrays import Bools, Floats, Rng, descending
 from evohedra_worker.models.base import Input, State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 from evohedra_worker.models.fuzzy import reading, refinement
-from evohedra_worker.models.fuzzy import rules as fuzzy
-from evohedra_worker.models.fuzzy.generation import Examples, generate
-from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, PRESENT, Rules
+from evohedra_worker.models.fuzzy.generation import generate
+from evohedra_worker.models.fuzzy.rules import (
+    ABSENT,
+    ANY,
+    MIN_TOTAL_WEIGHT,
+    PRESENT,
+    Examples,
+    RuleBase,
+    firing,
+    infer,
+)
 
 STAGES = ("generation", "simplification", "weighting", "tuning")
+TUNED = STAGES.index("tuning")
 READABLE = STAGES.index("weighting")
 """Tuning gives up the terms' plain meaning, so the rules are read as they were before it."""
 
 
+class StageError(NamedTuple):
+    """How well the rules do after one stage, on the standardised scale."""
+
+    rules: int
+    training_mse: float
+    held_out_mse: float | None
+    """None if the model was not cross-validated."""
+
+
 class RuleSystem(Ensemble[Fuzzy]):
-    """The state holds each member's rules and weights after every stage."""
+    """The state holds each member's rules after every stage, under keys such as "0.3.terms".
+
+    "range" has the least output and the outputs' span, and "defaults" each member's mean output.
+    """
 
     @classmethod
     def learn(cls, architecture: Fuzzy, table: TrainingSet, rows: Bools, rng: Rng) -> State:
-        x, y = table.x, table.y
-        low, span = y.min(), np.ptp(y) or 1.0
+        low = table.y.min()
+        span = np.ptp(table.y) or 1.0
         state = {
             "range": np.array([low, span]),
-            "defaults": np.array([(y[own].mean() - low) / span for own in rows]),
+            "defaults": np.array([(table.y[own_rows].mean() - low) / span for own_rows in rows]),
+            "optional": table.optional.astype(float),
+            "x": table.x,
+            "y": table.y,
+            "rows": rows.astype(float),
         }
-        for member, own in enumerate(rows):
-            examples = Examples(
-                (x[own] + 1) / 2, (y[own] - low) / span, table.optional, table.labels
-            )
-            stages = _stages(architecture, examples, rng)
-            for stage, (rules, weights) in enumerate(stages):
-                parts = {
-                    "terms": rules.terms * 1.0,
-                    "triangles": rules.triangles,
-                    "weights": weights,
-                }
-                state |= {f"{member}.{stage}.{name}": array for name, array in parts.items()}
-        return state | {
-            "optional": table.optional * 1.0,
-            "x": x,
-            "y": y,
-            "rows": rows * 1.0,
-            "weights": np.r_[weights, 1.0][None],
-        }
+        for member, own_rows in enumerate(rows):
+            x = (table.x[own_rows] + 1) / 2
+            y = (table.y[own_rows] - low) / span
+            examples = Examples(x, y, table.optional, table.labels)
+            for stage, (rules, weights) in enumerate(_run_stages(architecture, examples, rng)):
+                state[f"{member}.{stage}.terms"] = rules.terms.astype(float)
+                state[f"{member}.{stage}.triangles"] = rules.triangles
+                state[f"{member}.{stage}.weights"] = weights
+        # Those of the last member, and a 1 for the default, so that they are never empty.
+        state["weights"] = np.r_[weights, 1.0][None]
+        return state
 
     def outputs(self, x: Floats) -> Floats:
-        return np.array(
-            [self.infer(member, len(STAGES) - 1, x)[0] for member in range(len(self.state["rows"]))]
-        )
+        return self._outputs_after(TUNED, x)
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, deviation = super().predict(x)
-        return mean, np.where(self.covers(x), deviation, np.hypot(deviation, 1))
+        """Where no rule fires it gives only the mean, as uncertain as the data are spread."""
+        mean, std = super().predict(x)
+        return mean, np.where(self.covers(x), std, np.hypot(std, 1))
 
     def covers(self, x: Floats) -> Bools:
-        """Where no rule fires it gives only the mean, as doubtful as the data are spread."""
-        return self.infer(len(self.state["rows"]) - 1, len(STAGES) - 1, self.scaled(x))[1] > 1e-9
+        """Whether some tuned rule fires at each point."""
+        _, total_weight = self.infer(self._final_member, TUNED, self.scaled(x))
+        return total_weight > MIN_TOTAL_WEIGHT
 
     def readable_rules(
         self, inputs: list[Input], output: Input, columns: Floats
     ) -> list[reading.ReadableRule]:
         """Each rule in words, the highest outcomes first. `reading` describes the columns."""
-        rules, weights = self._base(len(self.state["rows"]) - 1, READABLE)
+        rules, weights = self._rules(self._final_member, READABLE)
         # A rule has a term for each input that varies, and then one for the output.
         used = np.r_[np.flatnonzero(self.state["span"] > 0), len(inputs)]
         lows = np.r_[self.state["low"], self.state["range"][0]]
@@ -72,13 +95,13 @@ class RuleSystem(Ensemble[Fuzzy]):
         optional = np.r_[self.state["optional"] > 0, False]
         subjects = [*inputs, output]
 
-        def statement(place: int, term: int, triangle: Floats) -> reading.Statement:
-            column = int(used[place])
+        def statement(position: int, term: int, triangle: Floats) -> reading.Statement:
+            column = int(used[position])
             if term in (ABSENT, PRESENT):
                 return reading.crisp_statement(subjects[column], column, term)
             # An amount that is "low" is still there.
             values = columns[:, column]
-            values = values[values > 0 if optional[place] else ~np.isnan(values)]
+            values = values[values > 0 if optional[position] else ~np.isnan(values)]
             ends = lows[column] + spans[column] * reading.firing_range(triangle).clip(0, 1)
             word = reading.WORDS[self.architecture.terms][term]
             return reading.range_statement(subjects[column], column, word, ends, values)
@@ -86,8 +109,8 @@ class RuleSystem(Ensemble[Fuzzy]):
         readable = []
         for row in descending(rules.triangles[:, -1].mean(1)):
             *conditions, conclusion = (
-                statement(place, term, rules.triangles[row, place])
-                for place, term in enumerate(rules.terms[row].tolist())
+                statement(position, term, rules.triangles[row, position])
+                for position, term in enumerate(rules.terms[row].tolist())
                 if term != ANY
             )
             readable.append(reading.ReadableRule(conditions, conclusion, float(weights[row])))
@@ -95,20 +118,19 @@ class RuleSystem(Ensemble[Fuzzy]):
 
     def untuned(self, x: Floats) -> Floats:
         """What the rules give as they are printed."""
-        return self.infer(len(self.state["rows"]) - 1, READABLE, self.scaled(x))[0]
+        predicted, _ = self.infer(self._final_member, READABLE, self.scaled(x))
+        return predicted
 
-    def stage_errors(self) -> list[tuple[int, float, float | None]]:
-        """After each stage: the number of rules, the training MSE and the held-out MSE."""
-        x, y, rows, found = self.state["x"], self.state["y"], self.state["rows"] > 0, []
+    def stage_errors(self) -> list[StageError]:
+        """The size and the errors of the rule base after each of the `STAGES`."""
+        held_out = self.state["rows"] == 0
+        errors = []
         for stage in range(len(STAGES)):
-            squares = np.array(
-                [(self.infer(member, stage, x)[0] - y) ** 2 for member in range(len(rows))]
-            )
-            held_out = float(squares[~rows].mean()) if (~rows).any() else None
-            found.append(
-                (len(self._base(len(rows) - 1, stage)[0]), float(squares[-1].mean()), held_out)
-            )
-        return found
+            squares = (self._outputs_after(stage, self.state["x"]) - self.state["y"]) ** 2
+            held_out_mse = float(squares[held_out].mean()) if held_out.any() else None
+            rules, _ = self._rules(self._final_member, stage)
+            errors.append(StageError(len(rules), float(squares[-1].mean()), held_out_mse))
+        return errors
 
     def describe(self, inputs: list[Input], output: Input) -> list[str]:
         unit = (output.in_units(1) - output.in_units(0)) ** 2
@@ -130,33 +152,47 @@ class RuleSystem(Ensemble[Fuzzy]):
         pairs = zip([*inputs, output], [*x.T, self.state["y"]], strict=True)
         return np.column_stack([reading.user_column(*pair) for pair in pairs])
 
-    def _base(self, member: int, stage: int) -> tuple[Rules, Floats]:
-        terms, triangles, weights = (
-            self.state[f"{member}.{stage}.{name}"] for name in ("terms", "triangles", "weights")
-        )
-        return Rules(terms.astype(np.int64), triangles), weights
+    @property
+    def _final_member(self) -> int:
+        """The member that learned from all rows."""
+        return len(self.state["rows"]) - 1
+
+    def _rules(self, member: int, stage: int) -> tuple[RuleBase, Floats]:
+        terms = self.state[f"{member}.{stage}.terms"].astype(np.int64)
+        triangles = self.state[f"{member}.{stage}.triangles"]
+        return RuleBase(terms, triangles), self.state[f"{member}.{stage}.weights"]
+
+    def _outputs_after(self, stage: int, x: Floats) -> Floats:
+        members = range(len(self.state["rows"]))
+        return np.array([self.infer(member, stage, x)[0] for member in members])
 
     def infer(self, member: int, stage: int, x: Floats) -> tuple[Floats, Floats]:
-        rules, weights = self._base(member, stage)
-        fired = fuzzy.firing(
-            rules.terms, rules.triangles, (x + 1) / 2, self.state["optional"] > 0
-        ).astype(float)
-        predicted, total = fuzzy.infer(
-            fired, weights, rules.triangles, self.state["defaults"][member]
-        )
-        return self.state["range"][0] + self.state["range"][1] * predicted, total
+        """One member's predictions after a stage, and the weight of the rules behind each."""
+        rules, weights = self._rules(member, stage)
+        optional = self.state["optional"] > 0
+        strengths = firing(rules.terms, rules.triangles, (x + 1) / 2, optional).astype(float)
+        default = self.state["defaults"][member]
+        predicted, total_weight = infer(strengths, weights, rules.triangles, default)
+        low, span = self.state["range"]
+        return low + span * predicted, total_weight
 
 
-def _stages(settings: Fuzzy, examples: Examples, rng: Rng) -> list[tuple[Rules, Floats]]:
+def _run_stages(settings: Fuzzy, examples: Examples, rng: Rng) -> list[tuple[RuleBase, Floats]]:
+    """The rules and their weights after each of the `STAGES`."""
     generated = generate(settings, examples, rng)
-    first = generated, np.ones(len(generated))
     if not len(generated) or not np.ptp(examples.y):
         return [(generated[:0], np.ones(0))] * len(STAGES)
-    options = [
-        (rules, *refinement.weigh(rules, examples, rng))
-        for rules in refinement.simplify(settings, generated, examples, rng)
-        if len(rules)
+
+    candidates = []
+    for rules in refinement.simplify(settings, generated, examples, rng):
+        if len(rules):
+            weights, cost = refinement.weigh(rules, examples, rng)
+            candidates.append((cost, rules, weights))
+    _, simplified, weights = min(candidates, key=lambda candidate: candidate[0])
+    tuned = refinement.tune(settings, simplified, weights, examples, rng)
+    return [
+        (generated, np.ones(len(generated))),
+        (simplified, np.ones(len(simplified))),
+        (simplified, weights),
+        (tuned, weights),
     ]
-    rules, weights, _ = min(options, key=lambda option: option[2])
-    tuned = refinement.tune(settings, rules, weights, examples, rng)
-    return [first, (rules, np.ones(len(rules))), (rules, weights), (tuned, weights)]

@@ -17,7 +17,7 @@ import numpy as np
 from evohedra_schemas.findings import FuzzyRule
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.models.base import Input
-from evohedra_worker.models.fuzzy.rules import ABSENT, FIRES
+from evohedra_worker.models.fuzzy.rules import ABSENT, FIRING_THRESHOLD
 
 WORDS = {
     3: ["low", "medium", "high"],
@@ -46,6 +46,8 @@ class Statement:
 
 @dataclass(frozen=True)
 class ReadableRule:
+    """IF all the conditions hold THEN the conclusion does."""
+
     conditions: list[Statement]
     conclusion: Statement
     weight: float
@@ -55,6 +57,7 @@ class ReadableRule:
         return np.asarray(np.all([one.holds(columns) for one in self.conditions], axis=0))
 
     def counted(self, columns: Floats) -> FuzzyRule:
+        """The rule as text, with how many of these rows it covers and is right about."""
         inside = self.covers(columns)
         covered = int(inside.sum())
         confirmed = int((inside & self.conclusion.holds(columns)).sum())
@@ -71,6 +74,7 @@ class ReadableRule:
 
 
 def covered_by_any(rules: list[ReadableRule], columns: Floats) -> Bools:
+    """Which rows meet all the conditions of at least one rule."""
     covered = np.zeros(len(columns), bool)
     for rule in rules:
         covered |= rule.covers(columns)
@@ -101,9 +105,9 @@ def range_statement(
 
 
 def firing_range(triangle: Floats) -> Floats:
-    """The two ends between which a triangle (a, b, c) has a membership of at least `FIRES`."""
+    """The two ends between which a triangle (a, b, c) has enough membership to fire."""
     feet = triangle[[0, 2]]
-    ends: Floats = feet + FIRES * (triangle[1] - feet)
+    ends: Floats = feet + FIRING_THRESHOLD * (triangle[1] - feet)
     return ends
 
 

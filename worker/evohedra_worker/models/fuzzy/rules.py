@@ -1,7 +1,14 @@
-"""Rules as arrays. Shapes: ... populations, r rules, v inputs and then the output, n examples.
+"""Fuzzy rules as arrays, and inference with them.
 
-A rule has a triangle (a, b, c) on each input and on the output, all on scales from 0 to 1, and the
-term that it started from: 0 for the lowest, or one of the special terms below.
+A rule reads "IF x1 is low AND x2 is high THEN y is medium". Each term such as "low" is a triangle
+(a, b, c): membership rises from 0 at a to 1 at b, and falls to 0 at c. A rule fires as strongly as
+the least membership among its conditions. The prediction is the mean of the centroids of the
+rules' conclusions, weighted by how strongly each fires and by its weight.
+
+Inputs and the output are on scales from 0 to 1. Memberships are in single precision, for speed.
+
+Shapes: r rules, d inputs, v = d + 1 columns with the output last, and n examples. `...` is any
+leading shape, such as a population of rule bases that are rated at once.
 """
 
 from dataclasses import dataclass
@@ -10,80 +17,117 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints
 
-ANY, ABSENT, PRESENT = -1, -2, -3
-"""ABSENT and PRESENT also say that a category has not, or has, a label."""
-ENOUGH = 1.5
-FIRES = 0.05
-MIN_COVER = 0.1
+ANY = -1
+"""The term of an input that a rule does not mention. Ordinary terms count from 0, the lowest."""
+ABSENT = -2
+PRESENT = -3
+"""Crisp terms, for a component. They also say that a category has not, or has, a label."""
+
+FIRING_THRESHOLD = 0.05
+"""The membership from which an example counts as matching, as in MOGUL."""
+MIN_SIDE = 1e-6
+"""The least width of a triangle's side, so that its slope is finite."""
+MIN_TOTAL_WEIGHT = 1e-9
+"""With no more weight than this, no rule has fired."""
 
 
 @dataclass(frozen=True)
-class Rules:
-    terms: Ints
-    triangles: Floats
+class RuleBase:
+    """Some rules, without their weights."""
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Rules":
-        return Rules(self.terms[rows], self.triangles[rows])
+    terms: Ints
+    """The term that each triangle started from, and is still named after, (r, v)."""
+    triangles: Floats
+    """The corners, (r, v, 3). They mean nothing for `ANY` and the crisp terms."""
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "RuleBase":
+        return RuleBase(self.terms[rows], self.triangles[rows])
 
     def __len__(self) -> int:
         return len(self.terms)
 
     @classmethod
-    def join(cls, parts: list["Rules"]) -> "Rules":
-        return cls(
-            np.concatenate([p.terms for p in parts]), np.concatenate([p.triangles for p in parts])
-        )
+    def empty(cls, columns: int) -> "RuleBase":
+        return cls(np.empty((0, columns), np.int64), np.empty((0, columns, 3)))
+
+    @classmethod
+    def join(cls, parts: list["RuleBase"]) -> "RuleBase":
+        terms = np.concatenate([part.terms for part in parts])
+        triangles = np.concatenate([part.triangles for part in parts])
+        return cls(terms, triangles)
 
 
-def standard(terms: Ints, count: int) -> Floats:
-    """The triangles of evenly spaced terms."""
-    return np.asarray((terms.clip(min=0)[..., None] + np.array([-1.0, 0, 1])) / (count - 1))
+@dataclass(frozen=True)
+class Examples:
+    """The rows that rules are learned from."""
+
+    x: Floats
+    """(n, d)"""
+    y: Floats
+    """(n)"""
+    optional: Bools
+    """The inputs at which 0 means that a component is absent, (d)."""
+    labels: Bools
+    """The inputs that each stand for one label of a category, (d)."""
+
+    def firing(self, rules: RuleBase) -> Floats:
+        """How well each example matches each rule's conditions, (r, n)."""
+        return firing(rules.terms, rules.triangles, self.x, self.optional)
+
+    def agreement(self, rules: RuleBase) -> Floats:
+        """How well each example matches each rule's conclusion, (r, n)."""
+        return membership(rules.terms[:, -1], rules.triangles[:, -1], self.y, optional=False)
 
 
-def leeway(triangles: Floats) -> tuple[Floats, Floats]:
-    """How far each corner may move: by half the side or sides next to it."""
+def standard_triangles(terms: Ints, count: int) -> Floats:
+    """The triangles (..., 3) of terms (...), of which `count` are evenly spaced from 0 to 1."""
+    corners = terms.clip(min=0)[..., None] + np.array([-1.0, 0, 1])
+    return np.asarray(corners / (count - 1))
+
+
+def corner_bounds(triangles: Floats) -> tuple[Floats, Floats]:
+    """How low and how high each corner may move: by half a side, so that they stay in order."""
     left, right = np.moveaxis(np.diff(triangles) / 2, -1, 0)
-    return triangles - np.stack([left, left, right], -1), triangles + np.stack(
-        [left, right, right], -1
-    )
+    low = triangles - np.stack([left, left, right], -1)
+    high = triangles + np.stack([left, right, right], -1)
+    return low, high
 
 
 def membership(terms: Ints, triangles: Floats, values: Floats, optional: bool) -> Floats:
-    """(...), (..., 3) and (n) give (..., n)."""
+    """Terms (...), their triangles (..., 3) and one column's values (n) give degrees (..., n)."""
     a, b, c = np.moveaxis(triangles.astype(np.float32), -1, 0)[..., None]
     x = values.astype(np.float32)
-    degree: Floats = np.minimum(
-        (x - a) / np.maximum(b - a, 1e-6), (c - x) / np.maximum(c - b, 1e-6)
-    ).clip(0, 1)
+    rising = (x - a) / np.maximum(b - a, MIN_SIDE)
+    falling = (c - x) / np.maximum(c - b, MIN_SIDE)
+    degree: Floats = np.minimum(rising, falling, out=rising).clip(0, 1)
     if optional:  # A little of something is not none of it.
         degree *= values > 0
     terms = np.broadcast_to(terms, degree.shape[:-1])
-    degree[terms == ANY], degree[terms == ABSENT], degree[terms == PRESENT] = (
-        1,
-        values == 0,
-        values > 0,
-    )
+    degree[terms == ANY] = 1
+    degree[terms == ABSENT] = values == 0
+    degree[terms == PRESENT] = values > 0
     return degree
 
 
 def firing(terms: Ints, triangles: Floats, x: Floats, optional: Bools) -> Floats:
-    """(r, v) and (..., r, v, 3) give (..., r, n): the least membership over a rule's conditions."""
-    degree = np.ones((*triangles.shape[:-2], len(x)), np.float32)
+    """Terms (r, v), triangles (..., r, v, 3) and inputs (n, d) give strengths (..., r, n)."""
+    strengths = np.ones((*triangles.shape[:-2], len(x)), np.float32)
     for column in np.flatnonzero((terms[:, :-1] != ANY).any(0)):
-        rows = np.flatnonzero(terms[:, column] != ANY)
-        own = membership(
-            terms[rows, column], triangles[..., rows, column, :], x[:, column], optional[column]
+        rules = np.flatnonzero(terms[:, column] != ANY)
+        degrees = membership(
+            terms[rules, column], triangles[..., rules, column, :], x[:, column], optional[column]
         )
-        degree[..., rows, :] = np.minimum(degree[..., rows, :], own)
-    return degree  # type: ignore[return-value]
+        strengths[..., rules, :] = np.minimum(strengths[..., rules, :], degrees)
+    return strengths  # type: ignore[return-value]
 
 
 def infer(
-    fired: Floats, weights: Floats, triangles: Floats, default: float
+    strengths: Floats, weights: Floats, triangles: Floats, default: float
 ) -> tuple[Floats, Floats]:
-    """The rules' weighted mean, or the default where none fires; and the total weight."""
-    weights = weights.astype(fired.dtype)
-    centres = triangles[..., -1, :].mean(-1).astype(fired.dtype)
-    total = (weights[..., None, :] @ fired)[..., 0, :]
-    weighted = ((weights * centres)[..., None, :] @ fired)[..., 0, :]
-    return np.where(total > 1e-9, weighted / total.clip(min=1e-9), default), total
+    """The predictions (..., n), with the default where no rule fires, and their total weights."""
+    weights = weights.astype(strengths.dtype)
+    centroids = triangles[..., -1, :].mean(-1).astype(strengths.dtype)
+    total = (weights[..., None, :] @ strengths)[..., 0, :]
+    weighted_sum = ((weights * centroids)[..., None, :] @ strengths)[..., 0, :]
+    means = weighted_sum / total.clip(min=MIN_TOTAL_WEIGHT)
+    return np.where(total > MIN_TOTAL_WEIGHT, means, default), total
