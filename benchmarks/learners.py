@@ -226,7 +226,9 @@ def drawing(given):
     models = (
         EvolvedRnnRegressor(max_neurons=6, generations=2, random_state=seed) for seed in range(99)
     )
-    model = next(m for m in models if m.fit(x, x.prod(1)).fitted_model_.model.network(0).loops.any())
+    model = next(
+        m for m in models if m.fit(x, x.prod(1)).fitted_model_.model.network(0).loops.any()
+    )
     common.PICTURES.mkdir(exist_ok=True)
     Path(common.PICTURES, "network.svg").write_text(model.drawing())
 

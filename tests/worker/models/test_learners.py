@@ -18,7 +18,7 @@ from evohedra_schemas.families import MlpGa
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.evolved import search
 from evohedra_worker.models.evolved.decoding import decode
-from evohedra_worker.models.evolved.trees import TreeOperators, Node
+from evohedra_worker.models.evolved.trees import Node, TreeOperators
 from evohedra_worker.models.fuzzy import rules
 from evohedra_worker.models.fuzzy.fitness import criteria
 from evohedra_worker.models.screening import Screen
@@ -96,7 +96,9 @@ def test_variation_keeps_trees_valid_and_their_jacobians_right():
     sequences = RNG(1).normal(size=(3, 2, 4))
     for cross in search.CROSSOVERS:
         for mutate in search.MUTATIONS:
-            tree = mutate(operators, cross(operators, operators.random_tree(5), operators.random_tree(4)))
+            tree = mutate(
+                operators, cross(operators, operators.random_tree(5), operators.random_tree(4))
+            )
             assert tree.symbol == ">"
             assert {node.symbol for _, node in tree.children[0].walk()} <= {"+", "input"}
             network = decode(tree, 2, rng)[1]
@@ -126,7 +128,9 @@ def test_the_fitness_terms_of_a_rule():
     x, y, no = np.array([[0.5], [0.25], [0.5], [1]]), np.array([0.5, 0.5, 1, 1]), np.zeros(1, bool)
     terms = np.array([[1, 1]])
     found = criteria(
-        rules.RuleBase(terms, rules.standard_triangles(terms, 3)), rules.Examples(x, y, no, no), np.ones(4, bool)
+        rules.RuleBase(terms, rules.standard_triangles(terms, 3)),
+        rules.Examples(x, y, no, no),
+        np.ones(4, bool),
     )
     j = 2.5 / 4 * (0.6 * np.log2(0.6 / 0.5) + 0.4 * np.log2(0.4 / 0.5))
     expected = {

@@ -73,7 +73,9 @@ def _positions(depths: list[int], height: int) -> list[Position]:
     for unit, depth in enumerate(depths):
         row = depths[:unit].count(depth)
         middle_row = (depths.count(depth) - 1) / 2
-        positions.append((_MARGIN + _COLUMN_GAP * depth, height / 2 + _ROW_GAP * (row - middle_row)))
+        positions.append(
+            (_MARGIN + _COLUMN_GAP * depth, height / 2 + _ROW_GAP * (row - middle_row))
+        )
     return positions
 
 
