@@ -134,4 +134,5 @@ def adapt(probabilities: Floats, used: Ints, fitness: Floats, generations: int) 
 
 def _fitness(candidates: list[Candidate]) -> Floats:
     errors = np.array([candidate.error for candidate in candidates])
-    return 1 / (1e-9 + errors)  # An error can be 0.
+    fitness: Floats = 1 / (1e-9 + errors)  # An error can be 0.
+    return fitness
