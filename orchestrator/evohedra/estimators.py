@@ -224,7 +224,18 @@ class GrnnRegressor(_Regressor):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class EvolvedNetRegressor(_Regressor):
+class _EvolvedRegressor(_Regressor):
+    """The parameters that both kinds of evolved network share."""
+
+    population: int = 12
+    generations: int = 6
+    max_neurons: int = 14
+    max_evaluations: int = 2_250_000
+    weight_generations: int = 20
+    polish: bool = True
+
+
+class EvolvedNetRegressor(_EvolvedRegressor):
     """A neural network whose architecture is found by genetic programming.
 
     Args:
@@ -259,16 +270,8 @@ class EvolvedNetRegressor(_Regressor):
 
     _family = EvolvedNet
 
-    population: int = 12
-    generations: int = 6
-    max_neurons: int = 14
-    max_evaluations: int = 2_250_000
-    weight_generations: int = 20
-    polish: bool = True
 
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class EvolvedRnnRegressor(_Regressor):
+class EvolvedRnnRegressor(_EvolvedRegressor):
     """An evolved neural network that may also have recurrent links.
 
     It runs over a row's two nearest training samples before the row itself. So the order of the
@@ -304,13 +307,6 @@ class EvolvedRnnRegressor(_Regressor):
     """
 
     _family = EvolvedRnn
-
-    population: int = 12
-    generations: int = 6
-    max_neurons: int = 14
-    max_evaluations: int = 2_250_000
-    weight_generations: int = 20
-    polish: bool = True
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
