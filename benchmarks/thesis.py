@@ -117,7 +117,10 @@ def trained(problem, points, values):
     )
     models = []
     for rows in map(list, clusters.members):
-        arrays = {"points": pack(points[rows]), "outcomes": pack(values[rows, None])}
+        arrays = {
+            "points": pack(points[rows]),
+            "outcomes": {problem.goals[0].name: pack(values[rows])},
+        }
         task = TrainTask(**header, **arrays, members=len(rows), columns=clusters.columns)
         models.append(Trained.model_validate_json(execute(task.model_dump_json())).model)
     error = np.average([model.error for model in models], weights=list(map(len, clusters.members)))
@@ -125,7 +128,7 @@ def trained(problem, points, values):
         error,
         len(models),
         Surrogate(
-            problem, Surrogates(models=models, leaders=pack(points[:1]), worst=pack(values[:1]))
+            problem, Surrogates(models=models, incumbents=pack(points[:1]), worst=pack(values[:1]))
         ),
     )
 
@@ -154,9 +157,9 @@ def clusters(given):
             ahead = [
                 np.mean(
                     (
-                        trained(problem, x[:end], y[:end])[2].forecast(x[end : end + batch])[
-                            0, :, 0
-                        ]
+                        trained(problem, x[:end], y[:end])[2]
+                        .forecast(x[end : end + batch])
+                        .median[:, 0]
                         - y[end : end + batch]
                     )
                     ** 2

@@ -16,9 +16,13 @@ class _Negatable(Protocol):
 Values = TypeVar("Values", bound=_Negatable)
 
 
+def lower_is_better(objective: Objective) -> bool:
+    return objective.goal == "minimize"
+
+
 def utility(objective: Objective, value: Values) -> Values:
     """A measured value, or an array of them, on a scale where larger is better."""
-    return -value if objective.goal == "minimize" else value
+    return -value if lower_is_better(objective) else value
 
 
 def reaches(objective: Objective, value: float, target: float) -> bool:

@@ -1,13 +1,16 @@
 """What a task is sent and what it answers.
 
-Points travel as rows of numbers in the order of `Problem.columns`. Outcomes have a column of
-merits for each objective, NaN where one is missing. A population's merits rank it on all of these
-at once. Where evaluations fail is no outcome: it has a model of its own, the `SuccessModel`.
+Points travel as rows of numbers in the order of `Problem.columns`. Outcomes travel as they were
+measured, under their names, with NaN where one is missing: which way is better is for
+`evohedra_schemas.direction` to say. Where evaluations fail is no outcome: it has a model of its
+own, the `SuccessModel`.
+
+Some answers are stored, so a field that was renamed keeps its stored name as an alias.
 """
 
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.families import AnyFamily
@@ -15,6 +18,15 @@ from evohedra_schemas.findings import Prediction, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+
+
+def outcome_names(problem: Problem) -> tuple[str, ...]:
+    """What is measured and learned, in the order of the last axis of an array of outcomes."""
+    return tuple(objective.name for objective in problem.objectives)
+
+
+class _Aliased(Contract):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
 
 class Array(Contract):
@@ -25,9 +37,10 @@ class Array(Contract):
     data: str
 
 
-class PackedPopulation(Contract):
+class PackedPopulation(_Aliased):
     points: Array
-    merits: Array
+    fitness: Array = Field(alias="merits")
+    """One number for each point, which ranks it on all objectives at once. Larger is better."""
     parents: Array
     """For each point two rows of the generation's list of parents; -1 for none."""
 
@@ -40,10 +53,11 @@ class Score(Contract):
 
 
 class Warp(Contract):
-    """How a model's outputs relate to the table's: see `evohedra_worker.models.warp`."""
+    """How a model's own scale relates to the user's units: see `evohedra_worker.models.warp`."""
 
     offset: float
     scale: float
+    """Negative if the model's scale is the mirror image of the user's."""
     below: float
     above: float
 
@@ -51,8 +65,11 @@ class Warp(Contract):
 class Fitted(Contract):
     """What is needed to rebuild a model."""
 
+    outcome: str | None = None
+    """The name of what it predicts. None only in old records: see `evohedra.engine.upgrades`."""
     architecture: AnyFamily
     inputs: tuple[int, ...]
+    """Which of a point's features it sees."""
     warp: Warp
     state: dict[str, Array]
 
@@ -61,11 +78,12 @@ class ClusterModel(Contract):
     """A cluster's models, and what routing needs to know of the cluster."""
 
     fitted: tuple[Fitted, ...]
-    """One for each objective. A stored model may have one more after them, which is not used."""
+    """One for each outcome."""
     error: float
     columns: tuple[int, ...]
     signatures: Array
     sizes: Array
+    """How many of the cluster's results have each signature."""
 
 
 class EdgeModel(Contract):
@@ -94,10 +112,10 @@ class SuccessModel(Contract):
 
 class Surrogates(Contract):
     models: tuple[ClusterModel, ...]
-    leaders: Array
+    incumbents: Array
     """The best measured points, which a new one has to beat."""
     worst: Array
-    """For each objective a poor merit, from which a hypervolume is measured."""
+    """The worst measured value of each outcome, from which a hypervolume is measured."""
 
 
 class Clusters(Contract):
@@ -108,26 +126,32 @@ class Clusters(Contract):
 class Trained(Contract):
     model: ClusterModel
     scores: tuple[tuple[Score, ...], ...]
+    """For each outcome the candidates, best first."""
     notes: tuple[str, ...]
 
 
-class Parcel(Contract):
-    """Some polyhedra: the points that their GAs start from, and how many offspring each owes."""
+class PolyhedronGroup(_Aliased):
+    """The polyhedra whose GAs run in one task."""
 
-    founders: PackedPopulation
+    initial: PackedPopulation = Field(alias="founders")
+    """The points that the GAs start from."""
     polyhedron: Array
-    shares: Array
+    """For each of those points, the number of its polyhedron within the group."""
+    offspring_counts: Array = Field(alias="shares")
+    """How many offspring each polyhedron is to breed."""
 
 
-class Allotment(Contract):
-    parcels: tuple[Parcel, ...]
+class Allotment(_Aliased):
+    groups: tuple[PolyhedronGroup, ...] = Field(alias="parcels")
     shared: Point = {}
 
 
 class Batch(Contract):
     chosen: PackedPopulation
     forecasts: Array | None
-    """Merits as (value, std, low, high) by point by objective; None if there was no model."""
+    """(median, std, low, high) by point by outcome; None if there was no model."""
+    outcomes: tuple[str, ...] | None = None
+    """The names of those outcomes. None only in old records: see `evohedra.engine.upgrades`."""
     exhausted: bool
 
 
@@ -148,7 +172,7 @@ class ClusterTask(Task[Clusters]):
 class TrainTask(Task[Trained]):
     step: Literal["train"] = "train"
     points: Array
-    outcomes: Array
+    outcomes: dict[str, Array]
     members: int
     """How many of the first rows are the cluster's own. The rest make up for missing values."""
     columns: tuple[int, ...]
@@ -183,7 +207,7 @@ class AllotTask(SearchTask[Allotment]):
 
 class EvolveTask(SearchTask[PackedPopulation]):
     step: Literal["evolve"] = "evolve"
-    parcel: Parcel
+    group: PolyhedronGroup
     taken: Array
     progress: float
     """The share of the budget that is spent."""
@@ -240,7 +264,7 @@ class TrueValues(Contract):
     is_noisy: bool
     first: Prediction
     """The true value at the first point that was asked about, if there is noise."""
-    doubts: tuple[float, ...]
+    miss_chances: tuple[float, ...]
     """For each point, the chance that it falls short of the target."""
 
 

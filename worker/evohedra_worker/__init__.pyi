@@ -1,19 +1,16 @@
-from .acquisition.utility import Goals as Goals
-from .acquisition.utility import span as span
+# ruff: noqa: I001
+# The names are grouped by subject, not sorted.
+
+# Arrays, and their passage into and out of messages.
 from .arrays import Bools as Bools
 from .arrays import Floats as Floats
 from .arrays import Ints as Ints
 from .arrays import Keys as Keys
-from .arrays import descending as descending
 from .arrays import distinct_rows as distinct_rows
 from .arrays import pack as pack
 from .arrays import unpack as unpack
-from .genetic.population import Population as Population
-from .models.base import Input as Input
-from .models.base import TrainingSet as TrainingSet
-from .models.choice import affordable as affordable
-from .models.choice import attempt as attempt
-from .models.fuzzy.model import RuleSystem as RuleSystem
+
+# The space: points as rows of numbers, its rules, and what it holds.
 from .space.counting import count_polyhedra as count_polyhedra
 from .space.diagnosis import never_appearing as never_appearing
 from .space.diagnosis import require_feasible as require_feasible
@@ -22,16 +19,29 @@ from .space.layout import space_of as space_of
 from .space.points import decode as decode
 from .space.points import encode as encode
 from .space.points import keys as keys
-from .space.points import new_rows as new_rows
 from .space.sampling import find_new as find_new
 from .space.sampling import sample as sample
-from .space.validator import allowed as allowed
 from .space.validator import check_rules as check_rules
-from .steps.cluster import dendrogram as dendrogram
+
+# A campaign's results and models, and what can be read from them.
+from .analysis.effects import effects as effects
+from .analysis.optima import PredictedOptima as PredictedOptima
+from .steps.observations import Observations as Observations
 from .surrogate.clustered import Surrogate as Surrogate
-from .surrogate.features import training_set as training_set
+
+# Clusters.
+from .steps.cluster import dendrogram as dendrogram
 from .surrogate.routing import Router as Router
 from .surrogate.routing import marks as marks
+
+# One model on a table of its own.
+from .analysis.tables import suitable_architectures as suitable_architectures
+from .models.base import Input as Input
+from .models.base import TrainingSet as TrainingSet
+from .models.choice import attempt as attempt
+from .models.fuzzy.model import RuleSystem as RuleSystem
+
+# Running tasks, here or on a farm.
 from .transport.broker import BrokerAddress as BrokerAddress
 from .transport.celery_app import clear_celery_variables as clear_celery_variables
 from .transport.celery_app import make_app as make_app

@@ -18,6 +18,7 @@ Rng = np.random.Generator
 
 
 def pack(array: NDArray[Any]) -> Array:
+    """The array as part of a message. The fastest compression already removes most zeros."""
     dtype = f"<{array.dtype.kind}8"
     data = base64.b64encode(zlib.compress(array.astype(dtype).tobytes(), 1)).decode()
     return Array.model_validate({"dtype": dtype, "shape": array.shape, "data": data})
@@ -31,7 +32,8 @@ def unpack(array: Array) -> NDArray[Any]:
 def distinct_rows(rows: NDArray[Any]) -> tuple[Ints, Ints]:
     """Where each distinct row first stands, and for every row which of those it is."""
     seen: dict[bytes, int] = {}
-    group = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows + 0], np.int64)
+    rows = rows + 0  # Turns -0.0 into 0.0, whose bytes differ.
+    group = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows], np.int64)
     return np.unique(group, return_index=True)[1], group
 
 
@@ -49,6 +51,7 @@ def rank_within(group: Ints, values: Floats) -> Ints:
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
+    """(n, m), between the rows of a (n, d) and b (m, d). One matrix product beats `cdist`."""
     squares: Floats = a @ b.T
     squares *= -2
     squares += (a * a).sum(1)[:, None]

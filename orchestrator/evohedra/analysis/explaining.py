@@ -17,15 +17,14 @@ from evohedra_schemas.points import PointReader
 from evohedra_worker import encode, pack, space_of
 
 MIN_RESULTS = 20
+"""With fewer, a variable or a rule would stand out by chance."""
 
 
 def dataset(repository: Repository, objective: str | None = None) -> Dataset:
     """A campaign's results of one objective, by default the first goal."""
     campaign = repository.campaign()
-    names, objective = (
-        [one.name for one in campaign.problem.objectives],
-        objective or campaign.problem.goals[0].name,
-    )
+    names = [one.name for one in campaign.problem.objectives]
+    objective = objective or campaign.problem.goals[0].name
     if objective not in names:
         raise InputError(
             f"{objective!r} is not an objective of {repository.name}.{suggest(objective, names)}"
@@ -36,16 +35,15 @@ def dataset(repository: Repository, objective: str | None = None) -> Dataset:
             f"It is too early: {repository.name} has {len(results)} results of {objective}, "
             f"and this needs {MIN_RESULTS}."
         )
-    points, values = (
-        [result.point for result in results],
-        [result.values[objective] for result in results],
-    )
+    points = [result.point for result in results]
+    values = [result.values[objective] for result in results]
     return Dataset(versions.widened(campaign.problems, results), objective, points, values)
 
 
 def screen(
     data: Dataset, runner: Runner, penalty: float = 0.002, generations: int = 100
 ) -> Screening:
+    """Which variables predict the target. Each must lower the error by `penalty` of its range."""
     if not 0 <= penalty <= 1:
         raise InputError(
             f"The penalty is a share of the target's range, from 0 to 1, not {penalty}."
@@ -65,6 +63,7 @@ def screen(
 
 
 def rules(data: Dataset, runner: Runner, asked: Sequence[Point] = ()) -> RuleBook:
+    """Fuzzy rules that describe the target, and what they say of the points that are asked."""
     asked = PointReader(data.problem).points(asked, "The rules were not asked.")
     space = space_of(data.problem)
     task = RulesTask(

@@ -3,7 +3,6 @@
 import numpy as np
 
 from evohedra.analysis import explaining
-from evohedra.analysis.effects import effects
 from evohedra.analysis.predictor import Predictor
 from evohedra.engine import estimates
 from evohedra.runners.base import Runner
@@ -11,9 +10,15 @@ from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.findings import Explanation
+from evohedra_schemas.problem import Objective
 from evohedra_schemas.records import Analysis
+from evohedra_worker import effects
 
+FAVOURITES = 3
+MIN_R2 = 0.1
+"""The effects that a model gives are left out if it explains less of the variance than this."""
 SCREEN_GENERATIONS = 25
+"""Fewer than when the user asks for a screening, so that the report comes sooner."""
 METHOD = 2
 """Raise it when an analysis changes its meaning, so that stored ones are not shown."""
 
@@ -27,6 +32,7 @@ def stored(repository: Repository) -> tuple[Analysis | None, bool]:
 
 
 def refresh(repository: Repository, runner: Runner) -> None:
+    """Computes and stores the analysis, unless the stored one is current."""
     campaign = repository.campaign()
     estimates.refresh(repository, campaign, rank(repository, campaign))
     last, current = stored(repository)
@@ -44,12 +50,12 @@ def refresh(repository: Repository, runner: Runner) -> None:
         if any(result.values for result in repository.results()):
             predictor = Predictor(repository, runner)
             explanations = [
-                _explain(repository, runner, predictor, i)
-                for i in range(len(predictor.inputs.problem.objectives))
+                _explain(repository, runner, predictor, objective)
+                for objective in predictor.observations.problem.objectives
             ]
             new = new.model_copy(
                 update={
-                    "favourites": tuple(predictor.favourites(3)),
+                    "favourites": tuple(predictor.favourites(FAVOURITES)),
                     "explanations": tuple(explanations),
                 }
             )
@@ -66,36 +72,29 @@ def _basis(repository: Repository) -> tuple[int, int]:
 
 
 def _explain(
-    repository: Repository, runner: Runner, predictor: Predictor, index: int
+    repository: Repository, runner: Runner, predictor: Predictor, objective: Objective
 ) -> Explanation:
-    inputs = predictor.inputs
-    name, known = inputs.problem.objectives[index].name, ~np.isnan(inputs.outcomes[:, index])
-    bare = Explanation(objective=name, r2=None, effects=(), screening=None, rules=None)
+    name = objective.name
+    nothing = Explanation(objective=name, r2=None, effects=(), screening=None, rules=None)
     try:
         data = explaining.dataset(repository, name)
     except ConflictError:  # It is too early, which the page says.
-        return bare
-    if not (variance := float(np.var(data.values))):
-        return bare
-    errors = [
-        next(
-            s.mse
-            for s in one.scores[index]
-            if s.architecture == one.model.fitted[index].architecture
-        )
-        for one in predictor.trained
-    ]
-    r2 = 1 - float(np.mean(errors)) / variance
+        return nothing
+    variance = float(np.var(data.values))
+    if not variance:
+        return nothing
+
+    r2 = 1 - predictor.mean_squared_error(name) / variance
+    values = predictor.observations.values(name)
+    known = ~np.isnan(values)
+    points = predictor.observations.points[known]
+    found = effects(predictor.surrogate, name, points, values[known], trusts_model=r2 > MIN_R2)
     return Explanation(
         objective=name,
-        margin=predictor.surrogate.margins()[index],
-        expected_gain=predictor.expected_gain(index)
-        if inputs.problem.objectives[index].goal
-        else None,
+        margin=predictor.surrogate.noise_margins()[name],
+        expected_gain=predictor.expected_gain(objective),
         r2=r2,
-        effects=tuple(
-            effects(predictor, index, inputs.points[known], np.array(data.values), trusted=r2 > 0.1)
-        ),
+        effects=tuple(found),
         screening=explaining.screen(data, runner, generations=SCREEN_GENERATIONS),
         rules=explaining.rules(data, runner),
     )

@@ -13,7 +13,7 @@ from evohedra_schemas.explain import explain, suggest
 from evohedra_schemas.families import FAMILIES, AnyFamily
 from evohedra_schemas.findings import Accuracy, Comparison, ModelAccuracy
 from evohedra_schemas.messages import FitTask
-from evohedra_worker import Floats, affordable, encode, pack, space_of, training_set, unpack
+from evohedra_worker import Floats, encode, pack, space_of, suitable_architectures, unpack
 
 # What is tried of each family unless the user says otherwise.
 TRIED: dict[str, list[dict[str, Any]]] = {
@@ -25,6 +25,7 @@ TRIED: dict[str, list[dict[str, Any]]] = {
 
 
 def candidates(names: Sequence[str], settings: dict[str, Any]) -> list[AnyFamily]:
+    """The architectures to try for the families that the user names, with the user's settings."""
     names = [name.strip().lower() for name in names]
     specs = []
     for name in FAMILIES if "all" in names else names:
@@ -47,42 +48,33 @@ def _family(spec: dict[str, Any]) -> AnyFamily:
 def compare(
     dataset: Dataset, families: Sequence[AnyFamily], test: Dataset | None, runner: Runner
 ) -> Comparison:
-    space, values = space_of(dataset.problem), np.array(dataset.values)
-    points, test_points = encode(space, dataset.points), encode(space, test.points if test else [])
-    folds = dataset.problem.search.method.models.folds
-    architectures, notes = affordable(
-        [f for f in families if len(values) <= f.max_rows],
-        training_set(space, points, values),
-        folds,
-    )
-    notes += [
-        f"{f.label()} is left out: it takes at most {f.max_rows:,} rows"
-        for f in families
-        if len(values) > f.max_rows
-    ]
+    """Ranks the families by cross-validation. A test table is only reported on."""
+    space = space_of(dataset.problem)
+    points = encode(space, dataset.points)
+    values = np.array(dataset.values)
+    architectures, notes = suitable_architectures(dataset.problem, families, points, values)
     if not architectures:
         raise InputError("\n".join(["No model fits this table.", *notes]))
 
-    arrays = {"points": pack(points), "values": pack(values), "test_points": pack(test_points)}
+    arrays = {
+        "points": pack(points),
+        "values": pack(values),
+        "test_points": pack(encode(space, test.points if test else [])),
+    }
     tasks = [
         FitTask(problem=dataset.problem, generation=0, architecture=one, **arrays)
         for one in architectures
     ]
-    models = []
-    for answer in sorted(runner.run(tasks), key=lambda answer: answer.score.error):
-        tested = test and _accuracy(
-            np.mean((unpack(answer.tested) - test.values) ** 2), np.array(test.values)
+    models = [
+        ModelAccuracy(
+            model=answer.score.architecture.label(),
+            cv=_accuracy(answer.score.mse, values),
+            test=_test_accuracy(unpack(answer.tested), test) if test else None,
+            description=answer.description,
+            drawing=answer.drawing,
         )
-        label, cv = answer.score.architecture.label(), _accuracy(answer.score.mse, values)
-        models.append(
-            ModelAccuracy(
-                model=label,
-                cv=cv,
-                test=tested,
-                description=answer.description,
-                drawing=answer.drawing,
-            )
-        )
+        for answer in sorted(runner.run(tasks), key=lambda answer: answer.score.error)
+    ]
     return Comparison(
         **dict(models[0]),
         rows=len(values),
@@ -90,6 +82,11 @@ def compare(
         models=tuple(models),
         notes=(*dataset.notes, *notes),
     )
+
+
+def _test_accuracy(predicted: Floats, test: Dataset) -> Accuracy:
+    values = np.array(test.values)
+    return _accuracy(float(np.mean((predicted - values) ** 2)), values)
 
 
 def _accuracy(mse: float, values: Floats) -> Accuracy:

@@ -4,89 +4,47 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from evohedra.engine import emission
+from evohedra.engine import tasks
 from evohedra.engine.driver import crashed_jobs
-from evohedra.engine.inputs import GenerationInputs
 from evohedra.engine.predictions import Calibrator, Predictions
+from evohedra.engine.reading import read_latest
 from evohedra.runners.base import Runner
-from evohedra.state import suspects
-from evohedra.state.repository import Repository, now
+from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.direction import utility
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast
-from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, Trained
 from evohedra_schemas.points import PointReader
-from evohedra_schemas.problem import Objective
-from evohedra_schemas.records import Generation
+from evohedra_schemas.problem import Objective, Problem
+from evohedra_schemas.records import Individual
 from evohedra_schemas.search import GeneticSettings, ModelSettings
-from evohedra_worker import (
-    Floats,
-    Goals,
-    Surrogate,
-    allowed,
-    descending,
-    distinct_rows,
-    encode,
-    keys,
-    new_rows,
-    pack,
-    unpack,
-)
+from evohedra_worker import PredictedOptima, Surrogate, keys
 
 
 class Predictor:
-    """Steps 1 to 3 of a generation that is never stored."""
+    """Clusters the results and trains models as a generation does, but stores nothing."""
 
     def __init__(self, repository: Repository, runner: Runner) -> None:
-        campaign, self._runner = repository.campaign(), runner
+        *earlier, today = repository.campaign().problems
         if not any(result.values for result in repository.results()):
             raise ConflictError(f"{repository.name} has no results to predict from yet.")
-        search = campaign.problem.search
-        models = search.method.models.model_copy(
-            update={"candidates": search.method.models.candidates or (GaussianProcess(),)}
-        )
-        search = search.model_copy(
-            update={
-                "preset": "auto",
-                "models": ModelSettings(**dict(models)),
-                "genetic": GeneticSettings(),
-            }
-        )
-        today = campaign.problem.model_copy(update={"search": search})
-        campaign = campaign.model_copy(update={"problems": (*campaign.problems[:-1], today)})
-        # As a first generation that has learned everything but the suspect results.
-        draft = Generation(
-            campaign=repository.name,
-            id="",
-            generation=1,
-            plate=1,
-            state="cluster",
-            size=1,
-            started=now(),
-            pending=(),
-            failed=crashed_jobs(repository),
-            problem_version=len(campaign.problems),
-            learned=tuple(result.id for result in suspects.believed(repository)),
-        )
-        self.inputs = inputs = GenerationInputs(repository, campaign, draft)
-        (clusters,) = runner.run(
-            [ClusterTask(**inputs.header, points=pack(inputs.points[inputs.training_rows()]))]
-        )
-        self.trained: list[Trained] = runner.run(
-            [inputs.train_task(i, clusters) for i in range(len(clusters.members))]
-        )
-        self.surrogates = inputs.surrogates([one.model for one in self.trained])
-        self._success = inputs.success_model(runner)
-        self.surrogate = Surrogate(inputs.problem, self.surrogates, self._success)
-        self._calibrator = Calibrator(inputs)
+        inputs = read_latest(repository, [*earlier, _with_models(today)], crashed_jobs(repository))
+        self._inputs = inputs
+        self._runner = runner
+        self.observations = inputs.observations
+
+        (clusters,) = runner.run([tasks.cluster(inputs)])
+        self._trained = runner.run(tasks.train(inputs, clusters))
+        classify = tasks.classify(inputs)
+        success = runner.run([classify])[0] if classify else None
+        surrogates = self.observations.surrogates([one.model for one in self._trained])
+        self._models = tasks.SearchModels(surrogates, success)
+        self.surrogate = Surrogate(inputs.problem, surrogates, success)
+        self._calibrator = Calibrator(self.observations, repository.unchanging(Individual))
 
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
-        whole = PointReader(self.inputs.problem).points(points, "Nothing was predicted.")
-        forecasts = self.surrogate.forecast(encode(self.inputs.space, whole))
+        whole = PointReader(self._inputs.problem).points(points, "Nothing was predicted.")
+        forecasts = self.surrogate.forecast(self.observations.encode(whole))
         return [
             Forecast(point=point, predicted=predicted)
             for point, predicted in zip(whole, self._calibrator.reported(forecasts), strict=True)
@@ -97,78 +55,60 @@ class Predictor:
 
         If none is predicted to meet the limits, it is the closest alone, with a warning.
         """
-        inputs = self.inputs
-        points = self._candidates
-        forecasts = self.surrogate.forecast(points)
-        rows = descending(Goals(inputs.problem).standing(forecasts[0]))
-        # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
-        rows = rows[distinct_rows(inputs.space.signatures(points[rows]))[0][:count]]
-        measured_keys = keys(inputs.space, inputs.points).tolist()
-        trials_by_key = {
-            key: one.trial for key, one in zip(measured_keys, inputs.results, strict=True)
-        }
+        observations = self.observations
+        rows, forecasts = self._optima.best(count)
+        measured_keys = keys(observations.space, observations.points).tolist()
+        trials = [result.trial for result in observations.results]
+        trials_by_key = dict(zip(measured_keys, trials, strict=True))
         found = [
             Forecast(
                 point=point,
                 predicted=predicted,
                 id=trials_by_key.get(key),
-                warning=_warning(inputs.problem.objectives, predicted),
+                warning=_warning(observations.problem.objectives, predicted),
             )
             for point, predicted, key in zip(
-                emission.points(inputs, points[rows]),
-                self._calibrator.reported(forecasts[:, rows]),
-                keys(inputs.space, points[rows]).tolist(),
+                self._inputs.decode(rows),
+                self._calibrator.reported(forecasts),
+                keys(observations.space, rows).tolist(),
                 strict=True,
             )
         ]
         return [one for one in found if not one.warning] or found[:1]
 
-    def expected_gain(self, index: int) -> float | None:
-        """How much more of one goal the models expect of any point than of a measured one.
+    def expected_gain(self, objective: Objective) -> float | None:
+        """How much better the models expect any point to be than the best measured one.
 
-        Both are predictions, so that a lucky measurement hides nothing. It is None unless there
-        are points of both kinds that are predicted to meet the limits.
+        None for an objective with no goal, or if the limits leave nothing to compare.
         """
-        objective = self.inputs.problem.objectives[index]
-        bests = []
-        for points in (self._candidates, self.surrogate.leaders):
-            outcomes = self.surrogate.forecast(points)[0]
-            goals = Goals(self.inputs.problem)
-            within = ((goals.low <= outcomes) & (outcomes <= goals.high)).all(1)
-            if not within.any():
-                return None
-            bests.append(float(outcomes[within, index].max()))
-        ceiling = max(utility(objective, end) for end in objective.range or (-np.inf, np.inf))
-        anywhere, measured = (min(best, ceiling) for best in bests)
-        return max(anywhere - measured, 0)
+        return self._optima.expected_gain(objective) if objective.goal else None
+
+    def mean_squared_error(self, name: str) -> float:
+        """Of one outcome's models by cross-validation, averaged over the clusters."""
+        column = self.observations.names.index(name)
+        errors = []
+        for trained in self._trained:
+            chosen = trained.model.fitted[column].architecture
+            scores = trained.scores[column]
+            errors.append(next(score.mse for score in scores if score.architecture == chosen))
+        return sum(errors) / len(errors)
 
     @cached_property
-    def _candidates(self) -> Floats:
-        """The best measured points, and those bred from them that are likely to work."""
-        inputs, nothing = self.inputs, np.empty(0, np.uint64)
-        common = {
-            **inputs.header,
-            "surrogates": self.surrogates,
-            "taken": pack(nothing),
-            "shared": {},
-        }
-        common["success"] = self._success
-        allot = AllotTask.model_validate(
-            common | {"parents": inputs.parents()[1], "count": 1, "offspring": 1}
-        )
+    def _optima(self) -> PredictedOptima:
+        """From the offspring that a generation with a batch of one would breed."""
+        _, parents = self.observations.parents(model_only=None)
+        allot = tasks.allot(self._inputs, self._models, parents, count=1, shared={})
         (allotment,) = self._runner.run([allot])
-        tasks = [
-            EvolveTask.model_validate(
-                common | {"index": i, "parcel": parcel, "progress": 0, "shared": allotment.shared}
-            )
-            for i, parcel in enumerate(allotment.parcels)
-        ]
-        bred = [unpack(population.points) for population in self._runner.run(tasks)]
-        likely = self.surrogate.success.likely
-        safe = [points[self.surrogate.chance_of_success(points) >= likely] for points in bred]
-        points = np.vstack([self.surrogate.leaders, *safe])
-        points = points[allowed(inputs.space, points)]
-        return points[new_rows(inputs.space, points, nothing)]
+        offspring = self._runner.run(tasks.evolve(self._inputs, self._models, allotment))
+        return PredictedOptima(self.surrogate, offspring)
+
+
+def _with_models(problem: Problem) -> Problem:
+    """The problem with the default search on its own models. If it has none, a Gaussian process."""
+    models = dict(problem.search.method.models)
+    models["candidates"] = models["candidates"] or (GaussianProcess(),)
+    changes = {"preset": "auto", "models": ModelSettings(**models), "genetic": GeneticSettings()}
+    return problem.model_copy(update={"search": problem.search.model_copy(update=changes)})
 
 
 def _warning(objectives: Sequence[Objective], predicted: Predictions) -> str | None:

@@ -13,7 +13,7 @@ mend that, each on the two sides of an interval apart, so that a skewed interval
    the factor that campaigns usually need.
 
 Only what is reported is calibrated; the search uses the models as they are. All values here are in
-the objective's own units and sign. `benchmarks/intervals.py` measures the outcome.
+the objective's own units. `benchmarks/intervals.py` measures the outcome.
 """
 
 import math
@@ -38,9 +38,11 @@ EXTRAPOLATION_POWER = 8
 MAX_ALLOWANCE = 6
 """It multiplies a side by at most this, or a precise model would be drowned by a wide spread."""
 USUAL_FACTOR = 1.7
+"""The conformal factor that campaigns usually need."""
 USUAL_FACTOR_WEIGHT = 20
 """The usual factor counts for as much as this many scores."""
 MIN_REPLICATES = 10
+"""The degrees of freedom from which the noise that replicates show is relied on."""
 RECENT_SCORES = 30
 """Older scores are of a model that knew less. The last batch always counts whole."""
 FACTOR_LIMITS = (1, 5)
@@ -49,7 +51,7 @@ wild results widen it without end."""
 
 
 @dataclass(frozen=True)
-class Trial:
+class CheckedPrediction:
     """A result, and the individual that predicted it in advance."""
 
     result: Measurement
@@ -58,17 +60,17 @@ class Trial:
 
 def predicted_trials(
     name: str, results: Sequence[Measurement], individuals: Mapping[str, Individual]
-) -> list[Trial]:
+) -> list[CheckedPrediction]:
     """The results of one objective that put a prediction to the test, in their own order."""
-    trials = []
+    tested = []
     for result in results:
         individual = individuals.get(result.individual)
         if not individual or name not in individual.predicted or name not in result.values:
             continue
         # A prediction for the planned point says nothing of one that was dosed differently.
         if individual.point == result.point:
-            trials.append(Trial(result, individual))
-    return trials
+            tested.append(CheckedPrediction(result, individual))
+    return tested
 
 
 class Calibration:
@@ -81,14 +83,14 @@ class Calibration:
         individuals: Mapping[str, Individual],
     ) -> None:
         name = objective.name
-        trials = predicted_trials(name, results, individuals)
-        tested_batches = len({trial.individual.generation for trial in trials})
+        tested = predicted_trials(name, results, individuals)
+        tested_batches = len({one.individual.generation for one in tested})
         self._within_range = objective.within_range
         self._values = np.sort([one.values[name] for one in results if name in one.values])
         lower_quartile, upper_quartile = np.quantile(self._values, [0.25, 0.75]).tolist()
         self._allowance = EXTRAPOLATION * (upper_quartile - lower_quartile) / (1 + tested_batches)
-        self._learned_factor = _conformal_factor(name, trials)
-        self._learned_weight = len(trials) / (len(trials) + USUAL_FACTOR_WEIGHT)
+        self._learned_factor = _conformal_factor(name, tested)
+        self._learned_weight = len(tested) / (len(tested) + USUAL_FACTOR_WEIGHT)
         self._noise_margin = NORMAL_WIDTH / 2 * _replicate_noise(name, results)
 
     def unscaled(self, mean: float, low: float, high: float) -> Prediction:
@@ -135,22 +137,22 @@ def _prediction(mean: float, low: float, high: float) -> Prediction:
     return Prediction(mean=mean, std=(high - low) / NORMAL_WIDTH, low=low, high=high)
 
 
-def _conformal_factor(name: str, trials: Sequence[Trial]) -> float:
-    if not trials:
+def _conformal_factor(name: str, tested: Sequence[CheckedPrediction]) -> float:
+    if not tested:
         return USUAL_FACTOR
-    last_generation = trials[-1].individual.generation
-    last_batch = sum(trial.individual.generation == last_generation for trial in trials)
-    scores = [_score(name, trial) for trial in trials[-max(RECENT_SCORES, last_batch) :]]
+    last_generation = tested[-1].individual.generation
+    last_batch = sum(one.individual.generation == last_generation for one in tested)
+    scores = [_score(name, one) for one in tested[-max(RECENT_SCORES, last_batch) :]]
     # The next score is one of n + 1, so the quantile of the n known ones lies a little higher.
     level = min(1, LEVEL * (len(scores) + 1) / len(scores))
     return float(np.clip(np.quantile(scores, level), *FACTOR_LIMITS))
 
 
-def _score(name: str, trial: Trial) -> float:
+def _score(name: str, one: CheckedPrediction) -> float:
     """0 for a perfect prediction, and 1 for a result on the end of the unscaled interval."""
     # A prediction that was stored with no unscaled one beside it was never scaled.
-    prediction = trial.individual.unscaled.get(name, trial.individual.predicted[name])
-    error = trial.result.values[name] - prediction.mean
+    prediction = one.individual.unscaled.get(name, one.individual.predicted[name])
+    error = one.result.values[name] - prediction.mean
     end = prediction.high if error > 0 else prediction.low
     side = abs(end - prediction.mean)
     return abs(error) / max(side, math.ulp(prediction.mean), 1e-150)

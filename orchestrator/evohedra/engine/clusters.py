@@ -1,53 +1,66 @@
 """A campaign's latest clusters and models."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from evohedra.engine.inputs import GenerationInputs
+from evohedra.engine.reading import read_models, read_observations
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, RankedModel
-from evohedra_schemas.messages import Trained
-from evohedra_schemas.records import Generation, ModelRecord
+from evohedra_schemas.messages import Fitted, Score, Trained
+from evohedra_schemas.records import Generation
 from evohedra_worker import Router
 
-SHOWN = 10
+MAX_MODELS_SHOWN = 10
 
 
 def latest(repository: Repository) -> tuple[Generation, list[Trained]] | None:
-    emitted = repository.generations(repository.campaign().generation)
-    if not (generation := next((one for one in reversed(emitted) if one.models), None)):
-        return None
-    records = repository.get(ModelRecord, generation.models)
-    return generation, [records[id].trained for id in generation.models]
+    """The last generation that has models, and those of each of its clusters."""
+    campaign = repository.campaign()
+    for generation in reversed(repository.generations(campaign.generation)):
+        if generation.models:
+            problem = campaign.problems[generation.problem_version - 1]
+            return generation, read_models(repository, problem, generation.models)
+    return None
 
 
 def views(repository: Repository) -> list[ClusterView]:
-    if not (found := latest(repository)):
+    """One for each cluster and objective."""
+    found = latest(repository)
+    if found is None:
         return []
     generation, clusters = found
-    inputs = GenerationInputs(repository, repository.campaign(), generation)
-    problem, method, rows = inputs.problem, inputs.method, inputs.training_rows()
-    router = Router(inputs.space, [trained.model for trained in clusters], method.clusters.metric)
-    home = router.route(inputs.points[rows]) if len(clusters) > 1 else np.zeros(len(rows))
-    results = [inputs.results[row] for row in rows]
+    observations = read_observations(repository, repository.campaign(), generation)
+    method = observations.problem.search.method
+    rows = observations.training_rows()
+    cluster_of = np.zeros(len(rows), np.int64)
+    if len(clusters) > 1:
+        models = [trained.model for trained in clusters]
+        router = Router(observations.space, models, method.clusters.metric)
+        cluster_of = router.route(observations.points[rows])
     return [
         ClusterView(
             number=index + 1,
-            objective=objective.name,
-            members=tuple(results[row].trial for row in np.flatnonzero(home == index)),
+            objective=name,
+            members=tuple(observations.results[row].trial for row in rows[cluster_of == index]),
             criterion=method.models.criterion,
-            models=tuple(
-                RankedModel(
-                    model=s.architecture.label(),
-                    error=s.error,
-                    rmse=s.mse**0.5,
-                    chosen=s.architecture == fitted.architecture,
-                )
-                for s in scores[:SHOWN]
-            ),
+            models=_ranked(scores, fitted),
             notes=trained.notes,
         )
         for index, trained in enumerate(clusters)
-        for objective, fitted, scores in zip(
-            problem.objectives, trained.model.fitted, trained.scores, strict=False
+        for name, fitted, scores in zip(
+            observations.names, trained.model.fitted, trained.scores, strict=True
         )
     ]
+
+
+def _ranked(scores: Sequence[Score], chosen: Fitted) -> tuple[RankedModel, ...]:
+    return tuple(
+        RankedModel(
+            model=score.architecture.label(),
+            error=score.error,
+            rmse=score.mse**0.5,
+            chosen=score.architecture == chosen.architecture,
+        )
+        for score in scores[:MAX_MODELS_SHOWN]
+    )

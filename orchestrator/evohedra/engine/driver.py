@@ -16,7 +16,7 @@ from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
 
 if TYPE_CHECKING:
-    from evohedra.engine.inputs import GenerationInputs
+    from evohedra.engine.generation import Stages
 
 MAX_FAILED = 1000
 """A generation learns from this many of the latest failed jobs."""
@@ -40,7 +40,7 @@ def advance(
 
     `on_step` is called after each step that may have put jobs in the queue.
     """
-    inputs = None
+    stages = None
     while wanted() and (step := plan(state := snapshot(repository), now())):
         match step:
             case Begin():
@@ -48,7 +48,7 @@ def advance(
                 if step.replacing or not confirmations.queue(repository):
                     repository.insert([_freeze(repository, state, step)])
             case Continue(generation):
-                inputs = _compute(repository, runner, wanted, state.campaign, generation, inputs)
+                stages = _compute(repository, runner, wanted, state.campaign, generation, stages)
             case _:
                 _apply(repository, step)
         if not isinstance(step, Continue) or step.generation.state == "emit":
@@ -129,11 +129,10 @@ def _compute(
     wanted: Wanted,
     campaign: CampaignRecord,
     generation: Generation,
-    inputs: "GenerationInputs | None",
-) -> "GenerationInputs":
+    stages: "Stages | None",
+) -> "Stages":
     # Imported here so that commands that compute nothing start without numpy.
     from evohedra.engine.generation import Stages
-    from evohedra.engine.inputs import GenerationInputs
 
     def still_wanted() -> bool:
         tidy(repository)  # Leases go on expiring while workers are awaited.
@@ -141,12 +140,12 @@ def _compute(
         due = latest is not None and latest.version == generation.version
         return wanted() and due and repository.campaign().state == "running"
 
-    if not inputs or inputs.number != generation.generation:
-        inputs = GenerationInputs(repository, campaign, generation)
+    if not stages or stages.inputs.number != generation.generation:
+        stages = Stages(repository, runner, campaign, generation)
     try:
-        Stages(inputs, runner, still_wanted).run(generation)
+        stages.run(generation, still_wanted)
     except Abandoned:
         pass  # The next plan sees whatever made the stage pointless.
     except TaskError as error:
         fail(repository, f"generation {generation.id}, {generation.state}: {error}")
-    return inputs
+    return stages

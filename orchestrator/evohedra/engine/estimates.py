@@ -16,13 +16,14 @@ from evohedra_schemas.records import CampaignRecord, Estimate, Job
 
 MIN_RESULTS = 12
 """With fewer, only a replicate can show noise. On plates that would cost a whole further round."""
-MAX_DOUBT = 0.1
+MAX_MISS_CHANCE = 0.1
 """The greatest chance of being luck at which a result counts as reaching the target."""
-MAX_DOUBT_IN_KNOWN_NOISE = 0.2
+MAX_MISS_CHANCE_IN_KNOWN_NOISE = 0.2
 """The same once replicates have measured the noise, so that the chance is itself more certain."""
-HOPELESS = 0.9
+HOPELESS_MISS_CHANCE = 0.9
 """Past this chance of being luck, a result is not worth a replicate."""
 MAX_REPLICATES = 4
+"""The most results of one point that are spent on settling whether it reaches the target."""
 MAX_POINTS = 50
 """The most points on target that are looked at."""
 
@@ -33,7 +34,8 @@ def stored(repository: Repository) -> Estimate | None:
 
 def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
     """The points whose measured mean meets the target, best first."""
-    goal, target = problem.goals[0], problem.search.target
+    goal = problem.goals[0]
+    target = problem.search.target
     return [
         group
         for group in ranking.groups[:MAX_POINTS]
@@ -47,12 +49,11 @@ def ids(groups: Sequence[Replicates]) -> tuple[str, ...]:
 
 def beside(repository: Repository, best: Result, estimate: Estimate | None) -> Result:
     """The best result with its estimate, if that is of it and knows every result."""
-    if estimate and (estimate.best, estimate.measurements) == (
-        best.id,
-        len(repository.measurements()),
-    ):
-        return best.model_copy(update={"estimate": estimate.predicted})
-    return best
+    if estimate is None or estimate.best != best.id:
+        return best
+    if estimate.measurements != len(repository.measurements()):
+        return best
+    return best.model_copy(update={"estimate": estimate.predicted})
 
 
 def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) -> Estimate | None:
@@ -105,14 +106,17 @@ def _allowing_for_noise(
     found = _true_values(campaign, ranking, groups)
     changes: dict[str, object] = {"predicted": {name: found.first} if found.is_noisy else {}}
     if candidates and not any(result.confirmed for group in groups for result in group):
-        doubt, group = min(zip(found.doubts, groups, strict=True), key=lambda pair: pair[0])
-        reached = doubt <= (MAX_DOUBT_IN_KNOWN_NOISE if noise_is_seen else MAX_DOUBT)
+        miss_chance = min(found.miss_chances)
+        group = groups[found.miss_chances.index(miss_chance)]
+        greatest = MAX_MISS_CHANCE_IN_KNOWN_NOISE if noise_is_seen else MAX_MISS_CHANCE
+        reached = miss_chance <= greatest
         # From so few results the model can be sure for no reason.
         reached &= noise_is_seen or len(ranking.believed) >= MIN_RESULTS
         changes["reached"] = reached
         # Until replicates have shown noise, it may be a rough but repeatable result.
         if not reached and len(group) < MAX_REPLICATES:
-            changes["to_replicate"] = None if noise_is_seen and doubt > HOPELESS else group[0].trial
+            is_hopeless = noise_is_seen and miss_chance > HOPELESS_MISS_CHANCE
+            changes["to_replicate"] = None if is_hopeless else group[0].trial
     return estimate.model_copy(update=changes)
 
 

@@ -2,11 +2,15 @@
 
 import itertools
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 
 from evohedra.state.repository import Repository
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Generation, Individual
+
+UNTESTED_SHARE = 0.5
+"""A model whose predictions have met no results yet gets this share of its generations."""
 
 
 def run_on_model(emitted: Sequence[Generation]) -> int:
@@ -25,26 +29,26 @@ def next_is_model_only(
     control = problem.search.method.control
     if control.kind == "individual" or not repository.results():
         return False
-    trust = _trust(repository, emitted) if control.adaptive else 1
-    return control.kind == "none" or run_on_model(emitted) < round(
-        trust * control.model_generations
-    )
+    if control.kind == "none":
+        return True
+    share = _explained_variance(repository, emitted) if control.adaptive else 1
+    return run_on_model(emitted) < round(share * control.model_generations)
 
 
-def _trust(repository: Repository, emitted: Sequence[Generation]) -> float:
-    """How much of the last real generation's variance the model foresaw; at first a half."""
+def _explained_variance(repository: Repository, emitted: Sequence[Generation]) -> float:
+    """The share of the last real generation's variance that the worst of the models foresaw."""
     last = max((one.generation for one in emitted if not one.model_only), default=0)
-    individuals = {one.id: one for one in repository.find(Individual, generation=last)}
-    pairs: dict[str, list[tuple[float, float]]] = {}
+    predictions = {one.id: one.predicted for one in repository.find(Individual, generation=last)}
+    measured: defaultdict[str, list[float]] = defaultdict(list)
+    errors: defaultdict[str, list[float]] = defaultdict(list)
     for result in repository.results():
-        for name, prediction in (
-            one.predicted if (one := individuals.get(result.individual)) else {}
-        ).items():
+        for name, prediction in predictions.get(result.individual, {}).items():
             if name in result.values:
-                pairs.setdefault(name, []).append((result.values[name], prediction.mean))
+                measured[name].append(result.values[name])
+                errors[name].append(result.values[name] - prediction.mean)
     shares = []
-    for both in pairs.values():
-        variance = statistics.pvariance([value for value, _ in both])
-        error = statistics.fmean((value - mean) ** 2 for value, mean in both)
-        shares.append(max(0, 1 - error / variance) if variance else 0)
-    return min(shares, default=0.5)
+    for name, values in measured.items():
+        variance = statistics.pvariance(values)
+        mse = statistics.fmean(error**2 for error in errors[name])
+        shares.append(max(0, 1 - mse / variance) if variance else 0)
+    return min(shares, default=UNTESTED_SHARE)

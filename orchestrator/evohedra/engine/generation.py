@@ -1,132 +1,126 @@
-"""One generation, top to bottom. Each stage returns what it adds to the generation's record."""
+"""One generation, top to bottom.
+
+Step 1 is done when the driver first writes the generation's record, which freezes the results that
+it learns from. The record's `state` then names the stage that is due. A stage runs its tasks, and
+returns what to change in the record, so that any orchestrator can go on from there.
+
+`engine.tasks` builds the messages, and `evohedra_worker.steps` has each step's numerics.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
+from evohedra.engine import tasks
 from evohedra.engine.emission import emit_jobs
-from evohedra.engine.inputs import GenerationInputs
+from evohedra.engine.reading import read_inputs, read_models
 from evohedra.runners.base import Runner, Wanted
-from evohedra.state.repository import now
-from evohedra_schemas.messages import AllotTask, ClusterTask, EvolveTask, SelectTask
-from evohedra_schemas.records import Generation, ModelRecord
-from evohedra_worker import pack
+from evohedra.state.repository import Repository, now
+from evohedra_schemas.messages import SuccessModel
+from evohedra_schemas.records import CampaignRecord, Generation, ModelRecord
 
 Changes = dict[str, Any]
 
 
-@dataclass(frozen=True)
 class Stages:
-    """Step 1, freezing the inputs, is done when the record is first written.
+    """The stages of one generation. Its inputs are read once, and serve them all."""
 
-    The first stage that needs to know where evaluations fail has that model trained. It is new in
-    every generation, also in one that keeps the last models of the objectives.
-    """
+    def __init__(
+        self,
+        repository: Repository,
+        runner: Runner,
+        campaign: CampaignRecord,
+        generation: Generation,
+    ) -> None:
+        self.inputs = read_inputs(repository, campaign, generation)
+        self._repository = repository
+        self._runner = runner
+        self._success: SuccessModel | None = None
 
-    inputs: GenerationInputs
-    runner: Runner
-    wanted: Wanted
+    def run(self, generation: Generation, wanted: Wanted) -> None:
+        """Runs the stage that is due. If another orchestrator recorded it first, theirs stands."""
+        stage: Callable[[Generation, Wanted], Changes] = getattr(self, generation.state)
+        changes = stage(generation, wanted)
+        if changes:
+            self._repository.replace([generation.model_copy(update=changes)])
 
-    def cluster(self, generation: Generation) -> Changes:
-        """Step 2."""
-        inputs = self.inputs
-        if not inputs.made.any():
+    def cluster(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Step 2: groups the results by their discrete values, if models are to be trained."""
+        if not self.inputs.observations.makeable.any():
             return {"state": "select"}
-        if not inputs.method.models.candidates:
+        if not self.inputs.problem.search.method.models.candidates:
             return {"state": "allot"}
-        last = inputs.earlier[-1] if inputs.earlier else None
-        if (
-            last
-            and last.models
-            and not generation.learned
-            and last.problem_version == generation.problem_version
-        ):
-            return {"state": "allot", "models": last.models}
-        task = ClusterTask(**inputs.header, points=pack(inputs.points[inputs.training_rows()]))
-        return {"state": "train", "clusters": self.runner.run([task], self.wanted)[0]}
+        if self._can_keep_last_models(generation):
+            return {"state": "allot", "models": self.inputs.earlier[-1].models}
+        (clusters,) = self._runner.run([tasks.cluster(self.inputs)], wanted)
+        return {"state": "train", "clusters": clusters}
 
-    def train(self, generation: Generation) -> Changes:
-        """Step 3: a task for each cluster."""
-        inputs, clusters = self.inputs, generation.clusters
-        assert clusters
-        tasks = [inputs.train_task(index, clusters) for index in range(len(clusters.members))]
+    def train(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Step 3: trains and stores each cluster's models."""
+        assert generation.clusters
+        answers = self._runner.run(tasks.train(self.inputs, generation.clusters), wanted)
         records = [
             ModelRecord(
                 campaign=generation.campaign,
-                id=f"{generation.id}-{index}",
+                id=f"{generation.id}-{number}",
                 generation=generation.generation,
                 trained=trained,
             )
-            for index, trained in enumerate(self.runner.run(tasks, self.wanted), 1)
+            for number, trained in enumerate(answers, 1)
         ]
-        inputs.repository.insert(records)
-        return {"state": "allot", "clusters": None, "models": tuple(r.id for r in records)}
+        self._repository.insert(records)
+        return {"state": "allot", "clusters": None, "models": tuple(one.id for one in records)}
 
-    def allot(self, generation: Generation) -> Changes:
-        """Step 4."""
-        inputs = self.inputs
-        ids, parents = inputs.parents()
-        task = AllotTask(
-            **inputs.header,
-            surrogates=inputs.stored_surrogates(generation.models),
-            success=inputs.success_model(self.runner, self.wanted),
-            shared=generation.shared,
-            parents=parents,
-            taken=inputs.taken,
-            count=generation.size,
-            offspring=inputs.offspring(generation),
-        )
-        allotment = self.runner.run([task], self.wanted)[0]
+    def allot(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Step 4: fixes the shared values, and chooses the polyhedra to breed in."""
+        models = self._search_models(generation, wanted)
+        parent_ids, parents = self.inputs.observations.parents(self.inputs.model_only)
+        task = tasks.allot(self.inputs, models, parents, generation.size, generation.shared)
+        (allotment,) = self._runner.run([task], wanted)
         return {
             "state": "evolve",
-            "parents": tuple(ids),
+            "parents": tuple(parent_ids),
             "allotment": allotment,
             "shared": allotment.shared,
         }
 
-    def evolve(self, generation: Generation) -> Changes:
-        """Step 5: a task for each parcel of polyhedra."""
-        inputs, surrogates = self.inputs, self.inputs.stored_surrogates(generation.models)
+    def evolve(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Step 5: breeds the offspring inside each polyhedron."""
         assert generation.allotment
-        tasks = [
-            EvolveTask(
-                **inputs.header,
-                index=index,
-                surrogates=surrogates,
-                success=inputs.success_model(self.runner, self.wanted),
-                parcel=parcel,
-                taken=inputs.taken,
-                progress=inputs.progress(),
-                shared=generation.shared,
-            )
-            for index, parcel in enumerate(generation.allotment.parcels)
-        ]
-        offspring = tuple(self.runner.run(tasks, self.wanted))
-        return {"state": "select", "allotment": None, "offspring": offspring}
+        models = self._search_models(generation, wanted)
+        breeding = tasks.evolve(self.inputs, models, generation.allotment)
+        offspring = self._runner.run(breeding, wanted)
+        return {"state": "select", "allotment": None, "offspring": tuple(offspring)}
 
-    def select(self, generation: Generation) -> Changes:
-        """Step 6."""
-        inputs = self.inputs
-        task = SelectTask(
-            **inputs.header,
-            surrogates=inputs.stored_surrogates(generation.models),
-            success=inputs.success_model(self.runner, self.wanted),
-            offspring=generation.offspring,
-            shared=generation.shared,
-            pending=inputs.pending(),
-            crashed_once=inputs.crashed_once(),
-            taken=inputs.taken,
-            count=generation.size,
+    def select(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Step 6: picks the batch from all offspring together."""
+        models = self._search_models(generation, wanted)
+        task = tasks.select(
+            self.inputs, models, generation.offspring, generation.size, generation.shared
         )
-        batch = self.runner.run([task], self.wanted)[0]
+        (batch,) = self._runner.run([task], wanted)
         return {"state": "emit", "offspring": (), "batch": batch, "selected": now()}
 
-    def emit(self, generation: Generation) -> None:
-        """Step 7."""
-        emit_jobs(self.inputs, generation)
+    def emit(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Step 7: stores the batch as jobs, and advances the campaign."""
+        emit_jobs(self._repository, self.inputs, generation)
+        return {}
 
-    def run(self, generation: Generation) -> None:
-        """Runs the stage that is due. If another orchestrator recorded it first, theirs stands."""
-        stage: Callable[[Generation], Changes | None] = getattr(self, generation.state)
-        if changes := stage(generation):
-            self.inputs.repository.replace([generation.model_copy(update=changes)])
+    def _can_keep_last_models(self, generation: Generation) -> bool:
+        if generation.learned or not self.inputs.earlier:
+            return False
+        last = self.inputs.earlier[-1]
+        return bool(last.models) and last.problem_version == generation.problem_version
+
+    def _search_models(self, generation: Generation, wanted: Wanted) -> tasks.SearchModels:
+        """The stored models of the outcomes, and the model of where evaluations work.
+
+        The latter is new in every generation, also in one that keeps the last models. It is never
+        stored, since its task always answers the same.
+        """
+        if self._success is None and (task := tasks.classify(self.inputs)):
+            (self._success,) = self._runner.run([task], wanted)
+        surrogates = None
+        if generation.models:
+            stored = read_models(self._repository, self.inputs.problem, generation.models)
+            surrogates = self.inputs.observations.surrogates([one.model for one in stored])
+        return tasks.SearchModels(surrogates, self._success)

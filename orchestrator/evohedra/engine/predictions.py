@@ -1,40 +1,43 @@
-"""Turns the models' forecasts of merits into the predictions that are stored and shown."""
+"""Turns the models' forecasts into the calibrated predictions that are stored and shown."""
+
+from collections.abc import Mapping, Sequence
 
 from evohedra.engine.calibration import Calibration
-from evohedra.engine.inputs import GenerationInputs
-from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.records import Individual
-from evohedra_worker import Floats
+from evohedra_worker import Floats, Observations
 
 Predictions = dict[str, Prediction]
 """For one point, by the objective's name."""
 
 
 class Calibrator:
-    """Learns from a generation's frozen results. An objective with none gets no prediction."""
+    """Learns from results and their earlier predictions. An objective with no result gets none.
 
-    def __init__(self, inputs: GenerationInputs) -> None:
-        individuals = inputs.repository.unchanging(Individual)
-        self._objectives = inputs.problem.objectives
+    Forecasts are (median, std, low, high), each by point by outcome.
+    """
+
+    def __init__(self, observations: Observations, individuals: Mapping[str, Individual]) -> None:
+        results = observations.results
+        self._names = observations.names
         self._calibrations = {
-            objective.name: Calibration(objective, inputs.results, individuals)
-            for objective in self._objectives
-            if any(objective.name in result.values for result in inputs.results)
+            objective.name: Calibration(objective, results, individuals)
+            for objective in observations.problem.objectives
+            if any(objective.name in result.values for result in results)
         }
 
-    def reported(self, forecasts: Floats) -> list[Predictions]:
-        """Forecasts are (value, std, low, high) by point by outcome."""
+    def reported(self, forecasts: Sequence[Floats] | Floats) -> list[Predictions]:
         return [self.scaled(one) for one in self.unscaled(forecasts)]
 
-    def unscaled(self, forecasts: Floats) -> list[Predictions]:
-        """The same before the conformal factor."""
-        points: list[Predictions] = [{} for _ in range(forecasts.shape[1])]
-        for column, objective in enumerate(self._objectives):
-            if calibration := self._calibrations.get(objective.name):
-                rows = utility(objective, forecasts[:, :, column].T).tolist()
-                for point, (mean, _, *ends) in zip(points, rows, strict=True):
-                    point[objective.name] = calibration.unscaled(mean, min(ends), max(ends))
+    def unscaled(self, forecasts: Sequence[Floats] | Floats) -> list[Predictions]:
+        """The predictions before their conformal factor."""
+        median, _, low, high = forecasts
+        points: list[Predictions] = [{} for _ in median]
+        for name, calibration in self._calibrations.items():
+            column = self._names.index(name)
+            columns = [part[:, column].tolist() for part in (median, low, high)]
+            for point, *forecast in zip(points, *columns, strict=True):
+                point[name] = calibration.unscaled(*forecast)
         return points
 
     def scaled(self, unscaled: Predictions) -> Predictions:

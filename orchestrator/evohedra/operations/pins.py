@@ -13,24 +13,32 @@ def pin(repository: Repository, model: str | None, cluster: int | None) -> None:
 
     Clusters are made anew each generation, so a pin follows this cluster's latest member.
     """
-    settings, pins = repository.campaign().problem.search.models, list[Pin]()
+    settings = repository.campaign().problem.search.models
+    pins = []
     if model is not None:
-        if not (found := latest(repository)):
-            raise ConflictError(f"{repository.name} has no models yet.")
-        if cluster is not None and not 1 <= cluster <= len(found[1]):
-            raise InputError(f"There is no cluster {cluster}. They run from 1 to {len(found[1])}.")
-        among = [found[1][cluster - 1]] if cluster else found[1]
-        listed = {
-            s.architecture.label(): s.architecture for trained in among for s in trained.scores[0]
-        }
-        if model not in listed:
-            raise InputError(
-                f"{model!r} is not among the models that were tried.{suggest(model, listed)}"
-            )
-        member = (
-            cluster
-            and next(view for view in views(repository) if view.number == cluster).members[-1]
-        )
-        point = repository.measurements()[member].point if member else None
-        pins = [*(settings.pins if cluster else ()), Pin(model=listed[model], point=point)]
+        # A pin for all clusters replaces every earlier one.
+        earlier = settings.pins if cluster else ()
+        pins = [*earlier, _new_pin(repository, model, cluster)]
     steering.change_search(repository, models=settings.model_dump() | {"pins": pins})
+
+
+def _new_pin(repository: Repository, model: str, cluster: int | None) -> Pin:
+    found = latest(repository)
+    if found is None:
+        raise ConflictError(f"{repository.name} has no models yet.")
+    _, clusters = found
+    if cluster is not None:
+        if not 1 <= cluster <= len(clusters):
+            raise InputError(f"There is no cluster {cluster}. They run from 1 to {len(clusters)}.")
+        clusters = [clusters[cluster - 1]]
+
+    architectures = [score.architecture for trained in clusters for score in trained.scores[0]]
+    tried = {architecture.label(): architecture for architecture in architectures}
+    if model not in tried:
+        raise InputError(
+            f"{model!r} is not among the models that were tried.{suggest(model, tried)}"
+        )
+    if cluster is None:
+        return Pin(model=tried[model], point=None)
+    view = next(view for view in views(repository) if view.number == cluster)
+    return Pin(model=tried[model], point=repository.measurements()[view.members[-1]].point)

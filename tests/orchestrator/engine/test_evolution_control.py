@@ -41,16 +41,16 @@ def test_universal_sampling_gives_each_its_share_to_within_one():
 
 def test_each_way_of_picking_takes_its_share():
     x = np.array([0, 0.1, 0.3, 5, 5.1, 5.3, 9, 10])[:, None]
-    merit, doubt = np.array([0, 1, 2, 5, 4, 3, 9, 0.5]), np.eye(8)[7]
+    fitness, std = np.array([0, 1, 2, 5, 4, 3, 9, 0.5]), np.eye(8)[7]
     for by, expected in (("best", {2, 3}), ("centre", {1, 4})):
         control = ControlSettings(best=1, uncertain=1, representative=2, representative_by=by)
-        picks = by_mix(control, x, merit, doubt, 4, np.random.default_rng(0)).tolist()
+        picks = by_mix(control, x, fitness, std, 4, np.random.default_rng(0)).tolist()
         assert (picks[:2], set(picks[2:])) == ([6, 7], expected)
     assert (
         len(
             set(
                 by_mix(
-                    ControlSettings(best=1, random=3), x, merit, doubt, 8, np.random.default_rng(0)
+                    ControlSettings(best=1, random=3), x, fitness, std, 8, np.random.default_rng(0)
                 )
             )
         )

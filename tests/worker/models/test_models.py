@@ -14,6 +14,7 @@ from evohedra_worker.arrays import pack
 from evohedra_worker.models import choice, kernel, marquardt, mlp, rbf
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.fitted import rebuild
+from evohedra_worker.models.hyperprior import Prior
 from helpers import spec
 
 SMALL = {"population": 5, "generations": 2, "weight_generations": 5}
@@ -35,39 +36,39 @@ every_family = pytest.mark.parametrize("architecture", ARCHITECTURES, ids=lambda
 
 
 def table(x, y):
-    inputs = np.arange(x.shape[1])
-    return TrainingSet(x, np.asarray(y, float), inputs, inputs, inputs < 0)
+    return TrainingSet(x, np.asarray(y, float))
 
 
 def truth(x):
     return 500 + 40 * np.sin(3 * x[:, 0]) + 30 * x[:, 1] ** 2
 
 
-def attempt(architecture, data, folds=2):
+def attempt(architecture, data, folds=2, mirrored=False):
     rng, settings = np.random.default_rng(1), ModelSettings(folds=folds)
-    return choice.attempt(architecture, data, choice.split(data.x, settings, rng), settings, rng)
+    split = choice.split(data.x, settings, rng)
+    return choice.attempt(architecture, data, split, settings, rng, mirrored)
 
 
 @every_family
-def test_it_learns_knows_its_doubt_and_survives_the_store(architecture, store):
+def test_it_learns_knows_its_uncertainty_and_survives_the_store(architecture, store):
     x, asked = np.split(np.random.default_rng(0).random((130, 2)), [90])
-    trial = attempt(architecture, table(x, truth(x)))
-    value, std, low, high = forecast = trial.fitted_model.forecast(asked)
+    scored = attempt(architecture, table(x, truth(x)))
+    value, std, low, high = forecast = scored.fitted_model.forecast(asked)
     assert np.mean((value - truth(asked)) ** 2) < 0.15 * truth(asked).var()
-    assert 0 < trial.score.mse < 0.5 * truth(x).var()
+    assert 0 < scored.score.mse < 0.5 * truth(x).var()
     assert np.all((std > 0) & (low < value) & (value < high))
     assert np.mean((low <= truth(asked)) & (truth(asked) <= high)) >= 0.75
 
-    mean, deviation = trial.fitted_model.latent(asked)
-    draws = trial.fitted_model.draw(asked, 2000, np.random.default_rng(0))
-    assert draws.mean(0) == pytest.approx(mean, abs=0.15 * deviation.max() + 1e-3)
-    assert draws.std(0) == pytest.approx(deviation, rel=0.15, abs=2e-3)
-    alone = [trial.fitted_model.forecast(point[None])[0, 0] for point in asked[:5]]
+    mean, latent_std = scored.fitted_model.latent(asked)
+    draws = scored.fitted_model.draw(asked, 2000, np.random.default_rng(0))
+    assert draws.mean(0) == pytest.approx(mean, abs=0.15 * latent_std.max() + 1e-3)
+    assert draws.std(0) == pytest.approx(latent_std, rel=0.15, abs=2e-3)
+    alone = [scored.fitted_model.forecast(point[None]).median[0] for point in asked[:5]]
     assert alone == pytest.approx(value[:5], rel=1e-7)
 
     nothing = pack(np.empty(0))
     model = ClusterModel(
-        fitted=[trial.fitted_model.message()],
+        fitted=[scored.fitted_model.packed("y")],
         error=0,
         columns=(),
         signatures=nothing,
@@ -93,11 +94,11 @@ def test_it_learns_knows_its_doubt_and_survives_the_store(architecture, store):
     ids=["constant", "one point", "duplicates", "two rows", "one row"],
 )
 def test_it_copes_with_rows_that_say_little(architecture, x, y):
-    trial = attempt(architecture, table(x, y))
-    forecast = trial.fitted_model.forecast(np.vstack([x, [[0.5, 0.5]]]))
+    scored = attempt(architecture, table(x, y))
+    forecast = scored.fitted_model.forecast(np.vstack([x, [[0.5, 0.5]]]))
     assert np.isfinite(forecast).all()
-    assert np.isfinite(trial.score.error)
-    assert forecast[0, :-1].mean() == pytest.approx(7, abs=1)
+    assert np.isfinite(scored.score.error)
+    assert forecast.median[:-1].mean() == pytest.approx(7, abs=1)
 
 
 @pytest.mark.parametrize("sizes", [[3, 4, 1], [2, 3, 2, 1], [2, 3, 2, 2, 1]])
@@ -128,9 +129,12 @@ def test_torch_trains_on_the_device_that_is_set(monkeypatch):
 def test_the_gaussian_processs_gradient_is_right():
     rng = np.random.default_rng(0)
     x, source = rng.random((15, 3)), np.array([0, 1, 1])
-    data = x, rng.normal(size=15), source, kernel.pair_terms(x, x, source), np.zeros(15)
-    prior = kernel.Prior(rng.normal(size=9), np.r_[0.4, 0.4, np.ones(7)], 0.5)
-    for cost in (lambda theta: kernel.cost(theta, *data), prior.cost):
+    data = kernel.Data.of(x, rng.normal(size=15), source, source == 1)
+    prior = Prior(rng.normal(size=9), np.r_[0.4, 0.4, np.ones(7)], 0.5, bounds=None)
+    for cost in (
+        lambda theta: kernel.negative_log_likelihood(theta, data),
+        prior.negative_log_density,
+    ):
         theta = rng.normal(-0.5, 0.5, 9)
         assert cost(theta)[1] == pytest.approx(
             approx_fprime(theta, lambda t, cost=cost: cost(t)[0], 1e-7), abs=1e-4
@@ -147,6 +151,16 @@ def test_training_all_of_an_rbfs_parameters_lowers_its_error(basis):
     assert refined < 0.5 * plain
 
 
+def test_a_mirrored_model_predicts_the_values_themselves():
+    x, asked = np.split(np.random.default_rng(0).random((50, 2)), [40])
+    costs = np.exp(truth(x) / 10 - 50)
+    mirrored = attempt(ARCHITECTURES[0], table(x, costs), mirrored=True).fitted_model
+    of_negated = attempt(ARCHITECTURES[0], table(x, -costs)).fitted_model
+    median, std, low, high = of_negated.forecast(asked)
+    assert np.array_equal(mirrored.forecast(asked), [-median, std, -high, -low])
+    assert np.array_equal(mirrored.noise_margin(asked), of_negated.noise_margin(asked))
+
+
 def test_a_wild_result_does_not_mislead_the_gaussian_process():
     x = np.random.default_rng(0).random((40, 2))
     y = truth(x) + 3000 * (np.arange(40) == 5)
@@ -159,12 +173,14 @@ def test_the_pair_terms_follow_their_formula_across_blocks_and_repeated_values()
     a, b = np.split(np.random.default_rng(0).random((700, 3)).round(1), [400])
     gaps = a[:, None] - b
     expected = [np.mean(1 / (1 + (gaps / width) ** 2), 2) ** 2 for width in kernel.WIDTHS]
-    assert np.allclose(kernel.pair_terms(a, b, np.arange(3)), expected)
+    assert np.allclose(kernel.pair_terms(a, b, np.arange(3), np.zeros(3, bool)), expected)
 
 
 def test_the_order_of_a_categorys_labels_means_nothing_to_the_kernel():
     labels, source = np.eye(4) / np.sqrt(2), np.zeros(4, int)
-    apart = kernel.kernel(labels, labels, source, np.zeros(8))[~np.eye(4, dtype=bool)]
+    apart = kernel.covariance(labels, labels, source, source == 0, np.zeros(8))[
+        ~np.eye(4, dtype=bool)
+    ]
     assert np.ptp(apart) < 1e-12
 
 

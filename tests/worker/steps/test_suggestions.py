@@ -7,7 +7,7 @@ import pytest
 
 from checker import assert_sound
 from evohedra import Campaign, InfeasibleError, Outcome, Problem
-from evohedra.engine.inputs import GenerationInputs
+from evohedra.engine.reading import read_models, read_observations
 from evohedra_schemas.records import Individual
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
@@ -27,11 +27,13 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
         best, store = campaign.best().point, campaign.repository._store
         last = store.find(Individual, "test", generation=6)
         generation = campaign.repository.generation(6)
-        inputs = GenerationInputs(campaign.repository, campaign.repository.campaign(), generation)
-        surrogate = Surrogate(campaign.problem, inputs.stored_surrogates(generation.models))
+        repository = campaign.repository
+        observations = read_observations(repository, repository.campaign(), generation)
+        (trained,) = read_models(repository, campaign.problem, generation.models)
+        surrogate = Surrogate(campaign.problem, observations.surrogates([trained.model]))
     assert all(sum(point.values()) == 100 for point in points)
     assert sorted(best.values()) == [33, 33, 34]
-    expected = surrogate.forecast(encode(surrogate.space, [one.point for one in last]))[0]
+    expected = surrogate.forecast(encode(surrogate.space, [one.point for one in last])).median
     assert [one.predicted["y"].mean for one in last] == pytest.approx(expected.ravel())
 
 

@@ -1,4 +1,10 @@
-"""The thesis's ways to pick the offspring that get a real evaluation (3.4 and 5.5)."""
+"""The thesis's ways to pick the offspring that get a real evaluation (3.4 and 5.5).
+
+Each way gets a share of the batch: the best by the model, the most uncertain, random ones, and
+representatives of k-means clusters of the offspring.
+
+Shapes: n offspring, f features.
+"""
 
 import warnings
 
@@ -10,26 +16,29 @@ from evohedra_worker.arrays import Floats, Ints, Rng, descending, rank_within
 
 
 def by_mix(
-    control: ControlSettings, x: Floats, merit: Floats, doubt: Floats, count: int, rng: Rng
+    control: ControlSettings, x: Floats, fitness: Floats, std: Floats, count: int, rng: Rng
 ) -> Ints:
-    """Each way takes its share from what the ways before it left."""
+    """`count` rows of x (n, f). Each way takes its share from what the ways before it left."""
     shares = np.array(list(control.mix.values()))
     counts = np.diff(np.rint(count * shares.cumsum() / shares.sum()), prepend=0).astype(int)
-    left, picks = np.arange(len(x)), []
+    left = np.arange(len(x))
+    picks = []
     for way, wanted in zip(control.mix, counts, strict=True):
         if way == "representative":
-            appeal = _representing(x[left], merit[left], wanted, control.representative_by, rng)
+            by = control.representative_by
+            scores = _representativeness(x[left], fitness[left], wanted, by, rng)
         else:
-            appeal = {"best": merit, "uncertain": doubt, "random": rng.random(len(x))}[way][left]
-        order = left[descending(appeal)]
+            scores = {"best": fitness, "uncertain": std, "random": rng.random(len(x))}[way][left]
+        order = left[descending(scores)]
         picks.append(order[:wanted])
         left = np.sort(order[wanted:])
     return np.concatenate(picks)
 
 
-def _representing(x: Floats, merit: Floats, count: int, by: str, rng: Rng) -> Floats:
+def _representativeness(x: Floats, fitness: Floats, count: int, by: str, rng: Rng) -> Floats:
     """Highest for the first point of each k-means cluster, then for the second of each."""
+    first_centres = x[rng.permutation(len(x))[: max(count, 1)]]
     with warnings.catch_warnings(action="ignore"):  # A centre may end up with no members.
-        centres, label = kmeans2(x, x[rng.permutation(len(x))[: max(count, 1)]], minit="matrix")
-    standing = merit if by == "best" else -((x - centres[label]) ** 2).sum(1)
-    return -rank_within(label.astype(np.int64), standing).astype(float)
+        centres, cluster = kmeans2(x, first_centres, minit="matrix")
+    scores = fitness if by == "best" else -((x - centres[cluster]) ** 2).sum(1)
+    return -rank_within(cluster.astype(np.int64), scores).astype(float)

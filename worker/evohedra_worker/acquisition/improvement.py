@@ -1,156 +1,154 @@
-"""How much a point, or a batch of points, promises to improve on what has been measured."""
+"""Expected improvement on the best measured points, for one point and for a batch.
+
+The GAs rank single points by the logarithm of the expected improvement, which does not underflow
+far from the best (Ament et al., Unexpected Improvements to Expected Improvement for Bayesian
+Optimization, NeurIPS 2023). A batch greedily maximises the joint expected improvement over
+posterior samples (Wilson, Hutter and Deisenroth, Maximizing acquisition functions for Bayesian
+optimization, NeurIPS 2018). The samples include the best measured points, so that a lucky result
+sets no false bar, and the pending jobs, so that those are not repeated.
+
+A model on a false peak is too sure of itself. So both scale the posterior's standard deviation by
+an exploration factor, which varies from one individual or sample to the next.
+
+Shapes: n points, k outcomes, r directions (one for a single goal), s posterior samples.
+"""
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, ndtr
+from scipy.special import erfcx, ndtr
 
-from evohedra_schemas.messages import SuccessModel, Surrogates
+from evohedra_schemas.messages import Answer, SearchTask, SuccessModel, Surrogates
 from evohedra_schemas.problem import Problem
-from evohedra_worker.acquisition.utility import Goals
+from evohedra_worker.acquisition.utility import PosteriorUtility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, log_uniform, unpack
-from evohedra_worker.models.warp import to_model, to_table
-from evohedra_worker.surrogate.clustered import Surrogate
-from evohedra_worker.surrogate.success import DARING_SHARE, at_least
+from evohedra_worker.surrogate.clustered import MIN_STD, Surrogate
+from evohedra_worker.surrogate.success import PROBE_SHARE, safe_enough
 
 CANDIDATES = 800
-DRAWS = 1024
-"""Shared among the outcomes, down to a quarter each."""
-RAYS_PER_DRAW = 4
-MISJUDGEMENT = (0.5, 2.5)
-"""The model's doubt may itself be wrong, so each draw scales it by a factor in this range."""
-DARING_BOLDNESS = (1, 1.5)
-"""Between these values of boldness, the least chance of success falls from likely to daring."""
-RISK_PENALTY = 200
-"""What the log of the expected improvement loses for each unit of chance below the least."""
+"""The points that a batch is chosen from. Sampling them jointly is cubic in their number."""
+SAMPLES = 1024
+MIN_SAMPLES = 256
+"""The outcomes share the posterior samples, down to this many each."""
+SAMPLE_EXPLORATION = (0.5, 2.5)
+"""The range of the exploration factors of the posterior samples."""
+PROBE_EXPLORATION = (1, 1.5)
+"""Between these exploration factors, the least chance of success falls from safe to a probe's."""
+NO_GAIN = 1e-9
+"""Less than this is the round-off that is left when no sample can be improved."""
 
 
 class Acquisition:
     def __init__(
         self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None
     ) -> None:
-        self.surrogate = surrogate = Surrogate(problem, surrogates, success)
-        self.goals = goals = Goals(problem)
+        self.surrogate = Surrogate(problem, surrogates, success)
+        self.utility = PosteriorUtility(self.surrogate, unpack(surrogates.worst))
         self._may_fail = success is not None
-        self._low, self._high = (
-            np.array(
-                [to_model(warp, limit) for warp, limit in zip(surrogate.warps, limits, strict=True)]
-            )
-            for limits in (goals.low, goals.high)
-        )
-        mean = surrogate.predict(surrogate.leaders)[0]
-        worst = unpack(surrogates.worst)[goals.aims]
-        best = self._in_table(mean).max(0)
-        self._width = np.where(
-            best > worst, best - worst, [surrogate.warps[aim].scale for aim in goals.aims]
-        )
-        self._origin = worst - 0.1 * self._width
-        # With no measured point within the limits, any that is within them is an improvement.
-        self._floor = (
-            float(to_model(surrogate.warps[goals.aims[0]], worst)[0] - 1)
-            if len(goals.aims) == 1
-            else 0.0
-        )
-        self._bar = np.where(self._within(mean)[:, None], self._reach(mean), self._floor).max(0)
 
-    def promise(self, points: Floats, boldness: Floats | float = 1) -> Floats:
-        """The log of the expected improvement, with the model's doubt scaled by `boldness`.
+    @classmethod
+    def of(cls, task: SearchTask[Answer]) -> "Acquisition | None":
+        """None if the task brings no models."""
+        return cls(task.problem, task.surrogates, task.success) if task.surrogates else None
 
-        There is a column for each ray; with a single goal, one.
-        """
-        mean, deviation = self.surrogate.predict(points)
-        reach = self._reach(mean)
-        spread = (self._reach(mean + deviation) - reach).clip(1e-9) * np.reshape(boldness, (-1, 1))
-        # Promise is boundless where nothing can be measured, so a factor would not hold it back.
+    def log_expected_improvement(self, points: Floats, exploration: Floats | float = 1) -> Floats:
+        """(n, r), discounted for limits and failures. `exploration` is one factor, or (n,)."""
+        mean, std = self.surrogate.posterior(points)
+        value = self.utility.of_goals(mean)
+        value_std = (self.utility.of_goals(mean + std) - value).clip(MIN_STD)
+        scaled_std = value_std * np.reshape(exploration, (-1, 1))
+        improvement = log_expected_improvement(value, scaled_std, self.utility.best)
+
         success = self.surrogate.success
-        least = np.interp(boldness, DARING_BOLDNESS, [success.likely, success.daring])
-        discount = -RISK_PENALTY * (least - success.chance(points)).clip(min=0)
-        for outcome in self.goals.limited:
-            margins = mean[:, outcome] - self._low[outcome], self._high[outcome] - mean[:, outcome]
-            discount += sum(log_ndtr(margin / deviation[:, outcome]) for margin in margins)
-        return np.asarray(log_improvement(reach, spread, self._bar) + discount[:, None])
+        chances = [success.safe_chance, success.probe_chance]
+        least_chance = np.interp(exploration, PROBE_EXPLORATION, chances)
+        excess_risk = (least_chance - success.chance(points)).clip(min=0)
+        return improvement + self.utility.log_feasibility(mean, std, excess_risk)[:, None]
 
-    def ranking(self, points: Floats, boldness: float = 1) -> Ints:
-        """Best first, and with several goals the best along every ray before the second best."""
-        promise = self.promise(points, boldness)
-        places = (-promise).argsort(0, kind="stable").argsort(0)
+    def choose_batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
+        """The rows of `count` of the points, in the order in which they were picked."""
+        success = self.surrogate.success
+        rows = self._candidates(points, count)
+        chance = success.chance(points[rows])
+        incumbents = self.surrogate.incumbents
+        samples = self._sample(np.vstack([points[rows], incumbents, pending]), rng)
+
+        succeeds = np.ones(samples.shape[:2], bool)
+        if self._may_fail:
+            # One number decides for all points of a sample: where the edge is near, the riskier
+            # points fail with the safer ones. The incumbents are known to work.
+            chances = np.r_[chance, np.ones(len(incumbents)), success.chance(pending)]
+            succeeds = rng.random((len(samples), 1)) < chances
+        utilities = self.utility.of_samples(samples, succeeds)
+
+        of_candidates = utilities[:, : len(rows)]
+        best_so_far = utilities[:, len(rows) :].max(1, keepdims=True)
+        is_safe = safe_enough(chance, success.safe_chance, count)
+        return rows[_greedy_batch(of_candidates, best_so_far, is_safe, count, rng)]
+
+    def _candidates(self, points: Floats, count: int) -> Ints:
+        """The rows that even the most exploring sample could pick."""
+        rows = self._ranking(points, max(SAMPLE_EXPLORATION))[: max(CANDIDATES, count)]
+        if not self._may_fail:
+            return rows
+        # An exploring ranking accepts risk, so a cautious one adds enough safe points.
+        rows = np.union1d(rows, self._ranking(points, 1)[: 2 * count])
+        success = self.surrogate.success
+        return rows[safe_enough(success.chance(points[rows]), success.probe_chance, count)]
+
+    def _ranking(self, points: Floats, exploration: float) -> Ints:
+        """Best first. With several goals, the best in every direction come before any second."""
+        scores = self.log_expected_improvement(points, exploration)
+        places = (-scores).argsort(0, kind="stable").argsort(0)
         return np.argsort(places.min(1), kind="stable")
 
-    def batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
-        """Each pick adds most to what the batch achieves, averaged over draws of the truth."""
-        success = self.surrogate.success
-        rows = self.ranking(points, MISJUDGEMENT[1])[: max(CANDIDATES, count)]
-        if self._may_fail:
-            rows = np.union1d(rows, self.ranking(points)[: 2 * count])
-            rows = rows[at_least(success.chance(points[rows]), success.daring, count)]
-        chance = success.chance(points[rows])
-        likely = at_least(chance, success.likely, count)
-        times = DRAWS // min(len(self.surrogate.warps), 4)
-        draws = self.surrogate.draw(
-            np.vstack([points[rows], self.surrogate.leaders, pending]), times, rng
-        )
-        middle, factors = draws.mean(0), log_uniform(MISJUDGEMENT, (times, 1, 1), rng)
-        aims = np.isin(np.arange(draws.shape[2]), self.goals.aims)
-        draws = middle + (draws - middle) * np.where(aims, factors, 1)
-        usable = self._within(draws)
-        if self._may_fail:
-            # One number decides for all points of a draw: where the edge is near, the riskier
-            # points fail with the safer ones. The leaders are known to work.
-            known = np.ones(len(self.surrogate.leaders))
-            chances = np.r_[chance, known, success.chance(pending)]
-            usable &= rng.random((times, 1)) < chances
-        utility = self._utility(draws, usable)
-
-        values, bar = utility[:, : len(rows)], utility[:, len(rows) :].max(1, keepdims=True)
-        return rows[_greedy(values, bar, likely, count, rng)]
-
-    def _within(self, outcomes: Floats) -> Bools:
-        return np.asarray(((outcomes >= self._low) & (outcomes <= self._high)).all(-1))
-
-    def _in_table(self, outcomes: Floats) -> Floats:
-        warps = self.surrogate.warps
-        return np.stack([to_table(warps[aim], outcomes[..., aim]) for aim in self.goals.aims], -1)
-
-    def _scaled(self, outcomes: Floats) -> Floats:
-        """Several goals meet in the user's units, where the hypervolume is measured."""
-        return np.asarray(((self._in_table(outcomes) - self._origin) / self._width).clip(-3, 3))
-
-    def _reach(self, outcomes: Floats) -> Floats:
-        return (
-            outcomes[..., self.goals.aims]
-            if len(self.goals.aims) == 1
-            else self.goals.reach(self._scaled(outcomes))
-        )
-
-    def _utility(self, draws: Floats, usable: Bools) -> Floats:
-        """With several goals, each draw gives a few rows: one for each ray that it looks along."""
-        goals = len(self.goals.aims)
-        if goals == 1:
-            return np.where(usable, draws[..., self.goals.aims[0]], self._floor)
-        scaled = self._scaled(draws).clip(min=0) * usable[..., None]
-        rays = np.resize(self.goals.rays, (len(draws), RAYS_PER_DRAW, goals)).swapaxes(0, 1)
-        return np.vstack([(scaled / ray[:, None]).min(-1) ** goals for ray in rays])
+    def _sample(self, points: Floats, rng: Rng) -> Floats:
+        """Posterior samples (s, n, k), each with its goals spread by its own exploration factor."""
+        outcome_count = len(self.surrogate.outcomes)
+        count = max(SAMPLES // outcome_count, MIN_SAMPLES)
+        samples = self.surrogate.sample(points, count, rng)
+        mean = samples.mean(0)
+        exploration = log_uniform(SAMPLE_EXPLORATION, (count, 1, 1), rng)
+        is_goal = np.isin(np.arange(outcome_count), self.utility.goals)
+        return np.asarray(mean + (samples - mean) * np.where(is_goal, exploration, 1))
 
 
-def _greedy(values: Floats, bar: Floats, likely: Bools, count: int, rng: Rng) -> list[int]:
-    """The columns that raise the rows' bars most, one after another. A row is one draw."""
-    gains, free, picks = (values - bar).clip(min=0).sum(0), np.ones(len(likely), bool), list[int]()
+def _greedy_batch(
+    utilities: Floats, best: Floats, is_safe: Bools, count: int, rng: Rng
+) -> list[int]:
+    """The columns of utilities (s, n) that raise `best` (s, 1) most, one after another.
+
+    A pick changes the gains only in the samples that it improves, so only those are updated.
+    """
+    gains = (utilities - best).clip(min=0).sum(0)
+    is_free = np.ones(len(is_safe), bool)
+    picks: list[int] = []
     while len(picks) < count:
-        open_ = np.flatnonzero(free & (likely | (rng.random() < DARING_SHARE)))
-        # Once no draw can be improved, each draw in turn names its best.
-        spent = gains[open_].max() < 1e-9
-        pick = int(open_[(values[len(picks) % len(values)] if spent else gains)[open_].argmax()])
-        raised = np.flatnonzero(values[:, pick] > bar[:, 0])
-        before, after = bar[raised], values[raised, pick, None]
-        gains -= (values[raised].clip(before, after) - before).sum(0)
-        bar[raised], free[pick] = after, False
+        may_probe = rng.random() < PROBE_SHARE
+        eligible = np.flatnonzero(is_free & (is_safe | may_probe))
+        scores = gains
+        if gains[eligible].max() < NO_GAIN:  # Thompson sampling: each sample in turn has a pick.
+            scores = utilities[len(picks) % len(utilities)]
+        pick = int(eligible[scores[eligible].argmax()])
+
+        improved = np.flatnonzero(utilities[:, pick] > best[:, 0])
+        before = best[improved]
+        after = utilities[improved, pick, None]
+        gains -= (utilities[improved].clip(before, after) - before).sum(0)
+        best[improved] = after
+        is_free[pick] = False
         picks.append(pick)
     return picks
 
 
-def log_improvement(mean: Floats, deviation: Floats, best: Floats | float) -> Floats:
-    """The logarithm of the expected improvement, which still ranks points far below the best."""
-    z = ((mean - best) / deviation).clip(min=-1e4)
-    below, above = z.clip(max=0), z.clip(min=0)
+def log_expected_improvement(mean: Floats, std: Floats, best: Floats | float) -> Floats:
+    """log E[max(y - best, 0)] for a normal y, which is log(std (phi(z) + z Phi(z))).
+
+    Below the best, the two terms nearly cancel, so they are written with the scaled complementary
+    error function. Both branches are computed everywhere, and the clips keep each of them finite.
+    """
+    z = ((mean - best) / std).clip(min=-1e4)
+    below = z.clip(max=0)
+    above = z.clip(min=0)
     tail = np.log1p(below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2))) - below**2 / 2
     head = np.log(np.exp(-(above.clip(max=30) ** 2) / 2) + np.sqrt(2 * np.pi) * above * ndtr(above))
-    result: Floats = np.where(z < 0, tail, head) + np.log(deviation / np.sqrt(2 * np.pi))
+    result: Floats = np.where(z < 0, tail, head) + np.log(std / np.sqrt(2 * np.pi))
     return result

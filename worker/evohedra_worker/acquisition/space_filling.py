@@ -1,52 +1,61 @@
-"""A batch for when there is no model: new points that together stand for the whole space."""
+"""A batch for when there is no model: new points that together stand for the whole space.
+
+From a random pool, each pick is the point that would most reduce the variance at all the others,
+under a Gaussian process with a fixed kernel (Cohn, Ghahramani and Jordan, Active Learning with
+Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they can, these do not end
+up in the corners.
+"""
 
 import numpy as np
 
 from evohedra_worker.arrays import Floats, Keys, Rng, squared_distances
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.sampling import find_new, sample_new
-from evohedra_worker.surrogate.features import features
-from evohedra_worker.surrogate.success import SuccessPredictor, at_least
+from evohedra_worker.surrogate.features import Features
+from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
 
-POOL = 800
-REACH = 2.5
-"""How far a point speaks for others, as a squared distance in units of the pool's variance."""
+POOL_PER_PICK = 20
+MAX_POOL = 800
+"""Each pick is quadratic in the pool. A batch of half its size is left random."""
+BANDWIDTH = 2.5
+"""The kernel's, as a squared distance in units of the pool's variance."""
+NOISE_VARIANCE = 0.01
+"""Keeps a point that is already explained from being divided by a variance of zero."""
 SAFEST_SHARE = 0.25
 """Where few points are likely to work, a batch is spread over this share of the safest."""
 
 
 def spread_out(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """From a random pool, each pick is the point that would tell most about all the others.
-
-    Unlike picks that keep as far apart as they can, these do not end up in the corners.
-    """
-    pool = sample_new(space, min(20 * count, POOL), taken, rng) if 2 * count < POOL else np.empty(0)
-    if len(pool) <= count:
-        return find_new(space, count, taken, rng)
-    return _representatives(space, pool, count)
+    """`count` new points. Fewer only if the space holds no more."""
+    if 2 * count < MAX_POOL:
+        pool = sample_new(space, min(POOL_PER_PICK * count, MAX_POOL), taken, rng)
+        if len(pool) > count:
+            return _representatives(space, pool, count)
+    return find_new(space, count, taken, rng)
 
 
 def away_from_failures(
     space: Space, count: int, taken: Keys, success: SuccessPredictor, rng: Rng
 ) -> Floats:
     """As `spread_out`, among the points of the pool that are most likely to work."""
-    pool = sample_new(space, max(POOL, round(count / SAFEST_SHARE)), taken, rng)
+    pool = sample_new(space, max(MAX_POOL, round(count / SAFEST_SHARE)), taken, rng)
     if len(pool) <= count:
         return find_new(space, count, taken, rng)
     enough = max(count, round(SAFEST_SHARE * len(pool)))
-    pool = pool[at_least(success.chance(pool), success.likely, enough)]
-    return _representatives(space, pool, count) if 2 * count < POOL else pool[:count]
+    pool = pool[safe_enough(success.chance(pool), success.safe_chance, enough)]
+    return _representatives(space, pool, count) if 2 * count < MAX_POOL else pool[:count]
 
 
 def _representatives(space: Space, pool: Floats, count: int) -> Floats:
-    x = features(space, pool)
-    covariance, picks = (
-        np.exp(-squared_distances(x, x) / (REACH * x.var(0).sum())).astype(np.float32),
-        list[int](),
-    )
+    x = Features(space).encode(pool)
+    bandwidth = BANDWIDTH * x.var(0).sum()
+    covariance = np.exp(-squared_distances(x, x) / bandwidth).astype(np.float32)
+    picks: list[int] = []
     for _ in range(count):
-        gains = np.einsum("ij,ij->i", covariance, covariance) / (np.diag(covariance) + 0.01)
-        gains[picks] = -1
-        picks.append(pick := int(gains.argmax()))
-        covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + 0.01))
+        variances = np.diag(covariance) + NOISE_VARIANCE
+        reductions = np.einsum("ij,ij->i", covariance, covariance) / variances
+        reductions[picks] = -1
+        pick = int(reductions.argmax())
+        picks.append(pick)
+        covariance -= np.outer(covariance[pick], covariance[pick] / variances[pick])
     return pool[picks]

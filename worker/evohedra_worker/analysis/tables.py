@@ -1,95 +1,117 @@
-"""The tasks outside a generation: which model, which variables, which rules."""
+"""The tasks on a table of results: which model fits it, which variables matter, by which rules."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra_schemas.families import Fuzzy
+from evohedra_schemas.families import AnyFamily, Fuzzy
 from evohedra_schemas.findings import RuleBook, Screening, Tier
 from evohedra_schemas.messages import Assessment, FitTask, RulesTask, ScreenTask
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Rng, pack, unpack
 from evohedra_worker.models import screening
 from evohedra_worker.models.base import Input
-from evohedra_worker.models.choice import attempt, split
+from evohedra_worker.models.choice import affordable, attempt, split
 from evohedra_worker.models.fitted import FittedModel
 from evohedra_worker.models.fuzzy.model import RuleSystem
 from evohedra_worker.models.fuzzy.reading import covered_by_any
 from evohedra_worker.models.warp import to_table
-from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.surrogate import features
+from evohedra_worker.space.layout import space_of
+from evohedra_worker.surrogate.features import Features
 
 MAX_RULES = 10
 """More would not be read."""
 MAX_RULE_ROWS = 600
 """Rules are learned from so many evenly spaced results, for speed, and counted on all."""
+MAX_LISTED_ROWS = 20
+"""A note names at most this many of the test points that no rule covers."""
+
+
+def suitable_architectures(
+    problem: Problem, families: Sequence[AnyFamily], points: Floats, values: Floats
+) -> tuple[list[AnyFamily], list[str]]:
+    """Those for which the table has neither too few rows nor too many, and notes on the others."""
+    table = Features(space_of(problem)).training_set(points, values)
+    fast_enough = [family for family in families if len(values) <= family.max_rows]
+    architectures, notes = affordable(fast_enough, table, problem.search.method.models.folds)
+    notes += [
+        f"{family.label()} is left out: it takes at most {family.max_rows:,} rows"
+        for family in families
+        if len(values) > family.max_rows
+    ]
+    return architectures, notes
 
 
 def fit(task: FitTask, rng: Rng) -> Assessment:
-    space, search = space_of(task.problem), task.problem.search
-    table = features.training_set(space, unpack(task.points), unpack(task.values))
+    search = task.problem.search
+    features = Features(space_of(task.problem))
+    table = features.training_set(unpack(task.points), unpack(task.values))
     # Not the task's own generator: every architecture gets the same folds.
     folds = split(table.x, search.method.models, np.random.default_rng(search.seed))
-    trial = attempt(task.architecture, table, folds, search.method.models, rng)
-    x = features.features(space, unpack(task.test_points))
-    fitted_model, target = trial.fitted_model, task.problem.objectives[0].name
-    names = features.named(space), Input(target, None, fitted_model.in_units)
+    scored = attempt(task.architecture, table, folds, search.method.models, rng)
+
+    fitted = scored.fitted_model
+    test_x = features.encode(unpack(task.test_points))
+    inputs = features.inputs()
+    output = Input(task.problem.objectives[0].name, None, fitted.in_units)
     return Assessment(
-        score=trial.score,
-        tested=pack(fitted_model.forecast(x)[0]),
-        description=(*fitted_model.model.describe(*names), *_uncovered(fitted_model, x)),
-        drawing=fitted_model.model.drawing(*names),
+        score=scored.score,
+        tested=pack(fitted.forecast(test_x).median),
+        description=(*fitted.model.describe(inputs, output), *_uncovered_note(fitted, test_x)),
+        drawing=fitted.model.drawing(inputs, output),
     )
 
 
 def screen(task: ScreenTask, rng: Rng) -> Screening:
     space = space_of(task.problem)
-    table = features.training_set(space, unpack(task.points), unpack(task.values))
+    table = Features(space).training_set(unpack(task.points), unpack(task.values))
     screen = screening.Screen(table, task.classes, rng)
     screen.select(task.penalty, rng, task.generations)
     penalties = sorted({*screening.PENALTIES, task.penalty}, reverse=True)
     selections = screen.sweep(penalties)
     # The sweep may find a better mask than the GA did, and the tiers must agree with the answer.
     chosen = selections[penalties.index(task.penalty)]
-    tiers = zip(penalties, screening.tiers(selections), strict=True)
-    sampled = f"{screening.MAX_ROWS} of the {len(table.y):,} rows were used, drawn at random"
+    tiers = [
+        Tier(penalty=penalty, variables=tuple(space.names[column] for column in columns))
+        for penalty, columns in zip(penalties, screening.tiers(selections), strict=True)
+        if columns
+    ]
+    rows = len(table.y)
+    sampled = f"{screening.MAX_ROWS} of the {rows:,} rows were used, drawn at random"
     return Screening(
         target=task.target,
         selected=tuple(space.names[column] for column in chosen.columns),
-        tiers=tuple(
-            Tier(penalty=p, variables=tuple(space.names[j] for j in tier))
-            for p, tier in tiers
-            if tier and chosen.columns
-        ),
+        tiers=tuple(tiers) if chosen.columns else (),
         error=chosen.error,
         baseline=chosen.baseline,
-        rows=len(table.y),
-        notes=(sampled,) * (len(table.y) > screening.MAX_ROWS),
+        rows=rows,
+        notes=(sampled,) if rows > screening.MAX_ROWS else (),
     )
 
 
 def rules(task: RulesTask, rng: Rng) -> RuleBook:
-    space = space_of(task.problem)
+    features = Features(space_of(task.problem))
     points = unpack(task.points)
     values = unpack(task.values)
     sample = np.unique(np.linspace(0, len(values) - 1, MAX_RULE_ROWS).round().astype(int))
-    table = features.training_set(space, points[sample], values[sample])
+    table = features.training_set(points[sample], values[sample])
     no_folds = np.empty((0, len(sample)), np.int64)
-    fitted_model = attempt(
-        Fuzzy(max_rules=MAX_RULES), table, no_folds, ModelSettings(), rng
-    ).fitted_model
-    system = fitted_model.model
+    fitted = attempt(Fuzzy(max_rules=MAX_RULES), table, no_folds, ModelSettings(), rng).fitted_model
+    system = fitted.model
     assert isinstance(system, RuleSystem)
 
-    columns = np.c_[_user_columns(space, points), values]
-    output = Input(task.target, None, fitted_model.in_units)
-    readable = system.readable_rules(features.named(space), output, columns)
-    errors = fitted_model.forecast(features.features(space, points))[0] - values
+    columns = np.c_[features.readable(points), values]
+    output = Input(task.target, None, fitted.in_units)
+    readable = system.readable_rules(features.inputs(), output, columns)
+    errors = fitted.forecast(features.encode(points)).median - values
 
     asked = unpack(task.asked)
-    x = features.features(space, asked)
+    x = features.encode(asked)
     # Tuning moves the ranges a little, so a printed rule may reach where no tuned one does.
-    untuned = to_table(fitted_model.warp, system.untuned(x))
-    answers = np.where(system.covers(x), fitted_model.forecast(x)[0], untuned).tolist()
-    covered = covered_by_any(readable, _user_columns(space, asked))
+    untuned = to_table(fitted.warp, system.untuned(x))
+    answers = np.where(system.covers(x), fitted.forecast(x).median, untuned).tolist()
+    covered = covered_by_any(readable, features.readable(asked))
     sampled = f"the rules were learned from {len(sample)} of the results, and counted on all"
     return RuleBook(
         target=task.target,
@@ -104,23 +126,13 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
     )
 
 
-def _user_columns(space: Space, points: Floats) -> Floats:
-    """A column for each of a model's inputs, as `fuzzy.reading` wants them."""
-    source = features.sources(space)
-    # A component that cannot be there is absent. Any other such variable has no value.
-    amounts = np.where(space.exists(points) | space.optional, points, np.nan)[:, source]
-    is_label = [subject.label is not None for subject in features.named(space)]
-    return np.where(is_label, features.features(space, points) > 0, amounts)
-
-
-def _uncovered(fitted_model: FittedModel, x: Floats) -> list[str]:
-    covered = (
-        fitted_model.model.covers(x)
-        if isinstance(fitted_model.model, RuleSystem)
-        else np.ones(0, bool)
-    )
-    rows = np.flatnonzero(~covered) + 1
-    listed = ", ".join(map(str, rows[:20]))
+def _uncovered_note(fitted: FittedModel, test_x: Floats) -> list[str]:
+    if not isinstance(fitted.model, RuleSystem):
+        return []
+    numbers = np.flatnonzero(~fitted.model.covers(test_x)) + 1
+    if not len(numbers):
+        return []
+    listed = ", ".join(map(str, numbers[:MAX_LISTED_ROWS]))
     return [
-        f"No rule covers {len(rows)} of the test points, which get the mean: numbers {listed}"
-    ] * bool(len(rows))
+        f"No rule covers {len(numbers)} of the test points, which get the mean: numbers {listed}"
+    ]

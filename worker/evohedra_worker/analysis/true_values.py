@@ -5,6 +5,8 @@ their posterior probabilities: a rough and a smooth kernel, each with and withou
 noise a result is the true value. With noise the true value is the process's posterior there.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtr, softmax
 
@@ -12,68 +14,88 @@ from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.messages import EstimateTask, TrueValues
 from evohedra_worker.arrays import Floats, Ints, Rng, squared_distances, unpack
-from evohedra_worker.models import gp, kernel
+from evohedra_worker.models import kernel
 from evohedra_worker.models.base import TrainingSet
+from evohedra_worker.models.fitted import Z_95
+from evohedra_worker.models.gp import GaussianProcessModel
+from evohedra_worker.models.hyperprior import LogNormal, Prior, default_prior
 from evohedra_worker.models.warp import bend, unbend
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.surrogate import features
+from evohedra_worker.surrogate.features import Features
 
 MAX_ROWS = 150
-"""The results nearest to the best ones say most about their true values."""
-NOISE_PRIOR = (np.log(0.05), 1.3, -9, 2)
-"""The log of the noise's variance, where there is noise: median, deviation, least and greatest."""
-NO_NOISE = (-12, 1, -12, -12)
+NEAREST_ROWS = 100
+"""The results nearest to the best ones say most of them. The others show the whole response."""
+NOISE = LogNormal(0.05, 1.3, -9, 2)
+NO_NOISE = LogNormal(np.exp(-12), 1, -12, -12)
+"""The priors of the noise's variance, where there is noise and where there is none."""
 SWITCHED_OFF = -16
-Z_95 = 1.96
+"""The logarithm of the variance of a kernel term that is not used."""
+
+# The smooth kernel is the first Matern term alone, which may then be longer and larger. These are
+# all of logarithms.
+SMOOTH_LENGTH_SHIFT = 0.5
+SMOOTH_COMMON_LENGTH_STD = 0.7
+SMOOTH_VARIANCE_SHIFT = 0.7
+SMOOTH_VARIANCE_STD = 1.5
 
 
 def estimate(task: EstimateTask, rng: Rng) -> TrueValues:
-    space, goal = space_of(task.problem), task.problem.goals[0]
-    points, values = unpack(task.points), unpack(task.values)
-    asked = features.features(space, unpack(task.asked))
-    rows = _nearest(features.features(space, points), asked, rng)
-    offset, scale = gp.Process.locate(values[rows])
-    table = features.training_set(space, points[rows], (values[rows] - offset) / scale)
+    features = Features(space_of(task.problem))
+    points = unpack(task.points)
+    asked = features.encode(unpack(task.asked))
+    rows = _relevant_rows(features.encode(points), asked, rng)
+    values = unpack(task.values)[rows]
+    offset, scale = GaussianProcessModel.standardization(values)
+    table = features.training_set(points[rows], (values - offset) / scale)
 
-    fits = [_fit(table, smooth, noisy) for noisy in (True, False) for smooth in (False, True)]
-    chances = softmax([log_posterior for _, log_posterior in fits])[:2]
-    noisy_models = [model for model, _ in fits[:2]]
+    noisy = [_fit(table, smooth, NOISE) for smooth in (False, True)]
+    exact = [_fit(table, smooth, NO_NOISE) for smooth in (False, True)]
+    models = [model for model, _ in noisy]
+    weights = softmax([log_posterior for _, log_posterior in noisy + exact])[: len(noisy)]
 
-    doubts = np.zeros(len(asked))
-    if (target := task.problem.search.target) is not None:
-        for model, chance in zip(noisy_models, chances, strict=True):
+    # The results that are asked about meet the target, so only with noise can they miss it.
+    miss_chances = np.zeros(len(asked))
+    goal = task.problem.goals[0]
+    target = task.problem.search.target
+    if target is not None:
+        for model, weight in zip(models, weights, strict=True):
             mean, std = model.predict(asked)
             needed = bend(np.array((target - offset) / scale), *model.bends)
-            doubts += chance * ndtr((utility(goal, needed) - utility(goal, mean)) / std)
+            miss_chances += weight * ndtr((utility(goal, needed) - utility(goal, mean)) / std)
 
-    likeliest = noisy_models[int(chances.argmax())]
+    likeliest = models[int(weights.argmax())]
     mean, std = likeliest.predict(asked[:1])
     bent = mean + np.array([0, -Z_95, Z_95]) * std
-    middle, low, high = (offset + scale * unbend(bent, *likeliest.bends)).tolist()
+    median, low, high = (offset + scale * unbend(bent, *likeliest.bends)).tolist()
     return TrueValues(
-        is_noisy=bool(chances.sum() > 0.5),
-        first=Prediction(mean=middle, std=(high - low) / (2 * Z_95), low=low, high=high),
-        doubts=tuple(doubts.tolist()),
+        is_noisy=bool(weights.sum() > 0.5),
+        first=Prediction(mean=median, std=(high - low) / (2 * Z_95), low=low, high=high),
+        miss_chances=tuple(miss_chances.tolist()),
     )
 
 
-def _nearest(x: Floats, asked: Floats, rng: Rng) -> Ints:
-    """Two thirds of the rows are the nearest, and the others show the response as a whole."""
-    order = squared_distances(x, asked).min(1).argsort(kind="stable")
-    near = 2 * MAX_ROWS // 3
-    return np.concatenate([order[:near], rng.permutation(order[near:])])[:MAX_ROWS]
+def _relevant_rows(x: Floats, asked: Floats, rng: Rng) -> Ints:
+    nearest_first = squared_distances(x, asked).min(1).argsort(kind="stable")
+    nearest, others = np.split(nearest_first, [NEAREST_ROWS])
+    return np.concatenate([nearest, rng.permutation(others)])[:MAX_ROWS]
 
 
-def _fit(table: TrainingSet, smooth: bool, noisy: bool) -> tuple[gp.Process, float]:
-    prior, limits = gp.default_prior(table)
-    centre, spread, together = prior.centre.copy(), prior.spread.copy(), prior.together
-    if smooth:  # The first Matern term alone, which may then be longer and larger.
-        first, *others = np.arange(len(centre))[kernel.VARIANCES]
-        centre[others] = limits[others] = SWITCHED_OFF
-        centre[kernel.LENGTHS] += 0.5
-        centre[first] += 0.7
-        spread[first], together = 1.5, 0.7
-    noise = NOISE_PRIOR if noisy else NO_NOISE
-    centre[kernel.NOISE], spread[kernel.NOISE] = noise[:2]
-    limits[kernel.NOISE] = noise[2:]
-    return gp.Process.most_probable(table, kernel.Prior(centre, spread, together), limits)
+def _fit(table: TrainingSet, smooth: bool, noise: LogNormal) -> tuple[GaussianProcessModel, float]:
+    """One of the four processes, and its log posterior density."""
+    prior = _smooth_prior(table) if smooth else default_prior(table)
+    prior.mean[kernel.NOISE] = np.log(noise.median)
+    prior.std[kernel.NOISE] = noise.std
+    prior.bounds[kernel.NOISE] = noise.least, noise.greatest
+    return GaussianProcessModel.most_probable(table, prior)
+
+
+def _smooth_prior(table: TrainingSet) -> Prior:
+    prior = replace(default_prior(table), common_length_std=SMOOTH_COMMON_LENGTH_STD)
+    first_term, *other_terms = np.arange(len(prior.mean))[kernel.VARIANCES]
+    prior.mean[other_terms] = SWITCHED_OFF
+    prior.bounds[other_terms] = SWITCHED_OFF
+    prior.mean[kernel.LENGTHS] += SMOOTH_LENGTH_SHIFT
+    prior.mean[first_term] += SMOOTH_VARIANCE_SHIFT
+    prior.std[first_term] = SMOOTH_VARIANCE_STD
+    return prior

@@ -1,4 +1,10 @@
-"""What every model family provides. Inputs lie in [0, 1] and outputs are standardised."""
+"""What every model family provides.
+
+A family sees only arrays: inputs that lie in [0, 1], and one standardised output. It knows nothing
+of the space that the inputs come from, nor of whether the output is to be high or low.
+
+Shapes: n rows to learn from, m points to predict, d inputs.
+"""
 
 import importlib
 from abc import ABC, abstractmethod
@@ -15,21 +21,42 @@ Architecture = TypeVar("Architecture", bound=Family)
 State = dict[str, Floats]
 
 
-@dataclass(frozen=True)
+@dataclass(init=False)
 class TrainingSet:
-    x: Floats
-    y: Floats
-    source: Ints
-    """For each input the variable that it comes from: a category's inputs share one."""
-    inputs: Ints
-    """Which of a point's features these are."""
-    optional: Bools
-    """The inputs at which 0 means that a component is absent."""
+    """The rows that a model learns from, and what kind of input each column is.
 
-    @property
-    def labels(self) -> Bools:
-        """The inputs that each stand for one label of a category."""
-        return np.bincount(self.source)[self.source] > 1
+    Unless told otherwise, each input is a plain number and a variable of its own.
+    """
+
+    x: Floats
+    """(n, d)."""
+    y: Floats
+    """(n,)."""
+    source: Ints
+    """(d,). For each input the variable that it comes from: a category's inputs share one."""
+    inputs: Ints
+    """(d,). Which of a point's features these are."""
+    optional: Bools
+    """(d,). The inputs at which 0 means that a component is absent."""
+    labels: Bools
+    """(d,). The inputs that each stand for one label of a category."""
+
+    def __init__(
+        self,
+        x: Floats,
+        y: Floats,
+        source: Ints | None = None,
+        inputs: Ints | None = None,
+        optional: Bools | None = None,
+        labels: Bools | None = None,
+    ) -> None:
+        count = x.shape[1]
+        self.x = x
+        self.y = y
+        self.source = np.arange(count) if source is None else source
+        self.inputs = np.arange(count) if inputs is None else inputs
+        self.optional = np.zeros(count, bool) if optional is None else optional
+        self.labels = np.zeros(count, bool) if labels is None else labels
 
 
 @dataclass(frozen=True)
@@ -60,16 +87,16 @@ class Model(ABC, Generic[Architecture]):
     ) -> tuple[Self, Floats]:
         """The model of all rows, and each row's prediction with its fold held out.
 
-        `folds` and the predictions have one row for each repeat of the cross-validation.
+        `folds` and the predictions are (repeats of the cross-validation, n).
         """
 
     @abstractmethod
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        """The mean and the standard deviation of the true value at each point."""
+        """The mean and the standard deviation (m,) of the true value at each row of x (m, d)."""
 
     @abstractmethod
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        """`count` rows, each a joint draw of the true values at all the points."""
+        """(count, m). Each row is a joint posterior sample of the true values at all points."""
 
     @property
     @abstractmethod
@@ -77,16 +104,21 @@ class Model(ABC, Generic[Architecture]):
         """The numbers that were learned, for the criteria that penalise them."""
 
     def describe(self, inputs: list[Input], output: Input) -> list[str]:
+        """What was learned, in lines for the user."""
         return []
 
     def drawing(self, inputs: list[Input], output: Input) -> str | None:
+        """A picture of the model as SVG, if the family has one."""
         return None
 
     @classmethod
-    def locate(cls, y: Floats) -> tuple[float, float]:
+    def standardization(cls, y: Floats) -> tuple[float, float]:
         """The offset and the scale that outputs are standardised by."""
-        offset, scale = float(y.mean()), float(y.std())
-        return offset, scale if scale > 1e-12 * abs(offset) else abs(offset) or 1.0
+        mean = float(y.mean())
+        std = float(y.std())
+        if std > 1e-12 * abs(mean):
+            return mean, std
+        return mean, abs(mean) or 1.0  # The outputs are all the same, round-off aside.
 
     @property
     def bends(self) -> tuple[float, float]:

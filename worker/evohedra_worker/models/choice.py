@@ -1,4 +1,7 @@
-"""Cross-validates candidate architectures on one table and ranks them."""
+"""Model selection: k-fold cross-validation of candidate architectures on one training set.
+
+Errors are measured in the user's units, so that families with different warps can be compared.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,23 +14,26 @@ from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows
 from evohedra_worker.models.base import TrainingSet, family
 from evohedra_worker.models.fitted import FittedModel
-from evohedra_worker.models.warp import to_table
+from evohedra_worker.models.warp import offset_and_scale, to_table
+
+MAX_LISTED = 5
+"""A note names at most this many of the architectures that were left out."""
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScoredModel:
     fitted_model: FittedModel
     score: Score
 
 
 def split(x: Floats, settings: ModelSettings, rng: Rng) -> Ints:
-    """Each row's fold in each repeat.
+    """Each row's fold in each repeat, as (repeats, rows).
 
     Replicates share a fold, or they would vouch for each other.
     """
-    first, group = distinct_rows(x)
-    deals = [rng.permutation(len(first)) % settings.folds for _ in range(settings.repeats)]
-    return np.array(deals)[:, group]
+    distinct, group = distinct_rows(x)
+    folds = [rng.permutation(len(distinct)) % settings.folds for _ in range(settings.repeats)]
+    return np.array(folds)[:, group]
 
 
 def affordable(
@@ -38,45 +44,64 @@ def affordable(
     inputs = int((np.ptp(table.x, axis=0) > 0).sum())
     architectures = [one for candidate in candidates for one in candidate.architectures()]
     kept = [one for one in architectures if one.weights(inputs) <= rows]
-    left = [one.label() for one in architectures if one.weights(inputs) > rows]
-    listed = ", ".join(left if len(left) < 6 else [*left[:3], "...", left[-1]])
+    left_out = [one.label() for one in architectures if one.weights(inputs) > rows]
+    if not left_out:
+        return kept, []
+    if len(left_out) > MAX_LISTED:
+        left_out = [*left_out[:3], "...", left_out[-1]]
+    listed = ", ".join(left_out)
     note = f"models left out for having more weights than a fold has results ({rows}): {listed}"
-    return kept, [note] if left else []
+    return kept, [note]
 
 
 def attempt(
-    architecture: AnyFamily, table: TrainingSet, folds: Ints, settings: ModelSettings, rng: Rng
-) -> Trial:
-    kind = family(architecture)
-    offset, scale = kind.locate(table.y)
-    model, held_out = kind.train(
-        architecture, replace(table, y=(table.y - offset) / scale), folds, rng
-    )
-    warp = Warp(offset=offset, scale=scale, below=model.bends[0], above=model.bends[1])
-    # With no folds, as when only the final model is wanted, the error is that of training.
-    residuals = to_table(warp, held_out if len(folds) else model.predict(table.x)[0]) - table.y
+    architecture: AnyFamily,
+    table: TrainingSet,
+    folds: Ints,
+    settings: ModelSettings,
+    rng: Rng,
+    mirrored: bool = False,
+) -> ScoredModel:
+    """Trains one architecture on all rows, and scores it on the folds.
+
+    With no folds, as when only the final model is wanted, the score is the training error.
+    `mirrored` says that the long tail of the outputs is expected above: see `models.warp`.
+    """
+    model_class = family(architecture)
+    offset, scale = offset_and_scale(table.y, model_class.standardization, mirrored)
+    standardized = replace(table, y=(table.y - offset) / scale)
+    model, held_out = model_class.train(architecture, standardized, folds, rng)
+    below, above = model.bends
+    warp = Warp(offset=offset, scale=scale, below=below, above=above)
+
+    predicted = held_out if len(folds) else model.predict(table.x)[0]
+    residuals = to_table(warp, predicted) - table.y
     error = criterion(settings, residuals, model.weights, scale)
     score = Score(architecture=architecture, error=error, mse=float(np.mean(residuals**2)))
-    return Trial(FittedModel(model, table.inputs, warp), score)
+    return ScoredModel(FittedModel(model, table.inputs, warp), score)
 
 
 def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale: float) -> float:
-    mse, rows = float(np.mean(residuals**2)), residuals.shape[-1]
-    fit = rows * float(np.log(max(mse, 1e-300)))
+    """What candidates are ranked by; less is better. `residuals` are (repeats, rows)."""
+    rows = residuals.shape[-1]
+    mse = float(np.mean(residuals**2))
+    deviance = rows * float(np.log(max(mse, 1e-300)))
     # Weights belong to the standardised output, so their term is put into the errors' units.
     penalty = scale**2 * float(np.mean(weights**2))
-    return float(
-        {
-            "mse": mse,
-            "mae": float(np.mean(abs(residuals))),
-            "msereg": settings.ratio * mse + (1 - settings.ratio) * penalty,
-            "aic": fit + 2 * weights.size,
-            "bic": fit + weights.size * float(np.log(rows)),
-        }[settings.criterion]
-    )
+    criteria = {
+        "mse": mse,
+        "mae": float(np.mean(abs(residuals))),
+        "msereg": settings.ratio * mse + (1 - settings.ratio) * penalty,
+        "aic": deviance + 2 * weights.size,
+        "bic": deviance + weights.size * float(np.log(rows)),
+    }
+    return float(criteria[settings.criterion])
 
 
-def winner(trials: Sequence[Trial], margin: float) -> Trial:
-    """The trial with the least error, if its MSE is below the first one's by the margin."""
-    best = min(trials, key=lambda trial: trial.score.error)
-    return trials[0] if margin and best.score.mse > (1 - margin) * trials[0].score.mse else best
+def winner(candidates: Sequence[ScoredModel], margin: float) -> ScoredModel:
+    """The one with the least error, if its MSE is below the first one's by the margin."""
+    first = candidates[0]
+    best = min(candidates, key=lambda candidate: candidate.score.error)
+    if margin and best.score.mse > (1 - margin) * first.score.mse:
+        return first
+    return best

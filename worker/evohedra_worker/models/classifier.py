@@ -22,6 +22,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.special import betaln, log_ndtr, ndtr, xlog1py, xlogy
 
 from evohedra_worker.arrays import Bools, Floats, squared_distances
+from evohedra_worker.models.kernel import MAX_RADIUS
 
 PRIOR_MEAN = 0.7
 LEVEL_VARIANCE = 0.5
@@ -33,6 +34,7 @@ RATE_PRIOR = (1.0, 5.0)
 DAMPING = 0.6
 """The share of its update that a site takes. Sites that all move at once would overshoot."""
 MAX_SWEEPS = 25
+"""Bounds the work where contradictory evaluations keep EP from settling."""
 TOLERANCE = 0.03
 """EP stops when no mean moves by more than this many of its standard deviations."""
 
@@ -54,8 +56,7 @@ def covariance(a: Floats, b: Floats, length: float | None) -> Floats:
     """
     if length is None:
         return LEVEL_VARIANCE + a @ b.T
-    # Capped, because numbers near underflow slow every later product down.
-    radius = np.sqrt(5 * squared_distances(a, b) / length**2).clip(max=60)
+    radius = np.sqrt(5 * squared_distances(a, b) / length**2).clip(max=MAX_RADIUS)
     return np.asarray(LEVEL_VARIANCE + (1 + radius + radius**2 / 3) * np.exp(-radius))
 
 
@@ -65,8 +66,10 @@ def fit(prior: Floats, succeeded: Bools, maybe_random: Bools) -> Sites:
     Only the failures that `maybe_random` marks can be random. With none marked, the rate is 0.
     """
     sign = np.where(succeeded, 1.0, -1.0)
-    precisions, shifts = np.zeros((2, len(sign)))
-    mean, variance = np.zeros(len(sign)), np.diag(prior)
+    precisions = np.zeros(len(sign))
+    shifts = np.zeros(len(sign))
+    mean = np.zeros(len(sign))
+    variance = np.diag(prior)
     random_crashes = maybe_random.sum() / 2
     for _ in range(MAX_SWEEPS):
         rate = _rate(random_crashes, succeeded.sum())
@@ -169,15 +172,15 @@ def _tilted(
     Returns the log of the product's mass, its mean, its variance, and the share of it that is a
     random crash. A success's factor 1 - rate does not depend on f, and is left out.
     """
-    deviation = np.sqrt(variance + BLUR_VARIANCE)
-    z = sign * (PRIOR_MEAN + mean) / deviation
+    std = np.sqrt(variance + BLUR_VARIANCE)
+    z = sign * (PRIOR_MEAN + mean) / std
     log_rate = xlogy(1, rate)
     log_mass = np.logaddexp(log_rate, xlog1py(1, -rate) + log_ndtr(z))
     slope = (1 - rate) * np.exp(-(z**2) / 2 - log_mass) / np.sqrt(2 * np.pi)
-    shrinkage = (variance / deviation**2 * slope * (z + slope)).clip(max=1 - 1e-6)
+    shrinkage = (variance / std**2 * slope * (z + slope)).clip(max=1 - 1e-6)
     return (
         log_mass,
-        mean + sign * variance * slope / deviation,
+        mean + sign * variance * slope / std,
         variance * (1 - shrinkage),
         np.exp(log_rate + log_ndtr(-z) - log_mass),
     )

@@ -1,4 +1,11 @@
-"""Uncertainty for families that have none of their own, from the models of the folds."""
+"""Uncertainty for families that have none of their own, from the models of the folds.
+
+Cross-validation trains one member for each fold anyway. How far those members lie from the one that
+learned from all rows serves as the posterior's spread, at no further cost (Krogh and Vedelsby,
+Neural Network Ensembles, Cross Validation, and Active Learning, NIPS 1994).
+
+Shapes: n rows, m points to predict, d inputs, k members.
+"""
 
 from abc import abstractmethod
 from typing import Self
@@ -7,6 +14,11 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.models.base import Architecture, Model, State, TrainingSet
+
+MIN_NOISE_VARIANCE = 1e-6
+"""Keeps an interval from shrinking to a point where the members fit perfectly."""
+NOISE_PER_SHARED_ERROR = 3
+"""Members can agree and all be wrong, so a third of their held-out error counts as uncertainty."""
 
 
 class Ensemble(Model[Architecture]):
@@ -18,66 +30,77 @@ class Ensemble(Model[Architecture]):
     @classmethod
     @abstractmethod
     def learn(cls, architecture: Architecture, table: TrainingSet, rows: Bools, rng: Rng) -> State:
-        """Trains one member for each row of `rows`, on the rows of the table that it marks."""
+        """Trains one member for each row of `rows` (k, n), on the table's rows that it marks."""
 
     @abstractmethod
     def outputs(self, x: Floats) -> Floats:
-        """What each member says of each point."""
+        """What each member says (k, m) of each row of the scaled inputs x."""
 
     @classmethod
     def train(
         cls, architecture: Architecture, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
-        count, size = int(folds.max(initial=0)) + 1, len(table.y)
-        rows = np.vstack(
-            [*(fold != np.arange(count)[:, None] for fold in folds), np.ones(size, bool)]
-        )
-        rows[~rows.any(1)] = True
+        fold_count = int(folds.max(initial=0)) + 1
+        row_count = len(table.y)
+        training_rows = [fold != np.arange(fold_count)[:, None] for fold in folds]
+        rows = np.vstack([*training_rows, np.ones(row_count, bool)])
+        rows[~rows.any(1)] = True  # With one distinct point, a fold holds out everything.
+
         state = {"low": table.x.min(0), "span": np.ptp(table.x, axis=0)}
-        state |= cls.learn(architecture, _narrowed(table, state), rows, rng)
+        state |= cls.learn(architecture, _varying_inputs(table, state), rows, rng)
         model = cls(architecture, state)
-        member = folds + count * np.arange(len(folds))[:, None]
+
         outputs = model.members(table.x)
-        held_out = outputs[member, np.arange(size)]
-        unexplained = np.mean(((held_out if len(folds) else outputs) - table.y) ** 2)
-        state["noise"] = np.array(np.sqrt(max(unexplained, 1e-6)))
+        held_out_by = folds + fold_count * np.arange(len(folds))[:, None]
+        held_out = outputs[held_out_by, np.arange(row_count)]
+        residuals = (held_out if len(folds) else outputs) - table.y
+        state["noise"] = np.array(np.sqrt(max(np.mean(residuals**2), MIN_NOISE_VARIANCE)))
         return model, held_out
 
     def members(self, x: Floats) -> Floats:
+        """As `outputs`, for inputs (m, d) that are not yet scaled."""
         return self.outputs(self.scaled(x))
 
     def scaled(self, x: Floats) -> Floats:
         return _scaled(self.state, x)
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, apart = self._spread(x)
-        return mean, np.sqrt((apart**2).sum(0) + self._roughness**2)
+        mean, factor = self._posterior(x)
+        return mean, np.sqrt((factor**2).sum(0) + self._shared_error**2)
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        mean, apart = self._spread(x)
-        shared = rng.normal(size=(count, len(apart))) @ apart
-        return mean + shared + self._roughness * rng.normal(size=shared.shape)
-
-    def _spread(self, x: Floats) -> tuple[Floats, Floats]:
-        *folds, whole = members = self.members(x)
-        return whole, (members[:-1] - whole) / np.sqrt(max(len(folds), 1))
+        mean, factor = self._posterior(x)
+        correlated = rng.normal(size=(count, len(factor))) @ factor
+        return mean + correlated + self._shared_error * rng.normal(size=correlated.shape)
 
     @property
     def weights(self) -> Floats:
         last: Floats = self.state["weights"][-1]
         return last
 
+    def _posterior(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean (m,), and a factor F (k - 1, m) of the members' covariance F.T @ F."""
+        members = self.members(x)
+        of_folds = members[:-1]
+        mean = members[-1]
+        return mean, (of_folds - mean) / np.sqrt(max(len(of_folds), 1))
+
     @property
-    def _roughness(self) -> float:
-        """Members can agree and all be wrong, so part of their held-out error counts as doubt."""
-        return self.noise / 3
+    def _shared_error(self) -> float:
+        return self.noise / NOISE_PER_SHARED_ERROR
 
 
-def _narrowed(table: TrainingSet, state: State) -> TrainingSet:
+def _varying_inputs(table: TrainingSet, state: State) -> TrainingSet:
+    """The table as the members see it. If no input varies, one constant input stays."""
     kept = np.flatnonzero(state["span"] > 0) if state["span"].any() else np.arange(1)
-    optional = table.optional & (state["low"] == 0)
+    sometimes_absent = table.optional & (state["low"] == 0)
     return TrainingSet(
-        _scaled(state, table.x), table.y, table.source[kept], table.inputs[kept], optional[kept]
+        x=_scaled(state, table.x),
+        y=table.y,
+        source=table.source[kept],
+        inputs=table.inputs[kept],
+        optional=sometimes_absent[kept],
+        labels=table.labels[kept],
     )
 
 

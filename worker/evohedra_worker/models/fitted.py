@@ -1,8 +1,11 @@
-"""A trained model in the units of its table, and its passage to and from a message."""
+"""A trained model in the user's units, and its passage to and from a message.
+
+Shapes: m points, f features of a point. A model picks its own inputs from the features.
+"""
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,57 +14,72 @@ from evohedra_worker.arrays import Floats, Ints, Rng, pack, unpack
 from evohedra_worker.models.base import Model, family
 from evohedra_worker.models.warp import to_table
 
-_CHUNK = 1024
+Z_95 = 1.96
+"""Half of a normal distribution's 95 % interval, in standard deviations."""
+CHUNK = 1024
+"""The most points that are predicted at once, which bounds the size of a kernel matrix."""
+
+
+class Forecasts(NamedTuple):
+    """What measurements would show, noise included, in the user's units. All have one shape."""
+
+    median: Floats
+    std: Floats
+    low: Floats
+    high: Floats
+    """From low to high is a 95 % interval."""
 
 
 @dataclass(frozen=True)
 class FittedModel:
     model: Model[Any]
     inputs: Ints
+    """Which of the features it sees."""
     warp: Warp
 
     def latent(self, x: Floats) -> tuple[Floats, Floats]:
-        """The mean and deviation of the true value, on the model's own scale."""
-        parts = [
-            self.model.predict(part[:, self.inputs])
-            for part in np.array_split(x, len(x) // _CHUNK + 1)
-        ]
-        return np.concatenate([mean for mean, _ in parts]), np.concatenate(
-            [std for _, std in parts]
-        )
+        """The mean and std (m,) of the true value at x (m, f), on the model's own scale."""
+        chunks = np.array_split(x, len(x) // CHUNK + 1)
+        predictions = [self.model.predict(chunk[:, self.inputs]) for chunk in chunks]
+        means, stds = zip(*predictions, strict=True)
+        return np.concatenate(means), np.concatenate(stds)
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
+        """Joint posterior samples (count, m) of the true values, on the model's own scale."""
         return self.model.draw(x[:, self.inputs], count, rng)
 
-    def forecast(self, x: Floats) -> Floats:
-        """What a measurement would show, in the table's units: rows of value, std, low and high.
+    def forecast(self, x: Floats) -> Forecasts:
+        """For x (m, f), with each part (m,)."""
+        mean, latent_std = self.latent(x)
+        std = np.hypot(latent_std, self.model.noise)
+        one_std_below, one_std_above = self._interval(mean, std)
+        low, high = self._interval(mean, Z_95 * std)
+        return Forecasts(to_table(self.warp, mean), (one_std_above - one_std_below) / 2, low, high)
 
-        The value is the median, and low to high is a 95 % interval.
-        """
-        mean, deviation = self.latent(x)
-        spread = np.hypot(deviation, self.model.noise)
-        value, down, up, low, high = to_table(
-            self.warp, mean + np.outer([0, -1, 1, -1.96, 1.96], spread)
-        )
-        return np.array([value, (up - down) / 2, low, high])
-
-    def margin(self, x: Floats) -> float:
-        """Half of a 95 % interval for the noise alone, at the first point."""
-        low, high = to_table(
-            self.warp, self.latent(x)[0][0] + np.array([-1.96, 1.96]) * self.model.noise
-        )
-        return float(high - low) / 2
+    def noise_margin(self, x: Floats) -> Floats:
+        """Half of a 95 % interval (m,) for the noise alone, in the user's units."""
+        mean, _ = self.latent(x)
+        low, high = self._interval(mean, Z_95 * self.model.noise)
+        return (high - low) / 2
 
     def in_units(self, value: float) -> float:
+        """A value of the model's own scale in the user's units."""
         return float(to_table(self.warp, np.array(value)))
 
-    def message(self) -> Fitted:
+    def packed(self, outcome: str) -> Fitted:
         return Fitted(
+            outcome=outcome,
             architecture=self.model.architecture,
             inputs=tuple(self.inputs.tolist()),
             warp=self.warp,
             state={name: pack(array) for name, array in self.model.state.items()},
         )
+
+    def _interval(self, mean: Floats, half_width: Floats | float) -> tuple[Floats, Floats]:
+        """Its ends in the user's units, the lower first, also if the warp is mirrored."""
+        one = to_table(self.warp, mean - half_width)
+        other = to_table(self.warp, mean + half_width)
+        return np.minimum(one, other), np.maximum(one, other)
 
 
 def rebuild(fitted: Fitted) -> FittedModel:

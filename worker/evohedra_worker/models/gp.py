@@ -1,5 +1,17 @@
-"""A Gaussian process that bends long-tailed outputs and doubts isolated wild ones."""
+"""Exact Gaussian process regression that bends long-tailed outputs and discounts outliers.
 
+The posterior is that of algorithm 2.1 in Rasmussen and Williams, Gaussian Processes for Machine
+Learning, around a constant mean. The hyperparameters are the most probable ones, found by L-BFGS-B.
+`models.kernel` has the kernel and the likelihood, and `models.hyperprior` the prior.
+
+A result that lies far from what the others predict for it gets extra noise, and the fit is
+repeated. One wild value would otherwise shorten every length scale.
+
+Symbols: K is the covariance of the n training rows, noise included, and L its Cholesky factor.
+alpha is K^-1 (y - mean). There are m points to predict, and d inputs.
+"""
+
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -10,72 +22,75 @@ from evohedra_schemas.families import GaussianProcess
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.models import kernel
 from evohedra_worker.models.base import Model, State, TrainingSet
+from evohedra_worker.models.hyperprior import Prior, default_prior
 from evohedra_worker.models.warp import bend
 
-# The length scales' prior: medians per root of the variables' number, and deviations of the log.
-LENGTH, LABEL_LENGTH, LENGTH_SPREAD, LENGTHS_TOGETHER = 0.3, 1.3, 0.5, 0.2
-# The other hyperparameters: the prior's median, then the log's deviation, least and greatest.
-PRIORS = {
-    "smooth": (1.0, 0.8, -6, 6),
-    "fine": (0.03, 1.4, -12, 3),
-    "broad pairs": (0.06, 1.8, -12, 3),
-    "narrow pairs": (0.04, 1.8, -12, 3),
-    "noise": (0.015, 2.8, -12, 2),
-    "bend below": (0.37, 1.5, -8, 5),
-    "bend above": (0.14, 1.5, -8, 5),
-}
-FEW = 5
-"""Past this many variables, pairs grow too many to learn, and the fine term takes their part."""
-WILD = 3.5
-"""A result this many robust deviations from what the others predict for it is doubted."""
+IQR_PER_STD = 1.35
+STD_PER_MAD = 1.48
+"""A normal distribution's interquartile range and median absolute deviation, against its std."""
+OUTLIER_SCORE = 3.5
+"""A result this many robust standard deviations from what the others predict is an outlier."""
+MIN_SCORE_STD = 0.3
+"""Where nearly all results are predicted well, an ordinary error is still no outlier."""
+MAX_FITS = 3
+"""The fit is repeated while the set of outliers changes, up to this many times in all."""
+NO_BEND = -12
+"""The logarithm of a rate that bends nothing."""
+JITTER = 1e-7
+"""The share of the prior variance that keeps a posterior covariance positive definite."""
+MIN_VARIANCE = 1e-12
+"""Round-off may make a posterior variance negative."""
+MAX_ITERATIONS = 30
+TOLERANCE = 1e-4
+"""The optimiser stops early, since the hyperparameters' posterior is far wider than this."""
 
 
-class Process(Model[GaussianProcess]):
+class GaussianProcessModel(Model[GaussianProcess]):
     def __init__(self, architecture: GaussianProcess, state: State) -> None:
         super().__init__(architecture, state)
-        self._variance = float(np.exp(state["theta"][kernel.VARIANCES]).sum())
-        covariance = self._kernel(state["x"], state["x"])
-        covariance += np.diag(self.noise**2 + state["extra_noise"])
-        self._whiten = solve_triangular(
-            cholesky(covariance, lower=True), np.eye(len(covariance)), lower=True
-        )
-        ones, white = self._whiten.sum(1), self._whiten @ state["y"]
-        self._level = float(ones @ white / (ones @ ones))
-        self._alpha = self._whiten.T @ (white - self._level * ones)
+        self._prior_variance = float(np.exp(state["theta"][kernel.VARIANCES]).sum())
+        gram = self._covariance(state["x"], state["x"])
+        gram += np.diag(self.noise**2 + state["extra_noise"])
+        factor = cholesky(gram, lower=True)
+        self._inverse_factor = solve_triangular(factor, np.eye(len(gram)), lower=True)
+
+        whitened_ones = self._inverse_factor.sum(1)
+        whitened_y = self._inverse_factor @ state["y"]
+        self._mean = float(whitened_ones @ whitened_y / (whitened_ones @ whitened_ones))
+        self._alpha = self._inverse_factor.T @ (whitened_y - self._mean * whitened_ones)
 
     @classmethod
-    def locate(cls, y: Floats) -> tuple[float, float]:
-        low, middle, high = np.quantile(y, [0.25, 0.5, 0.75]).tolist()
+    def standardization(cls, y: Floats) -> tuple[float, float]:
+        """By the quartiles, which a long tail does not move."""
+        low, median, high = np.quantile(y, [0.25, 0.5, 0.75]).tolist()
         # Where most results are alike, as with yields of 0, the quartiles say nothing.
-        flat = high - low <= 1e-9 * np.ptp(y)
-        return middle, super().locate(y)[1] if flat else (high - low) / 1.35
+        if high - low <= 1e-9 * np.ptp(y):
+            return median, super().standardization(y)[1]
+        return median, (high - low) / IQR_PER_STD
 
     @classmethod
     def train(
         cls, architecture: GaussianProcess, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
         model = cls._fit(architecture, table, np.ones(len(table.y), bool))
-        held_out, precision = np.zeros(folds.shape), model._whiten.T @ model._whiten
+        precision = model._inverse_factor.T @ model._inverse_factor
+        held_out = np.zeros(folds.shape)
         for predictions, fold in zip(held_out, folds, strict=True):
             for rows in fold == np.unique(fold)[:, None]:
                 if architecture.tune_folds and not rows.all():
-                    own = cls._fit(architecture, table, ~rows, model.bends)
-                    predictions[rows] = own.predict(table.x[rows])[0]
+                    of_the_rest = cls._fit(architecture, table, ~rows, model.bends)
+                    predictions[rows] = of_the_rest.predict(table.x[rows])[0]
                 else:  # In closed form, with the hyperparameters of all rows.
-                    misfit = np.linalg.solve(precision[np.ix_(rows, rows)], model._alpha[rows])
-                    predictions[rows] = model.state["y"][rows] - misfit
+                    residuals = np.linalg.solve(precision[np.ix_(rows, rows)], model._alpha[rows])
+                    predictions[rows] = model.state["y"][rows] - residuals
         return model, held_out
 
     @classmethod
-    def most_probable(
-        cls, table: TrainingSet, prior: kernel.Prior, limits: Floats
-    ) -> tuple[Self, float]:
+    def most_probable(cls, table: TrainingSet, prior: Prior) -> tuple[Self, float]:
         """The process under another prior, and its log posterior density up to a constant."""
-        source = np.unique(table.source, return_inverse=True)[1]
-        no_doubts = np.zeros(len(table.y))
-        data = table.x, table.y, source, kernel.pair_terms(table.x, table.x, source), no_doubts
-        theta, cost = _tune(prior.centre.clip(*limits.T), prior, limits, data)
-        return cls(GaussianProcess(), _state(table.x, table.y, source, theta, no_doubts)), -cost
+        data = _data(table, slice(None))
+        theta, log_posterior = _maximize_posterior(prior.start(), prior, data)
+        return cls(GaussianProcess(), _state(data, theta)), log_posterior
 
     @property
     def weights(self) -> Floats:
@@ -87,21 +102,24 @@ class Process(Model[GaussianProcess]):
         return below, above
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, known = self._condition(x)
-        return mean, np.sqrt((self._variance - np.einsum("ij,ij->i", known, known)).clip(1e-12))
+        mean, explained = self._condition(x)
+        variance = self._prior_variance - np.einsum("ij,ij->i", explained, explained)
+        return mean, np.sqrt(variance.clip(MIN_VARIANCE))
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        mean, known = self._condition(x)
-        covariance = self._kernel(x, x) - known @ known.T
-        covariance[np.diag_indices_from(covariance)] += 1e-7 * self._variance
+        mean, explained = self._condition(x)
+        covariance = self._covariance(x, x) - explained @ explained.T
+        covariance[np.diag_indices_from(covariance)] += JITTER * self._prior_variance
         return mean + rng.normal(size=(count, len(x))) @ cholesky(covariance, check_finite=False)
 
-    def _kernel(self, a: Floats, b: Floats) -> Floats:
-        return kernel.kernel(a, b, self.state["source"].astype(np.int64), self.state["theta"])
+    def _covariance(self, a: Floats, b: Floats) -> Floats:
+        source = self.state["source"].astype(np.int64)
+        return kernel.covariance(a, b, source, self.state["labels"] > 0, self.state["theta"])
 
     def _condition(self, x: Floats) -> tuple[Floats, Floats]:
-        cross = self._kernel(x, self.state["x"])
-        return self._level + cross @ self._alpha, cross @ self._whiten.T
+        """The posterior mean (m,), and E (m, n), where the results take E E^T off the prior."""
+        cross = self._covariance(x, self.state["x"])
+        return self._mean + cross @ self._alpha, cross @ self._inverse_factor.T
 
     @classmethod
     def _fit(
@@ -111,77 +129,76 @@ class Process(Model[GaussianProcess]):
         rows: Bools,
         bends: tuple[float, float] | None = None,
     ) -> Self:
-        source = np.unique(table.source, return_inverse=True)[1]
-        x, y = table.x[rows], table.y[rows]
-        prior, limits = default_prior(table)
-        graded = len(np.unique(y)) > 2  # Yes or no has no tails to bend, and no wild values.
-        if bends or not graded:
-            limits[kernel.BENDS] = np.log(bends)[:, None] if bends else -12
-        theta, extra = prior.centre.clip(*limits.T), np.zeros(len(y))
-        pairs = kernel.pair_terms(x, x, source)
-        for _ in range(3):
-            theta, _ = _tune(theta, prior, limits, (x, y, source, pairs, extra))
-            model = cls(architecture, _state(x, y, source, theta, extra))
-            before, extra = extra, model._doubts() if graded else extra
-            if ((before > 0) == (extra > 0)).all():
+        """The process of the marked rows. With `bends`, those are not learned."""
+        data = _data(table, rows)
+        prior = default_prior(table)
+        is_binary = len(np.unique(data.y)) <= 2  # Yes or no has no tails, and no outliers.
+        if bends:
+            prior.bounds[kernel.BENDS] = np.log(bends)[:, None]
+        elif is_binary:
+            prior.bounds[kernel.BENDS] = NO_BEND
+
+        theta = prior.start()
+        for _ in range(MAX_FITS):
+            theta, _ = _maximize_posterior(theta, prior, data)
+            model = cls(architecture, _state(data, theta))
+            if is_binary:
                 break
+            extra_noise = model._outlier_noise()
+            if ((extra_noise > 0) == (data.extra_noise > 0)).all():
+                break
+            data = replace(data, extra_noise=extra_noise)
         return model
 
-    def _doubts(self) -> Floats:
-        """Extra noise for each wild result: enough to make it one deviation off."""
-        precision = (self._whiten**2).sum(0)
-        misfit = self._alpha / precision
-        scores = abs(misfit) / np.sqrt((1 / precision - self.state["extra_noise"]).clip(1e-12))
-        return np.where(scores > WILD * max(1.48 * float(np.median(scores)), 0.3), misfit**2, 0.0)
+    def _outlier_noise(self) -> Floats:
+        """An extra variance (n,) for each outlier: enough to make it one std off.
+
+        The leave-one-out residuals are those of equation 5.12 in Rasmussen and Williams.
+        """
+        precision = (self._inverse_factor**2).sum(0)
+        residuals = self._alpha / precision
+        variance = (1 / precision - self.state["extra_noise"]).clip(MIN_VARIANCE)
+        scores = abs(residuals) / np.sqrt(variance)
+        score_std = max(STD_PER_MAD * float(np.median(scores)), MIN_SCORE_STD)
+        return np.where(scores > OUTLIER_SCORE * score_std, residuals**2, 0.0)
 
 
-def _state(x: Floats, y: Floats, source: Ints, theta: Floats, extra_noise: Floats) -> State:
+def _data(table: TrainingSet, rows: Bools | slice) -> kernel.Data:
+    source_from_zero = np.unique(table.source, return_inverse=True)[1]
+    return kernel.Data.of(table.x[rows], table.y[rows], source_from_zero, table.labels)
+
+
+def _state(data: kernel.Data, theta: Floats) -> State:
     return {
-        "x": x,
-        "y": bend(y, *np.exp(theta[kernel.BENDS])),
+        "x": data.x,
+        "y": bend(data.y, *np.exp(theta[kernel.BENDS])),
         "theta": theta,
-        "source": source.astype(float),
+        "source": data.source.astype(float),
+        "labels": data.labels.astype(float),
         "noise": np.array(np.exp(theta[kernel.NOISE] / 2)),
-        "extra_noise": extra_noise,
+        "extra_noise": data.extra_noise,
     }
 
 
-def default_prior(table: TrainingSet) -> tuple[kernel.Prior, Floats]:
-    """The prior of the hyperparameters, and the least and the greatest that each may be."""
-    is_label = table.labels[np.unique(table.source, return_index=True)[1]]
-    # More variables put points further apart, so the length scales grow with their number.
-    label_length = LABEL_LENGTH * np.sqrt(max(is_label.sum(), 5))
-    lengths = np.where(is_label, label_length, LENGTH * np.sqrt(len(is_label)))
-    (smooth, fine, broad, narrow, *rest), spreads, _, _ = zip(*PRIORS.values(), strict=True)
-    kept = min(FEW / len(lengths), 1) ** 4
-    variances = smooth, fine + (1 - kept) * (broad + narrow), kept * broad, kept * narrow
-    spread = np.r_[np.full(len(lengths), LENGTH_SPREAD), spreads]
-    limits = np.array([(-4, 5)] * len(lengths) + [one[2:] for one in PRIORS.values()], float)
-    return kernel.Prior(np.log(np.r_[lengths, variances, rest]), spread, LENGTHS_TOGETHER), limits
+def _maximize_posterior(start: Floats, prior: Prior, data: kernel.Data) -> tuple[Floats, float]:
+    """The most probable theta, and its log posterior density up to a constant."""
 
+    # In units of the prior's standard deviations, the problem is better conditioned.
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        theta = scaled * prior.std
+        of_data, data_gradient = kernel.negative_log_likelihood(theta, data)
+        of_prior, prior_gradient = prior.negative_log_density(theta)
+        return of_data + of_prior, (data_gradient + prior_gradient) * prior.std
 
-def _tune(
-    theta: Floats,
-    prior: kernel.Prior,
-    limits: Floats,
-    data: tuple[Floats, Floats, Ints, Floats, Floats],
-) -> tuple[Floats, float]:
-    def cost(scaled: Floats) -> tuple[float, Floats]:
-        # In the prior's deviations the problem is better conditioned.
-        trial = scaled * prior.spread
-        (a, slope_a), (b, slope_b) = kernel.cost(trial, *data), prior.cost(trial)
-        return a + b, (slope_a + slope_b) * prior.spread
-
-    bounds = (limits / prior.spread[:, None]).tolist()
     best = minimize(
-        cost,
-        theta / prior.spread,
+        loss,
+        start / prior.std,
         method="L-BFGS-B",
         jac=True,
-        bounds=bounds,
-        options={"maxiter": 30, "ftol": 1e-4},
+        bounds=(prior.bounds / prior.std[:, None]).tolist(),
+        options={"maxiter": MAX_ITERATIONS, "ftol": TOLERANCE},
     )
-    return best.x * prior.spread, float(best.fun)
+    return best.x * prior.std, -float(best.fun)
 
 
-MODEL = Process
+MODEL = GaussianProcessModel

@@ -1,14 +1,18 @@
-"""The Gaussian process's kernel, and the posterior density of its hyperparameters.
+"""The Gaussian process's kernel, and the marginal likelihood of its hyperparameters.
 
-k(a, b) = v0 M(r) + v1 M(FINE r) + v2 P(broad) + v3 P(narrow)
+    k(a, b) = v0 M(r) + v1 M(FINE r) + v2 P(broad) + v3 P(narrow)
 
 M is Matern 5/2 and r the distance in length scales: a smooth trend, and finer detail on it.
 P(width) is the square of the mean, over the variables, of how near a and b are in that variable
 alone. Multiplied out, it is a sum of effects of one or two variables, so a result says something
-of every point that agrees with it in two variables, however far off it is in the others.
+of every point that agrees with it in two variables, however far off it is in the others (compare
+Duvenaud, Nickisch and Rasmussen, Additive Gaussian Processes, NIPS 2011).
 
-Hyperparameters are logarithms: a length scale for each variable, then the four v, the noise's
-variance, and the two tails' bends.
+The hyperparameters `theta` are logarithms: a length scale for each variable, then the four v, the
+noise's variance, and the rates at which the two tails of the outputs are bent.
+
+Shapes: n and m rows, d inputs. `source` (d,) numbers each input's variable from 0, and `labels`
+(d,) marks the inputs that stand for one label of a category.
 """
 
 from dataclasses import dataclass
@@ -16,72 +20,94 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from evohedra_worker.arrays import Floats, Ints, squared_distances
+from evohedra_worker.arrays import Bools, Floats, Ints, squared_distances
 from evohedra_worker.models.warp import bend
 
 FINE = 4.0
+"""How many times shorter the second Matern term's length scales are than the first one's."""
 WIDTHS = (0.2, 0.04)
 """The shares of a variable's range at which nearness has fallen to a half."""
-LENGTHS, VARIANCES, NOISE, BENDS = slice(-7), slice(-7, -3), -3, slice(-2, None)
-_BLOCK = 2**16
+MAX_RADIUS = 60
+"""A Matern term's decay stops here: numbers near underflow slow later products a hundredfold."""
+LABEL_GAP = 1e6
+"""In the pair terms, two labels are so far apart that they are not near at all."""
+BLOCK_CELLS = 2**16
+"""The pair terms are summed in blocks of this size, which stay in the processor's cache."""
 
-
-def kernel(a: Floats, b: Floats, source: Ints, theta: Floats) -> Floats:
-    lengths, variances = np.exp(theta[LENGTHS])[source], np.exp(theta[VARIANCES])
-    radius = np.sqrt(5 * squared_distances(a / lengths, b / lengths))
-    terms = _matern(radius)[0], _matern(FINE * radius)[0], *pair_terms(a, b, source)
-    return _weighted(variances, terms)
-
-
-def pair_terms(a: Floats, b: Floats, source: Ints) -> Floats:
-    """P for each width, as (width, a, b)."""
-    # A category's inputs become one number, with its labels too far apart to be near at all.
-    codes = np.where(np.bincount(source)[source] > 1, 1e6 * np.arange(1, len(source) + 1), 1)
-    merge = np.eye(source.max() + 1)[source] * codes[:, None]
-    left, right = (a @ merge).T, np.ascontiguousarray((b @ merge).T)
-    near = np.zeros((len(WIDTHS), len(a), len(b)))
-    stride = max(_BLOCK // len(b), 1)  # Rows that stay in the processor's cache.
-    for first in range(0, len(a), stride):
-        rows = slice(first, first + stride)
-        for ours, theirs in zip(left[:, rows], right, strict=True):
-            # Absent components and steps repeat their values, which are worked out only once.
-            values, which = np.unique(ours, return_inverse=True)
-            squares = (values[:, None] - theirs) ** 2
-            for total, width in zip(near[:, rows], WIDTHS, strict=True):
-                total += (width**2 / (width**2 + squares))[which]
-    return (near / len(left)) ** 2
+# The parts of theta.
+LENGTHS = slice(-7)
+VARIANCES = slice(-7, -3)
+NOISE = -3
+BENDS = slice(-2, None)
 
 
 @dataclass(frozen=True)
-class Prior:
-    """Normal. The length scales also share one common factor, whose deviation is `together`."""
+class Data:
+    """All that the likelihood depends on, besides the hyperparameters."""
 
-    centre: Floats
-    spread: Floats
-    together: float
+    x: Floats
+    y: Floats
+    source: Ints
+    labels: Bools
+    pairs: Floats
+    """The pair terms of x with itself, which no hyperparameter changes."""
+    extra_noise: Floats
+    """(n,). A variance for each row, on top of the noise that all share."""
 
-    def cost(self, theta: Floats) -> tuple[float, Floats]:
-        off = theta - self.centre
-        gradient = off / self.spread**2
-        share = self.together**2 / (self.spread[0] ** 2 + len(theta[LENGTHS]) * self.together**2)
-        gradient[LENGTHS] -= share * gradient[LENGTHS].sum()
-        return float(off @ gradient / 2), gradient
+    @classmethod
+    def of(cls, x: Floats, y: Floats, source: Ints, labels: Bools) -> "Data":
+        return cls(x, y, source, labels, pair_terms(x, x, source, labels), np.zeros(len(y)))
 
 
-def cost(
-    theta: Floats, x: Floats, y: Floats, source: Ints, pairs: Floats, extra_noise: Floats
-) -> tuple[float, Floats]:
-    """Minus the log marginal likelihood of y, with its gradient. `pairs` are x's pair terms."""
-    variances, noise = np.exp(theta[VARIANCES]), np.exp(theta[NOISE])
+def covariance(a: Floats, b: Floats, source: Ints, labels: Bools, theta: Floats) -> Floats:
+    """k between the rows of a (n, d) and of b (m, d), as (n, m)."""
+    lengths = np.exp(theta[LENGTHS])[source]
+    radius = np.sqrt(5 * squared_distances(a / lengths, b / lengths))
+    terms = _matern(radius)[0], _matern(FINE * radius)[0], *pair_terms(a, b, source, labels)
+    return _weighted_sum(np.exp(theta[VARIANCES]), terms)
+
+
+def pair_terms(a: Floats, b: Floats, source: Ints, labels: Bools) -> Floats:
+    """P for each width, as (widths, n, m)."""
+    # Each variable becomes one number: its amount, or a code for its label.
+    codes = np.where(labels, LABEL_GAP * np.arange(1, len(source) + 1), 1)
+    to_variables = np.eye(source.max() + 1)[source] * codes[:, None]
+    left = (a @ to_variables).T
+    right = np.ascontiguousarray((b @ to_variables).T)
+
+    nearness = np.zeros((len(WIDTHS), len(a), len(b)))
+    block_rows = max(BLOCK_CELLS // len(b), 1)
+    for first in range(0, len(a), block_rows):
+        rows = slice(first, first + block_rows)
+        for in_a, in_b in zip(left[:, rows], right, strict=True):
+            # Absent components and steps repeat their values, which are worked out only once.
+            values, which = np.unique(in_a, return_inverse=True)
+            squares = (values[:, None] - in_b) ** 2
+            for total, width in zip(nearness[:, rows], WIDTHS, strict=True):
+                total += (width**2 / (width**2 + squares))[which]
+    return (nearness / len(left)) ** 2
+
+
+def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
+    """Minus the log marginal likelihood of y, and its gradient by theta.
+
+    These are equations 5.8 and 5.9 of Rasmussen and Williams, Gaussian Processes for Machine
+    Learning, with the likeliest constant mean, and with the Jacobian of the bend.
+    """
+    y = data.y
+    variances = np.exp(theta[VARIANCES])
+    noise = np.exp(theta[NOISE])
     below, above = np.exp(theta[BENDS])
-    z = x / np.exp(theta[LENGTHS])[source]
+
+    z = data.x / np.exp(theta[LENGTHS])[data.source]
     radius = np.sqrt(5 * squared_distances(z, z))
-    (smooth, smooth_slope), (fine, fine_slope) = _matern(radius), _matern(FINE * radius)
-    terms = smooth, fine, *pairs
-    covariance = _weighted(variances, terms) + np.diag(noise + extra_noise)
-    factor = cholesky(covariance, lower=True, check_finite=False)
-    precision = lapack.dpotri(factor, lower=True)[0]
-    precision = precision + np.tril(precision, -1).T
+    smooth, smooth_slope = _matern(radius)
+    fine, fine_slope = _matern(FINE * radius)
+    terms = smooth, fine, *data.pairs
+    gram = _weighted_sum(variances, terms) + np.diag(noise + data.extra_noise)
+    factor = cholesky(gram, lower=True, check_finite=False)
+    lower_precision = lapack.dpotri(factor, lower=True)[0]
+    precision = lower_precision + np.tril(lower_precision, -1).T
 
     bent = bend(y, below, above)
     centred = bent - precision.sum(0) @ bent / precision.sum()
@@ -91,20 +117,21 @@ def cost(
 
     # d log p = tr(W dK) / 2, and each length scale's dK is a slope times squared differences.
     w = np.outer(alpha, alpha) - precision
-    m = w * (variances[0] * smooth_slope + variances[1] * FINE**2 * fine_slope)
-    by_length = np.bincount(source, m.sum(1) @ (z * z) - (z * (m @ z)).sum(0))
-    by_variance = np.r_[variances * [np.vdot(w, term) for term in terms], noise * np.trace(w)] / 2
+    slopes = w * (variances[0] * smooth_slope + variances[1] * FINE**2 * fine_slope)
+    by_length = np.bincount(data.source, slopes.sum(1) @ (z * z) - (z * (slopes @ z)).sum(0))
+    by_variance = variances * [np.vdot(w, term) for term in terms] / 2
+    by_noise = noise * np.trace(w) / 2
     by_bend = 1 / stretch - 1 - alpha * (y / np.sqrt(stretch) - bent)
-    return float(value), -np.r_[by_length, by_variance, by_bend[y < 0].sum(), by_bend[y >= 0].sum()]
+    gradient = np.r_[by_length, by_variance, by_noise, by_bend[y < 0].sum(), by_bend[y >= 0].sum()]
+    return float(value), -gradient
 
 
-def _weighted(variances: Floats, terms: tuple[Floats, ...]) -> Floats:
+def _weighted_sum(variances: Floats, terms: tuple[Floats, ...]) -> Floats:
     return np.asarray(sum(v * term for v, term in zip(variances, terms, strict=True)))
 
 
 def _matern(radius: Floats) -> tuple[Floats, Floats]:
-    """The correlation, and minus twice its derivative by the squared distance."""
-    # Capped, because numbers near underflow slow every later product down a hundredfold.
-    decay = np.exp(-np.minimum(radius, 60))
-    near = (1 + radius) * decay
-    return near + radius * radius / 3 * decay, 5 / 3 * near
+    """The correlation at sqrt(5) r, and minus twice its derivative by the squared distance."""
+    decay = np.exp(-np.minimum(radius, MAX_RADIUS))
+    first_order = (1 + radius) * decay
+    return first_order + radius * radius / 3 * decay, 5 / 3 * first_order

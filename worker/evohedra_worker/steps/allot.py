@@ -1,9 +1,17 @@
-"""Step 4, the discrete step: chooses polyhedra and gives each its share of the offspring."""
+"""Step 4, the discrete step: chooses polyhedra, and allots each its share of the offspring.
+
+The polyhedra are too many to list, so a GA moves between them: it crosses the discrete values of
+two points, or changes one label or component. With models, that GA runs for a few rounds on the
+expected improvement, and a polyhedron is as good as the best point found in it. Without, it runs
+for one step from the measured parents, and a polyhedron's share is the children that land in it.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from evohedra_schemas.base import Point
-from evohedra_schemas.messages import Allotment, AllotTask, Parcel
+from evohedra_schemas.messages import Allotment, AllotTask, PolyhedronGroup
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import (
     Floats,
@@ -28,155 +36,210 @@ from evohedra_worker.space.sampling import sample
 from evohedra_worker.space.sharing import shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
 
-SCOUTS = 500
+POPULATION = 500
+"""The random points that the search on the models starts with, and the children of each round."""
 ROUNDS = 10
-STOCK = 200
-CROWDED = 32
-OFFSPRING = 600
-PARCEL = 128
+"""The search need only find good polyhedra. Step 5 refines the amounts in them."""
+ROUNDS_FROM_PARENTS = 2
+"""The first rounds breed from the measured parents, which have no improvement left to rank by."""
+MATING_POOL = 200
+"""Later rounds breed from this many of the best points so far."""
+MIN_ROUNDS = 3
+MAX_PICKS_PER_POLYHEDRON = 32
+"""The search ends early once the mating pool lies in too few polyhedra for the batch.
+
+Going on, it would gather on one peak, which cannot fill a large batch.
+"""
+MIN_OFFSPRING = 600
+OFFSPRING_PER_PICK = 3
+"""Even a batch of one needs a population that can hold many peaks."""
+POLYHEDRA_PER_PICK = 2
+MIN_POLYHEDRA = 256
+"""The best polyhedra that get offspring, so that the batch has a choice among them."""
+GROUP_SIZE = 128
 """The most polyhedra that travel in one message."""
+SHARED_VALUE_CHILDREN = 32
+"""Without models, this many children are bred to find one new point with the shared values."""
+PLAIN_MUTATION = 0.5
+"""Without models, half of the children that are not crossed stay in their mother's polyhedron."""
+START_REPAIRS = 8
+CHILD_REPAIRS = 4
+"""The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How children differ from their parents."""
+
+    crossover: float
+    """The share of the children that are crossed."""
+    mutation: float
+    """The share of the others that move to a neighbouring polyhedron."""
+    changes_amounts: bool
+
+
+EXPLORING = Variation(crossover=0.25, mutation=0.7, changes_amounts=True)
+"""Most children change one label or component, and so keep what made their mother good."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """As a `PolyhedronGroup`, for all the chosen polyhedra."""
+
+    initial: Population
+    polyhedron: Ints
+    offspring_counts: Ints
+
+    def groups(self) -> tuple[PolyhedronGroup, ...]:
+        groups = []
+        for first in range(0, len(self.offspring_counts), GROUP_SIZE):
+            end = first + GROUP_SIZE
+            rows = (first <= self.polyhedron) & (self.polyhedron < end)
+            group = PolyhedronGroup(
+                initial=self.initial[rows].packed(),
+                polyhedron=pack(self.polyhedron[rows] - first),
+                offspring_counts=pack(self.offspring_counts[first:end]),
+            )
+            groups.append(group)
+        return tuple(groups)
 
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
-    space, genetic = space_of(task.problem), task.problem.search.method.genetic
-    parents, shared = Population.of(task.parents), task.shared
-    acquisition = (
-        Acquisition(task.problem, task.surrogates, task.success) if task.surrogates else None
-    )
-    scouting = acquisition if genetic.inner_generations else None
-    if not shared and any(variable.shared for variable in space.variables):
-        # The batch gets the shared values of the one point that would be tried first.
-        shared = shared_values(space, _first_choice(task, space, scouting, parents, rng))
+    searches_models = task.problem.search.method.genetic.inner_generations > 0
+    acquisition = Acquisition.of(task) if searches_models else None
+    parents = Population.unpacked(task.parents)
+    shared = task.shared or _choose_shared_values(task, acquisition, parents, rng)
     space = with_shared_values(task.problem, shared)
-    parents = _settled(space, parents, shared)
+    parents = _made_allowed(space, parents, shared)
 
-    if scouting:
-        founders, polyhedron, shares = _by_promise(
-            task, _scout(task, space, scouting, parents, rng), space
-        )
-    elif len(parents):
-        founders, polyhedron, shares = _by_descent(task, space, parents, rng)
-    else:
-        return Allotment(parcels=(), shared=shared)
-    parcels = []
-    for first in range(0, len(shares), PARCEL):
-        rows = polyhedron // PARCEL == first // PARCEL
-        parcel = {
-            "polyhedron": pack(polyhedron[rows] - first),
-            "shares": pack(shares[first : first + PARCEL]),
-        }
-        parcels.append(Parcel(founders=founders[rows].message(), **parcel))
-    return Allotment(parcels=tuple(parcels), shared=shared)
-
-
-def _settled(space: Space, parents: Population, shared: Point) -> Population:
-    """The parents as allowed points: one dosed off the grid breeds from the nearest on it."""
-    points, columns = parents.points.copy(), [space.column[name] for name in shared]
-    points[:, columns] = encode(space, [shared])[:, columns]
-    if len(outside := np.flatnonzero(~allowed(space, points))):
-        region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
-        rows, region = outside[possible], region[possible]
-        points[rows] = round_to_steps(
-            space, region, move_into(space, region, points[rows]), repairs=8
-        )[0]
-    return Population(points, parents.merits, parents.parents)[allowed(space, points)]
-
-
-def _first_choice(
-    task: AllotTask, space: Space, acquisition: Acquisition | None, parents: Population, rng: Rng
-) -> Floats:
-    parents = _settled(space, parents, {})
     if acquisition:
-        points = _scout(task, space, acquisition, parents, rng).points
+        found = _search(task, space, acquisition, parents, rng)
+        groups = _by_expected_improvement(task, space, found).groups()
     elif len(parents):
-        mothers, fathers = stochastic_universal(parents.merits, 64, rng).reshape(2, -1)
-        points = _migrate(space, parents, mothers, fathers, 0.25, 0.7, rng, jolted=True).points
+        groups = _by_one_step(task, space, parents, rng).groups()
     else:
-        points = parents.points
-    return points[new_rows(space, points, unpack(task.taken))]
+        groups = ()
+    return Allotment(groups=groups, shared=shared)
 
 
-def _scout(
+def _choose_shared_values(
+    task: AllotTask, acquisition: Acquisition | None, parents: Population, rng: Rng
+) -> Point:
+    """The batch gets the shared values of the one point that would be tried first."""
+    space = space_of(task.problem)
+    if not any(variable.shared for variable in space.variables):
+        return {}
+    parents = _made_allowed(space, parents, {})
+    if acquisition:
+        points = _search(task, space, acquisition, parents, rng).points
+    elif len(parents):
+        pairs = stochastic_universal(parents.fitness, 2 * SHARED_VALUE_CHILDREN, rng)
+        points = _breed(space, parents, pairs, EXPLORING, rng).points
+    else:
+        return {}
+    return shared_values(space, points[new_rows(space, points, unpack(task.taken))])
+
+
+def _made_allowed(space: Space, parents: Population, shared: Point) -> Population:
+    """The parents as allowed points: one dosed off the grid breeds from the nearest on it."""
+    points = parents.points.copy()
+    columns = [space.column[name] for name in shared]
+    points[:, columns] = encode(space, [shared])[:, columns]
+    outside = np.flatnonzero(~allowed(space, points))
+    if len(outside):
+        region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
+        region = region[possible]
+        rows = outside[possible]
+        moved = move_into(space, region, points[rows])
+        points[rows], _ = round_to_steps(space, region, moved, START_REPAIRS)
+    return Population(points, parents.fitness, parents.parents)[allowed(space, points)]
+
+
+def _search(
     task: AllotTask, space: Space, acquisition: Acquisition, parents: Population, rng: Rng
 ) -> Population:
     """A short GA across polyhedra, from good parents and random points. The best come first."""
     taken = unpack(task.taken)
-    strangers = Population.orphans(sample(space, SCOUTS, rng, repairs=8))
-    promise = acquisition.promise(strangers.points)
-    # With several goals, each ray is measured against its own best stranger, so that none is lost.
-    usual = promise.max(0, initial=-1e12)
-    scouts = strangers.rated((promise - usual).max(1))
-    for round_ in range(ROUNDS):
-        # The first rounds start from measured points, whose own promise is spent.
-        stock = (
-            parents if round_ < 2 and len(parents) else scouts[descending(scouts.merits)[:STOCK]]
-        )
-        # Scouts that go on in a few polyhedra gather on one peak, which cannot fill a large batch.
-        gathered = len(distinct_rows(space.signatures(stock.points))[0]) * CROWDED < task.count
-        if not len(stock) or (round_ >= 3 and gathered):
+    random_points = sample(space, POPULATION, rng, START_REPAIRS)
+    scores = acquisition.log_expected_improvement(random_points)
+    # With several goals, each direction is measured against its own best random point, so that
+    # no part of the front is lost.
+    baseline = scores.max(0, initial=-1e12)
+
+    def fitness(scores: Floats) -> Floats:
+        return np.asarray((scores - baseline).max(1))
+
+    found = Population.without_parents(random_points).with_fitness(fitness(scores))
+    for number in range(ROUNDS):
+        if number < ROUNDS_FROM_PARENTS and len(parents):
+            pool = parents
+        else:
+            pool = found[descending(found.fitness)[:MATING_POOL]]
+        if not len(pool) or (number >= MIN_ROUNDS and _is_too_narrow(space, pool, task.count)):
             break
-        mothers, fathers = stochastic_universal(stock.merits, 2 * SCOUTS, rng).reshape(2, -1)
-        children = _migrate(space, stock, mothers, fathers, 0.25, 0.7, rng, jolted=True)
-        scouts = Population.join(
-            [scouts, children.rated((acquisition.promise(children.points) - usual).max(1))]
-        )
-        scouts = scouts[new_rows(space, scouts.points, taken)]
-    return scouts[descending(scouts.merits)]
+        pairs = stochastic_universal(pool.fitness, 2 * POPULATION, rng)
+        children = _breed(space, pool, pairs, EXPLORING, rng)
+        scores = acquisition.log_expected_improvement(children.points)
+        found = Population.join([found, children.with_fitness(fitness(scores))])
+        found = found[new_rows(space, found.points, taken)]
+    return found[descending(found.fitness)]
 
 
-def _by_promise(task: AllotTask, scouts: Population, space: Space) -> tuple[Population, Ints, Ints]:
-    """A polyhedron is as good as its best scout."""
-    polyhedron = distinct_rows(space.signatures(scouts.points))[1]
-    total = max(OFFSPRING, min(3 * task.count, task.offspring))
-    count = min(polyhedron.max(initial=-1) + 1, max(2 * task.count, 2 * PARCEL))
-    shares = np.ceil(total * rank_shares(-np.arange(count, dtype=float))).astype(np.int64)
-    kept = polyhedron < count
-    kept[kept] = rank_within(polyhedron[kept], scouts.merits[kept]) < shares[polyhedron[kept]]
-    return scouts[kept], polyhedron[kept], shares
+def _is_too_narrow(space: Space, pool: Population, batch_size: int) -> bool:
+    distinct, _ = distinct_rows(space.signatures(pool.points))
+    return len(distinct) * MAX_PICKS_PER_POLYHEDRON < batch_size
 
 
-def _by_descent(
-    task: AllotTask, space: Space, parents: Population, rng: Rng
-) -> tuple[Population, Ints, Ints]:
-    """One GA step on the discrete values: a polyhedron's share is the children that land in it."""
+def _by_expected_improvement(task: AllotTask, space: Space, found: Population) -> Allocation:
+    """`found` is in order, best first, so the polyhedra are numbered by their best points."""
+    distinct, polyhedron = distinct_rows(space.signatures(found.points))
+    chosen = min(len(distinct), max(POLYHEDRA_PER_PICK * task.count, MIN_POLYHEDRA))
+    total = max(MIN_OFFSPRING, min(OFFSPRING_PER_PICK * task.count, task.offspring))
+    shares = rank_shares(-np.arange(chosen, dtype=float))
+    counts = np.ceil(total * shares).astype(np.int64)
+
+    # A chosen polyhedron starts from its best points, at most one for each of its offspring.
+    rows = np.flatnonzero(polyhedron < chosen)
+    rows = rows[rank_within(polyhedron[rows], found.fitness[rows]) < counts[polyhedron[rows]]]
+    return Allocation(found[rows], polyhedron[rows], counts)
+
+
+def _by_one_step(task: AllotTask, space: Space, parents: Population, rng: Rng) -> Allocation:
     genetic = task.problem.search.method.genetic
-    mothers, fathers = scheme_of(genetic)(parents.merits, 2 * task.offspring, rng).reshape(2, -1)
-    children = _migrate(space, parents, mothers, fathers, genetic.crossover, 0.5, rng)
-    everyone = Population.join(
-        [children if genetic.inherit else Population.orphans(children.points), parents]
-    )
-    polyhedron = distinct_rows(space.signatures(everyone.points))[1]
-    landed, homes = polyhedron[: len(children)], polyhedron[len(children) :]
-    shares = np.bincount(landed)
-    # Where a polyhedron has no parents, the children that reached it found it.
-    kept = np.r_[~np.isin(landed, homes), homes < len(shares)]
-    return everyone[kept], polyhedron[kept], shares
+    pairs = scheme_of(genetic)(parents.fitness, 2 * task.offspring, rng)
+    variation = Variation(genetic.crossover, PLAIN_MUTATION, changes_amounts=False)
+    children = _breed(space, parents, pairs, variation, rng)
+    if not genetic.inherit:
+        children = Population.without_parents(children.points)
+
+    # The children come first, so their polyhedra have the lowest numbers.
+    everyone = Population.join([children, parents])
+    _, polyhedron = distinct_rows(space.signatures(everyone.points))
+    of_children, of_parents = np.split(polyhedron, [len(children)])
+    counts = np.bincount(of_children)
+    # A polyhedron starts from the parents in it, and if it has none, from the children.
+    is_initial = np.r_[~np.isin(of_children, of_parents), of_parents < len(counts)]
+    return Allocation(everyone[is_initial], polyhedron[is_initial], counts)
 
 
-def _migrate(
-    space: Space,
-    stock: Population,
-    mothers: Ints,
-    fathers: Ints,
-    crossover: float,
-    mutation: float,
-    rng: Rng,
-    jolted: bool = False,
+def _breed(
+    space: Space, pool: Population, pairs: Ints, variation: Variation, rng: Rng
 ) -> Population:
-    """Allowed children. Of those that are not crossed, the share `mutation` moves next door."""
-    before, count = stock.points[mothers], len(mothers)
-    crossed = rng.random(count) < crossover
-    moved = ~crossed & (rng.random(count) < mutation)
-    after = np.where(
-        crossed[:, None], signatures.cross(space, before, stock.points[fathers], rng), before
-    )
-    after[moved] = signatures.neighbours(space, before[moved], rng)
-    marks, after = signatures.fill_conditional(space, before, after, rng)
-    region, possible = polyhedra(space, marks)
+    """The allowed children. `pairs` are rows of the pool: all mothers, and then all fathers."""
+    mothers, fathers = pairs.reshape(2, -1)
+    before = pool.points[mothers]
+    crossed = rng.random(len(mothers)) < variation.crossover
+    mutated = ~crossed & (rng.random(len(mothers)) < variation.mutation)
+    crosses = signatures.cross(space, before, pool.points[fathers], rng)
+    after = np.where(crossed[:, None], crosses, before)
+    after[mutated] = signatures.neighbours(space, before[mutated], rng)
+    new_signatures, after = signatures.fill_conditional(space, before, after, rng)
+
+    region, possible = polyhedra(space, new_signatures)
     region = region[possible]
     points = move_into(space, region, after[possible])
-    if jolted:
+    if variation.changes_amounts:
         points = move_toward(space, region, points, mutate_multiscale(space, region, points, rng))
-    points, good = round_to_steps(space, region, points, repairs=4)
+    points, is_allowed = round_to_steps(space, region, points, CHILD_REPAIRS)
     fathers = np.where(crossed, fathers, mothers)
-    return stock.children(points, mothers[possible], fathers[possible])[good]
+    return pool.children(points, mothers[possible], fathers[possible])[is_allowed]

@@ -20,7 +20,7 @@ from evohedra_worker.arrays import Bools, Floats, Ints, Rng, descending, pack, u
 from evohedra_worker.models import classifier
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.sampling import sample
-from evohedra_worker.surrogate.features import features, sources
+from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 MAX_ROWS = 300
@@ -39,10 +39,13 @@ SUBSET_PRIORS = (0.4, 0.15, 0.05)
 """The prior probability that an edge depends on just one, two or three of the variables."""
 LENGTHS = (None, 2.0, 0.85)
 """A plane, a curved edge and patches, as length scales in standard deviations of the inputs."""
-SCREENING_LENGTH, SCREENING_NOISE = 1.4, 0.3
+SCREENING_LENGTH = 1.4
+SCREENING_NOISE = 0.3
 """The length scale and the noise variance of the regression that shortlists variables."""
 REFERENCE_POINTS = 200
 """Random points that show how far each variable spreads. A mixture's amounts spread little."""
+REPAIRS = 8
+"""The most of those that are mended by a MILP when rounding breaks a rule, since that is slow."""
 LEAST_SCALE = 0.1
 """Stands in for the spread of a variable that the rules hold almost fixed."""
 LEAST_WEIGHT = 0.02
@@ -83,9 +86,10 @@ def _explanations(
     space: Space, points: Floats, succeeded: Bools, crashed: Bools, rng: Rng
 ) -> Iterator[tuple[float, EdgeModel]]:
     """Each classifier, with the log of its prior times its evidence."""
-    source = sources(space)
-    centres, scales = _standardization(space, points, rng)
-    x = (features(space, points) - centres) / scales
+    features = Features(space)
+    source = features.source
+    centres, scales = _standardization(space, features, points, rng)
+    x = (features.encode(points) - centres) / scales
     randomness = _randomness(succeeded, crashed)
     for variables, subset_prior in _subsets(x, source, succeeded):
         inputs = np.flatnonzero(np.isin(source, variables))
@@ -116,13 +120,14 @@ def _randomness(succeeded: Bools, crashed: Bools) -> list[tuple[Bools, float]]:
     return [*choices, (np.zeros_like(crashed), 1 - sum(prior for _, prior in choices))]
 
 
-def _standardization(space: Space, points: Floats, rng: Rng) -> tuple[Floats, Floats]:
+def _standardization(
+    space: Space, features: Features, points: Floats, rng: Rng
+) -> tuple[Floats, Floats]:
     """Centres and scales (d,) that give each variable a mean of 0 and a variance of 1."""
-    drawn = sample(space, REFERENCE_POINTS, rng, repairs=8)
-    reference = features(space, drawn if len(drawn) else points)
-    source = sources(space)
-    deviations = np.sqrt(np.bincount(source, reference.var(0)))
-    return reference.mean(0), deviations.clip(min=LEAST_SCALE)[source]
+    drawn = sample(space, REFERENCE_POINTS, rng, repairs=REPAIRS)
+    reference = features.encode(drawn if len(drawn) else points)
+    stds = np.sqrt(np.bincount(features.source, reference.var(0)))
+    return reference.mean(0), stds.clip(min=LEAST_SCALE)[features.source]
 
 
 def _subsets(x: Floats, source: Ints, succeeded: Bools) -> Iterator[tuple[list[int], float]]:

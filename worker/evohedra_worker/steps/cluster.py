@@ -1,4 +1,10 @@
-"""Step 2: groups the measured points by their discrete values (thesis, 4.2 and 5.3)."""
+"""Step 2: groups the measured points by their discrete values (thesis, 4.2 and 5.3).
+
+The distinct signatures are the leaves of an average-linkage tree. The tree is not cut at one
+height: a subtree becomes a cluster as soon as it holds enough results to train a model on.
+"""
+
+import math
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -8,87 +14,115 @@ from evohedra_schemas.messages import Clusters, ClusterTask
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, unpack
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.surrogate.features import sources
+from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.routing import distances, indicators, marks
 
 MAX_LEAVES = 1500
 """Linkage is quadratic, so rarer signatures than these join the cluster of their nearest leaf."""
+NO_CLUSTER = -1
 
 
 def cluster(task: ClusterTask, rng: Rng) -> Clusters:
-    space, settings = space_of(task.problem), task.problem.search.method.clusters
-    rows = marks(space, unpack(task.points))
-    columns = chosen_columns(task.problem, space, rows)
-    first, base = distinct_rows(rows[:, columns])
-    least = max(settings.min_size or len(rows), _rows_for_largest_network(task.problem, space))
-    label = np.zeros(len(first), np.int64)
-    if len(first) > 1 and len(rows) >= 2 * least:
-        sizes, signatures = np.bincount(base), rows[first][:, columns]
-        leaves = np.lexsort((rng.random(len(first)), -sizes))[:MAX_LEAVES]
-        nearest = np.concatenate([
-            distances(space, columns, part, signatures[leaves], settings.metric).argmin(1)
-            for part in np.array_split(signatures, len(first) // MAX_LEAVES + 1)
-        ])  # fmt: skip
-        tree = dendrogram(space, columns, signatures[leaves], settings.metric)
-        label = cut(tree, np.bincount(nearest, sizes, len(leaves)).astype(np.int64), least)[nearest]
-    members = (tuple(np.flatnonzero(label[base] == k).tolist()) for k in np.unique(label))
+    space = space_of(task.problem)
+    settings = task.problem.search.method.clusters
+    signatures = marks(space, unpack(task.points))
+    columns = chosen_columns(task.problem, space, signatures)
+    first, which = distinct_rows(signatures[:, columns])
+    min_size = settings.min_size or len(signatures)
+    min_size = max(min_size, _rows_for_largest_network(task.problem, space))
+
+    labels = np.zeros(len(signatures), np.int64)
+    if len(first) > 1 and len(signatures) >= 2 * min_size:
+        distinct = signatures[first][:, columns]
+        sizes = np.bincount(which)
+        leaves = distinct[np.lexsort((rng.random(len(first)), -sizes))[:MAX_LEAVES]]
+        leaf = _nearest_leaf(space, columns, distinct, leaves, settings.metric)
+        leaf_sizes = np.bincount(leaf, sizes, len(leaves)).astype(np.int64)
+        tree = dendrogram(space, columns, leaves, settings.metric)
+        labels = cut(tree, leaf_sizes, min_size)[leaf][which]
+    members = [tuple(np.flatnonzero(labels == label).tolist()) for label in np.unique(labels)]
     return Clusters(members=tuple(members), columns=tuple(columns))
 
 
 def dendrogram(space: Space, columns: list[int], signatures: Floats, metric: str) -> Floats:
-    gaps = distances(space, columns, signatures, signatures, metric)
-    return linkage(squareform(gaps, checks=False), "average")
+    """The average-linkage tree of the signatures, as scipy's linkage matrix."""
+    between = distances(space, columns, signatures, signatures, metric)
+    return linkage(squareform(between, checks=False), "average")
 
 
-def cut(tree: Floats, sizes: Ints, least: int) -> Ints:
-    """Each leaf's cluster. A subtree is cut off as soon as it holds `least` points.
+def cut(tree: Floats, sizes: Ints, min_size: int) -> Ints:
+    """Each leaf's cluster. A subtree is cut off as soon as it holds `min_size` points.
 
-    A leaf that is left over joins the first finished cluster that it met on the way up.
+    A leaf that is left over joins the first finished cluster that it met on the way up. Where two
+    finished clusters meet, the smaller goes on up the tree.
     """
-    label, met = np.full(len(sizes), -1), np.full(len(sizes), -1)
-    totals: list[int] = []
+    labels = np.full(len(sizes), NO_CLUSTER)
+    first_met = np.full(len(sizes), NO_CLUSTER)
+    cluster_sizes: list[int] = []
     # For each node: its leaves that are in no cluster yet, and the cluster that it carries up.
-    nodes: list[tuple[list[int], int]] = []
+    loose_at: list[list[int]] = []
+    carried_at: list[int] = []
 
-    def close(loose: list[int], carried: int) -> None:
-        if sizes[loose].sum() >= least:
-            label[loose] = carried = len(totals)
-            totals.append(int(sizes[loose].sum()))
+    def add_node(loose: list[int], carried: int) -> None:
+        size = int(sizes[loose].sum())
+        if size >= min_size:
+            carried = len(cluster_sizes)
+            cluster_sizes.append(size)
+            labels[loose] = carried
             loose = []
-        met[loose] = np.where(met[loose] < 0, carried, met[loose])
-        nodes.append((loose, carried))
+        first_met[loose] = np.where(first_met[loose] == NO_CLUSTER, carried, first_met[loose])
+        loose_at.append(loose)
+        carried_at.append(carried)
 
     for leaf in range(len(sizes)):
-        close([leaf], -1)
+        add_node([leaf], NO_CLUSTER)
     for left, right in tree[:, :2].astype(int):
-        carried = [nodes[child][1] for child in (left, right) if nodes[child][1] >= 0]
-        close(nodes[left][0] + nodes[right][0], min(carried, key=totals.__getitem__, default=-1))
-    return np.asarray(np.where(label >= 0, label, met).clip(min=0))
+        meeting = [carried_at[node] for node in (left, right) if carried_at[node] != NO_CLUSTER]
+        smaller = min(meeting, key=lambda label: cluster_sizes[label], default=NO_CLUSTER)
+        add_node(loose_at[left] + loose_at[right], smaller)
+    # If even the whole tree is too small, it is cluster 0.
+    return np.asarray(np.where(labels == NO_CLUSTER, first_met, labels).clip(min=0))
 
 
-def chosen_columns(problem: Problem, space: Space, rows: Floats) -> list[int]:
-    """The user's columns; else every flag, and each choice that these do not determine."""
-    if (names := problem.search.method.clusters.columns) is not None:
+def chosen_columns(problem: Problem, space: Space, signatures: Floats) -> list[int]:
+    """The user's columns; else every flag, and each discrete one that those do not determine."""
+    names = problem.search.method.clusters.columns
+    if names is not None:
         return [
-            j for j, v in enumerate(space.variables) if space.names[j] in names or v.name in names
+            column
+            for column, variable in enumerate(space.variables)
+            if space.names[column] in names or variable.name in names
         ]
-    rows = rows[distinct_rows(rows)[0]]
-    columns = [j for j in np.flatnonzero(~space.discrete).tolist() if np.ptp(rows[:, j])]
+    distinct = signatures[distinct_rows(signatures)[0]]
+    columns = [j for j in np.flatnonzero(~space.discrete).tolist() if np.ptp(distinct[:, j])]
 
     def rank(columns: list[int]) -> int:
-        table = np.c_[
-            np.ones(len(rows)), indicators(space, columns, rows[:, columns], numeric=True)
-        ]
-        return int(np.linalg.matrix_rank(table.T @ table, hermitian=True))
+        values = indicators(space, columns, distinct[:, columns], numeric=True)
+        design = np.c_[np.ones(len(distinct)), values]
+        return int(np.linalg.matrix_rank(design.T @ design, hermitian=True))
 
     for column in space.levels:
+        rank_before = rank(columns)
         # With too few signatures every column depends on the others, which then means nothing.
-        if (before := rank(columns)) >= len(rows) > 1 or rank([*columns, column]) > before:
+        too_few_to_tell = rank_before >= len(distinct) > 1
+        if too_few_to_tell or rank([*columns, column]) > rank_before:
             columns.append(column)
     return sorted(columns)
 
 
+def _nearest_leaf(
+    space: Space, columns: list[int], signatures: Floats, leaves: Floats, metric: str
+) -> Ints:
+    """For each signature. In chunks, so that the matrix of distances stays small."""
+    chunks = np.array_split(signatures, len(signatures) // MAX_LEAVES + 1)
+    nearest = [distances(space, columns, chunk, leaves, metric).argmin(1) for chunk in chunks]
+    return np.concatenate(nearest)
+
+
 def _rows_for_largest_network(problem: Problem, space: Space) -> int:
-    settings, inputs = problem.search.method.models, len(sources(space))
-    weights = (one.weights(inputs) for c in settings.candidates for one in c.architectures())
-    return -(-max(weights, default=0) * settings.folds // (settings.folds - 1))
+    """The results that a cluster needs, for each fold to have as many as any model has weights."""
+    settings = problem.search.method.models
+    inputs = Features(space).count
+    architectures = [one for candidate in settings.candidates for one in candidate.architectures()]
+    weights = max((one.weights(inputs) for one in architectures), default=0)
+    return math.ceil(weights * settings.folds / (settings.folds - 1))

@@ -1,11 +1,20 @@
-"""Step 5: the continuous GA of each polyhedron. Those of one parcel run as one array."""
+"""Step 5: the GA on the amounts inside each polyhedron. Those of one group run as one array.
+
+With models, each individual climbs the expected improvement for some generations. A child competes
+only with its mother, as in differential evolution (Storn and Price, Journal of Global Optimization
+11, 1997), so the population keeps many peaks for the batch to choose from. Without models, or with
+`inner_generations = 0`, one generation is bred from the measured parents, as in the thesis.
+
+Shapes: n slots, one for each offspring that is due, in the order of their polyhedra.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from evohedra_schemas.messages import EvolveTask, PackedPopulation
-from evohedra_schemas.search import GeneticSettings
 from evohedra_worker.acquisition.improvement import Acquisition
-from evohedra_worker.arrays import Floats, Ints, Keys, Rng, log_uniform, unpack
+from evohedra_worker.arrays import Floats, Ints, Rng, log_uniform, unpack
 from evohedra_worker.genetic import variation
 from evohedra_worker.genetic.amounts import cross, mutate, mutate_multiscale
 from evohedra_worker.genetic.population import Population
@@ -19,124 +28,140 @@ from evohedra_worker.space.sampling import sample_inside
 from evohedra_worker.space.sharing import with_shared_values
 from evohedra_worker.surrogate.success import SuccessPredictor
 
-REPAIRS = 8
-BOLDNESS = (0.2, 4)
+EXPLORATION = (0.2, 4)
+"""Each slot has its own exploration factor in this range, from greedy to adventurous."""
+SEVERAL_GOALS_FACTOR = 4
+"""A front leaves each of its parts few individuals, so they get this many times the generations."""
+ATTEMPTS = 6
+ATTEMPTS_WITH_CROSSOVER = 3
+"""A slot is bred again until its child is new. The later attempts mutate, ever more widely."""
+BREEDING_REPAIRS = 8
+CLIMBING_REPAIRS = 2
+"""The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Where the offspring of one task must lie, and the points that they descend from."""
+
+    space: Space
+    polyhedron: Ints
+    """(n,)."""
+    region: Region
+    """The bounds and rules of each slot's polyhedron."""
+    initial: Population
+    initial_polyhedron: Ints
+
+    @classmethod
+    def of(cls, task: EvolveTask) -> "Slots":
+        space = with_shared_values(task.problem, task.shared)
+        initial = Population.unpacked(task.group.initial)
+        initial_polyhedron = unpack(task.group.polyhedron)
+        counts = unpack(task.group.offspring_counts)
+        one_of_each = initial.points[np.unique(initial_polyhedron, return_index=True)[1]]
+        regions, _ = polyhedra(space, space.signatures(one_of_each))
+        polyhedron = np.arange(len(counts)).repeat(counts)
+        return cls(space, polyhedron, regions[polyhedron], initial, initial_polyhedron)
+
+    def filled(self) -> Population:
+        """A point for each slot. A polyhedron's initial points take turns, the best first."""
+        polyhedron = self.polyhedron
+        place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
+        order = self.initial_polyhedron.argsort(kind="stable")
+        first = np.searchsorted(self.initial_polyhedron[order], polyhedron)
+        available = np.bincount(self.initial_polyhedron)[polyhedron]
+        return self.initial[order[first + place % available]]
 
 
 def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
-    space, genetic = (
-        with_shared_values(task.problem, task.shared),
-        task.problem.search.method.genetic,
-    )
-    founders, taken = Population.of(task.parcel.founders), unpack(task.taken)
-    home, shares = unpack(task.parcel.polyhedron), unpack(task.parcel.shares)
-    leaders = founders.points[np.unique(home, return_index=True)[1]]
-    polyhedron = np.arange(len(shares)).repeat(shares)
-    region = polyhedra(space, space.signatures(leaders))[0][polyhedron]
-    if not task.surrogates or not genetic.inner_generations:
-        spread = genetic.mutation * (1 - genetic.shrink * task.progress)
-        genetic = genetic.model_copy(update={"mutation": spread})
-        success = SuccessPredictor(space_of(task.problem), task.success)
-        brood = _breed(space, region, genetic, success, founders, home, polyhedron, taken, rng)
-        return brood.message()
-
-    # Founders take the places of their polyhedron in turn, the best first.
-    place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
-    order = home.argsort(kind="stable")
-    start = order[np.searchsorted(home[order], polyhedron) + place % np.bincount(home)[polyhedron]]
-    acquisition = Acquisition(task.problem, task.surrogates, task.success)
-    climbers = _climb(space, acquisition, region, founders[start], polyhedron, genetic, taken, rng)
-    offspring = Population.join([climbers, founders])
-    return offspring[new_rows(space, offspring.points, taken)].message()
+    slots = Slots.of(task)
+    searches_models = task.problem.search.method.genetic.inner_generations > 0
+    acquisition = Acquisition.of(task) if searches_models else None
+    if acquisition is None:
+        return _breed_once(task, slots, rng).packed()
+    offspring = Population.join([_climb(task, slots, acquisition, rng), slots.initial])
+    return offspring[new_rows(slots.space, offspring.points, unpack(task.taken))].packed()
 
 
-def _climb(
-    space: Space,
-    acquisition: Acquisition,
-    region: Region,
-    population: Population,
-    polyhedron: Ints,
-    genetic: GeneticSettings,
-    taken: Keys,
-    rng: Rng,
-) -> Population:
-    """A child competes only with its mother, so the population keeps many peaks.
+def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition, rng: Rng) -> Population:
+    """Each slot climbs with its own exploration factor, and toward its own part of the front."""
+    genetic = task.problem.search.method.genetic
+    space = slots.space
+    region = slots.region
+    taken = unpack(task.taken)
+    mothers = np.arange(len(slots.polyhedron))
+    exploration = log_uniform(EXPLORATION, mothers.shape, rng)
+    direction = mothers % len(acquisition.utility.directions)
 
-    Each place also has its own taste for uncertainty, from little to much, and with several
-    goals its own part of the front.
-    """
-    everyone, boldness = np.arange(len(population)), log_uniform(BOLDNESS, (len(population),), rng)
+    def fitness_of(points: Floats) -> Floats:
+        scores = acquisition.log_expected_improvement(points, exploration)[mothers, direction]
+        return np.where(np.isin(keys(space, points), taken), -np.inf, scores)
 
-    rays = everyone % len(acquisition.goals.rays)
+    generations = genetic.inner_generations if region.free.any() else 0
+    if len(acquisition.utility.goals) > 1:
+        generations *= SEVERAL_GOALS_FACTOR
+    population = slots.filled()
+    points = population.points
+    fitness = fitness_of(points)
+    for _ in range(generations):
+        fathers = random_mates(slots.polyhedron, rng)
+        # A mother is crossed only with a better father, and otherwise mutated.
+        may_cross = rng.random(len(points)) < genetic.crossover / 2
+        crossed = may_cross & (fitness[fathers] > fitness)
+        crosses = variation.line(points, points[fathers], rng)
+        mutants = mutate_multiscale(space, region, points, rng)
+        moved = move_toward(space, region, points, np.where(crossed[:, None], crosses, mutants))
+        rounded, is_allowed = round_to_steps(space, region, moved, CLIMBING_REPAIRS)
+        children = population.children(rounded, mothers, np.where(crossed, fathers, mothers))
 
-    def appeal(points: Floats) -> Floats:
-        promise = acquisition.promise(points, boldness)[everyone, rays]
-        return np.where(np.isin(keys(space, points), taken), -np.inf, promise)
-
-    points, parents, scores = (
-        population.points.copy(),
-        population.parents.copy(),
-        appeal(population.points),
-    )
-    # A front leaves each of its parts few climbers, so they get longer.
-    generations = genetic.inner_generations * (1 if len(acquisition.goals.aims) == 1 else 4)
-    for _ in range(generations if region.free.any() else 0):
-        fathers = random_mates(polyhedron, rng)
-        crossed = (rng.random(len(points)) < genetic.crossover / 2) & (scores[fathers] > scores)
-        targets = np.where(
-            crossed[:, None],
-            variation.line(points, points[fathers], rng),
-            mutate_multiscale(space, region, points, rng),
-        )
-        children, good = round_to_steps(
-            space, region, move_toward(space, region, points, targets), repairs=2
-        )
-        trial = appeal(children)
-        won = good & (trial > scores)
-        lines = Population(points, scores, parents).children(
-            children, everyone, np.where(crossed, fathers, everyone)
-        )
-        points[won], parents[won], scores[won] = children[won], lines.parents[won], trial[won]
-    return Population(points, np.zeros(len(points)), parents)
+        child_fitness = fitness_of(children.points)
+        won = is_allowed & (child_fitness > fitness)
+        points[won] = children.points[won]
+        population.parents[won] = children.parents[won]
+        fitness[won] = child_fitness[won]
+    # Each slot had a fitness of its own kind, which says nothing to step 6.
+    return population.with_fitness(np.zeros(len(points)))
 
 
-def _breed(
-    space: Space,
-    region: Region,
-    genetic: GeneticSettings,
-    success: SuccessPredictor,
-    founders: Population,
-    home: Ints,
-    polyhedron: Ints,
-    taken: Keys,
-    rng: Rng,
-) -> Population:
+def _breed_once(task: EvolveTask, slots: Slots, rng: Rng) -> Population:
     """One generation from the measured parents.
 
     A child that is not new, or too likely to fail, is bred again. A polyhedron with no parents is
     sampled at random.
     """
-    brood, slots, scheme = [], np.arange(len(polyhedron)), scheme_of(genetic)
-    for attempt in range(6):
-        wanted, inside = polyhedron[slots], region[slots]
-        mothers, fathers = within_groups(
-            scheme, home, founders.merits, np.tile(wanted, 2), rng
-        ).reshape(2, -1)
-        crossed = rng.random(len(slots)) < genetic.crossover * (attempt < 3)
-        points = founders.points[mothers]
-        targets = np.where(
-            crossed[:, None],
-            cross(space, inside, points, founders.points[fathers], genetic.recombination, rng),
-            mutate(space, inside, points, genetic.mutation * 2 ** max(attempt - 3, 0), rng),
-        )
-        children = move_toward(space, inside, points, targets)
-        orphaned = founders.parents[mothers, 0] < 0
-        children[orphaned] = sample_inside(space, inside[orphaned], rng)
-        children, good = round_to_steps(space, inside, children, REPAIRS)
-        good &= success.accepts(children, rng)
-        new = np.flatnonzero(good)[new_rows(space, children[good], taken)]
-        brood.append(founders.children(children, mothers, np.where(crossed, fathers, mothers))[new])
-        taken, slots = np.r_[taken, keys(space, children[new])], np.delete(slots, new)
-        if not len(slots):
+    genetic = task.problem.search.method.genetic
+    scheme = scheme_of(genetic)
+    mutation = genetic.mutation * (1 - genetic.shrink * task.progress)
+    success = SuccessPredictor(space_of(task.problem), task.success)
+    space = slots.space
+    parents = slots.initial
+    taken = unpack(task.taken)
+
+    offspring = []
+    empty = np.arange(len(slots.polyhedron))
+    for attempt in range(ATTEMPTS):
+        region = slots.region[empty]
+        wanted = np.tile(slots.polyhedron[empty], 2)
+        pairs = within_groups(scheme, slots.initial_polyhedron, parents.fitness, wanted, rng)
+        mothers, fathers = pairs.reshape(2, -1)
+        crossover = genetic.crossover if attempt < ATTEMPTS_WITH_CROSSOVER else 0
+        widening = 2 ** max(attempt - ATTEMPTS_WITH_CROSSOVER, 0)
+
+        crossed = rng.random(len(empty)) < crossover
+        points = parents.points[mothers]
+        crosses = cross(space, region, points, parents.points[fathers], genetic.recombination, rng)
+        mutants = mutate(space, region, points, mutation * widening, rng)
+        points = move_toward(space, region, points, np.where(crossed[:, None], crosses, mutants))
+        unrelated = parents.parents[mothers, 0] < 0
+        points[unrelated] = sample_inside(space, region[unrelated], rng)
+        points, is_allowed = round_to_steps(space, region, points, BREEDING_REPAIRS)
+
+        usable = np.flatnonzero(is_allowed & success.accepts(points, rng))
+        new = usable[new_rows(space, points[usable], taken)]
+        children = parents.children(points, mothers, np.where(crossed, fathers, mothers))
+        offspring.append(children[new])
+        taken = np.r_[taken, keys(space, points[new])]
+        empty = np.delete(empty, new)
+        if not len(empty):
             break
-    return Population.join(brood)
+    return Population.join(offspring)

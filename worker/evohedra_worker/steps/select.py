@@ -1,12 +1,17 @@
-"""Step 6, evolution control: picks the offspring that are worth a real evaluation."""
+"""Step 6, evolution control: picks the offspring that are worth a real evaluation.
+
+Where the offspring are too few, as in the first generation, new points fill the batch.
+"""
 
 import numpy as np
 
+from evohedra_schemas.base import Point
 from evohedra_schemas.errors import TaskError
-from evohedra_schemas.messages import Batch, SelectTask
+from evohedra_schemas.messages import Batch, SelectTask, outcome_names
 from evohedra_worker.acquisition.evolution_control import by_mix
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.acquisition.space_filling import away_from_failures, spread_out
+from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, pack, unpack
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import Space, space_of
@@ -14,44 +19,59 @@ from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.sampling import find_new
 from evohedra_worker.space.sharing import shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
-from evohedra_worker.surrogate.features import features
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 
 def select(task: SelectTask, rng: Rng) -> Batch:
-    whole, taken, shared = space_of(task.problem), unpack(task.taken), task.shared
-    success = SuccessPredictor(whole, task.success)
-    if not shared and any(variable.shared for variable in whole.variables):
-        if task.success:
-            first = away_from_failures(whole, 1, taken, success, rng)
-        else:
-            first = spread_out(whole, 1, taken, rng)
-        shared = shared_values(whole, first)
+    whole_space = space_of(task.problem)
+    taken = unpack(task.taken)
+    success = SuccessPredictor(whole_space, task.success)
+    acquisition = Acquisition.of(task)
+    shared = task.shared or _choose_shared_values(task, whole_space, success, rng)
     space = with_shared_values(task.problem, shared)
-    offspring = Population.join(
-        [Population.orphans(np.empty((0, space.size))), *map(Population.of, task.offspring)]
-    )
-    offspring = offspring[new_rows(space, offspring.points, taken)]
-    offspring = Population.join(
-        [offspring, Population.orphans(_second_tries(task, space, success))]
-    )
-    acquisition = (
-        Acquisition(task.problem, task.surrogates, task.success) if task.surrogates else None
-    )
-    chosen = offspring[_pick(task, acquisition, success, offspring, rng)]
 
-    if missing := task.count - len(chosen):
+    candidates = _candidates(task, space, success, taken)
+    chosen = candidates[_pick(task, acquisition, candidates.points, rng)]
+    if len(chosen) < task.count:
         used = np.r_[taken, keys(space, chosen.points)]
-        extra = _fill(task, space, success, missing, used, rng)
-        chosen = Population.join([chosen, Population.orphans(extra)])
+        extra = _fill(task, space, success, task.count - len(chosen), used, rng)
+        chosen = Population.join([chosen, Population.without_parents(extra)])
     if not allowed(space, chosen.points).all():
         raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
 
     exhausted = len(chosen) < task.count
     if exhausted and shared:  # Other shared values may still have points.
-        exhausted = not len(find_new(whole, 1, np.r_[taken, keys(space, chosen.points)], rng))
-    forecasts = pack(acquisition.surrogate.forecast(chosen.points)) if acquisition else None
-    return Batch(chosen=chosen.message(), forecasts=forecasts, exhausted=exhausted)
+        used = np.r_[taken, keys(space, chosen.points)]
+        exhausted = not len(find_new(whole_space, 1, used, rng))
+    forecasts = acquisition.surrogate.forecast(chosen.points) if acquisition else None
+    return Batch(
+        chosen=chosen.packed(),
+        forecasts=pack(np.array(forecasts)) if forecasts else None,
+        outcomes=outcome_names(task.problem),
+        exhausted=exhausted,
+    )
+
+
+def _choose_shared_values(
+    task: SelectTask, space: Space, success: SuccessPredictor, rng: Rng
+) -> Point:
+    """Where step 4 chose none, those of the one point that best stands for the space."""
+    if not any(variable.shared for variable in space.variables):
+        return {}
+    taken = unpack(task.taken)
+    if task.success:
+        return shared_values(space, away_from_failures(space, 1, taken, success, rng))
+    return shared_values(space, spread_out(space, 1, taken, rng))
+
+
+def _candidates(
+    task: SelectTask, space: Space, success: SuccessPredictor, taken: Keys
+) -> Population:
+    """The new offspring of all tasks, and the points that deserve a second try."""
+    nobody = Population.without_parents(np.empty((0, space.size)))
+    offspring = Population.join([nobody, *map(Population.unpacked, task.offspring)])
+    new = offspring[new_rows(space, offspring.points, taken)]
+    return Population.join([new, Population.without_parents(_second_tries(task, space, success))])
 
 
 def _second_tries(task: SelectTask, space: Space, success: SuccessPredictor) -> Floats:
@@ -62,7 +82,25 @@ def _second_tries(task: SelectTask, space: Space, success: SuccessPredictor) -> 
     if not (space.discrete | (space.step > 0)).all():
         return np.empty((0, space.size))
     points = unpack(task.crashed_once)
-    return points[allowed(space, points) & (success.chance(points) >= success.likely)]
+    return points[allowed(space, points) & (success.chance(points) >= success.safe_chance)]
+
+
+def _pick(task: SelectTask, acquisition: Acquisition | None, points: Floats, rng: Rng) -> Ints:
+    """The rows of the points that go into the batch."""
+    control = task.problem.search.method.control
+    if not acquisition or len(points) <= task.count:
+        return rng.permutation(len(points))[: task.count]
+    if not control.mix:
+        return acquisition.choose_batch(points, unpack(task.pending), task.count, rng)
+
+    surrogate = acquisition.surrogate
+    utility = Utility(task.problem)
+    rows = surrogate.success.shortlist(points, task.count, rng)
+    fitness = utility.fitness(surrogate.forecast(points[rows]).median)
+    _, stds = surrogate.posterior(points[rows])
+    std = stds[:, utility.goals].sum(1)
+    x = surrogate.features.encode(points[rows])
+    return rows[by_mix(control, x, fitness, std, task.count, rng)]
 
 
 def _fill(
@@ -74,23 +112,3 @@ def _fill(
     if task.problem.search.method.control.spread:
         return spread_out(space, count, taken, rng)
     return find_new(space, count, taken, rng)
-
-
-def _pick(
-    task: SelectTask,
-    acquisition: Acquisition | None,
-    success: SuccessPredictor,
-    offspring: Population,
-    rng: Rng,
-) -> Ints:
-    control, points = task.problem.search.method.control, offspring.points
-    if not acquisition or len(offspring) <= task.count:
-        return rng.permutation(len(offspring))[: task.count]
-    if not control.mix:
-        return acquisition.batch(points, unpack(task.pending), task.count, rng)
-    rows = success.shortlist(points, task.count, rng)
-    points = points[rows]
-    merit = acquisition.goals.standing(acquisition.surrogate.forecast(points)[0])
-    doubt = acquisition.surrogate.predict(points)[1][:, acquisition.goals.aims].sum(1)
-    x = features(acquisition.surrogate.space, points)
-    return rows[by_mix(control, x, merit, doubt, task.count, rng)]

@@ -1,81 +1,98 @@
-"""All the clusters' models as one.
+"""All the clusters' models as one surrogate of the outcomes.
 
-Each model bends its outputs in its own way. Beliefs are given on one common scale for each
-outcome: that of the model which speaks for the best measured point.
+Forecasts are in the user's units. The posterior, which the acquisition needs to be normal, is on a
+model's own scale. Each model has a warp of its own, so one serves as the common scale of each
+outcome: that of the model which predicts the best measured point.
+
+Shapes: m points, k outcomes, in the order of `Surrogate.outcomes`.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from evohedra_schemas.messages import SuccessModel, Surrogates
+from evohedra_schemas.messages import ClusterModel, Fitted, SuccessModel, Surrogates, outcome_names
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
-from evohedra_worker.models.fitted import FittedModel, rebuild
+from evohedra_worker.models.fitted import FittedModel, Forecasts, rebuild
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.surrogate.features import features
+from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.routing import Router
 from evohedra_worker.surrogate.success import SuccessPredictor
+
+MIN_STD = 1e-9
+"""The acquisition divides by a standard deviation."""
 
 
 class Surrogate:
     def __init__(
         self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None = None
     ) -> None:
-        self.space, self.leaders = space_of(problem), unpack(surrogates.leaders)
-        self.router = Router(self.space, surrogates.models, problem.search.method.clusters.metric)
-        # A stored model may have one more output than there are objectives.
-        self._fitted = [model.fitted[: len(problem.objectives)] for model in surrogates.models]
-        self._built: dict[int, list[FittedModel]] = {}
+        self.problem = problem
+        self.outcomes = outcome_names(problem)
+        self.space = space_of(problem)
+        self.features = Features(self.space)
+        self.incumbents = unpack(surrogates.incumbents)
+        """The best measured points, best first."""
         self.success = SuccessPredictor(self.space, success)
-        self.warps = [one.warp for one in self._fitted[self.router.route(self.leaders[:1])[0]]]
+        self._router = Router(self.space, surrogates.models, problem.search.method.clusters.metric)
+        self._fitted = [self._by_outcome(model) for model in surrogates.models]
+        self._rebuilt: dict[int, list[FittedModel]] = {}
+        best_cluster = self._router.route(self.incumbents[:1])[0]
+        self.warps = [fitted.warp for fitted in self._fitted[best_cluster]]
+        """For each outcome, its common scale."""
 
-    def chance_of_success(self, points: Floats) -> Floats:
-        """For each point, the probability that its evaluation works, random crashes aside."""
-        return self.success.chance(points)
+    def forecast(self, points: Floats) -> Forecasts:
+        """What measuring the points would show, with each part (m, k)."""
+        parts = np.empty((len(Forecasts._fields), len(points), len(self.outcomes)))
+        for model, outcome, rows, x in self._assignments(points):
+            parts[:, rows, outcome] = model.forecast(x)
+        return Forecasts(*parts)
 
-    def forecast(self, points: Floats) -> Floats:
-        """Merits in the user's units, as (value, std, low, high) by point by outcome."""
-        forecasts = np.empty((4, len(points), len(self.warps)))
-        for fitted_model, outcome, rows, x in self._parts(points):
-            forecasts[:, rows, outcome] = fitted_model.forecast(x)
-        return forecasts
-
-    def margins(self) -> list[float]:
+    def noise_margins(self) -> dict[str, float]:
         """For each outcome, how far a measurement of the best point may be from its true value."""
-        return [fitted_model.margin(x) for fitted_model, _, _, x in self._parts(self.leaders[:1])]
+        return {
+            self.outcomes[outcome]: float(model.noise_margin(x)[0])
+            for model, outcome, _, x in self._assignments(self.incumbents[:1])
+        }
 
-    def predict(self, points: Floats) -> tuple[Floats, Floats]:
-        """The mean and deviation of each true outcome, on the common scale."""
-        mean, deviation = np.empty((2, len(points), len(self.warps)))
-        for fitted_model, outcome, rows, x in self._parts(points):
-            middle, doubt = fitted_model.latent(x)
-            low, mean[rows, outcome], high = self._common(
-                fitted_model, outcome, middle + np.outer([-1, 0, 1], doubt)
-            )
-            deviation[rows, outcome] = ((high - low) / 2).clip(1e-9)
-        return mean, deviation
+    def posterior(self, points: Floats) -> tuple[Floats, Floats]:
+        """The mean and the std (m, k) of the true outcomes, on the common scale."""
+        mean = np.empty((len(points), len(self.outcomes)))
+        std = np.empty_like(mean)
+        for model, outcome, rows, x in self._assignments(points):
+            own_mean, own_std = model.latent(x)
+            own_band = own_mean + np.outer([-1, 0, 1], own_std)
+            low, middle, high = self._to_common_scale(model, outcome, own_band)
+            mean[rows, outcome] = middle
+            std[rows, outcome] = ((high - low) / 2).clip(MIN_STD)
+        return mean, std
 
-    def draw(self, points: Floats, count: int, rng: Rng) -> Floats:
-        draws = np.empty((count, len(points), len(self.warps)))
-        for fitted_model, outcome, rows, x in self._parts(points):
-            draws[:, rows, outcome] = self._common(
-                fitted_model, outcome, fitted_model.draw(x, count, rng)
-            )
-        return draws
+    def sample(self, points: Floats, count: int, rng: Rng) -> Floats:
+        """Joint posterior samples (count, m, k) of the true outcomes, on the common scale."""
+        samples = np.empty((count, len(points), len(self.outcomes)))
+        for model, outcome, rows, x in self._assignments(points):
+            own = model.draw(x, count, rng)
+            samples[:, rows, outcome] = self._to_common_scale(model, outcome, own)
+        return samples
 
-    def _common(self, fitted_model: FittedModel, outcome: int, values: Floats) -> Floats:
-        same = fitted_model.warp == self.warps[outcome]
-        return (
-            values if same else to_model(self.warps[outcome], to_table(fitted_model.warp, values))
-        )
+    def _by_outcome(self, model: ClusterModel) -> list[Fitted]:
+        by_name = {fitted.outcome: fitted for fitted in model.fitted}
+        return [by_name[name] for name in self.outcomes]
 
-    def _parts(self, points: Floats) -> Iterator[tuple[FittedModel, int, Ints, Floats]]:
-        x, clusters = features(self.space, points), self.router.route(points)
+    def _to_common_scale(self, model: FittedModel, outcome: int, values: Floats) -> Floats:
+        if model.warp == self.warps[outcome]:
+            return values
+        return to_model(self.warps[outcome], to_table(model.warp, values))
+
+    def _assignments(self, points: Floats) -> Iterator[tuple[FittedModel, int, Ints, Floats]]:
+        """Each model that is needed, with its outcome, and its points' rows and features."""
+        x = self.features.encode(points)
+        clusters = self._router.route(points)
         for cluster in np.unique(clusters).tolist():
-            if cluster not in self._built:
-                self._built[cluster] = [rebuild(fitted) for fitted in self._fitted[cluster]]
+            if cluster not in self._rebuilt:
+                self._rebuilt[cluster] = [rebuild(fitted) for fitted in self._fitted[cluster]]
             rows = np.flatnonzero(clusters == cluster)
-            for outcome, fitted_model in enumerate(self._built[cluster]):
-                yield fitted_model, outcome, rows, x[rows]
+            for outcome, model in enumerate(self._rebuilt[cluster]):
+                yield model, outcome, rows, x[rows]

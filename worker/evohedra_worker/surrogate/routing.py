@@ -1,4 +1,10 @@
-"""Distances between signatures, and which cluster's model speaks for a point (thesis, 4.3)."""
+"""Distances between signatures, and which cluster's model predicts a point (thesis, 4.3).
+
+A signature is the discrete part of a point: its labels and levels, and a flag for each amount that
+can be absent. Clusters are made by some of its columns, and `columns` says which.
+
+Shapes: n and m signatures, c columns.
+"""
 
 from collections.abc import Sequence
 
@@ -9,78 +15,94 @@ from evohedra_schemas.variables import Categorical
 from evohedra_worker.arrays import Floats, Ints, distinct_rows, unpack
 from evohedra_worker.space.layout import Space
 
+TIE_DECIMALS = 12
+"""Distances that differ only by round-off are ties, which go to the more accurate model."""
+
 
 def marks(space: Space, points: Floats) -> Floats:
     """Signatures for clustering: the discrete values, and flags for what can be absent."""
+    # Adding 0 turns -0.0 into 0.0, since signatures are compared by their bytes.
     return np.where(space.discrete, points, space.optional & (points > 0)) + 0.0
 
 
-def indicators(space: Space, columns: Sequence[int], rows: Floats, numeric: bool = False) -> Floats:
-    """Flags as they are, and a 0 or 1 for each level of a choice (or a discrete number itself)."""
-    parts = [np.empty((len(rows), 0))]
-    for values, column in zip(rows.T[:, :, None], columns, strict=True):
+def indicators(
+    space: Space, columns: Sequence[int], signatures: Floats, numeric: bool = False
+) -> Floats:
+    """Flags as they are, and a 0 or 1 for each level of a discrete variable.
+
+    With `numeric`, a discrete number stays one column, scaled to its range.
+    """
+    parts = [np.empty((len(signatures), 0))]
+    for values, column in zip(signatures.T[:, :, None], columns, strict=True):
         if numeric and not isinstance(space.variables[column], Categorical):
             parts.append((values - space.low[column]) / space.width[column])
+        elif space.discrete[column]:
+            parts.append(values == space.levels[column])
         else:
-            parts.append(values == space.levels[column] if space.discrete[column] else values)
+            parts.append(values)
     return np.hstack(parts)
 
 
 def distances(space: Space, columns: Sequence[int], a: Floats, b: Floats, metric: str) -> Floats:
-    """The share of columns that differ: of all (Hamming), or of those that either has (Jaccard)."""
-    choice = space.discrete[list(columns)]
-    flags_a, flags_b = a[:, ~choice], b[:, ~choice]
-    both = flags_a @ flags_b.T
-    either = flags_a.sum(1)[:, None] + flags_b.sum(1) - both
-    differing: Floats = either - both
-    for column in np.flatnonzero(choice):
+    """(n, m), between a (n, c) and b (m, c).
+
+    It is the share of columns that differ: of all (Hamming), or of those that either has (Jaccard).
+    """
+    discrete = space.discrete[list(columns)]
+    flags_a = a[:, ~discrete]
+    flags_b = b[:, ~discrete]
+    in_both = flags_a @ flags_b.T
+    in_either = flags_a.sum(1)[:, None] + flags_b.sum(1) - in_both
+    differing: Floats = in_either - in_both
+    for column in np.flatnonzero(discrete):
         differing += a[:, column, None] != b[:, column]
-    return np.asarray(
-        differing / np.maximum(len(columns) if metric == "hamming" else either + choice.sum(), 1)
-    )
+    compared = len(columns) if metric == "hamming" else in_either + discrete.sum()
+    return np.asarray(differing / np.maximum(compared, 1))
 
 
 class Router:
     """The cluster that holds the signature; else the nearest on average; else the most accurate."""
 
     def __init__(self, space: Space, models: Sequence[ClusterModel], metric: str) -> None:
-        self._space, self._metric, self._columns = space, metric, list(models[0].columns)
-        self._order = np.argsort([model.error for model in models], kind="stable")
-        self._members = (
-            [(unpack(models[i].signatures), unpack(models[i].sizes)) for i in self._order]
-            if len(models) > 1
-            else []
-        )
-        self._homes = {
-            row.tobytes(): rank for rank, (rows, _) in enumerate(self._members) for row in rows
-        }
+        self._space = space
+        self._metric = metric
+        self._columns = list(models[0].columns)
+        self._by_accuracy = np.argsort([model.error for model in models], kind="stable")
+        # From here on, a cluster goes by its rank in accuracy.
+        self._members: list[tuple[Floats, Floats]] = []
+        self._rank_of: dict[bytes, int] = {}
+        if len(models) > 1:
+            for rank, cluster in enumerate(self._by_accuracy):
+                signatures = unpack(models[cluster].signatures)
+                self._members.append((signatures, unpack(models[cluster].sizes)))
+                self._rank_of |= {signature.tobytes(): rank for signature in signatures}
 
     def route(self, points: Floats) -> Ints:
+        """For each point, the index of its cluster's model."""
         if not self._members:
             return np.zeros(len(points), np.int64)
         signatures = marks(self._space, points)[:, self._columns]
         first, which = distinct_rows(signatures)
-        ranks = np.array(
-            [self._homes.get(row.tobytes(), -1) for row in signatures[first]], np.int64
-        )
-        if len(strangers := signatures[first[ranks < 0]]):
-            means = [
-                self._mean_distance(strangers, *members).round(12) for members in self._members
-            ]
-            ranks[ranks < 0] = np.argmin(means, axis=0)
-        return self._order[ranks][which]
+        distinct = signatures[first]
+        ranks = np.array([self._rank_of.get(row.tobytes(), -1) for row in distinct], np.int64)
+        unseen = ranks < 0
+        if unseen.any():
+            means = [self._mean_distance(distinct[unseen], *members) for members in self._members]
+            ranks[unseen] = np.round(means, TIE_DECIMALS).argmin(0)
+        return self._by_accuracy[ranks][which]
 
     def _mean_distance(self, signatures: Floats, members: Floats, sizes: Floats) -> Floats:
-        space, columns = self._space, self._columns
+        """(n,), to a cluster that has `sizes` (m,) results with each of its `members` (m, c)."""
+        space = self._space
+        columns = self._columns
         if self._metric == "jaccard":
-            return np.asarray(
-                distances(space, columns, signatures, members, "jaccard") @ sizes / sizes.sum()
-            )
-        # Hamming's is linear, so the members' mean stands for them all.
+            to_members = distances(space, columns, signatures, members, "jaccard")
+            return np.asarray(to_members @ sizes / sizes.sum())
+        # Hamming's distance is linear, so the members' mean stands for them all.
         ours = indicators(space, columns, signatures)
-        usual = sizes @ indicators(space, columns, members) / sizes.sum()
+        mean_member = sizes @ indicators(space, columns, members) / sizes.sum()
+        differing = ours * (1 - mean_member) + (1 - ours) * mean_member
+        # Two different levels differ in two indicators, so each counts a half.
         widths = [len(space.levels[j]) if space.discrete[j] else 1 for j in columns]
         weights = np.where(space.discrete[columns], 0.5, 1).repeat(widths)
-        return np.asarray(
-            (ours * (1 - usual) + (1 - ours) * usual) @ weights / max(len(columns), 1)
-        )
+        return np.asarray(differing @ weights / max(len(columns), 1))

@@ -11,7 +11,7 @@ from evohedra_schemas.messages import EdgeModel, SuccessModel
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, unpack
 from evohedra_worker.models.classifier import Classifier
 from evohedra_worker.space.layout import Space
-from evohedra_worker.surrogate.features import features
+from evohedra_worker.surrogate.features import Features
 
 FAILING_SHARES = (0.03, 0.15)
 """Caution grows between these shares of the evaluations so far that fell in a failing region.
@@ -19,11 +19,11 @@ FAILING_SHARES = (0.03, 0.15)
 So one mishap does not stop the search from exploring, and an optimum on the edge, which draws
 every suggestion toward failure, does not cost more than about one evaluation in six.
 """
-LIKELY = (0.9, 0.98)
+SAFE_CHANCES = (0.9, 0.98)
 """The least chance of success of most suggestions, at the least and at the greatest caution."""
-DARING = (0.4, 0.65)
+PROBE_CHANCES = (0.4, 0.65)
 """The same for the suggestions that probe the edge."""
-DARING_SHARE = 0.25
+PROBE_SHARE = 0.25
 """The share of the suggestions that may probe the edge."""
 
 
@@ -31,14 +31,14 @@ class SuccessPredictor:
     """With no model, nothing has failed, and every chance is 1."""
 
     def __init__(self, space: Space, model: SuccessModel | None) -> None:
-        self._space = space
+        self._features = Features(space)
         self._classifiers: list[tuple[float, EdgeModel, Classifier]] = []
         failing_share = model.failing_share if model else 0
-        self.likely = float(np.interp(failing_share, FAILING_SHARES, LIKELY))
-        self.daring = float(np.interp(failing_share, FAILING_SHARES, DARING))
+        self.safe_chance = float(np.interp(failing_share, FAILING_SHARES, SAFE_CHANCES))
+        self.probe_chance = float(np.interp(failing_share, FAILING_SHARES, PROBE_CHANCES))
         if model is None:
             return
-        x = features(space, unpack(model.points))
+        x = self._features.encode(unpack(model.points))
         for weight, edge in zip(model.weights, model.edges, strict=True):
             classifier = Classifier(
                 _inputs(edge, x), edge.length, unpack(edge.precisions), unpack(edge.coefficients)
@@ -49,32 +49,33 @@ class SuccessPredictor:
         """For each row of points, the probability that it lies where evaluations work."""
         risk = np.zeros(len(points))
         if self._classifiers:
-            x = features(self._space, points)
+            x = self._features.encode(points)
             for weight, edge, classifier in self._classifiers:
                 risk += weight * (1 - classifier.chance(_inputs(edge, x)))
         return 1 - risk
 
     def shortlist(self, points: Floats, count: int, rng: Rng) -> Ints:
-        """The rows to choose `count` from: the likely ones, and a few that probe the edge."""
+        """The rows to choose `count` from: the safe ones, and a few that probe the edge."""
         chance = self.chance(points)
-        listed = at_least(chance, self.likely, count)
-        probes = np.flatnonzero(~listed & (chance >= self.daring))
+        listed = safe_enough(chance, self.safe_chance, count)
+        probes = np.flatnonzero(~listed & (chance >= self.probe_chance))
         if len(probes):
-            listed[rng.permutation(probes)[: math.ceil(DARING_SHARE * count)]] = True
+            listed[rng.permutation(probes)[: math.ceil(PROBE_SHARE * count)]] = True
         return np.flatnonzero(listed)
 
     def accepts(self, points: Floats, rng: Rng) -> Bools:
         """Whether each point is worth its risk, where there are no others to compare it with."""
         if not self._classifiers:
             return np.ones(len(points), bool)
-        least = np.where(rng.random(len(points)) < DARING_SHARE, self.daring, self.likely)
+        least = np.where(rng.random(len(points)) < PROBE_SHARE, self.probe_chance, self.safe_chance)
         return self.chance(points) >= least
 
 
-def at_least(chance: Floats, least: float, count: int) -> Bools:
+def safe_enough(chance: Floats, least: float, count: int) -> Bools:
     """Which chances reach `least`. If fewer than `count` do, the `count` highest."""
     return chance >= float(np.sort(chance)[-count:].min(initial=least))
 
 
 def _inputs(edge: EdgeModel, x: Floats) -> Floats:
+    """A classifier's standardised inputs, from all the features x."""
     return np.asarray((x[:, list(edge.inputs)] - unpack(edge.centres)) / unpack(edge.scales))

@@ -35,8 +35,10 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
 
 def execute(message: str) -> str:
     task = TASK.validate_json(message)
-    purpose = int.from_bytes(task.step.encode())
-    rng = np.random.default_rng([task.problem.search.seed, task.generation, purpose, task.index])
+    # Seeded by what the task is, so that no answer depends on where or when it runs.
+    step_number = int.from_bytes(task.step.encode())
+    seed = [task.problem.search.seed, task.generation, step_number, task.index]
+    rng = np.random.default_rng(seed)
     # With more threads the order of sums varies, and with it the suggestions.
     with _thread_pools().limit(limits=1):
         return STEPS[task.step](task, rng).model_dump_json()

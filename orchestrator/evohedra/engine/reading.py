@@ -1,0 +1,78 @@
+"""Reads from the store what a generation or a prediction is computed from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evohedra.engine import upgrades
+from evohedra.engine.inputs import GenerationInputs
+from evohedra.state import suspects, versions
+from evohedra.state.repository import Repository
+from evohedra_schemas.messages import Trained
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, ModelRecord
+from evohedra_worker import Observations, keys
+
+MAX_PENDING = 1000
+"""Pending jobs are sampled jointly with the candidates, which is cubic in their number."""
+
+
+def read_observations(
+    repository: Repository, campaign: CampaignRecord, generation: Generation
+) -> Observations:
+    """The results that a generation froze, under the problem as it was then."""
+    generations = [*repository.generations(generation.generation - 1), generation]
+    results = repository.results([id for one in generations for id in one.learned])
+    problem = versions.widened(campaign.problems[: generation.problem_version], results)
+    return Observations(problem, results)
+
+
+def read_inputs(
+    repository: Repository, campaign: CampaignRecord, generation: Generation
+) -> GenerationInputs:
+    """The inputs that a generation froze when it began."""
+    number = generation.generation
+    observations = read_observations(repository, campaign, generation)
+    earlier = repository.generations(number - 1)
+    model_only = None
+    if earlier and earlier[-1].model_only:
+        model_only = repository.find(Individual, states=["model-only"], generation=number - 1)
+
+    jobs = repository.unchanging(Job)
+    withdrawn = set(generation.withdrawn)
+    planned = observations.encode(
+        [job.point for job in jobs.values() if job.generation < number and job.id not in withdrawn]
+    )
+    return GenerationInputs(
+        number=number,
+        observations=observations,
+        stated_problem=campaign.problems[generation.problem_version - 1],
+        crashed=observations.encode([jobs[id].point for id in generation.failed]),
+        pending=observations.encode([jobs[id].point for id in generation.pending[-MAX_PENDING:]]),
+        taken=keys(observations.space, np.vstack([planned, observations.points])),
+        earlier=earlier,
+        model_only=model_only,
+    )
+
+
+def read_latest(
+    repository: Repository, problems: Sequence[Problem], crashed_ids: Sequence[str]
+) -> GenerationInputs:
+    """Inputs for predicting: every result but the suspect ones, and no point is ruled out."""
+    results = suspects.believed(repository)
+    observations = Observations(versions.widened(problems, results), results)
+    jobs = repository.get(Job, crashed_ids)
+    return GenerationInputs(
+        number=1,  # Always the same seeds, so that the same results give the same predictions.
+        observations=observations,
+        stated_problem=problems[-1],
+        crashed=observations.encode([jobs[id].point for id in crashed_ids]),
+        pending=observations.encode([]),
+        taken=np.empty(0, np.uint64),
+    )
+
+
+def read_models(repository: Repository, problem: Problem, ids: Sequence[str]) -> list[Trained]:
+    """The stored models of a generation's clusters. `problem` is that generation's version."""
+    records = repository.get(ModelRecord, ids)
+    return [upgrades.trained(problem, records[id].trained) for id in ids]

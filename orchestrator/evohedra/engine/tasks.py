@@ -1,0 +1,144 @@
+"""Builds the messages of a generation's steps from its inputs. Nothing here reads or runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evohedra.engine.inputs import GenerationInputs
+from evohedra_schemas.base import Point
+from evohedra_schemas.messages import (
+    Allotment,
+    AllotTask,
+    ClassifyTask,
+    Clusters,
+    ClusterTask,
+    EvolveTask,
+    PackedPopulation,
+    SelectTask,
+    SuccessModel,
+    Surrogates,
+    TrainTask,
+)
+from evohedra_worker import keys, pack
+
+MAX_OFFSPRING_CELLS = 600_000
+"""Keeps a generation's record well inside MongoDB's 16 MiB."""
+
+
+@dataclass(frozen=True)
+class SearchModels:
+    """What steps 4 to 6 search on."""
+
+    surrogates: Surrogates | None
+    """None if there are no models of the outcomes."""
+    success: SuccessModel | None
+    """None if no evaluation has failed."""
+
+
+def cluster(inputs: GenerationInputs) -> ClusterTask:
+    observations = inputs.observations
+    points = observations.points[observations.training_rows()]
+    return ClusterTask(problem=inputs.problem, generation=inputs.number, points=pack(points))
+
+
+def train(inputs: GenerationInputs, clusters: Clusters) -> list[TrainTask]:
+    """A task for each cluster."""
+    observations = inputs.observations
+    tasks = []
+    for index, members in enumerate(clusters.members):
+        rows = observations.cluster_rows(members)
+        task = TrainTask(
+            problem=inputs.problem,
+            generation=inputs.number,
+            index=index,
+            points=pack(observations.points[rows]),
+            outcomes={name: pack(observations.values(name)[rows]) for name in observations.names},
+            members=len(members),
+            columns=clusters.columns,
+        )
+        tasks.append(task)
+    return tasks
+
+
+def classify(inputs: GenerationInputs) -> ClassifyTask | None:
+    """None if no evaluation has failed."""
+    observations = inputs.observations
+    if observations.makeable.all() and not len(inputs.crashed):
+        return None
+    return ClassifyTask(
+        problem=inputs.problem,
+        generation=inputs.number,
+        succeeded=pack(observations.points[observations.makeable]),
+        crashed=pack(inputs.crashed),
+        unmakeable=pack(observations.points[~observations.makeable]),
+    )
+
+
+def allot(
+    inputs: GenerationInputs,
+    models: SearchModels,
+    parents: PackedPopulation,
+    count: int,
+    shared: Point,
+) -> AllotTask:
+    # Where a model will pick among the offspring, they are more than the batch.
+    enlarge = inputs.problem.search.method.control.enlarge if models.surrogates else 1
+    most = MAX_OFFSPRING_CELLS // inputs.observations.space.size
+    return AllotTask(
+        problem=inputs.problem,
+        generation=inputs.number,
+        surrogates=models.surrogates,
+        success=models.success,
+        parents=parents,
+        taken=pack(np.unique(inputs.taken)),
+        count=count,
+        offspring=max(count, min(enlarge * count, most)),
+        shared=shared,
+    )
+
+
+def evolve(
+    inputs: GenerationInputs, models: SearchModels, allotment: Allotment
+) -> list[EvolveTask]:
+    """A task for each group of polyhedra."""
+    taken = pack(np.unique(inputs.taken))
+    budget = inputs.problem.search.budget
+    spent = sum(generation.size for generation in inputs.earlier if not generation.model_only)
+    return [
+        EvolveTask(
+            problem=inputs.problem,
+            generation=inputs.number,
+            index=index,
+            surrogates=models.surrogates,
+            success=models.success,
+            group=group,
+            taken=taken,
+            progress=min(spent / budget, 1) if budget else 0,
+            shared=allotment.shared,
+        )
+        for index, group in enumerate(allotment.groups)
+    ]
+
+
+def select(
+    inputs: GenerationInputs,
+    models: SearchModels,
+    offspring: Sequence[PackedPopulation],
+    count: int,
+    shared: Point,
+) -> SelectTask:
+    taken, uses = np.unique(inputs.taken, return_counts=True)
+    is_only_use = np.isin(keys(inputs.observations.space, inputs.crashed), taken[uses == 1])
+    return SelectTask(
+        problem=inputs.problem,
+        generation=inputs.number,
+        surrogates=models.surrogates,
+        success=models.success,
+        offspring=tuple(offspring),
+        pending=pack(inputs.pending),
+        crashed_once=pack(inputs.crashed[is_only_use]),
+        taken=pack(taken),
+        count=count,
+        shared=shared,
+    )

@@ -1,0 +1,123 @@
+"""The results that a generation learns from, as arrays, and which of them each step is sent.
+
+Shapes: n results, oldest first, and k outcomes.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from evohedra_schemas.base import Point
+from evohedra_schemas.messages import ClusterModel, PackedPopulation, Surrogates, outcome_names
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Individual, Measurement
+from evohedra_worker.acquisition.utility import Utility
+from evohedra_worker.arrays import Floats, Ints, descending, pack
+from evohedra_worker.genetic.population import Population
+from evohedra_worker.space.layout import space_of
+from evohedra_worker.space.points import encode
+from evohedra_worker.space.validator import allowed
+
+PARENTS = 64
+"""The best results that a search on the models starts from."""
+INCUMBENTS_PER_GOAL = 32
+"""With noise, any of the best results may be the truly best, so a new point must beat them all."""
+MIN_TRAINING_ROWS = 30
+"""A cluster with fewer values of an outcome borrows this many from the other clusters."""
+
+
+class Observations:
+    def __init__(self, problem: Problem, results: Sequence[Measurement]) -> None:
+        """The problem must be able to describe every result's point."""
+        self.problem = problem
+        self.results = results
+        self.space = space_of(problem)
+        self.names = outcome_names(problem)
+        self.makeable = np.array([not result.unmakeable for result in results], bool)
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n, columns of the space)."""
+        return self.encode([result.point for result in self.results])
+
+    @cached_property
+    def outcomes(self) -> Floats:
+        """(n, k), as measured and in the order of `names`. NaN stands for a missing value."""
+        return self._as_outcomes([result.values for result in self.results])
+
+    def encode(self, points: Sequence[Point]) -> Floats:
+        return encode(self.space, points)
+
+    def values(self, name: str) -> Floats:
+        """(n,), of one outcome."""
+        return self.outcomes[:, self.names.index(name)]
+
+    def training_rows(self) -> Ints:
+        """The results that the models learn from: under a cap, the newest."""
+        rows = np.arange(len(self.results))
+        cap = self.problem.search.method.control.training_cap
+        return rows[-cap:] if cap else rows
+
+    def cluster_rows(self, members: Sequence[int]) -> Ints:
+        """A cluster's results, and then those that it borrows. `members` index `training_rows`."""
+        everyone = self.training_rows()
+        rows = everyone[list(members)]
+        for known in ~np.isnan(self.outcomes.T):
+            if known[rows].sum() < MIN_TRAINING_ROWS:
+                others = np.setdiff1d(everyone[known[everyone]], rows)
+                rows = np.r_[rows, others[-MIN_TRAINING_ROWS:]]
+        return rows
+
+    def parents(
+        self, model_only: Sequence[Individual] | None
+    ) -> tuple[list[str], PackedPopulation]:
+        """The individuals that breed, as their ids and as a population.
+
+        A search on the models starts from the best results ever. A plain GA breeds from the last
+        generation and the elite. If that generation ran on the model alone, `model_only` has its
+        individuals, whose predictions stand in for results.
+        """
+        genetic = self.problem.search.method.genetic
+        made = np.flatnonzero(self.makeable)
+        best_first = made[descending(self._fitness[made])]
+        if model_only is not None:
+            rows = best_first[: genetic.elite]
+        elif genetic.inner_generations:
+            rows = best_first[:PARENTS]
+        else:
+            rows = np.union1d(made[-self.problem.search.batch :], best_first[: genetic.elite])
+
+        unmeasured = model_only or ()
+        means = [{name: p.mean for name, p in one.predicted.items()} for one in unmeasured]
+        points = np.vstack([self.points[rows], self.encode([one.point for one in unmeasured])])
+        outcomes = np.vstack([self.outcomes[rows], self._as_outcomes(means)])
+        ids = [self.results[row].individual for row in rows] + [one.id for one in unmeasured]
+        themselves = np.c_[np.arange(len(points)), np.full(len(points), -1)]
+        return ids, Population(points, self._utility.fitness(outcomes), themselves).packed()
+
+    def surrogates(self, models: Sequence[ClusterModel]) -> Surrogates:
+        """The models, with what the acquisition has to know of the results."""
+        # What cannot be made today sets no bar, unless there is nothing else.
+        rows = np.flatnonzero(self.makeable & allowed(self.space, self.points, as_made=True))
+        if not len(rows):
+            rows = np.array([self._fitness.argmin()])
+        count = INCUMBENTS_PER_GOAL * len(self.problem.goals)
+        incumbents = rows[descending(self._fitness[rows])[:count]]
+        return Surrogates(
+            models=tuple(models),
+            incumbents=pack(self.points[incumbents]),
+            worst=pack(self._utility.worst(self.outcomes)),
+        )
+
+    @cached_property
+    def _utility(self) -> Utility:
+        return Utility(self.problem)
+
+    @cached_property
+    def _fitness(self) -> Floats:
+        return self._utility.fitness(self.outcomes)
+
+    def _as_outcomes(self, rows: Sequence[Mapping[str, float]]) -> Floats:
+        table = [[values.get(name, np.nan) for name in self.names] for values in rows]
+        return np.array(table, float).reshape(-1, len(self.names))
