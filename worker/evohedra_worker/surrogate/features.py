@@ -7,6 +7,7 @@ Shapes: n points, f features.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,7 +95,7 @@ class OneHot(Encoding):
 
     is_label = True
 
-    def __init__(self, space: Space, column: int, labels: tuple[str, ...]) -> None:
+    def __init__(self, space: Space, column: int, labels: Sequence[str]) -> None:
         super().__init__(space, column)
         self.labels = labels
         self.width = len(labels)
