@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint farm
+.PHONY: demo test lint docs farm
 
 demo: .venv/installed
 	$(BIN)/evohedra demo
 
 # Tests start many processes, which find the source compiled, and often wait for them.
-test: lint .servers/installed
+test: lint docs .servers/installed
 	$(BIN)/python tests/browser.py
 	$(BIN)/python -m compileall -q schemas worker orchestrator
 	$(BIN)/pytest -n 3 --dist loadgroup
@@ -18,6 +18,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Any warning fails it: a broken link or anchor, a page that the index lacks, a bad docstring.
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
+	@echo "Open site/index.html in a browser."
 
 farm: .servers/installed
 	$(BIN)/python deploy/farm.py
@@ -36,6 +41,10 @@ $(BIN)/python:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
+
+.venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[docs]'
+	touch $@ .venv/installed
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'

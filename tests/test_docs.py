@@ -1,4 +1,4 @@
-"""The manual's examples, run as they are printed."""
+"""The manual's examples, run as they are printed. `make docs` checks the manual's own links."""
 
 import re
 import runpy
@@ -12,28 +12,52 @@ import numpy as np
 import pytest
 
 from evohedra import Campaign
-from evohedra.cli import app
 from evohedra_schemas.families import FAMILIES
 from evohedra_schemas.search import Method, Search
 from evohedra_worker.models.base import TrainingSet
 from helpers import EXAMPLES, ROOT, environment, read_csv
 from remote import Server
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+def how_to(*names):
+    return [f"docs/how-to/{name}.md" for name in names]
 
 
-def follow(page, **variables):
-    """A block that starts with a file's name is saved, and the others are run."""
+# Pages that go on from each other are followed in one folder, in this order.
+STORIES = {
+    "readme": ["README.md"],
+    "tutorial": ["docs/tutorial.md"],
+    "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
+    "simulator": how_to("use-a-simulator"),
+    "python": how_to("python", "notebook"),
+    "learners": how_to("find-what-matters", "get-rules", "compare-models", "scikit-learn"),
+}
+WEEK = how_to(
+    "import-results", "run-a-plate", "correct-a-result", "change-the-problem", "see-the-results"
+)
+SERVER = how_to("connect-a-robot", "back-up")
+
+
+def examples_in(page):
+    return re.findall(r"^```(console|python|toml)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def follow(*pages, **variables):
+    """A block that starts with a file's name is added to that file, and console blocks are run.
+    The other Python blocks are run at the end, as one program."""
     shutil.copytree(EXAMPLES, "examples")
-    for kind, text in re.findall(
-        r"^```(console|python|toml)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S
-    ):
-        if kind == "console":
-            _converse(text, variables)
-        elif name := re.match(r"# (\w+\.\w+)\n", text):
-            Path(name[1]).write_text(text)
-        else:
-            subprocess.run([sys.executable, "-c", text], check=True, env=environment(**variables))
+    program = ""
+    for page in pages:
+        for kind, text in examples_in(page):
+            if kind == "console":
+                _converse(text, variables)
+            elif name := re.match(r"# (\w+\.\w+)(, continued)?\n", text):
+                with Path(name[1]).open("a") as file:
+                    file.write(text)
+            else:
+                program += text
+    if program:
+        subprocess.run([sys.executable, "-c", program], check=True, env=environment(**variables))
 
 
 def _converse(text, variables):
@@ -50,20 +74,14 @@ def _converse(text, variables):
             )
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(f"docs/{name}.md" for name in ("quickstart", "problem-file", "reference", "learners")),
-    ],
-)
-def test_a_page_works_as_printed(page):
-    follow(page)
+@pytest.mark.parametrize("story", STORIES)
+def test_pages_work_as_printed(story):
+    follow(*STORIES[story])
     assert len(list(Path().iterdir())) > 1
 
 
 def test_the_week_in_the_laboratory(location):
-    follow("docs/laboratory.md", EVOHEDRA_STORE=location)
+    follow(*WEEK, EVOHEDRA_STORE=location)
     rows = {row["id"]: row for row in read_csv("all.csv")}
     assert [rows[f"week-g1-00{n}"]["status"] for n in (2, 3, 4, 8)] == [
         "done",
@@ -83,9 +101,9 @@ def test_the_week_in_the_laboratory(location):
     assert not status.best.point.get("Ir")
 
 
-def test_the_operators_page(tmp_path):
+def test_the_pages_on_a_server(tmp_path):
     with closing(Server(tmp_path)) as server:
-        follow("docs/farm.md", EVOHEDRA_URL=server.url, EVOHEDRA_TOKEN=server.token)
+        follow(*SERVER, EVOHEDRA_URL=server.url, EVOHEDRA_TOKEN=server.token)
     with Campaign.open("hcn", "laptop.db") as campaign:
         assert campaign.status().evaluated == 60
 
@@ -103,30 +121,44 @@ def test_the_contributors_model_family_learns():
     assert held_out[0] == pytest.approx(x[:, 0], abs=0.05)
 
 
-def test_every_link_leads_somewhere():
-    for page in PAGES:
+def test_every_page_with_examples_is_followed():
+    followed = {page for story in [*STORIES.values(), WEEK, SERVER] for page in story}
+    pages = [str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if examples_in(page) and page not in followed] == []
+
+
+def test_every_link_from_the_top_folder_leads_somewhere():
+    for page in ROOT.glob("*.md"):
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (path := page.parent / target if target else page).exists(), (
-                f"{page.name}: {target}"
-            )
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text().lower(), (
-                f"{page.name}: {anchor}"
-            )
+            path = ROOT / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                heading = f"# {anchor.replace('-', ' ')}\n"
+                assert heading in path.read_text().lower(), f"{page.name}: {anchor}"
 
 
-def test_every_command_and_setting_is_in_the_reference():
-    commands, settings = (
-        (ROOT / f"docs/{name}.md").read_text() for name in ("reference", "problem-file")
-    )
-    assert [one.name for one in app.registered_commands if f"`{one.name}`" not in commands] == []
-    classes = [
-        Search,
-        *FAMILIES.values(),
-        *(field.annotation for field in Method.model_fields.values()),
-    ]
-    assert [
-        key
-        for one in classes
-        for key in one.model_fields
-        if not re.search(rf"[`.]{key}\b", settings)
-    ] == []
+def test_every_path_that_the_manual_names_exists():
+    folders = "orchestrator|worker|schemas|tests|benchmarks|deploy|examples|docs"
+    made_by_running = {"benchmarks/results/"}
+    for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")]:
+        named = set(re.findall(rf"`((?:{folders})/[\w./-]*)`", page.read_text()))
+        to_be_written = {path for path in named if path.endswith("/nearest.py")}
+        for path in named - made_by_running - to_be_written:
+            assert (ROOT / path).exists(), f"{page.name}: {path}"
+
+
+@pytest.mark.parametrize("package", ["orchestrator/evohedra/", "worker/evohedra_worker/"])
+def test_the_map_of_the_code_lists_exactly_what_a_package_has(package):
+    text = (ROOT / "docs/code-map.md").read_text()
+    table = text.split(f"| In `{package}`")[1].split("\n\n")[0]
+    listed = re.findall(r"^\| `([\w.]+)/?`", table, re.M)
+    paths = (ROOT / package).glob("[a-z]*")
+    present = [path.name for path in paths if path.suffix == ".py" or any(path.glob("*.py"))]
+    assert sorted(listed) == sorted(present)
+
+
+def test_every_setting_of_the_search_is_explained():
+    text = (ROOT / "docs/reference/problem-file.md").read_text()
+    steps = [field.annotation for field in Method.model_fields.values()]
+    keys = [key for model in [Search, *FAMILIES.values(), *steps] for key in model.model_fields]
+    assert [key for key in keys if not re.search(rf"[`.]{key}\b", text)] == []
