@@ -1,4 +1,4 @@
-# Start with `make .env && docker compose up -d --build`. See docs/farm.md.
+# Start with `make .env && docker compose up -d --build`. See docs/how-to/start-a-server.md.
 # `make farm` runs the commands, settings and health checks in this file without Docker. It sets
 # the FARM_ variables, which under Docker keep their defaults.
 name: evohedra

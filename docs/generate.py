@@ -6,13 +6,11 @@ The pages in the repository stay plain Markdown. What is generated is appended t
 import inspect
 import json
 import re
-import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from pydantic import BaseModel
-from sphinx.pycode import ModuleAnalyzer
+from pydantic import BaseModel, TypeAdapter
 from typer.main import get_command
 
 import evohedra
@@ -202,24 +200,24 @@ def python_api():
         member = getattr(evohedra, name)
         if not inspect.isclass(member):
             yield rst(f".. py:type:: evohedra.{name}")
-            yield alias_docstring(name)
+            yield alias_in_words(member)
         elif issubclass(member, BaseModel):
             # The schema describes the fields more plainly than their annotations do.
             hidden = ", ".join(["model_config", "model_post_init", *member.model_fields])
             yield autoclass(f"evohedra.{name}(...)", ":members:", f":exclude-members: {hidden}")
-            yield fields(member.model_json_schema(), link="`{}`".format)
+            yield fields(member.model_json_schema(), link=as_code)
         else:
             yield autoclass(f"evohedra.{name}", ":members:")
 
 
-def alias_docstring(name):
-    """A type alias has no `__doc__`, so its docstring is read from the source."""
-    for module in list(sys.modules):
-        if module.startswith("evohedra_schemas."):
-            docstrings = ModuleAnalyzer.for_module(module).find_attr_docs()
-            if ("", name) in docstrings:
-                return "\n".join(docstrings["", name])
-    raise LookupError(f"evohedra.{name} has no docstring.")
+def alias_in_words(alias):
+    """A type alias has no docstring of its own, so this says what it stands for."""
+    schema = TypeAdapter(alias).json_schema()
+    return f"Stands for: {type_in_words(schema, link=as_code)}."
+
+
+def as_code(name):
+    return f"`{name}`"
 
 
 def estimator_classes():

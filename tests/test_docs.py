@@ -39,7 +39,9 @@ SERVER = how_to("connect-a-robot", "back-up")
 
 
 def examples_in(page):
-    return re.findall(r"^```(console|python|toml)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    return re.findall(
+        r"^```(console|python|toml)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S
+    )
 
 
 def follow(*pages, **variables):
