@@ -85,7 +85,6 @@ class Campaign:
         # The server passes a function that waits for its scheduler to compute the generations.
         self._advance = advance or functools.partial(driver.advance, repository, runner)
         self._owned = ExitStack()
-        self._latest_predictor: tuple[object, Predictor] | None = None
 
     @classmethod
     def create(
@@ -873,10 +872,6 @@ class Campaign:
         return campaign
 
     def _predictor(self) -> "Predictor":
-        """Its models are trained again only after a new result or a new version of the problem."""
-        from evohedra.analysis.predictor import Predictor
+        from evohedra.analysis.predictor import Predictor  # It needs scipy, and `status` does not.
 
-        basis = (len(self.repository.measurements()), len(self.repository.campaign().problems))
-        if self._latest_predictor is None or self._latest_predictor[0] != basis:
-            self._latest_predictor = (basis, Predictor(self.repository, self.runner))
-        return self._latest_predictor[1]
+        return Predictor.of(self.repository, self.runner)

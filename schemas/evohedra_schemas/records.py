@@ -252,11 +252,22 @@ class Estimate(Unkeyed):
     error: str | None = None
 
 
+class LatestModels(Unkeyed):
+    """Models that were trained for a prediction, because the last generation's knew too little."""
+
+    kind = "latest_models"
+    problem_version: int
+    measurements: int
+    amendments: int
+    trained: tuple[Trained, ...]
+
+
 # Read in this order, a record that is found never refers to one that is missed.
 KINDS: tuple[type[Record], ...] = (
     CampaignRecord,
     Analysis,
     Estimate,
+    LatestModels,
     Token,
     Lease,
     Generation,

@@ -48,7 +48,7 @@ def refresh(repository: Repository, runner: Runner) -> None:
     )
     try:
         if any(result.values for result in repository.results()):
-            predictor = Predictor(repository, runner)
+            predictor = Predictor.of(repository, runner)
             explanations = [
                 _explain(repository, runner, predictor, objective)
                 for objective in predictor.observations.problem.objectives
@@ -61,10 +61,7 @@ def refresh(repository: Repository, runner: Runner) -> None:
             )
     except TaskError as error:
         new = new.model_copy(update={"error": str(error)})
-    if old := repository.one(Analysis, "latest"):
-        repository.replace([new.model_copy(update={"version": old.version})])
-    else:
-        repository.insert([new])
+    repository.overwrite(new)
 
 
 def _basis(repository: Repository) -> tuple[int, int]:

@@ -1,9 +1,11 @@
-"""Predictions from models that know every result so far, also those that no generation has seen."""
+"""Predictions from models that know the results so far, also those that no generation has seen."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from evohedra.analysis import stored_models
+from evohedra.analysis.stored_models import Basis
 from evohedra.engine import tasks
 from evohedra.engine.driver import crashed_jobs
 from evohedra.engine.predictions import Calibrator, Predictions
@@ -16,25 +18,56 @@ from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Objective, Problem
-from evohedra_schemas.records import Individual
+from evohedra_schemas.records import CampaignRecord, Individual, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
 from evohedra_worker import PredictedOptima, Surrogate, keys
 
 
 class Predictor:
-    """Clusters the results and trains models as a generation does, but stores nothing."""
+    """Predicts with stored models where they are current, and else trains and stores new ones."""
 
-    def __init__(self, repository: Repository, runner: Runner) -> None:
-        *earlier, today = repository.campaign().problems
+    @classmethod
+    def of(cls, repository: Repository, runner: Runner) -> "Predictor":
+        """The one that this process made last, for as long as it serves."""
+        campaign = repository.campaign()
+        today = Basis.of(repository, campaign)
+        failed = repository.tally(Job).get("failed", 0)
+        known: Predictor | None = repository.derived.get("predictor")
+        if known and known._serves(today, failed):
+            known._runner = runner
+            return known
+        repository.derived["predictor"] = predictor = cls(
+            repository, runner, campaign, today, failed
+        )
+        return predictor
+
+    def __init__(
+        self,
+        repository: Repository,
+        runner: Runner,
+        campaign: CampaignRecord,
+        today: Basis,
+        failed: int,
+    ) -> None:
+        *earlier, problem = campaign.problems
         if not any(result.values for result in repository.results()):
             raise ConflictError(f"{repository.name} has no results to predict from yet.")
-        inputs = read_latest(repository, [*earlier, _with_models(today)], crashed_jobs(repository))
+        inputs = read_latest(
+            repository, [*earlier, _with_models(problem)], crashed_jobs(repository)
+        )
         self._inputs = inputs
         self._runner = runner
+        self._failed = failed
         self.observations = inputs.observations
+        self._tolerated = stored_models.tolerated_results(self.observations)
 
-        (clusters,) = runner.run([tasks.cluster(inputs)])
-        self._trained = runner.run(tasks.train(inputs, clusters))
+        if stored := stored_models.find(repository, campaign, self.observations, today):
+            self._trained, self._basis = stored
+        else:
+            (clusters,) = runner.run([tasks.cluster(inputs)])
+            self._trained = runner.run(tasks.train(inputs, clusters))
+            self._basis = today
+            stored_models.keep(repository, self._trained, today)
         classify = tasks.classify(inputs)
         success = runner.run([classify])[0] if classify else None
         surrogates = self.observations.surrogates([one.model for one in self._trained])
@@ -57,14 +90,11 @@ class Predictor:
         """
         observations = self.observations
         rows, forecasts = self._optima.best(count)
-        measured_keys = keys(observations.space, observations.points).tolist()
-        trials = [result.trial for result in observations.results]
-        trials_by_key = dict(zip(measured_keys, trials, strict=True))
         found = [
             Forecast(
                 point=point,
                 predicted=predicted,
-                id=trials_by_key.get(key),
+                id=self._trials_by_key.get(key),
                 warning=_warning(observations.problem.objectives, predicted),
             )
             for point, predicted, key in zip(
@@ -92,6 +122,16 @@ class Predictor:
             scores = trained.scores[column]
             errors.append(next(score.mse for score in scores if score.architecture == chosen))
         return sum(errors) / len(errors)
+
+    def _serves(self, today: Basis, failed: int) -> bool:
+        new_failures = abs(failed - self._failed)
+        return self._basis.serves(today, self._tolerated - new_failures)
+
+    @cached_property
+    def _trials_by_key(self) -> dict[int, str]:
+        measured_keys = keys(self.observations.space, self.observations.points).tolist()
+        trials = [result.trial for result in self.observations.results]
+        return dict(zip(measured_keys, trials, strict=True))
 
     @cached_property
     def _optima(self) -> PredictedOptima:

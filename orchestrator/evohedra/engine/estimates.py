@@ -65,7 +65,6 @@ def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) 
     new = Estimate(
         campaign=repository.name,
         id="latest",
-        version=last.version if last else 0,
         measurements=len(repository.measurements()),
         problem_version=len(campaign.problems),
         best=ranking.front[0].id,
@@ -79,10 +78,7 @@ def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) 
         new = _allowing_for_noise(repository, new, campaign, ranking, candidates)
     except TaskError as error:  # The measured values then stand, and the status says why.
         new = new.model_copy(update={"error": str(error)})
-    if last:
-        repository.replace([new])
-    else:
-        repository.insert([new])
+    repository.overwrite(new)
     return new
 
 

@@ -39,3 +39,10 @@ def _campaign(name: Name, scheduler: RunningScheduler, request: Request) -> Iter
 
 
 OpenCampaign = Annotated[Campaign, Depends(_campaign)]
+
+
+def _predicting_campaign(name: Name, scheduler: RunningScheduler) -> Campaign:
+    return Campaign(scheduler.served(name).repository, scheduler.prediction_runner())
+
+
+PredictingCampaign = Annotated[Campaign, Depends(_predicting_campaign)]

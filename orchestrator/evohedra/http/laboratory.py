@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, Query, Request, Response
 
-from evohedra.http.dependencies import OpenCampaign, RunningScheduler, router
+from evohedra.http.dependencies import OpenCampaign, PredictingCampaign, router
 from evohedra.sheets import rows
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
@@ -134,17 +134,14 @@ def update(body: Problem, campaign: OpenCampaign) -> Status:
 
 
 @routes.get("/{name}/best")
-def best(campaign: OpenCampaign, scheduler: RunningScheduler) -> Best:
-    if campaign.repository.results():
-        scheduler.require_workers()
+def best(campaign: PredictingCampaign) -> Best:
     return Best(
         measured=campaign.best(), predicted=campaign.best_predicted(), front=tuple(campaign.front())
     )
 
 
 @routes.post("/{name}/predict")
-def predict(body: Points, campaign: OpenCampaign, scheduler: RunningScheduler) -> list[Forecast]:
-    scheduler.require_workers()
+def predict(body: Points, campaign: PredictingCampaign) -> list[Forecast]:
     return campaign.predict(body.points)
 
 

@@ -100,11 +100,11 @@ class Scheduler:
             self.schedule(name)
             time.sleep(0.1)
 
-    def require_workers(self) -> None:
+    def prediction_runner(self) -> Runner:
+        """The farm; but while a queue has no worker, a request would wait for it without end."""
         workers = self.runner.workers()
-        if workers is not None and not (workers and all(workers.values())):
-            cause = self.runner.outage or "Predictions need a worker, and none is running."
-            raise ConflictError(cause)
+        has_workers = workers is None or (workers and all(workers.values()))
+        return self.runner if has_workers else self.analysis_runner
 
     def analyse(self, name: str, work: Callable[[Runner], None]) -> None:
         """Queues an analysis, unless the campaign has one queued. One runs at a time."""

@@ -28,7 +28,16 @@ class Ranking:
 
 
 def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Ranking:
+    """Ranks again only after a new measurement or a new version of the problem."""
     campaign = campaign or repository.campaign()
+    basis = len(campaign.problems), sum(repository.tally(Measurement).values())
+    known_basis, known = repository.derived.get("ranking", (None, None))
+    ranking: Ranking = known if known_basis == basis else _rank(repository, campaign)
+    repository.derived["ranking"] = basis, ranking
+    return ranking
+
+
+def _rank(repository: Repository, campaign: CampaignRecord) -> Ranking:
     problem = campaign.problem
     measured = [result for result in repository.results() if result.values]
     doubted = suspects.find(repository, problem, measured)

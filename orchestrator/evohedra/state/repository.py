@@ -26,6 +26,8 @@ class Repository:
         self.reachable_since: datetime | None = None
         """Since when evaluators have been able to renew their leases, if a server knows."""
         self.demand = DemandTracker()
+        self.derived: dict[str, Any] = {}
+        """What was last computed from the records, for whoever can tell that it still holds."""
         self.usual_values: dict[str, tuple[float, float]] = {}
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}
@@ -38,6 +40,13 @@ class Repository:
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         """Replaces each record that nobody has changed since it was read, and returns those."""
         return self._store.replace(records, durable)
+
+    def overwrite(self, record: Record) -> None:
+        """For a record that can be computed again: if two programs write at once, either wins."""
+        if old := self.one(type(record), record.id):
+            self.replace([record.model_copy(update={"version": old.version})])
+        else:
+            self.insert([record])
 
     def one(self, kind: type[R], id: str) -> R | None:
         return self._store.one(kind, self.name, id)

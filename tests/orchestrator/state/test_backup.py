@@ -24,6 +24,8 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
         original.tell([Outcome(id=original.ask()[0].id, error="spilt")])
         original.retry(original.ask()[0].id)
         original.best()
+        original.exclude("test-g1-001")
+        original.best_predicted()
         leases.lease(original.repository, 1, 600, request_id="r")
         leases.release(original.repository, "r")
         tokens.issue(original.repository, "robot")

@@ -1,0 +1,73 @@
+"""Finds stored models that are current enough to predict with, so that none is trained twice."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from evohedra.engine.reading import read_models
+from evohedra.state.repository import Repository
+from evohedra_schemas.messages import Trained
+from evohedra_schemas.records import CampaignRecord, LatestModels, Measurement
+from evohedra_worker import Observations
+
+MANY_RESULTS = 1000
+TOLERATED_SHARE = 0.02
+"""Past many results, models that lack this share of the newest predict as well as new ones."""
+
+
+@dataclass(frozen=True)
+class Basis:
+    """How far a campaign had come when something was computed from it."""
+
+    problem_version: int
+    measurements: int
+    amendments: int
+    """How many of the measurements are imported rows and revisions."""
+
+    @classmethod
+    def of(cls, repository: Repository, campaign: CampaignRecord) -> Self:
+        tally = repository.tally(Measurement)
+        amendments = tally.get("imported", 0) + tally.get("revision", 0)
+        return cls(len(campaign.problems), sum(tally.values()), amendments)
+
+    def serves(self, today: Self, tolerated: int) -> bool:
+        """Whether nothing has happened since but at most so many new results."""
+        same = (self.problem_version, self.amendments) == (today.problem_version, today.amendments)
+        return same and today.measurements - self.measurements <= tolerated
+
+
+def tolerated_results(observations: Observations) -> int:
+    """How many of the newest results the models may lack. Every objective must have many."""
+    results = observations.results
+    fewest = min(sum(name in one.values for one in results) for name in observations.names)
+    return int(TOLERATED_SHARE * fewest) if fewest >= MANY_RESULTS else 0
+
+
+def find(
+    repository: Repository, campaign: CampaignRecord, observations: Observations, today: Basis
+) -> tuple[list[Trained], Basis] | None:
+    """The models of the last generation or of the last prediction, if they still serve."""
+    tolerated = tolerated_results(observations)
+    generations = repository.generations(campaign.generation)
+    last = generations[-1] if generations else None
+    # A generation also learns from suspect results, and the thesis's presets cluster otherwise.
+    is_alike = campaign.problem.search.preset == "auto" and (
+        len(observations.results) == len(repository.results())
+    )
+    if last and last.models and last.amendments is not None and is_alike:
+        learned = sum(len(generation.learned) for generation in generations)
+        basis = Basis(last.problem_version, learned, last.amendments)
+        if basis.serves(today, tolerated):
+            return read_models(repository, observations.problem, last.models), basis
+    if record := repository.one(LatestModels, "latest"):
+        basis = Basis(record.problem_version, record.measurements, record.amendments)
+        if basis.serves(today, tolerated):
+            return list(record.trained), basis
+    return None
+
+
+def keep(repository: Repository, trained: list[Trained], basis: Basis) -> None:
+    """Stores models for the next program that predicts, in the place of the earlier ones."""
+    record = LatestModels(
+        campaign=repository.name, id="latest", trained=tuple(trained), **vars(basis)
+    )
+    repository.overwrite(record)
