@@ -11,9 +11,8 @@ from evohedra.sheets import imports
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.exchange import Outcome, Revision
 from evohedra_schemas.problem import split_pairs
-from evohedra_schemas.records import Measurement
 
 Note = Annotated[str | None, Option(help="The reason, which is kept in the job's history.")]
 
@@ -100,7 +99,7 @@ def revisions(name: Name, id: JobId, store: Store = None) -> None:
     display.table(["when", "what", "values", "made", "note"], rows)
 
 
-def _kind_of(revision: Measurement) -> str:
+def _kind_of(revision: Revision) -> str:
     if revision.retracted:
         return "failed"
     if revision.excluded:
