@@ -25,6 +25,11 @@ BOUNDS = {
     "exclusiveMinimum": "above",
     "maximum": "at most",
     "exclusiveMaximum": "below",
+    # Pydantic leaves a bound that follows a validator under its own name.
+    "ge": "at least",
+    "gt": "above",
+    "le": "at most",
+    "lt": "below",
 }
 
 
@@ -151,7 +156,7 @@ def type_in_words(schema, link):
         return f"list of {type_in_words(schema['items'], link)}"
     if isinstance(schema.get("additionalProperties"), dict):
         return f"mapping to {type_in_words(schema['additionalProperties'], link)}"
-    bounds = [f"{words} {schema[key]:g}" for key, words in BOUNDS.items() if key in schema]
+    bounds = [f"{words} {schema[key]:,.15g}" for key, words in BOUNDS.items() if key in schema]
     return f"{schema.get('type', 'anything')} {' and '.join(bounds)}".strip()
 
 
