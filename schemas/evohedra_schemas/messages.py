@@ -162,6 +162,8 @@ class Task(Contract, Generic[Answer]):
     problem: Problem
     generation: int
     index: int = 0
+    label: str = ""
+    """A few words that say which part of its step it is, such as "cluster 3". Flower shows them."""
 
 
 class ClusterTask(Task[Clusters]):

@@ -35,12 +35,13 @@ class Runner(ABC):
                 "Lower search.batch or search.models.max_rows."
             )
         started = time.perf_counter()
-        answers = self.execute(first, messages, wanted)
+        answers = self.execute(cast(Sequence[AnyTask], tasks), messages, wanted)
         self.seconds[first.step] += time.perf_counter() - started
         return [cast(Answer, ANSWERS[first.step].model_validate_json(text)) for text in answers]
 
     @abstractmethod
-    def execute(self, first: AnyTask, messages: list[str], wanted: Wanted) -> list[str]: ...
+    def execute(self, tasks: Sequence[AnyTask], messages: list[str], wanted: Wanted) -> list[str]:
+        """The answers, as JSON, to the messages, which are the tasks as JSON."""
 
     def workers(self) -> dict[str, list[str]] | None:
         """The live workers of each queue. Empty if the broker is away; None if there is none."""

@@ -7,7 +7,7 @@ import os
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -44,8 +44,8 @@ class CeleryRunner(Runner):
 
         return make_app(self.broker)
 
-    def execute(self, first: AnyTask, messages: list[str], wanted: Wanted) -> list[str]:
-        return _Stage(self, first, messages).run(wanted)
+    def execute(self, tasks: Sequence[AnyTask], messages: list[str], wanted: Wanted) -> list[str]:
+        return _Stage(self, tasks, messages).run(wanted)
 
     def workers(self) -> dict[str, list[str]]:
         try:
@@ -79,12 +79,13 @@ class _Attempt:
 class _Stage:
     """The tasks of one step of one generation, until each has an answer."""
 
-    def __init__(self, runner: CeleryRunner, first: AnyTask, messages: list[str]) -> None:
+    def __init__(self, runner: CeleryRunner, tasks: Sequence[AnyTask], messages: list[str]) -> None:
         self.runner = runner
-        self.first = first
+        self.tasks = tasks
+        self.first = tasks[0]
         self.messages = messages
         self.channel = runner.channel
-        self.queue = queue_for(first.step)
+        self.queue = queue_for(self.first.step)
         self.mailbox = uuid.uuid4().hex
         self.answers: dict[int, str] = {}
         self.attempts: dict[str, _Attempt] = {}
@@ -176,11 +177,10 @@ class _Stage:
         )
 
     def _label(self, index: int) -> str:
-        first = self.first
-        return (
-            f"{first.problem.name}, generation {first.generation}, "
-            f"{first.step} {index + 1}/{len(self.messages)}"
-        )
+        task = self.tasks[index]
+        place = f"{task.step} {index + 1}/{len(self.tasks)}"
+        parts = [task.problem.name, f"generation {task.generation}", place, task.label]
+        return ", ".join(filter(None, parts))
 
     def _warn(self, text: str) -> None:
         log.warning("%s is waiting: %s.", self.first.problem.name, text)

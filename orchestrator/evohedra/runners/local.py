@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 
 from evohedra.runners.base import Abandoned, Runner, Wanted
@@ -31,7 +32,7 @@ class LocalRunner(Runner):
         self._pool: Executor | None = None
         self._lock = threading.Lock()
 
-    def execute(self, first: AnyTask, messages: list[str], wanted: Wanted) -> list[str]:
+    def execute(self, tasks: Sequence[AnyTask], messages: list[str], wanted: Wanted) -> list[str]:
         answers: list[str] = []
         each = 0.0
         while left := messages[len(answers) :]:
