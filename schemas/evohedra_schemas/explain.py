@@ -2,11 +2,15 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from evohedra_schemas.base import Contract
+from evohedra_schemas.errors import InputError
+
+AnyContract = TypeVar("AnyContract", bound=Contract)
 
 _MAX_LINES = 20
 _QUOTED_CHARS = 60
@@ -20,6 +24,14 @@ def suggest(word: object, known: Iterable[object]) -> str:
     spellings = {str(item).casefold(): item for item in known if item != word}
     close = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=_MIN_SIMILARITY)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def validated(contract: type[AnyContract], data: object, prefix: str = "") -> AnyContract:
+    """The data as that contract, or an `InputError` with a line for each mistake."""
+    try:
+        return contract.model_validate(data)
+    except ValidationError as error:
+        raise InputError("\n".join(prefix + line for line in explain(error, data))) from None
 
 
 def explain(error: ValidationError, data: object) -> list[str]:

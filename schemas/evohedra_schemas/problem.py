@@ -14,7 +14,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     Field,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -23,7 +22,7 @@ from pydantic import (
 from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
 from evohedra_schemas.constraints import Constraint, CountOf, Linear
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.explain import explain, suggest
+from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.search import Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
@@ -163,7 +162,7 @@ class Problem(Contract):
             >>> Problem.from_file("examples/hcn.toml").name
             'hcn'
         """
-        return cls._validated(_parse(Path(path)), prefix=f"{path}: ")
+        return validated(cls, _parse(Path(path)), prefix=f"{path}: ")
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -187,14 +186,7 @@ class Problem(Contract):
             ...     }
             ... )
         """
-        return cls._validated(data)
-
-    @classmethod
-    def _validated(cls, data: object, prefix: str = "") -> Self:
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            raise InputError("\n".join(prefix + line for line in explain(error, data))) from None
+        return validated(cls, data)
 
     @property
     def goals(self) -> list[Objective]:
@@ -296,7 +288,7 @@ class Problem(Contract):
             "a variable or component",
         )
         assumed = {v.name: v.assume for v in self.variables if v.assume is not None}
-        if mistake := next(self.mistakes(assumed), None):
+        if mistake := next(self._mistakes(assumed), None):
             raise ValueError(f"assume: {mistake}")
         return self
 
@@ -310,12 +302,8 @@ class Problem(Contract):
             name for name, v in self.columns.items() if point.get(name) is None and v.exists(point)
         ]
 
-    def mistakes(self, point: Mapping[str, object]) -> Iterator[str]:
-        """A sentence for each value that no point can have. It does not check the constraints.
-
-        Args:
-            point: The values of some variables, by name.
-        """
+    def _mistakes(self, point: Mapping[str, object]) -> Iterator[str]:
+        """A sentence for each of these values that its variable cannot have."""
         columns = self.columns if point else {}
         for name, value in point.items():
             variable = columns.get(name)

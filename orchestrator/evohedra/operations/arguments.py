@@ -39,10 +39,10 @@ def points(repository: Repository, given: Any, advice: str, *, to_make: bool = F
     if frames.is_frame(given):
         campaign = repository.campaign()
         if to_make:
-            return frames.read_points(campaign.problem, given, advice, to_make=True)
+            return frames.point_of_each_row(campaign.problem, given, advice, to_make=True)
         # The models also know the labels of imported results and of earlier versions.
         widened = versions.widened(campaign.problems, repository.results())
-        return frames.read_points(widened, given, advice)
+        return frames.point_of_each_row(widened, given, advice)
     is_several = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
     items = list(given) if is_several else [given]
     for item in items:

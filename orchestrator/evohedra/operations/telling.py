@@ -63,7 +63,7 @@ def _outcomes(repository: Repository, results: object) -> list[Outcome]:
         return _outcomes_by_id(results, _objective_names(repository))
     if isinstance(results, str | os.PathLike | Source):
         raise InputError("To store the results in a file, use tell_plate.")
-    items = list(results) if isinstance(results, Iterable) else [results]
+    items: list[Any] = list(results) if isinstance(results, Iterable) else [results]
     for item in items:
         if not isinstance(item, Outcome):
             raise InputError(

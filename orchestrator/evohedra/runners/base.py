@@ -17,6 +17,11 @@ class Abandoned(Exception):
 
 
 class Runner(ABC):
+    """What does a campaign's computing: this machine, or the workers of a farm.
+
+    `Campaign.open` makes one for you. To share it, give `campaign.runner` as another's `broker`.
+    """
+
     def __init__(self) -> None:
         self.republished = 0
         self.outage = ""

@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
-
 from evohedra.sheets import columns, layout
 from evohedra.sheets.cells import (
     FAULT,
@@ -24,7 +22,7 @@ from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
-from evohedra_schemas.explain import explain
+from evohedra_schemas.explain import validated
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
 
@@ -53,68 +51,85 @@ def read(
 ) -> Dataset:
     """Every other column is an input: a number if most of its cells are, and else a category."""
     table = Table(source, [target])
-    goal = table.require(target)
-    skipped = {goal, *map(table.require, ignore)} | _exported(table, table.header[goal])
-    inputs = [j for j in range(len(table.header)) if j not in skipped]
-    _keep_measured(table, goal, inputs)
+    target_column = table.require(target)
+    skipped = {target_column, *map(table.require, ignore)} | _exported(
+        table, table.header[target_column]
+    )
+    inputs = [column for column in range(len(table.header)) if column not in skipped]
+    _keep_measured(table, target_column, inputs)
     notes = table.notes
     if len(table.rows) < MIN_ROWS:
         raise InputError(
             f"{source.name}: it has {len(table.rows)} usable rows, and needs {MIN_ROWS}."
         )
 
-    inputs = [j for j in inputs if any(_texts(table, j)) and not _is_copy(table, j)]
-    names = [j for j in inputs if _only_names_rows(table, j)]
-    notes += [
-        f"the column {table.header[j]!r} is left out: it only names or counts the rows"
-        for j in names
+    inputs = [
+        column for column in inputs if any(_texts(table, column)) and not _is_copy(table, column)
     ]
-    variables = [_variable(table, j) for j in inputs if j not in names]
-    labels = tuple(_variable(table, goal).get("values", ())) if classes else ()
+    row_names = [column for column in inputs if _only_names_rows(table, column)]
+    notes += [
+        f"the column {table.header[column]!r} is left out: it only names or counts the rows"
+        for column in row_names
+    ]
+    variables = [_variable(table, column) for column in inputs if column not in row_names]
+    labels = tuple(_variable(table, target_column).get("values", ())) if classes else ()
 
     objectives = [{"name": target, "goal": "maximize"}]
     data = {"name": "table", "objectives": objectives, "variables": variables, "search": search}
-    names_by_column = {j: table.header[j] for j in inputs} | {goal: target}
-    in_percent = {name for j, name in names_by_column.items() if _is_all_percent(table, j)}
-    points, values = _cells(table, _validated(source, data), labels, in_percent)
+    names_by_column = {column: table.header[column] for column in inputs} | {target_column: target}
+    in_percent = {
+        name for column, name in names_by_column.items() if _is_all_percent(table, column)
+    }
+    points, values = _points_and_targets(table, _problem(source, data), labels, in_percent)
     for variable in variables:
         if "bounds" in variable:
             numbers: list[Any] = [point[variable["name"]] for point in points]
             variable["bounds"] = [min(numbers), max(numbers)]
-    return Dataset(_validated(source, data), target, points, values, labels, notes, in_percent)
+    return Dataset(_problem(source, data), target, points, values, labels, notes, in_percent)
 
 
 def read_like(dataset: Dataset, source: Source) -> Dataset:
     """Another table with the same columns, such as one to test on."""
     problem = dataset.problem
     table = Table(source, [*problem.columns, problem.objectives[0].name])
-    goal = table.require(problem.objectives[0].name)
-    _keep_measured(table, goal, [table.require(name) for name in problem.columns])
+    target_column = table.require(problem.objectives[0].name)
+    _keep_measured(table, target_column, [table.require(name) for name in problem.columns])
     if not table.rows:
         raise InputError(f"{source.name}: no row has a value of {problem.objectives[0].name}.")
-    return Dataset(problem, dataset.target, *_cells(table, problem, (), dataset.in_percent))
+    return Dataset(
+        problem, dataset.target, *_points_and_targets(table, problem, (), dataset.in_percent)
+    )
 
 
-def _keep_measured(table: Table, goal: int, inputs: Sequence[int]) -> None:
+def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> None:
     """Drops titles, units and totals, and the rows that have no value of the target."""
-    used = [goal, *(j for j in inputs if table.header[j] and any(table.cells(j)))]
-    numeric = [j for j in used if _is_numeric(table, j)]
-    repeated = {j: _repeated_labels(table, j) for j in used if j not in numeric}
+    used = [
+        target_column,
+        *(column for column in inputs if table.header[column] and any(table.cells(column))),
+    ]
+    numeric = [column for column in used if _is_numeric(table, column)]
+    repeated = {column: _repeated_labels(table, column) for column in used if column not in numeric}
 
     def names_point(row: int) -> bool:
-        is_filled = all(table.cell(row, j) != "" for j in repeated)
-        return bool(numeric) and is_filled and all(is_number(table.cell(row, j)) for j in numeric)
+        is_filled = all(table.cell(row, column) != "" for column in repeated)
+        return (
+            bool(numeric)
+            and is_filled
+            and all(is_number(table.cell(row, column)) for column in numeric)
+        )
 
     def has_known_labels(row: int) -> bool:
-        is_known = [table.cell(row, j) in labels for j, labels in repeated.items()]
+        is_known = [table.cell(row, column) in labels for column, labels in repeated.items()]
         return row > table.header_row and bool(is_known) and all(is_known)
 
     layout.keep_data(table, numeric, names_point, is_data=has_known_labels)
     columns.drop_excluded(table)
     # Where the target is text, None or NA may well be one of its classes.
-    is_unmeasured = _is_unmeasured if goal in numeric else lambda cell: cell == ""
-    if unmeasured := [row for row in table.rows if is_unmeasured(table.cell(row, goal))]:
-        table.notes.append(f"rows left out for having no {table.header[goal]}: {len(unmeasured)}")
+    is_unmeasured = _is_unmeasured if target_column in numeric else lambda cell: cell == ""
+    if unmeasured := [row for row in table.rows if is_unmeasured(table.cell(row, target_column))]:
+        table.notes.append(
+            f"rows left out for having no {table.header[target_column]}: {len(unmeasured)}"
+        )
         table.drop(unmeasured)
 
 
@@ -126,12 +141,13 @@ def _repeated_labels(table: Table, column: int) -> set[Raw]:
     return {cell for cell, count in Counter(table.cells(column)).items() if count > 1} - {""}
 
 
-def _cells(
+def _points_and_targets(
     table: Table, problem: Problem, classes: Sequence[str], in_percent: Collection[str]
 ) -> tuple[list[Point], list[float]]:
     target = problem.objectives[0].name
     labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
-    labels |= {target: tuple(classes)} if classes else {}
+    if classes:
+        labels[target] = classes
     used = {
         name: Column(table.require(name), labels.get(name), in_percent=name in in_percent)
         for name in [*problem.columns, target]
@@ -151,13 +167,8 @@ def _cells(
     ]
 
 
-def _validated(source: Source, data: object) -> Problem:
-    try:
-        return Problem.model_validate(data)
-    except ValidationError as error:
-        raise InputError(
-            "\n".join(f"{source.name}: {line}" for line in explain(error, data))
-        ) from None
+def _problem(source: Source, data: object) -> Problem:
+    return validated(Problem, data, prefix=f"{source.name}: ")
 
 
 def _is_numeric(table: Table, column: int) -> bool:
@@ -168,9 +179,9 @@ def _is_numeric(table: Table, column: int) -> bool:
 
 
 def _is_all_percent(table: Table, column: int) -> bool:
-    return all(is_percentage(cell) or cell in (0, "0", "") for cell in table.cells(column)) and any(
-        map(is_percentage, table.cells(column))
-    )
+    if not any(map(is_percentage, table.cells(column))):
+        return False
+    return all(is_percentage(cell) or cell in (0, "0", "") for cell in table.cells(column))
 
 
 def _is_copy(table: Table, column: int) -> bool:
@@ -193,7 +204,8 @@ def _variable(table: Table, column: int) -> dict[str, Any]:
 
 
 def _only_names_rows(table: Table, column: int) -> bool:
-    name, cells = fold(table.header[column]).strip(".#"), _texts(table, column)
+    name = fold(table.header[column]).strip(".#")
+    cells = _texts(table, column)
     if name in _IDS:
         return True
     if not _is_numeric(table, column):
@@ -206,5 +218,7 @@ def _exported(table: Table, target: str) -> set[int]:
     """In an export of ours, everything after the variables would give the target away."""
     if f"predicted {target}" not in table.header:
         return set()
-    first = next(j for j, name in enumerate(table.header) if f"predicted {name}" in table.header)
+    first = next(
+        column for column, name in enumerate(table.header) if f"predicted {name}" in table.header
+    )
     return set(range(first, len(table.header)))

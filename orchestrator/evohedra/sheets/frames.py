@@ -44,7 +44,7 @@ def source_of(table: "str | os.PathLike[str] | Source | DataFrame") -> Source:
     return Source.of(table)
 
 
-def read_points(
+def point_of_each_row(
     problem: Problem, frame: "DataFrame", advice: str, *, to_make: bool = False
 ) -> list[Point]:
     """The values that each row states. No row is passed over, so answers line up with the frame.

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from evohedra.sheets.cells import Percentage, Raw
+from evohedra_schemas.exchange import MAX_VALUE
 
 _SPELLINGS = {
     mark: re.compile(
@@ -51,25 +52,26 @@ def is_percentage(cell: Raw) -> bool:
     return cell.endswith("%") and is_number(cell)
 
 
-def read_number(cell: Raw, column: set[str], sheet: set[str]) -> float:
+def read_number(cell: Raw, column_marks: set[str], sheet_marks: set[str]) -> float:
     """The number that the cell shows, so 62 for 62%. Raises ValueError with the reason.
 
-    `column` and `sheet` are the decimal marks known there.
+    The marks are the decimal marks that the cell's column and its sheet are known to use.
     """
     if isinstance(cell, float):
-        if not abs(cell) < 1e100:
+        if not abs(cell) < MAX_VALUE:
             raise ValueError(f"{cell:g} is too large, or not a number.")
         return float(f"{100 * cell:.14g}") if isinstance(cell, Percentage) else cell
     if is_percentage(cell):
         cell = cell.rstrip("% ")
     found = meanings(cell)
     values = set(found.values())
-    if not values or not all(abs(value) < 1e100 and math.isfinite(value) for value in values):
+    if not values or not all(abs(value) < MAX_VALUE and math.isfinite(value) for value in values):
         raise ValueError(f"{cell[:40]!r} is not a number.")
     if len(values) == 1:
         return values.pop()
     # Other columns may vouch for a decimal mark, but only its own for a thousands separator.
-    if len(marks := column or (sheet if sheet <= set(cell) else set())) == 1:
+    marks = column_marks or (sheet_marks if sheet_marks <= set(cell) else set())
+    if len(marks) == 1:
         return found[next(iter(marks))]
     raise ValueError(
         f"{cell!r} could be {min(values, key=abs):g} or {max(values, key=abs):g}. "

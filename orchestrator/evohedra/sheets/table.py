@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from evohedra.sheets.cells import Raw, Row, column_letters, fold, shown
 from evohedra.sheets.grid import FrameSource, Reading, Source, readings
@@ -24,7 +25,7 @@ class Table:
         self._source = source
         self.is_frame = isinstance(source, FrameSource)
         self._names = names
-        reading, top = _locate(source, names)
+        reading, top = _find_header(source, names)
         grid = reading.rows()
         self.header = [shown(cell) for cell in grid[top]]
         self.header_row = top + 1
@@ -152,26 +153,40 @@ class Table:
         return min((len(self.rows[row]) for row in self.body()), default=0)
 
 
-def _locate(source: Source, names: Collection[str]) -> tuple[Reading, int]:
+class _Candidate(NamedTuple):
+    """A row that may be the header."""
+
+    known_names: int
+    filled_cells: int
+    position: int
+    reading: Reading
+
+
+def _find_header(source: Source, names: Collection[str]) -> tuple[Reading, int]:
+    """The way to read the file, and the index of the header among its rows."""
     wanted = {fold(name) for name in names}
-
-    def score(row: Row) -> tuple[int, int]:
-        return len(wanted.intersection(map(fold, row))), sum(cell != "" for cell in _once(row))
-
-    options = [
-        (score(row), -number, reading)
+    candidates = [
+        _Candidate(
+            known_names=len(wanted.intersection(map(fold, row))),
+            filled_cells=sum(cell != "" for cell in _once(row)),
+            position=position,
+            reading=reading,
+        )
         for reading in readings(source)
-        for number, row in enumerate(reading.top)
+        for position, row in enumerate(reading.top)
     ]
-    best = max(options, key=lambda option: option[:2], default=None)
-    if not best or not best[0][1]:
+    best = max(
+        candidates, key=lambda row: (row.known_names, row.filled_cells, -row.position), default=None
+    )
+    if not best or not best.filled_cells:
         raise InputError(f"{source.name}: the sheet is empty.")
-    pages = list(dict.fromkeys(r.page for (hits, _), _, r in options if hits == best[0][0] > 0))
+    equally_good = [row for row in candidates if row.known_names == best.known_names > 0]
+    pages = list(dict.fromkeys(row.reading.page for row in equally_good))
     if len(pages) > 1:
         raise InputError(
             f"{source.name}: the pages {pages[0]!r} and {pages[1]!r} both fit. Keep one."
         )
-    return best[2], -best[1]
+    return best.reading, best.position
 
 
 def _once(row: Row) -> Iterator[Raw]:

@@ -12,6 +12,8 @@ from evohedra_schemas.records import CampaignRecord, CampaignState, Generation
 
 
 class Database:
+    """An open store. Give it as the `store` of several campaigns to let them share a connection."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.location = store.location

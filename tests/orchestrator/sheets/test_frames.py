@@ -161,7 +161,7 @@ def test_any_column_gives_a_point_for_each_row_or_a_plain_error(values):
     problem = Problem.from_dict(spec([number("a")]))
     frame = pandas.DataFrame({"a": pandas.Series(values, dtype=object)})
     try:
-        points = frames.read_points(problem, frame, "")
+        points = frames.point_of_each_row(problem, frame, "")
     except InputError as error:
         assert str(error).startswith("the DataFrame, row ")
     else:
