@@ -221,7 +221,7 @@ def _ods_cell(cell: Any) -> Raw:
         return Percentage(number) if kind == "percentage" else number
     if kind in ("date", "boolean"):
         return str(cell.value)
-    paragraphs = [child.inner_text for child in cell.children if child.trial == "text:p"]
+    paragraphs = [child.inner_text for child in cell.children if child.tag == "text:p"]
     if cell.formula and not kind and not paragraphs:
         return UNCOMPUTED
     return "\n".join(paragraphs).strip() or str(cell.value or "").strip()

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from plotly.graph_objects import Figure
+
 from helpers import drive, mixture, spec, start
 
 
@@ -20,5 +22,4 @@ def test_the_figures_are_the_charts_of_the_report():
     page = Path("report.html").read_text("utf-8")
     charts = re.findall(r'<div class="chart".*?json">(.*?)</script>', page)
     for figure, chart in zip(figures.values(), map(json.loads, charts), strict=True):
-        for drawn, written in zip(figure.to_dict()["data"], chart["data"], strict=True):
-            assert drawn == {"type": "scatter"} | written
+        assert figure.data == Figure(chart).data
