@@ -131,14 +131,16 @@ class Trained(Contract):
 
 
 class PolyhedronGroup(_Aliased):
-    """The polyhedra whose GAs run in one task."""
+    """The units that run in one task. A unit is a GA inside one polyhedron."""
 
     initial: PackedPopulation = Field(alias="founders")
     """The points that the GAs start from."""
     polyhedron: Array
-    """For each of those points, the number of its polyhedron within the group."""
+    """For each of those points, the number of its unit within the group."""
     offspring_counts: Array = Field(alias="shares")
-    """How many offspring each polyhedron is to breed."""
+    """How many offspring each unit is to breed."""
+    islands: Array | None = None
+    """Each unit's number among those of its polyhedron. None stands for one in each."""
 
 
 class Allotment(_Aliased):
@@ -203,6 +205,8 @@ class AllotTask(SearchTask[Allotment]):
     taken: Array
     count: int
     offspring: int
+    effort: int = 1
+    """How many searches run side by side, and how many times longer step 5 climbs."""
     shared: Point
     """The values of the shared variables, if they are already settled."""
 
@@ -213,6 +217,8 @@ class EvolveTask(SearchTask[PackedPopulation]):
     taken: Array
     progress: float
     """The share of the budget that is spent."""
+    effort: int = 1
+    """How many times `inner_generations` it climbs."""
     shared: Point
 
 

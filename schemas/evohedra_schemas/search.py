@@ -19,6 +19,7 @@ from evohedra_schemas.families import AnyFamily, GaussianProcess, Mlp
 
 MAX_BATCH = 2000
 MAX_BUDGET = 1_000_000
+MAX_EFFORT = 32
 
 
 class Settings(Contract):
@@ -128,18 +129,19 @@ class GeneticSettings(Settings):
     crossover: Fraction = 0.8
     """The share of children that come from two parents. The rest are mutants of one."""
     mutation: Fraction = 0.03
-    """The standard deviation of a mutation, as a share of the variable's range."""
+    """The standard deviation of a mutation, as a share of the variable's range. A search on the
+    model varies it, from an eighth of this to 13 times as much."""
     shrink: Fraction = 0
     """The share of `mutation` that is gone by the time the budget is spent. It needs a budget."""
     elite: Annotated[Whole, Field(ge=0, le=MAX_BATCH)] = 0
-    """How many of the best results of all time also breed. They are not evaluated again."""
+    """How many of the best results of all time also breed. They are not evaluated again. A search
+    on the model starts from the best 64, and from this many more."""
     inherit: bool = True
     """Whether a combination of ingredients with no parents starts from the amounts of a similar
     one. Otherwise it starts at random."""
     inner_generations: Annotated[Whole, Field(ge=0, le=1000)] = 8
     """How many generations are bred on the model within each combination of ingredients, and four
-    times as many with several goals. With 0 the last generation breeds once, and only then do the
-    settings other than `crossover` apply."""
+    times as many with several goals. With 0 the last generation breeds once."""
 
 
 Share = Annotated[Number, Field(ge=0, le=MAX_BATCH)]
@@ -163,7 +165,8 @@ class ControlSettings(Settings):
     spread: bool = True
     """Whether the first batch is spread out evenly. Otherwise it is random."""
     enlarge: Annotated[Count, Field(le=100)] = 10
-    """How many recipes are bred for each place in the batch."""
+    """How many recipes are bred for each place in the batch. A search on the model counts a batch
+    as at least 60 places."""
     best: Share = 0
     """The share of the batch for the recipes with the best predictions."""
     random: Share = 0
@@ -277,6 +280,9 @@ class Search(Method):
     no new point on the Pareto front."""
     trigger: Trigger = Trigger()
     """When the next generation starts."""
+    effort: Annotated[Count, Field(le=MAX_EFFORT)] = 1
+    """How thoroughly the models are searched for each batch. The search takes about this many times
+    the computing, which workers can share."""
     seed: Annotated[Whole, Field(ge=0, lt=2**64)] = 0
     """The same seed, results and hardware give the same suggestions."""
     preset: Annotated[Preset, Keyword] = "auto"
@@ -290,6 +296,11 @@ class Search(Method):
             raise ValueError("genetic.shrink needs a budget, over which the mutations shrink.")
         if method.control.kind != "individual" and not method.models.candidates:
             raise ValueError("generations on the model need a model. Give models.candidates.")
+        if self.effort > 1 and not (method.models.candidates and method.genetic.inner_generations):
+            raise ValueError(
+                "effort is for a search on the models, which needs models.candidates and "
+                "genetic.inner_generations. Remove it, or use the preset auto."
+            )
         return self
 
     @model_serializer(mode="wrap")

@@ -26,6 +26,7 @@ from .space.validator import check_rules as check_rules
 # A campaign's results and models, and what can be read from them.
 from .analysis.effects import effects as effects
 from .analysis.optima import PredictedOptima as PredictedOptima
+from .steps.allot import merge_allotments as merge_allotments
 from .steps.observations import Observations as Observations
 from .surrogate.clustered import Surrogate as Surrogate
 

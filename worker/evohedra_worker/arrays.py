@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,17 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Rng = np.random.Generator
+Shape = int | tuple[int, ...]
+
+
+class Draws(Protocol):
+    """What operators that draw for each row need: an `Rng`, or `genetic.streams.Streams`."""
+
+    def random(self, size: Shape) -> Floats: ...
+
+    def standard_normal(self, size: Shape) -> Floats: ...
+
+    def uniform(self, low: float, high: float, size: Shape) -> Floats: ...
 
 
 def pack(array: NDArray[Any]) -> Array:
@@ -59,5 +70,5 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     return squares.clip(min=0, out=squares)
 
 
-def log_uniform(limits: tuple[float, float], shape: tuple[int, ...], rng: Rng) -> Floats:
+def log_uniform(limits: tuple[float, float], shape: tuple[int, ...], rng: Draws) -> Floats:
     return np.exp(rng.uniform(math.log(limits[0]), math.log(limits[1]), shape))

@@ -17,6 +17,7 @@ from evohedra.runners.base import Runner, Wanted
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.messages import SuccessModel
 from evohedra_schemas.records import CampaignRecord, Generation, ModelRecord
+from evohedra_worker import merge_allotments
 
 Changes = dict[str, Any]
 
@@ -75,7 +76,16 @@ class Stages:
         models = self._search_models(generation, wanted)
         parent_ids, parents = self.inputs.observations.parents(self.inputs.model_only)
         task = tasks.allot(self.inputs, models, parents, generation.size, generation.shared)
-        (allotment,) = self._runner.run([task], wanted)
+        searches = tasks.searches(task)
+        allotments = []
+        if not task.shared and any(variable.shared for variable in task.problem.variables):
+            # The first search chooses the shared values, and the others must keep to them.
+            allotments = self._runner.run(searches[:1], wanted)
+            shared = allotments[0].shared
+            others = searches[1:] if shared else []
+            searches = [one.model_copy(update={"shared": shared}) for one in others]
+        allotments += self._runner.run(searches, wanted)
+        allotment = merge_allotments(task, allotments)
         return {
             "state": "evolve",
             "parents": tuple(parent_ids),

@@ -15,15 +15,22 @@ from evohedra_schemas.messages import (
     ClusterTask,
     EvolveTask,
     PackedPopulation,
+    PolyhedronGroup,
     SelectTask,
     SuccessModel,
     Surrogates,
     TrainTask,
 )
-from evohedra_worker import keys, pack
+from evohedra_worker import keys, pack, unpack
 
 MAX_OFFSPRING_CELLS = 600_000
 """Keeps a generation's record well inside MongoDB's 16 MiB."""
+MIN_PLACES = 60
+"""A search on the models breeds as for a batch of at least this many, to hold many peaks."""
+RESULTS_PER_EFFORT = 2500
+MAX_EFFORT_FROM_RESULTS = 8
+"""The effort grows with the results up to this factor, because the better a model knows the space,
+the narrower are the places where it still expects a gain."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,7 @@ def allot(
 ) -> AllotTask:
     # Where a model will pick among the offspring, they are more than the batch.
     enlarge = inputs.problem.search.method.control.enlarge if models.surrogates else 1
+    places = max(count, MIN_PLACES) if _searches_models(inputs, models) else count
     most = MAX_OFFSPRING_CELLS // inputs.observations.space.size
     return AllotTask(
         problem=inputs.problem,
@@ -93,28 +101,37 @@ def allot(
         parents=parents,
         taken=pack(np.unique(inputs.taken)),
         count=count,
-        offspring=max(count, min(enlarge * count, most)),
+        offspring=max(count, min(enlarge * places, most)),
+        effort=_effort(inputs, models),
         shared=shared,
     )
+
+
+def searches(task: AllotTask) -> list[AllotTask]:
+    """The task once for each unit of its effort, each time with another seed."""
+    return [task.model_copy(update={"index": index}) for index in range(task.effort)]
 
 
 def evolve(
     inputs: GenerationInputs, models: SearchModels, allotment: Allotment
 ) -> list[EvolveTask]:
-    """A task for each group of polyhedra."""
+    """A task for each group of units."""
     taken = pack(np.unique(inputs.taken))
     budget = inputs.problem.search.budget
     spent = sum(generation.size for generation in inputs.earlier if not generation.model_only)
+    labels = _polyhedra_labels(allotment.groups)
     return [
         EvolveTask(
             problem=inputs.problem,
             generation=inputs.number,
             index=index,
+            label=labels[index],
             surrogates=models.surrogates,
             success=models.success,
             group=group,
             taken=taken,
             progress=min(spent / budget, 1) if budget else 0,
+            effort=_effort(inputs, models),
             shared=allotment.shared,
         )
         for index, group in enumerate(allotment.groups)
@@ -142,3 +159,27 @@ def select(
         count=count,
         shared=shared,
     )
+
+
+def _searches_models(inputs: GenerationInputs, models: SearchModels) -> bool:
+    return bool(models.surrogates and inputs.problem.search.method.genetic.inner_generations)
+
+
+def _effort(inputs: GenerationInputs, models: SearchModels) -> int:
+    if not _searches_models(inputs, models):
+        return 1
+    from_results = round(len(inputs.observations.results) / RESULTS_PER_EFFORT)
+    return inputs.problem.search.effort * min(max(from_results, 1), MAX_EFFORT_FROM_RESULTS)
+
+
+def _polyhedra_labels(groups: Sequence[PolyhedronGroup]) -> list[str]:
+    """Which polyhedra each group has, by their numbers in the allotment."""
+    labels = []
+    begun = 0
+    for group in groups:
+        islands = unpack(group.islands) if group.islands else np.zeros(group.offspring_counts.shape)
+        numbers = begun + (islands == 0).cumsum()
+        first = numbers[0]
+        begun = numbers[-1]
+        labels.append(f"polyhedron {first}" if first == begun else f"polyhedra {first} to {begun}")
+    return labels

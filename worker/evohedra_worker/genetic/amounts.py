@@ -6,21 +6,21 @@ lie outside it. `space.moves.move_toward` then goes as far toward them as the ru
 
 import numpy as np
 
-from evohedra_worker.arrays import Floats, Rng, log_uniform
+from evohedra_worker.arrays import Draws, Floats, log_uniform
 from evohedra_worker.genetic import variation
 from evohedra_worker.space.layout import TINY, Space
 from evohedra_worker.space.moves import move_toward, project, random_ranks
 from evohedra_worker.space.polyhedra import Region
 from evohedra_worker.space.sampling import inside
 
-MULTISCALE_SIGMAS = (0.004, 0.4)
-"""The range of mutation sizes, as shares of a variable's range: from a polish to a jump."""
+MULTISCALE_FACTORS = (0.13, 13)
+"""The range of mutation sizes, as multiples of the usual one: from a polish to a jump."""
 SPARSE_SHARE = 0.5
 """The share of multiscale mutations that change only a few amounts, and so keep the good ones."""
 
 
 def cross(
-    space: Space, region: Region, mothers: Floats, fathers: Floats, kind: str, rng: Rng
+    space: Space, region: Region, mothers: Floats, fathers: Floats, kind: str, rng: Draws
 ) -> Floats:
     """Targets between the parents, by "blend", "line" or "uniform" crossover."""
     if kind == "blend":
@@ -39,7 +39,9 @@ def cross(
     return targets
 
 
-def mutate(space: Space, region: Region, points: Floats, sigma: Floats | float, rng: Rng) -> Floats:
+def mutate(
+    space: Space, region: Region, points: Floats, sigma: Floats | float, rng: Draws
+) -> Floats:
     """Targets a Gaussian step away, with `sigma` as a share of each variable's range."""
     # With less than half a step, rounding would undo nearly every mutation.
     half_step = 0.5 * space.step / space.width * ~space.log
@@ -47,9 +49,11 @@ def mutate(space: Space, region: Region, points: Floats, sigma: Floats | float, 
     return np.where(region.free, space.from_unit(unit), points)
 
 
-def mutate_multiscale(space: Space, region: Region, points: Floats, rng: Rng) -> Floats:
-    """Targets by Gaussian steps of widely varying size, so that no step size needs tuning."""
-    sigma = log_uniform(MULTISCALE_SIGMAS, (len(points), 1), rng)
+def mutate_multiscale(
+    space: Space, region: Region, points: Floats, usual: float, rng: Draws
+) -> Floats:
+    """Targets by Gaussian steps that vary widely around the `usual` sigma: it needs no tuning."""
+    sigma = usual * log_uniform(MULTISCALE_FACTORS, (len(points), 1), rng)
     moves = mutate(space, region, points, sigma, rng) - points
     equalities = region.equalities
     ranks = random_ranks(region.free, rng)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from evohedra_schemas.search import GeneticSettings
-from evohedra_worker.arrays import Floats, Ints, Rng, descending
+from evohedra_worker.arrays import Draws, Floats, Ints, Rng, descending
 
 Scheme = Callable[[Floats, int, Rng], Ints]
 
@@ -74,11 +74,11 @@ def within_groups(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rn
     return chosen
 
 
-def random_mates(group: Ints, rng: Rng) -> Ints:
+def random_mates(group: Ints, rng: Draws) -> Ints:
     """For each row a random row of the same group. The group numbers must be sorted."""
     starts = np.searchsorted(group, group)
     ends = np.searchsorted(group, group, "right")
-    return rng.integers(starts, ends)
+    return np.asarray(starts + (rng.random(len(group)) * (ends - starts)).astype(np.int64))
 
 
 def scheme_of(settings: GeneticSettings) -> Scheme:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from evohedra_worker.arrays import Bools, Floats, Rng
+from evohedra_worker.arrays import Bools, Draws, Floats, Rng
 
 Gene = TypeVar("Gene", bound=np.generic)
 
@@ -26,7 +26,7 @@ NON_UNIFORM_DECAY = 5
 """How fast non-uniform mutations shrink; Michalewicz calls it b."""
 
 
-def uniform(mothers: NDArray[Gene], fathers: NDArray[Gene], rng: Rng) -> NDArray[Gene]:
+def uniform(mothers: NDArray[Gene], fathers: NDArray[Gene], rng: Draws) -> NDArray[Gene]:
     """Each gene from either parent, with equal chances."""
     return np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
 
@@ -37,13 +37,13 @@ def one_point(mothers: NDArray[Gene], fathers: NDArray[Gene], rng: Rng) -> NDArr
     return np.where(np.arange(mothers.shape[1]) <= cut, mothers, fathers)
 
 
-def line(mothers: Floats, fathers: Floats, rng: Rng, extension: float = LINE_EXTENSION) -> Floats:
+def line(mothers: Floats, fathers: Floats, rng: Draws, extension: float = LINE_EXTENSION) -> Floats:
     """A point on the line through both parents, at most `extension` of their distance outside."""
     positions = rng.uniform(-extension, 1 + extension, (len(mothers), 1))
     return mothers + positions * (fathers - mothers)
 
 
-def blend(mothers: Floats, fathers: Floats, rng: Rng) -> Floats:
+def blend(mothers: Floats, fathers: Floats, rng: Draws) -> Floats:
     """Like `line`, with a new position for every gene: BLX (Eshelman and Schaffer, 1993)."""
     positions = rng.uniform(-BLEND_EXTENSION, 1 + BLEND_EXTENSION, mothers.shape)
     return mothers + positions * (fathers - mothers)
@@ -67,9 +67,9 @@ def differential(genes: Floats, guides: Floats, rng: Rng) -> Floats:
     return np.where(rng.random(genes.shape) < DIFFERENTIAL_CROSSOVER, mutants, genes)
 
 
-def gaussian(genes: Floats, sigma: Floats | float, rng: Rng, rate: Floats | float = 1) -> Floats:
+def gaussian(genes: Floats, sigma: Floats | float, rng: Draws, rate: Floats | float = 1) -> Floats:
     """Adds normal noise with the standard deviation `sigma` to the share `rate` of the genes."""
-    noise = sigma * rng.normal(size=genes.shape)
+    noise = sigma * rng.standard_normal(genes.shape)
     mutates = rng.random(genes.shape) < rate
     return genes + noise * mutates
 
@@ -92,7 +92,7 @@ def non_uniform(
     return genes + fraction * mutates * (bound - genes)
 
 
-def one_of(mask: Bools, rng: Rng) -> Bools:
+def one_of(mask: Bools, rng: Draws) -> Bools:
     """Keeps one True of each row, at random. A row with none stays as it is."""
     draws = rng.random(mask.shape) * mask
     one: Bools = mask & (draws == draws.max(1, keepdims=True))

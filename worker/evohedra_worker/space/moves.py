@@ -11,7 +11,7 @@ columns that may change, and `active` (n, m) the rules whose sums must stay as t
 
 import numpy as np
 
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng
+from evohedra_worker.arrays import Bools, Draws, Floats, Ints, Rng
 from evohedra_worker.space.layout import TINY, Space
 from evohedra_worker.space.polyhedra import Region
 
@@ -73,7 +73,7 @@ def hit_and_run(space: Space, region: Region, points: Floats, steps: int, rng: R
     return points.clip(region.low, region.high)
 
 
-def random_ranks(free: Bools, rng: Rng) -> Ints:
+def random_ranks(free: Bools, rng: Draws) -> Ints:
     """Each column's place in a random order of its row, in which the free columns come first."""
     sort_keys = np.where(free, rng.random(free.shape), 2)
     return sort_keys.argsort(1).argsort(1)

@@ -11,7 +11,7 @@ import numpy as np
 from evohedra_schemas.base import Point
 from evohedra_schemas.points import READING
 from evohedra_schemas.variables import Categorical, Discrete, Integer, Variable
-from evohedra_worker.arrays import Floats, Ints, Keys
+from evohedra_worker.arrays import Bools, Floats, Ints, Keys
 from evohedra_worker.space.layout import Space
 
 RESOLUTION = 1e-6
@@ -102,4 +102,10 @@ def _splitmix64(bits: Keys) -> Keys:
 def new_rows(space: Space, rows: Floats, taken: Keys) -> Ints:
     """The numbers, in order, of the rows that are neither taken nor repeat an earlier row."""
     hashes, first = np.unique(keys(space, rows), return_index=True)
-    return np.sort(first[~np.isin(hashes, taken, kind="sort")])
+    return np.sort(first[~is_taken(hashes, taken)])
+
+
+def is_taken(hashes: Keys, taken: Keys) -> Bools:
+    """As `np.isin`, which takes many times longer where far more are taken than asked about."""
+    ordered = np.sort(taken)
+    return np.searchsorted(ordered, hashes, "right") > np.searchsorted(ordered, hashes)

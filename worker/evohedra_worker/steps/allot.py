@@ -4,8 +4,12 @@ The polyhedra are too many to list, so a GA moves between them: it crosses the d
 two points, or changes one label or component. With models, that GA runs for a few rounds on the
 expected improvement, and a polyhedron is as good as the best point found in it. Without, it runs
 for one step from the measured parents, and a polyhedron's share is the children that land in it.
+
+A greater effort runs several searches on the models, each as a task with its own seed, and
+`merge_allotments` takes the best of all.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,20 +23,19 @@ from evohedra_worker.arrays import (
     Rng,
     descending,
     distinct_rows,
-    pack,
-    rank_within,
     unpack,
 )
 from evohedra_worker.genetic import signatures
 from evohedra_worker.genetic.amounts import move_into, mutate_multiscale
 from evohedra_worker.genetic.population import Population
-from evohedra_worker.genetic.selection import rank_shares, scheme_of, stochastic_universal
+from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
+from evohedra_worker.genetic.units import Units, share_out
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.points import encode, new_rows
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import round_to_steps
-from evohedra_worker.space.sampling import sample
+from evohedra_worker.space.sampling import sample, sample_inside
 from evohedra_worker.space.sharing import shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
 
@@ -50,18 +53,22 @@ MAX_PICKS_PER_POLYHEDRON = 32
 
 Going on, it would gather on one peak, which cannot fill a large batch.
 """
-MIN_OFFSPRING = 600
-OFFSPRING_PER_PICK = 3
-"""Even a batch of one needs a population that can hold many peaks."""
 POLYHEDRA_PER_PICK = 2
 MIN_POLYHEDRA = 256
-"""The best polyhedra that get offspring, so that the batch has a choice among them."""
-GROUP_SIZE = 128
-"""The most polyhedra that travel in one message."""
+"""The best polyhedra that go on to step 5, so that the batch has a choice among them."""
+OFFSPRING_PER_TASK = 480
+"""At an effort of 1 they take 50 ms or more, and a task costs about 5 ms to send."""
+MIN_OFFSPRING_PER_TASK = 64
+"""With fewer rows in an array, most of a task's time would go to Python."""
+POLYHEDRA_BRED_ONCE = 128
+"""Polyhedra that breed only once do so in groups of this many, each with one seed."""
 SHARED_VALUE_CHILDREN = 32
 """Without models, this many children are bred to find one new point with the shared values."""
 PLAIN_MUTATION = 0.5
 """Without models, half of the children that are not crossed stay in their mother's polyhedron."""
+EXPLORING_CROSSOVER = 0.25
+EXPLORING_MUTATION = 0.7
+"""With models, most children change one label or component, and keep the rest of their mother."""
 START_REPAIRS = 8
 CHILD_REPAIRS = 4
 """The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
@@ -75,33 +82,10 @@ class Variation:
     """The share of the children that are crossed."""
     mutation: float
     """The share of the others that move to a neighbouring polyhedron."""
-    changes_amounts: bool
-
-
-EXPLORING = Variation(crossover=0.25, mutation=0.7, changes_amounts=True)
-"""Most children change one label or component, and so keep what made their mother good."""
-
-
-@dataclass(frozen=True)
-class Allocation:
-    """As a `PolyhedronGroup`, for all the chosen polyhedra."""
-
-    initial: Population
-    polyhedron: Ints
-    offspring_counts: Ints
-
-    def groups(self) -> tuple[PolyhedronGroup, ...]:
-        groups = []
-        for first in range(0, len(self.offspring_counts), GROUP_SIZE):
-            end = first + GROUP_SIZE
-            rows = (first <= self.polyhedron) & (self.polyhedron < end)
-            group = PolyhedronGroup(
-                initial=self.initial[rows].packed(),
-                polyhedron=pack(self.polyhedron[rows] - first),
-                offspring_counts=pack(self.offspring_counts[first:end]),
-            )
-            groups.append(group)
-        return tuple(groups)
+    sigma: float | None
+    """The usual size of a mutation of the amounts; None leaves them as they are."""
+    inherit: bool = True
+    """Whether a child in another polyhedron keeps its parents' amounts, or gets random ones."""
 
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
@@ -113,19 +97,34 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
     parents = _made_allowed(space, parents, shared)
 
     if acquisition:
-        found = _search(task, space, acquisition, parents, rng)
-        groups = _by_expected_improvement(task, space, found).groups()
+        groups = _by_expected_improvement(
+            task, space, _search(task, space, acquisition, parents, rng)
+        )
     elif len(parents):
-        groups = _by_one_step(task, space, parents, rng).groups()
+        groups = _by_one_step(task, space, parents, rng)
     else:
         groups = ()
     return Allotment(groups=groups, shared=shared)
+
+
+def merge_allotments(task: AllotTask, allotments: Sequence[Allotment]) -> Allotment:
+    """One allotment from those of several searches, which must have the same shared values."""
+    starts = [Population.unpacked(group.initial) for one in allotments for group in one.groups]
+    if len(allotments) == 1 or not starts:
+        return allotments[0]
+    shared = allotments[0].shared
+    space = with_shared_values(task.problem, shared)
+    found = Population.join(starts)
+    found = found[descending(found.fitness)]
+    found = found[new_rows(space, found.points, np.empty(0, np.uint64))]
+    return Allotment(groups=_by_expected_improvement(task, space, found), shared=shared)
 
 
 def _choose_shared_values(
     task: AllotTask, acquisition: Acquisition | None, parents: Population, rng: Rng
 ) -> Point:
     """The batch gets the shared values of the one point that would be tried first."""
+    genetic = task.problem.search.method.genetic
     space = space_of(task.problem)
     if not any(variable.shared for variable in space.variables):
         return {}
@@ -134,7 +133,8 @@ def _choose_shared_values(
         points = _search(task, space, acquisition, parents, rng).points
     elif len(parents):
         pairs = stochastic_universal(parents.fitness, 2 * SHARED_VALUE_CHILDREN, rng)
-        points = _breed(space, parents, pairs, EXPLORING, rng).points
+        variation = Variation(EXPLORING_CROSSOVER, EXPLORING_MUTATION, genetic.mutation)
+        points = _breed(space, parents, pairs, variation, rng).points
     else:
         return {}
     return shared_values(space, points[new_rows(space, points, unpack(task.taken))])
@@ -159,12 +159,16 @@ def _search(
     task: AllotTask, space: Space, acquisition: Acquisition, parents: Population, rng: Rng
 ) -> Population:
     """A short GA across polyhedra, from good parents and random points. The best come first."""
+    genetic = task.problem.search.method.genetic
+    variation = Variation(
+        EXPLORING_CROSSOVER, EXPLORING_MUTATION, genetic.mutation, genetic.inherit
+    )
     taken = unpack(task.taken)
     random_points = sample(space, POPULATION, rng, START_REPAIRS)
     scores = acquisition.log_expected_improvement(random_points)
     # With several goals, each direction is measured against its own best random point, so that
     # no part of the front is lost.
-    baseline = scores.max(0, initial=-1e12)
+    baseline = scores.max(0, initial=-1e12) if scores.shape[1] > 1 else 0
 
     def fitness(scores: Floats) -> Floats:
         return np.asarray((scores - baseline).max(1))
@@ -177,8 +181,8 @@ def _search(
             pool = found[descending(found.fitness)[:MATING_POOL]]
         if not len(pool) or (number >= MIN_ROUNDS and _is_too_narrow(space, pool, task.count)):
             break
-        pairs = stochastic_universal(pool.fitness, 2 * POPULATION, rng)
-        children = _breed(space, pool, pairs, EXPLORING, rng)
+        pairs = scheme_of(genetic)(pool.fitness, 2 * POPULATION, rng)
+        children = _breed(space, pool, pairs, variation, rng)
         scores = acquisition.log_expected_improvement(children.points)
         found = Population.join([found, children.with_fitness(fitness(scores))])
         found = found[new_rows(space, found.points, taken)]
@@ -190,24 +194,21 @@ def _is_too_narrow(space: Space, pool: Population, batch_size: int) -> bool:
     return len(distinct) * MAX_PICKS_PER_POLYHEDRON < batch_size
 
 
-def _by_expected_improvement(task: AllotTask, space: Space, found: Population) -> Allocation:
-    """`found` is in order, best first, so the polyhedra are numbered by their best points."""
-    distinct, polyhedron = distinct_rows(space.signatures(found.points))
-    chosen = min(len(distinct), max(POLYHEDRA_PER_PICK * task.count, MIN_POLYHEDRA))
-    total = max(MIN_OFFSPRING, min(OFFSPRING_PER_PICK * task.count, task.offspring))
-    shares = rank_shares(-np.arange(chosen, dtype=float))
-    counts = np.ceil(total * shares).astype(np.int64)
-
-    # A chosen polyhedron starts from its best points, at most one for each of its offspring.
-    rows = np.flatnonzero(polyhedron < chosen)
-    rows = rows[rank_within(polyhedron[rows], found.fitness[rows]) < counts[polyhedron[rows]]]
-    return Allocation(found[rows], polyhedron[rows], counts)
+def _by_expected_improvement(
+    task: AllotTask, space: Space, found: Population
+) -> tuple[PolyhedronGroup, ...]:
+    """`found` is in order, best first."""
+    polyhedron_count = max(POLYHEDRA_PER_PICK * task.count, MIN_POLYHEDRA)
+    units = share_out(space, found, polyhedron_count, task.offspring)
+    return units.evenly_packed(max(OFFSPRING_PER_TASK // task.effort, MIN_OFFSPRING_PER_TASK))
 
 
-def _by_one_step(task: AllotTask, space: Space, parents: Population, rng: Rng) -> Allocation:
+def _by_one_step(
+    task: AllotTask, space: Space, parents: Population, rng: Rng
+) -> tuple[PolyhedronGroup, ...]:
     genetic = task.problem.search.method.genetic
     pairs = scheme_of(genetic)(parents.fitness, 2 * task.offspring, rng)
-    variation = Variation(genetic.crossover, PLAIN_MUTATION, changes_amounts=False)
+    variation = Variation(genetic.crossover, PLAIN_MUTATION, sigma=None)
     children = _breed(space, parents, pairs, variation, rng)
     if not genetic.inherit:
         children = Population.without_parents(children.points)
@@ -219,7 +220,8 @@ def _by_one_step(task: AllotTask, space: Space, parents: Population, rng: Rng) -
     counts = np.bincount(of_children)
     # A polyhedron starts from the parents in it, and if it has none, from the children.
     is_initial = np.r_[~np.isin(of_children, of_parents), of_parents < len(counts)]
-    return Allocation(everyone[is_initial], polyhedron[is_initial], counts)
+    units = Units(everyone[is_initial], polyhedron[is_initial], counts, np.zeros_like(counts))
+    return units.packed(np.arange(len(counts)) // POLYHEDRA_BRED_ONCE)
 
 
 def _breed(
@@ -238,8 +240,12 @@ def _breed(
     region, possible = polyhedra(space, new_signatures)
     region = region[possible]
     points = move_into(space, region, after[possible])
-    if variation.changes_amounts:
-        points = move_toward(space, region, points, mutate_multiscale(space, region, points, rng))
+    if not variation.inherit:
+        has_moved = (new_signatures != space.signatures(before)).any(1)[possible]
+        points[has_moved] = sample_inside(space, region[has_moved], rng)
+    if variation.sigma is not None:
+        mutants = mutate_multiscale(space, region, points, variation.sigma, rng)
+        points = move_toward(space, region, points, mutants)
     points, is_allowed = round_to_steps(space, region, points, CHILD_REPAIRS)
     fathers = np.where(crossed, fathers, mothers)
     return pool.children(points, mothers[possible], fathers[possible])[is_allowed]

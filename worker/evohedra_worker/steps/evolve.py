@@ -1,11 +1,11 @@
-"""Step 5: the GA on the amounts inside each polyhedron. Those of one group run as one array.
+"""Step 5: the GA on the amounts inside each polyhedron. The units of a task run as one array.
 
 With models, each individual climbs the expected improvement for some generations. A child competes
 only with its mother, as in differential evolution (Storn and Price, Journal of Global Optimization
 11, 1997), so the population keeps many peaks for the batch to choose from. Without models, or with
 `inner_generations = 0`, one generation is bred from the measured parents, as in the thesis.
 
-Shapes: n slots, one for each offspring that is due, in the order of their polyhedra.
+Shapes: n slots, one for each offspring that is due, in the order of their u units.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,15 @@ import numpy as np
 
 from evohedra_schemas.messages import EvolveTask, PackedPopulation
 from evohedra_worker.acquisition.improvement import Acquisition
-from evohedra_worker.arrays import Floats, Ints, Rng, log_uniform, unpack
-from evohedra_worker.genetic import variation
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, log_uniform, unpack
 from evohedra_worker.genetic.amounts import cross, mutate, mutate_multiscale
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import random_mates, scheme_of, within_groups
+from evohedra_worker.genetic.streams import Streams
+from evohedra_worker.genetic.units import Units
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import move_toward
-from evohedra_worker.space.points import keys, new_rows
+from evohedra_worker.space.points import is_taken, keys, new_rows
 from evohedra_worker.space.polyhedra import Region, polyhedra
 from evohedra_worker.space.rounding import round_to_steps
 from evohedra_worker.space.sampling import sample_inside
@@ -36,8 +37,14 @@ ATTEMPTS = 6
 ATTEMPTS_WITH_CROSSOVER = 3
 """A slot is bred again until its child is new. The later attempts mutate, ever more widely."""
 BREEDING_REPAIRS = 8
-CLIMBING_REPAIRS = 2
 """The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
+CLIMBING_REPAIR_SHARE = 0.005
+"""While climbing, the share of such points that it mends."""
+MIN_GAIN = 1e-4
+"""A smaller gain in the log of the expected improvement is a tie.
+
+The last bits of a prediction vary with the rows beside it, and must decide nothing.
+"""
 
 
 @dataclass(frozen=True)
@@ -45,82 +52,115 @@ class Slots:
     """Where the offspring of one task must lie, and the points that they descend from."""
 
     space: Space
-    polyhedron: Ints
+    units: Units
+    signatures: Floats
+    """(u, columns), of each unit's polyhedron."""
+    unit: Ints
     """(n,)."""
     region: Region
     """The bounds and rules of each slot's polyhedron."""
-    initial: Population
-    initial_polyhedron: Ints
 
     @classmethod
     def of(cls, task: EvolveTask) -> "Slots":
         space = with_shared_values(task.problem, task.shared)
-        initial = Population.unpacked(task.group.initial)
-        initial_polyhedron = unpack(task.group.polyhedron)
-        counts = unpack(task.group.offspring_counts)
-        one_of_each = initial.points[np.unique(initial_polyhedron, return_index=True)[1]]
-        regions, _ = polyhedra(space, space.signatures(one_of_each))
-        polyhedron = np.arange(len(counts)).repeat(counts)
-        return cls(space, polyhedron, regions[polyhedron], initial, initial_polyhedron)
+        units = Units.unpacked(task.group)
+        one_of_each = units.initial.points[np.unique(units.unit, return_index=True)[1]]
+        signatures = space.signatures(one_of_each)
+        regions, _ = polyhedra(space, signatures)
+        unit = np.arange(len(units.sizes)).repeat(units.sizes)
+        return cls(space, units, signatures, unit, regions[unit])
+
+    @property
+    def place(self) -> Ints:
+        """(n,). Each slot's number within its unit."""
+        return np.asarray(np.arange(len(self.unit)) - np.searchsorted(self.unit, self.unit))
 
     def filled(self) -> Population:
-        """A point for each slot. A polyhedron's initial points take turns, the best first."""
-        polyhedron = self.polyhedron
-        place = np.arange(len(polyhedron)) - np.searchsorted(polyhedron, polyhedron)
-        order = self.initial_polyhedron.argsort(kind="stable")
-        first = np.searchsorted(self.initial_polyhedron[order], polyhedron)
-        available = np.bincount(self.initial_polyhedron)[polyhedron]
-        return self.initial[order[first + place % available]]
+        """A point for each slot. A unit's initial points take turns, the best first."""
+        order = self.units.unit.argsort(kind="stable")
+        first = np.searchsorted(self.units.unit[order], self.unit)
+        available = np.bincount(self.units.unit)[self.unit]
+        return self.units.initial[order[first + self.place % available]]
+
+    def streams(self, seed: int, generation: int) -> Streams:
+        """Each unit's random numbers, which nothing else in its task has a say in."""
+        names = zip(
+            keys(self.space, self.signatures).tolist(), self.units.islands.tolist(), strict=True
+        )
+        return Streams([(seed, generation, *name) for name in names], self.units.sizes)
 
 
 def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
     slots = Slots.of(task)
-    searches_models = task.problem.search.method.genetic.inner_generations > 0
-    acquisition = Acquisition.of(task) if searches_models else None
-    if acquisition is None:
+    if not (task.surrogates and task.problem.search.method.genetic.inner_generations):
         return _breed_once(task, slots, rng).packed()
-    offspring = Population.join([_climb(task, slots, acquisition, rng), slots.initial])
+    climbed = slots.filled()
+    if len(climbed):
+        climbed = _climb(task, slots, Acquisition(task.problem, task.surrogates, task.success))
+    # Unit by unit, so that the answers of all tasks join into the same order however they are cut.
+    order = np.r_[slots.unit, slots.units.unit].argsort(kind="stable")
+    offspring = Population.join([climbed, slots.units.initial])[order]
     return offspring[new_rows(slots.space, offspring.points, unpack(task.taken))].packed()
 
 
-def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition, rng: Rng) -> Population:
+def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Population:
     """Each slot climbs with its own exploration factor, and toward its own part of the front."""
     genetic = task.problem.search.method.genetic
     space = slots.space
     region = slots.region
     taken = unpack(task.taken)
-    mothers = np.arange(len(slots.polyhedron))
+    rng = slots.streams(task.problem.search.seed, task.generation)
+    mothers = np.arange(len(slots.unit))
     exploration = log_uniform(EXPLORATION, mothers.shape, rng)
-    direction = mothers % len(acquisition.utility.directions)
+    # The slots of each unit are spread evenly along the front.
+    along_front = (slots.place + rng.random(len(mothers))) / slots.units.sizes[slots.unit]
+    direction = (along_front * len(acquisition.utility.directions)).astype(np.int64)
 
     def fitness_of(points: Floats) -> Floats:
         scores = acquisition.log_expected_improvement(points, exploration)[mothers, direction]
-        return np.where(np.isin(keys(space, points), taken), -np.inf, scores)
+        return np.where(is_taken(keys(space, points), taken), -np.inf, scores)
 
-    generations = genetic.inner_generations if region.free.any() else 0
+    generations = genetic.inner_generations * task.effort
     if len(acquisition.utility.goals) > 1:
         generations *= SEVERAL_GOALS_FACTOR
     population = slots.filled()
     points = population.points
     fitness = fitness_of(points)
     for _ in range(generations):
-        fathers = random_mates(slots.polyhedron, rng)
+        fathers = random_mates(slots.unit, rng)
         # A mother is crossed only with a better father, and otherwise mutated.
         may_cross = rng.random(len(points)) < genetic.crossover / 2
-        crossed = may_cross & (fitness[fathers] > fitness)
-        crosses = variation.line(points, points[fathers], rng)
-        mutants = mutate_multiscale(space, region, points, rng)
+        crossed = may_cross & (fitness[fathers] > fitness + MIN_GAIN)
+        crosses = cross(space, region, points, points[fathers], genetic.recombination, rng)
+        mutants = mutate_multiscale(space, region, points, _sigma(task), rng)
         moved = move_toward(space, region, points, np.where(crossed[:, None], crosses, mutants))
-        rounded, is_allowed = round_to_steps(space, region, moved, CLIMBING_REPAIRS)
+        rounded, is_allowed = _round(space, region, moved, rng)
         children = population.children(rounded, mothers, np.where(crossed, fathers, mothers))
 
         child_fitness = fitness_of(children.points)
-        won = is_allowed & (child_fitness > fitness)
+        won = is_allowed & (child_fitness > fitness + MIN_GAIN)
         points[won] = children.points[won]
         population.parents[won] = children.parents[won]
         fitness[won] = child_fitness[won]
     # Each slot had a fitness of its own kind, which says nothing to step 6.
     return population.with_fitness(np.zeros(len(points)))
+
+
+def _round(space: Space, region: Region, points: Floats, rng: Streams) -> tuple[Floats, Bools]:
+    """As `round_to_steps`, but each row's own luck decides whether it may be repaired."""
+    rounded, is_allowed = round_to_steps(space, region, points)
+    rows = np.flatnonzero(~is_allowed & (rng.random(len(points)) < CLIMBING_REPAIR_SHARE))
+    if len(rows):
+        rounded[rows], is_allowed[rows] = round_to_steps(
+            space, region[rows], points[rows], len(rows)
+        )
+    return rounded, is_allowed
+
+
+def _sigma(task: EvolveTask) -> float:
+    """The usual size of a mutation, as a share of each variable's range."""
+    genetic = task.problem.search.method.genetic
+    return genetic.mutation * (1 - genetic.shrink * task.progress)
 
 
 def _breed_once(task: EvolveTask, slots: Slots, rng: Rng) -> Population:
@@ -131,18 +171,17 @@ def _breed_once(task: EvolveTask, slots: Slots, rng: Rng) -> Population:
     """
     genetic = task.problem.search.method.genetic
     scheme = scheme_of(genetic)
-    mutation = genetic.mutation * (1 - genetic.shrink * task.progress)
     success = SuccessPredictor(space_of(task.problem), task.success)
     space = slots.space
-    parents = slots.initial
+    parents = slots.units.initial
     taken = unpack(task.taken)
 
     offspring = []
-    empty = np.arange(len(slots.polyhedron))
+    empty = np.arange(len(slots.unit))
     for attempt in range(ATTEMPTS):
         region = slots.region[empty]
-        wanted = np.tile(slots.polyhedron[empty], 2)
-        pairs = within_groups(scheme, slots.initial_polyhedron, parents.fitness, wanted, rng)
+        wanted = np.tile(slots.unit[empty], 2)
+        pairs = within_groups(scheme, slots.units.unit, parents.fitness, wanted, rng)
         mothers, fathers = pairs.reshape(2, -1)
         crossover = genetic.crossover if attempt < ATTEMPTS_WITH_CROSSOVER else 0
         widening = 2 ** max(attempt - ATTEMPTS_WITH_CROSSOVER, 0)
@@ -150,7 +189,7 @@ def _breed_once(task: EvolveTask, slots: Slots, rng: Rng) -> Population:
         crossed = rng.random(len(empty)) < crossover
         points = parents.points[mothers]
         crosses = cross(space, region, points, parents.points[fathers], genetic.recombination, rng)
-        mutants = mutate(space, region, points, mutation * widening, rng)
+        mutants = mutate(space, region, points, _sigma(task) * widening, rng)
         points = move_toward(space, region, points, np.where(crossed[:, None], crosses, mutants))
         unrelated = parents.parents[mothers, 0] < 0
         points[unrelated] = sample_inside(space, region[unrelated], rng)

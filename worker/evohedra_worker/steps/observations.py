@@ -84,7 +84,7 @@ class Observations:
         if model_only is not None:
             rows = best_first[: genetic.elite]
         elif genetic.inner_generations:
-            rows = best_first[:PARENTS]
+            rows = best_first[: PARENTS + genetic.elite]
         else:
             rows = np.union1d(made[-self.problem.search.batch :], best_first[: genetic.elite])
 
