@@ -1,0 +1,98 @@
+"""Gaussian-process regression through inducing points, as a subset of regressors.
+
+The function is a weighted sum of Gaussian kernels at m inducing points, so that n rows cost
+n m^2 and not n^3 (Quinonero-Candela and Rasmussen, JMLR 6, 2005). Few Gaussian kernels stand for
+many better than Matern kernels do. With C the correlations, and `ratio` the noise's variance over
+the signal's:
+
+    A = ratio Cmm + Cmn Cnm,    weights = A^-1 Cmn y,    S = |y - Cnm weights|^2 + the prior's part
+
+With the noise's variance at its best, S / n, minus twice the log likelihood is
+n log S + log |A| - log |Cmm| - m log ratio.
+"""
+
+import numpy as np
+from scipy.linalg import cholesky, lapack
+from scipy.optimize import minimize
+
+from evohedra_worker.arrays import Floats, squared_distances
+
+JITTER = 1e-5
+LENGTH = 0.3
+"""The prior's median of a length scale, per root of the number of inputs."""
+LENGTH_SPREAD = 1.5
+"""The prior's deviation of its logarithm. It is wide, because there are hundreds of rows."""
+LOG_LENGTHS = (-4, 5)
+LOG_RATIOS = (-11, 5)
+TUNING_STEPS = 25
+
+
+def correlation(a: Floats, b: Floats) -> Floats:
+    """(a, b), for points that are already divided by their length scales."""
+    exponents = squared_distances(a, b)
+    exponents *= -0.5
+    # Capped, because numbers near underflow slow every later product down a hundredfold.
+    return np.exp(exponents.clip(min=-60, out=exponents), out=exponents)
+
+
+def own_correlation(points: Floats) -> Floats:
+    """Positive definite, however close the points are."""
+    return correlation(points, points) + JITTER * np.eye(len(points))
+
+
+def inverse(matrix: Floats) -> tuple[Floats, float]:
+    """The inverse of a positive definite matrix, and the logarithm of its determinant."""
+    factor = cholesky(matrix, lower=True, check_finite=False)
+    lower = lapack.dpotri(factor, lower=True)[0]
+    return lower + np.tril(lower, -1).T, 2 * float(np.log(np.diag(factor)).sum())
+
+
+def tune(x: Floats, y: Floats, inducing: Floats) -> tuple[Floats, float]:
+    """The most probable length scale of each input, and ratio of noise to signal."""
+    centre = np.log(LENGTH * np.sqrt(x.shape[1]))
+
+    def posterior_cost(theta: Floats) -> tuple[float, Floats]:
+        value, gradient = cost(theta, x, y, inducing)
+        off = np.r_[theta[:-1] - centre, 0] / LENGTH_SPREAD
+        # L-BFGS-B's first step is the gradient itself, so it has to be small.
+        return (value + off @ off / 2) / len(y), (gradient + off / LENGTH_SPREAD) / len(y)
+
+    best = minimize(
+        posterior_cost,
+        np.r_[np.full(x.shape[1], centre), np.log(0.05)],
+        method="L-BFGS-B",
+        jac=True,
+        bounds=[LOG_LENGTHS] * x.shape[1] + [LOG_RATIOS],
+        options={"maxfun": TUNING_STEPS, "ftol": 2e-5},
+    )
+    return np.exp(best.x[:-1]), float(np.exp(best.x[-1]))
+
+
+def cost(theta: Floats, x: Floats, y: Floats, inducing: Floats) -> tuple[float, Floats]:
+    """Minus the log likelihood, with its gradient by the log length scales and the log ratio."""
+    x = x / np.exp(theta[:-1])
+    inducing = inducing / np.exp(theta[:-1])
+    ratio = np.exp(theta[-1])
+    rows, count = len(x), len(inducing)
+    cross = correlation(x, inducing)
+    own = own_correlation(inducing)
+
+    own_inverse, own_determinant = inverse(own)
+    posterior, determinant = inverse(ratio * own + cross.T @ cross)
+    weights = posterior @ (y @ cross)
+    errors = y - cross @ weights
+    penalty = ratio * weights @ own @ weights
+    precision = rows / (errors @ errors + penalty + 1e-12)
+    value = (determinant - own_determinant - count * theta[-1] - rows * np.log(precision)) / 2
+
+    by_cross = cross @ posterior - np.outer(precision * errors, weights)
+    by_own = (ratio * (posterior + precision * np.outer(weights, weights)) - own_inverse) / 2
+    by_length = _by_length(by_cross * cross, x, inducing)
+    by_length += _by_length(by_own * own, inducing, inducing)
+    by_ratio = (ratio * np.vdot(posterior, own) - count + precision * penalty) / 2
+    return float(value), np.r_[by_length, by_ratio]
+
+
+def _by_length(slopes: Floats, a: Floats, b: Floats) -> Floats:
+    """For each input, the sum over all pairs of their slope times their squared difference."""
+    return np.asarray(slopes.sum(1) @ a**2 + slopes.sum(0) @ b**2 - 2 * (a * (slopes @ b)).sum(0))

@@ -1,0 +1,37 @@
+"""What each learner of the global model provides."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+from evohedra_worker.arrays import Bools, Floats, Rng
+from evohedra_worker.models.base import State
+
+CHUNK = 512
+"""Rows are worked through this many at a time, so that memory stays small and in the cache."""
+
+
+class Learner(ABC):
+    """Wholly described by a few plain arrays. Outputs are standardised."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    @classmethod
+    @abstractmethod
+    def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+        """The model of all rows, and predictions for the held-out rows from before it saw them."""
+
+    @abstractmethod
+    def predict(self, x: Floats) -> Floats:
+        """The mean at each row of x."""
+
+
+def chunks(rows: int) -> list[slice]:
+    return [slice(first, first + CHUNK) for first in range(0, max(rows, 1), CHUNK)]
+
+
+def robust_std(errors: Floats) -> float:
+    """The deviation of normal errors, from their 90 % quantile, so a few wild ones do not count."""
+    return max(float(np.quantile(abs(errors), 0.9)) / 1.645, 1e-9)

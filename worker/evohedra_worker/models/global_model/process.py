@@ -1,0 +1,122 @@
+"""A sparse Gaussian process: kernels at inducing points, plus an effect of each input alone.
+
+It is a Bayesian linear model on two kinds of basis function. The kernels are those of
+`inducing`. Each input's own effect is a random walk: a sum of ramps between its quantiles, which
+follows wiggles far finer than a few hundred inducing points can in many dimensions. The prior
+variance of the kernels, and that of each input's ramps, is set by the evidence (MacKay, 1992).
+
+Shapes: m inducing points, r ramps, p = m + r + 1 basis functions with the constant. The state has
+`weights` (p), and `deviations` (p, SAMPLES), which are samples of the weights' posterior error.
+"""
+
+from typing import Self
+
+import numpy as np
+from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
+
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows
+from evohedra_worker.models.base import State
+from evohedra_worker.models.global_model import inducing
+from evohedra_worker.models.global_model.learner import Learner, chunks, robust_std
+
+INDUCING = 512
+TUNING_ROWS = 2000
+TUNING_WORK = 2000 * 192**2
+"""Length scales are tuned on a sample. This is its rows times the square of its inducing points."""
+RAMPS = 320
+MAX_RAMPS_PER_INPUT = 32
+EVIDENCE_ROUNDS = 5
+SCEPTICISM = 1.0
+"""Ramps must explain this many weights' worth more than chance, or those of many inputs fit noise."""
+SAMPLES = 32
+"""Enough to know a standard deviation to an eighth."""
+WILD = 5
+"""A result this many robust deviations from the fit is moved to that distance."""
+ROBUST_ROUNDS = 2
+
+
+class SparseProcess(Learner):
+    @classmethod
+    def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+        seen_x, seen_y = x[~held_out], y[~held_out]
+        sample = rng.permutation(len(seen_y))[:TUNING_ROWS]
+        points = seen_x[sample][distinct_rows(seen_x[sample])[0]]
+        lengths, ratio = inducing.tune(
+            seen_x[sample], seen_y[sample] - seen_y.mean(), points[: int((TUNING_WORK / len(sample)) ** 0.5)]
+        )
+        model = cls({"lengths": lengths, "inducing": points[:INDUCING], **_ramps(seen_x)})
+
+        gram, moments = model._sums(seen_x, seen_y)
+        prior, noise = model._evidence(gram, moments, seen_y, ratio)
+        model.state["weights"] = cho_solve((cholesky(gram + prior), False), moments)
+        predictions = model.predict(x[held_out])
+
+        more_gram, more_moments = model._sums(x[held_out], y[held_out])
+        factor = cholesky(gram + more_gram + prior)
+        model.state["weights"] = cho_solve((factor, False), moments + more_moments)
+        normal = rng.normal(size=(len(factor), SAMPLES))
+        model.state["deviations"] = solve_triangular(factor, normal) * np.sqrt(noise / SAMPLES)
+        return model, predictions
+
+    def predict(self, x: Floats) -> Floats:
+        return self._combine(x, self.state["weights"])
+
+    def posterior(self, x: Floats) -> tuple[Floats, Floats]:
+        """The means (n), and deviations (n, SAMPLES) whose outer product is their covariance."""
+        both = self._combine(x, np.c_[self.state["weights"], self.state["deviations"]])
+        return both[:, 0], both[:, 1:]
+
+    def _combine(self, x: Floats, weights: Floats) -> Floats:
+        return np.concatenate([self._basis(x[rows]) @ weights for rows in chunks(len(x))])
+
+    def _basis(self, x: Floats) -> Floats:
+        """(n, p)."""
+        state = self.state
+        kernels = inducing.correlation(x / state["lengths"], state["inducing"] / state["lengths"])
+        ramps = (x[:, state["ramp_inputs"].astype(int)] - state["starts"]) / state["widths"]
+        return np.hstack([kernels, ramps.clip(0, 1) - 0.5, np.ones((len(x), 1))])
+
+    def _sums(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The basis functions' products with each other (p, p) and with y (p), over all rows."""
+        gram, moments = np.zeros((1, 1)), np.zeros(1)
+        for rows in chunks(len(x)):
+            basis = self._basis(x[rows])
+            gram = gram + basis.T @ basis
+            moments = moments + y[rows] @ basis
+        return gram, moments
+
+    def _evidence(
+        self, gram: Floats, moments: Floats, y: Floats, ratio: float
+    ) -> tuple[Floats, float]:
+        """The weights' prior precision (p, p) in units of the noise's, and the noise's variance."""
+        points = self.state["inducing"] / self.state["lengths"]
+        ramp_groups = np.unique(self.state["ramp_inputs"], return_inverse=True)[1]
+        kernels = inducing.own_correlation(points)
+        shape = block_diag(kernels, np.eye(len(ramp_groups) + 1))
+        group = np.r_[np.zeros(len(points), int), 1 + ramp_groups, 0]
+        ratios = np.r_[ratio, np.full(group.max(), 100.0)]
+        for _ in range(EVIDENCE_ROUNDS):
+            prior = ratios[group, None] * shape
+            covariance = inducing.inverse(gram + prior)[0]
+            weights = covariance @ moments
+            # How many of each group's weights the data determine.
+            determined = np.bincount(group, 1 - (covariance * prior).sum(1)).clip(min=1e-6)
+            misfit = y @ y - 2 * weights @ moments + weights @ gram @ weights
+            noise = max(misfit / max(len(y) - determined.sum(), 1), 1e-10)
+            sizes = np.bincount(group, weights * (shape @ weights)).clip(min=1e-12)
+            doubted = determined + SCEPTICISM * (np.arange(len(ratios)) > 0)
+            ratios = (noise * doubted / sizes).clip(1e-9 * len(y), 1e6)
+        return ratios[group, None] * shape, float(noise)
+
+
+def _ramps(x: Floats) -> State:
+    """For each ramp its input, and where and over what width it rises from 0 to 1."""
+    graded = max(sum(len(np.unique(column)) > 2 for column in x[:TUNING_ROWS].T), 1)
+    shares = np.linspace(0, 1, np.clip(RAMPS // graded, 2, MAX_RAMPS_PER_INPUT) + 1)
+    # Quantiles of the distinct values, or a component that is mostly absent would get no ramps.
+    knots = [np.unique(np.quantile(np.unique(column), shares, method="nearest")) for column in x.T]
+    return {
+        "ramp_inputs": np.arange(x.shape[1], dtype=float).repeat([len(k) - 1 for k in knots]),
+        "starts": np.concatenate([k[:-1] for k in knots]),
+        "widths": np.concatenate([np.diff(k) for k in knots]),
+    }
