@@ -63,6 +63,15 @@ class GaussianProcess(Family):
     """
 
 
+class Corrected(Family):
+    """The global model with a cluster's correction. It stands in for a large Gaussian process."""
+
+    family: Literal["global"] = "global"
+
+    def module_name(self) -> str:
+        return "global_model.correction"
+
+
 class Layered(Family):
     """The settings that both kinds of multilayer perceptron share."""
 

@@ -13,7 +13,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from evohedra_schemas.base import Contract, Point
-from evohedra_schemas.families import AnyFamily
+from evohedra_schemas.families import AnyFamily, Corrected
 from evohedra_schemas.findings import Prediction, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
@@ -32,7 +32,7 @@ class _Aliased(Contract):
 class Array(Contract):
     """Little-endian numbers, deflated, in base64: exact, and far quicker than JSON lists."""
 
-    dtype: Literal["<f8", "<i8", "<u8"]
+    dtype: Literal["<f8", "<f4", "<i8", "<u8"]
     shape: tuple[int, ...]
     data: str
 
@@ -46,7 +46,7 @@ class PackedPopulation(_Aliased):
 
 
 class Score(Contract):
-    architecture: AnyFamily
+    architecture: AnyFamily | Corrected
     error: float
     """By the criterion that chose among the candidates."""
     mse: float
@@ -67,11 +67,39 @@ class Fitted(Contract):
 
     outcome: str | None = None
     """The name of what it predicts. None only in old records: see `evohedra.engine.upgrades`."""
-    architecture: AnyFamily
+    architecture: AnyFamily | Corrected
     inputs: tuple[int, ...]
     """Which of a point's features it sees."""
     warp: Warp
     state: dict[str, Array]
+
+
+LearnerName = Literal["sparse-gp", "network", "trees"]
+
+
+class GlobalModel(Contract):
+    """One outcome's model of all results: see `evohedra_worker.models.global_model`."""
+
+    outcome: str
+    warp: Warp
+    states: dict[LearnerName, dict[str, Array]]
+    weights: dict[LearnerName, float]
+    optimism: float = 1
+    """How many times larger its errors are at new points than at those that it learned from."""
+
+
+class TrainedGlobal(Contract):
+    model: GlobalModel
+    fingerprints: Array | None = None
+    """A number for each result that it learned from. Without them it is never kept."""
+
+
+class Centre(Contract):
+    """A cluster that holds the points nearer to these features than to any other cluster's."""
+
+    features: Array
+    lengths: Array
+    """What each feature is divided by, to measure distances."""
 
 
 class ClusterModel(Contract):
@@ -84,6 +112,8 @@ class ClusterModel(Contract):
     signatures: Array
     sizes: Array
     """How many of the cluster's results have each signature."""
+    centre: Centre | None = None
+    """None if the cluster goes by its signatures."""
 
 
 class EdgeModel(Contract):
@@ -112,6 +142,7 @@ class SuccessModel(Contract):
 
 class Surrogates(Contract):
     models: tuple[ClusterModel, ...]
+    global_models: tuple[GlobalModel, ...] = ()
     incumbents: Array
     """The best measured points, which a new one has to beat."""
     worst: Array
@@ -128,6 +159,22 @@ class Trained(Contract):
     scores: tuple[tuple[Score, ...], ...]
     """For each outcome the candidates, best first."""
     notes: tuple[str, ...]
+    digest: str = ""
+    """Of what it was trained from, so that a cluster in which nothing changed keeps its models."""
+
+
+class Prepared(Contract):
+    warp: Warp
+    rows: Array
+    """The results that are no wild outliers."""
+    held_out: Array
+    """Those of `rows` that the learners are scored on."""
+
+
+class Learned(Contract):
+    state: dict[str, Array]
+    held_out: Array
+    """The predictions for the held-out rows, from before the learner saw them."""
 
 
 class PolyhedronGroup(_Aliased):
@@ -178,8 +225,31 @@ class TrainTask(Task[Trained]):
     points: Array
     outcomes: dict[str, Array]
     members: int
-    """How many of the first rows are the cluster's own. The rest make up for missing values."""
+    """How many of the first rows are the cluster's own. The rest are other clusters'."""
     columns: tuple[int, ...]
+    centres: tuple[Centre, ...] = ()
+    """Those of all clusters, if they go by centres."""
+    global_models: tuple[GlobalModel, ...] = ()
+    has_best: bool = True
+    """Whether the best result is in this cluster."""
+    last: tuple[Fitted, ...] = ()
+    """The last generation's models, whose hyperparameters are a good start."""
+
+
+class GlobalTask(Task[Answer], Generic[Answer]):
+    outcome: str
+    points: Array
+    values: Array
+
+
+class PrepareTask(GlobalTask[Prepared]):
+    step: Literal["prepare"] = "prepare"
+
+
+class LearnTask(GlobalTask[Learned]):
+    step: Literal["learn"] = "learn"
+    prepared: Prepared
+    learner: LearnerName
 
 
 class ClassifyTask(Task[SuccessModel]):
@@ -287,6 +357,8 @@ class EstimateTask(Task[TrueValues]):
 
 AnyTask = (
     ClusterTask
+    | PrepareTask
+    | LearnTask
     | TrainTask
     | ClassifyTask
     | AllotTask
@@ -300,6 +372,8 @@ AnyTask = (
 TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
 ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
+    "prepare": Prepared,
+    "learn": Learned,
     "train": Trained,
     "classify": SuccessModel,
     "allot": Allotment,

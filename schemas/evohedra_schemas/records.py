@@ -6,7 +6,14 @@ from pydantic import AwareDatetime, ConfigDict, Field
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.findings import Explanation, Forecast, Prediction
-from evohedra_schemas.messages import Allotment, Batch, Clusters, PackedPopulation, Trained
+from evohedra_schemas.messages import (
+    Allotment,
+    Batch,
+    Clusters,
+    PackedPopulation,
+    Trained,
+    TrainedGlobal,
+)
 from evohedra_schemas.problem import Problem
 
 FORMAT = 1
@@ -90,7 +97,10 @@ class Generation(Unkeyed):
     started: AwareDatetime
     selected: AwareDatetime | None = None
     clusters: Clusters | None = None
+    """Only in old records. The stage `train` now makes its own."""
     models: tuple[str, ...] = ()
+    """The clusters' models. These and the global ones may be an earlier generation's."""
+    global_models: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
     allotment: Allotment | None = None
     offspring: tuple[PackedPopulation, ...] = ()
@@ -100,6 +110,11 @@ class Generation(Unkeyed):
 class ModelRecord(Unkeyed):
     kind = "models"
     trained: Trained
+
+
+class GlobalModelRecord(Unkeyed):
+    kind = "global_models"
+    trained: TrainedGlobal
 
 
 class Individual(Unkeyed):
@@ -260,6 +275,7 @@ class LatestModels(Unkeyed):
     measurements: int
     amendments: int
     trained: tuple[Trained, ...]
+    global_models: tuple[TrainedGlobal, ...] = ()
 
 
 # Read in this order, a record that is found never refers to one that is missed.
@@ -272,6 +288,7 @@ KINDS: tuple[type[Record], ...] = (
     Lease,
     Generation,
     ModelRecord,
+    GlobalModelRecord,
     Job,
     Measurement,
     Individual,

@@ -47,15 +47,20 @@ class ClusterSettings(Settings):
         >>> search = Search(clusters=ClusterSettings(min_size=50, metric="jaccard"))
     """
 
-    min_size: Count | None = None
-    """The fewest results in a cluster. It is raised to what the largest candidate model needs.
-    Without it, all results form one cluster."""
+    min_size: Count | Literal["weights"] | None = None
+    """The fewest results in a cluster. It is raised to what the candidate with the most weights
+    needs, and `weights` asks for no more than that. Without it, clusters begin at 1,000 results."""
     metric: Annotated[Literal["hamming", "jaccard"], Keyword] = "hamming"
     """How the difference between two recipes is measured. With `jaccard`, an ingredient that both
     lack does not make them more alike."""
     columns: ListOf[Label] | None = None
     """The variables or components to cluster by. By default, whether each component is present, and
     each discrete variable that the others do not determine."""
+
+    @property
+    def by_discrete_values(self) -> bool:
+        """Whether any setting asks for the thesis's clusters. Otherwise amounts count too."""
+        return self.min_size is not None or self.columns is not None or self.metric != "hamming"
 
 
 class Pin(Contract):
@@ -80,10 +85,7 @@ class ModelSettings(Settings):
         >>> search = Search(models=ModelSettings(candidates=[GaussianProcess(), Svr()], folds=10))
     """
 
-    candidates: Annotated[ListOf[AnyFamily], Field(max_length=50)] = (
-        GaussianProcess(),
-        Mlp(layers=(4,), starts=1, iterations=20, decay=0.01),
-    )
+    candidates: Annotated[ListOf[AnyFamily], Field(max_length=50)] = (GaussianProcess(),)
     """The model families to compare. One with more weights than a fold has results is left out, and
     the status says so."""
     folds: Annotated[Whole, Field(ge=2, le=50)] = 5
@@ -98,8 +100,8 @@ class ModelSettings(Settings):
     """The first candidate stays unless the winner's mean squared error is lower by this share. It
     favours the Gaussian process, whose uncertainty picks better batches."""
     max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
-    """The most results that a model learns from. Past this it gets the best results, the neighbours
-    of the very best, and a random sample."""
+    """The most results that a candidate learns from: the best, the neighbours of the very best, and
+    a random sample. Past this, a global model of all results joins a Gaussian process."""
     discrete_inputs: bool = True
     """Whether the models see the categorical and discrete variables."""
     screen: Fraction | None = None
@@ -234,7 +236,7 @@ def _thesis(
     candidates: tuple[AnyFamily, ...], control: ControlSettings, **open_choices: Any
 ) -> Method:
     return Method(
-        clusters=ClusterSettings(min_size=1000),
+        clusters=ClusterSettings(min_size="weights"),
         models=ModelSettings(candidates=candidates, margin=0, max_rows=3000),
         genetic=GeneticSettings(inner_generations=0, inherit=False, **open_choices),
         control=control.model_copy(update={"spread": False}),

@@ -27,13 +27,18 @@ from .space.validator import check_rules as check_rules
 from .analysis.effects import effects as effects
 from .analysis.optima import PredictedOptima as PredictedOptima
 from .steps.allot import merge_allotments as merge_allotments
+from .steps.global_table import GlobalTable as GlobalTable
+from .steps.global_table import global_tables as global_tables
 from .steps.observations import Observations as Observations
 from .surrogate.clustered import Surrogate as Surrogate
+from .surrogate.features import Features as Features
 
 # Clusters.
 from .steps.cluster import dendrogram as dendrogram
-from .surrogate.routing import Router as Router
+from .steps.partition import members_and_borders as members_and_borders
+from .steps.partition import place_centres as place_centres
 from .surrogate.routing import marks as marks
+from .surrogate.routing import router as router
 
 # One model on a table of its own.
 from .analysis.tables import suitable_architectures as suitable_architectures

@@ -28,16 +28,16 @@ class Draws(Protocol):
     def uniform(self, low: float, high: float, size: Shape) -> Floats: ...
 
 
-def pack(array: NDArray[Any]) -> Array:
+def pack(array: NDArray[Any], single_precision: bool = False) -> Array:
     """The array as part of a message. The fastest compression already removes most zeros."""
-    dtype = f"<{array.dtype.kind}8"
+    dtype = "<f4" if single_precision else f"<{array.dtype.kind}8"
     data = base64.b64encode(zlib.compress(array.astype(dtype).tobytes(), 1)).decode()
     return Array.model_validate({"dtype": dtype, "shape": array.shape, "data": data})
 
 
 def unpack(array: Array) -> NDArray[Any]:
     raw = zlib.decompress(base64.b64decode(array.data))
-    return np.frombuffer(raw, array.dtype).reshape(array.shape).copy()
+    return np.frombuffer(raw, array.dtype).reshape(array.shape).astype(f"{array.dtype[1]}8")
 
 
 def distinct_rows(rows: NDArray[Any]) -> tuple[Ints, Ints]:

@@ -7,9 +7,11 @@ from typing import Any
 from evohedra.analysis import stored_models
 from evohedra.analysis.stored_models import Basis
 from evohedra.engine import tasks
+from evohedra.engine.clusters import latest
 from evohedra.engine.driver import crashed_jobs
 from evohedra.engine.predictions import Calibrator, Predictions
 from evohedra.engine.reading import read_latest
+from evohedra.engine.training import train_models
 from evohedra.runners.base import Runner
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
@@ -62,15 +64,16 @@ class Predictor:
         self._tolerated = stored_models.tolerated_results(self.observations)
 
         if stored := stored_models.find(repository, campaign, self.observations, today):
-            self._trained, self._basis = stored
+            models, self._basis = stored
         else:
-            (clusters,) = runner.run([tasks.cluster(inputs)])
-            self._trained = runner.run(tasks.train(inputs, clusters))
+            last = latest(repository)
+            models = train_models(inputs, runner, last=last[1] if last else None)
             self._basis = today
-            stored_models.keep(repository, self._trained, today)
+            stored_models.keep(repository, models, today)
+        self._trained = models.clusters
         classify = tasks.classify(inputs)
         success = runner.run([classify])[0] if classify else None
-        surrogates = self.observations.surrogates([one.model for one in self._trained])
+        surrogates = models.surrogates(self.observations)
         self._models = tasks.SearchModels(surrogates, success)
         self.surrogate = Surrogate(inputs.problem, surrogates, success)
         self._calibrator = Calibrator(self.observations, repository.unchanging(Individual))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from evohedra.engine.reading import read_models
+from evohedra.engine.training import Models
 from evohedra.state.repository import Repository
-from evohedra_schemas.messages import Trained
+from evohedra_schemas.messages import TrainedGlobal
 from evohedra_schemas.records import CampaignRecord, LatestModels, Measurement
 from evohedra_worker import Observations
 
@@ -44,7 +45,7 @@ def tolerated_results(observations: Observations) -> int:
 
 def find(
     repository: Repository, campaign: CampaignRecord, observations: Observations, today: Basis
-) -> tuple[list[Trained], Basis] | None:
+) -> tuple[Models, Basis] | None:
     """The models of the last generation or of the last prediction, if they still serve."""
     tolerated = tolerated_results(observations)
     generations = repository.generations(campaign.generation)
@@ -57,17 +58,23 @@ def find(
         learned = sum(len(generation.learned) for generation in generations)
         basis = Basis(last.problem_version, learned, last.amendments)
         if basis.serves(today, tolerated):
-            return read_models(repository, observations.problem, last.models), basis
+            return read_models(repository, last), basis
     if record := repository.one(LatestModels, "latest"):
         basis = Basis(record.problem_version, record.measurements, record.amendments)
         if basis.serves(today, tolerated):
-            return list(record.trained), basis
+            return Models(record.trained, record.global_models), basis
     return None
 
 
-def keep(repository: Repository, trained: list[Trained], basis: Basis) -> None:
+def keep(repository: Repository, models: Models, basis: Basis) -> None:
     """Stores models for the next program that predicts, in the place of the earlier ones."""
+    # No later model starts from these, so the large lists of what they learned from can go.
+    global_models = [TrainedGlobal(model=one.model) for one in models.global_models]
     record = LatestModels(
-        campaign=repository.name, id="latest", trained=tuple(trained), **vars(basis)
+        campaign=repository.name,
+        id="latest",
+        trained=tuple(models.clusters),
+        global_models=tuple(global_models),
+        **vars(basis),
     )
     repository.overwrite(record)

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from evohedra.engine.reading import read_models, read_observations
+from evohedra.engine.training import Models
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, RankedModel
-from evohedra_schemas.messages import Fitted, Score, Trained
+from evohedra_schemas.messages import Fitted, Score
 from evohedra_schemas.records import Generation
-from evohedra_worker import Router
+from evohedra_worker import router
 
 MAX_MODELS_SHOWN = 10
 
 
-def latest(repository: Repository) -> tuple[Generation, list[Trained]] | None:
-    """The last generation that has models, and those of each of its clusters."""
+def latest(repository: Repository) -> tuple[Generation, Models] | None:
+    """The last generation that has models, and those models."""
     campaign = repository.campaign()
     for generation in reversed(repository.generations(campaign.generation)):
         if generation.models:
-            problem = campaign.problems[generation.problem_version - 1]
-            return generation, read_models(repository, problem, generation.models)
+            return generation, read_models(repository, generation)
     return None
 
 
@@ -29,15 +29,16 @@ def views(repository: Repository) -> list[ClusterView]:
     found = latest(repository)
     if found is None:
         return []
-    generation, clusters = found
+    generation, stored = found
+    clusters = stored.clusters
     observations = read_observations(repository, repository.campaign(), generation)
     method = observations.problem.search.method
     rows = observations.training_rows()
     cluster_of = np.zeros(len(rows), np.int64)
     if len(clusters) > 1:
         models = [trained.model for trained in clusters]
-        router = Router(observations.space, models, method.clusters.metric)
-        cluster_of = router.route(observations.points[rows])
+        routes = router(observations.space, models, method.clusters.metric)
+        cluster_of = routes.route(observations.points[rows])
     return [
         ClusterView(
             number=index + 1,

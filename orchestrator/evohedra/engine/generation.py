@@ -4,19 +4,22 @@ Step 1 is done when the driver first writes the generation's record, which freez
 it learns from. The record's `state` then names the stage that is due. A stage runs its tasks, and
 returns what to change in the record, so that any orchestrator can go on from there.
 
-`engine.tasks` builds the messages, and `evohedra_worker.steps` has each step's numerics.
+`engine.training` and `engine.tasks` build the messages, and `evohedra_worker.steps` has each step's
+numerics.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from evohedra.engine import tasks
 from evohedra.engine.emission import emit_jobs
 from evohedra.engine.reading import read_inputs, read_models
+from evohedra.engine.training import train_models
 from evohedra.runners.base import Runner, Wanted
 from evohedra.state.repository import Repository, now
+from evohedra_schemas.base import Contract
 from evohedra_schemas.messages import SuccessModel
-from evohedra_schemas.records import CampaignRecord, Generation, ModelRecord
+from evohedra_schemas.records import CampaignRecord, Generation, GlobalModelRecord, ModelRecord
 from evohedra_worker import merge_allotments
 
 Changes = dict[str, Any]
@@ -45,31 +48,31 @@ class Stages:
             self._repository.replace([generation.model_copy(update=changes)])
 
     def cluster(self, generation: Generation, wanted: Wanted) -> Changes:
-        """Step 2: groups the results by their discrete values, if models are to be trained."""
+        """Decides whether the results are to be clustered and learned anew."""
         if not self.inputs.observations.makeable.any():
             return {"state": "select"}
         if not self.inputs.problem.search.method.models.candidates:
             return {"state": "allot"}
         if self._can_keep_last_models(generation):
-            return {"state": "allot", "models": self.inputs.earlier[-1].models}
-        (clusters,) = self._runner.run([tasks.cluster(self.inputs)], wanted)
-        return {"state": "train", "clusters": clusters}
+            last = self.inputs.earlier[-1]
+            return {"state": "allot", "models": last.models, "global_models": last.global_models}
+        return {"state": "train"}
 
     def train(self, generation: Generation, wanted: Wanted) -> Changes:
-        """Step 3: trains and stores each cluster's models."""
-        assert generation.clusters
-        answers = self._runner.run(tasks.train(self.inputs, generation.clusters), wanted)
-        records = [
-            ModelRecord(
-                campaign=generation.campaign,
-                id=f"{generation.id}-{number}",
-                generation=generation.generation,
-                trained=trained,
-            )
-            for number, trained in enumerate(answers, 1)
-        ]
-        self._repository.insert(records)
-        return {"state": "allot", "clusters": None, "models": tuple(one.id for one in records)}
+        """Steps 2 and 3: clusters the results, and trains and stores the models."""
+        last = next((one for one in reversed(self.inputs.earlier) if one.models), generation)
+        last_models = read_models(self._repository, last)
+        models = train_models(self.inputs, self._runner, wanted, last_models)
+        kept = dict(zip(last.models, last_models.clusters, strict=True))
+        kept_global = dict(zip(last.global_models, last_models.global_models, strict=True))
+        return {
+            "state": "allot",
+            "clusters": None,
+            "models": self._store(generation, ModelRecord, models.clusters, kept),
+            "global_models": self._store(
+                generation, GlobalModelRecord, models.global_models, kept_global
+            ),
+        }
 
     def allot(self, generation: Generation, wanted: Wanted) -> Changes:
         """Step 4: fixes the shared values, and chooses the polyhedra to breed in."""
@@ -115,6 +118,26 @@ class Stages:
         emit_jobs(self._repository, self.inputs, generation)
         return {}
 
+    def _store(
+        self,
+        generation: Generation,
+        kind: type[ModelRecord | GlobalModelRecord],
+        models: Sequence[Contract],
+        stored: Mapping[str, Contract],
+    ) -> tuple[str, ...]:
+        """Inserts the models that are not among those already `stored`, and gives all their ids."""
+        ids = []
+        records = []
+        for number, model in enumerate(models, 1):
+            id = next((id for id, known in stored.items() if known is model), None)
+            if id is None:
+                id = f"{generation.id}-{number}"
+                place = {"campaign": generation.campaign, "generation": generation.generation}
+                records.append(kind.model_validate(place | {"id": id, "trained": model}))
+            ids.append(id)
+        self._repository.insert(records)
+        return tuple(ids)
+
     def _can_keep_last_models(self, generation: Generation) -> bool:
         if generation.learned or not self.inputs.earlier:
             return False
@@ -131,6 +154,6 @@ class Stages:
             (self._success,) = self._runner.run([task], wanted)
         surrogates = None
         if generation.models:
-            stored = read_models(self._repository, self.inputs.problem, generation.models)
-            surrogates = self.inputs.observations.surrogates([one.model for one in stored])
+            stored = read_models(self._repository, generation)
+            surrogates = stored.surrogates(self.inputs.observations)
         return tasks.SearchModels(surrogates, self._success)

@@ -6,11 +6,18 @@ import numpy as np
 
 from evohedra.engine import upgrades
 from evohedra.engine.inputs import GenerationInputs
+from evohedra.engine.training import Models
 from evohedra.state import suspects, versions
 from evohedra.state.repository import Repository
-from evohedra_schemas.messages import Trained
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, ModelRecord
+from evohedra_schemas.records import (
+    CampaignRecord,
+    Generation,
+    GlobalModelRecord,
+    Individual,
+    Job,
+    ModelRecord,
+)
 from evohedra_worker import Observations, keys
 
 MAX_PENDING = 1000
@@ -72,7 +79,12 @@ def read_latest(
     )
 
 
-def read_models(repository: Repository, problem: Problem, ids: Sequence[str]) -> list[Trained]:
-    """The stored models of a generation's clusters. `problem` is that generation's version."""
-    records = repository.get(ModelRecord, ids)
-    return [upgrades.trained(problem, records[id].trained) for id in ids]
+def read_models(repository: Repository, generation: Generation) -> Models:
+    """The stored models that a generation searched on."""
+    problem = repository.campaign().problems[generation.problem_version - 1]
+    clusters = repository.get(ModelRecord, generation.models)
+    global_models = repository.get(GlobalModelRecord, generation.global_models)
+    return Models(
+        [upgrades.trained(problem, clusters[id].trained) for id in generation.models],
+        [global_models[id].trained for id in generation.global_models],
+    )

@@ -11,15 +11,12 @@ from evohedra_schemas.messages import (
     Allotment,
     AllotTask,
     ClassifyTask,
-    Clusters,
-    ClusterTask,
     EvolveTask,
     PackedPopulation,
     PolyhedronGroup,
     SelectTask,
     SuccessModel,
     Surrogates,
-    TrainTask,
 )
 from evohedra_worker import keys, pack, unpack
 
@@ -41,31 +38,6 @@ class SearchModels:
     """None if there are no models of the outcomes."""
     success: SuccessModel | None
     """None if no evaluation has failed."""
-
-
-def cluster(inputs: GenerationInputs) -> ClusterTask:
-    observations = inputs.observations
-    points = observations.points[observations.training_rows()]
-    return ClusterTask(problem=inputs.problem, generation=inputs.number, points=pack(points))
-
-
-def train(inputs: GenerationInputs, clusters: Clusters) -> list[TrainTask]:
-    """A task for each cluster."""
-    observations = inputs.observations
-    tasks = []
-    for index, members in enumerate(clusters.members):
-        rows = observations.cluster_rows(members)
-        task = TrainTask(
-            problem=inputs.problem,
-            generation=inputs.number,
-            index=index,
-            points=pack(observations.points[rows]),
-            outcomes={name: pack(observations.values(name)[rows]) for name in observations.names},
-            members=len(members),
-            columns=clusters.columns,
-        )
-        tasks.append(task)
-    return tasks
 
 
 def classify(inputs: GenerationInputs) -> ClassifyTask | None:

@@ -5,6 +5,7 @@ from evohedra.operations import steering
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.families import Corrected
 from evohedra_schemas.search import Pin
 
 
@@ -26,7 +27,7 @@ def _new_pin(repository: Repository, model: str, cluster: int | None) -> Pin:
     found = latest(repository)
     if found is None:
         raise ConflictError(f"{repository.name} has no models yet.")
-    _, clusters = found
+    clusters = found[1].clusters
     if cluster is not None:
         if not 1 <= cluster <= len(clusters):
             raise InputError(f"There is no cluster {cluster}. They run from 1 to {len(clusters)}.")
@@ -38,7 +39,10 @@ def _new_pin(repository: Repository, model: str, cluster: int | None) -> Pin:
         raise InputError(
             f"{model!r} is not among the models that were tried.{suggest(model, tried)}"
         )
+    architecture = tried[model]
+    if isinstance(architecture, Corrected):
+        raise InputError("The global model cannot be pinned. Take the pins away to let it compete.")
     if cluster is None:
-        return Pin(model=tried[model], point=None)
+        return Pin(model=architecture, point=None)
     view = next(view for view in views(repository) if view.number == cluster)
-    return Pin(model=tried[model], point=repository.measurements()[view.members[-1]].point)
+    return Pin(model=architecture, point=repository.measurements()[view.members[-1]].point)

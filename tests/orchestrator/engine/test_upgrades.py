@@ -31,7 +31,7 @@ def test_a_stored_model_predicts_what_it_did(database):
         repository = campaign.repository
         generation = repository.generation(2)
         observations = read_observations(repository, repository.campaign(), generation)
-        (trained,) = read_models(repository, campaign.problem, generation.models)
+        (trained,) = read_models(repository, generation).clusters
         surrogate = Surrogate(campaign.problem, observations.surrogates([trained.model]))
     median, std, low, high = np.array(surrogate.forecast(observations.encode([POINT])))[:, 0]
     assert (median[0], std[0]) == pytest.approx((COST, STD))

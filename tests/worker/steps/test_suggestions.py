@@ -29,7 +29,7 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
         generation = campaign.repository.generation(6)
         repository = campaign.repository
         observations = read_observations(repository, repository.campaign(), generation)
-        (trained,) = read_models(repository, campaign.problem, generation.models)
+        (trained,) = read_models(repository, generation).clusters
         surrogate = Surrogate(campaign.problem, observations.surrogates([trained.model]))
     assert all(sum(point.values()) == 100 for point in points)
     assert sorted(best.values()) == [33, 33, 34]

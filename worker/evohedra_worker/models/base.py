@@ -14,7 +14,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from evohedra_schemas.families import AnyFamily, Family
+from evohedra_schemas.families import Family
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 
 Architecture = TypeVar("Architecture", bound=Family)
@@ -40,6 +40,8 @@ class TrainingSet:
     """(d,). The inputs at which 0 means that a component is absent."""
     labels: Bools
     """(d,). The inputs that each stand for one label of a category."""
+    last: State | None
+    """The state of the same architecture on nearly the same rows, which training may start from."""
 
     def __init__(
         self,
@@ -49,6 +51,7 @@ class TrainingSet:
         inputs: Ints | None = None,
         optional: Bools | None = None,
         labels: Bools | None = None,
+        last: State | None = None,
     ) -> None:
         count = x.shape[1]
         self.x = x
@@ -57,6 +60,7 @@ class TrainingSet:
         self.inputs = np.arange(count) if inputs is None else inputs
         self.optional = np.zeros(count, bool) if optional is None else optional
         self.labels = np.zeros(count, bool) if labels is None else labels
+        self.last = last
 
 
 @dataclass(frozen=True)
@@ -131,7 +135,7 @@ class Model(ABC, Generic[Architecture]):
         return float(self.state["noise"])
 
 
-def family(architecture: AnyFamily) -> type[Model[Any]]:
+def family(architecture: Family) -> type[Model[Any]]:
     """A family is imported when first used, so that most commands never load torch."""
     name = architecture.module_name()
     model: type[Model[Any]] = importlib.import_module(f"evohedra_worker.models.{name}").MODEL

@@ -11,7 +11,7 @@ import numpy as np
 from evohedra_schemas.families import AnyFamily
 from evohedra_schemas.messages import Score, Warp
 from evohedra_schemas.search import ModelSettings
-from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows
+from evohedra_worker.arrays import Floats, Ints, Rng, descending, distinct_rows
 from evohedra_worker.models.base import TrainingSet, family
 from evohedra_worker.models.fitted import FittedModel
 from evohedra_worker.models.warp import offset_and_scale, to_table
@@ -24,6 +24,8 @@ MAX_LISTED = 5
 class ScoredModel:
     fitted_model: FittedModel
     score: Score
+    residuals: Floats
+    """(repeats, rows). Each held-out prediction less its result."""
 
 
 def split(x: Floats, settings: ModelSettings, rng: Rng) -> Ints:
@@ -34,6 +36,18 @@ def split(x: Floats, settings: ModelSettings, rng: Rng) -> Ints:
     distinct, group = distinct_rows(x)
     folds = [rng.permutation(len(distinct)) % settings.folds for _ in range(settings.repeats)]
     return np.array(folds)[:, group]
+
+
+def by_information(x: Floats, fitness: Floats, count: int, rng: Rng) -> Ints:
+    """An order of the rows of x (n, d), for a model that can take only the first `count`.
+
+    A third each of those are the best, the best one's neighbours, and any.
+    """
+    by_fitness = descending(fitness)
+    by_distance = np.argsort(((x - x[by_fitness[0]]) ** 2).sum(1), kind="stable")
+    wanted = np.r_[by_fitness[: count // 3], by_distance[: count // 3], rng.permutation(len(x))]
+    first_mentions = np.sort(np.unique(wanted, return_index=True)[1])
+    return np.asarray(wanted[first_mentions])
 
 
 def affordable(
@@ -76,9 +90,15 @@ def attempt(
 
     predicted = held_out if len(folds) else model.predict(table.x)[0]
     residuals = to_table(warp, predicted) - table.y
-    error = criterion(settings, residuals, model.weights, scale)
-    score = Score(architecture=architecture, error=error, mse=float(np.mean(residuals**2)))
-    return ScoredModel(FittedModel(model, table.inputs, warp), score)
+    return scored(FittedModel(model, table.inputs, warp), residuals, settings)
+
+
+def scored(fitted: FittedModel, residuals: Floats, settings: ModelSettings) -> ScoredModel:
+    """`residuals` (repeats, rows) are in the user's units."""
+    model = fitted.model
+    error = criterion(settings, residuals, model.weights, fitted.warp.scale)
+    score = Score(architecture=model.architecture, error=error, mse=float(np.mean(residuals**2)))
+    return ScoredModel(fitted, score, residuals)
 
 
 def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale: float) -> float:

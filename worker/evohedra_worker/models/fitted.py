@@ -4,11 +4,13 @@ Shapes: m points, f features of a point. A model picks its own inputs from the f
 """
 
 import functools
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from evohedra_schemas.families import Corrected
 from evohedra_schemas.messages import Fitted, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, pack, unpack
 from evohedra_worker.models.base import Model, family
@@ -30,28 +32,27 @@ class Forecasts(NamedTuple):
     """From low to high is a 95 % interval."""
 
 
-@dataclass(frozen=True)
-class FittedModel:
-    model: Model[Any]
-    inputs: Ints
-    """Which of the features it sees."""
+class WarpedModel(ABC):
+    """Predicts on a scale of its own, and forecasts in the user's units."""
+
     warp: Warp
 
+    @abstractmethod
     def latent(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean and std (m,) of the true value at x (m, f), on the model's own scale."""
-        chunks = np.array_split(x, len(x) // CHUNK + 1)
-        predictions = [self.model.predict(chunk[:, self.inputs]) for chunk in chunks]
-        means, stds = zip(*predictions, strict=True)
-        return np.concatenate(means), np.concatenate(stds)
 
+    @abstractmethod
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
         """Joint posterior samples (count, m) of the true values, on the model's own scale."""
-        return self.model.draw(x[:, self.inputs], count, rng)
+
+    @abstractmethod
+    def noise(self, x: Floats) -> Floats:
+        """The std (m,) of a measurement about the true value, on the model's own scale."""
 
     def forecast(self, x: Floats) -> Forecasts:
         """For x (m, f), with each part (m,)."""
         mean, latent_std = self.latent(x)
-        std = np.hypot(latent_std, self.model.noise)
+        std = np.hypot(latent_std, self.noise(x))
         one_std_below, one_std_above = self._interval(mean, std)
         low, high = self._interval(mean, Z_95 * std)
         return Forecasts(to_table(self.warp, mean), (one_std_above - one_std_below) / 2, low, high)
@@ -59,8 +60,34 @@ class FittedModel:
     def noise_margin(self, x: Floats) -> Floats:
         """Half of a 95 % interval (m,) for the noise alone, in the user's units."""
         mean, _ = self.latent(x)
-        low, high = self._interval(mean, Z_95 * self.model.noise)
+        low, high = self._interval(mean, Z_95 * self.noise(x))
         return (high - low) / 2
+
+    def _interval(self, mean: Floats, half_width: Floats) -> tuple[Floats, Floats]:
+        """Its ends in the user's units, the lower first, also if the warp is mirrored."""
+        one = to_table(self.warp, mean - half_width)
+        other = to_table(self.warp, mean + half_width)
+        return np.minimum(one, other), np.maximum(one, other)
+
+
+@dataclass(frozen=True)
+class FittedModel(WarpedModel):
+    model: Model[Any]
+    inputs: Ints
+    """Which of the features it sees."""
+    warp: Warp
+
+    def latent(self, x: Floats) -> tuple[Floats, Floats]:
+        chunks = np.array_split(x, len(x) // CHUNK + 1)
+        predictions = [self.model.predict(chunk[:, self.inputs]) for chunk in chunks]
+        means, stds = zip(*predictions, strict=True)
+        return np.concatenate(means), np.concatenate(stds)
+
+    def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
+        return self.model.draw(x[:, self.inputs], count, rng)
+
+    def noise(self, x: Floats) -> Floats:
+        return np.full(len(x), self.model.noise)
 
     def in_units(self, value: float) -> float:
         """A value of the model's own scale in the user's units."""
@@ -75,21 +102,20 @@ class FittedModel:
             state={name: pack(array) for name, array in self.model.state.items()},
         )
 
-    def _interval(self, mean: Floats, half_width: Floats | float) -> tuple[Floats, Floats]:
-        """Its ends in the user's units, the lower first, also if the warp is mirrored."""
-        one = to_table(self.warp, mean - half_width)
-        other = to_table(self.warp, mean + half_width)
-        return np.minimum(one, other), np.maximum(one, other)
-
 
 def rebuild(fitted: Fitted) -> FittedModel:
     """Cached by content, since every task of a generation brings the same models."""
-    return _rebuild(fitted.model_dump_json())
+    cached = _cached_corrections if isinstance(fitted.architecture, Corrected) else _cached_models
+    return cached(fitted.model_dump_json())
 
 
-@functools.lru_cache(maxsize=32)
 def _rebuild(text: str) -> FittedModel:
     fitted = Fitted.model_validate_json(text)
     state = {name: unpack(array) for name, array in fitted.state.items()}
     model = family(fitted.architecture)(fitted.architecture, state)
     return FittedModel(model, np.array(fitted.inputs, np.int64), fitted.warp)
+
+
+_cached_models = functools.lru_cache(maxsize=32)(_rebuild)
+_cached_corrections = functools.lru_cache(maxsize=128)(_rebuild)
+"""Corrections are many and small, where one exact Gaussian process may take tens of megabytes."""

@@ -40,6 +40,8 @@ JITTER = 1e-7
 """The share of the prior variance that keeps a posterior covariance positive definite."""
 MIN_VARIANCE = 1e-12
 """Round-off may make a posterior variance negative."""
+WARM_START_ROWS = 100
+"""With fewer rows a fit is quick anyway, and a new start lets it leave a poor local optimum."""
 MAX_ITERATIONS = 30
 TOLERANCE = 1e-4
 """The optimiser stops early, since the hyperparameters' posterior is far wider than this."""
@@ -139,6 +141,10 @@ class GaussianProcessModel(Model[GaussianProcess]):
             prior.bounds[kernel.BENDS] = NO_BEND
 
         theta = prior.start()
+        # A fold may not start from hyperparameters that have seen its held-out rows.
+        may_resume = rows.all() and len(data.y) > WARM_START_ROWS
+        if may_resume and table.last and table.last["theta"].shape == theta.shape:
+            theta = table.last["theta"].clip(*prior.bounds.T)
         for _ in range(MAX_FITS):
             theta, _ = _maximize_posterior(theta, prior, data)
             model = cls(architecture, _state(data, theta))

@@ -20,6 +20,10 @@ from evohedra_worker.surrogate.routing import distances, indicators, marks
 MAX_LEAVES = 1500
 """Linkage is quadratic, so rarer signatures than these join the cluster of their nearest leaf."""
 NO_CLUSTER = -1
+CLUSTER_SIZE = 500
+"""The results for each cluster, unless the settings say otherwise."""
+MAX_CLUSTERS = 32
+"""Past this many, clusters grow instead, since each adds to every prediction and message."""
 
 
 def cluster(task: ClusterTask, rng: Rng) -> Clusters:
@@ -28,8 +32,7 @@ def cluster(task: ClusterTask, rng: Rng) -> Clusters:
     signatures = marks(space, unpack(task.points))
     columns = chosen_columns(task.problem, space, signatures)
     first, which = distinct_rows(signatures[:, columns])
-    min_size = settings.min_size or len(signatures)
-    min_size = max(min_size, _rows_for_largest_network(task.problem, space))
+    min_size = _min_size(task.problem, space, len(signatures))
 
     labels = np.zeros(len(signatures), np.int64)
     if len(first) > 1 and len(signatures) >= 2 * min_size:
@@ -117,6 +120,18 @@ def _nearest_leaf(
     chunks = np.array_split(signatures, len(signatures) // MAX_LEAVES + 1)
     nearest = [distances(space, columns, chunk, leaves, metric).argmin(1) for chunk in chunks]
     return np.concatenate(nearest)
+
+
+def _min_size(problem: Problem, space: Space, results: int) -> int:
+    settings = problem.search.method.clusters
+    if not settings.by_discrete_values:
+        return results  # With no global model to share what they know, one cluster does best.
+    needed = _rows_for_largest_network(problem, space)
+    if isinstance(settings.min_size, int):
+        return max(settings.min_size, needed)
+    if settings.min_size == "weights" and needed:
+        return needed
+    return max(CLUSTER_SIZE, results // MAX_CLUSTERS, needed)
 
 
 def _rows_for_largest_network(problem: Problem, space: Space) -> int:

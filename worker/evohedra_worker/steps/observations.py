@@ -9,7 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from evohedra_schemas.base import Point
-from evohedra_schemas.messages import ClusterModel, PackedPopulation, Surrogates, outcome_names
+from evohedra_schemas.messages import (
+    ClusterModel,
+    GlobalModel,
+    PackedPopulation,
+    Surrogates,
+    outcome_names,
+)
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Individual, Measurement
 from evohedra_worker.acquisition.utility import Utility
@@ -59,10 +65,14 @@ class Observations:
         cap = self.problem.search.method.control.training_cap
         return rows[-cap:] if cap else rows
 
-    def cluster_rows(self, members: Sequence[int]) -> Ints:
+    def best_training_row(self) -> int:
+        """Where the best result stands among `training_rows`."""
+        return int(self._fitness[self.training_rows()].argmax())
+
+    def cluster_rows(self, members: Ints) -> Ints:
         """A cluster's results, and then those that it borrows. `members` index `training_rows`."""
         everyone = self.training_rows()
-        rows = everyone[list(members)]
+        rows = everyone[members]
         for known in ~np.isnan(self.outcomes.T):
             if known[rows].sum() < MIN_TRAINING_ROWS:
                 others = np.setdiff1d(everyone[known[everyone]], rows)
@@ -96,7 +106,9 @@ class Observations:
         themselves = np.c_[np.arange(len(points)), np.full(len(points), -1)]
         return ids, Population(points, self._utility.fitness(outcomes), themselves).packed()
 
-    def surrogates(self, models: Sequence[ClusterModel]) -> Surrogates:
+    def surrogates(
+        self, models: Sequence[ClusterModel], global_models: Sequence[GlobalModel] = ()
+    ) -> Surrogates:
         """The models, with what the acquisition has to know of the results."""
         # What cannot be made today sets no bar, unless there is nothing else.
         rows = np.flatnonzero(self.makeable & allowed(self.space, self.points, as_made=True))
@@ -106,6 +118,7 @@ class Observations:
         incumbents = rows[descending(self._fitness[rows])[:count]]
         return Surrogates(
             models=tuple(models),
+            global_models=tuple(global_models),
             incumbents=pack(self.points[incumbents]),
             worst=pack(self._utility.worst(self.outcomes)),
         )

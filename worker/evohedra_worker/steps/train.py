@@ -1,7 +1,11 @@
 """Step 3: cross-validates the candidate models on one cluster, and keeps the winners.
 
+Where an outcome has a global model, that model with this cluster's correction is the one to beat.
+
 Shapes: n results, f features.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,14 +14,23 @@ from evohedra_schemas.families import AnyFamily, GaussianProcess
 from evohedra_schemas.messages import ClusterModel, Fitted, Score, Trained, TrainTask, outcome_names
 from evohedra_schemas.problem import Objective
 from evohedra_worker.acquisition.utility import Utility
-from evohedra_worker.arrays import Floats, Ints, Rng, descending, distinct_rows, pack, unpack
-from evohedra_worker.models.base import TrainingSet
-from evohedra_worker.models.choice import ScoredModel, affordable, attempt, split, winner
+from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, pack, unpack
+from evohedra_worker.models.base import State, TrainingSet
+from evohedra_worker.models.choice import (
+    ScoredModel,
+    affordable,
+    attempt,
+    by_information,
+    split,
+    winner,
+)
+from evohedra_worker.models.global_model.blend import rebuild_blend
+from evohedra_worker.models.global_model.correcting import correct, is_far_better
 from evohedra_worker.models.screening import Screen
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
 from evohedra_worker.surrogate.features import Features
-from evohedra_worker.surrogate.routing import marks
+from evohedra_worker.surrogate.routing import CentreRouter, marks
 
 SCREENING_GENERATIONS = 20
 """Fewer than when the user asks for a screening, since this one runs in every generation."""
@@ -42,6 +55,7 @@ def train(task: TrainTask, rng: Rng) -> Trained:
         columns=task.columns,
         signatures=pack(trainer.signatures[first]),
         sizes=pack(np.bincount(which)),
+        centre=task.centres[task.index] if task.centres else None,
     )
     return Trained(model=model, scores=tuple(scores), notes=tuple(dict.fromkeys(trainer.notes)))
 
@@ -65,29 +79,81 @@ class _Trainer:
 
     def select_model(self, objective: Objective) -> tuple[ScoredModel, list[ScoredModel]]:
         """The model to use for one objective, and all that were tried."""
-        settings = self._settings
-        table = self._training_set(objective.name)
+        name = objective.name
+        known = np.flatnonzero(~np.isnan(self._outcomes[name]))
+        global_model = next((one for one in self._task.global_models if one.outcome == name), None)
         pinned = self._pinned()
+        rows = known
+        cap = self._settings.max_rows
+        if len(known) > cap:
+            order = by_information(self._x[known], self._fitness[known], cap, self._rng)
+            rows = known[np.sort(order[:cap])]
+
+        candidates = self._candidates(objective, rows, pinned, has_global=global_model is not None)
+        best = next((one for one in candidates if one.score.architecture == pinned), None)
+        if best is None and candidates:
+            best = winner(candidates, self._settings.margin)
+        if global_model:
+            corrected = correct(
+                rebuild_blend(global_model),
+                self._x[known],
+                self._outcomes[name][known],
+                self._fitness[known],
+                np.searchsorted(known, rows),
+                self._settings,
+                self._rng,
+            )
+            candidates = [corrected, *candidates]
+            if best is None or not (pinned or is_far_better(best, corrected)):
+                return corrected, candidates
+        assert best
+        if len(rows) < len(known) and (pinned or not global_model):
+            note = f"a model learned from {len(rows)} of its {len(known):,} results (max_rows)"
+            self.notes.append(note)
+        return best, candidates
+
+    def _candidates(
+        self, objective: Objective, rows: Ints, pinned: AnyFamily | None, has_global: bool
+    ) -> list[ScoredModel]:
+        """The user's candidates, each trained on these rows alone."""
+        settings = self._settings
+        table = self._training_set(objective.name, rows)
         architectures, left_out = affordable(settings.candidates, table, settings.folds)
         self.notes += left_out
+        if has_global and not self._task.has_best:
+            # An exact process earns its time only where precision counts: near the best result.
+            architectures = [one for one in architectures if not isinstance(one, GaussianProcess)]
         if pinned and pinned not in architectures:
             architectures.append(pinned)
-        if not architectures:
+        if not architectures and not has_global:
             architectures = [GaussianProcess()]
             self.notes.append("no candidate fits so few results, so a Gaussian process stands in")
 
         folds = split(table.x, settings, self._rng)
-        candidates = [
-            attempt(one, table, folds, settings, self._rng, mirrored=lower_is_better(objective))
-            for one in architectures
-        ]
-        if pinned:
-            return candidates[architectures.index(pinned)], candidates
-        return winner(candidates, settings.margin), candidates
+        candidates = []
+        for one in architectures:
+            started = replace(table, last=self._last_state(objective.name, one, table))
+            mirrored = lower_is_better(objective)
+            candidates.append(attempt(one, started, folds, settings, self._rng, mirrored))
+        return candidates
 
-    def _training_set(self, name: str) -> TrainingSet:
+    def _last_state(self, name: str, architecture: AnyFamily, table: TrainingSet) -> State | None:
+        """That of the last generation's model, if it was of the same kind and inputs."""
+        wanted = (name, architecture, tuple(table.inputs.tolist()))
+        for fitted in self._task.last:
+            if (fitted.outcome, fitted.architecture, fitted.inputs) == wanted:
+                return {key: unpack(array) for key, array in fitted.state.items()}
+        return None
+
+    def _training_set(self, name: str, rows: Ints) -> TrainingSet:
         space = self._space
-        points, values = self._results(name)
+        points = self._points[rows]
+        values = self._outcomes[name][rows]
+        if not len(rows):
+            self.notes.append(f"nothing is known of {name} yet")
+            # One row says nothing but that everywhere else is unknown.
+            points = self._points[:1]
+            values = np.zeros(1)
         sees_discrete = self._settings.discrete_inputs or space.discrete.all()
         table = self._features.training_set(points, values, ~space.discrete | sees_discrete)
         if self._settings.screen is None:
@@ -99,41 +165,18 @@ class _Trainer:
         self.notes.append(f"screening chose the inputs {', '.join(space.names[j] for j in kept)}")
         return self._features.training_set(points, values, np.isin(np.arange(space.size), kept))
 
-    def _results(self, name: str) -> tuple[Floats, Floats]:
-        """The points and the values that the model of one outcome learns from."""
-        values = self._outcomes[name]
-        known = np.flatnonzero(~np.isnan(values))
-        if not len(known):
-            self.notes.append(f"nothing is known of {name} yet")
-            # One row says nothing but that everywhere else is unknown.
-            return self._points[:1], np.zeros(1)
-        rows = known
-        cap = self._settings.max_rows
-        if len(known) > cap:
-            rows = known[_most_informative(self._x[known], self._fitness[known], cap, self._rng)]
-            self.notes.append(
-                f"a model learned from {len(rows)} of its {len(known):,} results (max_rows)"
-            )
-        return self._points[rows], values[rows]
-
     def _pinned(self) -> AnyFamily | None:
         """The architecture of the latest pin that is for this cluster, or for all."""
         for pin in reversed(self._settings.pins):
-            if pin.point is not None:
-                signature = self._signatures(encode(self._space, [pin.point]))
-                if not (self.signatures == signature).all(1).any():
-                    continue
-            return pin.model.architectures()[-1]
+            if pin.point is None or self._holds(encode(self._space, [pin.point])):
+                return pin.model.architectures()[-1]
         return None
+
+    def _holds(self, point: Floats) -> bool:
+        task = self._task
+        if task.centres:
+            return bool(CentreRouter(self._space, task.centres).route(point)[0] == task.index)
+        return bool((self.signatures == self._signatures(point)).all(1).any())
 
     def _signatures(self, points: Floats) -> Floats:
         return marks(self._space, points)[:, list(self._task.columns)]
-
-
-def _most_informative(x: Floats, fitness: Floats, count: int, rng: Rng) -> Ints:
-    """`count` rows of x (n, f): a third each of the best, of the best one's neighbours, and any."""
-    by_fitness = descending(fitness)
-    by_distance = np.argsort(((x - x[by_fitness[0]]) ** 2).sum(1), kind="stable")
-    wanted = np.r_[by_fitness[: count // 3], by_distance[: count // 3], rng.permutation(len(x))]
-    first_mentions = np.sort(np.unique(wanted, return_index=True)[1])
-    return np.sort(wanted[first_mentions[:count]])

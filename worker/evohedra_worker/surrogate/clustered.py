@@ -8,17 +8,22 @@ Shapes: m points, k outcomes, in the order of `Surrogate.outcomes`.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from evohedra_schemas.families import Corrected
 from evohedra_schemas.messages import ClusterModel, Fitted, SuccessModel, Surrogates, outcome_names
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
-from evohedra_worker.models.fitted import FittedModel, Forecasts, rebuild
+from evohedra_worker.models.base import Model
+from evohedra_worker.models.fitted import FittedModel, Forecasts, WarpedModel, rebuild
+from evohedra_worker.models.global_model.blend import rebuild_blend
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.space.layout import space_of
+from evohedra_worker.surrogate.corrected import CorrectedModel
 from evohedra_worker.surrogate.features import Features
-from evohedra_worker.surrogate.routing import Router
+from evohedra_worker.surrogate.routing import router
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 MIN_STD = 1e-9
@@ -36,11 +41,12 @@ class Surrogate:
         self.incumbents = unpack(surrogates.incumbents)
         """The best measured points, best first."""
         self.success = SuccessPredictor(self.space, success)
-        self._router = Router(self.space, surrogates.models, problem.search.method.clusters.metric)
+        self._router = router(self.space, surrogates.models, problem.search.method.clusters.metric)
         self._fitted = [self._by_outcome(model) for model in surrogates.models]
         self._rebuilt: dict[int, list[FittedModel]] = {}
-        best_cluster = self._router.route(self.incumbents[:1])[0]
-        self.warps = [fitted.warp for fitted in self._fitted[best_cluster]]
+        self._blends = {one.outcome: rebuild_blend(one) for one in surrogates.global_models}
+        warps = {outcome: one.warp for one, outcome, *_ in self._assignments(self.incumbents[:1])}
+        self.warps = [warps[outcome] for outcome in range(len(self.outcomes))]
         """For each outcome, its common scale."""
 
     def forecast(self, points: Floats) -> Forecasts:
@@ -81,18 +87,27 @@ class Surrogate:
         by_name = {fitted.outcome: fitted for fitted in model.fitted}
         return [by_name[name] for name in self.outcomes]
 
-    def _to_common_scale(self, model: FittedModel, outcome: int, values: Floats) -> Floats:
+    def _to_common_scale(self, model: WarpedModel, outcome: int, values: Floats) -> Floats:
         if model.warp == self.warps[outcome]:
             return values
         return to_model(self.warps[outcome], to_table(model.warp, values))
 
-    def _assignments(self, points: Floats) -> Iterator[tuple[FittedModel, int, Ints, Floats]]:
+    def _assignments(self, points: Floats) -> Iterator[tuple[WarpedModel, int, Ints, Floats]]:
         """Each model that is needed, with its outcome, and its points' rows and features."""
         x = self.features.encode(points)
         clusters = self._router.route(points)
+        corrections: list[dict[int, Model[Any]]] = [{} for _ in self.outcomes]
         for cluster in np.unique(clusters).tolist():
             if cluster not in self._rebuilt:
                 self._rebuilt[cluster] = [rebuild(fitted) for fitted in self._fitted[cluster]]
             rows = np.flatnonzero(clusters == cluster)
             for outcome, model in enumerate(self._rebuilt[cluster]):
-                yield model, outcome, rows, x[rows]
+                if isinstance(model.model.architecture, Corrected):
+                    corrections[outcome][cluster] = model.model
+                else:
+                    yield model, outcome, rows, x[rows]
+        for outcome, by_cluster in enumerate(corrections):
+            if by_cluster:
+                blend = self._blends[self.outcomes[outcome]]
+                rows = np.flatnonzero(np.isin(clusters, list(by_cluster)))
+                yield CorrectedModel(blend, by_cluster, clusters[rows]), outcome, rows, x[rows]

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra_schemas.messages import ClusterModel
+from evohedra_schemas.messages import Centre, ClusterModel
 from evohedra_schemas.variables import Categorical
-from evohedra_worker.arrays import Floats, Ints, distinct_rows, unpack
+from evohedra_worker.arrays import Floats, Ints, distinct_rows, squared_distances, unpack
 from evohedra_worker.space.layout import Space
+from evohedra_worker.surrogate.features import Features
 
 TIE_DECIMALS = 12
 """Distances that differ only by round-off are ties, which go to the more accurate model."""
@@ -58,6 +59,31 @@ def distances(space: Space, columns: Sequence[int], a: Floats, b: Floats, metric
         differing += a[:, column, None] != b[:, column]
     compared = len(columns) if metric == "hamming" else in_either + discrete.sum()
     return np.asarray(differing / np.maximum(compared, 1))
+
+
+def to_centres(x: Floats, centres: Floats, lengths: Floats) -> Floats:
+    """The squared distances (n, clusters) from features to centres, in length scales."""
+    return squared_distances(x / lengths, centres / lengths)
+
+
+class CentreRouter:
+    """The cluster with the nearest centre."""
+
+    def __init__(self, space: Space, centres: Sequence[Centre]) -> None:
+        self._features = Features(space)
+        self._centres = np.array([unpack(centre.features) for centre in centres])
+        self._lengths = unpack(centres[0].lengths)
+
+    def route(self, points: Floats) -> Ints:
+        """For each point, the index of its cluster's model."""
+        x = self._features.encode(points)
+        return np.asarray(to_centres(x, self._centres, self._lengths).argmin(1))
+
+
+def router(space: Space, models: Sequence[ClusterModel], metric: str) -> "Router | CentreRouter":
+    """The one that suits how the clusters were made."""
+    centres = [model.centre for model in models if model.centre]
+    return CentreRouter(space, centres) if centres else Router(space, models, metric)
 
 
 class Router:

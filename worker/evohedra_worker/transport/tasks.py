@@ -16,11 +16,14 @@ from evohedra_worker.steps.allot import allot
 from evohedra_worker.steps.classify import classify
 from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
+from evohedra_worker.steps.learn import learn, prepare
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.train import train
 
 STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
+    "prepare": prepare,
+    "learn": learn,
     "train": train,
     "classify": classify,
     "allot": allot,

@@ -33,5 +33,5 @@ def chunks(rows: int) -> list[slice]:
 
 
 def robust_std(errors: Floats) -> float:
-    """The deviation of normal errors, from their 90 % quantile, so a few wild ones do not count."""
-    return max(float(np.quantile(abs(errors), 0.9)) / 1.645, 1e-9)
+    """The deviation of normal errors, from their 80 % quantile, so that wild ones do not count."""
+    return max(float(np.quantile(abs(errors), 0.8)) / 1.28, 1e-9)

@@ -1,4 +1,4 @@
-"""A perceptron with two hidden layers, trained on minibatches by AdamW (Loshchilov and Hutter, 2019).
+"""A perceptron with two hidden layers, trained by AdamW (Loshchilov and Hutter, 2019).
 
 It is written in numpy because importing torch takes longer than this training does. The
 activation is SiLU, which is smooth, and the loss is Huber's, so that wild results pull little.

@@ -14,10 +14,10 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
 
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows
+from evohedra_worker.arrays import Bools, Floats, Rng, distinct_rows
 from evohedra_worker.models.base import State
 from evohedra_worker.models.global_model import inducing
-from evohedra_worker.models.global_model.learner import Learner, chunks, robust_std
+from evohedra_worker.models.global_model.learner import Learner, chunks
 
 INDUCING = 512
 TUNING_ROWS = 2000
@@ -27,12 +27,9 @@ RAMPS = 320
 MAX_RAMPS_PER_INPUT = 32
 EVIDENCE_ROUNDS = 5
 SCEPTICISM = 1.0
-"""Ramps must explain this many weights' worth more than chance, or those of many inputs fit noise."""
+"""Ramps must explain this many weights' worth more than chance, or they would fit noise."""
 SAMPLES = 32
 """Enough to know a standard deviation to an eighth."""
-WILD = 5
-"""A result this many robust deviations from the fit is moved to that distance."""
-ROBUST_ROUNDS = 2
 
 
 class SparseProcess(Learner):
@@ -42,7 +39,9 @@ class SparseProcess(Learner):
         sample = rng.permutation(len(seen_y))[:TUNING_ROWS]
         points = seen_x[sample][distinct_rows(seen_x[sample])[0]]
         lengths, ratio = inducing.tune(
-            seen_x[sample], seen_y[sample] - seen_y.mean(), points[: int((TUNING_WORK / len(sample)) ** 0.5)]
+            seen_x[sample],
+            seen_y[sample] - seen_y.mean(),
+            points[: int((TUNING_WORK / len(sample)) ** 0.5)],
         )
         model = cls({"lengths": lengths, "inducing": points[:INDUCING], **_ramps(seen_x)})
 

@@ -1,0 +1,76 @@
+"""The global model: a weighted mean of the learners, by stacking (Breiman, 1996).
+
+The weights are those that best predict rows which no learner had seen, neither to fit nor to tune.
+Its uncertainty is the sparse Gaussian process's, plus the learners' disagreement.
+
+Shapes: n points, f features, h held-out rows.
+"""
+
+import functools
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.optimize import nnls
+
+from evohedra_schemas.messages import GlobalModel, LearnerName
+from evohedra_worker.arrays import Floats, unpack
+from evohedra_worker.models.base import State
+from evohedra_worker.models.global_model.learner import Learner
+from evohedra_worker.models.global_model.network import Network
+from evohedra_worker.models.global_model.process import SparseProcess
+from evohedra_worker.models.global_model.trees import Trees
+
+LEARNERS: dict[LearnerName, type[Learner]] = {
+    "sparse-gp": SparseProcess,
+    "network": Network,
+    "trees": Trees,
+}
+MIN_WEIGHT = 0.08
+"""A smaller weight is mostly chance, and would cost time in every prediction."""
+
+
+class Blend:
+    """Predicts on the scale of the global model's warp."""
+
+    def __init__(self, model: GlobalModel) -> None:
+        states: dict[LearnerName, State] = {
+            name: {key: unpack(array) for key, array in state.items()}
+            for name, state in model.states.items()
+        }
+        self.warp = model.warp
+        self.optimism = model.optimism
+        self._weights = model.weights
+        self._process = SparseProcess(states.pop("sparse-gp"))
+        self._others = {name: LEARNERS[name](state) for name, state in states.items()}
+        self.lengths = self._process.state["lengths"]
+        """(f,). The length scale of each feature."""
+
+    def posterior(self, x: Floats) -> tuple[Floats, Floats]:
+        """The means (n,), and deviations (n, any) whose outer product is their covariance."""
+        by_learner = {name: learner.predict(x) for name, learner in self._others.items()}
+        by_learner["sparse-gp"], deviations = self._process.posterior(x)
+        means = np.column_stack([by_learner[name] for name in self._weights])
+        weights = np.array(list(self._weights.values()))
+        mean = means @ weights
+        disagreement = (means - mean[:, None]) * np.sqrt(weights)
+        return mean, np.hstack([deviations, disagreement])
+
+
+def rebuild_blend(model: GlobalModel) -> Blend:
+    """Cached by content, since every task of a generation brings the same model."""
+    return _rebuild(model.model_dump_json())
+
+
+@functools.lru_cache(maxsize=16)
+def _rebuild(text: str) -> Blend:
+    return Blend(GlobalModel.model_validate_json(text))
+
+
+def stack(held_out: Mapping[LearnerName, Floats], y: Floats) -> dict[LearnerName, float]:
+    """The weights that sum to 1 and best predict y (h,) from each learner's predictions (h,)."""
+    errors = np.column_stack(list(held_out.values())) - y[:, None]
+    # The last row asks for a sum of 1. Its pull changes only the weights' scale, not their ratios.
+    weights = nnls(np.vstack([errors, np.ones(len(held_out))]), np.r_[np.zeros(len(y)), 1])[0]
+    weights[weights < MIN_WEIGHT * weights.sum()] = 0
+    shares = (weights / weights.sum()).tolist()
+    return {name: share for name, share in zip(held_out, shares, strict=True) if share}
