@@ -11,7 +11,7 @@ from evohedra.state import backup
 from evohedra.state.database import Database
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.records import FORMAT, KINDS
-from helpers import ROOT, cli, drive, start
+from helpers import ROOT, cli, drive, spec, start
 
 
 def everything(campaign):
@@ -19,7 +19,7 @@ def everything(campaign):
 
 
 def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
-    with start(store="first.db") as original:
+    with start(spec(batch=16, models={"max_rows": 20}), "first.db") as original:
         drive(original, generations=2)
         original.tell([Outcome(id=original.ask()[0].id, error="spilt")])
         original.retry(original.ask()[0].id)

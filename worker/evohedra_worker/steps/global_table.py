@@ -16,7 +16,7 @@ from evohedra_schemas.messages import (
     Prepared,
     TrainedGlobal,
 )
-from evohedra_worker.arrays import Floats, pack, unpack
+from evohedra_worker.arrays import Floats, Ints, pack, unpack
 from evohedra_worker.models.global_model.blend import Blend, stack
 from evohedra_worker.models.warp import to_model
 from evohedra_worker.space.points import keys
@@ -48,7 +48,7 @@ class GlobalTable:
         self._fingerprints = point_keys ^ self._values.view(np.uint64) ^ salt
 
         sent = min(len(rows), MAX_CELLS // self._features.count)
-        self._sent = np.linspace(0, len(rows) - 1, sent).round().astype(int)
+        self._sent: Ints = np.linspace(0, len(rows) - 1, sent).round().astype(int)
 
     def __len__(self) -> int:
         return len(self._values)

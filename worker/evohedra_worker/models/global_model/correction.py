@@ -75,7 +75,7 @@ class Correction(Model[Corrected]):
 
     @property
     def weights(self) -> Floats:
-        return np.r_[self.state["length"], self.state["ratio"]]
+        return np.array([self.state["length"], self.state["ratio"]])
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         mean, explained = self._condition(x)

@@ -49,7 +49,7 @@ class Network(Learner):
         *hidden, output = _layers(self.state["weights"], x.shape[1])
         means = []
         for rows in chunks(len(x)):
-            signal = (x[rows] - self.state["centre"]) / self.state["spread"]
+            signal: NDArray[np.floating] = (x[rows] - self.state["centre"]) / self.state["spread"]
             for layer in hidden:
                 signal, _ = _silu(signal @ layer[:-1] + layer[-1])
             means.append(signal @ output[:-1, 0] + output[-1, 0])

@@ -54,4 +54,5 @@ def rough_errors(points: Floats, y: Floats) -> Floats:
         weights = np.linalg.solve(weighted @ basis + penalty, weighted @ centred[sample])
         errors = centred[sample] - basis @ weights
     parts = np.array_split(points, len(y) // ROUGH_ROWS + 1)
-    return centred - np.concatenate([inducing.correlation(p, centres) @ weights for p in parts])
+    fitted = np.concatenate([inducing.correlation(part, centres) @ weights for part in parts])
+    return np.asarray(centred - fitted)

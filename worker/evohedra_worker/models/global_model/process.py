@@ -101,11 +101,11 @@ class SparseProcess(Learner):
             # How many of each group's weights the data determine.
             determined = np.bincount(group, 1 - (covariance * prior).sum(1)).clip(min=1e-6)
             misfit = y @ y - 2 * weights @ moments + weights @ gram @ weights
-            noise = max(misfit / max(len(y) - determined.sum(), 1), 1e-10)
+            noise = max(float(misfit) / max(len(y) - float(determined.sum()), 1), 1e-10)
             sizes = np.bincount(group, weights * (shape @ weights)).clip(min=1e-12)
             doubted = determined + SCEPTICISM * (np.arange(len(ratios)) > 0)
             ratios = (noise * doubted / sizes).clip(1e-9 * len(y), 1e6)
-        return ratios[group, None] * shape, float(noise)
+        return ratios[group, None] * shape, noise
 
 
 def _ramps(x: Floats) -> State:
