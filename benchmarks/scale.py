@@ -28,9 +28,9 @@ SPACES = {
 }
 
 
-def earlier_results(case, problem, count, path):
+def earlier_results(case, problem, count, path, seed=0):
     space = space_of(problem)
-    points = decode(space, sample(space, count, np.random.default_rng(0)))
+    points = decode(space, sample(space, count, np.random.default_rng(seed)))
     rows = [
         [*point.values(), value]
         for point, value in zip(points, case.truth(points).tolist(), strict=True)

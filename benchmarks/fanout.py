@@ -1,0 +1,242 @@
+"""How a generation's work spreads over workers, and what `search.effort` buys.
+
+`replay` measures CPU time in one process, and simulates several. `clock` and `large` measure
+wall-clock time, so they need a quiet machine with two cores. `effort` rates single batches, and
+`evaluations` whole campaigns. Only `replay` and `clock` run by default.
+"""
+
+import contextlib
+import heapq
+import multiprocessing
+import os
+import shutil
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import common
+
+import numpy as np
+
+import protocol
+import scale
+import suite
+from evohedra import Campaign, Problem
+from evohedra.runners.local import LocalRunner
+from evohedra_worker import encode
+from evohedra_worker.acquisition.improvement import Acquisition
+
+BATCH = 100
+IMPORT_ROWS = 50_000
+SEND_SECONDS = 0.005
+"""What Celery adds to a task."""
+SPACES = {
+    "6 of 40 metals on 15 supports": lambda seed: suite.catalyst(seed, 40, 15, BATCH, 10**6),
+    "valero (one polyhedron)": lambda seed: suite.valero(BATCH, 10**6),
+}
+
+
+@dataclass
+class Stage:
+    step: str
+    seconds: list[float] = field(default_factory=list)
+
+
+class TimingRunner(LocalRunner):
+    """Runs every task in this process, and notes its CPU time."""
+
+    def __init__(self):
+        super().__init__(heavy_seconds=np.inf)
+        self.last = {}
+        self.reset()
+
+    def reset(self):
+        self.stages = []
+        self.loading = None
+        """What a worker spends on rebuilding a generation's models, before its first search."""
+        self.total = 0.0
+
+    def execute(self, tasks, messages, wanted):
+        stage = Stage(tasks[0].step)
+        answers = []
+        for task, message in zip(tasks, messages, strict=True):
+            answer, seconds = self._timed(task, message, wanted)
+            if stage.step == "allot" and self.loading is None:
+                _, again = self._timed(task, message, wanted)
+                self.loading = max(seconds - again, 0)
+                seconds -= self.loading
+            answers.append(answer)
+            stage.seconds.append(seconds)
+        self.stages.append(stage)
+        self.last[stage.step] = tasks[0]
+        return answers
+
+    def _timed(self, task, message, wanted):
+        started = time.process_time()
+        (answer,) = super().execute([task], [message], wanted)
+        seconds = time.process_time() - started
+        self.total += seconds
+        return answer, seconds
+
+
+def simulate(runner, serial, workers):
+    """Each stage waits for the one before, and each task goes to the worker that is free first."""
+    clock = serial
+    loaded = set()
+    for stage in runner.stages:
+        free = [(clock, worker) for worker in range(workers)]
+        for seconds in stage.seconds:
+            at, worker = heapq.heappop(free)
+            if stage.step in ("allot", "evolve", "select") and worker not in loaded:
+                loaded.add(worker)
+                at += runner.loading
+            heapq.heappush(free, (at + SEND_SECONDS + seconds, worker))
+        clock = max(free)[0]
+    return clock
+
+
+def measure(campaign, case):
+    """The results of the open jobs."""
+    jobs = campaign.ask()
+    truth = case.truth([job.point for job in jobs])
+    values = case.disturb(truth, np.random.default_rng(0))
+    return {job.id: value for job, value in zip(jobs, values.tolist(), strict=True)}
+
+
+@contextlib.contextmanager
+def with_results(case, count, runner=None, seed=0, **search):
+    """A campaign with random earlier results, and the path of its store."""
+    problem = Problem.model_validate(case.problem(seed, **search))
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(folder, "fanout.db")
+        with Campaign.create(problem, store, runner) as campaign:
+            for first in range(0, count, IMPORT_ROWS):
+                rows = min(count - first, IMPORT_ROWS)
+                path = Path(folder, f"{first}.csv")
+                scale.earlier_results(case, problem, rows, path, seed=[seed, first])
+                campaign.import_results(path)
+            yield campaign, store
+
+
+def next_batch(campaign, case, timer):
+    """The seconds from the last result to the next batch."""
+    results = measure(campaign, case)
+    started = timer()
+    campaign.tell(results)
+    assert len(campaign.ask()) == BATCH
+    return timer() - started
+
+
+def replay(given):
+    stages = []
+    rows = []
+    for name, make in SPACES.items():
+        case = make(0)
+        runner = TimingRunner()
+        with with_results(case, given.results - BATCH, runner) as (campaign, _):
+            campaign.ask()
+            runner.reset()
+            serial = next_batch(campaign, case, time.process_time) - runner.total
+        for stage in runner.stages:
+            times = (sum(stage.seconds), min(stage.seconds), max(stage.seconds))
+            stages.append([name, stage.step, len(stage.seconds), *(f"{one:.2f}" for one in times)])
+        stages.append([name, "rebuilding the models", "", f"{runner.loading:.2f}", "", ""])
+        stages.append([name, "the orchestrator", "", f"{serial:.2f}", "", ""])
+        one, two, sixteen = (simulate(runner, serial, workers) for workers in (1, 2, 16))
+        rows.append([name, f"{one:.1f}", f"{one / two:.2f}", f"{one / sixteen:.1f}"])
+    common.table(["space", "step", "tasks", "CPU seconds", "shortest", "longest"], stages)
+    common.table(["space", "simulated seconds on 1", "speed-up on 2", "on 16"], rows)
+
+
+def timed_copy(name, store, processes, generations):
+    """Wall-clock seconds for each generation of a new program, and the sum of all peak memories."""
+    case = SPACES[name](0)
+    runner = LocalRunner(processes=processes)
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(runner):
+        with Campaign.open("benchmark", shutil.copy(store, folder), runner) as campaign:
+            seconds = [next_batch(campaign, case, time.perf_counter) for _ in range(generations)]
+        pids = [os.getpid(), *(child.pid for child in multiprocessing.active_children())]
+        return seconds, sum(map(peak_gigabytes, pids))
+
+
+def peak_gigabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 2**20
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def wall_clock(results, process_counts, generations):
+    name = next(iter(SPACES))
+    rows = []
+    with with_results(SPACES[name](0), results - BATCH) as (campaign, store):
+        campaign.ask()
+        campaign.close()
+        for processes in process_counts:
+            seconds, memory = in_new_process(timed_copy, name, store, processes, generations)
+            times = ", ".join(f"{one:.1f}" for one in seconds)
+            rows.append([name, f"{results:,}", processes, times, f"{memory:.2f}"])
+    header = ["space", "results", "processes", "seconds, first and later generations", "peak GB"]
+    common.table(header, rows)
+
+
+def clock(given):
+    wall_clock(given.results, (1, 2), generations=2)
+
+
+def large(given):
+    wall_clock(200_000, (2,), generations=1)
+
+
+def batch_worth(case, results, seed, effort):
+    """What the batch after some random results is worth, and the CPU time of its search."""
+    runner = TimingRunner()
+    with with_results(case, results, runner, seed, effort=effort) as (campaign, _):
+        points = [job.point for job in campaign.ask()]
+    acquisition = Acquisition.of(runner.last["select"])
+    scores = acquisition.log_expected_improvement(encode(acquisition.surrogate.space, points))
+    truth = case.truth(points)
+    searches = [stage for stage in runner.stages if stage.step in ("allot", "evolve")]
+    return {
+        "best log EI": scores.max(),
+        "median log EI": np.median(scores),
+        "best true value": truth.max(),
+        "median true value": np.median(truth),
+        "CPU seconds": sum(sum(stage.seconds) for stage in searches),
+    }
+
+
+def effort(given):
+    seeds = range(given.first_seed, given.first_seed + given.runs)
+    rows = []
+    for name, make in SPACES.items():
+        for effort in (1, 4):
+            runs = [batch_worth(make(seed), 300, seed, effort) for seed in seeds]
+            rows.append([name, effort, *(common.mean_of(runs, key, 2) for key in runs[0])])
+    common.table(["space", "effort", *runs[0]], rows)
+
+
+def evaluations(given):
+    seeds = range(given.first_seed, given.first_seed + given.runs)
+    rows = []
+    for name in ("hartmann-6", "ackley-10", "mixture-40"):
+        cells = []
+        for effort in (1, 4):
+            make = partial(protocol.Evohedra, effort=effort)
+            runs = [protocol.run(make, suite.CASES[name](None, seed), seed) for seed in seeds]
+            cells.append(common.mean_of(runs, "evaluations", 0))
+        rows.append([name, *cells])
+    common.table(["problem", "evaluations to the target, effort 1", "effort 4"], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (replay, clock, large, effort, evaluations)}
+    given = common.options(__doc__, parts, results=20_000, runs=10, first_seed=0)
+    for name in given.parts if len(given.parts) < len(parts) else ("replay", "clock"):
+        parts[name](given)
