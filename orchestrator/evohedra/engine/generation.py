@@ -18,11 +18,19 @@ from evohedra.engine.training import train_models
 from evohedra.runners.base import Runner, Wanted
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Contract
-from evohedra_schemas.messages import SuccessModel
-from evohedra_schemas.records import CampaignRecord, Generation, GlobalModelRecord, ModelRecord
+from evohedra_schemas.records import (
+    CampaignRecord,
+    Generation,
+    GlobalModelRecord,
+    Measurement,
+    ModelRecord,
+)
 from evohedra_worker import merge_allotments
 
 Changes = dict[str, Any]
+
+SECONDS_PER_RESULT = 0.001
+"""Roughly what a generation computes for each result that it learns from."""
 
 
 class Stages:
@@ -35,10 +43,12 @@ class Stages:
         campaign: CampaignRecord,
         generation: Generation,
     ) -> None:
+        if campaign.problem.search.method.models.candidates and generation.state != "emit":
+            runner.expect(sum(repository.tally(Measurement).values()) * SECONDS_PER_RESULT)
         self.inputs = read_inputs(repository, campaign, generation)
         self._repository = repository
         self._runner = runner
-        self._success: SuccessModel | None = None
+        self._models: tasks.SearchModels | None = None
 
     def run(self, generation: Generation, wanted: Wanted) -> None:
         """Runs the stage that is due. If another orchestrator recorded it first, theirs stands."""
@@ -150,10 +160,14 @@ class Stages:
         The latter is new in every generation, also in one that keeps the last models. It is never
         stored, since its task always answers the same.
         """
-        if self._success is None and (task := tasks.classify(self.inputs)):
-            (self._success,) = self._runner.run([task], wanted)
+        if self._models:
+            return self._models
+        success = None
+        if task := tasks.classify(self.inputs):
+            (success,) = self._runner.run([task], wanted)
         surrogates = None
         if generation.models:
             stored = read_models(self._repository, generation)
             surrogates = stored.surrogates(self.inputs.observations)
-        return tasks.SearchModels(surrogates, self._success)
+        self._models = tasks.SearchModels(surrogates, success)
+        return self._models

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from evohedra_schemas.base import Point
+from evohedra_schemas.messages import Array
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Generation, Individual
-from evohedra_worker import Floats, Keys, Observations, decode
+from evohedra_worker import Floats, Keys, Observations, decode, pack
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,11 @@ class GenerationInputs:
     @property
     def problem(self) -> Problem:
         return self.observations.problem
+
+    @cached_property
+    def distinct_taken(self) -> Array:
+        """The taken points, as every task of a search is sent them."""
+        return pack(np.unique_counts(self.taken).values)  # Far quicker than plain `np.unique`.
 
     def decode(self, rows: Floats) -> list[Point]:
         """The points, without the components that only earlier versions of the problem had."""

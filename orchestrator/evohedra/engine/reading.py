@@ -1,6 +1,7 @@
 """Reads from the store what a generation or a prediction is computed from."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from evohedra_schemas.records import (
     Job,
     ModelRecord,
 )
-from evohedra_worker import Observations, keys
+from evohedra_worker import Keys, Observations, keys
 
 MAX_PENDING = 1000
 """Pending jobs are sampled jointly with the candidates, which is cubic in their number."""
@@ -31,7 +32,13 @@ def read_observations(
     generations = [*repository.generations(generation.generation - 1), generation]
     results = repository.results([id for one in generations for id in one.learned])
     problem = versions.widened(campaign.problems[: generation.problem_version], results)
-    return Observations(problem, results)
+    last: Observations | None = repository.derived.get("observations")
+    if last and last.problem == problem:
+        observations = last.updated(results)
+    else:
+        observations = Observations(problem, results)
+    repository.derived["observations"] = observations
+    return observations
 
 
 def read_inputs(
@@ -47,19 +54,29 @@ def read_inputs(
 
     jobs = repository.unchanging(Job)
     withdrawn = set(generation.withdrawn)
-    planned = observations.encode(
-        [job.point for job in jobs.values() if job.generation < number and job.id not in withdrawn]
-    )
+    is_planned = [job.generation < number and id not in withdrawn for id, job in jobs.items()]
+    planned = _job_keys(repository, observations, jobs)[np.array(is_planned, bool)]
     return GenerationInputs(
         number=number,
         observations=observations,
         stated_problem=campaign.problems[generation.problem_version - 1],
         crashed=observations.encode([jobs[id].point for id in generation.failed]),
         pending=observations.encode([jobs[id].point for id in generation.pending[-MAX_PENDING:]]),
-        taken=keys(observations.space, np.vstack([planned, observations.points])),
+        taken=np.r_[planned, observations.keys],
         earlier=earlier,
         model_only=model_only,
     )
+
+
+def _job_keys(repository: Repository, observations: Observations, jobs: Mapping[str, Job]) -> Keys:
+    """The key of each job's point. The repository only ever adds jobs after those that it had."""
+    problem, known = repository.derived.get("job keys", (None, None))
+    if problem != observations.problem:
+        known = np.empty(0, np.uint64)
+    added = [job.point for job in itertools.islice(jobs.values(), len(known), None)]
+    known = np.r_[known, keys(observations.space, observations.encode(added))]
+    repository.derived["job keys"] = observations.problem, known
+    return np.asarray(known[: len(jobs)])
 
 
 def read_latest(

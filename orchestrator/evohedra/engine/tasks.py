@@ -71,7 +71,7 @@ def allot(
         surrogates=models.surrogates,
         success=models.success,
         parents=parents,
-        taken=pack(np.unique(inputs.taken)),
+        taken=inputs.distinct_taken,
         count=count,
         offspring=max(count, min(enlarge * places, most)),
         effort=_effort(inputs, models),
@@ -88,7 +88,6 @@ def evolve(
     inputs: GenerationInputs, models: SearchModels, allotment: Allotment
 ) -> list[EvolveTask]:
     """A task for each group of units."""
-    taken = pack(np.unique(inputs.taken))
     budget = inputs.problem.search.budget
     spent = sum(generation.size for generation in inputs.earlier if not generation.model_only)
     labels = _polyhedra_labels(allotment.groups)
@@ -101,7 +100,7 @@ def evolve(
             surrogates=models.surrogates,
             success=models.success,
             group=group,
-            taken=taken,
+            taken=inputs.distinct_taken,
             progress=min(spent / budget, 1) if budget else 0,
             effort=_effort(inputs, models),
             shared=allotment.shared,
@@ -127,7 +126,7 @@ def select(
         offspring=tuple(offspring),
         pending=pack(inputs.pending),
         crashed_once=pack(inputs.crashed[is_only_use]),
-        taken=pack(taken),
+        taken=inputs.distinct_taken,
         count=count,
         shared=shared,
     )

@@ -48,6 +48,9 @@ class Runner(ABC):
     def execute(self, tasks: Sequence[AnyTask], messages: list[str], wanted: Wanted) -> list[str]:
         """The answers, as JSON, to the messages, which are the tasks as JSON."""
 
+    def expect(self, seconds: float) -> None:  # noqa: B027
+        """Hears that tasks of about this much computing will follow, and may get ready for them."""
+
     def workers(self) -> dict[str, list[str]] | None:
         """The live workers of each queue. Empty if the broker is away; None if there is none."""
         return None

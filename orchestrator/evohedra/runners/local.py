@@ -1,5 +1,9 @@
-"""Runs tasks in this process, or in a pool of processes when a stage turns out to be heavy."""
+"""Runs tasks in this process, or in a pool of processes once the work is heavy.
 
+While the pool's processes are there, every task goes to them, since they hold the rebuilt models.
+"""
+
+import contextlib
 import os
 import threading
 import time
@@ -10,8 +14,8 @@ from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import AnyTask
 
-HEAVY_SECONDS = 8.0
-"""Starting a pool takes a few seconds, so it pays only for a stage with this much left to do."""
+HEAVY_SECONDS = 4.0
+"""Starting a pool takes a second or two, so it pays only with this much left to do."""
 MAX_PROCESSES = 8
 IDLE_SECONDS = 120
 """A process of the pool ends after this long without a task, and gives back its memory."""
@@ -30,14 +34,25 @@ class LocalRunner(Runner):
         self._processes = processes or min(os.cpu_count() or 1, MAX_PROCESSES)
         self._low_priority = low_priority
         self._pool: Executor | None = None
+        self._warm_until = 0.0
         self._lock = threading.Lock()
+
+    def expect(self, seconds: float) -> None:
+        if self._is_worth_a_pool(seconds):
+            self._warm_until = time.monotonic() + IDLE_SECONDS
+            # Any task starts the processes. If one has died, the first real task sees to that.
+            with contextlib.suppress(BrokenExecutor):
+                self._started_pool().submit(os.getpid)
 
     def execute(self, tasks: Sequence[AnyTask], messages: list[str], wanted: Wanted) -> list[str]:
         answers: list[str] = []
         each = 0.0
         while left := messages[len(answers) :]:
-            if each * (len(left) - 1) >= self._heavy_seconds:
-                return answers + self._in_pool(left, wanted)
+            is_warm = time.monotonic() < self._warm_until
+            if is_warm or self._is_worth_a_pool(each * (len(left) - 1)):
+                answers += self._in_pool(left, wanted)
+                self._warm_until = time.monotonic() + IDLE_SECONDS
+                break
             started = time.perf_counter()
             answers.append(_execute(left[0]))
             each = time.perf_counter() - started
@@ -48,6 +63,11 @@ class LocalRunner(Runner):
             if self._pool:
                 self._pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
             self._pool = None
+            self._warm_until = 0.0
+
+    def _is_worth_a_pool(self, seconds: float) -> bool:
+        # With no threshold the pool is there to keep this process responsive, and not for speed.
+        return seconds >= self._heavy_seconds and (self._processes > 1 or not self._heavy_seconds)
 
     def _in_pool(self, messages: list[str], wanted: Wanted) -> list[str]:
         answers: dict[int, str] = {}
@@ -107,3 +127,5 @@ def _set_up_process(pid: int, low_priority: bool) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    # Loaded now, while the parent is still reading the store.
+    from evohedra_worker import execute  # noqa: F401

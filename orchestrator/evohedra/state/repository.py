@@ -6,10 +6,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evohedra.state.demand import DemandTracker
+from evohedra.state.trials import Trials
 from evohedra.store.base import R, Store
 from evohedra_schemas.errors import NotFoundError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.records import CampaignRecord, Generation, Measurement, Record
+
+READ_AT_ONCE = 10_000
+"""The text of this many records is in memory while they are parsed."""
 
 
 def now() -> datetime:
@@ -31,11 +35,17 @@ class Repository:
         self.usual_values: dict[str, tuple[float, float]] = {}
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}
+        self._inserted: dict[type[Record], list[str]] = {}
+        """For the kinds that are read whole, the ids that were inserted since the last reading."""
+        self._trials = Trials()
         self._lock = threading.Lock()
 
     def insert(self, records: Sequence[R]) -> list[R]:
         """Adds the records whose ids are free, and returns those. The first writer wins."""
-        return self._store.insert(records)
+        inserted = self._store.insert(records)
+        if inserted and (ids := self._inserted.get(type(inserted[0]))) is not None:
+            ids.extend(record.id for record in inserted)
+        return inserted
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         """Replaces each record that nobody has changed since it was read, and returns those."""
@@ -103,10 +113,16 @@ class Repository:
         return [known[id] for id in ids]
 
     def unchanging(self, kind: type[R]) -> dict[str, R]:
-        """Every record of a kind, as it was first seen.
+        """Every record of a kind, as it was first seen and in that order.
 
         A job is then good for its point, not its state.
         """
+        inserted = self._inserted.get(kind, [])
+        self._inserted[kind] = []
+        known = self._remember(kind, inserted)
+        # No record is ever removed, so their count tells whether anyone else has added some.
+        if len(known) == sum(self.tally(kind).values()):
+            return known
         return self._remember(kind, self.ids(kind))
 
     def measurements(self) -> dict[str, Measurement]:
@@ -114,19 +130,27 @@ class Repository:
 
     def trials(self, ids: Collection[str] | None = None) -> dict[str, Measurement]:
         """Each trial's latest result, oldest trial first: of all measurements, or of these."""
-        known = self.measurements()
-        chosen = known.values() if ids is None else [known[id] for id in ids]
-        ordered = sorted(chosen, key=lambda one: (one.generation, one.trial, one.revision))
-        return {one.trial: one for one in ordered if one.state != "conflict"}
+        return dict(self._latest(ids).by_id)
 
     def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
         """The measurements that count."""
-        return [one for one in self.trials(ids).values() if not one.excluded]
+        return list(self._latest(ids).results)
+
+    def _latest(self, ids: Collection[str] | None) -> Trials:
+        known = self.measurements()
+        trials = self._trials.brought_up_to(known.values())
+        self._trials = trials
+        if ids is None or len(ids) == trials.measurement_count:
+            return trials
+        return Trials.of([known[id] for id in ids])
 
     def _remember(self, kind: type[R], ids: Collection[str]) -> dict[str, R]:
         with self._lock:
             known = self._read.get(kind, {})
             if missing := [id for id in ids if id not in known]:
                 # A new dict, since another thread may be reading the old one.
-                self._read[kind] = known = known | self.get(kind, missing)
+                known = dict(known)
+                for first in range(0, len(missing), READ_AT_ONCE):
+                    known |= self.get(kind, missing[first : first + READ_AT_ONCE])
+                self._read[kind] = known
             return known

@@ -4,6 +4,7 @@ Rows are (n, d), as `layout` describes them. A key is a 64-bit hash of a row, so
 whether a point has been used before is a search in one array of integers.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,13 +26,17 @@ _MAX_CELL = 1e18
 def encode(space: Space, points: Sequence[Point]) -> Floats:
     """Checked points as rows. A variable that a point lacks gets its assumed value."""
     rows = np.zeros((len(points), space.size))
-    for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
-        values = [point.get(name, variable.assume) for point in points]
+    assumed = [variable.assume for variable in space.variables]
+    # Point by point, since going through many points once for each column misses the CPU's cache.
+    cells = itertools.chain.from_iterable(map(point.get, space.names, assumed) for point in points)
+    table = np.fromiter(cells, object, rows.size).reshape(rows.shape)
+    for column, variable in enumerate(space.variables):
+        values = table[:, column]
         if isinstance(variable, Categorical):
             position: dict[object, int] = {label: i for i, label in enumerate(variable.values)}
             rows[:, column] = [position.get(value, 0) for value in values]
         else:
-            rows[:, column] = [value or 0 for value in values]
+            rows[:, column] = np.nan_to_num(values.astype(float))  # None becomes NaN, and then 0.
         if isinstance(variable, Discrete):
             rows[:, column] = _as_levels(space.levels[column], rows[:, column])
     # A solver's -1e-9 is no amount at all.

@@ -3,6 +3,8 @@
 Shapes: n results, oldest first, and k outcomes.
 """
 
+import itertools
+import operator
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -19,10 +21,10 @@ from evohedra_schemas.messages import (
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Individual, Measurement
 from evohedra_worker.acquisition.utility import Utility
-from evohedra_worker.arrays import Floats, Ints, descending, pack
+from evohedra_worker.arrays import Bools, Floats, Ints, Keys, descending, pack
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.space.points import encode
+from evohedra_worker.space.points import encode, keys
 from evohedra_worker.space.validator import allowed
 
 PARENTS = 64
@@ -40,7 +42,26 @@ class Observations:
         self.results = results
         self.space = space_of(problem)
         self.names = outcome_names(problem)
-        self.makeable = np.array([not result.unmakeable for result in results], bool)
+
+    def updated(self, results: Sequence[Measurement]) -> "Observations":
+        """The observations of these results. Those that both begin with are not encoded again."""
+        same = sum(itertools.takewhile(bool, map(operator.is_, self.results, results)))
+        added = Observations(self.problem, results[same:])
+        updated = Observations(self.problem, results)
+        for name in ("makeable", "points", "outcomes", "keys", "_is_allowed"):
+            rows = np.concatenate([getattr(self, name)[:same], getattr(added, name)])
+            setattr(updated, name, rows)
+        return updated
+
+    @cached_property
+    def makeable(self) -> Bools:
+        """(n,)."""
+        return np.array([not result.unmakeable for result in self.results], bool)
+
+    @cached_property
+    def keys(self) -> Keys:
+        """(n,), of the points."""
+        return keys(self.space, self.points)
 
     @cached_property
     def points(self) -> Floats:
@@ -111,7 +132,7 @@ class Observations:
     ) -> Surrogates:
         """The models, with what the acquisition has to know of the results."""
         # What cannot be made today sets no bar, unless there is nothing else.
-        rows = np.flatnonzero(self.makeable & allowed(self.space, self.points, as_made=True))
+        rows = np.flatnonzero(self.makeable & self._is_allowed)
         if not len(rows):
             rows = np.array([self._fitness.argmin()])
         count = INCUMBENTS_PER_GOAL * len(self.problem.goals)
@@ -124,6 +145,10 @@ class Observations:
         )
 
     @cached_property
+    def _is_allowed(self) -> Bools:
+        return allowed(self.space, self.points, as_made=True)
+
+    @cached_property
     def _utility(self) -> Utility:
         return Utility(self.problem)
 
@@ -132,5 +157,5 @@ class Observations:
         return self._utility.fitness(self.outcomes)
 
     def _as_outcomes(self, rows: Sequence[Mapping[str, float]]) -> Floats:
-        table = [[values.get(name, np.nan) for name in self.names] for values in rows]
+        table = [values.get(name, np.nan) for values in rows for name in self.names]
         return np.array(table, float).reshape(-1, len(self.names))
