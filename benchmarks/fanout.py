@@ -121,8 +121,15 @@ def with_results(case, count, runner=None, seed=0, **search):
             yield campaign, store
 
 
+def first_batch(campaign, timer):
+    """The seconds to a batch after an import, for which every model is trained."""
+    started = timer()
+    assert len(campaign.ask()) == BATCH
+    return timer() - started
+
+
 def next_batch(campaign, case, timer):
-    """The seconds from the last result to the next batch."""
+    """The seconds from the last result to the next batch, for which the models are updated."""
     results = measure(campaign, case)
     started = timer()
     campaign.tell(results)
@@ -131,35 +138,47 @@ def next_batch(campaign, case, timer):
 
 
 def replay(given):
-    stages = []
     rows = []
     for name, make in SPACES.items():
         case = make(0)
         runner = TimingRunner()
         with with_results(case, given.results - BATCH, runner) as (campaign, _):
-            campaign.ask()
-            runner.reset()
-            serial = next_batch(campaign, case, time.process_time) - runner.total
-        for stage in runner.stages:
-            times = (sum(stage.seconds), min(stage.seconds), max(stage.seconds))
-            stages.append([name, stage.step, len(stage.seconds), *(f"{one:.2f}" for one in times)])
-        stages.append([name, "rebuilding the models", "", f"{runner.loading:.2f}", "", ""])
-        stages.append([name, "the orchestrator", "", f"{serial:.2f}", "", ""])
-        one, two, sixteen = (simulate(runner, serial, workers) for workers in (1, 2, 16))
-        rows.append([name, f"{one:.1f}", f"{one / two:.2f}", f"{one / sixteen:.1f}"])
-    common.table(["space", "step", "tasks", "CPU seconds", "shortest", "longest"], stages)
-    common.table(["space", "simulated seconds on 1", "speed-up on 2", "on 16"], rows)
+            for models, generation in (
+                ("trained", partial(first_batch, campaign)),
+                ("updated", partial(next_batch, campaign, case)),
+            ):
+                runner.reset()
+                serial = generation(time.process_time) - runner.total
+                print(f"{name}, models {models}:\n")
+                show_stages(runner, serial)
+                one, two, sixteen = (simulate(runner, serial, workers) for workers in (1, 2, 16))
+                speed_ups = f"{one / two:.2f}", f"{one / sixteen:.1f}"
+                rows.append([name, models, f"{one:.1f}", f"{two:.1f}", *speed_ups])
+    header = ["space", "models", "simulated seconds on 1", "on 2", "speed-up on 2", "on 16"]
+    common.table(header, rows)
 
 
-def timed_copy(name, store, processes, generations):
-    """Wall-clock seconds for each generation of a new program, and the sum of all peak memories."""
+def show_stages(runner, serial):
+    rows = []
+    for stage in runner.stages:
+        times = sum(stage.seconds), min(stage.seconds), max(stage.seconds)
+        rows.append([stage.step, len(stage.seconds), *(f"{one:.2f}" for one in times)])
+    rows.append(["rebuilding the models", "", f"{runner.loading:.2f}", "", ""])
+    rows.append(["the orchestrator", "", f"{serial:.2f}", "", ""])
+    common.table(["step", "tasks", "CPU seconds", "shortest", "longest"], rows)
+
+
+def timed_program(name, store, processes):
+    """The wall-clock seconds of a program's first two batches, and its processes' peak memory."""
     case = SPACES[name](0)
     runner = LocalRunner(processes=processes)
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(runner):
-        with Campaign.open("benchmark", shutil.copy(store, folder), runner) as campaign:
-            seconds = [next_batch(campaign, case, time.perf_counter) for _ in range(generations)]
+    with contextlib.closing(runner), Campaign.open("benchmark", store, runner) as campaign:
+        seconds = (
+            first_batch(campaign, time.perf_counter),
+            next_batch(campaign, case, time.perf_counter),
+        )
         pids = [os.getpid(), *(child.pid for child in multiprocessing.active_children())]
-        return seconds, sum(map(peak_gigabytes, pids))
+        return *seconds, sum(map(peak_gigabytes, pids))
 
 
 def peak_gigabytes(pid):
@@ -172,26 +191,25 @@ def in_new_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def wall_clock(results, process_counts, generations):
+def wall_clock(results, process_counts):
     name = next(iter(SPACES))
     rows = []
     with with_results(SPACES[name](0), results - BATCH) as (campaign, store):
-        campaign.ask()
         campaign.close()
         for processes in process_counts:
-            seconds, memory = in_new_process(timed_copy, name, store, processes, generations)
-            times = ", ".join(f"{one:.1f}" for one in seconds)
-            rows.append([name, f"{results:,}", processes, times, f"{memory:.2f}"])
-    header = ["space", "results", "processes", "seconds, first and later generations", "peak GB"]
+            copy = shutil.copy(store, store.with_stem(str(processes)))
+            figures = in_new_process(timed_program, name, copy, processes)
+            rows.append([name, f"{results:,}", processes, *(f"{one:.2f}" for one in figures)])
+    header = ["space", "results", "processes", "seconds, models trained", "updated", "peak GB"]
     common.table(header, rows)
 
 
 def clock(given):
-    wall_clock(given.results, (1, 2), generations=2)
+    wall_clock(given.results, (1, 2))
 
 
 def large(given):
-    wall_clock(200_000, (2,), generations=1)
+    wall_clock(200_000, (2,))
 
 
 def batch_worth(case, results, seed, effort):

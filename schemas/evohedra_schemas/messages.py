@@ -276,7 +276,7 @@ class AllotTask(SearchTask[Allotment]):
     count: int
     offspring: int
     effort: int = 1
-    """How many searches run side by side, and how many times longer step 5 climbs."""
+    """How many searches run side by side."""
     shared: Point
     """The values of the shared variables, if they are already settled."""
 
@@ -288,7 +288,7 @@ class EvolveTask(SearchTask[PackedPopulation]):
     progress: float
     """The share of the budget that is spent."""
     effort: int = 1
-    """How many times `inner_generations` it climbs."""
+    """As in the `AllotTask`. It lengthens the climb."""
     shared: Point
 
 

@@ -19,7 +19,7 @@ from evohedra_schemas.families import AnyFamily, GaussianProcess, Mlp
 
 MAX_BATCH = 2000
 MAX_BUDGET = 1_000_000
-MAX_EFFORT = 32
+MAX_EFFORT = 16
 
 
 class Settings(Contract):
@@ -283,7 +283,7 @@ class Search(Method):
     trigger: Trigger = Trigger()
     """When the next generation starts."""
     effort: Annotated[Count, Field(le=MAX_EFFORT)] = 1
-    """How thoroughly the models are searched for each batch. The search takes about this many times
+    """How thoroughly the models are searched for each batch. The search takes up to this many times
     the computing, which workers can share."""
     seed: Annotated[Whole, Field(ge=0, lt=2**64)] = 0
     """The same seed, results and hardware give the same suggestions."""

@@ -8,6 +8,7 @@ only with its mother, as in differential evolution (Storn and Price, Journal of 
 Shapes: n slots, one for each offspring that is due, in the order of their u units.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -120,7 +121,8 @@ def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Populati
         scores = acquisition.log_expected_improvement(points, exploration)[mothers, direction]
         return np.where(is_taken(keys(space, points), taken), -np.inf, scores)
 
-    generations = genetic.inner_generations * task.effort
+    # Only the root of the effort, since longer climbs stop gaining sooner than more searches do.
+    generations = round(genetic.inner_generations * math.sqrt(task.effort))
     if len(acquisition.utility.goals) > 1:
         generations *= SEVERAL_GOALS_FACTOR
     population = slots.filled()
