@@ -89,7 +89,8 @@ def steps(seed):
     a, b, c, top = np.random.default_rng(seed).uniform(0.3, 0.7, 4)
 
     def value(x):
-        jumps = 2 * (x[:, 0] > a) + 1.5 * (x[:, 1] > b) * (x[:, 2] < c) + np.floor(4 * x[:, 3]) / 3
+        stairs = np.floor(4 * x[:, 3]).clip(max=3) / 3
+        jumps = 2 * (x[:, 0] > a) + 1.5 * (x[:, 1] > b) * (x[:, 2] < c) + stairs
         return jumps - 4 * (x[:, 4] - top) ** 2
 
     return in_cube(8, value)

@@ -7,6 +7,7 @@ Shapes: n points, f features, h held-out rows.
 """
 
 import functools
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -25,8 +26,8 @@ LEARNERS: dict[LearnerName, type[Learner]] = {
     "network": Network,
     "trees": Trees,
 }
-MIN_WEIGHT = 0.08
-"""A smaller weight is mostly chance, and would cost time in every prediction."""
+LEARNER_PENALTY = 3
+"""The deviance that one more learner must save. A useless one saves that once in 25 times."""
 
 
 class Blend:
@@ -67,10 +68,18 @@ def _rebuild(text: str) -> Blend:
 
 
 def stack(held_out: Mapping[LearnerName, Floats], y: Floats) -> dict[LearnerName, float]:
-    """The weights that sum to 1 and best predict y (h,) from each learner's predictions (h,)."""
-    errors = np.column_stack(list(held_out.values())) - y[:, None]
-    # The last row asks for a sum of 1. Its pull changes only the weights' scale, not their ratios.
-    weights = nnls(np.vstack([errors, np.ones(len(held_out))]), np.r_[np.zeros(len(y)), 1])[0]
-    weights[weights < MIN_WEIGHT * weights.sum()] = 0
-    shares = (weights / weights.sum()).tolist()
-    return {name: share for name, share in zip(held_out, shares, strict=True) if share}
+    """The weights that sum to 1 and best predict y (h,) from each learner's predictions (h,).
+
+    Of all the sets of learners, that with the least information criterion is used.
+    """
+    sizes = range(1, len(held_out) + 1)
+    options = []
+    for names in (names for size in sizes for names in itertools.combinations(held_out, size)):
+        errors = np.column_stack([held_out[name] - y for name in names])
+        # The last row asks for a sum of 1. Its pull changes the weights' scale, not their ratios.
+        weights = nnls(np.vstack([errors, np.ones(len(names))]), np.r_[np.zeros(len(y)), 1])[0]
+        weights /= weights.sum()
+        deviance = len(y) * np.log(np.mean((errors @ weights) ** 2) + 1e-300)
+        by_name = dict(zip(names, weights.tolist(), strict=True))
+        options.append((deviance + LEARNER_PENALTY * len(names), by_name))
+    return min(options, key=lambda option: option[0])[1]

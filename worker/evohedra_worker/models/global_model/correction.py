@@ -24,8 +24,11 @@ from evohedra_worker.models.global_model.inducing import correlation, own_correl
 INDUCING = 192
 LENGTH_FACTORS = (1, 0.45, 0.2)
 """What is left is finer than what was learned."""
-RATIOS = np.geomspace(1e-5, 100, 29)
-"""Even the greatest leaves some variance, so that the search still visits empty regions."""
+RATIOS = np.geomspace(1e-5, 1e5, 41)
+EVIDENCE_NEEDED = 4
+"""The deviance that a correction must save against the greatest ratio, which corrects nothing."""
+MAX_RATIO_OF_VARIANCE = 100
+"""Even with nothing to correct some variance is left, so that the search visits empty regions."""
 MIN_NOISE = 1e-6
 
 
@@ -59,7 +62,7 @@ class Correction(Model[Corrected]):
         state = {
             "inducing": points,
             "length": np.array(length, float),
-            "ratio": np.array(ratio),
+            "ratio": np.array(min(ratio, MAX_RATIO_OF_VARIANCE), float),
             "noise": np.array(noise),
             "weights": np.linalg.solve(precision, moments),
             "counts": np.bincount(basis.argmax(1), minlength=len(points)).clip(min=1) * 1.0,
@@ -101,6 +104,7 @@ def _likeliest(x: Floats, y: Floats, points: Floats, length: float) -> _Fit:
     explained = ((y @ basis @ vectors) ** 2 / damped).sum(1)
     variances = ((y @ y - explained) / len(y)).clip(min=MIN_NOISE**2)
     deviances = len(y) * np.log(variances) + np.log(damped / RATIOS[:, None]).sum(1)
+    deviances[:-1] += EVIDENCE_NEEDED
     best = deviances.argmin()
     return _Fit(deviances[best], length, RATIOS[best], np.sqrt(variances[best]), basis)
 

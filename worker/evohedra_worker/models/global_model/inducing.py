@@ -17,14 +17,14 @@ from scipy.optimize import minimize
 
 from evohedra_worker.arrays import Floats, squared_distances
 
-JITTER = 1e-5
+JITTER = 1e-6
 LENGTH = 0.3
 """The prior's median of a length scale, per root of the number of inputs."""
-LENGTH_SPREAD = 1.5
+LENGTH_SPREAD = 3
 """The prior's deviation of its logarithm. It is wide, because there are hundreds of rows."""
-LOG_LENGTHS = (-4, 5)
+LOG_LENGTHS = (-4, 7)
 LOG_RATIOS = (-11, 5)
-TUNING_STEPS = 25
+TUNING_STEPS = 40
 
 
 def correlation(a: Floats, b: Floats) -> Floats:

@@ -26,7 +26,7 @@ TUNING_WORK = 2000 * 192**2
 RAMPS = 320
 MAX_RAMPS_PER_INPUT = 32
 EVIDENCE_ROUNDS = 5
-SCEPTICISM = 1.0
+SCEPTICISM = 2
 """Ramps must explain this many weights' worth more than chance, or they would fit noise."""
 SAMPLES = 32
 """Enough to know a standard deviation to an eighth."""
