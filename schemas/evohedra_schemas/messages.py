@@ -154,11 +154,19 @@ class Clusters(Contract):
     columns: tuple[int, ...]
 
 
+class Hyperparameters(Contract):
+    outcome: str
+    architecture: AnyFamily
+    values: Array
+
+
 class Trained(Contract):
     model: ClusterModel
     scores: tuple[tuple[Score, ...], ...]
     """For each outcome the candidates, best first."""
     notes: tuple[str, ...]
+    hyperparameters: tuple[Hyperparameters, ...] = ()
+    """Also of the candidates that lost, so that none has to start afresh."""
     digest: str = ""
     """Of what it was trained from, so that a cluster in which nothing changed keeps its models."""
 
@@ -232,8 +240,8 @@ class TrainTask(Task[Trained]):
     global_models: tuple[GlobalModel, ...] = ()
     has_best: bool = True
     """Whether the best result is in this cluster."""
-    last: tuple[Fitted, ...] = ()
-    """The last generation's models, whose hyperparameters are a good start."""
+    hyperparameters: tuple[Hyperparameters, ...] = ()
+    """Those of the last generation, as a start."""
 
 
 class GlobalTask(Task[Answer], Generic[Answer]):

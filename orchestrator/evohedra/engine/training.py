@@ -168,7 +168,7 @@ def _train_tasks(
             centres=partition.centres,
             global_models=global_models,
             has_best=best in members,
-            last=last[index].model.fitted if len(last) == len(partition.rows) else (),
+            hyperparameters=last[index].hyperparameters if len(last) == len(partition.rows) else (),
         )
         tasks.append(task)
     return tasks
@@ -176,5 +176,5 @@ def _train_tasks(
 
 def _digest(task: TrainTask) -> str:
     """Of all that a cluster's models are trained from, but for the seed and where they start."""
-    text = task.model_dump_json(exclude={"generation", "last"})
+    text = task.model_dump_json(exclude={"generation", "hyperparameters"})
     return hashlib.sha256(text.encode()).hexdigest()

@@ -40,8 +40,8 @@ class TrainingSet:
     """(d,). The inputs at which 0 means that a component is absent."""
     labels: Bools
     """(d,). The inputs that each stand for one label of a category."""
-    last: State | None
-    """The state of the same architecture on nearly the same rows, which training may start from."""
+    start: Floats | None
+    """The `hyperparameters` of a model of nearly the same rows, which training may start from."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class TrainingSet:
         inputs: Ints | None = None,
         optional: Bools | None = None,
         labels: Bools | None = None,
-        last: State | None = None,
+        start: Floats | None = None,
     ) -> None:
         count = x.shape[1]
         self.x = x
@@ -60,7 +60,7 @@ class TrainingSet:
         self.inputs = np.arange(count) if inputs is None else inputs
         self.optional = np.zeros(count, bool) if optional is None else optional
         self.labels = np.zeros(count, bool) if labels is None else labels
-        self.last = last
+        self.start = start
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,11 @@ class Model(ABC, Generic[Architecture]):
     @abstractmethod
     def weights(self) -> Floats:
         """The numbers that were learned, for the criteria that penalise them."""
+
+    @property
+    def hyperparameters(self) -> Floats | None:
+        """What the next generation's training can start from, if anything."""
+        return None
 
     def describe(self, inputs: list[Input], output: Input) -> list[str]:
         """What was learned, in lines for the user."""

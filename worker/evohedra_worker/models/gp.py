@@ -99,6 +99,10 @@ class GaussianProcessModel(Model[GaussianProcess]):
         return self.state["theta"]
 
     @property
+    def hyperparameters(self) -> Floats:
+        return self.state["theta"]
+
+    @property
     def bends(self) -> tuple[float, float]:
         below, above = np.exp(self.state["theta"][kernel.BENDS]).tolist()
         return below, above
@@ -143,8 +147,8 @@ class GaussianProcessModel(Model[GaussianProcess]):
         theta = prior.start()
         # A fold may not start from hyperparameters that have seen its held-out rows.
         may_resume = rows.all() and len(data.y) > WARM_START_ROWS
-        if may_resume and table.last and table.last["theta"].shape == theta.shape:
-            theta = table.last["theta"].clip(*prior.bounds.T)
+        if may_resume and table.start is not None and table.start.shape == theta.shape:
+            theta = table.start.clip(*prior.bounds.T)
         for _ in range(MAX_FITS):
             theta, _ = _maximize_posterior(theta, prior, data)
             model = cls(architecture, _state(data, theta))

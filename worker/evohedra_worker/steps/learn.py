@@ -22,7 +22,7 @@ from evohedra_worker.surrogate.features import Features
 PILOT_ROWS = 250
 """An exact Gaussian process of this many rows finds the warp in about a tenth of a second."""
 HELD_OUT_SHARE = 0.2
-MAX_HELD_OUT = 4000
+MAX_HELD_OUT = 2000
 """Plenty to set three weights by."""
 
 

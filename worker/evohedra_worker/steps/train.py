@@ -11,11 +11,19 @@ import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
 from evohedra_schemas.families import AnyFamily, GaussianProcess
-from evohedra_schemas.messages import ClusterModel, Fitted, Score, Trained, TrainTask, outcome_names
+from evohedra_schemas.messages import (
+    ClusterModel,
+    Fitted,
+    Hyperparameters,
+    Score,
+    Trained,
+    TrainTask,
+    outcome_names,
+)
 from evohedra_schemas.problem import Objective
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, pack, unpack
-from evohedra_worker.models.base import State, TrainingSet
+from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.choice import (
     ScoredModel,
     affordable,
@@ -57,7 +65,12 @@ def train(task: TrainTask, rng: Rng) -> Trained:
         sizes=pack(np.bincount(which)),
         centre=task.centres[task.index] if task.centres else None,
     )
-    return Trained(model=model, scores=tuple(scores), notes=tuple(dict.fromkeys(trainer.notes)))
+    return Trained(
+        model=model,
+        scores=tuple(scores),
+        notes=tuple(dict.fromkeys(trainer.notes)),
+        hyperparameters=tuple(trainer.hyperparameters),
+    )
 
 
 class _Trainer:
@@ -76,6 +89,7 @@ class _Trainer:
         self._fitness = Utility(task.problem).fitness(outcomes)
         self.signatures = self._signatures(self._points[: task.members])
         self.notes: list[str] = []
+        self.hyperparameters: list[Hyperparameters] = []
 
     def select_model(self, objective: Objective) -> tuple[ScoredModel, list[ScoredModel]]:
         """The model to use for one objective, and all that were tried."""
@@ -130,20 +144,23 @@ class _Trainer:
             self.notes.append("no candidate fits so few results, so a Gaussian process stands in")
 
         folds = split(table.x, settings, self._rng)
-        candidates = []
-        for one in architectures:
-            started = replace(table, last=self._last_state(objective.name, one, table))
-            mirrored = lower_is_better(objective)
-            candidates.append(attempt(one, started, folds, settings, self._rng, mirrored))
-        return candidates
+        return [self._attempt(objective, one, table, folds) for one in architectures]
 
-    def _last_state(self, name: str, architecture: AnyFamily, table: TrainingSet) -> State | None:
-        """That of the last generation's model, if it was of the same kind and inputs."""
-        wanted = (name, architecture, tuple(table.inputs.tolist()))
-        for fitted in self._task.last:
-            if (fitted.outcome, fitted.architecture, fitted.inputs) == wanted:
-                return {key: unpack(array) for key, array in fitted.state.items()}
-        return None
+    def _attempt(
+        self, objective: Objective, architecture: AnyFamily, table: TrainingSet, folds: Ints
+    ) -> ScoredModel:
+        """Starts from the last generation's hyperparameters, and notes the new ones."""
+        name = objective.name
+        for last in self._task.hyperparameters:
+            if (last.outcome, last.architecture) == (name, architecture):
+                table = replace(table, start=unpack(last.values))
+        mirrored = lower_is_better(objective)
+        candidate = attempt(architecture, table, folds, self._settings, self._rng, mirrored)
+        values = candidate.fitted_model.model.hyperparameters
+        if values is not None:
+            found = Hyperparameters(outcome=name, architecture=architecture, values=pack(values))
+            self.hyperparameters.append(found)
+        return candidate
 
     def _training_set(self, name: str, rows: Ints) -> TrainingSet:
         space = self._space
