@@ -19,7 +19,7 @@ from evohedra_worker.models.global_model.correction import INDUCING, Correction
 from evohedra_worker.models.global_model.outliers import isolated
 from evohedra_worker.models.warp import to_model, to_table
 
-FAR_BETTER = 0.6
+FAR_BETTER = 0.7
 """A model of a few hundred rows replaces the global one if its median error is below this share.
 
 That happens where precise results crowd. With noise it does not, and no result is left out.

@@ -1,0 +1,94 @@
+"""The parts of the global model, on plain arrays."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from evohedra_schemas.families import Corrected
+from evohedra_worker.models.base import TrainingSet
+from evohedra_worker.models.global_model import inducing, outliers, trees
+from evohedra_worker.models.global_model.blend import LEARNERS, stack
+from evohedra_worker.models.global_model.correction import Correction
+
+
+def wave(x):
+    return np.sin(5 * x[:, 0]) + 2 * x[:, 1] * x[:, 2]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learner_is_scored_before_it_sees_the_held_out_rows_and_then_learns_them(name, rng):
+    x = rng.random((300, 3))
+    y = wave(x) + rng.normal(0, 0.05, 300)
+    held_out = np.arange(300) < 60
+
+    def trained(values):
+        return LEARNERS[name].train(x, values, held_out, np.random.default_rng(1))
+
+    model, predictions = trained(y)
+    shifted, same_predictions = trained(y + 5 * held_out)
+    assert predictions.tolist() == same_predictions.tolist()
+    assert np.std(predictions - wave(x[held_out])) < 0.2
+    assert np.mean(shifted.predict(x) - model.predict(x)) > 0.5
+
+
+@pytest.mark.parametrize("constant", [False, True])
+def test_exported_trees_predict_what_scikit_learns_do(constant, rng):
+    x = np.c_[rng.random((700, 3)), rng.integers(2, size=700)]
+    y = np.ones(700) if constant else wave(x) + x[:, 3]
+    booster = HistGradientBoostingRegressor(max_iter=30, max_leaf_nodes=trees.LEAVES).fit(x, y)
+    state = trees.export(booster)
+    on_thresholds = np.tile(state["threshold"][:, None], 4)
+    asked = np.vstack([x, on_thresholds, rng.normal(0, 3, (50, 4))])
+    assert trees.Trees(state).predict(asked) == pytest.approx(booster.predict(asked))
+
+
+def test_the_sparse_likelihoods_gradient(rng):
+    x = rng.random((80, 3))
+    theta = np.log([0.4, 0.7, 0.5, 0.1])
+    numeric = approx_fprime(theta, lambda at: inducing.cost(at, x, wave(x), x[:15])[0], 1e-6)
+    assert inducing.cost(theta, x, wave(x), x[:15])[1] == pytest.approx(numeric, abs=1e-2)
+
+
+def test_stacking_averages_independent_errors_and_drops_a_useless_learner(rng):
+    y = rng.normal(size=2000)
+    one, other = y + rng.normal(0, 0.2, (2, 2000))
+    weights = stack({"sparse-gp": one, "network": other, "trees": 3 * one - 2 * y}, y)
+    assert weights == pytest.approx({"sparse-gp": 0.5, "network": 0.5}, abs=0.05)
+
+
+def test_a_lone_wild_result_is_an_outlier_and_a_narrow_peak_is_not(rng):
+    x = rng.random((2000, 2))
+    errors = rng.normal(0, 0.1, 2000).clip(-0.3, 0.3)
+    on_peak = np.linalg.norm(x - 0.5, axis=1) < 0.06
+    wild = np.flatnonzero(x[:, 0] < 0.3)[:10]
+    errors[on_peak] += 5
+    errors[wild] += 5
+    found = outliers.isolated(x, errors)
+    assert np.flatnonzero(found & ~on_peak).tolist() == wild.tolist()
+    assert found[on_peak].mean() < 0.1
+
+
+def corrected(x, left, rng):
+    return Correction.train(Corrected(), TrainingSet(x, left), np.arange(len(x))[None] % 5, rng)[0]
+
+
+def test_a_correction_leaves_noise_alone(rng):
+    x = rng.random((600, 3))
+    mean, std = corrected(x, rng.normal(size=600), rng).predict(x)
+    assert abs(mean).max() < 0.01 < std.min()
+
+
+def test_a_correction_learns_what_is_left_and_draws_as_it_predicts(rng):
+    x = rng.random((600, 3))
+    model = corrected(x, wave(x) + rng.normal(0, 0.1, 600), rng)
+    asked = np.vstack([rng.random((50, 3)), [[3, 3, 3]]])
+    mean, std = model.predict(asked)
+    assert np.std((mean - wave(asked))[:-1]) < 0.05
+    assert std[-1] > 10 * np.median(std)
+    assert model.draw(asked, 4000, rng).std(0) == pytest.approx(std, rel=0.1)
