@@ -21,6 +21,8 @@ from evohedra_worker.surrogate.features import Features
 
 PILOT_ROWS = 250
 """An exact Gaussian process of this many rows finds the warp in about a tenth of a second."""
+BEND_GAIN = 0.05
+"""The deviance for each row that a bend must save. One that is not needed biases every forecast."""
 HELD_OUT_SHARE = 0.2
 MAX_HELD_OUT = 2000
 """Plenty to set three weights by."""
@@ -36,13 +38,18 @@ def prepare(task: PrepareTask, rng: Rng) -> Prepared:
     table = features.training_set(points[sample], values[sample])
     warp, lengths = _pilot(table, lower_is_better(objective), rng)
 
-    y = to_model(warp, values)
     scaled = features.encode(points) / lengths
-    is_wild = outliers.isolated(scaled, outliers.rough_errors(scaled, y))
+    is_wild = outliers.isolated(scaled, outliers.rough_errors(scaled, to_model(warp, values)))
+    rows = np.flatnonzero(~is_wild)
+    straight = warp.model_copy(update={"below": 0, "above": 0})
+    judged = rng.permutation(rows)[: outliers.ROUGH_ROWS]
+    deviances = [_deviance(one, scaled[judged], values[judged]) for one in (straight, warp)]
+    if deviances[0] - deviances[1] < BEND_GAIN:
+        warp = straight
     return Prepared(
-        warp=_rescaled(warp, float(y[~is_wild].std()) or 1),
-        rows=pack(np.flatnonzero(~is_wild)),
-        held_out=pack(np.flatnonzero(_held_out(points[~is_wild], rng))),
+        warp=_rescaled(warp, float(to_model(warp, values[rows]).std()) or 1),
+        rows=pack(rows),
+        held_out=pack(np.flatnonzero(_held_out(points[rows], rng))),
     )
 
 
@@ -63,6 +70,14 @@ def _pilot(table: TrainingSet, mirrored: bool, rng: Rng) -> tuple[Warp, Floats]:
     pilot = attempt(GaussianProcess(), table, no_folds, ModelSettings(), rng, mirrored).fitted_model
     state = pilot.model.state
     return pilot.warp, np.exp(state["theta"][kernel.LENGTHS])[state["source"].astype(int)]
+
+
+def _deviance(warp: Warp, points: Floats, values: Floats) -> float:
+    """Minus twice a rough model's log likelihood for each row, with the warp's slope counted."""
+    errors = outliers.rough_errors(points, to_model(warp, values))
+    standardized = (values - warp.offset) / warp.scale
+    stretch = 1 + (np.where(standardized < 0, warp.below, warp.above) * standardized) ** 2
+    return float(np.log(np.mean(errors**2) + 1e-300) + np.log(stretch).mean())
 
 
 def _rescaled(warp: Warp, std: float) -> Warp:

@@ -23,6 +23,8 @@ INDUCING = 512
 TUNING_ROWS = 2000
 TUNING_WORK = 2000 * 192**2
 """Length scales are tuned on a sample. This is its rows times the square of its inducing points."""
+RETUNED_ROWS = 1000
+"""With so few rows the held-out ones matter to the tuning too, so it is done again with them."""
 RAMPS = 320
 MAX_RAMPS_PER_INPUT = 32
 EVIDENCE_ROUNDS = 5
@@ -35,27 +37,34 @@ SAMPLES = 32
 class SparseProcess(Learner):
     @classmethod
     def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
-        seen_x, seen_y = x[~held_out], y[~held_out]
-        sample = rng.permutation(len(seen_y))[:TUNING_ROWS]
-        points = seen_x[sample][distinct_rows(seen_x[sample])[0]]
-        lengths, ratio = inducing.tune(
-            seen_x[sample],
-            seen_y[sample] - seen_y.mean(),
-            points[: int((TUNING_WORK / len(sample)) ** 0.5)],
-        )
-        model = cls({"lengths": lengths, "inducing": points[:INDUCING], **_ramps(seen_x)})
-
-        gram, moments = model._sums(seen_x, seen_y)
-        prior, noise = model._evidence(gram, moments, seen_y, ratio)
-        model.state["weights"] = cho_solve((cholesky(gram + prior), False), moments)
+        model, precision, moments = cls._fit(x[~held_out], y[~held_out], rng)
         predictions = model.predict(x[held_out])
-
+        if len(y) <= RETUNED_ROWS:
+            return cls._fit(x, y, rng)[0], predictions
         more_gram, more_moments = model._sums(x[held_out], y[held_out])
-        factor = cholesky(gram + more_gram + prior)
-        model.state["weights"] = cho_solve((factor, False), moments + more_moments)
-        normal = rng.normal(size=(len(factor), SAMPLES))
-        model.state["deviations"] = solve_triangular(factor, normal) * np.sqrt(noise / SAMPLES)
+        model._solve(precision + more_gram, moments + more_moments, rng)
         return model, predictions
+
+    @classmethod
+    def _fit(cls, x: Floats, y: Floats, rng: Rng) -> tuple[Self, Floats, Floats]:
+        """The model of these rows, with the precision and the moments that more can be added to."""
+        sample = rng.permutation(len(y))[:TUNING_ROWS]
+        points = x[sample][distinct_rows(x[sample])[0]]
+        few_points = points[: int((TUNING_WORK / len(sample)) ** 0.5)]
+        lengths, ratio = inducing.tune(x[sample], y[sample] - y.mean(), few_points)
+        model = cls({"lengths": lengths, "inducing": points[:INDUCING], **_ramps(x)})
+        gram, moments = model._sums(x, y)
+        prior, variance = model._evidence(gram, moments, y, ratio)
+        model.state["noise"] = np.sqrt(np.array(variance))
+        model._solve(gram + prior, moments, rng)
+        return model, gram + prior, moments
+
+    def _solve(self, precision: Floats, moments: Floats, rng: Rng) -> None:
+        """Sets the weights and their deviations. `precision` is in units of the noise's."""
+        factor = cholesky(precision)
+        normal = rng.normal(0, self.state["noise"] / SAMPLES**0.5, (len(factor), SAMPLES))
+        self.state["weights"] = cho_solve((factor, False), moments)
+        self.state["deviations"] = solve_triangular(factor, normal)
 
     def predict(self, x: Floats) -> Floats:
         return self._combine(x, self.state["weights"])
