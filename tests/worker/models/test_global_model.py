@@ -37,6 +37,12 @@ def test_a_learner_is_scored_before_it_sees_the_held_out_rows_and_then_learns_th
     assert np.mean(shifted.predict(x) - model.predict(x)) > 0.5
 
 
+def test_the_sparse_process_takes_many_exact_results_of_a_plane(rng):
+    x = rng.random((8000, 2))
+    model, _ = LEARNERS["sparse-gp"].train(x, x.sum(1), np.arange(8000) < 100, rng)
+    assert model.predict(x) == pytest.approx(x.sum(1), abs=1e-2)
+
+
 @pytest.mark.parametrize("constant", [False, True])
 def test_exported_trees_predict_what_scikit_learns_do(constant, rng):
     x = np.c_[rng.random((700, 3)), rng.integers(2, size=700)]

@@ -19,7 +19,7 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 from evohedra_schemas.families import Corrected
 from evohedra_worker.arrays import Floats, Ints, Rng
 from evohedra_worker.models.base import Model, State, TrainingSet
-from evohedra_worker.models.global_model.inducing import correlation, own_correlation
+from evohedra_worker.models.global_model.inducing import correlation, gram, own_correlation
 
 INDUCING = 192
 LENGTH_FACTORS = (1, 0.45, 0.2)
@@ -57,7 +57,7 @@ class Correction(Model[Corrected]):
         points = x[:INDUCING].astype(np.float32).astype(float)  # These pack into half the space.
         fits = (_likeliest(x, y, points, length) for length in LENGTH_FACTORS)
         _, length, ratio, noise, basis = min(fits, key=lambda fit: fit.deviance)
-        precision = basis.T @ basis + ratio * own_correlation(points / length)
+        precision = gram(basis) + ratio * own_correlation(points / length)
         moments = y @ basis
         state = {
             "inducing": points,
@@ -99,7 +99,7 @@ class Correction(Model[Corrected]):
 def _likeliest(x: Floats, y: Floats, points: Floats, length: float) -> _Fit:
     """For one length. In the basis that makes both matrices diagonal, every ratio is cheap."""
     basis = correlation(x / length, points / length)
-    spectrum, vectors = eigh(basis.T @ basis, own_correlation(points / length), check_finite=False)
+    spectrum, vectors = eigh(gram(basis), own_correlation(points / length), check_finite=False)
     damped = spectrum.clip(min=0) + RATIOS[:, None]
     explained = ((y @ basis @ vectors) ** 2 / damped).sum(1)
     variances = ((y @ y - explained) / len(y)).clip(min=MIN_NOISE**2)

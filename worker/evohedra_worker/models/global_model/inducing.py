@@ -18,6 +18,8 @@ from scipy.optimize import minimize
 from evohedra_worker.arrays import Floats, squared_distances
 
 JITTER = 1e-6
+ROUND_OFF = 1e-14
+"""Long kernels are nearly alike, and their sum's least eigenvalues drown in this share of it."""
 LENGTH = 0.3
 """The prior's median of a length scale, per root of the number of inputs."""
 LENGTH_SPREAD = 3
@@ -38,6 +40,13 @@ def correlation(a: Floats, b: Floats) -> Floats:
 def own_correlation(points: Floats) -> Floats:
     """Positive definite, however close the points are."""
     return correlation(points, points) + JITTER * np.eye(len(points))
+
+
+def gram(basis: Floats) -> Floats:
+    """The products (m, m) of a basis (n, m) with itself, positive definite despite round-off."""
+    products = basis.T @ basis
+    products[np.diag_indices_from(products)] += ROUND_OFF * np.trace(products)
+    return products
 
 
 def inverse(matrix: Floats) -> tuple[Floats, float]:
@@ -78,7 +87,7 @@ def cost(theta: Floats, x: Floats, y: Floats, inducing: Floats) -> tuple[float, 
     own = own_correlation(inducing)
 
     own_inverse, own_determinant = inverse(own)
-    posterior, determinant = inverse(ratio * own + cross.T @ cross)
+    posterior, determinant = inverse(ratio * own + gram(cross))
     weights = posterior @ (y @ cross)
     errors = y - cross @ weights
     penalty = ratio * weights @ own @ weights

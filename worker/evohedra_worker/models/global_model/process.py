@@ -89,7 +89,7 @@ class SparseProcess(Learner):
         gram, moments = np.zeros((1, 1)), np.zeros(1)
         for rows in chunks(len(x)):
             basis = self._basis(x[rows])
-            gram = gram + basis.T @ basis
+            gram = gram + inducing.gram(basis)
             moments = moments + y[rows] @ basis
         return gram, moments
 
