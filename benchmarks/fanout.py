@@ -243,7 +243,7 @@ def effort(given):
 def evaluations(given):
     seeds = range(given.first_seed, given.first_seed + given.runs)
     rows = []
-    for name in ("hartmann-6", "ackley-10", "mixture-40"):
+    for name in ("hartmann-6", "valero-20", "catalyst"):
         cells = []
         for effort in (1, 4):
             make = partial(protocol.Evohedra, effort=effort)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from evohedra.state.compaction import compact
 from evohedra.state.demand import DemandTracker
 from evohedra.state.trials import Trials
 from evohedra.store.base import R, Store
@@ -151,6 +152,8 @@ class Repository:
                 # A new dict, since another thread may be reading the old one.
                 known = dict(known)
                 for first in range(0, len(missing), READ_AT_ONCE):
-                    known |= self.get(kind, missing[first : first + READ_AT_ONCE])
+                    records = self.get(kind, missing[first : first + READ_AT_ONCE])
+                    compact(records.values())
+                    known |= records
                 self._read[kind] = known
             return known

@@ -56,9 +56,14 @@ def find(repository: Repository, problem: Problem, results: Sequence[Measurement
     found: dict[str, Suspect] = {}
     for objective in problem.objectives:
         measured = [result for result in results if objective.name in result.values]
+        # Looked up before the results are sorted, while they still lie in order in memory.
+        rising = sorted(result.values[objective.name] for result in measured)
         measured.sort(key=lambda result: result.values[objective.name])
-        for ordered, upward in ((measured[::-1], True), (measured, False)):
-            for suspect in _outliers(repository, objective, ordered, upward):
+        for ordered, values, upward in (
+            (measured[::-1], rising[::-1], True),
+            (measured, rising, False),
+        ):
+            for suspect in _outliers(repository, objective, ordered, values, upward):
                 found.setdefault(suspect.result.trial, suspect)
     return list(found.values())
 
@@ -105,11 +110,14 @@ def _is_usual(repository: Repository, name: str, value: float) -> bool:
 
 
 def _outliers(
-    repository: Repository, objective: Objective, ordered: Sequence[Measurement], upward: bool
+    repository: Repository,
+    objective: Objective,
+    ordered: Sequence[Measurement],
+    values: Sequence[float],
+    upward: bool,
 ) -> Iterator[Suspect]:
-    """The largest group at the start of `ordered` that stands apart from the rest."""
+    """The largest group at the start of `ordered` whose `values` stand apart from the rest."""
     name = objective.name
-    values = [result.values[name] for result in ordered]
     favourable = _is_favourable(objective, upward)
     for count in range(min(2 + len(values) // 40, 50), 0, -1):
         others = len(values) - count

@@ -21,6 +21,8 @@ _CELLS_PER_STEP = 16
 """Stepped amounts are told apart more finely than their step, since what was made may be off it."""
 _MAX_CELL = 1e18
 """Keeps a value that is far outside its bounds within a 64-bit integer."""
+_ROWS_AT_ONCE = 2048
+"""Hashing makes several copies of its rows, which for this many stay in the CPU's cache."""
 
 
 def encode(space: Space, points: Sequence[Point]) -> Floats:
@@ -85,6 +87,11 @@ def _is_integer(variable: Variable) -> bool:
 
 def keys(space: Space, rows: Floats) -> Keys:
     """A 64-bit hash for each point, the same for points that are the same."""
+    parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
+    return np.concatenate([_hashes(space, part) for part in parts])
+
+
+def _hashes(space: Space, rows: Floats) -> Keys:
     stepped = space.step > 0
     step_cells = _CELLS_PER_STEP * (rows - space.origin) / np.where(stepped, space.step, 1)
     cells = np.where(stepped, step_cells, space.to_unit(rows) / RESOLUTION)

@@ -58,8 +58,8 @@ MIN_POLYHEDRA = 256
 """The best polyhedra that go on to step 5, so that the batch has a choice among them."""
 OFFSPRING_PER_TASK = 480
 """At an effort of 1 they take 50 ms or more, and a task costs about 5 ms to send."""
-MIN_OFFSPRING_PER_TASK = 64
-"""With fewer rows in an array, most of a task's time would go to Python."""
+MIN_OFFSPRING_PER_TASK = 128
+"""With half as many rows in an array, half of a task's time would go to Python."""
 POLYHEDRA_BRED_ONCE = 128
 """Polyhedra that breed only once do so in groups of this many, each with one seed."""
 SHARED_VALUE_CHILDREN = 32
