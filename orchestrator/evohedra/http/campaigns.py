@@ -12,6 +12,7 @@ routes = router("campaigns")
 
 @routes.post("", status_code=201)
 def create(problem: Problem, scheduler: RunningScheduler) -> Status:
+    """Starts a campaign. The body has the keys of a problem file."""
     steering.require_feasible(problem)
     repository = scheduler.database.create(problem)
     scheduler.schedule(problem.name)
@@ -20,34 +21,40 @@ def create(problem: Problem, scheduler: RunningScheduler) -> Status:
 
 @routes.get("", name="list")
 def list_(scheduler: RunningScheduler) -> Campaigns:
+    """Every campaign of the store, with its state."""
     return Campaigns(campaigns=tuple(status.summaries(scheduler.database)))
 
 
 @routes.get("/{name}", name="status")
 def status_(campaign: OpenCampaign) -> Status:
+    """How far the campaign is, and what needs a person."""
     return campaign.status()
 
 
 @routes.post("/{name}/pause")
 def pause(campaign: OpenCampaign) -> Status:
+    """Hands out no more jobs. Results are still taken."""
     campaign.pause()
     return campaign.status()
 
 
 @routes.post("/{name}/resume")
 def resume(campaign: OpenCampaign) -> Status:
+    """Goes on after a pause."""
     campaign.resume()
     return campaign.status()
 
 
 @routes.post("/{name}/cancel")
 def cancel(campaign: OpenCampaign) -> Status:
+    """Ends the campaign for good. Its results are kept."""
     campaign.cancel()
     return campaign.status()
 
 
 @routes.post("/{name}/extend")
 def extend(body: Extension, campaign: OpenCampaign) -> Status:
+    """Adds evaluations to the budget."""
     campaign.extend(body.evaluations)
     return campaign.status()
 
@@ -73,10 +80,12 @@ def issue_token(body: TokenRequest, campaign: OpenCampaign) -> NewToken:
 
 @routes.get("/{name}/tokens")
 def list_tokens(campaign: OpenCampaign) -> list[TokenInfo]:
+    """The labels of the campaign's tokens, never the tokens themselves."""
     issued = tokens.issued(campaign.repository)
     return [TokenInfo(label=t.label, active=t.state == "active", created=t.created) for t in issued]
 
 
 @routes.post("/{name}/tokens/revoke", status_code=204)
 def revoke_token(body: TokenRequest, campaign: OpenCampaign) -> None:
+    """Makes the token with this label useless."""
     tokens.revoke(campaign.repository, body.label)

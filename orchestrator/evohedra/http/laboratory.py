@@ -80,32 +80,38 @@ def import_(
 
 @routes.get("/{name}/export", response_class=Response)
 def export(campaign: OpenCampaign, format: Format = "csv", model_only: bool = False) -> Response:
+    """Every recipe with its result, as a sheet."""
     return _download(rows.export(campaign.repository, model_only), campaign.name, format)
 
 
 @routes.post("/{name}/add")
 def add(body: Points, campaign: OpenCampaign) -> list[OpenJob]:
+    """Makes jobs of recipes that you chose yourself."""
     return campaign.add(body.points)
 
 
 @routes.post("/{name}/replicate")
 def replicate(body: Replication, campaign: OpenCampaign) -> list[OpenJob]:
+    """Makes new jobs that repeat the recipes of these jobs."""
     return campaign.replicate(body.ids, body.times)
 
 
 @routes.post("/{name}/reject")
 def reject(body: JobIds, campaign: OpenCampaign) -> Status:
+    """Withdraws suggestions that you will not make."""
     campaign.reject(body.ids)
     return campaign.status()
 
 
 @routes.post("/{name}/correct")
 def correct(body: Corrections, campaign: OpenCampaign) -> Receipt:
+    """Replaces results. The earlier values are kept as revisions."""
     return campaign.tell(body.results, correct=True, note=body.note)
 
 
 @routes.post("/{name}/exclude")
 def exclude(body: Exclusion, campaign: OpenCampaign) -> Status:
+    """Keeps results from the models and from being the best, or with `undo` lets them back."""
     campaign.exclude(body.ids, body.note, body.undo)
     return campaign.status()
 
@@ -119,11 +125,13 @@ def confirm(body: Confirmation, campaign: OpenCampaign) -> Status:
 
 @routes.get("/{name}/revisions")
 def revisions(id: str, campaign: OpenCampaign) -> list[Revision]:
+    """Every value that a job's result has had."""
     return campaign.revisions(id)
 
 
 @routes.get("/{name}/problem")
 def problem(campaign: OpenCampaign) -> Problem:
+    """The newest version of the problem."""
     return campaign.problem
 
 
@@ -135,6 +143,7 @@ def update(body: Problem, campaign: OpenCampaign) -> Status:
 
 @routes.get("/{name}/best")
 def best(campaign: PredictingCampaign) -> Best:
+    """The best measured recipe, the best predicted one, and the best trade-offs."""
     return Best(
         measured=campaign.best(), predicted=campaign.best_predicted(), front=tuple(campaign.front())
     )
@@ -142,16 +151,19 @@ def best(campaign: PredictingCampaign) -> Best:
 
 @routes.post("/{name}/predict")
 def predict(body: Points, campaign: PredictingCampaign) -> list[Forecast]:
+    """What the stored models expect of these recipes, with 95 % intervals."""
     return campaign.predict(body.points)
 
 
 @routes.get("/{name}/models")
 def models(campaign: OpenCampaign) -> list[ClusterView]:
+    """The models that were tried for each cluster, and their errors."""
     return campaign.models()
 
 
 @routes.post("/{name}/pin", status_code=204)
 def pin(body: PinRequest, campaign: OpenCampaign) -> None:
+    """Uses this model from now on, whatever its error."""
     campaign.pin(body.model, body.cluster)
 
 
