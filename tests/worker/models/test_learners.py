@@ -184,6 +184,12 @@ def test_screening_finds_an_interaction_and_classes_and_nothing_in_noise():
     assert screened(np.repeat(x[:60], 3, axis=0), np.repeat(RNG(1).normal(size=60), 3)) == []
 
 
+def test_screening_finds_strong_variables_among_few_skewed_results():
+    for seed in range(5):
+        x = RNG(seed).uniform(-1, 1, (24, 2))
+        assert screened(x, np.exp(2 * x[:, 0] + x[:, 1])) == [0, 1]
+
+
 def test_screen_and_fit_on_a_table():
     x = RNG(0).random((160, 3))
     rows = [

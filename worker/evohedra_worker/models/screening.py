@@ -44,7 +44,7 @@ PENALTIES = (0.02, 0.01, 0.005, 0.002, 0.001, 0.0)
 """The costs of a variable that sort the variables into tiers, from strict to free."""
 MAX_ROWS = 800
 """A rating is quadratic or cubic in the rows, so a larger table is sampled."""
-MIN_STANDARD_ERRORS = 3.0
+MIN_STANDARD_ERRORS = 3.5
 """A selection must beat the plain mean by this many standard errors, or nothing stands out."""
 MAX_MEAN_REPLICATES = 10
 """With more rows than this for each point, replicates are no longer left out together."""
@@ -121,7 +121,8 @@ class Screen:
         errors = self._thorough
         mask = errors.descend(mask, penalty)
         nothing = np.zeros_like(mask)
-        gains = errors.squared_errors(nothing) - errors.squared_errors(mask)
+        # With squared errors, one large result would scatter the gains and hide a perfect fit.
+        gains = np.sqrt(errors.squared_errors(nothing)) - np.sqrt(errors.squared_errors(mask))
         margin = MIN_STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
         if gains.mean() <= margin:
             mask = nothing
