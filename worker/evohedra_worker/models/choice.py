@@ -64,7 +64,7 @@ def affordable(
     if len(left_out) > MAX_LISTED:
         left_out = [*left_out[:3], "...", left_out[-1]]
     listed = ", ".join(left_out)
-    note = f"models left out for having more weights than a fold has results ({rows}): {listed}"
+    note = f"models left out as too large to learn from {rows} results: {listed}"
     return kept, [note]
 
 
