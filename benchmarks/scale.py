@@ -103,7 +103,7 @@ def found(metals, clusters, instance):
 def quality(given):
     rows = []
     for metals in (11, 40):
-        for name, clusters in (("one", {}), ("of 1,000", {"min_size": 1000})):
+        for name, clusters in (("by default", {}), ("of at least 1,000", {"min_size": 1000})):
             means = np.mean([found(metals, clusters, instance) for instance in range(5)], 0)
             rows.append([metals, name, *(f"{mean:.1f}" for mean in means)])
     common.table(["metals", "clusters", "best of 8,000", "best of 200 more", "their median"], rows)

@@ -102,7 +102,9 @@ def test_the_farm_suggests_what_a_laptop_does_and_flower_lists_the_tasks(farm):
         ]
 
     until(lambda: {"evohedra.train", "evohedra.evolve"} <= {task["name"] for task in tasks()})
-    assert f"{api.name}, generation 2, train 1/1" in [task["args"] for task in tasks()]
+    labels = [task["args"] for task in tasks()]
+    assert f"{api.name}, generation 2, train 1/1, cluster 1 of 1" in labels
+    assert any(f"{api.name}, generation 2, evolve 1/1, polyhedr" in label for label in labels)
     assert all(len(task["result"]) < 30 for task in tasks())
     secrets = [line.split("=")[1] for line in (farm.folder / ".env").read_text().split()]
     assert not [name for name in farm.processes for secret in secrets if secret in farm.log(name)]
