@@ -306,7 +306,7 @@ if __name__ == "__main__":
         functions=",".join(FUNCTIONS),
         results="500,5000,50000",
         first_seed=0,
-        seeds=2,
+        seeds=1,
         rivals=1,
     )
     for name in given.parts:

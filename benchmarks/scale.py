@@ -81,34 +81,6 @@ def batches(given):
     common.table(["space", "results", "batch", "seconds", "peak GB"], rows)
 
 
-def found(metals, clusters, instance):
-    """The best earlier result, the best of two batches after it, and those batches' median."""
-    case = suite.catalyst(instance, metals, 15, 100, 10**6)
-    problem, values = Problem.model_validate(case.problem(instance, clusters=clusters)), []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Campaign.create(
-            problem, Path(folder, "scale.db"), LocalRunner(heavy_seconds=np.inf)
-        ) as campaign,
-    ):
-        campaign.import_results(earlier_results(case, problem, 8000, Path(folder, "old.csv")))
-        before = campaign.best().values["y"]
-        for _ in range(2):
-            jobs = campaign.ask()
-            values.append(case.truth([job.point for job in jobs]))
-            campaign.tell(dict(zip((job.id for job in jobs), values[-1], strict=True)))
-    return before, np.max(values), np.median(values)
-
-
-def quality(given):
-    rows = []
-    for metals in (11, 40):
-        for name, clusters in (("by default", {}), ("of at least 1,000", {"min_size": 1000})):
-            means = np.mean([found(metals, clusters, instance) for instance in range(5)], 0)
-            rows.append([metals, name, *(f"{mean:.1f}" for mean in means)])
-    common.table(["metals", "clusters", "best of 8,000", "best of 200 more", "their median"], rows)
-
-
 def imports(given):
     case = SPACES["6 of 11 metals on 15 supports"](100)
     problem = Problem.model_validate(case.problem(0))
@@ -176,7 +148,7 @@ def report(given):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (batches, quality, imports, report)}
+    parts = {part.__name__: part for part in (batches, imports, report)}
     given = common.options(__doc__, parts, store=None, keep=None)
     for name in given.parts:
         parts[name](given)
