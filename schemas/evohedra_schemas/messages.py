@@ -74,7 +74,8 @@ class Fitted(Contract):
     state: dict[str, Array]
 
 
-LearnerName = Literal["sparse-gp", "network", "trees"]
+LearnerName = Literal["trees", "sparse-gp", "network"]
+"""The slowest comes first, so that two workers finish at about the same time."""
 
 
 class GlobalModel(Contract):

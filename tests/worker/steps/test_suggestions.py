@@ -106,7 +106,8 @@ def test_results_that_say_nothing_give_an_exploring_batch(results):
     with start(data) as campaign:
         first = campaign.ask()
         campaign.tell({job.id: 0 for job in first[:results]})
-        campaign.tell([Outcome(id=job.id, error="dropped") for job in first[results:]])
+        dropped = first[results:]
+        campaign.tell([Outcome(id=j.id, error="dropped", instrument_fault=True) for j in dropped])
         second = [job.point for job in campaign.ask()]
         predicted = [row["predicted y"] for row in campaign.rows()[48:]]
     assert_sound(data, [job.point for job in first] + second)
