@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from evohedra.jobs import intake
 from evohedra.sheets import columns, layout, repeats
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, shown
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, fold, shown
 from evohedra.sheets.grid import Source
 from evohedra.sheets.repeats import Experiment
 from evohedra.sheets.table import Table
@@ -318,8 +318,8 @@ def _never_recommended(today: Problem, widened: Problem, rows: Sequence[Experime
             points.append(row.point)
     reasons = []
     for (name, label), count in unknown.most_common(_LISTED_REASONS):
-        known = sorted(filter(None, labels[name]))
-        (nearest,) = difflib.get_close_matches(label, known, n=1, cutoff=0)
+        known = {fold(one): one for one in sorted(filter(None, labels[name]))}
+        nearest = known[difflib.get_close_matches(fold(label), known, n=1, cutoff=0)[0]]
         reasons.append((f"the unknown {name} {label!r} (the nearest label is {nearest!r})", count))
     if (more := len(unknown) - _LISTED_REASONS) > 0:
         rest = unknown.total() - sum(count for _, count in reasons)

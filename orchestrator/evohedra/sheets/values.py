@@ -19,6 +19,8 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
 
 MAX_LABEL_CHARS = 500
+_FORMULA = re.compile(r"(?=.{1,3}$)([A-Z][a-z]?\d?)+")
+"""A short chemical formula, in which letter case matters. `thf` and `co` are none."""
 _SAYS_PERCENT = re.compile(r"%|\uff05|(?<![a-z])(per ?cent(age)?|pct)(?![a-z])", re.IGNORECASE)
 
 
@@ -141,7 +143,7 @@ class RowReader:
 
     def _is_other_substance(self, text: str, label: str, column: int) -> bool:
         """In a table that is not ours, CO beside Co is likelier another substance than a slip."""
-        if not self._new_labels or len(text) > 3:
+        if not (self._new_labels and _FORMULA.fullmatch(text) and _FORMULA.fullmatch(label)):
             return False
         if column not in self._spellings:
             self._spellings[column] = set(self._table.cells(column))

@@ -313,6 +313,13 @@ def test_an_imported_co_stays_apart_from_cobalt():
         assert sorted(row["s"] for row in campaign.rows()) == ["CO", "Co", "Nickel", "Nickel"]
 
 
+def test_an_imported_label_in_another_letter_case_is_the_same_label():
+    Path("old.csv").write_text("s,y\nthf,1\nTHF,2\nco,3\nCo,4\nDmf,5\nDMF,6\n")
+    with start(spec([category("s", ["Co", "THF", "DMF"])])) as campaign:
+        campaign.import_results("old.csv")
+        assert {row["s"] for row in campaign.rows()} == {"Co", "THF", "DMF"}
+
+
 def test_wild_numbers_do_not_stop_a_campaign():
     with start(spec(batch=6, preset="auto")) as campaign:
         a, b, *others = campaign.ask()
