@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import resource
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -81,6 +83,23 @@ def batches(given):
     common.table(["space", "results", "batch", "seconds", "peak GB"], rows)
 
 
+def ask(given):
+    """The CPU time of the whole command, Python's start included, with 200 imported results."""
+    rows = []
+    for name, make in SPACES.items():
+        case = make(8)
+        problem = Problem.model_validate(case.problem(0))
+        with tempfile.TemporaryDirectory() as folder:
+            with Campaign.create(problem, Path(folder, "evohedra.db")) as campaign:
+                campaign.import_results(earlier_results(case, problem, 200, Path(folder, "a.csv")))
+            command = [sys.executable, "-X", "importtime", "-m", "evohedra", "ask", problem.name]
+            before = os.times()
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+            seconds = sum(os.times()[2:4]) - sum(before[2:4])
+        rows.append([name, f"{seconds:.2f}", " torch" in done.stderr])
+    common.table(["space", "CPU seconds", "imports torch"], rows)
+
+
 def imports(given):
     case = SPACES["6 of 11 metals on 15 supports"](100)
     problem = Problem.model_validate(case.problem(0))
@@ -148,7 +167,7 @@ def report(given):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (batches, imports, report)}
+    parts = {part.__name__: part for part in (batches, ask, imports, report)}
     given = common.options(__doc__, parts, store=None, keep=None)
     for name in given.parts:
         parts[name](given)
