@@ -32,7 +32,7 @@ MAX_RADIUS = 60
 LABEL_GAP = 1e6
 """In the pair terms, two labels are so far apart that they are not near at all."""
 BLOCK_CELLS = 2**16
-"""The pair terms are summed in blocks of this size, which stay in the processor's cache."""
+"""A covariance is worked out in blocks of this size, which stay in the processor's cache."""
 
 # The parts of theta.
 LENGTHS = slice(-7)
@@ -62,9 +62,14 @@ class Data:
 def covariance(a: Floats, b: Floats, source: Ints, labels: Bools, theta: Floats) -> Floats:
     """k between the rows of a (n, d) and of b (m, d), as (n, m)."""
     lengths = np.exp(theta[LENGTHS])[source]
-    radius = np.sqrt(5 * squared_distances(a / lengths, b / lengths))
-    terms = _matern(radius)[0], _matern(FINE * radius)[0], *pair_terms(a, b, source, labels)
-    return _weighted_sum(np.exp(theta[VARIANCES]), terms)
+    scaled_b = b / lengths
+    matrix = np.empty((len(a), len(b)))
+    for rows in _blocks(len(a), len(b)):
+        radius = np.sqrt(5 * squared_distances(a[rows] / lengths, scaled_b))
+        pairs = pair_terms(a[rows], b, source, labels)
+        terms = _matern(radius)[0], _matern(FINE * radius)[0], *pairs
+        matrix[rows] = _weighted_sum(np.exp(theta[VARIANCES]), terms)
+    return matrix
 
 
 def pair_terms(a: Floats, b: Floats, source: Ints, labels: Bools) -> Floats:
@@ -76,9 +81,7 @@ def pair_terms(a: Floats, b: Floats, source: Ints, labels: Bools) -> Floats:
     right = np.ascontiguousarray((b @ to_variables).T)
 
     nearness = np.zeros((len(WIDTHS), len(a), len(b)))
-    block_rows = max(BLOCK_CELLS // len(b), 1)
-    for first in range(0, len(a), block_rows):
-        rows = slice(first, first + block_rows)
+    for rows in _blocks(len(a), len(b)):
         for in_a, in_b in zip(left[:, rows], right, strict=True):
             # Absent components and steps repeat their values, which are worked out only once.
             values, which = np.unique(in_a, return_inverse=True)
@@ -128,6 +131,12 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
 
 def _weighted_sum(variances: Floats, terms: tuple[Floats, ...]) -> Floats:
     return np.asarray(sum(v * term for v, term in zip(variances, terms, strict=True)))
+
+
+def _blocks(rows: int, columns: int) -> list[slice]:
+    """The rows of a matrix, in blocks of about `BLOCK_CELLS` cells."""
+    size = max(BLOCK_CELLS // columns, 1)
+    return [slice(first, first + size) for first in range(0, rows, size)]
 
 
 def _matern(radius: Floats) -> tuple[Floats, Floats]:
