@@ -30,7 +30,12 @@ def past(values, field="unscaled"):
         )
         results.append(
             Measurement(
-                **same, individual=str(row), values={"y": value}, problem_version=1, received=now()
+                **same,
+                trial=str(row),
+                individual=str(row),
+                values={"y": value},
+                problem_version=1,
+                received=now(),
             )
         )
     return results, individuals
