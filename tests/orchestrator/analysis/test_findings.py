@@ -64,7 +64,7 @@ def test_screening_keeps_the_support_of_the_hcn_example(hcn):
     found = hcn.screen()
     assert {"support", "temperature", "Pt", "Re"} <= set(found.selected)
     in_tiers = [name for tier in found.tiers if tier.penalty >= 0.002 for name in tier.variables]
-    assert set(found.selected) <= set(in_tiers)
+    assert set(found.selected) == set(in_tiers)
 
 
 def test_a_clear_effect_that_screening_does_not_keep_is_named():

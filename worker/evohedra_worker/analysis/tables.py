@@ -1,6 +1,7 @@
 """The tasks on a table of results: which model fits it, which variables matter, by which rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -71,7 +72,12 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
     penalties = sorted({*screening.PENALTIES, task.penalty}, reverse=True)
     selections = screen.sweep(penalties)
     # The sweep may find a better mask than the GA did, and the tiers must agree with the answer.
-    chosen = selections[penalties.index(task.penalty)]
+    place = penalties.index(task.penalty)
+    chosen = selections[place]
+    kept = set(chosen.columns)
+    # A stricter selection may hold a stand-in for kept variables, which must not rank above them.
+    for index, stricter in enumerate(selections[:place]):
+        selections[index] = replace(stricter, columns=sorted(kept & set(stricter.columns)))
     tiers = [
         Tier(penalty=penalty, variables=tuple(space.names[column] for column in columns))
         for penalty, columns in zip(penalties, screening.tiers(selections), strict=True)
