@@ -61,6 +61,12 @@ def rank_within(group: Ints, values: Floats) -> Ints:
     return rank
 
 
+def row_blocks(rows: int, size: int) -> list[slice]:
+    """Slices that cover the rows, `size` at a time. A size of 0 counts as 1."""
+    size = max(size, 1)
+    return [slice(first, first + size) for first in range(0, rows, size)]
+
+
 def squared_distances(a: Floats, b: Floats) -> Floats:
     """(n, m), between the rows of a (n, d) and b (m, d). One matrix product beats `cdist`."""
     squares: Floats = a @ b.T

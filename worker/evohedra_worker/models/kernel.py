@@ -20,7 +20,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from evohedra_worker.arrays import Bools, Floats, Ints, squared_distances
+from evohedra_worker.arrays import Bools, Floats, Ints, row_blocks, squared_distances
 from evohedra_worker.models.warp import bend
 
 FINE = 4.0
@@ -64,7 +64,7 @@ def covariance(a: Floats, b: Floats, source: Ints, labels: Bools, theta: Floats)
     lengths = np.exp(theta[LENGTHS])[source]
     scaled_b = b / lengths
     matrix = np.empty((len(a), len(b)))
-    for rows in _blocks(len(a), len(b)):
+    for rows in row_blocks(len(a), BLOCK_CELLS // len(b)):
         radius = np.sqrt(5 * squared_distances(a[rows] / lengths, scaled_b))
         pairs = pair_terms(a[rows], b, source, labels)
         terms = _matern(radius)[0], _matern(FINE * radius)[0], *pairs
@@ -81,7 +81,7 @@ def pair_terms(a: Floats, b: Floats, source: Ints, labels: Bools) -> Floats:
     right = np.ascontiguousarray((b @ to_variables).T)
 
     nearness = np.zeros((len(WIDTHS), len(a), len(b)))
-    for rows in _blocks(len(a), len(b)):
+    for rows in row_blocks(len(a), BLOCK_CELLS // len(b)):
         for in_a, in_b in zip(left[:, rows], right, strict=True):
             # Absent components and steps repeat their values, which are worked out only once.
             values, which = np.unique(in_a, return_inverse=True)
@@ -131,12 +131,6 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
 
 def _weighted_sum(variances: Floats, terms: tuple[Floats, ...]) -> Floats:
     return np.asarray(sum(v * term for v, term in zip(variances, terms, strict=True)))
-
-
-def _blocks(rows: int, columns: int) -> list[slice]:
-    """The rows of a matrix, in blocks of about `BLOCK_CELLS` cells."""
-    size = max(BLOCK_CELLS // columns, 1)
-    return [slice(first, first + size) for first in range(0, rows, size)]
 
 
 def _matern(radius: Floats) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evohedra_worker.arrays import Bools, Floats
+from evohedra_worker.arrays import Bools, Floats, row_blocks
 
 FIRST_DAMPING = 0.01
 DAMPING_FACTOR = 10.0
@@ -43,11 +43,10 @@ def train(
     def tensor(array: Floats | Bools) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=device)
 
-    chunk_size = max(1, _MAX_JACOBIAN_CELLS // (len(y) * weights.shape[1]))
+    chunk_size = _MAX_JACOBIAN_CELLS // (len(y) * weights.shape[1])
     results = []
     with _one_thread(), torch.inference_mode():
-        for first in range(0, len(weights), chunk_size):
-            chunk = slice(first, first + chunk_size)
+        for chunk in row_blocks(len(weights), chunk_size):
             marked = rows[chunk]
             # Each network gets its own rows up front; the mask covers what is left as padding.
             order = (~marked).argsort(1, kind="stable")[:, : marked.sum(1).max()]

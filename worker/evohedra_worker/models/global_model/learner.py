@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from evohedra_worker.arrays import Bools, Floats, Rng
+from evohedra_worker.arrays import Bools, Floats, Rng, row_blocks
 from evohedra_worker.models.base import State
 
 CHUNK = 512
@@ -29,7 +29,8 @@ class Learner(ABC):
 
 
 def chunks(rows: int) -> list[slice]:
-    return [slice(first, first + CHUNK) for first in range(0, max(rows, 1), CHUNK)]
+    """No rows make one empty chunk, so that there is something to concatenate."""
+    return row_blocks(max(rows, 1), CHUNK)
 
 
 def robust_std(errors: Floats) -> float:
