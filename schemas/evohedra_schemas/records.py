@@ -126,6 +126,10 @@ class Individual(Unkeyed):
     unscaled: dict[str, Prediction] = {}
     """The predictions before their conformal factor, from which later factors are learned."""
 
+    def predicts(self, objective: str, point: Point) -> bool:
+        """A prediction for the planned point says nothing of one that was dosed differently."""
+        return objective in self.predicted and self.point == point
+
 
 class Hold(Contract):
     """Who has a job, and until when."""

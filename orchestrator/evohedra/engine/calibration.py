@@ -65,10 +65,7 @@ def predicted_trials(
     tested = []
     for result in results:
         individual = individuals.get(result.individual)
-        if not individual or name not in individual.predicted or name not in result.values:
-            continue
-        # A prediction for the planned point says nothing of one that was dosed differently.
-        if individual.point == result.point:
+        if individual and name in result.values and individual.predicts(name, result.point):
             tested.append(CheckedPrediction(result, individual))
     return tested
 

@@ -185,8 +185,7 @@ def _predictions(
         result.trial: individual.predicted[name]
         for result in results
         if (individual := planned.get(result.individual))
-        and name in individual.predicted
-        and individual.point == result.point
+        and individual.predicts(name, result.point)
     }
 
 
