@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas
 
 from evohedra import Campaign, Problem
 
@@ -16,6 +17,8 @@ class Evohedra:
         self.folder = tempfile.TemporaryDirectory()
         problem = Problem.model_validate(case.problem(seed, **search))
         self.campaign = Campaign.create(problem, Path(self.folder.name, "run.db"))
+        for number, rows in enumerate(case.earlier):
+            self.campaign.import_results(pandas.DataFrame(rows), source=f"earlier {number}")
 
     def ask(self, count):
         self.jobs = self.campaign.ask()
@@ -40,6 +43,25 @@ def run(make, case, seed, whole_budget=False):
         seconds.append(time.perf_counter() - started)
         curve.append(max(curve[-1], float(truth.max())))
     return scored(case, curve[1:]) | {"seconds": seconds}
+
+
+def cost_to_target(case, seed):
+    """What is spent until an exact value reaches the target. A miss counts as budget + 1."""
+    optimiser = Evohedra(case, seed)
+    spent = 0.0
+    seconds = []
+    while True:
+        started = time.perf_counter()
+        points = optimiser.ask(1)
+        if not points:
+            return {"hit": False, "evaluations": case.budget + 1, "seconds": seconds}
+        is_exact = optimiser.jobs[0].fidelity == "exact"
+        values = (case.truth if is_exact else case.cheap)(points)
+        optimiser.tell(points, values)
+        seconds.append(time.perf_counter() - started)
+        spent += 1 if is_exact else case.cheap_cost
+        if is_exact and values[0] >= case.target:
+            return {"hit": True, "evaluations": spent, "seconds": seconds}
 
 
 def scored(case, curve):

@@ -2,7 +2,7 @@
 
 import csv
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,9 +19,15 @@ class Case:
     budget: int
     target: float
     disturb: Callable[[np.ndarray, np.random.Generator], np.ndarray] = lambda values, rng: values
+    earlier: Sequence[list[dict]] = ()
+    """The rows of each earlier campaign."""
+    cheap: Callable[[list[dict]], np.ndarray] | None = None
+    cheap_cost: float = 0
 
     def problem(self, seed, **search):
+        fidelities = [{"name": "cheap", "cost": self.cheap_cost}, {"name": "exact", "cost": 1}]
         return {
+            "fidelities": fidelities if self.cheap else [],
             "name": "benchmark",
             "objectives": [{"name": "y", "goal": "maximize"}],
             "variables": self.variables,
@@ -85,6 +91,10 @@ def table(data, name):
         raise SystemExit(f"{name}.csv is needed: give its folder with --data.")
     with Path(data, f"{name}.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.reader(file))
+
+
+def has_table(data, name):
+    return Path(data, f"{name}.csv").exists()
 
 
 def oer(data, plate):

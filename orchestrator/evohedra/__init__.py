@@ -43,6 +43,7 @@ from evohedra_schemas.families import (
     Rbf,
     Svr,
 )
+from evohedra_schemas.fidelities import Fidelity
 from evohedra_schemas.findings import (
     ClusterView,
     Forecast,
@@ -81,6 +82,7 @@ __all__ = [
     "EvohedraError",
     "EvolvedNet",
     "EvolvedRnn",
+    "Fidelity",
     "Forbid",
     "Forecast",
     "Fuzzy",

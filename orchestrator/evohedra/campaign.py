@@ -14,7 +14,7 @@ from evohedra.evaluators.local_client import LocalClient
 from evohedra.evaluators.pool import EvaluatorPool
 from evohedra.evaluators.slots import ExternalEvaluator
 from evohedra.jobs import leases, revisions
-from evohedra.operations import arguments, asking, manual_jobs, steering, telling
+from evohedra.operations import arguments, asking, learning, manual_jobs, steering, telling
 from evohedra.runners import open_runner
 from evohedra.runners.base import Runner
 from evohedra.sheets import frames, plates, rows
@@ -34,6 +34,7 @@ from evohedra_schemas.exchange import (
 )
 from evohedra_schemas.findings import ClusterView, Forecast, RuleBook, Screening
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Job
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -115,8 +116,7 @@ class Campaign:
             ...     hcn.status().evaluated
             0
         """
-        problem = arguments.problem(problem)
-        steering.require_feasible(problem)
+        problem = steering.prepared(arguments.problem(problem))
         return cls._connect(problem.name, store, broker, problem)
 
     @classmethod
@@ -151,17 +151,21 @@ class Campaign:
         """The newest version of the problem."""
         return self.repository.campaign().problem
 
-    def ask(self) -> Listing[OpenJob]:
+    def ask(self, *, fidelity: str | None = None) -> Listing[OpenJob]:
         """Gives the experiments to do next, and computes a new batch if one is due.
 
         Asking again gives the same jobs until you tell their results. They are now on your
         *plate*, so no evaluator gets them. Jobs that evaluators already have are left out.
 
+        Args:
+            fidelity: Gives only the jobs of this fidelity, and leaves the rest to evaluators.
+
         Returns:
             The jobs that await results. The list is empty once the campaign is finished.
 
         Raises:
-            ConflictError: The campaign is paused or cancelled, or evaluators have all open jobs.
+            ConflictError: The campaign is paused or cancelled, or evaluators have all open jobs,
+                or none of them has that fidelity.
             TaskError: The batch could not be computed.
 
         Example:
@@ -169,7 +173,7 @@ class Campaign:
             >>> jobs.to_frame().shape
             (8, 3)
         """
-        return Listing(asking.ask(self.repository, self._advance, self.jobs).jobs)
+        return Listing(asking.ask(self.repository, self._advance, self.jobs, fidelity).jobs)
 
     def tell(
         self,
@@ -210,7 +214,12 @@ class Campaign:
         return telling.tell(self.repository, results, correct, note)
 
     def write_plate(
-        self, path: str | os.PathLike[str], wells: int | None = None, force: bool = False
+        self,
+        path: str | os.PathLike[str],
+        wells: int | None = None,
+        force: bool = False,
+        *,
+        fidelity: str | None = None,
     ) -> Listing[OpenJob]:
         """Does what `ask` does, and writes the jobs as a sheet with empty cells for the results.
 
@@ -218,6 +227,7 @@ class Campaign:
             path: The file to write. It is a workbook if its name ends in `.xlsx`, and else CSV.
             wells: The size of your well plate: 24, 48, 96 or 384. It adds a column of wells.
             force: Whether to overwrite a file even if it holds something that is not stored.
+            fidelity: Writes only the jobs of this fidelity.
 
         Returns:
             The jobs in the file.
@@ -229,7 +239,7 @@ class Campaign:
         Example:
             >>> jobs = campaign.write_plate("plate.xlsx", wells=24)
         """
-        plate = asking.ask(self.repository, self._advance, self.jobs)
+        plate = asking.ask(self.repository, self._advance, self.jobs, fidelity)
         asking.write(self.repository, plate, path, wells, force)
         return Listing(plate.jobs)
 
@@ -277,6 +287,7 @@ class Campaign:
         *,
         dry_run: bool = False,
         skip_bad: bool = False,
+        source: str | None = None,
     ) -> SheetReceipt:
         """Stores the results of earlier experiments, so that the search learns from them.
 
@@ -289,6 +300,9 @@ class Campaign:
             columns: For each name in the problem that the table spells differently, its column.
             dry_run: Whether only to report what would be stored.
             skip_bad: Whether to store the good rows even if other rows have bad cells.
+            source: A name for the related campaign that the results come from. They then teach as
+                far as they prove to hold here, and are never the best. They may be in other
+                units, and may lack a variable.
 
         Returns:
             What became of each row. Its `notes` say which columns were not used.
@@ -302,19 +316,61 @@ class Campaign:
             >>> campaign.import_results(earlier, columns={"temperature": "T"}).summary
             '1 matched, 1 measured'
         """
-        source = frames.source_of(file)
         return telling.import_results(
-            self.repository, source, columns or {}, dry_run=dry_run, skip_bad=skip_bad
+            self.repository,
+            frames.source_of(file),
+            columns or {},
+            dry_run=dry_run,
+            skip_bad=skip_bad,
+            earlier_campaign=source,
         )
 
+    def learn_from(
+        self,
+        other: "Campaign | str",
+        columns: Mapping[str, str] | None = None,
+        *,
+        source: str | None = None,
+        dry_run: bool = False,
+    ) -> SheetReceipt:
+        """Copies a related campaign's results, as `import_results` does with a `source`.
+
+        Call it again to add the results that the other campaign has gained since.
+
+        Args:
+            other: The campaign, or the name of one in the same store.
+            columns: For each name in this problem that the other spells differently, its name.
+                If each has a single goal, those two are matched whatever they are called.
+            source: What to call it. By default, by its name.
+            dry_run: Whether only to report what would be stored.
+
+        Returns:
+            What became of its results.
+
+        Raises:
+            InputError: It has no results, or no objective or variable in common with this one.
+            NotFoundError: The store has no campaign of that name.
+
+        Example:
+            >>> with Campaign.create(problem.model_dump() | {"name": "next"}, "lab.db") as new:
+            ...     new.learn_from("coupling").summary
+            '24 matched, 24 measured'
+        """
+        theirs = other.repository if isinstance(other, Campaign) else self.repository.sibling(other)
+        return learning.learn_from(self.repository, theirs, columns or {}, source, dry_run)
+
     def add(
-        self, points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame"
+        self,
+        points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame",
+        *,
+        fidelity: str | None = None,
     ) -> Listing[OpenJob]:
         """Puts recipes of your own on the open plate. They count against the budget.
 
         Args:
             points: One point, a list of them, or a DataFrame with a row for each. A component that
                 you leave out is 0, and a shared variable gets the plate's value.
+            fidelity: How they are to be evaluated. By default it is the last fidelity.
 
         Returns:
             The new jobs.
@@ -329,9 +385,9 @@ class Campaign:
         """
         stated = arguments.points(self.repository, points, "Nothing was added.", to_make=True)
         asking.finish_generation(self.repository, self._advance)
-        jobs = manual_jobs.add(self.repository, stated, self._advance)
+        jobs = manual_jobs.add(self.repository, stated, self._advance, fidelity)
         driver.tidy(self.repository)
-        return Listing(map(leases.shown, jobs))
+        return self._shown(jobs)
 
     def replicate(self, ids: str | Iterable[str], times: int = 1) -> Listing[OpenJob]:
         """Puts earlier recipes on the open plate again. They count against the budget.
@@ -354,7 +410,7 @@ class Campaign:
         asking.finish_generation(self.repository, self._advance)
         jobs = manual_jobs.replicate(self.repository, arguments.ids(ids), times)
         driver.tidy(self.repository)
-        return Listing(map(leases.shown, jobs))
+        return self._shown(jobs)
 
     def reject(self, ids: str | Iterable[str]) -> None:
         """Cancels open jobs, at no cost to the budget. The next `ask` has others in their places.
@@ -460,6 +516,7 @@ class Campaign:
         timeout: float | None = None,
         max_failures: int | None = None,
         on_outcome: Callable[[Outcome], None] = lambda outcome: None,
+        fidelity: str | None = None,
     ) -> Status:
         """Evaluates jobs with a function or a command until the campaign is finished.
 
@@ -477,6 +534,8 @@ class Campaign:
             max_failures: After how many failures in a row to give up. By default it is 10, or 30
                 once an evaluation has worked.
             on_outcome: Is called with each `Outcome`, for example to show progress.
+            fidelity: Takes only the jobs of this fidelity, and waits while others are due. Without
+                it, the function finds each job's fidelity in its point, under `"fidelity"`.
 
         Returns:
             The status at the end.
@@ -491,7 +550,7 @@ class Campaign:
             ('finished', 'budget')
         """
         evaluator = ExternalEvaluator.of(function, command)
-        with closing(LocalClient(self.repository, self.runner, parallel)) as client:
+        with closing(LocalClient(self.repository, self.runner, parallel, fidelity)) as client:
             EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
         self.front()  # So that the status has the estimate of the best result.
         return self.status()
@@ -776,14 +835,14 @@ class Campaign:
         manual_jobs.retry(self.repository, arguments.ids(ids))
         driver.tidy(self.repository)
 
-    def extend(self, evaluations: int) -> None:
+    def extend(self, evaluations: float) -> None:
         """Adds to the budget, and reopens a finished campaign. A target that was met is dropped.
 
         Args:
-            evaluations: How many more jobs to allow.
+            evaluations: How many more jobs to allow. With fidelities, how much more they may cost.
 
         Raises:
-            InputError: The number is below 1.
+            InputError: The number does not pay for a job.
             ConflictError: The campaign is cancelled, has tried every recipe, or has no budget.
 
         Example:
@@ -870,6 +929,10 @@ class Campaign:
             campaign = cls(repository, runner)
             campaign._owned = owned.pop_all()
         return campaign
+
+    def _shown(self, jobs: Iterable[Job]) -> Listing[OpenJob]:
+        problem = self.problem
+        return Listing(leases.shown(job, problem) for job in jobs)
 
     def _predictor(self) -> "Predictor":
         from evohedra.analysis.predictor import Predictor  # It needs scipy, and `status` does not.

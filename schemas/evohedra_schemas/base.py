@@ -7,7 +7,7 @@ import itertools
 import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,7 @@ from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
 _Item = TypeVar("_Item")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 
 # Pydantic turns a list into a tuple, but a type checker would refuse the list.
 if TYPE_CHECKING:
@@ -51,6 +52,17 @@ class Contract(BaseModel):
             if name in docstrings:
                 field["description"] = docstrings[name]
         return schema
+
+
+class Array(Contract):
+    """Little-endian numbers, deflated, in base64: exact, and far quicker than JSON lists."""
+
+    dtype: Literal["<f8", "<f4", "<i8", "<u8"]
+    """The type of each number, as numpy names it."""
+    shape: tuple[int, ...]
+    """The length of each axis."""
+    data: str
+    """The numbers, row by row."""
 
 
 @functools.cache
@@ -84,7 +96,7 @@ def _no_boolean(value: object) -> object:
 
 def _visible(text: str) -> str:
     # A spreadsheet would not give such text back as it was written.
-    if text != text.strip() or re.search(r"[\x00-\x1f\x7f]", text):
+    if text != text.strip() or _CONTROL_CHARACTER.search(text):
         raise ValueError(f"{text!r} has a control character or a space at one end. Remove it.")
     return text
 

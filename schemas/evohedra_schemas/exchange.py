@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
 from evohedra_schemas.base import Contract, Label, Number, Point
+from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.findings import Forecast, Prediction
 from evohedra_schemas.problem import Objective
 from evohedra_schemas.records import CampaignState, JobState
@@ -164,6 +165,13 @@ class OpenJob(Contract):
     """The number of the plate that it is on."""
     flag: str | None
     """The rule that it breaks, if the problem changed after it was handed out."""
+    fidelity: str | None = None
+    """How it is to be evaluated, if the problem has fidelities."""
+
+    @property
+    def inputs(self) -> Point:
+        """What an evaluator is given: the point, and the `fidelity` if there is one."""
+        return {FIDELITY: self.fidelity, **self.point} if self.fidelity else self.point
 
 
 class JobView(OpenJob):
@@ -194,7 +202,7 @@ class Offer(Contract):
     ranges: dict[str, tuple[float, float]] = {}
     """What can be measured at all, for the objectives that say."""
     advice: str | None = None
-    """What to change so that evaluators need not wait, if the batch is too small for them."""
+    """Why evaluators wait, if the batch is too small for them or another fidelity is due."""
     held: str | None = None
     """Why there are no jobs, if a plate holds the open ones."""
 
@@ -313,8 +321,14 @@ class Status(Contract):
     """How many results contradicted a stored one. They are on record, and do not count."""
     workers: int | None
     """How many workers are running. None if there is no broker."""
-    budget: int | None
-    """How many jobs the campaign may have in all."""
+    budget: int | float | None
+    """How many jobs the campaign may have in all. With fidelities, what they may cost."""
+    spent: int | float
+    """How much of the budget the jobs so far take, pending ones included."""
+    cheaper: dict[str, int] = {}
+    """How many results each cheaper fidelity has. `evaluated` and `imported` are of the last."""
+    earlier: dict[str, int] = {}
+    """How many results of each earlier campaign teach the models."""
     best: Result | None
     """The best measured recipe within the rules and limits, if there is one."""
     front: int

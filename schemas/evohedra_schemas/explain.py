@@ -1,7 +1,7 @@
 """Turns pydantic's errors into lines that name the place in the user's own words."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -16,11 +16,20 @@ _MAX_LINES = 20
 _QUOTED_CHARS = 60
 _MIN_SIMILARITY = 0.7
 """How alike, by difflib's ratio, a known word must be to be offered for a misspelt one."""
-_SINGULAR = {"variables": "variable", "constraints": "constraint", "objectives": "objective"}
+_MAX_COMPARED = 2000
+"""In a catalogue some word is always near, and finding it would take seconds for each mistake."""
+_SINGULAR = {
+    "fidelities": "fidelity",
+    "variables": "variable",
+    "constraints": "constraint",
+    "objectives": "objective",
+}
 
 
 def suggest(word: object, known: Iterable[object]) -> str:
     """A sentence that offers the known word nearest to a misspelt one, or nothing."""
+    if isinstance(known, Sized) and len(known) > _MAX_COMPARED:
+        return ""
     spellings = {str(item).casefold(): item for item in known if item != word}
     close = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=_MIN_SIMILARITY)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""

@@ -72,6 +72,12 @@ class Corrected(Family):
         return "global_model.correction"
 
 
+class Transfer(Family):
+    """A Gaussian process that builds on the models of earlier campaigns and cheaper fidelities."""
+
+    family: Literal["transfer"] = "transfer"
+
+
 class Layered(Family):
     """The settings that both kinds of multilayer perceptron share."""
 
@@ -324,5 +330,7 @@ Families = (
     GaussianProcess | Mlp | Rbf | Polynomial | Svr | MlpGa | Grnn | EvolvedNet | EvolvedRnn | Fuzzy
 )
 AnyFamily = Annotated[Families, Field(discriminator="family"), BeforeValidator(_by_name)]
+AnyArchitecture = AnyFamily | Corrected | Transfer
+"""What a stored model can be. The last two are never a user's choice."""
 FAMILIES: dict[str, Any] = {f.model_fields["family"].default: f for f in get_args(Families)}
 """The settings class of each family, by its name."""

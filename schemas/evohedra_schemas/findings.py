@@ -1,8 +1,11 @@
 """What analyses answer: of models, of variables, and of rules."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from evohedra_schemas.base import Contract, Point
+from evohedra_schemas.descriptors import DescriptorKind
 
 
 class Prediction(Contract):
@@ -215,8 +218,30 @@ class Effect(Contract):
         return self.margin is not None and abs(self.size) > self.margin
 
 
+class DescriptorTrust(Contract):
+    variable: str
+    kind: DescriptorKind
+    log_bayes_factor: float
+    """How much better the results are explained with this set of descriptors than without."""
+
+
+class SourceTrust(Contract):
+    kind: Literal["campaign", "fidelity"]
+    name: str
+    results: int
+    weight: float
+    """How far the model expects the objective to move, in standard deviations, where the source
+    moves by one of its own. Several sources share the weight of what they agree on."""
+    chance_of_agreement: float
+    """The probability that its weight is clearly above 0."""
+    chance_of_opposition: float
+    """The same for below 0."""
+
+
 class Explanation(Contract):
     objective: str
+    descriptors: tuple[DescriptorTrust, ...] = ()
+    sources: tuple[SourceTrust, ...] = ()
     margin: float | None = None
     """Half of a 95 % interval for one measurement near the best, by the model's noise."""
     expected_gain: float | None = None

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 from evohedra_schemas.base import Contract, Count, Label, Number
 from evohedra_schemas.exchange import Outcome, Value
 from evohedra_schemas.records import CampaignState, OnExpiry
-from evohedra_schemas.search import MAX_BATCH
+from evohedra_schemas.search import MAX_BATCH, Amount
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_ITEMS = 10_000
@@ -28,6 +28,7 @@ class LeaseRequest(Contract):
     wait: Annotated[Number, Field(ge=0, le=MAX_WAIT_SECONDS)] = Field(
         0, description="Seconds to wait for a job if none is queued."
     )
+    fidelity: Label | None = Field(None, description="Take only jobs of this fidelity.")
 
 
 class Renewal(Contract):
@@ -52,6 +53,10 @@ class Points(Contract):
     points: Annotated[tuple[dict[Label, Value | Label | None], ...], Field(max_length=MAX_BATCH)]
 
 
+class OwnPoints(Points):
+    fidelity: Label | None = Field(None, description="By default the last.")
+
+
 class Replication(JobIds):
     times: Annotated[Count, Field(le=100)] = 1
 
@@ -74,7 +79,13 @@ class PinRequest(Contract):
 
 
 class Extension(Contract):
-    evaluations: Count
+    evaluations: Amount = Field(description="More jobs, or with fidelities more cost.")
+
+
+class RelatedCampaign(Contract):
+    campaign: Label = Field(description="Another campaign of this server.")
+    columns: dict[Label, Label] = Field({}, description="Its name for each of ours that differs.")
+    source: Label | None = Field(None, description="What to call it. By default, by its name.")
 
 
 class Summary(Contract):

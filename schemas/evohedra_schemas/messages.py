@@ -12,9 +12,9 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
-from evohedra_schemas.base import Contract, Point
-from evohedra_schemas.families import AnyFamily, Corrected
-from evohedra_schemas.findings import Prediction, RuleBook, Screening
+from evohedra_schemas.base import Array, Contract, Point
+from evohedra_schemas.families import AnyArchitecture, AnyFamily
+from evohedra_schemas.findings import DescriptorTrust, Prediction, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -29,14 +29,6 @@ class _Aliased(Contract):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
 
-class Array(Contract):
-    """Little-endian numbers, deflated, in base64: exact, and far quicker than JSON lists."""
-
-    dtype: Literal["<f8", "<f4", "<i8", "<u8"]
-    shape: tuple[int, ...]
-    data: str
-
-
 class PackedPopulation(_Aliased):
     points: Array
     fitness: Array = Field(alias="merits")
@@ -46,7 +38,7 @@ class PackedPopulation(_Aliased):
 
 
 class Score(Contract):
-    architecture: AnyFamily | Corrected
+    architecture: AnyArchitecture
     error: float
     """By the criterion that chose among the candidates."""
     mse: float
@@ -67,7 +59,7 @@ class Fitted(Contract):
 
     outcome: str | None = None
     """The name of what it predicts. None only in old records: see `evohedra.engine.upgrades`."""
-    architecture: AnyFamily | Corrected
+    architecture: AnyArchitecture
     inputs: tuple[int, ...]
     """Which of a point's features it sees."""
     warp: Warp
@@ -93,6 +85,24 @@ class TrainedGlobal(Contract):
     model: GlobalModel
     fingerprints: Array | None = None
     """A number for each result that it learned from. Without them it is never kept."""
+
+
+class SourceName(Contract):
+    """Where results come from that teach the models and are never the best."""
+
+    kind: Literal["campaign", "fidelity"]
+    name: str
+
+
+class SourceModel(Contract):
+    """The models of one source alone: see `evohedra_worker.models.transfer`."""
+
+    source: SourceName
+    fitted: tuple[Fitted, ...]
+    """One for each outcome that the source has."""
+    notes: tuple[str, ...] = ()
+    digest: str = ""
+    """Of what it was trained from, so that a source with no new results keeps its models."""
 
 
 class Centre(Contract):
@@ -144,8 +154,11 @@ class SuccessModel(Contract):
 class Surrogates(Contract):
     models: tuple[ClusterModel, ...]
     global_models: tuple[GlobalModel, ...] = ()
+    sources: tuple[SourceModel, ...] = ()
     incumbents: Array
-    """The best measured points, which a new one has to beat."""
+    """The best measured points, which a new one has to beat. With sources there may be none."""
+    source_best: Array
+    """The points that did best in the sources. They need not be allowed."""
     worst: Array
     """The worst measured value of each outcome, from which a hypervolume is measured."""
 
@@ -210,6 +223,8 @@ class Batch(Contract):
     """(median, std, low, high) by point by outcome; None if there was no model."""
     outcomes: tuple[str, ...] | None = None
     """The names of those outcomes. None only in old records: see `evohedra.engine.upgrades`."""
+    fidelities: tuple[str | None, ...] = ()
+    """For each point its cheaper fidelity, or None for the last. Empty if there are none."""
     exhausted: bool
 
 
@@ -239,10 +254,20 @@ class TrainTask(Task[Trained]):
     centres: tuple[Centre, ...] = ()
     """Those of all clusters, if they go by centres."""
     global_models: tuple[GlobalModel, ...] = ()
+    sources: tuple[SourceModel, ...] = ()
     has_best: bool = True
     """Whether the best result is in this cluster."""
     hyperparameters: tuple[Hyperparameters, ...] = ()
     """Those of the last generation, as a start."""
+
+
+class SourceTask(Task[SourceModel]):
+    step: Literal["source"] = "source"
+    source: SourceName
+    points: Array
+    outcomes: dict[str, Array]
+    last: SourceModel | None = None
+    """The source's last models, whose hyperparameters are a start."""
 
 
 class GlobalTask(Task[Answer], Generic[Answer]):
@@ -301,6 +326,13 @@ class EvolveTask(SearchTask[PackedPopulation]):
     shared: Point
 
 
+class CheaperJobs(Contract):
+    """What has been asked of one cheaper fidelity."""
+
+    pending: Array
+    taken: Array
+
+
 class SelectTask(SearchTask[Batch]):
     step: Literal["select"] = "select"
     offspring: tuple[PackedPopulation, ...]
@@ -310,6 +342,10 @@ class SelectTask(SearchTask[Batch]):
     taken: Array
     count: int
     shared: Point
+    cheaper: dict[str, CheaperJobs] = {}
+    """By fidelity. `pending` and `taken` above are of the last."""
+    budget_left: float | None = None
+    """The most that the batch may cost, if there are fidelities and a budget."""
 
 
 class Assessment(Contract):
@@ -347,6 +383,18 @@ class RulesTask(Task[RuleBook]):
     asked: Array
 
 
+class DescriptorEvidence(Contract):
+    sets: tuple[DescriptorTrust, ...]
+
+
+class DescriptorsTask(Task[DescriptorEvidence]):
+    """Asks of each set of descriptors whether it helps to explain one outcome."""
+
+    step: Literal["descriptors"] = "descriptors"
+    points: Array
+    values: Array
+
+
 class TrueValues(Contract):
     is_noisy: bool
     first: Prediction
@@ -368,6 +416,7 @@ AnyTask = (
     ClusterTask
     | PrepareTask
     | LearnTask
+    | SourceTask
     | TrainTask
     | ClassifyTask
     | AllotTask
@@ -376,6 +425,7 @@ AnyTask = (
     | FitTask
     | ScreenTask
     | RulesTask
+    | DescriptorsTask
     | EstimateTask
 )
 TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
@@ -383,6 +433,7 @@ ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
     "prepare": Prepared,
     "learn": Learned,
+    "source": SourceModel,
     "train": Trained,
     "classify": SuccessModel,
     "allot": Allotment,
@@ -391,5 +442,6 @@ ANSWERS: dict[str, type[Contract]] = {
     "fit": Assessment,
     "screen": Screening,
     "rules": RuleBook,
+    "descriptors": DescriptorEvidence,
     "estimate": TrueValues,
 }

@@ -2,6 +2,7 @@
 
 import functools
 import graphlib
+import itertools
 import json
 import math
 import tomllib
@@ -21,9 +22,11 @@ from pydantic import (
 
 from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
 from evohedra_schemas.constraints import Constraint, CountOf, Linear
+from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest, validated
-from evohedra_schemas.search import Search, Trigger
+from evohedra_schemas.fidelities import FIDELITY, MAX_FIDELITIES, Fidelity
+from evohedra_schemas.search import MAX_BUDGET, Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
     Discrete,
@@ -37,7 +40,7 @@ from evohedra_schemas.variables import (
 MAX_OBJECTIVES = 10
 MAX_COLUMNS = 300
 MAX_CONSTRAINTS = 500
-MAX_FILE_BYTES = 2**20
+MAX_FILE_BYTES = 16 * 2**20
 
 
 def _addressable(name: str) -> str:
@@ -142,6 +145,9 @@ class Problem(Contract):
     """What Evohedra may vary."""
     constraints: Annotated[ListOf[Constraint], Field(max_length=MAX_CONSTRAINTS)] = ()
     """The rules that every suggested recipe obeys."""
+    fidelities: Annotated[ListOf[Fidelity], Field(max_length=MAX_FIDELITIES)] = ()
+    """The ways to evaluate a recipe, from the cheapest to the one that counts. The search then also
+    chooses how to evaluate each recipe, and `search.budget` is a cost."""
     search: Search = Search()
     """How large a batch is, when to stop, and how to search."""
 
@@ -150,7 +156,8 @@ class Problem(Contract):
         """Reads a problem file.
 
         Args:
-            path: A TOML file, or a JSON file if its name ends in `.json`.
+            path: A TOML file, or a JSON file if its name ends in `.json`. Files of descriptors
+                that it names are looked for beside it.
 
         Returns:
             The problem.
@@ -162,7 +169,9 @@ class Problem(Contract):
             >>> Problem.from_file("examples/hcn.toml").name
             'hcn'
         """
-        return validated(cls, _parse(Path(path)), prefix=f"{path}: ")
+        problem = validated(cls, _parse(Path(path)), prefix=f"{path}: ")
+        variables = tuple(_with_files_in(Path(path).parent, one) for one in problem.variables)
+        return problem.with_variables(variables) if variables != problem.variables else problem
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -187,6 +196,58 @@ class Problem(Contract):
             ... )
         """
         return validated(cls, data)
+
+    def with_variables(self, variables: Iterable[Variable]) -> Self:
+        """A copy with other variables, checked as a whole.
+
+        Args:
+            variables: All the variables of the copy.
+
+        Returns:
+            The copy.
+
+        Raises:
+            InputError: The rest of the problem does not fit them.
+
+        Example:
+            >>> list(problem.with_variables([Continuous(name="time", bounds=(1, 8))]).columns)
+            ['time']
+        """
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return validated(type(self), fields | {"variables": tuple(variables)})
+
+    @property
+    def described(self) -> list[Categorical | Mixture]:
+        """The variables that have descriptors."""
+        return [v for v in self.variables if isinstance(v, Categorical | Mixture) and v.descriptors]
+
+    @property
+    def cheaper_fidelities(self) -> list[str]:
+        """The names of all fidelities but the last."""
+        return [fidelity.name for fidelity in self.fidelities[:-1]]
+
+    def fidelity_name(self, cheaper: str | None) -> str | None:
+        """What users call a job's fidelity. It is None if the problem has none.
+
+        Args:
+            cheaper: The name of a cheaper fidelity, or None for the last.
+        """
+        return cheaper or next((fidelity.name for fidelity in self.fidelities[-1:]), None)
+
+    def cheaper_fidelity(self, name: str | None) -> str | None:
+        """The reverse of `fidelity_name`: the name if it is of a cheaper fidelity, and else None.
+
+        Args:
+            name: The name of any of the fidelities, or None for the last.
+
+        Raises:
+            InputError: There is no such fidelity.
+        """
+        names = [fidelity.name for fidelity in self.fidelities]
+        if name is not None and name not in names:
+            listed = f"Its fidelities are {', '.join(names)}." if names else "It has none."
+            raise InputError(f"{name!r} is not a fidelity of {self.name}. {listed}")
+        return name if name in self.cheaper_fidelities else None
 
     @property
     def goals(self) -> list[Objective]:
@@ -247,6 +308,44 @@ class Problem(Contract):
         target = self.search.target
         if target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
             raise ValueError(f"search: target {target:g} is outside the range of {goal.name}.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_fidelities(self) -> Self:
+        budget = self.search.budget
+        if not self.fidelities:
+            if budget and (budget % 1 or budget > MAX_BUDGET):
+                raise ValueError(
+                    f"search: budget is {budget:g}. Give a whole number of jobs, "
+                    f"up to {MAX_BUDGET:,}."
+                )
+            return self
+        if len(self.fidelities) == 1:
+            raise ValueError("fidelities: there is only one. Add a cheaper one, or remove it.")
+        if twice := repeated(fidelity.name.casefold() for fidelity in self.fidelities):
+            raise ValueError(f"fidelities: {twice!r} is listed twice. Rename one.")
+        for cheaper, dearer in itertools.pairwise(self.fidelities):
+            if cheaper.cost > dearer.cost:
+                raise ValueError(
+                    f"fidelities: {cheaper.name} costs more than {dearer.name}. "
+                    "List them from the cheapest to the one that counts."
+                )
+        names = [*self.columns, *(objective.name for objective in self.objectives)]
+        if FIDELITY in map(str.casefold, names):
+            raise ValueError(f"the name {FIDELITY!r} is kept for a job's fidelity. Use another.")
+        last = self.fidelities[-1]
+        if budget and not at_least(budget, last.cost):
+            raise ValueError(
+                f"search: a budget of {budget:g} does not pay for one job of {last.name}, "
+                f"which costs {last.cost:g}."
+            )
+        method = self.search.method
+        is_by_improvement = method.control.kind == "individual" and not method.control.mix
+        if not (method.models.candidates and is_by_improvement):
+            raise ValueError(
+                "fidelities are chosen by expected improvement. Use the preset auto, and leave "
+                "search.control's kind and shares as they are."
+            )
         return self
 
     @model_validator(mode="after")
@@ -318,7 +417,10 @@ class Problem(Contract):
                 isinstance(value, Real) and math.isfinite(value)
             ):
                 yield f"{name} is {value!r}, which is not a finite number."
-            elif isinstance(variable, Categorical) and value not in (None, *variable.values):
+            elif isinstance(variable, Categorical) and value not in (
+                None,
+                *(variable.values or [value]),  # Labels may be yet to come with descriptors.
+            ):
                 yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
 
     def _check_when(self, owner: str, when: When) -> None:
@@ -327,7 +429,8 @@ class Problem(Contract):
         }
         _require(owner, when, list(choices), "a categorical or discrete variable")
         for name, values in when.items():
-            _require(owner, values, list(choices[name]), f"a value of {name}")
+            if choices[name]:  # Labels that come with descriptors are checked once they are read.
+                _require(owner, values, dict.fromkeys(choices[name]), f"a value of {name}")
 
 
 def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
@@ -346,6 +449,13 @@ def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
 
 def _column_names(variable: Variable) -> Sequence[str]:
     return variable.components if isinstance(variable, Mixture) else (variable.name,)
+
+
+def _with_files_in(folder: Path, variable: Variable) -> Variable:
+    given = variable.descriptors if isinstance(variable, Categorical | Mixture) else None
+    if not isinstance(given, str) or given == ELEMENTS:
+        return variable
+    return variable.model_copy(update={"descriptors": str(folder / given)})
 
 
 def _listed_when(when: When, discrete: Mapping[str, Discrete]) -> When:

@@ -11,6 +11,7 @@ from evohedra_schemas.messages import (
     Batch,
     Clusters,
     PackedPopulation,
+    SourceModel,
     Trained,
     TrainedGlobal,
 )
@@ -80,6 +81,10 @@ class Generation(Unkeyed):
     model_only: bool = False
     learned: tuple[str, ...]
     """The measurements that no earlier generation froze. It learns from those too."""
+    learned_earlier: tuple[str, ...] = ()
+    """The same for the results of earlier campaigns."""
+    budget_left: float | None = None
+    """The most that its jobs may cost, if there are fidelities and a budget."""
     pending: tuple[str, ...]
     failed: tuple[str, ...] = ()
     """The latest jobs that crashed or timed out, from which it learns where not to go."""
@@ -88,7 +93,7 @@ class Generation(Unkeyed):
     withdrawn: tuple[str, ...] = ()
     """The jobs that had been withdrawn when it began."""
     amendments: int | None = None
-    """How many imported rows and revisions there were when it began."""
+    """How many imported rows, earlier results and revisions there were when it began."""
     plate: int
     """Its own number, or that of the generation whose cancelled jobs it replaces."""
     slots: tuple[int, ...] = ()
@@ -99,8 +104,9 @@ class Generation(Unkeyed):
     clusters: Clusters | None = None
     """Only in old records. The stage `train` now makes its own."""
     models: tuple[str, ...] = ()
-    """The clusters' models. These and the global ones may be an earlier generation's."""
+    """The clusters' models. These and the two kinds below may be an earlier generation's."""
     global_models: tuple[str, ...] = ()
+    source_models: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
     allotment: Allotment | None = None
     offspring: tuple[PackedPopulation, ...] = ()
@@ -117,10 +123,17 @@ class GlobalModelRecord(Unkeyed):
     trained: TrainedGlobal
 
 
+class SourceModelRecord(Unkeyed):
+    kind = "source_models"
+    trained: SourceModel
+
+
 class Individual(Unkeyed):
     kind = "individuals"
     state: Literal["suggested", "model-only", "added"] = "suggested"
     point: Point
+    cheaper_fidelity: str | None = None
+    """None for the fidelity that counts, as in jobs and measurements."""
     parents: tuple[str, ...] = ()
     predicted: dict[str, Prediction] = {}
     unscaled: dict[str, Prediction] = {}
@@ -148,6 +161,7 @@ class Job(Record):
     """The lease that it was last given out under."""
     individual: str
     point: Point
+    cheaper_fidelity: str | None = None
     plate: int = 0
     slot: int = 0
     asked: bool = False
@@ -176,6 +190,7 @@ class Job(Record):
             generation=individual.generation,
             individual=individual.id,
             point=individual.point,
+            cheaper_fidelity=individual.cheaper_fidelity,
             plate=plate,
             slot=slot,
         )
@@ -203,6 +218,8 @@ class Measurement(Record):
     individual: str
     point: Point
     """What was really made."""
+    cheaper_fidelity: str | None = None
+    """If set, it teaches the models and is never the best."""
     values: dict[str, float]
     unmakeable: bool = False
     excluded: bool = False
@@ -224,6 +241,23 @@ class Measurement(Record):
     @property
     def lookup_key(self) -> str:
         return self.trial
+
+
+class EarlierResult(Record):
+    """A result of a related campaign. It is no measurement of this one, so nothing ranks it.
+
+    Its values are in that campaign's units. Its point may lack variables, and may have labels and
+    components that this problem has not.
+    """
+
+    kind = "earlier_results"
+    source: str = Field(alias="tag")
+    point: Point
+    values: dict[str, float]
+
+    @property
+    def lookup_key(self) -> str:
+        return self.source
 
 
 class Token(Record):
@@ -280,6 +314,7 @@ class LatestModels(Unkeyed):
     amendments: int
     trained: tuple[Trained, ...]
     global_models: tuple[TrainedGlobal, ...] = ()
+    sources: tuple[SourceModel, ...] = ()
 
 
 # Read in this order, a record that is found never refers to one that is missed.
@@ -293,7 +328,9 @@ KINDS: tuple[type[Record], ...] = (
     Generation,
     ModelRecord,
     GlobalModelRecord,
+    SourceModelRecord,
     Job,
     Measurement,
+    EarlierResult,
     Individual,
 )

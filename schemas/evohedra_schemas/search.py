@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from evohedra_schemas.base import (
     Contract,
@@ -20,6 +27,19 @@ from evohedra_schemas.families import AnyFamily, GaussianProcess, Mlp
 MAX_BATCH = 2000
 MAX_BUDGET = 1_000_000
 MAX_EFFORT = 16
+
+
+def whole_if_possible(number: float) -> int | float:
+    return int(number) if number % 1 == 0 else number
+
+
+Amount = Annotated[
+    Number,
+    Field(gt=0, le=1e12),
+    AfterValidator(whole_if_possible),
+    PlainSerializer(whole_if_possible),
+]
+"""A number of jobs, which stays a whole number, or a cost."""
 
 
 class Settings(Contract):
@@ -273,8 +293,9 @@ class Search(Method):
 
     If you give neither this nor a `trigger`, evaluators that work in parallel get jobs as they
     need them, and a plate has 8."""
-    budget: Annotated[Count, Field(le=MAX_BUDGET)] | None = None
-    """How many jobs the campaign may have in all, failed ones included. `extend` adds to it."""
+    budget: Amount | None = None
+    """How many jobs the campaign may have in all, failed ones included. With fidelities it is what
+    they may cost. `extend` adds to it."""
     target: Number | None = None
     """Finish once the goal reaches this value, and not just by luck. It needs a single goal."""
     patience: Count | None = None

@@ -3,14 +3,16 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evohedra_schemas.base import Contract, Label, ListOf, Number, Whole
+from evohedra_schemas.descriptors import ELEMENTS, Descriptors
 
 MAX_VALUES = 1000
+MAX_LABELS = 100_000
 MAX_MAGNITUDE = 1e12
 MAX_STEPS = 1e9
 
@@ -88,12 +90,26 @@ class Categorical(_Variable):
 
     Example:
         >>> solvent = Categorical(name="solvent", values=["THF", "DMF", "water"])
+        >>> described = Categorical(
+        ...     name="solvent",
+        ...     descriptors={"THF": {"smiles": "C1CCOC1"}, "DMF": {"smiles": "CN(C)C=O"}},
+        ... )
     """
 
     type: Literal["categorical"] = "categorical"
     """The kind of variable. A problem file or a dict must give it."""
-    values: Labels
-    """The labels to choose from. Letter case matters."""
+    values: Annotated[ListOf[Label], Field(max_length=MAX_LABELS), AfterValidator(_distinct)] = ()
+    """The labels to choose from. Letter case matters. Without it, they are those of `descriptors`,
+    which are read when the campaign is created."""
+    descriptors: Descriptors | None = None
+    """What the labels are, so that one that was never tried can be predicted. It is the path of a
+    table, or `"elements"`, or for each label its `smiles` and any numbers by name."""
+
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        if not self.values and not (self.descriptors and self.descriptors != ELEMENTS):
+            raise ValueError("it has no labels. List them in values.")
+        return self
 
 
 class Discrete(_Variable):
@@ -213,6 +229,9 @@ class Mixture(_Variable):
     bounds: dict[Label, tuple[Size, Size]] = {}
     """The lowest and the highest amount of single components, by name. A component whose lower
     bound is above 0 is in every recipe."""
+    descriptors: Descriptors | None = None
+    """What the components are, so that one that was never tried can be predicted. It takes the
+    same forms as for a categorical variable."""
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
@@ -254,6 +273,11 @@ class Mixture(_Variable):
 def _check_steps(width: float, step: float | None) -> None:
     if step and width / step > MAX_STEPS:
         raise ValueError(f"step {step:g} makes over {MAX_STEPS:,.0f} steps. Use a wider step.")
+
+
+def labels_of(variable: Categorical | Mixture) -> Sequence[str]:
+    """What descriptors describe: a category's labels, or a mixture's components."""
+    return variable.values if isinstance(variable, Categorical) else variable.components
 
 
 Variable = Annotated[

@@ -16,6 +16,11 @@ _REASONS = {
     "outage": "the evaluator fails also where it once worked",
     "model-only": "the generations on the model are done; `replicate` has any individual evaluated",
 }
+DESCRIPTOR_KINDS = {
+    "given": "your descriptors",
+    "molecule": "the descriptors from SMILES",
+    "element": "the properties of the elements",
+}
 
 
 def number(value: object) -> str:
@@ -68,6 +73,18 @@ def state(status: Status) -> str:
     return status.state + (
         f" ({_REASONS.get(status.reason, status.reason)})" if status.reason else ""
     )
+
+
+def fidelities(problem: Problem, status: Status) -> str:
+    counts = status.cheaper | {problem.fidelities[-1].name: status.evaluated + status.imported}
+    listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    budget = f" of {figure(status.budget)}" if status.budget else ""
+    return f"Results: {listed}. The jobs so far cost {figure(status.spent)}{budget}."
+
+
+def earlier_campaigns(status: Status) -> str:
+    listed = [f"{name} ({plural(count, 'result')})" for name, count in status.earlier.items()]
+    return f"It also learns from {', '.join(sorted(listed))}."
 
 
 def aims(problem: Problem) -> str:

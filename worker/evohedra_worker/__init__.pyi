@@ -30,6 +30,7 @@ from .steps.allot import merge_allotments as merge_allotments
 from .steps.global_table import GlobalTable as GlobalTable
 from .steps.global_table import global_tables as global_tables
 from .steps.observations import Observations as Observations
+from .steps.observations import Sources as Sources
 from .surrogate.clustered import Surrogate as Surrogate
 from .surrogate.features import Features as Features
 

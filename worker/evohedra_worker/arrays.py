@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from evohedra_schemas.messages import Array
+from evohedra_schemas.base import Array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -36,7 +36,9 @@ def pack(array: NDArray[Any], single_precision: bool = False) -> Array:
 
 
 def unpack(array: Array) -> NDArray[Any]:
-    raw = zlib.decompress(base64.b64decode(array.data))
+    # No more is inflated than the shape holds, since an array may come from outside.
+    size = math.prod(array.shape) * np.dtype(array.dtype).itemsize
+    raw = zlib.decompressobj().decompress(base64.b64decode(array.data), size + 1)
     return np.frombuffer(raw, array.dtype).reshape(array.shape).astype(f"{array.dtype[1]}8")
 
 

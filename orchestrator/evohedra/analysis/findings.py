@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evohedra.analysis import explaining
+from evohedra.analysis import explaining, knowledge
 from evohedra.analysis.predictor import Predictor
 from evohedra.engine import estimates
 from evohedra.runners.base import Runner
@@ -11,7 +11,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.findings import Explanation
 from evohedra_schemas.problem import Objective
-from evohedra_schemas.records import Analysis
+from evohedra_schemas.records import Analysis, EarlierResult
 from evohedra_worker import effects
 
 FAVOURITES = 3
@@ -65,14 +65,23 @@ def refresh(repository: Repository, runner: Runner) -> None:
 
 
 def _basis(repository: Repository) -> tuple[int, int]:
-    return len(repository.measurements()), len(repository.campaign().problems)
+    earlier = sum(repository.tally(EarlierResult).values())
+    return len(repository.measurements()) + earlier, len(repository.campaign().problems)
 
 
 def _explain(
     repository: Repository, runner: Runner, predictor: Predictor, objective: Objective
 ) -> Explanation:
     name = objective.name
-    nothing = Explanation(objective=name, r2=None, effects=(), screening=None, rules=None)
+    nothing = Explanation(
+        objective=name,
+        descriptors=knowledge.descriptor_trust(predictor.observations, runner, name),
+        sources=knowledge.source_trust(predictor, name),
+        r2=None,
+        effects=(),
+        screening=None,
+        rules=None,
+    )
     try:
         data = explaining.dataset(repository, name)
     except ConflictError:  # It is too early, which the page says.
@@ -88,6 +97,8 @@ def _explain(
     found = effects(predictor.surrogate, name, points, values[known], trusts_model=r2 > MIN_R2)
     return Explanation(
         objective=name,
+        descriptors=nothing.descriptors,
+        sources=nothing.sources,
         margin=predictor.surrogate.noise_margins()[name],
         expected_gain=predictor.expected_gain(objective),
         r2=r2,

@@ -1,9 +1,10 @@
 """Where a campaign stands."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evohedra.engine import estimates
-from evohedra.jobs import outages
+from evohedra.jobs import budget, outages
 from evohedra.jobs.leases import shown
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
@@ -14,7 +15,15 @@ from evohedra_schemas import wording
 from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Summary
-from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement, ModelRecord
+from evohedra_schemas.records import (
+    CampaignRecord,
+    EarlierResult,
+    Estimate,
+    Job,
+    Measurement,
+    ModelRecord,
+    SourceModelRecord,
+)
 from evohedra_schemas.search import MAX_BATCH
 from evohedra_schemas.wording import plural
 
@@ -27,9 +36,10 @@ def summaries(database: Database) -> list[Summary]:
 
 
 def unresolved(repository: Repository) -> list[JobView]:
+    problem = repository.campaign().problem
     return [
         JobView(
-            **dict(shown(job)),
+            **dict(shown(job, problem)),
             holder=job.hold.holder if job.hold else "a plate" if job.asked else None,
             expires=job.hold and job.hold.expires,
             error=job.error,
@@ -43,6 +53,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     workers = runner.workers()
     campaign = repository.campaign()
     results = repository.results()
+    cheaper = repository.cheaper_results()
     jobs = repository.tally(Job)
     ranking = ranking or rank(repository, campaign)
     estimate = estimates.stored(repository)
@@ -58,7 +69,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         version=len(campaign.problems),
         evaluated=sum(not (one.imported or one.unmakeable) for one in results),
         imported=sum(one.imported for one in results),
-        unmakeable=sum(one.unmakeable and not one.imported for one in results),
+        unmakeable=sum(one.unmakeable and not one.imported for one in [*results, *cheaper]),
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
@@ -67,6 +78,10 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         if workers is None
         else len({name for names in workers.values() for name in names}),
         budget=campaign.problem.search.budget,
+        spent=budget.spent(repository, campaign, jobs),
+        cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
+        | Counter(str(one.cheaper_fidelity) for one in cheaper if one.values),
+        earlier=Counter(one.source for one in repository.unchanging(EarlierResult).values()),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
         front=len(ranking.front),
         needs=(
@@ -190,6 +205,7 @@ def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterato
 def _model_notes(repository: Repository, number: int) -> list[str]:
     generation = repository.generation(number)
     records = repository.get(ModelRecord, generation.models if generation else ())
-    return list(
-        dict.fromkeys(note for record in records.values() for note in record.trained.notes)
-    )[:5]
+    sources = repository.get(SourceModelRecord, generation.source_models if generation else ())
+    notes = [note for record in records.values() for note in record.trained.notes]
+    notes += [note for record in sources.values() for note in record.trained.notes]
+    return list(dict.fromkeys(notes))[:5]

@@ -22,13 +22,12 @@ class Basis:
     problem_version: int
     measurements: int
     amendments: int
-    """How many of the measurements are imported rows and revisions."""
+    """How many imported rows, earlier results and revisions there were."""
 
     @classmethod
     def of(cls, repository: Repository, campaign: CampaignRecord) -> Self:
         tally = repository.tally(Measurement)
-        amendments = tally.get("imported", 0) + tally.get("revision", 0)
-        return cls(len(campaign.problems), sum(tally.values()), amendments)
+        return cls(len(campaign.problems), sum(tally.values()), repository.amendments(tally))
 
     def serves(self, today: Self, tolerated: int) -> bool:
         """Whether nothing has happened since but at most so many new results."""
@@ -62,7 +61,7 @@ def find(
     if record := repository.one(LatestModels, "latest"):
         basis = Basis(record.problem_version, record.measurements, record.amendments)
         if basis.serves(today, tolerated):
-            return Models(record.trained, record.global_models), basis
+            return Models(record.trained, record.global_models, record.sources), basis
     return None
 
 
@@ -75,6 +74,7 @@ def keep(repository: Repository, models: Models, basis: Basis) -> None:
         id="latest",
         trained=tuple(models.clusters),
         global_models=tuple(global_models),
+        sources=tuple(models.sources),
         **vars(basis),
     )
     repository.overwrite(record)

@@ -1,17 +1,33 @@
 """What a problem's space looks like, before any experiment."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from evohedra.chemistry import elements
+from evohedra_schemas import wording
 from evohedra_schemas.base import Point
+from evohedra_schemas.descriptors import ELEMENTS, DescriptorSet, DescriptorTable
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.variables import Mixture
-from evohedra_worker import count_polyhedra, decode, find_new, never_appearing, sample, space_of
+from evohedra_schemas.variables import Categorical, Mixture, labels_of
+from evohedra_worker import (
+    Space,
+    count_polyhedra,
+    decode,
+    find_new,
+    never_appearing,
+    sample,
+    space_of,
+    unpack,
+)
 
 EXAMPLES = 5
 SAMPLE_SIZE = 1000
 """The random points among which every label and component is looked for first."""
+MIN_ELEMENTS = 3
+"""Of two elements, descriptors say no more than their names do."""
+MAX_LISTED_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,8 @@ class Survey:
     """Whether the polyhedra were counted, and not estimated."""
     examples: list[Point]
     warnings: list[str]
+    notes: list[str]
+    """What is known of each variable's labels, or could be."""
 
 
 def survey(problem: Problem) -> Survey:
@@ -36,4 +54,35 @@ def survey(problem: Problem) -> Survey:
         if isinstance(mixture, Mixture) and mixture.active and mixture.active[0] == 0
     ]
     polyhedra, exact = count_polyhedra(space, rng)
-    return Survey(polyhedra, exact, decode(space, examples), warnings)
+    return Survey(polyhedra, exact, decode(space, examples), warnings, [*_notes(problem, space)])
+
+
+def _notes(problem: Problem, space: Space) -> Iterator[str]:
+    for variable in problem.variables:
+        if not isinstance(variable, Categorical | Mixture):
+            continue
+        name = variable.name
+        if isinstance(variable.descriptors, DescriptorTable):
+            used = {one.kind: one.names for one in space.descriptors.get(name, ())}
+            for one in variable.descriptors.sets:
+                yield f"{name}: {_describe(one, used.get(one.kind, []))}"
+        elif len(labels_of(variable)) >= MIN_ELEMENTS and elements.are_symbols(labels_of(variable)):
+            yield (
+                f'Hint: {name} has only element symbols. With descriptors = "{ELEMENTS}", the '
+                "search can predict an element that has not been tried."
+            )
+
+
+def _describe(stored: DescriptorSet, used: list[str]) -> str:
+    origin = wording.DESCRIPTOR_KINDS[stored.kind]
+    if not used:
+        return f"{origin} do not tell its labels apart, and are not used."
+    text = f"the models use {len(used)} of {origin}"
+    if stored.kind != "given":
+        return f"{text}."
+    text += f" ({', '.join(used)[:MAX_LISTED_CHARS]})."
+    if constant := [name for name in stored.names if name not in used]:
+        text += f" Left out, since they do not vary: {', '.join(constant)[:MAX_LISTED_CHARS]}."
+    if gaps := int(np.isnan(unpack(stored.values)).sum()):
+        text += f" Gaps count as their column's mean: {gaps:,}."
+    return text

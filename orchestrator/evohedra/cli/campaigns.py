@@ -6,8 +6,9 @@ from typer import Argument
 
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.check import read_problem
+from evohedra.cli.check import prepared, read_problem
 from evohedra.cli.options import Name, ProblemFile, Store
+from evohedra_schemas.problem import Problem
 
 
 def create(file: ProblemFile, store: Store = None) -> None:
@@ -18,8 +19,9 @@ def create(file: ProblemFile, store: Store = None) -> None:
 
 def update(file: ProblemFile, store: Store = None) -> None:
     """Change a campaign's problem to an edited problem file. No result is lost."""
-    problem = read_problem(file)
+    problem = Problem.from_file(file)
     with Campaign.open(problem.name, store) as campaign:
+        problem = prepared(file, problem, campaign.problem)
         status = campaign.update(problem)
         print(f"{problem.name} is at version {status.version}.")
         display.status(problem, status)
@@ -27,7 +29,9 @@ def update(file: ProblemFile, store: Store = None) -> None:
 
 def extend(
     name: Name,
-    evaluations: Annotated[int, Argument(help="How many more experiments to allow.")],
+    evaluations: Annotated[
+        float, Argument(help="How many more experiments to allow, or with fidelities their cost.")
+    ],
     store: Store = None,
 ) -> None:
     """Add to a campaign's budget. A campaign that had spent it goes on."""

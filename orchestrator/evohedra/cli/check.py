@@ -12,14 +12,16 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture, Range
 
 
-def read_problem(file: Path) -> Problem:
-    """The problem in a file, which is refused if no point obeys all its rules."""
-    problem = Problem.from_file(file)
+def prepared(file: Path, problem: Problem, earlier: Problem | None = None) -> Problem:
+    """The problem of a file as it is stored. It is refused if no point obeys all its rules."""
     try:
-        steering.require_feasible(problem)
+        return steering.prepared(problem, earlier)
     except InputError as error:
         raise type(error)(f"{file}: {error}") from None
-    return problem
+
+
+def read_problem(file: Path) -> Problem:
+    return prepared(file, Problem.from_file(file))
 
 
 def check(file: ProblemFile, as_json: Json = False) -> None:
@@ -40,6 +42,8 @@ def check(file: ProblemFile, as_json: Json = False) -> None:
     print("Example recipes:")
     for point in found.examples:
         print(f"  {wording.recipe(problem, point)}")
+    for note in found.notes:
+        print(note)
     for warning in found.warnings:
         print(f"Warning: {warning}")
 

@@ -45,7 +45,11 @@ def csv(sheet: Sheet) -> None:
 
 def status(problem: Problem, status: Status) -> None:
     print(f"{status.name}: {wording.state(status)}")
-    print(f"Generation {status.generation}: {_job_counts(status)}")
+    print(f"Generation {status.generation}: {_job_counts(problem, status)}")
+    if problem.fidelities:
+        print(wording.fidelities(problem, status))
+    if status.earlier:
+        print(wording.earlier_campaigns(status))
     if status.best:
         line = f"Best: {wording.result(status.best)}"
         if status.front > 1:
@@ -57,9 +61,9 @@ def status(problem: Problem, status: Status) -> None:
     notes(status.notes)
 
 
-def _job_counts(status: Status) -> str:
+def _job_counts(problem: Problem, status: Status) -> str:
     evaluated = f"{status.evaluated:,} evaluated"
-    if status.budget:
+    if status.budget and not problem.fidelities:
         evaluated += f" of {status.budget:,}"
     others = {
         "pending": status.pending,

@@ -12,6 +12,7 @@ from evohedra.cli.options import (
     Function,
     MaxFailures,
     Name,
+    OnlyFidelity,
     Parallel,
     Timeout,
 )
@@ -36,6 +37,7 @@ def evaluate(
     parallel: Parallel = 1,
     timeout: Timeout = None,
     max_failures: MaxFailures = None,
+    fidelity: OnlyFidelity = None,
     lease_seconds: Annotated[
         float,
         Option(
@@ -66,7 +68,7 @@ def evaluate(
 
     with interruptible():
         token = tokens.server_token(token_file or DEFAULT_TOKEN_FILE)
-        client = RemoteClient(url, name, token, outbox)
+        client = RemoteClient(url, name, token, outbox, fidelity)
         pool = EvaluatorPool(
             client, evaluator, parallel, timeout, max_failures, _print_outcome, lease_seconds
         )

@@ -24,6 +24,9 @@ def add(
     file: Annotated[
         Path | None, Option(help="A spreadsheet with a recipe in each row, to add instead.")
     ] = None,
+    fidelity: Annotated[
+        str | None, Option(help="How to evaluate them.", show_default="the last fidelity")
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     store: Store = None,
@@ -38,7 +41,7 @@ def add(
         else:
             source = Source.typed(split_pairs(values or [], campaign.problem))
         points = imports.read_points(campaign.problem, source)
-        _print_added(campaign.add(points))
+        _print_added(campaign.add(points, fidelity=fidelity))
 
 
 def replicate(
@@ -67,8 +70,9 @@ def reject(name: Name, ids: JobIds, store: Store = None) -> None:
 def jobs(name: Name, store: Store = None) -> None:
     """List the jobs that have no result, with who has them or why they failed."""
     with Campaign.open(name, store) as campaign:
-        rows = [(job.id, job.state, wording.trouble(job)) for job in campaign.jobs()]
-    display.table(["id", "state", "note"], rows)
+        header = ["id", "state", "note", *["fidelity"] * bool(campaign.problem.fidelities)]
+        rows = [(job.id, job.state, wording.trouble(job), job.fidelity) for job in campaign.jobs()]
+    display.table(header, [row[: len(header)] for row in rows])
 
 
 def retry(name: Name, ids: JobIds, store: Store = None) -> None:

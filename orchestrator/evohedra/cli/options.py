@@ -73,6 +73,10 @@ MaxFailures = Annotated[
         show_default="10, or 30 once an evaluation has worked",
     ),
 ]
+OnlyFidelity = Annotated[
+    str | None,
+    Option("--fidelity", help="Take only the jobs of this fidelity, and leave the rest to others."),
+]
 
 # Servers.
 Host = Annotated[str, Option(help="The network address to listen on.")]

@@ -50,9 +50,9 @@ class RunProgress:
             disable=not self._console.is_terminal,
             transient=True,
         )
-        self._task = self.bar.add_task(
-            self._best, total=self._search.budget, completed=self._finished_jobs
-        )
+        # With fidelities the budget is a cost, and does not say how many jobs there will be.
+        self._total = None if campaign.problem.fidelities else self._search.budget
+        self._task = self.bar.add_task(self._best, total=self._total, completed=self._finished_jobs)
 
     def record(self, outcome: Outcome) -> None:
         self._finished_jobs += 1
@@ -68,7 +68,7 @@ class RunProgress:
 
         self.bar.update(self._task, completed=self._finished_jobs, description=self._best)
         if not self._console.is_terminal and (ends_batch or self._best != previous_best):
-            budget = self._search.budget or "?"
+            budget = self._total or "?"
             self._console.print(f"{self._finished_jobs}/{budget} {self._best}", soft_wrap=True)
 
 

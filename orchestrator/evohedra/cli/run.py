@@ -1,5 +1,6 @@
 """Runs a campaign with an evaluator on this machine."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +9,20 @@ from typer import Argument
 
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.check import read_problem
-from evohedra.cli.options import Broker, Command, Function, MaxFailures, Parallel, Store, Timeout
+from evohedra.cli.check import prepared
+from evohedra.cli.options import (
+    Broker,
+    Command,
+    Function,
+    MaxFailures,
+    OnlyFidelity,
+    Parallel,
+    Store,
+    Timeout,
+)
 from evohedra.cli.progress import RunProgress, interruptible
 from evohedra.evaluators.slots import ExternalEvaluator
-from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.errors import ConflictError, NotFoundError, StoreError
 from evohedra_schemas.problem import Problem
 
 
@@ -23,6 +33,7 @@ def run(
     parallel: Parallel = 1,
     timeout: Timeout = None,
     max_failures: MaxFailures = None,
+    fidelity: OnlyFidelity = None,
     store: Store = None,
     broker: Broker = None,
 ) -> None:
@@ -42,6 +53,7 @@ def run(
                 timeout=timeout,
                 max_failures=max_failures,
                 on_outcome=progress.record,
+                fidelity=fidelity,
             )
         display.status(campaign.problem, status)
 
@@ -50,7 +62,9 @@ def _open_or_create(file_or_name: str, store: str | None, broker: str | None) ->
     path = Path(file_or_name)
     if not (path.is_file() or path.suffix.lower() in (".toml", ".json")):
         return Campaign.open(file_or_name, store, broker)
-    problem = read_problem(path)
+    problem = Problem.from_file(path)
+    # The stored descriptors are used again, so that a resumed run does not compute them anew.
+    problem = prepared(path, problem, _stored(problem.name, store) if problem.described else None)
     try:
         return Campaign.create(problem, store, broker)
     except ConflictError:
@@ -69,6 +83,13 @@ def _open_or_create(file_or_name: str, store: str | None, broker: str | None) ->
         campaign.update(problem)
         print(f"Using the new [search] settings in {path}.", file=sys.stderr)
     return campaign
+
+
+def _stored(name: str, store: str | None) -> Problem | None:
+    # Whatever is wrong with the store is reported when the campaign is created.
+    with contextlib.suppress(NotFoundError, StoreError), Campaign.open(name, store) as campaign:
+        return campaign.problem
+    return None
 
 
 def _file_only_settings(problem: Problem) -> dict[str, object]:

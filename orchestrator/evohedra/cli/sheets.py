@@ -8,10 +8,11 @@ from typer import Argument, Option
 
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, Store
+from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, OnlyFidelity, Store
 from evohedra.sheets import rows
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.problem import split_pairs
 
@@ -38,6 +39,7 @@ def ask(
     wells: Annotated[
         int | None, Option(help="Give each job a well, on plates of 24, 48, 96 or 384 wells.")
     ] = None,
+    fidelity: OnlyFidelity = None,
     force: Force = False,
     store: Store = None,
     broker: Broker = None,
@@ -48,10 +50,10 @@ def ask(
     """
     with Campaign.open(name, store, broker) as campaign:
         if output:
-            jobs = campaign.write_plate(output, wells, force)
+            jobs = campaign.write_plate(output, wells, force, fidelity=fidelity)
             print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
         else:
-            jobs = campaign.ask()
+            jobs = campaign.ask(fidelity=fidelity)
             display.csv(rows.plate(campaign.problem, jobs, wells))
         for job in jobs:
             if job.flag:
@@ -88,7 +90,20 @@ def tell(
 
 def import_(
     name: Name,
-    file: Annotated[Path, Argument(help="A spreadsheet of earlier recipes and their results.")],
+    file: Annotated[
+        Path | None, Argument(help="A spreadsheet of earlier recipes and their results.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        Option(
+            help="A name for the related campaign that the results come from. They then teach as "
+            "far as they prove to hold here, and are never the best."
+        ),
+    ] = None,
+    other: Annotated[
+        str | None,
+        Option("--campaign", help="A related campaign of this store, to learn from in that way."),
+    ] = None,
     mapping: Annotated[
         list[str] | None,
         Option(
@@ -105,10 +120,17 @@ def import_(
     store: Store = None,
 ) -> None:
     """Learn from experiments that were done earlier. They cost no budget."""
+    if bool(file) == bool(other):
+        raise InputError("Give either a file or --campaign.")
     with Campaign.open(name, store) as campaign:
-        source = Source.of(file, encoding, decimal)
         columns = split_pairs(mapping or [], campaign.problem)
-        receipt = campaign.import_results(source, columns, dry_run=dry_run, skip_bad=skip_bad)
+        if file:
+            table = Source.of(file, encoding, decimal)
+            receipt = campaign.import_results(
+                table, columns, dry_run=dry_run, skip_bad=skip_bad, source=source
+            )
+        else:
+            receipt = campaign.learn_from(str(other), columns, source=source, dry_run=dry_run)
         _print_receipt(receipt, as_json)
 
 

@@ -1,7 +1,7 @@
 """The replicates that a campaign asks for by itself, to learn whether a result is true."""
 
 from evohedra.engine import estimates
-from evohedra.jobs import plate_layout, replicates, transitions
+from evohedra.jobs import budget, plate_layout, replicates
 from evohedra.jobs.transitions import OPEN
 from evohedra.state import rules, suspects, versions
 from evohedra.state.ranking import is_acceptable
@@ -21,12 +21,11 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
         return False
     problem = campaign.problem
     plate = campaign.generation + 1
-    budget = problem.search.budget
-    room = budget - transitions.spent(repository.tally(Job)) if budget else len(due)
+    room = int(min(len(due), budget.room(campaign, budget.spent(repository, campaign))))
     neighbours = [job for job in repository.find(Job, states=OPEN) if job.plate == plate]
     individuals = repository.get(Individual, {result.individual for result in due})
     queued: list[Job] = []
-    for result in due[: max(room, 0)]:
+    for result in due[:room]:
         individual = individuals.get(result.individual) or replicates.individual_of(result)
         point = versions.restated(problem, individual.point)
         shared = plate_layout.shared_values(problem, [*neighbours, *queued])

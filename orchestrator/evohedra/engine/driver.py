@@ -13,7 +13,14 @@ from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.errors import ConflictError, TaskError
-from evohedra_schemas.records import CampaignRecord, Generation, Job, Measurement, Record
+from evohedra_schemas.records import (
+    CampaignRecord,
+    EarlierResult,
+    Generation,
+    Job,
+    Measurement,
+    Record,
+)
 
 if TYPE_CHECKING:
     from evohedra.engine.generation import Stages
@@ -101,6 +108,8 @@ def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
     shares_plate = step.replacing or any(job.plate == plate for job in pending)
     withdrawn = repository.find(Job, states=["withdrawn"])
     known = {id for generation in state.emitted for id in generation.learned}
+    known_earlier = {id for generation in state.emitted for id in generation.learned_earlier}
+    budget = problem.search.budget
     return Generation(
         campaign=repository.name,
         id=str(number),
@@ -117,6 +126,10 @@ def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
         model_only=not step.replacing
         and evolution_control.next_is_model_only(repository, problem, state.emitted),
         learned=tuple(id for id in repository.ids(Measurement) if id not in known),
+        learned_earlier=tuple(
+            id for id in repository.ids(EarlierResult) if id not in known_earlier
+        ),
+        budget_left=budget - state.spent if budget and problem.fidelities else None,
         pending=tuple(job.id for job in pending),
         failed=crashed_jobs(repository),
         started=now(),

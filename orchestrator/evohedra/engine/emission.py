@@ -49,6 +49,8 @@ def _individuals(
     individuals = []
     for row, point in enumerate(points):
         parents = [generation.parents[parent] for parent in parent_rows[row] if parent >= 0]
+        # The models predict the last fidelity, which says little of what a cheaper job will show.
+        cheaper = batch.fidelities[row] if batch.fidelities else None
         individual = Individual(
             campaign=generation.campaign,
             # The campaign's name is in the id so that a plate cannot be told to the wrong one.
@@ -56,9 +58,10 @@ def _individuals(
             generation=generation.generation,
             state="model-only" if generation.model_only else "suggested",
             point=point,
+            cheaper_fidelity=cheaper,
             parents=tuple(dict.fromkeys(parents)),
-            predicted=predicted[row],
-            unscaled=unscaled[row],
+            predicted={} if cheaper else predicted[row],
+            unscaled={} if cheaper else unscaled[row],
         )
         individuals.append(individual)
     return individuals

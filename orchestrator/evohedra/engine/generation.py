@@ -24,6 +24,7 @@ from evohedra_schemas.records import (
     GlobalModelRecord,
     Measurement,
     ModelRecord,
+    SourceModelRecord,
 )
 from evohedra_worker import merge_allotments
 
@@ -31,6 +32,7 @@ Changes = dict[str, Any]
 
 SECONDS_PER_RESULT = 0.001
 """Roughly what a generation computes for each result that it learns from."""
+_MODEL_IDS = {"models", "global_models", "source_models"}
 
 
 class Stages:
@@ -59,13 +61,15 @@ class Stages:
 
     def cluster(self, generation: Generation, wanted: Wanted) -> Changes:
         """Decides whether the results are to be clustered and learned anew."""
-        if not self.inputs.observations.makeable.any():
+        observations = self.inputs.observations
+        has_models = bool(self.inputs.problem.search.method.models.candidates)
+        if not (observations.makeable.any() or (observations.sources and has_models)):
             return {"state": "select"}
-        if not self.inputs.problem.search.method.models.candidates:
+        if not has_models:
             return {"state": "allot"}
         if self._can_keep_last_models(generation):
             last = self.inputs.earlier[-1]
-            return {"state": "allot", "models": last.models, "global_models": last.global_models}
+            return {"state": "allot"} | last.model_dump(include=_MODEL_IDS)
         return {"state": "train"}
 
     def train(self, generation: Generation, wanted: Wanted) -> Changes:
@@ -75,12 +79,16 @@ class Stages:
         models = train_models(self.inputs, self._runner, wanted, last_models)
         kept = dict(zip(last.models, last_models.clusters, strict=True))
         kept_global = dict(zip(last.global_models, last_models.global_models, strict=True))
+        kept_sources = dict(zip(last.source_models, last_models.sources, strict=True))
         return {
             "state": "allot",
             "clusters": None,
             "models": self._store(generation, ModelRecord, models.clusters, kept),
             "global_models": self._store(
                 generation, GlobalModelRecord, models.global_models, kept_global
+            ),
+            "source_models": self._store(
+                generation, SourceModelRecord, models.sources, kept_sources
             ),
         }
 
@@ -131,7 +139,7 @@ class Stages:
     def _store(
         self,
         generation: Generation,
-        kind: type[ModelRecord | GlobalModelRecord],
+        kind: type[ModelRecord | GlobalModelRecord | SourceModelRecord],
         models: Sequence[Contract],
         stored: Mapping[str, Contract],
     ) -> tuple[str, ...]:
@@ -149,7 +157,7 @@ class Stages:
         return tuple(ids)
 
     def _can_keep_last_models(self, generation: Generation) -> bool:
-        if generation.learned or not self.inputs.earlier:
+        if generation.learned or generation.learned_earlier or not self.inputs.earlier:
             return False
         last = self.inputs.earlier[-1]
         return bool(last.models) and last.problem_version == generation.problem_version

@@ -1,13 +1,13 @@
 """What a generation is computed from. `engine.reading` fills it in from the store."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from evohedra_schemas.base import Point
-from evohedra_schemas.messages import Array
+from evohedra_schemas.base import Array, Point
+from evohedra_schemas.messages import CheaperJobs
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Generation, Individual
 from evohedra_worker import Floats, Keys, Observations, decode, pack
@@ -24,9 +24,12 @@ class GenerationInputs:
     crashed: Floats
     """The points of the latest jobs that crashed or timed out."""
     pending: Floats
-    """The points of the latest jobs that await a result."""
+    """The points of the latest jobs of the last fidelity that await a result."""
     taken: Keys
     """The points that may not be suggested, with a key for each job and each result."""
+    cheaper: Mapping[str, CheaperJobs] = field(default_factory=dict)
+    """The same two for each cheaper fidelity."""
+    budget_left: float | None = None
     earlier: Sequence[Generation] = ()
     model_only: Sequence[Individual] | None = None
     """The individuals of the last generation, if that ran on the model alone."""

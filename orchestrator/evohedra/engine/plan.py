@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from evohedra.engine import supply
 from evohedra.engine.evolution_control import run_on_model
-from evohedra.jobs import outages, transitions
+from evohedra.jobs import budget, outages
 from evohedra.jobs.transitions import OPEN, after, queued_again
 from evohedra.state.demand import Demand
 from evohedra_schemas.exchange import Result
@@ -26,9 +26,11 @@ class Snapshot:
     """The generation that is being computed."""
     jobs: Mapping[str, int]
     """How many jobs are in each state."""
+    spent: float
+    """How much of the budget they take."""
     measurements: int
     amendments: int
-    """How many of the measurements are imported rows and revisions."""
+    """How many imported rows, earlier results and revisions there are."""
     leased: list[Job]
     recent: list[Job]
     """The latest jobs in the order in which they went out. Only looked up once one has failed."""
@@ -55,8 +57,8 @@ class Snapshot:
         return sum(self.jobs.get(state, 0) for state in OPEN)
 
     @property
-    def spent(self) -> int:
-        return transitions.spent(self.jobs)
+    def room(self) -> float:
+        return budget.room(self.campaign, self.spent)
 
     @property
     def withdrawn(self) -> int:
@@ -249,7 +251,8 @@ def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
         cancelled = snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled
         size = min(cancelled + snapshot.withdrawn, search.batch)
         replacing = True
-    size = min(size, search.budget - snapshot.spent) if search.budget else size
+    if not snapshot.campaign.problem.fidelities:  # Otherwise the search keeps to the budget.
+        size = int(min(size, snapshot.room))
     return Begin(size, replacing) if size > 0 else None
 
 
@@ -276,12 +279,11 @@ def _may_start_early(snapshot: Snapshot, now: datetime) -> bool:
 
 def _reason_to_stop(snapshot: Snapshot) -> str | None:
     """Why there should be no further generation."""
-    budget = snapshot.campaign.problem.search.budget
     if _is_exhausted(snapshot):
         return "exhausted"
     if _model_generations_are_done(snapshot):
         return "model-only"
-    if budget and snapshot.spent >= budget:
+    if not snapshot.room:
         return "budget"
     return "patience" if _patience_has_run_out(snapshot) else None
 
@@ -309,5 +311,13 @@ def _patience_has_run_out(snapshot: Snapshot) -> bool:
     last_gain = max(snapshot.campaign.reopened, *(best.generation for best in snapshot.front))
     # A generation that only replaces jobs is no batch of its own.
     batches = [one for one in snapshot.emitted[last_gain:] if one.plate == one.generation]
-    wells = [max(one.slots) + 1 if one.slots else one.size for one in batches if not one.model_only]
-    return sum(wells) >= search.patience * search.batch
+    jobs = sum(_worth_in_jobs(snapshot.campaign, one) for one in batches if not one.model_only)
+    return at_least(jobs, search.patience * search.batch)
+
+
+def _worth_in_jobs(campaign: CampaignRecord, generation: Generation) -> float:
+    """In jobs of the last fidelity, since no cheaper one can bring a new best result."""
+    if generation.batch and generation.batch.fidelities:
+        costs = (budget.cost(campaign, fidelity) for fidelity in generation.batch.fidelities)
+        return sum(costs) / budget.cost(campaign)
+    return max(generation.slots) + 1 if generation.slots else generation.size

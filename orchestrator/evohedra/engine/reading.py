@@ -1,6 +1,7 @@
 """Reads from the store what a generation or a prediction is computed from."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,16 +11,20 @@ from evohedra.engine.inputs import GenerationInputs
 from evohedra.engine.training import Models
 from evohedra.state import suspects, versions
 from evohedra.state.repository import Repository
+from evohedra_schemas.messages import CheaperJobs, SourceName
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import (
     CampaignRecord,
+    EarlierResult,
     Generation,
     GlobalModelRecord,
     Individual,
     Job,
+    Measurement,
     ModelRecord,
+    SourceModelRecord,
 )
-from evohedra_worker import Keys, Observations, keys
+from evohedra_worker import Floats, Keys, Observations, Sources, keys, pack
 
 MAX_PENDING = 1000
 """Pending jobs are sampled jointly with the candidates, which is cubic in their number."""
@@ -30,15 +35,39 @@ def read_observations(
 ) -> Observations:
     """The results that a generation froze, under the problem as it was then."""
     generations = [*repository.generations(generation.generation - 1), generation]
-    results = repository.results([id for one in generations for id in one.learned])
-    problem = versions.widened(campaign.problems[: generation.problem_version], results)
+    ids = [id for one in generations for id in one.learned]
+    results = repository.results(ids)
+    stored = repository.unchanging(EarlierResult)
+    earlier = [stored[id] for one in generations for id in one.learned_earlier]
+    problems = campaign.problems[: generation.problem_version]
+    problem, sources = _with_sources(problems, results, repository.cheaper_results(ids), earlier)
     last: Observations | None = repository.derived.get("observations")
     if last and last.problem == problem:
-        observations = last.updated(results)
+        observations = last.updated(results, sources)
     else:
-        observations = Observations(problem, results)
+        observations = Observations(problem, results, sources)
     repository.derived["observations"] = observations
     return observations
+
+
+def _with_sources(
+    problems: Sequence[Problem],
+    results: Sequence[Measurement],
+    cheaper: Sequence[Measurement],
+    earlier: Sequence[EarlierResult],
+) -> tuple[Problem, Sources]:
+    """The problem that describes them all, and the sources: the nearest to this campaign last."""
+    problem = versions.widened(problems, [*results, *cheaper, *earlier])
+    campaigns = defaultdict[str, list[EarlierResult]](list)
+    for result in sorted(earlier, key=lambda result: (result.source, result.id)):
+        campaigns[result.source].append(result)
+    fidelities = {name: list[Measurement]() for one in problems for name in one.cheaper_fidelities}
+    for measurement in cheaper:
+        fidelities.setdefault(str(measurement.cheaper_fidelity), []).append(measurement)
+    return problem, {
+        **{SourceName(kind="campaign", name=name): found for name, found in campaigns.items()},
+        **{SourceName(kind="fidelity", name=name): found for name, found in fidelities.items()},
+    }
 
 
 def read_inputs(
@@ -54,15 +83,42 @@ def read_inputs(
 
     jobs = repository.unchanging(Job)
     withdrawn = set(generation.withdrawn)
-    is_planned = [job.generation < number and id not in withdrawn for id, job in jobs.items()]
-    planned = _job_keys(repository, observations, jobs)[np.array(is_planned, bool)]
+    job_keys = _job_keys(repository, observations, jobs)
+    waiting = [jobs[id] for id in generation.pending[-MAX_PENDING:]]
+
+    def pending(fidelity: str | None) -> Floats:
+        return observations.encode(
+            [one.point for one in waiting if one.cheaper_fidelity == fidelity]
+        )
+
+    def taken(fidelity: str | None) -> Keys:
+        is_planned = [
+            job.generation < number and id not in withdrawn and job.cheaper_fidelity == fidelity
+            for id, job in jobs.items()
+        ]
+        # What cannot be made at one fidelity cannot be made at another.
+        cheaper = [
+            one.point
+            for one in observations.cheaper
+            if one.cheaper_fidelity == fidelity or one.unmakeable
+        ]
+        cheaper_keys = keys(observations.space, observations.encode(cheaper))
+        return np.concatenate(
+            [job_keys[np.array(is_planned, bool)], observations.keys, cheaper_keys]
+        )
+
     return GenerationInputs(
         number=number,
         observations=observations,
         stated_problem=campaign.problems[generation.problem_version - 1],
         crashed=observations.encode([jobs[id].point for id in generation.failed]),
-        pending=observations.encode([jobs[id].point for id in generation.pending[-MAX_PENDING:]]),
-        taken=np.r_[planned, observations.keys],
+        pending=pending(None),
+        taken=taken(None),
+        cheaper={
+            name: CheaperJobs(pending=pack(pending(name)), taken=pack(taken(name)))
+            for name in observations.problem.cheaper_fidelities
+        },
+        budget_left=generation.budget_left,
         earlier=earlier,
         model_only=model_only,
     )
@@ -84,7 +140,9 @@ def read_latest(
 ) -> GenerationInputs:
     """Inputs for predicting: every result but the suspect ones, and no point is ruled out."""
     results = suspects.believed(repository)
-    observations = Observations(versions.widened(problems, results), results)
+    earlier = list(repository.unchanging(EarlierResult).values())
+    problem, sources = _with_sources(problems, results, repository.cheaper_results(), earlier)
+    observations = Observations(problem, results, sources)
     jobs = repository.get(Job, crashed_ids)
     return GenerationInputs(
         number=1,  # Always the same seeds, so that the same results give the same predictions.
@@ -101,7 +159,9 @@ def read_models(repository: Repository, generation: Generation) -> Models:
     problem = repository.campaign().problems[generation.problem_version - 1]
     clusters = repository.get(ModelRecord, generation.models)
     global_models = repository.get(GlobalModelRecord, generation.global_models)
+    sources = repository.get(SourceModelRecord, generation.source_models)
     return Models(
         [upgrades.trained(problem, clusters[id].trained) for id in generation.models],
         [global_models[id].trained for id in generation.global_models],
+        [sources[id].trained for id in generation.source_models],
     )

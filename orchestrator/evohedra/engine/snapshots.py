@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from evohedra.engine import estimates
 from evohedra.engine.plan import Snapshot
-from evohedra.jobs import outages
+from evohedra.jobs import budget, outages
 from evohedra.jobs.revisions import revisions
-from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen, spent
+from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
@@ -21,14 +21,14 @@ def snapshot(repository: Repository) -> Snapshot:
     campaign = repository.campaign()
     jobs = repository.tally(Job)
     measurements = repository.tally(Measurement)
-    amendments = measurements.get("imported", 0) + measurements.get("revision", 0)
+    amendments = repository.amendments(measurements)
     emitted = repository.generations(campaign.generation)
     upcoming = repository.generation(campaign.generation + 1)
 
     recent = outages.recent_jobs(repository, campaign, jobs)
     control = None
-    budget = campaign.problem.search.budget
-    if outages.needs_control(recent, is_last_batch=bool(budget and spent(jobs) >= budget)):
+    spent = budget.spent(repository, campaign, jobs)
+    if outages.needs_control(recent, is_last_batch=not budget.room(campaign, spent)):
         control = outages.control_job(repository, campaign, recent, sum(jobs.values()))
 
     ranking = rank(repository, campaign) if _best_matters(repository, campaign, jobs) else None
@@ -38,6 +38,7 @@ def snapshot(repository: Repository) -> Snapshot:
         emitted=emitted,
         upcoming=upcoming,
         jobs=jobs,
+        spent=spent,
         measurements=sum(measurements.values()),
         amendments=amendments,
         leased=repository.find(Job, states=["leased"]) if jobs.get("leased") else [],

@@ -43,14 +43,17 @@ class SearchModels:
 def classify(inputs: GenerationInputs) -> ClassifyTask | None:
     """None if no evaluation has failed."""
     observations = inputs.observations
-    if observations.makeable.all() and not len(inputs.crashed):
+    cheaper = observations.cheaper
+    makeable = np.r_[observations.makeable, [not one.unmakeable for one in cheaper]].astype(bool)
+    if makeable.all() and not len(inputs.crashed):
         return None
+    points = np.vstack([observations.points, observations.encode([one.point for one in cheaper])])
     return ClassifyTask(
         problem=inputs.problem,
         generation=inputs.number,
-        succeeded=pack(observations.points[observations.makeable]),
+        succeeded=pack(points[makeable]),
         crashed=pack(inputs.crashed),
-        unmakeable=pack(observations.points[~observations.makeable]),
+        unmakeable=pack(points[~makeable]),
     )
 
 
@@ -129,6 +132,8 @@ def select(
         taken=inputs.distinct_taken,
         count=count,
         shared=shared,
+        cheaper=dict(inputs.cheaper),
+        budget_left=inputs.budget_left,
     )
 
 

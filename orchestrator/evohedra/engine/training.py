@@ -1,13 +1,14 @@
 """Steps 2 and 3: trains all the models of some results, and keeps the last ones that still hold.
 
 A small campaign has one cluster, and so one task. Past `max_rows`, each outcome first gets a global
-model, and each cluster then learns what that leaves. Nothing here reads or writes the store.
+model, and each cluster then learns what that leaves. Each earlier campaign and cheaper fidelity is
+learned before, in a task of its own. Nothing here reads or writes the store.
 """
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import TypeVar, get_args
 
 import numpy as np
 
@@ -21,7 +22,10 @@ from evohedra_schemas.messages import (
     LearnTask,
     Prepared,
     PrepareTask,
+    SourceModel,
+    SourceTask,
     Surrogates,
+    Task,
     Trained,
     TrainedGlobal,
     TrainTask,
@@ -39,16 +43,21 @@ from evohedra_worker import (
 
 LEARNERS: tuple[LearnerName, ...] = get_args(LearnerName)
 
+Digested = TypeVar("Digested", Trained, SourceModel)
+
 
 @dataclass(frozen=True)
 class Models:
     clusters: Sequence[Trained] = ()
     global_models: Sequence[TrainedGlobal] = ()
+    sources: Sequence[SourceModel] = ()
 
     def surrogates(self, observations: Observations) -> Surrogates:
         """What a search or a prediction is sent."""
         return observations.surrogates(
-            [one.model for one in self.clusters], [one.model for one in self.global_models]
+            [one.model for one in self.clusters],
+            [one.model for one in self.global_models],
+            self.sources,
         )
 
 
@@ -68,24 +77,55 @@ def train_models(
 ) -> Models:
     """The models of the inputs' results. Those of `last` that still hold are among them."""
     last = last or Models()
+    sources = _source_models(inputs, runner, wanted, last.sources)
     trained_globals = _global_models(inputs, runner, wanted, last.global_models)
     global_models = tuple(one.model for one in trained_globals)
 
     settings = inputs.problem.search.method.clusters
-    if global_models and not settings.by_discrete_values:
+    if not inputs.observations.results:
+        nobody = np.empty(0, np.int64)
+        partition = _Partition([(nobody, nobody)])
+    elif global_models and not settings.by_discrete_values:
         stays = trained_globals == list(last.global_models)
         centres = [one.model.centre for one in last.clusters if stays and one.model.centre]
         partition = _by_centres(inputs.observations, global_models, centres)
     else:
         partition = _by_discrete_values(inputs, runner, wanted)
 
-    tasks = _train_tasks(inputs, partition, global_models, last.clusters)
+    tasks = _train_tasks(inputs, partition, global_models, sources, last.clusters)
+    return Models(_unless_known(tasks, last.clusters, runner, wanted), trained_globals, sources)
+
+
+def _unless_known(
+    tasks: Sequence[Task[Digested]], last: Sequence[Digested], runner: Runner, wanted: Wanted
+) -> list[Digested]:
+    """The tasks' answers. One that was trained from the same before is not trained again."""
     digests = [_digest(task) for task in tasks]
-    known = {one.digest: one for one in last.clusters}
+    known = {one.digest: one for one in last}
     due = {digest: task for digest, task in zip(digests, tasks, strict=True) if digest not in known}
     for digest, trained in zip(due, runner.run(list(due.values()), wanted), strict=True):
         known[digest] = trained.model_copy(update={"digest": digest})
-    return Models([known[digest] for digest in digests], trained_globals)
+    return [known[digest] for digest in digests]
+
+
+def _source_models(
+    inputs: GenerationInputs, runner: Runner, wanted: Wanted, last: Sequence[SourceModel]
+) -> list[SourceModel]:
+    observations = inputs.observations
+    tasks = [
+        SourceTask(
+            problem=inputs.problem,
+            generation=inputs.number,
+            index=index,
+            label=f"source {index + 1} of {len(observations.sources)}",
+            source=source.name,
+            points=pack(source.points),
+            outcomes=dict(zip(observations.names, map(pack, source.outcomes.T), strict=True)),
+            last=next((one for one in last if one.source == source.name), None),
+        )
+        for index, source in enumerate(observations.sources)
+    ]
+    return _unless_known(tasks, last, runner, wanted)
 
 
 def _global_models(
@@ -148,11 +188,12 @@ def _train_tasks(
     inputs: GenerationInputs,
     partition: _Partition,
     global_models: tuple[GlobalModel, ...],
+    sources: Sequence[SourceModel],
     last: Sequence[Trained],
 ) -> list[TrainTask]:
     """A task for each cluster."""
     observations = inputs.observations
-    best = observations.best_training_row()
+    best = observations.best_training_row() if observations.results else None
     tasks = []
     for index, (members, border) in enumerate(partition.rows):
         rows = observations.cluster_rows(np.r_[members, border])
@@ -167,14 +208,15 @@ def _train_tasks(
             columns=partition.columns,
             centres=partition.centres,
             global_models=global_models,
-            has_best=best in members,
+            sources=tuple(sources),
+            has_best=best is None or best in members,
             hyperparameters=last[index].hyperparameters if len(last) == len(partition.rows) else (),
         )
         tasks.append(task)
     return tasks
 
 
-def _digest(task: TrainTask) -> str:
-    """Of all that a cluster's models are trained from, but for the seed and where they start."""
-    text = task.model_dump_json(exclude={"generation", "hyperparameters"})
+def _digest(task: Task[Digested]) -> str:
+    """Of all that the models are trained from, but for the seed and where they start."""
+    text = task.model_dump_json(exclude={"generation", "label", "hyperparameters", "last"})
     return hashlib.sha256(text.encode()).hexdigest()

@@ -25,12 +25,16 @@ POLL_SECONDS = 0.5
 class LocalClient:
     """Where a generation may start while jobs run, it is computed in the background."""
 
-    def __init__(self, repository: Repository, runner: Runner, parallel: int = 1) -> None:
+    def __init__(
+        self, repository: Repository, runner: Runner, parallel: int = 1, fidelity: str | None = None
+    ) -> None:
+        self._fidelity = fidelity
         self._repository = repository
         self._runner = runner
         self._host = f"run@{socket.gethostname()}"
         self._release_dead_runs()
         problem = repository.campaign().problem
+        problem.cheaper_fidelity(fidelity)  # Refuses an unknown one before anything is computed.
         overlaps = problem.follows_demand or problem.search.trigger != Trigger()
         self._background = (
             _BackgroundDriver(repository, runner) if overlaps and parallel > 1 else None
@@ -41,7 +45,9 @@ class LocalClient:
             driver.advance(self._repository, self._runner)
         driver.require_active(self._repository.campaign())
         holder = f"{self._host}:{os.getpid()}"
-        offer = leases.lease(self._repository, count, seconds, "requeue", holder=holder)
+        offer = leases.lease(
+            self._repository, count, seconds, "requeue", holder=holder, fidelity=self._fidelity
+        )
         if offer.held:
             raise ConflictError(offer.held)
         waiting = count - len(offer.jobs)

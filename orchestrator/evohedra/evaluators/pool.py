@@ -138,7 +138,7 @@ class EvaluatorPool:
 
     def _evaluate(self, slot: Slot, job: OpenJob, offer: Offer) -> None:
         try:
-            outcome = _outcome(job, offer, slot.evaluate(job.point, self.timeout))
+            outcome = _outcome(job, offer, slot.evaluate(job.inputs, self.timeout))
         except EvaluatorError as error:
             if self._stopping.is_set():
                 return

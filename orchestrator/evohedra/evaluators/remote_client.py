@@ -46,7 +46,10 @@ def _host(url: str) -> str:
 class RemoteClient:
     """An outcome waits in the outbox folder until the server has acknowledged it."""
 
-    def __init__(self, url: str, name: str, token: str, outbox: Path) -> None:
+    def __init__(
+        self, url: str, name: str, token: str, outbox: Path, fidelity: str | None = None
+    ) -> None:
+        self._fidelity = fidelity
         direct = is_loopback(url)
         if not (token.isascii() and token.isprintable()):
             raise InputError("The token has a line break or an unusual character. Copy it again.")
@@ -70,7 +73,12 @@ class RemoteClient:
 
     def lease(self, count: int, seconds: float) -> Offer:
         request = LeaseRequest(
-            count=count, seconds=seconds, request_id=uuid.uuid4().hex, on_expiry="requeue", wait=1
+            count=count,
+            seconds=seconds,
+            request_id=uuid.uuid4().hex,
+            on_expiry="requeue",
+            wait=1,
+            fidelity=self._fidelity,
         )
         return Offer.model_validate_json(self._insist("leases", request).content)
 

@@ -2,7 +2,7 @@
 
 from evohedra.analysis import status
 from evohedra.http.dependencies import OpenCampaign, RunningScheduler, router
-from evohedra.operations import steering, tokens
+from evohedra.operations import descriptors, steering, tokens
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Campaigns, Extension, JobIds, NewToken, TokenInfo, TokenRequest
 from evohedra_schemas.problem import Problem
@@ -13,8 +13,8 @@ routes = router("campaigns")
 @routes.post("", status_code=201)
 def create(problem: Problem, scheduler: RunningScheduler) -> Status:
     """Starts a campaign. The body has the keys of a problem file."""
-    steering.require_feasible(problem)
-    repository = scheduler.database.create(problem)
+    descriptors.refuse_files(problem)
+    repository = scheduler.database.create(steering.prepared(problem))
     scheduler.schedule(problem.name)
     return status.status(repository, scheduler.runner)
 

@@ -77,7 +77,13 @@ def _lease(campaign: ServedCampaign, body: LeaseRequest, holder: str, requester:
     repository = campaign.repository
     with campaign.leasing:
         offer = leases.lease(
-            repository, body.count, body.seconds, body.on_expiry, body.request_id, holder
+            repository,
+            body.count,
+            body.seconds,
+            body.on_expiry,
+            body.request_id,
+            holder,
+            body.fidelity,
         )
     # A robot may ask for all there is. Only a request that gets nothing shows who is waiting.
     waiting = 0 if offer.jobs else body.count

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from fastapi import Depends, Query, Request, Response
 
 from evohedra.http.dependencies import OpenCampaign, PredictingCampaign, router
+from evohedra.operations import descriptors
 from evohedra.sheets import rows
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
@@ -16,8 +17,10 @@ from evohedra_schemas.http import (
     Corrections,
     Exclusion,
     JobIds,
+    OwnPoints,
     PinRequest,
     Points,
+    RelatedCampaign,
     Replication,
 )
 from evohedra_schemas.problem import Problem, split_pairs
@@ -45,10 +48,17 @@ Upload = Annotated[Source, Depends(_upload)]
 
 
 @routes.get("/{name}/plate", response_class=Response)
-def ask(campaign: OpenCampaign, format: Format = "csv", wells: int | None = None) -> Response:
+def ask(
+    campaign: OpenCampaign,
+    format: Format = "csv",
+    wells: int | None = None,
+    fidelity: str | None = None,
+) -> Response:
     """The jobs that await results, as a sheet to fill in."""
     return _download(
-        rows.plate(campaign.problem, campaign.ask(), wells), f"{campaign.name}-plate", format
+        rows.plate(campaign.problem, campaign.ask(fidelity=fidelity), wells),
+        f"{campaign.name}-plate",
+        format,
     )
 
 
@@ -71,11 +81,19 @@ def import_(
     mapping: Annotated[list[str] | None, Query(alias="map", description="NAME=COLUMN")] = None,
     dry_run: bool = False,
     skip_bad: bool = False,
+    source: Annotated[str | None, Query(description="The related campaign they are from.")] = None,
 ) -> SheetReceipt:
     """Earlier results. The body is the CSV file or workbook itself."""
+    columns = split_pairs(mapping or [], campaign.problem)
     return campaign.import_results(
-        sheet, split_pairs(mapping or [], campaign.problem), dry_run=dry_run, skip_bad=skip_bad
+        sheet, columns, dry_run=dry_run, skip_bad=skip_bad, source=source
     )
+
+
+@routes.post("/{name}/learn")
+def learn(body: RelatedCampaign, campaign: OpenCampaign, dry_run: bool = False) -> SheetReceipt:
+    """Copies the results of a related campaign. They teach, and are never the best."""
+    return campaign.learn_from(body.campaign, body.columns, source=body.source, dry_run=dry_run)
 
 
 @routes.get("/{name}/export", response_class=Response)
@@ -85,9 +103,9 @@ def export(campaign: OpenCampaign, format: Format = "csv", model_only: bool = Fa
 
 
 @routes.post("/{name}/add")
-def add(body: Points, campaign: OpenCampaign) -> list[OpenJob]:
+def add(body: OwnPoints, campaign: OpenCampaign) -> list[OpenJob]:
     """Makes jobs of recipes that you chose yourself."""
-    return campaign.add(body.points)
+    return campaign.add(body.points, fidelity=body.fidelity)
 
 
 @routes.post("/{name}/replicate")
@@ -138,6 +156,7 @@ def problem(campaign: OpenCampaign) -> Problem:
 @routes.put("/{name}/problem")
 def update(body: Problem, campaign: OpenCampaign) -> Status:
     """Makes this the problem's newest version."""
+    descriptors.refuse_files(body)
     return campaign.update(body)
 
 

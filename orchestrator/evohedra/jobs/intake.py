@@ -193,6 +193,7 @@ class _Intake:
             generation=source.generation,
             individual=source.individual,
             point=point,
+            cheaper_fidelity=source.cheaper_fidelity,
             values=outcome.values,
             unmakeable=outcome.unmakeable,
             note=self.note or outcome.error,

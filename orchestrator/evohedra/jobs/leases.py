@@ -1,13 +1,16 @@
 """Who holds a job: an evaluator for the time of its lease, or a plate until it is told."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from evohedra.jobs.transitions import OPEN, after, change, is_unseen, queued_again
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.exchange import Offer, OpenJob
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Hold, Job, Lease, OnExpiry
+
+JobTest = Callable[[Job], bool]
 
 
 def lease(
@@ -17,9 +20,12 @@ def lease(
     on_expiry: OnExpiry = "hold",
     request_id: str | None = None,
     holder: str = "",
+    fidelity: str | None = None,
 ) -> Offer:
     """Up to `count` queued jobs. A request that got some gets the same ones when it is repeated."""
     campaign = repository.campaign()
+    problem = campaign.problem
+    is_wanted = of_fidelity(problem, fidelity)
     lease_id = request_id or uuid.uuid4().hex
     record = repository.one(Lease, lease_id) if request_id else None
     jobs: list[Job] = []
@@ -30,7 +36,14 @@ def lease(
         if campaign.state == "running" and is_reviewed:
             expires = now() + timedelta(seconds=seconds)
             hold = Hold(holder=holder, expires=expires, on_expiry=on_expiry)
-            jobs += _claim(repository, campaign.generation, count - len(jobs), lease_id, hold)
+            # Those of a generation that is still being emitted may yet have to be reviewed.
+            jobs += _claim(
+                repository,
+                lambda job: is_wanted(job) and job.generation <= campaign.generation,
+                count - len(jobs),
+                lease_id,
+                hold,
+            )
     if jobs and request_id:
         ours = Lease(campaign=repository.name, id=lease_id, jobs=tuple(job.id for job in jobs))
         record = None if repository.insert([ours]) else repository.one(Lease, lease_id)
@@ -39,21 +52,31 @@ def lease(
     if record:
         stored = repository.get(Job, record.jobs)
         jobs = [stored[id] for id in record.jobs]
+    is_idle = campaign.state == "running" and not jobs
     return Offer(
-        jobs=tuple(map(shown, jobs)),
+        jobs=tuple(shown(job, problem) for job in jobs),
         lease=lease_id,
         expires=min((job.hold.expires for job in jobs if job.hold), default=None),
         state=campaign.state,
         objectives=tuple(objective.name for objective in campaign.problem.objectives),
         ranges={one.name: one.range for one in campaign.problem.objectives if one.range},
-        held=_held_by_plate(repository) if campaign.state == "running" and not jobs else None,
+        held=_held_by_plate(repository) if is_idle and not fidelity else None,
+        advice=_awaited_fidelities(repository, problem, is_wanted)
+        if is_idle and fidelity
+        else None,
     )
+
+
+def of_fidelity(problem: Problem, fidelity: str | None) -> JobTest:
+    """Tells the jobs of one fidelity. With None, every job passes."""
+    cheaper = problem.cheaper_fidelity(fidelity)
+    return lambda job: fidelity is None or job.cheaper_fidelity == cheaper
 
 
 def idle_advice(repository: Repository, offer: Offer) -> str | None:
     """A sentence, if this request went empty because the problem's batch is too small."""
-    if offer.jobs or offer.state != "running":
-        return None
+    if offer.jobs or offer.state != "running" or offer.advice:
+        return offer.advice
     problem = repository.campaign().problem
     search = problem.search
     working = repository.tally(Job).get("leased", 0)
@@ -111,7 +134,7 @@ def take_off_plate(repository: Repository, ids: Collection[str]) -> None:
     change(repository, ids, unasked)
 
 
-def shown(job: Job) -> OpenJob:
+def shown(job: Job, problem: Problem) -> OpenJob:
     return OpenJob(
         id=job.id,
         point=job.point,
@@ -120,14 +143,17 @@ def shown(job: Job) -> OpenJob:
         slot=job.slot,
         plate=job.plate,
         flag=job.flag,
+        fidelity=problem.fidelity_name(job.cheaper_fidelity),
     )
 
 
-def _claim(repository: Repository, emitted: int, count: int, lease: str, hold: Hold) -> list[Job]:
+def _claim(
+    repository: Repository, is_wanted: JobTest, count: int, lease: str, hold: Hold
+) -> list[Job]:
     """Leases up to `count` jobs, and tries the next ones where another evaluator was first."""
     claimed: list[Job] = []
     while len(claimed) < count:
-        queued = _next_in_queue(repository, emitted, count - len(claimed))
+        queued = _next_in_queue(repository, is_wanted, count - len(claimed))
         if not queued:
             break
         leased = [after(job, "lease", lease=lease, hold=hold, started=now()) for job in queued]
@@ -135,12 +161,17 @@ def _claim(repository: Repository, emitted: int, count: int, lease: str, hold: H
     return claimed
 
 
-def _next_in_queue(repository: Repository, emitted: int, count: int) -> list[Job]:
-    """Those of a generation that is still being emitted may yet have to be reviewed."""
+def _next_in_queue(repository: Repository, is_wanted: JobTest, count: int) -> list[Job]:
     queued = repository.find(Job, states=["queued"], limit=count)
-    if any(job.asked for job in queued):
+    if any(job.asked or not is_wanted(job) for job in queued):
         queued = repository.find(Job, states=["queued"])
-    return [job for job in queued if job.generation <= emitted and not job.asked][:count]
+    return [job for job in queued if is_wanted(job) and not job.asked][:count]
+
+
+def _awaited_fidelities(repository: Repository, problem: Problem, is_own: JobTest) -> str | None:
+    others = [job for job in repository.find(Job, states=["queued"]) if not is_own(job)]
+    names = sorted({str(problem.fidelity_name(job.cheaper_fidelity)) for job in others})
+    return f"Waiting for the results of the {' and '.join(names)} jobs." if names else None
 
 
 def _held_by_plate(repository: Repository) -> str | None:

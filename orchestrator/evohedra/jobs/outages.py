@@ -74,10 +74,12 @@ def control_job(
     repository: Repository, campaign: CampaignRecord, recent: Sequence[Job], number: int
 ) -> Job | None:
     """A repeat of the latest job that gave values and is still allowed, if there is one."""
-    done = [job for job in reversed(recent) if job.state == "done"]
+    # Each fidelity may have an evaluator of its own.
+    fidelity = next(job.cheaper_fidelity for job in reversed(recent) if _crashed(job))
+    done = [job for job in recent[::-1] if (job.state, job.cheaper_fidelity) == ("done", fidelity)]
     results = repository.get(Measurement, [job.id for job in done])
     done.sort(key=lambda job: job.id not in results or results[job.id].unmakeable)
-    broken = rules.broken_today(campaign, [job.point for job in done])
+    broken = rules.broken_by_jobs(campaign, done)
     allowed = (job for job, rule in zip(done, broken, strict=True) if not rule)
     if not (worked := next(allowed, None)):
         return None
@@ -88,6 +90,7 @@ def control_job(
         generation=campaign.generation,
         individual=worked.individual,
         point=versions.restated(campaign.problem, worked.point),
+        cheaper_fidelity=fidelity,
         plate=worked.plate,
         slot=worked.slot,
         purpose="control",

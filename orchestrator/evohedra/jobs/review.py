@@ -9,7 +9,7 @@ from evohedra_schemas.records import CampaignRecord, Job
 def review(repository: Repository, campaign: CampaignRecord) -> None:
     """Withdraws unseen jobs that are no longer allowed, and flags those already handed out."""
     jobs = repository.find(Job, states=(*OPEN, "failed"))
-    broken = rules.broken_today(campaign, [job.point for job in jobs])
+    broken = rules.broken_by_jobs(campaign, jobs)
     rule_of = {job.id: rule for job, rule in zip(jobs, broken, strict=True)}
 
     def reviewed(job: Job) -> Job | None:

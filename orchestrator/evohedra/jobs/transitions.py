@@ -1,6 +1,6 @@
 """The life of a job, as one table, and how its transitions are applied."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import Literal
 
 from evohedra.state.repository import Repository
@@ -43,11 +43,6 @@ def after(job: Job, event: Event, **changes: object) -> Job | None:
 def queued_again(job: Job, event: Event = "retry") -> Job | None:
     """The job back in the queue, held by nobody."""
     return after(job, event, hold=None, lease="", asked=False)
-
-
-def spent(tally: Mapping[str, int]) -> int:
-    """How much of the budget is used, from the number of jobs in each state."""
-    return sum(count for state, count in tally.items() if state not in UNSPENT)
 
 
 def is_unseen(job: Job) -> bool:

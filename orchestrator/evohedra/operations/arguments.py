@@ -41,7 +41,7 @@ def points(repository: Repository, given: Any, advice: str, *, to_make: bool = F
         if to_make:
             return frames.point_of_each_row(campaign.problem, given, advice, to_make=True)
         # The models also know the labels of imported results and of earlier versions.
-        widened = versions.widened(campaign.problems, repository.results())
+        widened = versions.widened(campaign.problems, repository.everything_learned())
         return frames.point_of_each_row(widened, given, advice)
     is_several = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
     items = list(given) if is_several else [given]

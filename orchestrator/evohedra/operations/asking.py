@@ -30,20 +30,35 @@ class Plate:
     """The jobs that were not on the plate before."""
 
 
-def ask(repository: Repository, advance: Advance, unresolved: Unresolved) -> Plate:
-    """Puts on the plate every open job that no evaluator has. It is empty once all is finished."""
+def ask(
+    repository: Repository, advance: Advance, unresolved: Unresolved, fidelity: str | None = None
+) -> Plate:
+    """Puts on the plate every open job that no evaluator has, or those of one fidelity.
+
+    It is empty once all is finished.
+    """
+    is_wanted = leases.of_fidelity(repository.campaign().problem, fidelity)
     while True:
         advance()
         campaign = repository.campaign()
         driver.require_active(campaign)
         if campaign.state == "finished":
             return Plate([], [])
-        jobs = repository.find(Job, states=OPEN)
+        open_jobs = repository.find(Job, states=OPEN)
+        jobs = list(filter(is_wanted, open_jobs))
+        if open_jobs and not jobs:
+            other = campaign.problem.fidelity_name(open_jobs[0].cheaper_fidelity)
+            raise ConflictError(
+                f"No {fidelity} job is due. {repository.name} first needs the results of its "
+                f"{other} jobs."
+            )
         taken = leases.put_on_plate(repository, jobs)
         held = taken + [job for job in jobs if job.asked and job.state == "queued"]
         if held:
             held.sort(key=lambda job: (job.plate, job.slot))
-            return Plate([leases.shown(job) for job in held], [job.id for job in taken])
+            return Plate(
+                [leases.shown(job, campaign.problem) for job in held], [job.id for job in taken]
+            )
         for job in unresolved():
             if job.expires and job.state in ("leased", "overdue"):
                 raise ConflictError(

@@ -18,7 +18,10 @@ NOTHING_ADDED = "Nothing was added."
 
 
 def add(
-    repository: Repository, given: Sequence[Mapping[str, object]], advance: Callable[[], object]
+    repository: Repository,
+    given: Sequence[Mapping[str, object]],
+    advance: Callable[[], object],
+    fidelity: str | None = None,
 ) -> list[Job]:
     """The user's own points. Components that are not named are 0.
 
@@ -26,6 +29,7 @@ def add(
     """
     _require_few_enough(len(given))
     problem = repository.campaign().problem
+    cheaper = problem.cheaper_fidelity(fidelity)
     reader = PointReader(problem)
     shared = {name for name, variable in problem.columns.items() if variable.shared}
     unstated = [shared - point.keys() for point in given]
@@ -40,8 +44,8 @@ def add(
     points = reader.points(completed, NOTHING_ADDED, to_make=True)
     named = {f"point {number}": point for number, point in enumerate(points, 1)}
     _require_allowed(repository, named)
-    _require_new(repository, named)
-    return _queue(repository, _store_individuals(repository, points))
+    _require_new(repository, named, cheaper)
+    return _queue(repository, _store_individuals(repository, points, cheaper))
 
 
 def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> list[Job]:
@@ -59,8 +63,10 @@ def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> lis
         raise InputError(f"times is {times}. Give 1 or more.")
     _require_few_enough(len(wanted) * times)
     _require_allowed(repository, {id: individual.point for id, individual in known.items()})
-    repository.insert(list(known.values()))
     problem = repository.campaign().problem
+    for individual in known.values():
+        problem.cheaper_fidelity(individual.cheaper_fidelity)  # Refuses one that is gone.
+    repository.insert(list(known.values()))
     individuals = []
     for id in wanted:
         point = versions.restated(problem, known[id].point)
@@ -77,7 +83,7 @@ def reject(repository: Repository, ids: Collection[str]) -> None:
 def retry(repository: Repository, ids: Collection[str]) -> None:
     """Queues jobs again that have failed, are overdue, or are held by a plate."""
     jobs = list(transitions.require(repository, ids, "retry").values())
-    broken = rules.broken_today(repository.campaign(), [job.point for job in jobs])
+    broken = rules.broken_by_jobs(repository.campaign(), jobs)
     for job, rule in zip(jobs, broken, strict=True):
         if rule:
             raise ConflictError(f"{job.id} now breaks {rule}. Nothing was changed.")
@@ -113,7 +119,7 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
     if campaign.reason == "target":
         raise ConflictError(f"{campaign.id} has met its target. Extend it first.")
     problem = campaign.problem
-    widened = versions.widened(campaign.problems, repository.results())
+    widened = versions.widened(campaign.problems, repository.everything_learned())
     broken = rules.broken(widened, list(points.values()))
     shared = _shared_values(repository)
     sentences = []
@@ -132,9 +138,10 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
     refuse(sentences, NOTHING_ADDED)
 
 
-def _require_new(repository: Repository, points: Mapping[str, Point]) -> None:
+def _require_new(repository: Repository, points: Mapping[str, Point], cheaper: str | None) -> None:
     problem = versions.widened(repository.campaign().problems, [])
     jobs = repository.find(Job, states=(*OPEN, "done", "failed"))
+    jobs = [job for job in jobs if job.cheaper_fidelity == cheaper]
     job_keys = rules.point_keys(problem, [job.point for job in jobs])
     owners = {key: job.id for key, job in zip(job_keys, jobs, strict=True)}
     for label, key in zip(points, rules.point_keys(problem, list(points.values())), strict=True):
@@ -145,7 +152,9 @@ def _require_new(repository: Repository, points: Mapping[str, Point]) -> None:
             )
 
 
-def _store_individuals(repository: Repository, points: Sequence[Point]) -> list[Individual]:
+def _store_individuals(
+    repository: Repository, points: Sequence[Point], cheaper: str | None
+) -> list[Individual]:
     generation = repository.campaign().generation
     numbers = itertools.count(repository.tally(Individual).get("added", 0) + 1)
     individuals: list[Individual] = []
@@ -156,6 +165,7 @@ def _store_individuals(repository: Repository, points: Sequence[Point]) -> list[
             generation=generation,
             state="added",
             point=points[len(individuals)],
+            cheaper_fidelity=cheaper,
         )
         individuals += repository.insert([individual])
     return individuals

@@ -6,19 +6,24 @@ from pydantic import ValidationError
 
 import evohedra_worker as worker
 from evohedra.engine import driver
-from evohedra.jobs import transitions
+from evohedra.jobs import budget
+from evohedra.operations import descriptors
 from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, CampaignState, Job
+from evohedra_schemas.records import CampaignRecord, CampaignState, EarlierResult
 
 MAX_VERSIONS = 1000
 
 
-def require_feasible(problem: Problem) -> None:
-    worker.require_feasible(worker.space_of(problem))
+def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
+    """The problem as it is stored, if any point obeys its rules. `earlier` is its last version."""
+    problem = descriptors.computed(problem, earlier)
+    if not (earlier and versions.same_space(problem, earlier)):
+        worker.require_feasible(worker.space_of(problem))
+    return problem
 
 
 def change_search(repository: Repository, **settings: Any) -> None:
@@ -42,32 +47,37 @@ def update(repository: Repository, problem: Problem) -> None:
             raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
         problems = (*campaign.problems, problem)
         results = list(repository.trials().values())
-        refuse(versions.obstacles(campaign.problem, problem, results), "Nothing was changed.")
-        versions.require_describable(problems, results)
+        earlier = repository.unchanging(EarlierResult).values()
+        obstacles = versions.obstacles(campaign.problems, problem, results, earlier)
+        refuse(obstacles, "Nothing was changed.")
+        versions.require_describable(problems, [*results, *earlier])
         return {"problems": problems, "reopened": campaign.generation}
 
-    if not versions.same_space(problem, repository.campaign().problem):
-        require_feasible(problem)
+    problem = prepared(problem, repository.campaign().problem)
     repository.amend(revised)
     driver.tidy(repository)
 
 
-def extend(repository: Repository, evaluations: int) -> None:
-    """Allows this many more evaluations. A target that has been met is dropped."""
+def extend(repository: Repository, evaluations: float) -> None:
+    """Allows this many more evaluations, or this much more cost. A met target is dropped."""
     campaign = repository.campaign()
-    if evaluations < 1:
-        raise InputError(f"A campaign cannot be extended by {evaluations}. Give 1 or more.")
+    least = budget.cost(campaign) if campaign.state == "finished" else 0
+    if not campaign.problem.fidelities:
+        least = 1
+    if not (evaluations > 0 and evaluations >= least):
+        advice = f"Give {least:g} or more." if least else "Give more than 0."
+        raise InputError(f"A campaign cannot be extended by {evaluations:g}. {advice}")
     if campaign.state == "cancelled" or campaign.reason == "exhausted":
         raise ConflictError(
             f"{campaign.id} is {campaign.reason or campaign.state}: budget cannot help."
         )
     search = campaign.problem.search
-    spent = transitions.spent(repository.tally(Job))
+    spent = budget.spent(repository, campaign)
     if campaign.state != "finished" and not search.budget:
         raise ConflictError(f"{campaign.id} has no budget to extend: it runs without one.")
-    budget = spent if campaign.state == "finished" else search.budget or spent
+    so_far = spent if campaign.state == "finished" else search.budget or spent
     target = None if campaign.reason == "target" else search.target
-    change_search(repository, budget=budget + evaluations, target=target)
+    change_search(repository, budget=so_far + evaluations, target=target)
 
 
 def set_state(repository: Repository, state: CampaignState) -> None:

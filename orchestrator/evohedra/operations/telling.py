@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from evohedra.engine import driver
 from evohedra.jobs import intake
-from evohedra.sheets import frames, imports, plates
+from evohedra.sheets import earlier, frames, imports, plates
 from evohedra.sheets.grid import Source
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import InputError, refuse
@@ -50,8 +50,14 @@ def import_results(
     *,
     dry_run: bool = False,
     skip_bad: bool = False,
+    earlier_campaign: str | None = None,
 ) -> SheetReceipt:
-    receipt = imports.import_results(repository, source, columns, dry_run, skip_bad)
+    if earlier_campaign is None:
+        receipt = imports.import_results(repository, source, columns, dry_run, skip_bad)
+    else:
+        receipt = earlier.import_results(
+            repository, source, earlier_campaign, columns, dry_run, skip_bad
+        )
     driver.tidy(repository)
     return receipt
 

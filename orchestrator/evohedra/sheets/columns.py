@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, has_no_value
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column
+from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.points import Mistakes
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
@@ -32,6 +33,13 @@ def result_columns(
         for objective in problem.objectives
         if objective.name in found
     }
+
+
+def fidelity(problem: Problem, table: Table) -> dict[str, Column]:
+    """The column of fidelities, if both the problem and the table have them."""
+    index = table.column(FIDELITY) if problem.fidelities else None
+    names = [one.name for one in problem.fidelities]
+    return {} if index is None else {FIDELITY: Column(index, labels=names)}
 
 
 def numeric(columns: Mapping[str, Column]) -> list[int]:

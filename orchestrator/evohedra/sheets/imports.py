@@ -19,9 +19,10 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import IMPORTED, Job, Measurement
+from evohedra_schemas.records import IMPORTED, Job, Measurement, Record
 from evohedra_schemas.variables import Categorical, Mixture
 
 _CHUNK = 10_000
@@ -40,22 +41,24 @@ def import_results(
     """`mapping` gives, for a name in the problem, the table's column. Equal rows are replicates."""
     campaign = repository.campaign()
     problem = versions.widened(campaign.problems, [])
-    table, variables, results = _open(source, problem, mapping)
-    _keep_data(table, problem, variables, results)
+    table, found = open_table(source, problem, mapping)
+    _require_variables(table, problem, found)
+    variables = columns.variable_columns(problem, found)
+    results = columns.result_columns(problem, found)
+    keep_data(table, problem, variables, results)
     columns.drop_excluded(table)
-    _drop_own_rows(repository, table)
+    drop_own_rows(repository, table)
     experiments, empty, mistakes = _read(table, problem, variables, results)
     refuse(() if skip_bad else mistakes, columns.skip_advice(table))
 
     stored_ids = _stored_ids(repository, problem, experiments)
     unseen = [one for number, one in enumerate(experiments) if number not in stored_ids]
     new = _measurements(repository, unseen, len(campaign.problems))
-    versions.require_describable(campaign.problems, [*repository.results(), *new])
+    versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
     completed = _complete(repository, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
     suspect_results = suspects.among(repository, new)
     if not dry_run:
-        for first in range(0, len(new), _CHUNK):
-            repository.insert(new[first : first + _CHUNK])
+        insert(repository, new)
     return SheetReceipt(
         measured=tuple(one.id for one in new if one.values),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
@@ -67,7 +70,8 @@ def import_results(
         skipped=tuple(mistakes),
         notes=(
             *table.notes,
-            *_column_notes(table, problem, variables | results),
+            *column_notes(table, problem, found),
+            *_assumed_fidelity(problem, found),
             *_missing_results(problem, experiments),
             *_never_recommended(campaign.problem, problem, experiments),
         ),
@@ -83,7 +87,7 @@ def read_points(problem: Problem, source: Source, others: Sequence[str] = ()) ->
     variables = columns.variable_columns(problem, found)
     results = columns.result_columns(problem, found, optional=False)
     if len(table.rows) > 1:
-        _keep_data(table, problem, variables, {})
+        keep_data(table, problem, variables, {})
     row_reader = RowReader(table, variables | results)
     point_reader = PointReader(problem)
     points = []
@@ -101,10 +105,15 @@ def read_points(problem: Problem, source: Source, others: Sequence[str] = ()) ->
     return points
 
 
-def _open(
+def insert(repository: Repository, records: Sequence[Record]) -> None:
+    for first in range(0, len(records), _CHUNK):
+        repository.insert(records[first : first + _CHUNK])
+
+
+def open_table(
     source: Source, problem: Problem, mapping: Mapping[str, str]
-) -> tuple[Table, dict[str, Column], dict[str, Column]]:
-    """The table, with its columns of variables and of results."""
+) -> tuple[Table, dict[str, int]]:
+    """The table, and where the problem's names are in it. At least one objective must be."""
     objectives = [objective.name for objective in problem.objectives]
     names = [*problem.columns, *objectives]
     for name in mapping.keys() - set(names):
@@ -116,6 +125,12 @@ def _open(
         name for name in names if name not in mapping and name not in mapping.values()
     )
     found |= {name: table.require(column) for name, column in mapping.items()}
+    if not found.keys() & objectives:
+        found[objectives[0]] = table.require(objectives[0])
+    return table, found | {key: one.index for key, one in columns.fidelity(problem, table).items()}
+
+
+def _require_variables(table: Table, problem: Problem, found: Mapping[str, int]) -> None:
     for variable in problem.variables:
         own = variable.components if isinstance(variable, Mixture) else [variable.name]
         if not (found.keys() & own or variable.assume is not None or variable.when):
@@ -123,15 +138,12 @@ def _open(
                 f"columns={{{own[0]!r}: ...}}" if table.is_frame else f"--map '{own[0]}=COLUMN'"
             )
             raise InputError(
-                f"{source.name}: there is no column {own[0]!r}.{suggest(own[0], table.header)} "
+                f"{table.name}: there is no column {own[0]!r}.{suggest(own[0], table.header)} "
                 f"Name it with {option}, or give the variable an assume."
             )
-    if not found.keys() & objectives:
-        found[objectives[0]] = table.require(objectives[0])
-    return table, columns.variable_columns(problem, found), columns.result_columns(problem, found)
 
 
-def _keep_data(
+def keep_data(
     table: Table, problem: Problem, variables: Mapping[str, Column], results: Mapping[str, Column]
 ) -> None:
     row_reader = RowReader(table, variables)
@@ -154,7 +166,7 @@ def _keep_data(
     layout.keep_data(table, numeric, names_point, is_data=begins_with_label)
 
 
-def _drop_own_rows(repository: Repository, table: Table) -> None:
+def drop_own_rows(repository: Repository, table: Table) -> None:
     """An export of this campaign would otherwise count every result twice."""
     if (column := table.column("id")) is None:
         return
@@ -172,10 +184,12 @@ def _read(
     An experiment with no values is unmakeable.
     """
     used = variables | results
+    fidelity = columns.fidelity(problem, table)
+    fidelity_reader = RowReader(table, fidelity)
     point_reader = PointReader(problem)
     variable_reader = RowReader(table, variables, new_labels=True)
     row_reader = RowReader(table, used, new_labels=True)
-    others = _other_columns(table, used)
+    others = _other_columns(table, used | fidelity)
     experiments = []
     empty = 0
     mistakes = []
@@ -190,10 +204,15 @@ def _read(
         if errors:  # A bad cell would be reported again, as a missing value.
             wrong = {name: sentence for name, sentence in wrong.items() if name in cells}
         wrong |= point_reader.results(values)
+        stated, bad_fidelity = fidelity_reader.read(row)
+        if fidelity and not (stated or bad_fidelity):
+            errors.append(table.message(row, fidelity[FIDELITY].index, "the fidelity is missing."))
+        errors += [mistake for mistake in bad_fidelity if mistake not in errors]
         if errors or wrong:
             mistakes += errors + columns.by_cell(table, row, used, wrong)
         else:
-            experiments.append(Experiment(point, values, _other_cells(table, row, others)))
+            cheaper = problem.cheaper_fidelity(str(stated[FIDELITY])) if stated else None
+            experiments.append(Experiment(point, values, _other_cells(table, row, others), cheaper))
     return experiments, empty, mistakes
 
 
@@ -236,6 +255,7 @@ def _stored_ids(
             in_todays_terms(one.point),
             {name: value for name, value in one.values.items() if name in objectives},
             one.other_cells,
+            one.cheaper_fidelity,
         )
         for one in stored
     ]
@@ -252,6 +272,7 @@ def _measurements(
     measurements = []
     for row in rows:
         content = repr((row.point, row.values, row.other_cells))
+        content += row.cheaper_fidelity or ""
         id = next(unused_ids.setdefault(content, _ids(content, taken)))
         measurement = Measurement(
             campaign=repository.name,
@@ -260,6 +281,7 @@ def _measurements(
             individual=id,
             state="imported",
             point=row.point,
+            cheaper_fidelity=row.cheaper_fidelity,
             values=dict(row.values),
             unmakeable=not row.values,
             other_cells=dict(row.other_cells),
@@ -291,13 +313,19 @@ def _complete(repository: Repository, rows: Mapping[str, Experiment], dry_run: b
     return {outcome.id for outcome in outcomes}
 
 
-def _column_notes(table: Table, problem: Problem, used: Mapping[str, Column]) -> Iterator[str]:
+def column_notes(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:
     components = [name for name, v in problem.columns.items() if isinstance(v, Mixture)]
     if absent := [name for name in components if name not in used]:
         yield f"components with no column, taken as 0: {', '.join(absent)}"
-    indices = {column.index for column in used.values()}
+    indices = set(used.values())
     if unused := [name for j, name in enumerate(table.header) if name and j not in indices]:
         yield f"columns that were not used: {', '.join(unused)[:500]}"
+
+
+def _assumed_fidelity(problem: Problem, found: Mapping[str, int]) -> Iterator[str]:
+    if problem.fidelities and FIDELITY not in found:
+        last = problem.fidelities[-1].name
+        yield f"there is no column {FIDELITY!r}, so every row counts as {last}"
 
 
 def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[str]:

@@ -49,9 +49,9 @@ def _flat(item: OpenJob | Forecast | Result | Revision | dict[str, Any]) -> dict
     match item:
         case JobView():
             details = {name: getattr(item, name) for name in _JOB_FIELDS}
-            return _joined({"id": item.id, **item.point}, details)
+            return _joined({"id": item.id, **item.inputs}, details)
         case OpenJob():
-            return {"id": item.id, **item.point}
+            return {"id": item.id, **item.inputs}
         case Forecast():
             return _joined(item.point, _intervals("predicted", item.predicted))
         case Result():

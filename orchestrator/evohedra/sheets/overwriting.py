@@ -25,11 +25,13 @@ from evohedra.sheets.table import Table
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.records import Individual, Job, Measurement
 from evohedra_schemas.variables import Mixture
 
 _KEPT_DIGITS = 1e-9
 """A spreadsheet drops digits, so numbers that agree to this share are the same."""
+_PLACE_NAMES = ("plate", "well", FIDELITY)
 _EXPORT_NAMES = ("generation", "status", "note")
 _EXPORT_PREFIXES = ("predicted ", "planned ")
 
@@ -123,7 +125,7 @@ def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> di
     exported = columns.export_columns(table)
     found: dict[str, int] = {}
     for column, name in enumerate(table.header):
-        is_place = name.rstrip("_") in ("plate", "well") and id_column < column <= id_column + 2
+        is_place = name.rstrip("_") in _PLACE_NAMES and 0 < column - id_column <= len(_PLACE_NAMES)
         is_usual = name in our_names or name.rstrip("_") in _EXPORT_NAMES
         if is_place or (column in exported and (is_usual or name.startswith(_EXPORT_PREFIXES))):
             found.setdefault(name.rstrip("_"), column)

@@ -7,7 +7,7 @@ from pathlib import Path
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
 from evohedra.sheets import columns, layout, overwriting
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, shown
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
 from evohedra.sheets.grid import Source
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import RowReader
@@ -70,25 +70,32 @@ def _read(
     results = columns.result_columns(problem, found)
     doses = columns.variable_columns(problem, table.columns(problem.columns))
     ids = {row: _job_id(repository.name, shown(table.cell(row, id_column))) for row in table.rows}
-    planned = _planned_points(repository, set(ids.values()))
+    planned = _planned(repository, set(ids.values()))
     layout.keep_data(
         table,
         columns.numeric(results),
         names_point=lambda row: False,
         is_data=lambda row: ids[row] in planned,
     )
+    fidelity = columns.fidelity(problem, table)
     point_reader = PointReader(problem)
     dose_reader = RowReader(table, doses)
     row_reader = RowReader(table, doses | results)
 
     def outcome_of(row: int, word: str | None) -> tuple[Outcome | None, list[str]]:
-        plan = planned[ids[row]]
+        plan = planned[ids[row]].point
         cells, errors = (dose_reader if word else row_reader).read(row, plan)
         values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
         wrong = point_reader.results(values)
         if not errors:  # A bad cell would be reported again, as a missing value.
             wrong |= point_reader.dosed(plan, cells)[1]
         errors += columns.by_cell(table, row, doses | results, wrong)
+        due = str(problem.fidelity_name(planned[ids[row]].cheaper_fidelity))
+        for column in fidelity.values():
+            # The result would be learned as that of another fidelity, or even be called the best.
+            if fold(table.cell(row, column.index)) not in ("", fold(due)):
+                text = f"this job is {due}. Reject it, and `import` the result with its fidelity."
+                errors.append(table.message(row, column.index, text))
         return None if errors else _outcome(ids[row], word, cells, values), errors
 
     told: dict[str, tuple[int, Outcome | None]] = {}
@@ -115,12 +122,9 @@ def _read(
     return [outcome for _, outcome in told.values() if outcome], empty, mistakes
 
 
-def _planned_points(repository: Repository, ids: Collection[str]) -> dict[str, Point]:
-    jobs = repository.get(Job, ids)
+def _planned(repository: Repository, ids: Collection[str]) -> dict[str, Job | Measurement]:
     imported_ids = [id for id in ids if id.startswith(IMPORTED)]
-    imported = repository.get(Measurement, imported_ids)
-    planned = {id: job.point for id, job in jobs.items()}
-    return planned | {id: result.point for id, result in imported.items()}
+    return {**repository.get(Job, ids), **repository.get(Measurement, imported_ids)}
 
 
 def _outcome(id: str, word: str | None, doses: Point, values: dict[str, float]) -> Outcome:

@@ -28,10 +28,12 @@ class Experiment:
     point: Point
     values: Mapping[str, float]
     other_cells: Mapping[str, str]
+    cheaper_fidelity: str | None = None
 
     def point_key(self) -> str:
         """The same for equal points, whatever their order, zeros and last digits."""
-        return _key({name: value for name, value in self.point.items() if value})
+        stated = {name: value for name, value in self.point.items() if value}
+        return f"{_key(stated)}\0{self.cheaper_fidelity}"
 
     def values_key(self) -> str:
         return _key(self.values)

@@ -7,6 +7,7 @@ from evohedra.sheets.writing import Cell, Sheet
 from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.exchange import OpenJob
+from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Individual, Job, Measurement
 
@@ -16,6 +17,8 @@ def plate(problem: Problem, jobs: Sequence[OpenJob], wells: int | None = None) -
     columns = list(dict.fromkeys([*problem.columns, *(name for job in jobs for name in job.point)]))
     objectives = [objective.name for objective in problem.objectives]
     places = {} if wells is None else _places(jobs, wells)
+    if problem.fidelities:
+        places[FIDELITY] = [str(job.fidelity) for job in jobs]
     no_results: list[Cell] = [None] * len(objectives)
     rows: list[list[Cell]] = [
         [
@@ -71,6 +74,7 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
         if any(results[job.id].point.get(name) != job.point.get(name) for job in done)
     ]
 
+    has_fidelities = any(problem.fidelities for problem in campaign.problems)
     rows = []
     for record in sorted(records, key=lambda one: one.generation):
         id = record.trial if isinstance(record, Measurement) else record.id
@@ -79,7 +83,8 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
         if len(campaign.problems) > 1:
             point = versions.restated(campaign.problem, point) | point
         values = result.values if result else {}
-        row: list[Cell] = [id, *map(point.get, columns), *map(values.get, objectives)]
+        fidelity = [campaign.problem.fidelity_name(record.cheaper_fidelity)] * has_fidelities
+        row: list[Cell] = [id, *fidelity, *map(point.get, columns), *map(values.get, objectives)]
         row += [record.generation, _status(result) if result else record.state]
         row.append(result.note if result else _trouble(record))
 
@@ -97,7 +102,8 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
         our_names += [f"predicted {name}", f"predicted std {name}"]
     our_names += [f"planned {name}" for name in dosed_differently]
     users_names = [*columns, *objectives]
-    return Sheet(["id", *users_names, *distinct_names(our_names, users_names)], rows)
+    first = distinct_names(["id", *[FIDELITY] * has_fidelities], users_names)
+    return Sheet([*first, *users_names, *distinct_names(our_names, users_names)], rows)
 
 
 def _trouble(record: Job | Measurement | Individual) -> str | None:

@@ -23,6 +23,7 @@ class Table:
         if source.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {source.decimal!r}.")
         self._source = source
+        self.name = source.name
         self.is_frame = isinstance(source, FrameSource)
         self._names = names
         reading, top = _find_header(source, names)

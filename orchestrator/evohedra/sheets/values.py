@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from evohedra.sheets.cells import (
     UNCOMPUTED,
@@ -36,8 +37,27 @@ class Column:
     in_percent: bool = False
 
     def has(self, label: Raw) -> bool:
-        labels = self.labels or ()
-        return label in labels or fold(label) in map(fold, labels)
+        return label in self.exact or fold(label) in self.by_folded
+
+    # A catalogue has too many labels to go through for each cell.
+    @cached_property
+    def exact(self) -> frozenset[str]:
+        return frozenset(self.labels or ())
+
+    @cached_property
+    def by_folded(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for label in self.labels or ():
+            found.setdefault(fold(label), []).append(label)
+        return found
+
+    @cached_property
+    def by_number(self) -> dict[float, list[str]]:
+        found: dict[float, list[str]] = {}
+        for label in self.labels or ():
+            for number in set(meanings(label).values()):
+                found.setdefault(number, []).append(label)
+        return found
 
 
 class RowReader:
@@ -87,7 +107,7 @@ class RowReader:
         if is_error(cell) and not column.has(cell):
             raise ValueError(f"it shows the error {cell}. Mend its formula, or type the value.")
         if column.labels is not None:
-            return self._label(column, column.labels, cell, planned)
+            return self._label(column, cell, planned)
         if isinstance(planned, int | float) and planned in meanings(shown(cell)).values():
             return planned
         number = self._table.number(cell, column.index)
@@ -118,28 +138,29 @@ class RowReader:
         # Bounds that no fraction can meet, or that end at 100 or leave some room for error.
         return 1 if low > 1 or 100 <= high < 200 else None
 
-    def _label(self, column: Column, labels: Sequence[str], cell: Raw, planned: object) -> str:
+    def _label(self, column: Column, cell: Raw, planned: object) -> str:
         """The label that a cell means, though a spreadsheet may have made 007 into 7."""
+        labels = column.exact
         text = shown(cell)
         if isinstance(cell, Percentage) and text not in labels:
             text = f"{100 * cell:.14g}%"
         if text == planned or (planned is None and text in labels):
             return text
-        numbers = set(meanings(text).values())
-        as_number = (
-            [one for one in labels if numbers & set(meanings(one).values())] if numbers else []
-        )
+        numbers = meanings(text).values()
+        as_number = sorted({one for number in numbers for one in column.by_number.get(number, ())})
         if text in labels:
             found = [text, str(planned)] if planned in as_number else [text]
         else:
-            found = [one for one in labels if fold(one) == fold(text)] or as_number
+            found = column.by_folded.get(fold(text)) or as_number
         if len(found) > 1:
             raise ValueError(f"{text!r} could be {' or '.join(map(repr, found))}.")
         if found and not self._is_other_substance(text, found[0], column.index):
             return found[0]
         if self._new_labels and len(text) <= MAX_LABEL_CHARS and text.isprintable():
             return text
-        raise ValueError(f"{text[:60]!r} is not one of its values.{suggest(text, labels)}")
+        raise ValueError(
+            f"{text[:60]!r} is not one of its values.{suggest(text, column.labels or ())}"
+        )
 
     def _is_other_substance(self, text: str, label: str, column: int) -> bool:
         """In a table that is not ours, CO beside Co is likelier another substance than a slip."""

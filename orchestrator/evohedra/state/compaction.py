@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evohedra_schemas.records import Individual, Job, Measurement, Record
+from evohedra_schemas.records import EarlierResult, Individual, Job, Measurement, Record
 
 
 def compact(records: Iterable[Record]) -> None:
@@ -15,7 +15,7 @@ def compact(records: Iterable[Record]) -> None:
         else:
             field_names = record.model_fields_set
 
-        if isinstance(record, Measurement | Job | Individual):
+        if isinstance(record, Measurement | Job | Individual | EarlierResult):
             point = record.point
             for name, value in point.items():
                 if not value and type(value) is float:  # Most components of a mixture are absent.

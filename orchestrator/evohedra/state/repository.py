@@ -1,7 +1,7 @@
 """One campaign's records in a store. What cannot change is read only once."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ from evohedra.state.trials import Trials
 from evohedra.store.base import R, Store
 from evohedra_schemas.errors import NotFoundError
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.records import CampaignRecord, Generation, Measurement, Record
+from evohedra_schemas.records import CampaignRecord, EarlierResult, Generation, Measurement, Record
 
 READ_AT_ONCE = 10_000
 """The text of this many records is in memory while they are parsed."""
@@ -40,6 +40,10 @@ class Repository:
         """For the kinds that are read whole, the ids that were inserted since the last reading."""
         self._trials = Trials()
         self._lock = threading.Lock()
+
+    def sibling(self, name: str) -> "Repository":
+        """Another campaign of the same store."""
+        return Repository(self._store, name)
 
     def insert(self, records: Sequence[R]) -> list[R]:
         """Adds the records whose ids are free, and returns those. The first writer wins."""
@@ -134,8 +138,21 @@ class Repository:
         return dict(self._latest(ids).by_id)
 
     def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
-        """The measurements that count."""
+        """The measurements that count: this campaign's own, at the last fidelity."""
         return list(self._latest(ids).results)
+
+    def cheaper_results(self, ids: Collection[str] | None = None) -> list[Measurement]:
+        """Those at the other fidelities, which only teach."""
+        return list(self._latest(ids).cheaper)
+
+    def everything_learned(self) -> list[Measurement | EarlierResult]:
+        """All that the models learn from, whatever its source."""
+        return [*self.results(), *self.cheaper_results(), *self.unchanging(EarlierResult).values()]
+
+    def amendments(self, measurements: Mapping[str, int]) -> int:
+        """The imported rows, earlier results and revisions, given the measurements' tally."""
+        earlier = sum(self.tally(EarlierResult).values())
+        return measurements.get("imported", 0) + measurements.get("revision", 0) + earlier
 
     def _latest(self, ids: Collection[str] | None) -> Trials:
         known = self.measurements()

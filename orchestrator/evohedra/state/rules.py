@@ -6,7 +6,7 @@ import evohedra_worker as worker
 from evohedra.state import versions
 from evohedra_schemas.base import Point
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord
+from evohedra_schemas.records import CampaignRecord, Job
 
 
 def broken(
@@ -33,6 +33,15 @@ def broken_today(campaign: CampaignRecord, points: Sequence[Point]) -> list[str 
         if missing := today.missing(point):
             found[row] = f"the need for a value of {missing[0]}"
     return found
+
+
+def broken_by_jobs(campaign: CampaignRecord, jobs: Sequence[Job]) -> list[str | None]:
+    """Why each job may not be done today, if so."""
+    fidelities = {None, *campaign.problem.cheaper_fidelities}
+    return [
+        rule if job.cheaper_fidelity in fidelities else "the list of fidelities"
+        for job, rule in zip(jobs, broken_today(campaign, [job.point for job in jobs]), strict=True)
+    ]
 
 
 def point_keys(problem: Problem, points: Sequence[Point]) -> list[int]:

@@ -77,11 +77,14 @@ def believed(repository: Repository) -> list[Measurement]:
 
 def among(repository: Repository, new: Sequence[Measurement]) -> list[Suspect]:
     """Which of these results are suspect, or would be if they were stored."""
+    new = [result for result in new if not result.cheaper_fidelity]
     if all(_is_usual(repository, name, value) for one in new for name, value in one.values.items()):
         return []
     problem = repository.campaign().problem
     trials = repository.trials() | {result.trial: result for result in new}
-    results = [result for result in trials.values() if not result.excluded]
+    results = [
+        result for result in trials.values() if not (result.excluded or result.cheaper_fidelity)
+    ]
     for objective in problem.objectives:
         values = sorted(
             one.values[objective.name] for one in results if objective.name in one.values

@@ -12,7 +12,9 @@ class Trials:
     by_id: dict[str, Measurement] = field(default_factory=dict)
     """Oldest trial first."""
     results: list[Measurement] = field(default_factory=list)
-    """Those that are not excluded."""
+    """Those of the last fidelity that are not excluded."""
+    cheaper: list[Measurement] = field(default_factory=list)
+    """Those of the other fidelities that are not excluded."""
     measurement_count: int = 0
     last_place: tuple[int, str, int] = (0, "", 0)
 
@@ -20,8 +22,14 @@ class Trials:
     def of(cls, measurements: Iterable[Measurement]) -> "Trials":
         ordered = sorted(measurements, key=_place)
         by_id = {one.trial: one for one in ordered if one.state != "conflict"}
-        results = [one for one in by_id.values() if not one.excluded]
-        return cls(by_id, results, len(ordered), _place(ordered[-1]) if ordered else cls.last_place)
+        counted = [one for one in by_id.values() if not one.excluded]
+        return cls(
+            by_id,
+            [one for one in counted if not one.cheaper_fidelity],
+            [one for one in counted if one.cheaper_fidelity],
+            len(ordered),
+            _place(ordered[-1]) if ordered else cls.last_place,
+        )
 
     def brought_up_to(self, measurements: Collection[Measurement]) -> "Trials":
         """`measurements` must begin with those that these trials were made of."""
@@ -35,6 +43,7 @@ class Trials:
         return Trials(
             self.by_id | added.by_id,
             self.results + added.results,
+            self.cheaper + added.cheaper,
             len(measurements),
             added.last_place,
         )

@@ -1,53 +1,76 @@
 """Versions of a problem: what may change, and how old results go on teaching the models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pydantic import ValidationError
 
 from evohedra_schemas.base import Point
+from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Measurement
+from evohedra_schemas.records import EarlierResult, Measurement
 from evohedra_schemas.variables import Categorical, Mixture, Variable
 
+Learned = Sequence[Measurement | EarlierResult]
 
-def widened(versions: Sequence[Problem], results: Sequence[Measurement]) -> Problem:
+
+def widened(versions: Sequence[Problem], results: Learned) -> Problem:
     """The last version, with every label and component that ever was added back and forbidden.
 
     Its allowed points are the same, and it can describe every earlier one.
     """
     today = versions[-1]
-    data = today.model_dump(mode="json")
     taken = {
         *today.columns,
         *(v.name for v in today.variables),
         *(o.name for o in today.objectives),
     }
-    for variable, entry in zip(today.variables, data["variables"], strict=True):
-        earlier = [v for version in versions for v in version.variables if v.name == variable.name]
+    variables: list[object] = []
+    constraints: list[object] = []
+    for variable in today.variables:
+        earlier = [v for one in versions[:-1] for v in one.variables if v.name == variable.name]
+        changes: dict[str, object] = {}
         if isinstance(variable, Categorical):
             if labels := _former_labels(variable, earlier, results):
-                entry["values"] += labels
-                data["constraints"].append({"type": "forbid", "when": {variable.name: labels}})
-        elif isinstance(variable, Mixture):
-            mixtures = [one for one in earlier if isinstance(one, Mixture)]
-            components = sorted({name for one in mixtures for name in one.components} - taken)
-            entry["components"] += components
-            entry["bounds"] |= dict.fromkeys(components, (0, 0))
+                changes = {"values": [*variable.values, *labels]}
+                constraints.append({"type": "forbid", "when": {variable.name: labels}})
+        elif isinstance(variable, Mixture) and (
+            components := sorted(_former_components(variable, earlier, results) - taken)
+        ):
+            bounds = variable.bounds | dict.fromkeys(components, (0, 0))
+            changes = {"components": [*variable.components, *components], "bounds": bounds}
             taken.update(components)
-    return Problem.model_validate(data)
+        variables.append(dict(variable) | changes if changes else variable)
+    if variables == list(today.variables):
+        return today
+    fields = {name: getattr(today, name) for name in Problem.model_fields}
+    return Problem.model_validate(
+        fields | {"variables": variables, "constraints": [*today.constraints, *constraints]}
+    )
 
 
 def _former_labels(
-    variable: Categorical, earlier: Sequence[Variable], results: Sequence[Measurement]
+    variable: Categorical, earlier: Sequence[Variable], results: Learned
 ) -> list[str]:
     """The labels that earlier versions or imported results have, and the variable has not."""
     seen = {result.point.get(variable.name) for result in results}
     for version in earlier:
         if isinstance(version, Categorical):
             seen.update(version.values)
-    return sorted(label for label in seen - {*variable.values} if isinstance(label, str))
+    return sorted(label for label in seen.difference(variable.values) if isinstance(label, str))
+
+
+def _former_components(mixture: Mixture, earlier: Sequence[Variable], results: Learned) -> set[str]:
+    """Those of earlier versions, and those of earlier campaigns that have descriptors."""
+    found = {name for one in earlier if isinstance(one, Mixture) for name in one.components}
+    if isinstance(mixture.descriptors, DescriptorTable):
+        points = (result.point for result in results if isinstance(result, EarlierResult))
+        amounts = {
+            name for point in points for name, value in point.items() if type(value) is float
+        }
+        found |= amounts.intersection(mixture.descriptors.labels)
+    return found
 
 
 def restated(problem: Problem, point: Point) -> Point:
@@ -63,8 +86,15 @@ def restated(problem: Problem, point: Point) -> Point:
     return filled
 
 
-def obstacles(old: Problem, new: Problem, results: Sequence[Measurement]) -> Iterator[str]:
+def obstacles(
+    versions: Sequence[Problem],
+    new: Problem,
+    results: Sequence[Measurement],
+    earlier: Collection[EarlierResult],
+) -> Iterator[str]:
     """Changes after which the stored results would be misread."""
+    old = versions[-1]
+    yield from _fidelity_obstacles(versions, new)
     if new.name != old.name:
         yield f"name: it is {new.name!r}, and the campaign is {old.name!r}."
     names = {objective.name for objective in new.objectives}
@@ -77,6 +107,7 @@ def obstacles(old: Problem, new: Problem, results: Sequence[Measurement]) -> Ite
         values = [
             r.point.get(variable.name, variable.assume) for r in results if variable.exists(r.point)
         ]
+        values += [r.point[variable.name] for r in earlier if variable.name in r.point]
         if None in values:
             yield (
                 f"{variable.name}: earlier results have no value of it. Say what it was then, "
@@ -88,11 +119,22 @@ def obstacles(old: Problem, new: Problem, results: Sequence[Measurement]) -> Ite
             )
 
 
+def _fidelity_obstacles(versions: Sequence[Problem], new: Problem) -> Iterator[str]:
+    counted = {one.fidelities[-1].name for one in versions if one.fidelities}
+    cheaper = {name for one in versions for name in one.cheaper_fidelities}
+    last = {one.name for one in new.fidelities[-1:]}
+    for name in sorted((last & cheaper) | counted.intersection(new.cheaper_fidelities)):
+        yield (
+            f"fidelities: {name} cannot change between being the last and being a cheaper one. "
+            "Create a new campaign, and import this one's export."
+        )
+
+
 def same_space(a: Problem, b: Problem) -> bool:
     return (a.variables, a.constraints) == (b.variables, b.constraints)
 
 
-def require_describable(problems: Sequence[Problem], results: Sequence[Measurement]) -> None:
+def require_describable(problems: Sequence[Problem], results: Learned) -> None:
     try:
         widened(problems, results)
     except ValidationError as error:

@@ -65,26 +65,38 @@ class Acquisition:
 
     def choose_batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """The rows of `count` of the points, in the order in which they were picked."""
-        success = self.surrogate.success
-        rows = self._candidates(points, count)
-        chance = success.chance(points[rows])
-        incumbents = self.surrogate.incumbents
-        samples = self._sample(np.vstack([points[rows], incumbents, pending]), rng)
-
-        succeeds = np.ones(samples.shape[:2], bool)
-        if self._may_fail:
-            # One number decides for all points of a sample: where the edge is near, the riskier
-            # points fail with the safer ones. The incumbents are known to work.
-            chances = np.r_[chance, np.ones(len(incumbents)), success.chance(pending)]
-            succeeds = rng.random((len(samples), 1)) < chances
+        rows = self.candidates(points, count)
+        samples, succeeds = self.sample(points[rows], pending, rng)
         utilities = self.utility.of_samples(samples, succeeds)
+        best_so_far = utilities[:, len(rows) :].max(1, initial=self.nothing)
+        gains = Gains(utilities[:, : len(rows)], best_so_far)
+        return rows[greedy_batch(gains, self.is_safe(points[rows], count), count, rng)]
 
-        of_candidates = utilities[:, : len(rows)]
-        best_so_far = utilities[:, len(rows) :].max(1, keepdims=True)
-        is_safe = safe_enough(chance, success.safe_chance, count)
-        return rows[_greedy_batch(of_candidates, best_so_far, is_safe, count, rng)]
+    def sample(self, points: Floats, pending: Floats, rng: Rng) -> tuple[Floats, Bools]:
+        """Outcomes (s, n, k) of the points, the incumbents and the pending jobs, in that order.
 
-    def _candidates(self, points: Floats, count: int) -> Ints:
+        With them comes whether each evaluation works, (s, n).
+        """
+        success = self.surrogate.success
+        incumbents = self.surrogate.incumbents
+        samples = self._sample(np.vstack([points, incumbents, pending]), rng)
+        if not self._may_fail:
+            return samples, np.ones(samples.shape[:2], bool)
+        # One number decides for all points of a sample: where the edge is near, the riskier points
+        # fail with the safer ones. The incumbents are known to work.
+        chances = np.r_[success.chance(points), np.ones(len(incumbents)), success.chance(pending)]
+        return samples, rng.random((len(samples), 1)) < chances
+
+    @property
+    def nothing(self) -> float:
+        """What having no result is worth. It is no bar where there are incumbents."""
+        return -np.inf if len(self.surrogate.incumbents) else self.utility.worthless
+
+    def is_safe(self, points: Floats, count: int) -> Bools:
+        success = self.surrogate.success
+        return safe_enough(success.chance(points), success.safe_chance, count)
+
+    def candidates(self, points: Floats, count: int) -> Ints:
         """The rows that even the most exploring sample could pick."""
         rows = self._ranking(points, max(SAMPLE_EXPLORATION))[: max(CANDIDATES, count)]
         if not self._may_fail:
@@ -111,29 +123,38 @@ class Acquisition:
         return np.asarray(mean + (samples - mean) * np.where(is_goal, exploration, 1))
 
 
-def _greedy_batch(
-    utilities: Floats, best: Floats, is_safe: Bools, count: int, rng: Rng
-) -> list[int]:
-    """The columns of utilities (s, n) that raise `best` (s, 1) most, one after another.
+class Gains:
+    """How much each column of utilities (s, n) would raise the best (s,), summed over the samples.
 
     A pick changes the gains only in the samples that it improves, so only those are updated.
     """
-    gains = (utilities - best).clip(min=0).sum(0)
+
+    def __init__(self, utilities: Floats, best: Floats) -> None:
+        self.utilities = utilities
+        self._best = best[:, None].copy()
+        self.values = (utilities - self._best).clip(min=0).sum(0)
+
+    def add(self, picked: Floats) -> None:
+        """Takes a pick's utility (s,) into the best."""
+        improved = np.flatnonzero(picked > self._best[:, 0])
+        before = self._best[improved]
+        after = picked[improved, None]
+        self.values -= (self.utilities[improved].clip(before, after) - before).sum(0)
+        self._best[improved] = after
+
+
+def greedy_batch(gains: Gains, is_safe: Bools, count: int, rng: Rng) -> list[int]:
+    """The columns that gain most, one after another."""
     is_free = np.ones(len(is_safe), bool)
     picks: list[int] = []
     while len(picks) < count:
         may_probe = rng.random() < PROBE_SHARE
         eligible = np.flatnonzero(is_free & (is_safe | may_probe))
-        scores = gains
-        if gains[eligible].max() < NO_GAIN:  # Thompson sampling: each sample in turn has a pick.
-            scores = utilities[len(picks) % len(utilities)]
+        scores = gains.values
+        if scores[eligible].max() < NO_GAIN:  # Thompson sampling: each sample in turn has a pick.
+            scores = gains.utilities[len(picks) % len(gains.utilities)]
         pick = int(eligible[scores[eligible].argmax()])
-
-        improved = np.flatnonzero(utilities[:, pick] > best[:, 0])
-        before = best[improved]
-        after = utilities[improved, pick, None]
-        gains -= (utilities[improved].clip(before, after) - before).sum(0)
-        best[improved] = after
+        gains.add(gains.utilities[:, pick])
         is_free[pick] = False
         picks.append(pick)
     return picks

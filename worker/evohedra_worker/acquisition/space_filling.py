@@ -4,11 +4,17 @@ From a random pool, each pick is the point that would most reduce the variance a
 under a Gaussian process with a fixed kernel (Cohn, Ghahramani and Jordan, Active Learning with
 Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they can, these do not end
 up in the corners.
+
+With descriptors, the best label is likelier to be an extreme one than a typical one. The picks then
+have the greatest expected best result under the model's prior, and so span the descriptors.
 """
 
 import numpy as np
 
+from evohedra_worker.acquisition.improvement import SAMPLES, Gains, greedy_batch
 from evohedra_worker.arrays import Floats, Keys, Rng, squared_distances
+from evohedra_worker.models import kernel
+from evohedra_worker.models.gp import draw_normal, inputs_of, prior_state
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.sampling import find_new, sample_new
 from evohedra_worker.surrogate.features import Features
@@ -28,7 +34,10 @@ SAFEST_SHARE = 0.25
 def spread_out(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
     """`count` new points. Fewer only if the space holds no more."""
     if 2 * count < MAX_POOL:
-        pool = sample_new(space, min(POOL_PER_PICK * count, MAX_POOL), taken, rng)
+        size = MAX_POOL if space.descriptors else min(POOL_PER_PICK * count, MAX_POOL)
+        pool = sample_new(space, size, taken, rng)
+        if len(pool) > count and space.descriptors:
+            return _most_promising(space, pool, count, rng)
         if len(pool) > count:
             return _representatives(space, pool, count)
     return find_new(space, count, taken, rng)
@@ -44,6 +53,16 @@ def away_from_failures(
     enough = max(count, round(SAFEST_SHARE * len(pool)))
     pool = pool[safe_enough(success.chance(pool), success.safe_chance, enough)]
     return _representatives(space, pool, count) if 2 * count < MAX_POOL else pool[:count]
+
+
+def _most_promising(space: Space, pool: Floats, count: int, rng: Rng) -> Floats:
+    table = Features(space).training_set(pool, np.zeros(len(pool)))
+    prior = prior_state(table)
+    covariance = kernel.covariance(table.x, table.x, inputs_of(prior), prior["theta"])
+    covariance += NOISE_VARIANCE * np.eye(len(pool))
+    samples = draw_normal(table.y, covariance, SAMPLES, rng)
+    gains = Gains(samples, samples.mean(1))
+    return pool[greedy_batch(gains, np.ones(len(pool), bool), count, rng)]
 
 
 def _representatives(space: Space, pool: Floats, count: int) -> Floats:

@@ -116,7 +116,7 @@ class PosteriorUtility:
         warped = [to_model(warp, pair) for warp, pair in zip(self._warps, limits, strict=True)]
         self._lower, self._upper = np.sort(warped).T  # A mirrored warp swaps the two.
 
-        incumbents, _ = surrogate.posterior(surrogate.incumbents)
+        incumbents, _ = surrogate.posterior(surrogate.leaders)
         least = self._utility.of_each(worst)[self.goals]
         greatest = self._goal_utilities(incumbents).max(0)
         scales = [abs(self._warps[goal].scale) for goal in self.goals]
@@ -125,12 +125,12 @@ class PosteriorUtility:
 
         # A point that breaks a limit or fails is worth less than any result. So while no measured
         # point is within the limits, any point that is within them is an improvement.
-        self._worthless = 0.0
+        self.worthless = 0.0
         if len(self.goals) == 1:
             goal_warp = self._warps[self.goals[0]]
-            self._worthless = float(to_model(goal_warp, worst[self.goals])[0] - 1)
+            self.worthless = float(to_model(goal_warp, worst[self.goals])[0] - 1)
         feasible = _between(incumbents, self._lower, self._upper)
-        self.best = np.where(feasible[:, None], self.of_goals(incumbents), self._worthless).max(0)
+        self.best = np.where(feasible[:, None], self.of_goals(incumbents), self.worthless).max(0)
         """(r,). What the best measured point is worth in each direction."""
 
     def of_goals(self, outcomes: Floats) -> Floats:
@@ -163,7 +163,7 @@ class PosteriorUtility:
         usable = _between(samples, self._lower, self._upper) & succeeds
         goal_count = len(self.goals)
         if goal_count == 1:
-            return np.where(usable, samples[..., self.goals[0]], self._worthless)
+            return np.where(usable, samples[..., self.goals[0]], self.worthless)
         scaled = self._scaled_goals(samples).clip(min=0) * usable[..., None]
         dealt = np.resize(self.directions, (len(samples), DIRECTIONS_PER_SAMPLE, goal_count))
         reaches = [(scaled / direction[:, None]).min(-1) for direction in dealt.swapaxes(0, 1)]

@@ -104,7 +104,8 @@ def _contrasts(space: Space, points: Floats) -> Iterator[Contrast]:
         there = exists[:, column]
         values = points[:, column]
         if isinstance(variable, Categorical):
-            for position, label in enumerate(variable.values):
+            for position in np.unique(values):
+                label = variable.values[int(position)]
                 has = values == position
                 yield Contrast(name, f"{label} against the others", there & has, there & ~has)
         elif in_mixture[column] or space.optional[column]:

@@ -33,7 +33,7 @@ def suitable_architectures(
     problem: Problem, families: Sequence[AnyFamily], points: Floats, values: Floats
 ) -> tuple[list[AnyFamily], list[str]]:
     """Those for which the table has neither too few rows nor too many, and notes on the others."""
-    table = Features(space_of(problem)).training_set(points, values)
+    table = Features(space_of(problem), descriptors=False).training_set(points, values)
     fast_enough = [family for family in families if len(values) <= family.max_rows]
     architectures, notes = affordable(fast_enough, table, problem.search.method.models.folds)
     notes += [
@@ -46,7 +46,7 @@ def suitable_architectures(
 
 def fit(task: FitTask, rng: Rng) -> Assessment:
     search = task.problem.search
-    features = Features(space_of(task.problem))
+    features = Features(space_of(task.problem), descriptors=False)
     table = features.training_set(unpack(task.points), unpack(task.values))
     # Not the task's own generator: every architecture gets the same folds.
     folds = split(table.x, search.method.models, np.random.default_rng(search.seed))
@@ -66,7 +66,9 @@ def fit(task: FitTask, rng: Rng) -> Assessment:
 
 def screen(task: ScreenTask, rng: Rng) -> Screening:
     space = space_of(task.problem)
-    table = Features(space).training_set(unpack(task.points), unpack(task.values))
+    table = Features(space, descriptors=False).training_set(
+        unpack(task.points), unpack(task.values)
+    )
     screen = screening.Screen(table, task.classes, rng)
     screen.select(task.penalty, rng, task.generations)
     penalties = sorted({*screening.PENALTIES, task.penalty}, reverse=True)
@@ -97,7 +99,7 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
 
 
 def rules(task: RulesTask, rng: Rng) -> RuleBook:
-    features = Features(space_of(task.problem))
+    features = Features(space_of(task.problem), descriptors=False)
     points = unpack(task.points)
     values = unpack(task.values)
     sample = np.unique(np.linspace(0, len(values) - 1, MAX_RULE_ROWS).round().astype(int))

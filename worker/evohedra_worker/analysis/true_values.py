@@ -95,7 +95,7 @@ def _smooth_prior(table: TrainingSet) -> Prior:
     first_term, *other_terms = np.arange(len(prior.mean))[kernel.VARIANCES]
     prior.mean[other_terms] = SWITCHED_OFF
     prior.bounds[other_terms] = SWITCHED_OFF
-    prior.mean[kernel.LENGTHS] += SMOOTH_LENGTH_SHIFT
+    prior.mean[prior.lengths] += SMOOTH_LENGTH_SHIFT
     prior.mean[first_term] += SMOOTH_VARIANCE_SHIFT
     prior.std[first_term] = SMOOTH_VARIANCE_STD
     return prior

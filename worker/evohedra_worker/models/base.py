@@ -1,7 +1,7 @@
 """What every model family provides.
 
-A family sees only arrays: inputs that lie in [0, 1], and one standardised output. It knows nothing
-of the space that the inputs come from, nor of whether the output is to be high or low.
+A family sees only arrays: inputs of about unit range, and one standardised output. It knows
+nothing of the space that the inputs come from, nor of whether the output is to be high or low.
 
 Shapes: n rows to learn from, m points to predict, d inputs.
 """
@@ -39,7 +39,9 @@ class TrainingSet:
     optional: Bools
     """(d,). The inputs at which 0 means that a component is absent."""
     labels: Bools
-    """(d,). The inputs that each stand for one label of a category."""
+    """(d,). The inputs that tell only which label a category has."""
+    descriptors: Bools
+    """(d,). The inputs that are descriptors. They come last, and each set has its own `source`."""
     start: Floats | None
     """The `hyperparameters` of a model of nearly the same rows, which training may start from."""
 
@@ -52,6 +54,7 @@ class TrainingSet:
         optional: Bools | None = None,
         labels: Bools | None = None,
         start: Floats | None = None,
+        descriptors: Bools | None = None,
     ) -> None:
         count = x.shape[1]
         self.x = x
@@ -60,6 +63,7 @@ class TrainingSet:
         self.inputs = np.arange(count) if inputs is None else inputs
         self.optional = np.zeros(count, bool) if optional is None else optional
         self.labels = np.zeros(count, bool) if labels is None else labels
+        self.descriptors = np.zeros(count, bool) if descriptors is None else descriptors
         self.start = start
 
 

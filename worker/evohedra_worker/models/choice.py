@@ -5,6 +5,7 @@ Errors are measured in the user's units, so that families with different warps c
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -13,16 +14,19 @@ from evohedra_schemas.messages import Score, Warp
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Ints, Rng, descending, distinct_rows
 from evohedra_worker.models.base import TrainingSet, family
-from evohedra_worker.models.fitted import FittedModel
+from evohedra_worker.models.fitted import FittedModel, StoredModel
 from evohedra_worker.models.warp import offset_and_scale, to_table
 
 MAX_LISTED = 5
 """A note names at most this many of the architectures that were left out."""
 
+Stored = TypeVar("Stored", bound=StoredModel, covariant=True)
+AnyStored = TypeVar("AnyStored", bound=StoredModel)
+
 
 @dataclass(frozen=True)
-class ScoredModel:
-    fitted_model: FittedModel
+class ScoredModel(Generic[Stored]):
+    fitted_model: Stored
     score: Score
     residuals: Floats
     """(repeats, rows). Each held-out prediction less its result."""
@@ -75,7 +79,7 @@ def attempt(
     settings: ModelSettings,
     rng: Rng,
     mirrored: bool = False,
-) -> ScoredModel:
+) -> ScoredModel[FittedModel]:
     """Trains one architecture on all rows, and scores it on the folds.
 
     With no folds, as when only the final model is wanted, the score is the training error.
@@ -93,11 +97,10 @@ def attempt(
     return scored(FittedModel(model, table.inputs, warp), residuals, settings)
 
 
-def scored(fitted: FittedModel, residuals: Floats, settings: ModelSettings) -> ScoredModel:
+def scored(fitted: AnyStored, residuals: Floats, settings: ModelSettings) -> ScoredModel[AnyStored]:
     """`residuals` (repeats, rows) are in the user's units."""
-    model = fitted.model
-    error = criterion(settings, residuals, model.weights, fitted.warp.scale)
-    score = Score(architecture=model.architecture, error=error, mse=float(np.mean(residuals**2)))
+    error = criterion(settings, residuals, fitted.weights, fitted.warp.scale)
+    score = Score(architecture=fitted.architecture, error=error, mse=float(np.mean(residuals**2)))
     return ScoredModel(fitted, score, residuals)
 
 
@@ -118,7 +121,9 @@ def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale
     return float(criteria[settings.criterion])
 
 
-def winner(candidates: Sequence[ScoredModel], margin: float) -> ScoredModel:
+def winner(
+    candidates: Sequence[ScoredModel[StoredModel]], margin: float
+) -> ScoredModel[StoredModel]:
     """The one with the least error, if its MSE is below the first one's by the margin."""
     first = candidates[0]
     best = min(candidates, key=lambda candidate: candidate.score.error)

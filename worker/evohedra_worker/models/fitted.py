@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evohedra_schemas.families import Corrected
+from evohedra_schemas.families import AnyArchitecture, Corrected
 from evohedra_schemas.messages import Fitted, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, pack, unpack
-from evohedra_worker.models.base import Model, family
+from evohedra_worker.models.base import Model, State, family
 from evohedra_worker.models.warp import to_table
 
 Z_95 = 1.96
@@ -70,12 +70,55 @@ class WarpedModel(ABC):
         return np.minimum(one, other), np.maximum(one, other)
 
 
-@dataclass(frozen=True)
-class FittedModel(WarpedModel):
-    model: Model[Any]
+class StoredModel(WarpedModel):
+    """One that a few plain arrays describe, so that it can be a message and a record."""
+
     inputs: Ints
     """Which of the features it sees."""
+
+    @property
+    @abstractmethod
+    def architecture(self) -> AnyArchitecture: ...
+
+    @property
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @property
+    @abstractmethod
+    def weights(self) -> Floats:
+        """The numbers that were learned, for the criteria that penalise them."""
+
+    def packed(self, outcome: str) -> Fitted:
+        return Fitted(
+            outcome=outcome,
+            architecture=self.architecture,
+            inputs=tuple(self.inputs.tolist()),
+            warp=self.warp,
+            state={name: pack(array) for name, array in self.state.items()},
+        )
+
+
+@dataclass(frozen=True)
+class FittedModel(StoredModel):
+    """A model of one of the families."""
+
+    model: Model[Any]
+    inputs: Ints
     warp: Warp
+
+    @property
+    def architecture(self) -> AnyArchitecture:
+        architecture: AnyArchitecture = self.model.architecture
+        return architecture
+
+    @property
+    def state(self) -> State:
+        return self.model.state
+
+    @property
+    def weights(self) -> Floats:
+        return self.model.weights
 
     def latent(self, x: Floats) -> tuple[Floats, Floats]:
         chunks = np.array_split(x, len(x) // CHUNK + 1)
@@ -92,15 +135,6 @@ class FittedModel(WarpedModel):
     def in_units(self, value: float) -> float:
         """A value of the model's own scale in the user's units."""
         return float(to_table(self.warp, np.array(value)))
-
-    def packed(self, outcome: str) -> Fitted:
-        return Fitted(
-            outcome=outcome,
-            architecture=self.model.architecture,
-            inputs=tuple(self.inputs.tolist()),
-            warp=self.warp,
-            state={name: pack(array) for name, array in self.model.state.items()},
-        )
 
 
 def rebuild(fitted: Fitted) -> FittedModel:

@@ -12,7 +12,7 @@ alpha is K^-1 (y - mean). There are m points to predict, and d inputs.
 """
 
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -47,10 +47,19 @@ TOLERANCE = 1e-4
 """The optimiser stops early, since the hyperparameters' posterior is far wider than this."""
 
 
+class Posterior(NamedTuple):
+    """At m points. It is kept so that their covariance with others takes no second solve."""
+
+    x: Floats
+    mean: Floats
+    explained: Floats
+    """E (m, n), where the results take E E^T off the prior covariance."""
+
+
 class GaussianProcessModel(Model[GaussianProcess]):
     def __init__(self, architecture: GaussianProcess, state: State) -> None:
         super().__init__(architecture, state)
-        self._prior_variance = float(np.exp(state["theta"][kernel.VARIANCES]).sum())
+        self.inputs = inputs_of(state)
         gram = self._covariance(state["x"], state["x"])
         gram += np.diag(self.noise**2 + state["extra_noise"])
         factor = cholesky(gram, lower=True)
@@ -75,16 +84,12 @@ class GaussianProcessModel(Model[GaussianProcess]):
         cls, architecture: GaussianProcess, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
         model = cls._fit(architecture, table, np.ones(len(table.y), bool))
-        precision = model._inverse_factor.T @ model._inverse_factor
-        held_out = np.zeros(folds.shape)
+        held_out = model.state["y"] - fold_residuals(model._inverse_factor, model._alpha, folds)
         for predictions, fold in zip(held_out, folds, strict=True):
             for rows in fold == np.unique(fold)[:, None]:
                 if architecture.tune_folds and not rows.all():
                     of_the_rest = cls._fit(architecture, table, ~rows, model.bends)
                     predictions[rows] = of_the_rest.predict(table.x[rows])[0]
-                else:  # In closed form, with the hyperparameters of all rows.
-                    residuals = np.linalg.solve(precision[np.ix_(rows, rows)], model._alpha[rows])
-                    predictions[rows] = model.state["y"][rows] - residuals
         return model, held_out
 
     @classmethod
@@ -108,24 +113,31 @@ class GaussianProcessModel(Model[GaussianProcess]):
         return below, above
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, explained = self._condition(x)
-        variance = self._prior_variance - np.einsum("ij,ij->i", explained, explained)
-        return mean, np.sqrt(variance.clip(MIN_VARIANCE))
+        posterior = self.posterior(x)
+        return posterior.mean, np.sqrt(self.variance(posterior))
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        mean, explained = self._condition(x)
-        covariance = self._covariance(x, x) - explained @ explained.T
-        covariance[np.diag_indices_from(covariance)] += JITTER * self._prior_variance
-        return mean + rng.normal(size=(count, len(x))) @ cholesky(covariance, check_finite=False)
+        posterior = self.posterior(x)
+        jitter = JITTER * kernel.variance(x, self.inputs, self.state["theta"])
+        covariance = self.covariance(posterior, posterior) + np.diag(jitter)
+        return draw_normal(posterior.mean, covariance, count, rng)
+
+    def posterior(self, x: Floats) -> Posterior:
+        cross = self._covariance(x, self.state["x"])
+        return Posterior(x, self._mean + cross @ self._alpha, cross @ self._inverse_factor.T)
+
+    def variance(self, at: Posterior) -> Floats:
+        """(m,), of the true values."""
+        prior = kernel.variance(at.x, self.inputs, self.state["theta"])
+        explained = np.einsum("ij,ij->i", at.explained, at.explained)
+        return np.asarray((prior - explained).clip(MIN_VARIANCE))
+
+    def covariance(self, a: Posterior, b: Posterior) -> Floats:
+        """Of the true values at two sets of points."""
+        return self._covariance(a.x, b.x) - a.explained @ b.explained.T
 
     def _covariance(self, a: Floats, b: Floats) -> Floats:
-        source = self.state["source"].astype(np.int64)
-        return kernel.covariance(a, b, source, self.state["labels"] > 0, self.state["theta"])
-
-    def _condition(self, x: Floats) -> tuple[Floats, Floats]:
-        """The posterior mean (m,), and E (m, n), where the results take E E^T off the prior."""
-        cross = self._covariance(x, self.state["x"])
-        return self._mean + cross @ self._alpha, cross @ self._inverse_factor.T
+        return kernel.covariance(a, b, self.inputs, self.state["theta"])
 
     @classmethod
     def _fit(
@@ -173,18 +185,47 @@ class GaussianProcessModel(Model[GaussianProcess]):
         return np.where(scores > OUTLIER_SCORE * score_std, residuals**2, 0.0)
 
 
+def fold_residuals(inverse_factor: Floats, alpha: Floats, folds: Ints) -> Floats:
+    """Each result less its held-out prediction, in closed form: the hyperparameters stay."""
+    precision = inverse_factor.T @ inverse_factor
+    residuals = np.zeros(folds.shape)
+    for of_repeat, fold in zip(residuals, folds, strict=True):
+        for rows in fold == np.unique(fold)[:, None]:
+            of_repeat[rows] = np.linalg.solve(precision[np.ix_(rows, rows)], alpha[rows])
+    return residuals
+
+
+def draw_normal(mean: Floats, covariance: Floats, count: int, rng: Rng) -> Floats:
+    return mean + rng.normal(size=(count, len(mean))) @ cholesky(covariance, check_finite=False)
+
+
+def inputs_of(state: State) -> kernel.Inputs:
+    """The state of a process with no descriptors does not mention them."""
+    descriptors = state.get("descriptors", 0 * state["labels"])
+    return kernel.Inputs(state["source"].astype(np.int64), state["labels"] > 0, descriptors > 0)
+
+
+def prior_state(table: TrainingSet) -> State:
+    """That of a process which has seen no results, and has the likeliest hyperparameters."""
+    inputs = kernel.Inputs(table.source, table.labels, table.descriptors)
+    nothing = kernel.Data(table.x[:0], table.y[:0], inputs, [], np.empty(0), np.empty(0))
+    return _state(nothing, default_prior(table).start())
+
+
 def _data(table: TrainingSet, rows: Bools | slice) -> kernel.Data:
-    source_from_zero = np.unique(table.source, return_inverse=True)[1]
-    return kernel.Data.of(table.x[rows], table.y[rows], source_from_zero, table.labels)
+    inputs = kernel.Inputs(table.source, table.labels, table.descriptors)
+    return kernel.Data.of(table.x[rows], table.y[rows], inputs)
 
 
 def _state(data: kernel.Data, theta: Floats) -> State:
+    descriptors = data.inputs.descriptors
     return {
         "x": data.x,
         "y": bend(data.y, *np.exp(theta[kernel.BENDS])),
         "theta": theta,
-        "source": data.source.astype(float),
-        "labels": data.labels.astype(float),
+        "source": data.inputs.source.astype(float),
+        "labels": data.inputs.labels.astype(float),
+        **({"descriptors": descriptors.astype(float)} if descriptors.any() else {}),
         "noise": np.array(np.exp(theta[kernel.NOISE] / 2)),
         "extra_noise": data.extra_noise,
     }

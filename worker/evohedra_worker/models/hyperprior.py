@@ -14,7 +14,6 @@ import numpy as np
 
 from evohedra_worker.arrays import Floats
 from evohedra_worker.models.base import TrainingSet
-from evohedra_worker.models.kernel import LENGTHS
 
 
 class LogNormal(NamedTuple):
@@ -32,8 +31,15 @@ LABEL_LENGTH = LogNormal(1.3, 0.5, -4, 5)
 """Long, so that results with other labels still say much. It grows with the categories' number."""
 MIN_CATEGORIES = 5
 """Fewer categories get the length scale of this many."""
+DESCRIPTOR_LENGTH = LogNormal(3.2, 0.5, -4, 5)
+"""About as long as a label's, so that neither can overrule the other before the results do."""
 COMMON_LENGTH_STD = 0.2
 """The length scales also share a factor: a response that is rough tends to be so throughout."""
+
+# The variances of the two terms of a set of descriptors. They are wide, since some sets explain
+# nearly all and others nothing.
+DESCRIPTOR_TREND = LogNormal(0.08, 1.5, -12, 4)
+DESCRIPTOR_EFFECT = LogNormal(0.03, 1.5, -12, 4)
 
 # The kernel's four variances. The smooth trend is expected to explain most.
 SMOOTH = LogNormal(1.0, 0.8, -6, 6)
@@ -57,6 +63,8 @@ class Prior:
 
     mean: Floats
     std: Floats
+    lengths: slice
+    """The part of theta that is the length scales."""
     common_length_std: float
     bounds: Floats
     """(h, 2). The least and the greatest that each may be."""
@@ -71,15 +79,16 @@ class Prior:
         gradient = offset / self.std**2
         # The common factor adds a rank of one to the covariance: the Sherman-Morrison formula.
         common = self.common_length_std**2
-        share = common / (self.std[0] ** 2 + len(theta[LENGTHS]) * common)
-        gradient[LENGTHS] -= share * gradient[LENGTHS].sum()
+        share = common / (self.std[0] ** 2 + self.lengths.stop * common)
+        gradient[self.lengths] -= share * gradient[self.lengths].sum()
         return float(offset @ gradient / 2), gradient
 
 
 def default_prior(table: TrainingSet) -> Prior:
     """A new one each time, so that the caller may change its arrays."""
     first_inputs = np.unique(table.source, return_index=True)[1]
-    is_category = table.labels[first_inputs]
+    is_set = table.descriptors[first_inputs]
+    is_category = table.labels[first_inputs][~is_set]
     variables = len(is_category)
     amount = _with_median(AMOUNT_LENGTH, AMOUNT_LENGTH.median * np.sqrt(variables))
     categories = max(is_category.sum(), MIN_CATEGORIES)
@@ -89,6 +98,8 @@ def default_prior(table: TrainingSet) -> Prior:
     pairs_lost = (1 - pairs_kept) * (BROAD_PAIRS.median + NARROW_PAIRS.median)
     priors = [
         *(label if category else amount for category in is_category),
+        *[DESCRIPTOR_LENGTH] * is_set.sum(),
+        *[DESCRIPTOR_TREND, DESCRIPTOR_EFFECT] * is_set.sum(),
         SMOOTH,
         _with_median(FINE, FINE.median + pairs_lost),
         _with_median(BROAD_PAIRS, pairs_kept * BROAD_PAIRS.median),
@@ -100,6 +111,7 @@ def default_prior(table: TrainingSet) -> Prior:
     return Prior(
         mean=np.log([one.median for one in priors]),
         std=np.array([one.std for one in priors]),
+        lengths=slice(len(first_inputs)),
         common_length_std=COMMON_LENGTH_STD,
         bounds=np.array([(one.least, one.greatest) for one in priors], float),
     )

@@ -8,11 +8,15 @@ alone. Multiplied out, it is a sum of effects of one or two variables, so a resu
 of every point that agrees with it in two variables, however far off it is in the others (compare
 Duvenaud, Nickisch and Rasmussen, Additive Gaussian Processes, NIPS 2011).
 
-The hyperparameters `theta` are logarithms: a length scale for each variable, then the four v, the
-noise's variance, and the rates at which the two tails of the outputs are bent.
+Each set of descriptors counts in r like a variable, beside the label that it describes. It also has
+two terms of its own: a linear one, which carries a trend on to labels beyond all that were tried,
+and a squared exponential one, for the effect that similar labels share.
 
-Shapes: n and m rows, d inputs. `source` (d,) numbers each input's variable from 0, and `labels`
-(d,) marks the inputs that stand for one label of a category.
+The hyperparameters `theta` are logarithms: a length scale for each variable and set of descriptors,
+the variances of each set's two terms, the four v, the noise's variance, and the rates at which the
+two tails of the outputs are bent.
+
+Shapes: n and m rows, d inputs.
 """
 
 from dataclasses import dataclass
@@ -34,11 +38,24 @@ LABEL_GAP = 1e6
 BLOCK_CELLS = 2**16
 """A covariance is worked out in blocks of this size, which stay in the processor's cache."""
 
-# The parts of theta.
-LENGTHS = slice(-7)
+# The parts of theta that do not depend on the inputs.
 VARIANCES = slice(-7, -3)
 NOISE = -3
 BENDS = slice(-2, None)
+
+
+class Inputs:
+    """What kind each input is. The arrays are (d,), as those of a `TrainingSet`."""
+
+    def __init__(self, source: Ints, labels: Bools, descriptors: Bools) -> None:
+        self.source = np.unique(source, return_inverse=True)[1]
+        """Each input's variable or set of descriptors, numbered from 0."""
+        self.labels = labels
+        self.descriptors = descriptors
+        self.sets = [self.source == one for one in np.unique(self.source[descriptors])]
+        self.lengths = slice(self.source.max() + 1)
+        self.all_variances = slice(self.lengths.stop, VARIANCES.stop)
+        """The parts of theta that are the length scales, and the variances of all terms."""
 
 
 @dataclass(frozen=True)
@@ -47,36 +64,56 @@ class Data:
 
     x: Floats
     y: Floats
-    source: Ints
-    labels: Bools
+    inputs: Inputs
+    of_sets: list[Floats]
     pairs: Floats
-    """The pair terms of x with itself, which no hyperparameter changes."""
+    """The descriptors' terms and the pair terms of x with itself. No length scale is in them."""
     extra_noise: Floats
     """(n,). A variance for each row, on top of the noise that all share."""
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, source: Ints, labels: Bools) -> "Data":
-        return cls(x, y, source, labels, pair_terms(x, x, source, labels), np.zeros(len(y)))
+    def of(cls, x: Floats, y: Floats, inputs: Inputs) -> "Data":
+        of_sets = descriptor_terms(x, x, inputs)
+        return cls(x, y, inputs, of_sets, pair_terms(x, x, inputs), np.zeros(len(y)))
 
 
-def covariance(a: Floats, b: Floats, source: Ints, labels: Bools, theta: Floats) -> Floats:
+def covariance(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> Floats:
     """k between the rows of a (n, d) and of b (m, d), as (n, m)."""
-    lengths = np.exp(theta[LENGTHS])[source]
+    lengths = np.exp(theta[inputs.lengths])[inputs.source]
     scaled_b = b / lengths
     matrix = np.empty((len(a), len(b)))
-    for rows in row_blocks(len(a), BLOCK_CELLS // len(b)):
+    for rows in row_blocks(len(a), BLOCK_CELLS // len(b)) if len(b) else ():
         radius = np.sqrt(5 * squared_distances(a[rows] / lengths, scaled_b))
-        pairs = pair_terms(a[rows], b, source, labels)
-        terms = _matern(radius)[0], _matern(FINE * radius)[0], *pairs
-        matrix[rows] = _weighted_sum(np.exp(theta[VARIANCES]), terms)
+        of_sets = descriptor_terms(a[rows], b, inputs)
+        pairs = pair_terms(a[rows], b, inputs)
+        terms = *of_sets, _matern(radius)[0], _matern(FINE * radius)[0], *pairs
+        matrix[rows] = _weighted_sum(np.exp(theta[inputs.all_variances]), terms)
     return matrix
 
 
-def pair_terms(a: Floats, b: Floats, source: Ints, labels: Bools) -> Floats:
+def variance(a: Floats, inputs: Inputs, theta: Floats) -> Floats:
+    """k of each row of a (n, d) with itself."""
+    ones = np.ones(len(a))
+    of_sets = [term for one in inputs.sets for term in (2 * (a[:, one] ** 2).sum(1), ones)]
+    return _weighted_sum(np.exp(theta[inputs.all_variances]), (*of_sets, ones, ones, ones, ones))
+
+
+def descriptor_terms(a: Floats, b: Floats, inputs: Inputs) -> list[Floats]:
+    """The linear and the smooth term (n, m) of each set. A typical label has a variance of 1."""
+    terms = []
+    for one in inputs.sets:
+        terms.append(2 * a[:, one] @ b[:, one].T)
+        terms.append(np.exp(-squared_distances(a[:, one], b[:, one]).clip(max=MAX_RADIUS)))
+    return terms
+
+
+def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
     """P for each width, as (widths, n, m)."""
     # Each variable becomes one number: its amount, or a code for its label.
-    codes = np.where(labels, LABEL_GAP * np.arange(1, len(source) + 1), 1)
-    to_variables = np.eye(source.max() + 1)[source] * codes[:, None]
+    source = inputs.source
+    codes = np.where(inputs.labels, LABEL_GAP * np.sqrt(np.arange(2, len(source) + 2)), 1)
+    variables = np.unique(source[~inputs.descriptors])
+    to_variables = (source[:, None] == variables) * codes[:, None]
     left = (a @ to_variables).T
     right = np.ascontiguousarray((b @ to_variables).T)
 
@@ -98,15 +135,17 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
     Learning, with the likeliest constant mean, and with the Jacobian of the bend.
     """
     y = data.y
-    variances = np.exp(theta[VARIANCES])
+    inputs = data.inputs
+    variances = np.exp(theta[inputs.all_variances])
+    smooth_variance, fine_variance, *_ = np.exp(theta[VARIANCES])
     noise = np.exp(theta[NOISE])
     below, above = np.exp(theta[BENDS])
 
-    z = data.x / np.exp(theta[LENGTHS])[data.source]
+    z = data.x / np.exp(theta[inputs.lengths])[inputs.source]
     radius = np.sqrt(5 * squared_distances(z, z))
     smooth, smooth_slope = _matern(radius)
     fine, fine_slope = _matern(FINE * radius)
-    terms = smooth, fine, *data.pairs
+    terms = *data.of_sets, smooth, fine, *data.pairs
     gram = _weighted_sum(variances, terms) + np.diag(noise + data.extra_noise)
     factor = cholesky(gram, lower=True, check_finite=False)
     lower_precision = lapack.dpotri(factor, lower=True)[0]
@@ -120,8 +159,8 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
 
     # d log p = tr(W dK) / 2, and each length scale's dK is a slope times squared differences.
     w = np.outer(alpha, alpha) - precision
-    slopes = w * (variances[0] * smooth_slope + variances[1] * FINE**2 * fine_slope)
-    by_length = np.bincount(data.source, slopes.sum(1) @ (z * z) - (z * (slopes @ z)).sum(0))
+    slopes = w * (smooth_variance * smooth_slope + fine_variance * FINE**2 * fine_slope)
+    by_length = np.bincount(inputs.source, slopes.sum(1) @ (z * z) - (z * (slopes @ z)).sum(0))
     by_variance = variances * [np.vdot(w, term) for term in terms] / 2
     by_noise = noise * np.trace(w) / 2
     by_bend = 1 / stretch - 1 - alpha * (y / np.sqrt(stretch) - bent)

@@ -6,16 +6,18 @@ left out in turn, and stays out if the rest are still infeasible (Chinneck and D
 minimal infeasible constraint sets in linear programs", 1991).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from evohedra_schemas.errors import InfeasibleError, InputError
-from evohedra_schemas.variables import Categorical, Discrete, Mixture
+from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import BOUND_TOLERANCE, TRACE, Rule, Space
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.system import LinearSystem
+
+MAX_NAMED_LABELS = 10
 
 Requirement = Callable[[MixedIntegerProgram], LinearSystem]
 """Narrows a program to the points that have some property, such as a given level."""
@@ -52,7 +54,7 @@ def never_appearing(space: Space, examples: Floats) -> list[str]:
     `examples` (n, d) are allowed points. What they show needs no solver.
     """
     sentences = []
-    for what, requirement in _not_seen(space, examples).items():
+    for what, requirement in _not_seen(space, examples):
         rules = _conflicting_rules(space, requirement)
         if rules is not None:
             cause = " with ".join(rule.label for rule in rules) or "its bounds, min_amount or when"
@@ -60,26 +62,30 @@ def never_appearing(space: Space, examples: Floats) -> list[str]:
     return sentences
 
 
-def _not_seen(space: Space, examples: Floats) -> dict[str, Requirement]:
+def _not_seen(space: Space, examples: Floats) -> Iterator[tuple[str, Requirement]]:
     """Each level and amount that none of the examples has, by its name for the user."""
     exists = space.exists(examples)
-    requirements: dict[str, Requirement] = {}
+    alike = MixedIntegerProgram(space).alike
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
         seen = examples[exists[:, column], column]
         if column in space.levels:
-            levels = space.levels[column]
-            for position in np.flatnonzero(~np.isin(levels, seen)).tolist():
-                if isinstance(variable, Categorical):
-                    value = variable.values[position]
-                else:
-                    value = f"{levels[position]:g}"
-                requirements[f"{name} = {value}"] = _with_level(column, position)
+            for position, levels in enumerate(alike[column]):
+                if not np.isin(levels, seen).any():
+                    yield f"{name} = {_listed(variable, levels)}", _with_level(column, position)
         elif isinstance(variable, Mixture):
             if not seen.any():
-                requirements[name] = _with_amount(column, nonzero=True)
+                yield name, _with_amount(column, nonzero=True)
         elif not len(seen):
-            requirements[name] = _with_amount(column, nonzero=False)
-    return requirements
+            yield name, _with_amount(column, nonzero=False)
+
+
+def _listed(variable: Variable, levels: Floats) -> str:
+    if not isinstance(variable, Categorical):
+        return f"{levels[0]:g}"
+    labels = [variable.values[int(level)] for level in levels[:MAX_NAMED_LABELS]]
+    if len(levels) > MAX_NAMED_LABELS:
+        labels.append(f"{len(levels) - MAX_NAMED_LABELS:,} more")
+    return " or ".join(labels)
 
 
 def _conflicting_rules(space: Space, requirement: Requirement) -> list[Rule] | None:

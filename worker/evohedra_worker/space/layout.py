@@ -21,6 +21,7 @@ from evohedra_schemas.constraints import CountOf, Forbid, Linear
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable, When
 from evohedra_worker.arrays import Bools, Floats, Ints
+from evohedra_worker.descriptors import ScaledDescriptors, scaled_descriptors
 from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
 
 TRACE = 1e-4
@@ -35,6 +36,7 @@ _LOG_MAGNITUDE_FACTOR = 100
 """On a log scale, errors are measured against this multiple of the amount itself."""
 _NEGLIGIBLE = 1e-100
 """An amount that the rules hold below this share of its bounds is held at 0, and has no scale."""
+_FEW_LEVELS = 100
 
 Condition = tuple[tuple[int, Floats], ...]
 """A compiled `when`: columns, each with the values of which it must have one."""
@@ -176,6 +178,22 @@ class Space:
         self.matrix = np.array([rule.weights for rule in self.linear_rules]).reshape(-1, self.size)
         self.constrained = (self.matrix != 0).sum(0) > 0
 
+    @functools.cached_property
+    def descriptors(self) -> dict[str, list[ScaledDescriptors]]:
+        """By variable, for those that have any. No rule depends on them."""
+        variables = {variable.name: variable for variable in self.variables}
+        found = {name: scaled_descriptors(variable) for name, variable in variables.items()}
+        return {name: sets for name, sets in found.items() if sets}
+
+    @functools.cached_property
+    def positions(self) -> dict[int, dict[object, int]]:
+        """For the column of each category, the number of each of its labels."""
+        return {
+            column: {label: position for position, label in enumerate(variable.values)}
+            for column, variable in enumerate(self.variables)
+            if isinstance(variable, Categorical)
+        }
+
     def box_under(self, rules: Sequence[Rule]) -> Box:
         """The bounds, pulled in where these linear rules confine an amount to a tiny part."""
         unconditional = [rule for rule in rules if not rule.when]
@@ -297,9 +315,8 @@ class Space:
     def _condition(self, when: When) -> Condition:
         clauses = []
         for name, values in when.items():
-            variable = self.variables[self.column[name]]
-            labels = variable.values if isinstance(variable, Categorical) else ()
-            numbers = [labels.index(value) if isinstance(value, str) else value for value in values]
+            position = self.positions.get(self.column[name], {})
+            numbers = [position.get(value, value) for value in values]
             clauses.append((self.column[name], np.array(numbers, float)))
         return tuple(clauses)
 
@@ -335,8 +352,15 @@ def holds(condition: Condition, rows: Floats, exists: Bools) -> Bools:
     """Which rows (n, d) meet a condition. A column that does not exist meets none."""
     met = np.ones(len(rows), bool)
     for column, values in condition:
-        met &= exists[:, column] & (rows[:, column, None] == values).any(1)
+        met &= exists[:, column] & is_among(rows[:, column], values)
     return met
+
+
+def is_among(values: Floats, levels: Floats) -> Bools:
+    """As `np.isin`, whose overhead is most of the time where the levels are few."""
+    if len(levels) > _FEW_LEVELS:
+        return np.isin(values, levels)
+    return np.asarray((values[:, None] == levels).any(1))
 
 
 def _in_dependency_order(conditions: list[Condition]) -> list[int]:

@@ -35,7 +35,7 @@ def encode(space: Space, points: Sequence[Point]) -> Floats:
     for column, variable in enumerate(space.variables):
         values = table[:, column]
         if isinstance(variable, Categorical):
-            position: dict[object, int] = {label: i for i, label in enumerate(variable.values)}
+            position = space.positions[column]
             rows[:, column] = [position.get(value, 0) for value in values]
         else:
             rows[:, column] = np.nan_to_num(values.astype(float))  # None becomes NaN, and then 0.
@@ -100,11 +100,11 @@ def _hashes(space: Space, rows: Floats) -> Keys:
     integers = np.where(space.discrete, level_bits, amounts).view(np.uint64)
     # Each value is salted with its column, or swapping two of them would give the same sum.
     salts = np.arange(1, space.size + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    hashes: Keys = _splitmix64(integers + salts).sum(1, dtype=np.uint64)
+    hashes: Keys = splitmix64(integers + salts).sum(1, dtype=np.uint64)
     return hashes
 
 
-def _splitmix64(bits: Keys) -> Keys:
+def splitmix64(bits: Keys) -> Keys:
     """The finaliser of the SplitMix64 generator, in which every bit affects every other."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)

@@ -3,7 +3,8 @@
 Binary unknowns choose the polyhedron, and a rule with a `when` is switched off by the usual big-M
 term. The k unknowns are, in order:
 
-1. for each level of each discrete column, 1 if it is the chosen one;
+1. for each level of each discrete column, 1 if it is the chosen one. Labels that no `when` tells
+   apart are one level here, so a catalogue of labels adds no work;
 2. for each column, 1 if it exists;
 3. for each column, 1 if it is present, which only an optional amount can exist without being;
 4. for each column, how far it is above its floor: in steps, or else as a share of its range.
@@ -33,6 +34,9 @@ class MixedIntegerProgram:
     """The upper bound of each unknown of the fourth kind, (d)."""
     values: Floats
     """The matrix (d, k) that turns a solution into a point."""
+    alike: dict[int, list[Floats]]
+    """For each discrete column, its levels in the groups that share an unknown. In a solution the
+    first of a group stands for all."""
     system: LinearSystem
     """The constraints, ready for the solver."""
 
@@ -47,6 +51,11 @@ class MixedIntegerProgram:
             linear_rules = [rule for rule in space.linear_rules if id(rule) in kept]
             count_rules = [rule for rule in space.count_rules if id(rule) in kept]
             box = space.box_under(linear_rules)
+        self.alike = {column: _alike_levels(space, column) for column in space.levels}
+        self._first_levels = {
+            column: np.array([group[0] for group in groups])
+            for column, groups in self.alike.items()
+        }
         self._number_unknowns()
 
         span = np.where(space.discrete, 0, box.high - box.floor)
@@ -57,7 +66,7 @@ class MixedIntegerProgram:
         presence = self._unit_vectors(self.present)
         self.values = presence * (box.floor * ~space.discrete)[:, None]
         self.values += self._unit_vectors(self.above_floor) * unit[:, None]
-        for column, levels in space.levels.items():
+        for column, levels in self._first_levels.items():
             self.values[column, self.levels(column)] = levels
 
         self._rows: list[tuple[Floats, float, float]] = []
@@ -73,7 +82,7 @@ class MixedIntegerProgram:
         self.system = self._assemble()
 
     def levels(self, column: int) -> range:
-        """The indices of the unknowns for the levels of a discrete column."""
+        """The indices of the unknowns for the `alike` levels of a discrete column."""
         return self._levels[column]
 
     def points(self, solutions: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -83,10 +92,19 @@ class MixedIntegerProgram:
         flags = rows[:, self.present] * self.space.has_flag
         return np.where(self.space.discrete, points, flags) + 0.0, points
 
+    def choices(self, point: Floats) -> dict[int, Floats]:
+        """For each discrete column that exists at a solution's point (d), the levels it may be."""
+        exists = self.space.exists(point[None])[0]
+        return {
+            column: groups[int(abs(self._first_levels[column] - point[column]).argmin())]
+            for column, groups in self.alike.items()
+            if exists[column]
+        }
+
     def _number_unknowns(self) -> None:
         self._levels: dict[int, range] = {}
         used = 0
-        for column, levels in self.space.levels.items():
+        for column, levels in self._first_levels.items():
             self._levels[column] = range(used, used + len(levels))
             used += len(levels)
         self.size = used + 3 * self.space.size
@@ -103,7 +121,7 @@ class MixedIntegerProgram:
         clauses = []
         for column, values in condition:
             clause = np.zeros(self.size)
-            clause[self.levels(column)] = np.isin(self.space.levels[column], values)
+            clause[self.levels(column)] = np.isin(self._first_levels[column], values)
             clauses.append(clause)
         return clauses
 
@@ -148,3 +166,15 @@ class MixedIntegerProgram:
         slack[list(self._rule_slacks)] = list(self._rule_slacks.values())
         low = np.zeros(self.size)
         return LinearSystem(matrix, row_low, row_high, low, self._high, integer, slack)
+
+
+def _alike_levels(space: Space, column: int) -> list[Floats]:
+    levels = space.levels[column]
+    if column not in space.positions:  # A number may be a term of a sum.
+        return list(levels[:, None])
+    rules = [*space.linear_rules, *space.count_rules]
+    conditions = [*space.conditions, *(rule.when for rule in rules)]
+    group = np.zeros(len(levels), np.int64)
+    for named in (values for clauses in conditions for j, values in clauses if j == column):
+        _, group = np.unique(2 * group + np.isin(levels, named), return_inverse=True)
+    return sorted((levels[group == one] for one in np.unique(group)), key=lambda one: one[0])

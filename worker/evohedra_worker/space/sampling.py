@@ -77,7 +77,7 @@ def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         points = np.vstack([points, sample_inside(space, region[extra], rng)])
         rows = np.r_[np.arange(len(solutions)), extra]
         points, valid = round_to_steps(space, region[rows], points, len(solutions) + count)
-        found = with_new(found, points[valid])
+        found = with_new(found, _with_alike_labels(program, points[valid], len(taken) + count))
         if len(found) < count and len(extra):
             # Draws on a log scale can all miss a narrow polyhedron, and end in its few corners.
             walked = _walk_from_centre(space, region[extra], rng)
@@ -182,4 +182,19 @@ def _solved_signatures(space: Space, count: int, rng: Rng) -> Floats:
             break
         solutions.append(solution)
     signatures, _ = program.points(solutions)
+    for signature in signatures:
+        for column, levels in program.choices(signature).items():
+            signature[column] = rng.choice(levels)
     return signatures
+
+
+def _with_alike_labels(program: MixedIntegerProgram, points: Floats, most: int) -> Floats:
+    """The points that the solver's stand for, but no more than `most` for each."""
+    variants = [points]
+    for point in points:
+        choices = program.choices(point)
+        combinations = list(itertools.islice(itertools.product(*choices.values()), most))
+        rows = np.tile(point, (len(combinations), 1))
+        rows[:, list(choices)] = combinations
+        variants.append(rows)
+    return np.vstack(variants)

@@ -10,7 +10,7 @@ import numpy as np
 
 from evohedra_schemas.points import READING, WEIGHING
 from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.space.layout import Rule, Space, holds
+from evohedra_worker.space.layout import Rule, Space, holds, is_among
 
 TOLERANCE = 1e-11
 """Room for floating-point error, as a share of the most that a sum or a column can be."""
@@ -66,7 +66,7 @@ def _valid_values(space: Space, points: Floats, as_made: bool, any_step: bool) -
         valid &= abs(steps - np.rint(steps)) * space.step <= slack
     valid |= space.optional & (points == 0)
     for column, levels in space.levels.items():
-        valid[:, column] = (points[:, column, None] == levels).any(1)
+        valid[:, column] = is_among(points[:, column], levels)
     return valid
 
 

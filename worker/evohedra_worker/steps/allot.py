@@ -164,7 +164,13 @@ def _search(
         EXPLORING_CROSSOVER, EXPLORING_MUTATION, genetic.mutation, genetic.inherit
     )
     taken = unpack(task.taken)
-    random_points = sample(space, POPULATION, rng, START_REPAIRS)
+    from_sources = Population.without_parents(acquisition.surrogate.source_best)
+    random_points = np.vstack(
+        [
+            sample(space, POPULATION, rng, START_REPAIRS),
+            _made_allowed(space, from_sources, {}).points,
+        ]
+    )
     scores = acquisition.log_expected_improvement(random_points)
     # With several goals, each direction is measured against its own best random point, so that
     # no part of the front is lost.

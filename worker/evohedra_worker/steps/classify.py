@@ -86,7 +86,7 @@ def _explanations(
     space: Space, points: Floats, succeeded: Bools, crashed: Bools, rng: Rng
 ) -> Iterator[tuple[float, EdgeModel]]:
     """Each classifier, with the log of its prior times its evidence."""
-    features = Features(space)
+    features = Features(space, descriptors=False)
     source = features.source
     centres, scales = _standardization(space, features, points, rng)
     x = (features.encode(points) - centres) / scales

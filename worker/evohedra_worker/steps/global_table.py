@@ -95,11 +95,14 @@ def global_tables(observations: Observations) -> list[GlobalTable]:
     """One for each outcome that gets a global model.
 
     Those take over from an exact Gaussian process once the results pass its `max_rows`. They see
-    every variable, so settings that choose a model's inputs rule them out.
+    every variable, so settings that choose a model's inputs rule them out. So do fidelities, since
+    they cannot say what a cheaper job would reveal.
     """
     settings = observations.problem.search.method.models
     has_process = any(isinstance(one, GaussianProcess) for one in settings.candidates)
     if not has_process or settings.screen is not None or not settings.discrete_inputs:
+        return []
+    if observations.problem.fidelities:
         return []
     known = ~np.isnan(observations.outcomes[observations.training_rows()])
     if known.sum(0).max() <= settings.max_rows:

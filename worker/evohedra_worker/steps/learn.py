@@ -10,7 +10,6 @@ from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.messages import Learned, LearnTask, Prepared, PrepareTask, Warp
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Bools, Floats, Rng, distinct_rows, pack, unpack
-from evohedra_worker.models import kernel
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.choice import attempt
 from evohedra_worker.models.global_model import outliers
@@ -69,7 +68,7 @@ def _pilot(table: TrainingSet, mirrored: bool, rng: Rng) -> tuple[Warp, Floats]:
     no_folds = np.empty((0, len(table.y)), np.int64)
     pilot = attempt(GaussianProcess(), table, no_folds, ModelSettings(), rng, mirrored).fitted_model
     state = pilot.model.state
-    return pilot.warp, np.exp(state["theta"][kernel.LENGTHS])[state["source"].astype(int)]
+    return pilot.warp, np.exp(state["theta"])[state["source"].astype(int)]
 
 
 def _deviance(warp: Warp, points: Floats, values: Floats) -> float:

@@ -7,6 +7,7 @@ import itertools
 import operator
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from evohedra_schemas.messages import (
     ClusterModel,
     GlobalModel,
     PackedPopulation,
+    SourceModel,
+    SourceName,
     Surrogates,
     outcome_names,
 )
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Individual, Measurement
+from evohedra_schemas.records import EarlierResult, Individual, Measurement
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys, descending, pack
 from evohedra_worker.genetic.population import Population
@@ -31,23 +34,37 @@ PARENTS = 64
 """The best results that a search on the models starts from."""
 INCUMBENTS_PER_GOAL = 32
 """With noise, any of the best results may be the truly best, so a new point must beat them all."""
+SOURCE_BEST = 32
+"""The best results of each source that the search also starts from."""
 MIN_TRAINING_ROWS = 30
 """A cluster with fewer values of an outcome borrows this many from the other clusters."""
 
 
+Sources = Mapping[SourceName, Sequence[Measurement | EarlierResult]]
+
+
+class SourceResults(NamedTuple):
+    name: SourceName
+    points: Floats
+    outcomes: Floats
+
+
 class Observations:
-    def __init__(self, problem: Problem, results: Sequence[Measurement]) -> None:
-        """The problem must be able to describe every result's point."""
+    def __init__(
+        self, problem: Problem, results: Sequence[Measurement], sources: Sources | None = None
+    ) -> None:
+        """The problem must be able to describe every result's point, also in the sources."""
         self.problem = problem
         self.results = results
+        self._sources = sources or {}
         self.space = space_of(problem)
         self.names = outcome_names(problem)
 
-    def updated(self, results: Sequence[Measurement]) -> "Observations":
+    def updated(self, results: Sequence[Measurement], sources: Sources) -> "Observations":
         """The observations of these results. Those that both begin with are not encoded again."""
         same = sum(itertools.takewhile(bool, map(operator.is_, self.results, results)))
         added = Observations(self.problem, results[same:])
-        updated = Observations(self.problem, results)
+        updated = Observations(self.problem, results, sources)
         for name in ("makeable", "points", "outcomes", "keys", "_is_allowed"):
             rows = np.concatenate([getattr(self, name)[:same], getattr(added, name)])
             setattr(updated, name, rows)
@@ -73,6 +90,25 @@ class Observations:
         """(n, k), as measured and in the order of `names`. NaN stands for a missing value."""
         return self._as_outcomes([result.values for result in self.results])
 
+    @cached_property
+    def sources(self) -> list[SourceResults]:
+        """Those that have a value of any outcome. The other arrays hold none of their results."""
+        found = [
+            SourceResults(
+                name,
+                self.encode([result.point for result in results]),
+                self._as_outcomes([result.values for result in results]),
+            )
+            for name, results in self._sources.items()
+        ]
+        return [one for one in found if not np.isnan(one.outcomes).all()]
+
+    @cached_property
+    def cheaper(self) -> list[Measurement]:
+        """The results of all cheaper fidelities."""
+        everything = itertools.chain.from_iterable(self._sources.values())
+        return [result for result in everything if isinstance(result, Measurement)]
+
     def encode(self, points: Sequence[Point]) -> Floats:
         return encode(self.space, points)
 
@@ -87,7 +123,7 @@ class Observations:
         return rows[-cap:] if cap else rows
 
     def best_training_row(self) -> int:
-        """Where the best result stands among `training_rows`."""
+        """Where the best result stands among `training_rows`. There must be one."""
         return int(self._fitness[self.training_rows()].argmax())
 
     def cluster_rows(self, members: Ints) -> Ints:
@@ -128,20 +164,33 @@ class Observations:
         return ids, Population(points, self._utility.fitness(outcomes), themselves).packed()
 
     def surrogates(
-        self, models: Sequence[ClusterModel], global_models: Sequence[GlobalModel] = ()
+        self,
+        models: Sequence[ClusterModel],
+        global_models: Sequence[GlobalModel] = (),
+        sources: Sequence[SourceModel] = (),
     ) -> Surrogates:
         """The models, with what the acquisition has to know of the results."""
         # What cannot be made today sets no bar, unless there is nothing else.
         rows = np.flatnonzero(self.makeable & self._is_allowed)
-        if not len(rows):
+        if not len(rows) and not self.sources:
             rows = np.array([self._fitness.argmin()])
         count = INCUMBENTS_PER_GOAL * len(self.problem.goals)
         incumbents = rows[descending(self._fitness[rows])[:count]]
+        worst = self._utility.worst(self.outcomes)
+        is_unknown = np.isnan(self.outcomes).all(0)
+        source_best = [np.empty((0, self.space.size))]
+        for _, points, outcomes in self.sources:
+            source_best.append(points[descending(self._utility.fitness(outcomes))[:SOURCE_BEST]])
+            # As the model does, an outcome with no results takes the units of the last source.
+            is_lent = is_unknown & ~np.isnan(outcomes).all(0)
+            worst[is_lent] = self._utility.worst(outcomes)[is_lent]
         return Surrogates(
             models=tuple(models),
             global_models=tuple(global_models),
+            sources=tuple(sources),
             incumbents=pack(self.points[incumbents]),
-            worst=pack(self._utility.worst(self.outcomes)),
+            source_best=pack(np.vstack(source_best)),
+            worst=pack(worst),
         )
 
     @cached_property

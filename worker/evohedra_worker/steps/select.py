@@ -9,6 +9,7 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask, outcome_names
 from evohedra_worker.acquisition.evolution_control import by_mix
+from evohedra_worker.acquisition.fidelities import Budget, choose_jobs
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.acquisition.space_filling import away_from_failures, spread_out
 from evohedra_worker.acquisition.utility import Utility
@@ -31,15 +32,24 @@ def select(task: SelectTask, rng: Rng) -> Batch:
     space = with_shared_values(task.problem, shared)
 
     candidates = _candidates(task, space, success, taken)
-    chosen = candidates[_pick(task, acquisition, candidates.points, rng)]
-    if len(chosen) < task.count:
-        used = np.r_[taken, keys(space, chosen.points)]
-        extra = _fill(task, space, success, task.count - len(chosen), used, rng)
+    budget = Budget(task)
+    if acquisition and task.problem.fidelities and len(candidates):
+        rows, fidelities = choose_jobs(acquisition, task, candidates.points, budget, rng)
+    else:
+        rows = _pick(task, acquisition, candidates.points, rng)
+        fidelities = budget.spend_blindly(len(rows))
+    chosen = candidates[rows[: len(fidelities)]]
+    exhausted = False
+    # With a model, a place stays empty if the offspring had nothing that is worth its cost.
+    is_worth_filling = not (task.problem.fidelities and len(chosen))
+    if is_worth_filling and (empty := budget.spend_blindly(task.count - len(chosen))):
+        extra, labels = _fill_places(task, space, success, empty, keys(space, chosen.points), rng)
         chosen = Population.join([chosen, Population.without_parents(extra)])
+        fidelities += labels
+        exhausted = len(extra) < (1 if task.problem.fidelities else len(empty))
     if not allowed(space, chosen.points).all():
         raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
 
-    exhausted = len(chosen) < task.count
     if exhausted and shared:  # Other shared values may still have points.
         used = np.r_[taken, keys(space, chosen.points)]
         exhausted = not len(find_new(whole_space, 1, used, rng))
@@ -48,6 +58,7 @@ def select(task: SelectTask, rng: Rng) -> Batch:
         chosen=chosen.packed(),
         forecasts=pack(np.array(forecasts)) if forecasts else None,
         outcomes=outcome_names(task.problem),
+        fidelities=tuple(fidelities) if task.problem.fidelities else (),
         exhausted=exhausted,
     )
 
@@ -101,6 +112,25 @@ def _pick(task: SelectTask, acquisition: Acquisition | None, points: Floats, rng
     std = stds[:, utility.goals].sum(1)
     x = surrogate.features.encode(points[rows])
     return rows[by_mix(control, x, fitness, std, task.count, rng)]
+
+
+def _fill_places(
+    task: SelectTask,
+    space: Space,
+    success: SuccessPredictor,
+    fidelities: list[str | None],
+    chosen: Keys,
+    rng: Rng,
+) -> tuple[Floats, list[str | None]]:
+    """New points for places of one fidelity. If that has tried every point, one gets the last."""
+    taken = np.r_[unpack(task.taken), chosen]
+    if cheaper := fidelities[0]:
+        also_taken = np.r_[taken, unpack(task.cheaper[cheaper].taken)]
+        if len(points := _fill(task, space, success, len(fidelities), also_taken, rng)):
+            return points, fidelities[: len(points)]
+        fidelities = [None]
+    points = _fill(task, space, success, len(fidelities), taken, rng)
+    return points, fidelities[: len(points)]
 
 
 def _fill(

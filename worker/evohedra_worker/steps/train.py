@@ -1,11 +1,13 @@
 """Step 3: cross-validates the candidate models on one cluster, and keeps the winners.
 
 Where an outcome has a global model, that model with this cluster's correction is the one to beat.
+Where it has sources, the model that builds on them takes the place of the Gaussian process.
 
 Shapes: n results, f features.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -29,19 +31,30 @@ from evohedra_worker.models.choice import (
     affordable,
     attempt,
     by_information,
+    scored,
     split,
     winner,
 )
+from evohedra_worker.models.fitted import FittedModel, StoredModel
 from evohedra_worker.models.global_model.blend import rebuild_blend
 from evohedra_worker.models.global_model.correcting import correct, is_far_better
+from evohedra_worker.models.gp import prior_state
 from evohedra_worker.models.screening import Screen
+from evohedra_worker.models.transfer import Source, TransferModel, sources_of
+from evohedra_worker.models.warp import to_table
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
+from evohedra_worker.space.sampling import sample
 from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.routing import CentreRouter, marks
 
 SCREENING_GENERATIONS = 20
 """Fewer than when the user asks for a screening, since this one runs in every generation."""
+REFERENCE_POINTS = 64
+"""Random points that show how far a process spreads over the whole space."""
+REFERENCE_REPAIRS = 4
+
+Candidate = ScoredModel[StoredModel]
 
 
 def train(task: TrainTask, rng: Rng) -> Trained:
@@ -91,7 +104,7 @@ class _Trainer:
         self.notes: list[str] = []
         self.hyperparameters: list[Hyperparameters] = []
 
-    def select_model(self, objective: Objective) -> tuple[ScoredModel, list[ScoredModel]]:
+    def select_model(self, objective: Objective) -> tuple[Candidate, list[Candidate]]:
         """The model to use for one objective, and all that were tried."""
         name = objective.name
         known = np.flatnonzero(~np.isnan(self._outcomes[name]))
@@ -128,9 +141,12 @@ class _Trainer:
 
     def _candidates(
         self, objective: Objective, rows: Ints, pinned: AnyFamily | None, has_global: bool
-    ) -> list[ScoredModel]:
+    ) -> list[Candidate]:
         """The user's candidates, each trained on these rows alone."""
         settings = self._settings
+        sources = sources_of(self._task.sources, objective.name)
+        if sources and not len(rows):
+            return [self._from_sources_alone(sources)]
         table = self._training_set(objective.name, rows)
         architectures, left_out = affordable(settings.candidates, table, settings.folds)
         self.notes += left_out
@@ -139,16 +155,49 @@ class _Trainer:
             architectures = [one for one in architectures if not isinstance(one, GaussianProcess)]
         if pinned and pinned not in architectures:
             architectures.append(pinned)
-        if not architectures and not has_global:
+        transfers = bool(sources) and (self._task.has_best or not has_global)
+        if not (architectures or has_global or transfers):
             architectures = [GaussianProcess()]
             self.notes.append("no candidate fits so few results, so a Gaussian process stands in")
 
         folds = split(table.x, settings, self._rng)
-        return [self._attempt(objective, one, table, folds) for one in architectures]
+        tried = [self._attempt(objective, one, table, folds) for one in architectures]
+        if not transfers:
+            return list(tried)
+        processes = [one for one in tried if isinstance(one.score.architecture, GaussianProcess)]
+        plain = (
+            processes[0] if processes else self._attempt(objective, GaussianProcess(), table, folds)
+        )
+        others = [one for one in tried if one is not plain or one.score.architecture == pinned]
+        return [self._transfer(plain.fitted_model, sources, rows, table, folds), *others]
+
+    def _transfer(
+        self, plain: FittedModel, sources: list[Source], rows: Ints, table: TrainingSet, folds: Ints
+    ) -> Candidate:
+        state = {name: array for name, array in plain.state.items() if name != "x"}
+        model = TransferModel(
+            state | {"features": self._x[rows]}, plain.inputs, plain.warp, sources
+        )
+        model = model.with_hypotheses(self._reference)
+        residuals = to_table(model.warp, model.held_out(folds)) - table.y
+        return scored(model, residuals, self._settings)
+
+    def _from_sources_alone(self, sources: list[Source]) -> Candidate:
+        """Until there are results, the best guess of their units is those of the last source."""
+        table = self._features.training_set(self._points[:0], np.empty(0))
+        state = prior_state(table) | {"features": table.x}
+        model = TransferModel(state, table.inputs, sources[-1].warp, sources)
+        score = Score(architecture=model.architecture, error=0, mse=0)
+        return ScoredModel(model.with_hypotheses(self._reference), score, np.empty((0, 0)))
+
+    @cached_property
+    def _reference(self) -> Floats:
+        drawn = sample(self._space, REFERENCE_POINTS, self._rng, REFERENCE_REPAIRS)
+        return self._features.encode(np.vstack([drawn, self._points[:1]]))
 
     def _attempt(
         self, objective: Objective, architecture: AnyFamily, table: TrainingSet, folds: Ints
-    ) -> ScoredModel:
+    ) -> ScoredModel[FittedModel]:
         """Starts from the last generation's hyperparameters, and notes the new ones."""
         name = objective.name
         for last in self._task.hyperparameters:
@@ -169,13 +218,15 @@ class _Trainer:
         if not len(rows):
             self.notes.append(f"nothing is known of {name} yet")
             # One row says nothing but that everywhere else is unknown.
-            points = self._points[:1]
+            points = self._points[:1] if len(self._points) else space.low[None]
             values = np.zeros(1)
         sees_discrete = self._settings.discrete_inputs or space.discrete.all()
-        table = self._features.training_set(points, values, ~space.discrete | sees_discrete)
+        is_seen = ~space.discrete | sees_discrete
+        table = self._features.training_set(points, values, is_seen)
         if self._settings.screen is None:
             return table
-        screen = Screen(table, False, self._rng)
+        variables = Features(space, descriptors=False).training_set(points, values, is_seen)
+        screen = Screen(variables, False, self._rng)
         kept = screen.select(self._settings.screen, self._rng, SCREENING_GENERATIONS).columns
         if not kept:
             return table

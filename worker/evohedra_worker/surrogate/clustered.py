@@ -12,13 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from evohedra_schemas.families import Corrected
-from evohedra_schemas.messages import ClusterModel, Fitted, SuccessModel, Surrogates, outcome_names
+from evohedra_schemas.families import Corrected, Transfer
+from evohedra_schemas.messages import (
+    ClusterModel,
+    Fitted,
+    SourceName,
+    SuccessModel,
+    Surrogates,
+    outcome_names,
+)
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.models.base import Model
-from evohedra_worker.models.fitted import FittedModel, Forecasts, WarpedModel, rebuild
+from evohedra_worker.models.fitted import FittedModel, Forecasts, StoredModel, WarpedModel, rebuild
 from evohedra_worker.models.global_model.blend import rebuild_blend
+from evohedra_worker.models.transfer import TransferModel, rebuild_transfer
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.corrected import CorrectedModel
@@ -40,12 +48,16 @@ class Surrogate:
         self.features = Features(self.space)
         self.incumbents = unpack(surrogates.incumbents)
         """The best measured points, best first."""
+        self.source_best = unpack(surrogates.source_best)
+        self.leaders = self.incumbents if len(self.incumbents) else self.source_best
+        """The best points that are known: the incumbents, or else those of the sources."""
+        self._sources = surrogates.sources
         self.success = SuccessPredictor(self.space, success)
         self._router = router(self.space, surrogates.models, problem.search.method.clusters.metric)
         self._fitted = [self._by_outcome(model) for model in surrogates.models]
-        self._rebuilt: dict[int, list[FittedModel]] = {}
+        self._rebuilt: dict[int, list[StoredModel]] = {}
         self._blends = {one.outcome: rebuild_blend(one) for one in surrogates.global_models}
-        warps = {outcome: one.warp for one, outcome, *_ in self._assignments(self.incumbents[:1])}
+        warps = {outcome: one.warp for one, outcome, *_ in self._assignments(self.leaders[:1])}
         self.warps = [warps[outcome] for outcome in range(len(self.outcomes))]
         """For each outcome, its common scale."""
 
@@ -60,7 +72,7 @@ class Surrogate:
         """For each outcome, how far a measurement of the best point may be from its true value."""
         return {
             self.outcomes[outcome]: float(model.noise_margin(x)[0])
-            for model, outcome, _, x in self._assignments(self.incumbents[:1])
+            for model, outcome, _, x in self._assignments(self.leaders[:1])
         }
 
     def posterior(self, points: Floats) -> tuple[Floats, Floats]:
@@ -83,6 +95,29 @@ class Surrogate:
             samples[:, rows, outcome] = self._to_common_scale(model, outcome, own)
         return samples
 
+    def revealed(self, points: Floats, fidelity: str) -> Floats:
+        """The share (m, k) of each posterior variance that a cheaper job there would remove."""
+        name = SourceName(kind="fidelity", name=fidelity)
+        # A model that does not build on sources has no use for more of their results.
+        is_tried = any(one.source == name for one in self._sources)
+        shares = np.full((len(points), len(self.outcomes)), 0.0 if is_tried else 1.0)
+        for model, outcome, rows, x in self._assignments(points):
+            if is_tried and isinstance(model, TransferModel):
+                shares[rows, outcome] = model.revealed(x, name)
+        return shares
+
+    def transfer_model(self, outcome: str) -> TransferModel | None:
+        """The model of the best point, if it builds on sources."""
+        for model, column, *_ in self._assignments(self.leaders[:1]):
+            if self.outcomes[column] == outcome and isinstance(model, TransferModel):
+                return model
+        return None
+
+    def _rebuild(self, fitted: Fitted) -> StoredModel:
+        if isinstance(fitted.architecture, Transfer):
+            return rebuild_transfer(fitted, self._sources)
+        return rebuild(fitted)
+
     def _by_outcome(self, model: ClusterModel) -> list[Fitted]:
         by_name = {fitted.outcome: fitted for fitted in model.fitted}
         return [by_name[name] for name in self.outcomes]
@@ -99,10 +134,10 @@ class Surrogate:
         corrections: list[dict[int, Model[Any]]] = [{} for _ in self.outcomes]
         for cluster in np.unique(clusters).tolist():
             if cluster not in self._rebuilt:
-                self._rebuilt[cluster] = [rebuild(fitted) for fitted in self._fitted[cluster]]
+                self._rebuilt[cluster] = [self._rebuild(one) for one in self._fitted[cluster]]
             rows = np.flatnonzero(clusters == cluster)
             for outcome, model in enumerate(self._rebuilt[cluster]):
-                if isinstance(model.model.architecture, Corrected):
+                if isinstance(model, FittedModel) and isinstance(model.architecture, Corrected):
                     corrections[outcome][cluster] = model.model
                 else:
                     yield model, outcome, rows, x[rows]

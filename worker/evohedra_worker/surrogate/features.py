@@ -6,19 +6,31 @@ kind of inputs those are, so that no model has to guess it. A new kind of input 
 Shapes: n points, f features.
 """
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evohedra_schemas.variables import Categorical, Mixture
-from evohedra_worker.arrays import Bools, Floats
+from evohedra_worker.arrays import Bools, Floats, Ints
+from evohedra_worker.descriptors import ScaledDescriptors
 from evohedra_worker.models.base import Input, TrainingSet
-from evohedra_worker.space.layout import Space
+from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.points import splitmix64
 
 MAX_RANGES = 100
 """A mistyped dose counts as at most this many ranges off, so that it cannot overflow a model."""
+MAX_ONE_HOT = 1000
+MAX_ONE_HOT_IF_DESCRIBED = 128
+"""A category with more labels than this gets a short code for each, in place of an input."""
+CODE_LENGTH = 32
+USUAL_LABELS = 10
+CATALOGUE_POWER = 0.2
+"""The more labels there are, the less of each can be learned, and the more descriptors count."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +49,8 @@ class Encoding(ABC):
     width = 1
     """The number of its inputs."""
     is_label = False
-    """Whether each of its inputs stands for one label."""
+    """Whether its inputs tell only which label it is."""
+    is_descriptor = False
 
     def __init__(self, space: Space, column: int) -> None:
         self.space = space
@@ -95,13 +108,14 @@ class OneHot(Encoding):
 
     is_label = True
 
-    def __init__(self, space: Space, column: int, labels: Sequence[str]) -> None:
+    def __init__(self, space: Space, column: int, labels: Sequence[str], scale: float) -> None:
         super().__init__(space, column)
         self.labels = labels
         self.width = len(labels)
+        self._scale = scale
 
     def encode(self, points: PointColumns) -> Floats:
-        return np.asarray(self._is_chosen(points) / np.sqrt(2))
+        return np.asarray(self._is_chosen(points) / np.sqrt(2) * self._scale)
 
     def readable(self, points: PointColumns) -> Floats:
         return self._is_chosen(points).astype(float)
@@ -114,21 +128,106 @@ class OneHot(Encoding):
         return np.asarray(matches & points.exists[:, self.column, None])
 
 
-class Features:
-    """The inputs that models may see of the points of one space."""
+class LabelCode(Encoding):
+    """A fixed random code for each label of a catalogue. Any two are about equally far apart."""
 
-    def __init__(self, space: Space) -> None:
+    is_label = True
+    width = CODE_LENGTH
+
+    def __init__(self, space: Space, column: int, scale: float) -> None:
+        super().__init__(space, column)
+        self._scale = scale
+
+    def encode(self, points: PointColumns) -> Floats:
+        return np.asarray(self.readable(points) * np.sqrt(2 / CODE_LENGTH) * self._scale)
+
+    def readable(self, points: PointColumns) -> Floats:
+        hashes = splitmix64(points.values[:, self.column].astype(np.uint64) + np.uint64(1))
+        bits = (hashes[:, None] >> np.arange(CODE_LENGTH, dtype=np.uint64)) & np.uint64(1)
+        return np.asarray(bits * points.exists[:, self.column, None], float)
+
+    def inputs(self) -> list[Input]:
+        return [Input(self.name, f"one of group {number + 1}") for number in range(CODE_LENGTH)]
+
+
+class Described(Encoding):
+    """One set of descriptors. Where the variable does not exist, they have their means."""
+
+    is_descriptor = True
+
+    def __init__(
+        self, space: Space, column: int, descriptors: ScaledDescriptors, scale: float
+    ) -> None:
+        super().__init__(space, column)
+        self.name = space.variables[column].name
+        self.is_optional = False
+        self.descriptors = descriptors
+        self.width = len(descriptors.names)
+        self._scale = scale
+
+    @abstractmethod
+    def of_points(self, points: PointColumns) -> Floats:
+        """(n, width), on the scale of the descriptors."""
+
+    def encode(self, points: PointColumns) -> Floats:
+        return np.asarray(self.of_points(points) * self._scale)
+
+    def readable(self, points: PointColumns) -> Floats:
+        return self.descriptors.centres + self.descriptors.scales * self.of_points(points)
+
+    def inputs(self) -> list[Input]:
+        return [
+            Input(f"{name} of {self.name}", None, functools.partial(self._in_units, index))
+            for index, name in enumerate(self.descriptors.names)
+        ]
+
+    def _in_units(self, index: int, value: float) -> float:
+        descriptors = self.descriptors
+        return float(descriptors.centres[index] + descriptors.scales[index] * value / self._scale)
+
+
+class LabelDescriptors(Described):
+    """Those of the chosen label."""
+
+    def of_points(self, points: PointColumns) -> Floats:
+        rows = self.descriptors.values[points.values[:, self.column].astype(np.int64)]
+        return np.asarray(rows * points.exists[:, self.column, None])
+
+
+class CompositionDescriptors(Described):
+    """The mean over a mixture's components, each weighted by the root of its amount."""
+
+    def of_points(self, points: PointColumns) -> Floats:
+        values = self.descriptors.values
+        weights = np.sqrt(points.values[:, self.column : self.column + len(values)].clip(min=0))
+        return np.asarray(weights @ values / weights.sum(1, keepdims=True).clip(TINY))
+
+
+class Features:
+    """The inputs that models may see of the points of one space.
+
+    Without `descriptors` they are only the user's own variables, as screening and rules need them.
+    """
+
+    def __init__(self, space: Space, descriptors: bool = True) -> None:
         self._space = space
-        self._encodings = [_encoding(space, column) for column in range(space.size)]
-        widths = [encoding.width for encoding in self._encodings]
-        self.count = sum(widths)
-        self.source = np.repeat([one.column for one in self._encodings], widths)
-        """(f,). For each feature, the column of the point that it comes from."""
-        self._labels = np.repeat([one.is_label for one in self._encodings], widths)
-        self._optional = np.repeat([one.is_optional for one in self._encodings], widths)
+        scales = {name: _descriptor_scale(space, name) for name in space.descriptors if descriptors}
+        self.described = [one for name in scales for one in _described(space, name, scales[name])]
+        """The encoding of each set of descriptors. Their features come after all the others."""
+        encodings = [
+            _encoding(space, column, 1 / scales.get(variable.name, 1))
+            for column, variable in enumerate(space.variables)
+        ]
+        self._encodings = [*encodings, *self.described]
+        self.source: Ints = self._each(range(len(self._encodings)))
+        """(f,). For each feature the column of the point that it comes from. The sets of
+        descriptors are numbered on from the last column."""
+        self.count = len(self.source)
+        self._labels = self._each(one.is_label for one in self._encodings)
+        self._optional = self._each(one.is_optional for one in self._encodings)
 
     def encode(self, points: Floats) -> Floats:
-        """(n, f). Those of an allowed point lie in [0, 1]."""
+        """(n, f). Those of an allowed point lie in [0, 1], but descriptors about 0."""
         columns = self._columns(points)
         return np.hstack([encoding.encode(columns) for encoding in self._encodings])
 
@@ -145,7 +244,12 @@ class Features:
         self, points: Floats, values: Floats, columns: Bools | None = None
     ) -> TrainingSet:
         """What a model learns from: the features of all the point's columns, or of those marked."""
-        inputs = np.arange(self.count) if columns is None else np.flatnonzero(columns[self.source])
+        inputs = np.arange(self.count)
+        if columns is not None:
+            variables = self._space.variables
+            names = {variables[column].name for column in np.flatnonzero(columns)}
+            is_seen = np.r_[columns, [one.name in names for one in self.described]]
+            inputs = np.flatnonzero(is_seen[self.source])
         return TrainingSet(
             x=self.encode(points)[:, inputs],
             y=values,
@@ -153,17 +257,37 @@ class Features:
             inputs=inputs,
             optional=self._optional[inputs],
             labels=self._labels[inputs],
+            descriptors=self.source[inputs] >= self._space.size,
         )
+
+    def _each(self, values: Iterable[int]) -> NDArray[Any]:
+        """From a value for each encoding to one for each feature."""
+        return np.repeat(list(values), [one.width for one in self._encodings])
 
     def _columns(self, points: Floats) -> PointColumns:
         unit = self._space.to_unit(points).clip(-MAX_RANGES, MAX_RANGES)
         return PointColumns(points, unit, self._space.exists(points))
 
 
-def _encoding(space: Space, column: int) -> Encoding:
+def _descriptor_scale(space: Space, name: str) -> float:
+    """What a variable's descriptors are multiplied by, and its labels' own inputs divided by."""
+    count = len(space.descriptors[name][0].values)
+    return float((min(count, MAX_ONE_HOT) / USUAL_LABELS) ** CATALOGUE_POWER)
+
+
+def _described(space: Space, name: str, scale: float) -> list[Described]:
+    column = [variable.name for variable in space.variables].index(name)
+    is_mixture = isinstance(space.variables[column], Mixture)
+    encoding = CompositionDescriptors if is_mixture else LabelDescriptors
+    return [encoding(space, column, one, scale) for one in space.descriptors[name]]
+
+
+def _encoding(space: Space, column: int, label_scale: float) -> Encoding:
     variable = space.variables[column]
     if isinstance(variable, Categorical):
-        return OneHot(space, column, variable.values)
+        if len(variable.values) > (MAX_ONE_HOT_IF_DESCRIBED if label_scale != 1 else MAX_ONE_HOT):
+            return LabelCode(space, column, label_scale)
+        return OneHot(space, column, variable.values, label_scale)
     if space.optional[column] or (isinstance(variable, Mixture) and variable.active):
         return RootOfAmount(space, column)
     return Amount(space, column)

@@ -29,7 +29,7 @@ def marks(space: Space, points: Floats) -> Floats:
 def indicators(
     space: Space, columns: Sequence[int], signatures: Floats, numeric: bool = False
 ) -> Floats:
-    """Flags as they are, and a 0 or 1 for each level of a discrete variable.
+    """Flags as they are, and a 0 or 1 for each level that one of the signatures has.
 
     With `numeric`, a discrete number stays one column, scaled to its range.
     """
@@ -38,7 +38,7 @@ def indicators(
         if numeric and not isinstance(space.variables[column], Categorical):
             parts.append((values - space.low[column]) / space.width[column])
         elif space.discrete[column]:
-            parts.append(values == space.levels[column])
+            parts.append(values == np.unique(values))
         else:
             parts.append(values)
     return np.hstack(parts)
@@ -125,10 +125,14 @@ class Router:
             to_members = distances(space, columns, signatures, members, "jaccard")
             return np.asarray(to_members @ sizes / sizes.sum())
         # Hamming's distance is linear, so the members' mean stands for them all.
-        ours = indicators(space, columns, signatures)
-        mean_member = sizes @ indicators(space, columns, members) / sizes.sum()
+        both = np.vstack([signatures, members])
+        ours, theirs = np.split(indicators(space, columns, both), [len(signatures)])
+        mean_member = sizes @ theirs / sizes.sum()
         differing = ours * (1 - mean_member) + (1 - ours) * mean_member
         # Two different levels differ in two indicators, so each counts a half.
-        widths = [len(space.levels[j]) if space.discrete[j] else 1 for j in columns]
+        widths = [
+            len(np.unique(values)) if space.discrete[column] else 1
+            for column, values in zip(columns, both.T, strict=True)
+        ]
         weights = np.where(space.discrete[columns], 0.5, 1).repeat(widths)
         return np.asarray(differing @ weights / max(len(columns), 1))

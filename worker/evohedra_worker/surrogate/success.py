@@ -31,7 +31,7 @@ class SuccessPredictor:
     """With no model, nothing has failed, and every chance is 1."""
 
     def __init__(self, space: Space, model: SuccessModel | None) -> None:
-        self._features = Features(space)
+        self._features = Features(space, descriptors=False)
         self._classifiers: list[tuple[float, EdgeModel, Classifier]] = []
         failing_share = model.failing_share if model else 0
         self.safe_chance = float(np.interp(failing_share, FAILING_SHARES, SAFE_CHANCES))

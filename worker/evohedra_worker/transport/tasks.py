@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from evohedra_schemas.base import Contract
 from evohedra_schemas.messages import TASK
+from evohedra_worker.analysis.descriptors import weigh_descriptors
 from evohedra_worker.analysis.tables import fit, rules, screen
 from evohedra_worker.analysis.true_values import estimate
 from evohedra_worker.arrays import Rng
@@ -18,12 +19,14 @@ from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
 from evohedra_worker.steps.learn import learn, prepare
 from evohedra_worker.steps.select import select
+from evohedra_worker.steps.sources import train_source
 from evohedra_worker.steps.train import train
 
 STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
     "prepare": prepare,
     "learn": learn,
+    "source": train_source,
     "train": train,
     "classify": classify,
     "allot": allot,
@@ -32,6 +35,7 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "fit": fit,
     "screen": screen,
     "rules": rules,
+    "descriptors": weigh_descriptors,
     "estimate": estimate,
 }
 

@@ -13,7 +13,7 @@ from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Ints, Rng
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.choice import ScoredModel, by_information, scored, split
-from evohedra_worker.models.fitted import FittedModel
+from evohedra_worker.models.fitted import FittedModel, StoredModel
 from evohedra_worker.models.global_model.blend import Blend
 from evohedra_worker.models.global_model.correction import INDUCING, Correction
 from evohedra_worker.models.global_model.outliers import isolated
@@ -34,7 +34,7 @@ def correct(
     scored_rows: Ints,
     settings: ModelSettings,
     rng: Rng,
-) -> ScoredModel:
+) -> ScoredModel[FittedModel]:
     """Learns from x (n, f) and values (n,). The score is on the rows that its rivals have."""
     y = to_model(blend.warp, values)
     left = y - blend.posterior(x)[0]
@@ -52,7 +52,7 @@ def correct(
     return scored(fitted, residuals[:, scored_rows], settings)
 
 
-def is_far_better(rival: ScoredModel, corrected: ScoredModel) -> bool:
+def is_far_better(rival: ScoredModel[StoredModel], corrected: ScoredModel[StoredModel]) -> bool:
     """By the median, since the mean is that of the few results far from where the search is."""
     typical = np.median(abs(rival.residuals))
     return bool(typical < FAR_BETTER * np.median(abs(corrected.residuals)))

@@ -1,0 +1,1 @@
+"""Descriptors that are computed: those of molecules, and those of the elements."""

@@ -1,0 +1,66 @@
+"""Lets a campaign learn from another that is stored."""
+
+from collections.abc import Mapping
+
+from evohedra.engine import driver
+from evohedra.sheets import earlier
+from evohedra.sheets.cells import Row
+from evohedra.sheets.grid import FrameSource
+from evohedra.state import suspects, versions
+from evohedra.state.repository import Repository
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Measurement
+
+
+def learn_from(
+    repository: Repository,
+    other: Repository,
+    columns: Mapping[str, str],
+    source: str | None = None,
+    dry_run: bool = False,
+) -> SheetReceipt:
+    """Copies the results that count there, so that a dump of this campaign alone is whole."""
+    if (other.location, other.name) == (repository.location, repository.name):
+        raise InputError(f"{repository.name} already learns from its own results.")
+    problems = other.campaign().problems
+    results = [result for result in suspects.believed(other) if result.values]
+    if not results:
+        raise InputError(f"{other.name} has no results to learn from.")
+    ours = repository.campaign().problem
+    theirs = versions.widened(problems, results)
+    columns = dict(columns)
+    notes = []
+    names = {objective.name for objective in theirs.objectives}
+    is_matched = any(one.name in names or one.name in columns for one in ours.objectives)
+    if not is_matched and len(ours.goals) == len(theirs.goals) == 1:
+        columns[ours.goals[0].name] = theirs.goals[0].name
+        notes.append(f"its goal {theirs.goals[0].name} stands for {ours.goals[0].name}")
+
+    goals = {objective.name: objective.goal for objective in theirs.goals}
+    # Another quantity that is best at the other end, such as an overpotential for an activity.
+    negated = {
+        columns[one.name]
+        for one in ours.goals
+        if one.name in columns and goals.get(columns[one.name], one.goal) != one.goal
+    }
+    notes += [f"{name} was negated, since its goal is the opposite" for name in sorted(negated)]
+    table = _as_table(other.name, theirs, results, negated)
+    receipt = earlier.import_results(repository, table, source or other.name, columns, dry_run)
+    driver.tidy(repository)
+    return receipt.model_copy(update={"notes": (*notes, *receipt.notes)})
+
+
+def _as_table(
+    name: str, problem: Problem, results: list[Measurement], negated: set[str]
+) -> FrameSource:
+    objectives = [objective.name for objective in problem.objectives]
+    rows: list[Row] = [[*problem.columns, *objectives]]
+    for result in results:
+        values = {key: -one if key in negated else one for key, one in result.values.items()}
+        cells = [*versions.restated(problem, result.point).values(), *map(values.get, objectives)]
+        rows.append(
+            ["" if one is None else one if isinstance(one, str) else float(one) for one in cells]
+        )
+    return FrameSource(name, b"", rows=rows, row_names=[result.trial for result in results])

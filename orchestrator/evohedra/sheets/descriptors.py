@@ -1,0 +1,103 @@
+"""Reads a table of descriptors: a label in each row, with its SMILES, its numbers or both."""
+
+from collections.abc import Sequence
+
+from evohedra.sheets import layout
+from evohedra.sheets.cells import Raw, has_no_value, is_error, shown
+from evohedra.sheets.grid import Source
+from evohedra.sheets.numbers import is_number
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column, RowReader
+from evohedra_schemas.descriptors import SMILES
+from evohedra_schemas.errors import InputError, refuse
+
+Row = dict[str, str | float | None]
+
+_LABEL_HEADERS = ("label", "name")
+_SAMPLED_CELLS = 200
+"""So many of a column's filled cells say whether it holds numbers."""
+
+
+def read(source: Source, variable: str, known_labels: Sequence[str]) -> dict[str, Row]:
+    """For each label its descriptors by name. Columns of other text, such as CAS, are left out."""
+    table = Table(source, [variable, *_LABEL_HEADERS, SMILES])
+    if any(map(is_number, table.header)) and not table.columns([variable, *_LABEL_HEADERS, SMILES]):
+        raise InputError(
+            f"{source.name}: no header was found. Give the column of labels the name {variable!r}."
+        )
+    smiles = table.column(SMILES)
+    labels = _label_column(table, variable)
+    numeric = {
+        name: column
+        for column, name in enumerate(table.header)
+        if _is_named(name) and column not in (labels, smiles) and _holds_numbers(table, column)
+    }
+    for name in numeric:
+        table.column(name)  # Refuses two columns of one name.
+    if smiles is None and not numeric:
+        raise InputError(f"{source.name}: it has no column {SMILES!r}, and none of numbers.")
+
+    label_column = Column(labels, labels=known_labels)
+    layout.keep_data(
+        table,
+        numeric.values(),
+        names_point=lambda row: False,
+        is_data=lambda row: row > table.header_row and _is_data(table, row, label_column, smiles),
+    )
+    reader = RowReader(table, {variable: label_column}, new_labels=True)
+    rows: dict[str, Row] = {}
+    mistakes = []
+    for row in table.rows:
+        cells, errors = reader.read(row)
+        values, bad_numbers = _numbers(table, row, numeric)
+        if smiles is not None:
+            cell = table.cell(row, smiles)
+            values[SMILES] = None if has_no_value(cell) else shown(cell)
+        if not (errors or cells):
+            errors.append(table.message(row, labels, "the label is missing."))
+        elif cells and rows.setdefault(str(cells[variable]), values) != values:
+            text = f"{cells[variable]!r} is listed twice, with other values. Remove one row."
+            errors.append(table.message(row, labels, text))
+        mistakes += errors + bad_numbers
+    refuse(mistakes, "Mend these cells.")
+    return rows
+
+
+def _label_column(table: Table, variable: str) -> int:
+    named = table.columns([variable, *_LABEL_HEADERS]).values()
+    filled = (column for column in range(len(table.header)) if any(table.cells(column)))
+    return next(iter(named), next(filled, 0))
+
+
+def _is_named(name: str) -> bool:
+    """A column with no name only counts the rows."""
+    return bool(name) and not name.startswith("Unnamed: ")
+
+
+def _is_gap(cell: Raw) -> bool:
+    return has_no_value(cell) or shown(cell).lower() in ("inf", "-inf")
+
+
+def _holds_numbers(table: Table, column: int) -> bool:
+    filled = [cell for cell in table.cells(column) if cell != ""]
+    sample = [cell for cell in filled[:: len(filled) // _SAMPLED_CELLS + 1] if not _is_gap(cell)]
+    return 2 * sum(is_number(cell) or is_error(cell) for cell in sample) >= len(sample) > 0
+
+
+def _is_data(table: Table, row: int, labels: Column, smiles: int | None) -> bool:
+    label = table.cell(row, labels.index)
+    return labels.has(label) or (
+        label != "" and smiles is not None and table.cell(row, smiles) != ""
+    )
+
+
+def _numbers(table: Table, row: int, columns: dict[str, int]) -> tuple[Row, list[str]]:
+    values: Row = {}
+    mistakes = []
+    for name, column in columns.items():
+        cell = table.cell(row, column)
+        try:
+            values[name] = None if _is_gap(cell) else table.number(cell, column)
+        except ValueError as error:
+            mistakes.append(table.message(row, column, f"{error} Leave it empty if it is unknown."))
+    return values, mistakes

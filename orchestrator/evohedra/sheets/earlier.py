@@ -1,0 +1,229 @@
+"""The results of a related campaign, from any table.
+
+They are read more leniently than this campaign's own: they may be in other units, lack a variable,
+and have labels and components that the problem has not.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from evohedra.sheets import columns, imports
+from evohedra.sheets.cells import shown
+from evohedra.sheets.grid import Source
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column, RowReader
+from evohedra.state import versions
+from evohedra.state.repository import Repository
+from evohedra_schemas.base import Contract, Label, Point
+from evohedra_schemas.descriptors import DescriptorTable
+from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.explain import validated
+from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.points import WEIGHING, PointReader
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import EarlierResult
+from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range
+
+MAX_SOURCES = 20
+"""Each adds to the time of every prediction."""
+_LISTED_LABELS = 5
+
+
+class _Named(Contract):
+    source: Label
+
+
+@dataclass
+class _Row:
+    number: int
+    source: str
+    point: Point
+    values: dict[str, float]
+    other_components: Point = field(default_factory=dict)
+
+
+def import_results(
+    repository: Repository,
+    file: Source,
+    source: str,
+    mapping: Mapping[str, str],
+    dry_run: bool = False,
+    skip_bad: bool = False,
+) -> SheetReceipt:
+    """`mapping` gives, for a name in the problem, the table's column. Equal rows are replicates."""
+    validated(_Named, {"source": source})
+    campaign = repository.campaign()
+    problem = campaign.problem
+    table, found = imports.open_table(file, problem, mapping)
+    variables = columns.variable_columns(problem, found)
+    if not variables:
+        table.require(next(iter(problem.columns)))
+    # Their scale does not matter, so 62% may be read as 62, and nothing is out of range.
+    results = {
+        name: replace(column, bounds=None, in_percent=True)
+        for name, column in columns.result_columns(problem, found).items()
+    }
+    imports.keep_data(table, problem, variables, results)
+    columns.drop_excluded(table)
+    imports.drop_own_rows(repository, table)
+
+    rows, empty, mistakes = _read(table, source, variables, results)
+    for mixture in problem.variables:
+        if isinstance(mixture, Mixture) and (own := variables.keys() & mixture.components):
+            factor = _rescale(table, mixture, own, rows)
+            found |= _add_other_components(table, mixture, factor, found, rows)
+    rows, wrong = _checked(table, problem, variables, rows)
+    refuse(() if skip_bad else mistakes + wrong, columns.skip_advice(table))
+
+    stored = repository.unchanging(EarlierResult)
+    records = list(_records(repository.name, rows))
+    new = [one for one in records if one.id not in stored]
+    if len({one.source for one in [*stored.values(), *new]}) > MAX_SOURCES:
+        raise InputError(f"A campaign can learn from at most {MAX_SOURCES} earlier ones.")
+    versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
+    if not dry_run:
+        imports.insert(repository, new)
+    return SheetReceipt(
+        measured=tuple(one.id for one in new),
+        repeated=tuple(one.id for one in records if one.id in stored),
+        empty=empty,
+        skipped=tuple(mistakes + wrong),
+        notes=(*table.notes, *_notes(table, problem, found, rows)),
+        dry_run=dry_run,
+    )
+
+
+def _read(
+    table: Table, source: str, variables: dict[str, Column], results: dict[str, Column]
+) -> tuple[list[_Row], int, list[str]]:
+    """The rows that have results, how many have none, and the mistakes in the others."""
+    reader = RowReader(table, variables | results, new_labels=True)
+    fidelity = (
+        None if FIDELITY in map(str.casefold, variables | results) else table.column(FIDELITY)
+    )
+    fidelities = set() if fidelity is None else set(table.cells(fidelity))
+    rows = []
+    empty = 0
+    mistakes = []
+    for number in table.rows:
+        if columns.result_word(table, number, results.values()) is not None:
+            empty += 1
+            continue
+        cells, errors = reader.read(number)
+        mistakes += errors
+        values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
+        name = source
+        if fidelity is not None and len(fidelities) > 1:  # Each has a scale of its own.
+            name = f"{source} ({shown(table.cell(number, fidelity))[:100]})"
+        if not errors:
+            rows.append(_Row(number, name, cells, values))
+    return rows, empty, mistakes
+
+
+def _amount(point: Point, names: Iterable[str]) -> float:
+    return sum(float(point.get(name) or 0) for name in names)
+
+
+def _rescale(table: Table, mixture: Mixture, names: set[str], rows: list[_Row]) -> float:
+    """Brings amounts in per cent, in fractions or in another total to the mixture's own."""
+    sums = [_amount(row.point, names) for row in rows]
+    greatest = max(sums, default=0)
+    usual = sorted(sums)[len(sums) // 2] if sums else 0
+    total = mixture.total
+    if usual > (1 + WEIGHING) * total:
+        factor = total / next(
+            (one for one in (100, usual) if greatest <= (1 + WEIGHING) * one), usual
+        )
+    elif greatest and abs(greatest - usual) <= WEIGHING * usual < WEIGHING * total / 2:
+        factor = total / usual
+    elif 0 < greatest <= (1 + WEIGHING) * total / 100:
+        factor = 100
+    else:
+        return 1
+    for row in rows:
+        row.point |= {name: factor * _amount(row.point, [name]) for name in names}
+    table.notes.append(f"the amounts of {mixture.name} were multiplied by {factor:g}")
+    return factor
+
+
+def _add_other_components(
+    table: Table, mixture: Mixture, factor: float, found: Mapping[str, int], rows: list[_Row]
+) -> dict[str, int]:
+    """Takes columns that have descriptors and fill up the mixture as further components.
+
+    Without descriptors such a component says nothing of ours, and the amounts just sum to less.
+    """
+    if not isinstance(mixture.descriptors, DescriptorTable):
+        return {}
+    described = set(mixture.descriptors.labels) - found.keys()
+    lacking = [mixture.total - _amount(row.point, mixture.components) for row in rows]
+    slack = WEIGHING * mixture.total
+    others = {}
+    for column, name in enumerate(table.header):
+        if name in described and column not in found.values():
+            reader = RowReader(table, {name: Column(column, optional=True)})
+            amounts = [factor * _amount(reader.read(row.number)[0], [name]) for row in rows]
+            # P may be a pressure, and Y a yield.
+            if all(0 <= one <= most + slack for one, most in zip(amounts, lacking, strict=True)):
+                others[name] = column, amounts
+    filled = [sum(amounts) for amounts in zip(*(one for _, one in others.values()), strict=True)]
+    if any(abs(one - most) > slack for one, most in zip(filled, lacking, strict=False)):
+        return {}
+    for name, (_, amounts) in others.items():
+        for row, amount in zip(rows, amounts, strict=True):
+            row.other_components[name] = amount
+    return {name: column for name, (column, _) in others.items()}
+
+
+def _checked(
+    table: Table, problem: Problem, variables: dict[str, Column], rows: list[_Row]
+) -> tuple[list[_Row], list[str]]:
+    """The rows that are points, as far as the table has columns, and the others' mistakes."""
+    reader = PointReader(problem)
+    good = []
+    mistakes = []
+    for row in rows:
+        point, wrong = reader.point(row.point, new_labels=True)
+        if wrong := {name: sentence for name, sentence in wrong.items() if name in variables}:
+            mistakes += columns.by_cell(table, row.number, variables, wrong)
+        else:
+            stated = {name: value for name, value in point.items() if value is not None}
+            good.append(replace(row, point=stated | row.other_components))
+    return good, mistakes
+
+
+def _records(campaign: str, rows: list[_Row]) -> Iterator[EarlierResult]:
+    """Ids come from the content, so a file that is imported again adds only its new rows."""
+    counts = Counter[str]()
+    for row in rows:
+        stated = sorted((name, shown(value)) for name, value in row.point.items() if value)
+        content = repr((row.source, stated, sorted(row.values.items())))
+        counts[content] += 1
+        id = hashlib.sha256(f"{content}{counts[content]}".encode()).hexdigest()[:20]
+        yield EarlierResult(
+            campaign=campaign, id=id, source=row.source, point=row.point, values=row.values
+        )
+
+
+def _notes(
+    table: Table, problem: Problem, found: Mapping[str, int], rows: list[_Row]
+) -> Iterator[str]:
+    yield from imports.column_notes(table, problem, found)
+    for variable in problem.variables:
+        name = variable.name
+        values = {row.point[name] for row in rows if name in row.point}
+        if not isinstance(variable, Mixture) and name not in found:
+            yield f"there is no column {name!r}, so these results speak for all its values"
+        elif isinstance(variable, Categorical):
+            if others := sorted(map(str, values - set(variable.values))):
+                listed = ", ".join(others[:_LISTED_LABELS]) + ", ..." * (
+                    len(others) > _LISTED_LABELS
+                )
+                yield f"labels of {name} that teach and are never suggested: {listed}"
+        elif isinstance(variable, Range | Discrete) and values:
+            ends = variable.bounds if isinstance(variable, Range) else variable.values
+            if not any(min(ends) <= float(value or 0) <= max(ends) for value in values):
+                yield f"every {name} lies outside its bounds. If its unit is another, convert it"

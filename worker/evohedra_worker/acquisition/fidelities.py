@@ -1,0 +1,130 @@
+"""Chooses each job's point and fidelity together, by what the job gains for its cost.
+
+A cheaper job reveals part of what one of the last fidelity would. So its posterior samples are
+those of the last, drawn toward their mean by that part. It gains only by finding a point that
+looks better than the best-looking one, as in the knowledge gradient (Frazier, Powell and Dayanik,
+SIAM Journal on Control and Optimization 47, 2008). A job of the last fidelity gains in that way
+too, and also by making a point that only looks good into a result.
+
+Shapes: n candidates, k outcomes, s posterior samples.
+"""
+
+import numpy as np
+
+from evohedra_schemas.messages import SelectTask
+from evohedra_schemas.problem import at_least
+from evohedra_worker.acquisition.improvement import NO_GAIN, Acquisition, Gains
+from evohedra_worker.arrays import Floats, Ints, Rng, unpack
+from evohedra_worker.space.points import is_taken, keys
+from evohedra_worker.surrogate.success import PROBE_SHARE
+
+CONFIRMATION_SHARE = 0.3
+"""How much of its improvement on the results a job of the last fidelity is credited with.
+
+Less than all, since a point that looks good can be confirmed later, and a better one may turn up.
+"""
+
+
+class Budget:
+    """What a batch may still cost. A fidelity is a name, or None for the last."""
+
+    def __init__(self, task: SelectTask) -> None:
+        fidelities = task.problem.fidelities
+        self.costs: dict[str | None, float] = {one.name: one.cost for one in fidelities[:-1]}
+        self.costs[None] = fidelities[-1].cost if fidelities else 1
+        self._left = np.inf if task.budget_left is None else task.budget_left
+        self._has_cheaper = False
+
+    def affords(self, fidelity: str | None) -> bool:
+        """A cheaper job is of use only if one of the last fidelity can follow it."""
+        reserve = self.costs[None] if fidelity or self._has_cheaper else 0
+        return at_least(self._left, self.costs[fidelity] + reserve)
+
+    def spend(self, fidelity: str | None) -> None:
+        self._left -= self.costs[fidelity]
+        self._has_cheaper |= fidelity is not None
+
+    def spend_blindly(self, count: int) -> list[str | None]:
+        """The fidelity of up to `count` jobs that no model chose: the cheapest that is of use."""
+        cheapest = next(iter(self.costs))
+        fidelity = cheapest if self.affords(cheapest) else None
+        fidelities: list[str | None] = []
+        while len(fidelities) < count and self.affords(fidelity):
+            self.spend(fidelity)
+            fidelities.append(fidelity)
+        return fidelities
+
+
+def choose_jobs(
+    acquisition: Acquisition, task: SelectTask, points: Floats, budget: Budget, rng: Rng
+) -> tuple[Ints, list[str | None]]:
+    """The rows of the points, and the fidelity of each, in the order in which they were picked."""
+    rows = acquisition.candidates(points, task.count)
+    points = points[rows]
+    of_knowledge, of_results = _gains(acquisition, task, points, rng)
+    point_keys = keys(acquisition.surrogate.space, points)
+    is_free = np.array(
+        [
+            ~is_taken(point_keys, unpack(task.cheaper[name].taken if name else task.taken))
+            for name in budget.costs
+        ]
+    )
+    is_safe = acquisition.is_safe(points, task.count)
+    names = list(budget.costs)
+    costs = np.array(list(budget.costs.values()))[:, None]
+
+    picks: list[int] = []
+    fidelities: list[str | None] = []
+    while len(picks) < task.count:
+        is_affordable = np.array([budget.affords(name) for name in names])[:, None]
+        eligible = is_free & is_affordable & (is_safe | (rng.random() < PROBE_SHARE))
+        gains = of_knowledge.values.reshape(len(names), -1).copy()
+        gains[-1] += CONFIRMATION_SHARE * (of_results.values - gains[-1])
+        if not eligible.any():
+            break
+        if gains[eligible].max() < NO_GAIN:  # Thompson sampling, as cheaply as can be.
+            sample = of_results.utilities[len(picks) % len(of_results.utilities)]
+            gains = np.tile(sample - sample.min() + NO_GAIN, (len(names), 1))
+        column = int(np.where(eligible, gains / costs, -np.inf).argmax())
+        fidelity, pick = divmod(column, len(points))
+        of_knowledge.add(of_knowledge.utilities[:, column])
+        if names[fidelity] is None:
+            of_results.add(of_results.utilities[:, pick])
+        budget.spend(names[fidelity])
+        is_free[:, pick] = False
+        picks.append(pick)
+        fidelities.append(names[fidelity])
+    return rows[np.array(picks, np.int64)], fidelities
+
+
+def _gains(
+    acquisition: Acquisition, task: SelectTask, points: Floats, rng: Rng
+) -> tuple[Gains, Gains]:
+    """Over the best-looking point, for each fidelity's n jobs in turn, and over the results."""
+    surrogate = acquisition.surrogate
+    count = len(points)
+    waiting = {name: unpack(jobs.pending) for name, jobs in task.cheaper.items()}
+    pending = np.vstack([unpack(task.pending), *waiting.values()])
+    samples, succeeds = acquisition.sample(points, pending, rng)
+    mean = samples.mean(0)
+
+    def seen(columns: slice, shares: Floats | float) -> Floats:
+        """The utilities once these shares (n, k) of the variances are revealed."""
+        outcomes = mean[columns] + (samples[:, columns] - mean[columns]) * np.sqrt(shares)
+        return acquisition.utility.of_samples(outcomes, succeeds[:, columns])
+
+    candidates = slice(count)
+    end = count + len(surrogate.incumbents) + task.pending.shape[0]
+    results = seen(slice(count, end), 1).max(1, initial=acquisition.nothing)
+    known = [results, seen(candidates, 0).max(1)]
+    for name, jobs in waiting.items():
+        if len(jobs):
+            known.append(seen(slice(end, end + len(jobs)), surrogate.revealed(jobs, name)).max(1))
+            end += len(jobs)
+
+    exact = seen(candidates, 1)
+    cheaper = [
+        seen(candidates, surrogate.revealed(points, name))
+        for name in task.problem.cheaper_fidelities
+    ]
+    return Gains(np.hstack([*cheaper, exact]), np.max(known, 0)), Gains(exact, results)
