@@ -62,7 +62,7 @@ def described(name, data, seed, knowledge):
 
 
 def related(name, by, data, seed, knowledge):
-    """The runs take the table's slices in turn. Random rows of other slices are the earlier ones."""
+    """The runs take the table's slices in turn. Rows of other slices are the earlier results."""
     slices = {}
     for row in records(data, name):
         slices.setdefault(tuple(row[column] for column in by), []).append(row)

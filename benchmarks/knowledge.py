@@ -49,7 +49,13 @@ def cell(runs):
 
 def main():
     given = common.options(
-        __doc__, CASES, data=None, runs=100, first_seed=0, cap=36_000.0, knowledge=",".join(KNOWLEDGE)
+        __doc__,
+        CASES,
+        data=None,
+        runs=100,
+        first_seed=0,
+        cap=36_000.0,
+        knowledge=",".join(KNOWLEDGE),
     )
     rows = []
     for name in given.parts:

@@ -346,6 +346,8 @@ class SelectTask(SearchTask[Batch]):
     """By fidelity. `pending` and `taken` above are of the last."""
     budget_left: float | None = None
     """The most that the batch may cost, if there are fidelities and a budget."""
+    unconfirmed_cost: float = 0
+    """What the cheaper jobs have cost since the latest job of the last fidelity."""
 
 
 class Assessment(Contract):

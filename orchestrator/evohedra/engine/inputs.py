@@ -30,6 +30,8 @@ class GenerationInputs:
     cheaper: Mapping[str, CheaperJobs] = field(default_factory=dict)
     """The same two for each cheaper fidelity."""
     budget_left: float | None = None
+    unconfirmed_cost: float = 0
+    """What the cheaper jobs have cost since the latest job of the last fidelity."""
     earlier: Sequence[Generation] = ()
     model_only: Sequence[Individual] | None = None
     """The individuals of the last generation, if that ran on the model alone."""

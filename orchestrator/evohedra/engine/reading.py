@@ -119,9 +119,16 @@ def read_inputs(
             for name in observations.problem.cheaper_fidelities
         },
         budget_left=generation.budget_left,
+        unconfirmed_cost=_unconfirmed_cost(observations.problem, earlier),
         earlier=earlier,
         model_only=model_only,
     )
+
+
+def _unconfirmed_cost(problem: Problem, generations: Sequence[Generation]) -> float:
+    costs = {fidelity.name: fidelity.cost for fidelity in problem.fidelities}
+    chosen = [name for one in generations if one.batch for name in one.batch.fidelities]
+    return sum(costs.get(str(name), 0) for name in itertools.takewhile(bool, reversed(chosen)))
 
 
 def _job_keys(repository: Repository, observations: Observations, jobs: Mapping[str, Job]) -> Keys:

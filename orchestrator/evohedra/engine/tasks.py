@@ -134,6 +134,7 @@ def select(
         shared=shared,
         cheaper=dict(inputs.cheaper),
         budget_left=inputs.budget_left,
+        unconfirmed_cost=inputs.unconfirmed_cost,
     )
 
 

@@ -4,7 +4,8 @@ A cheaper job reveals part of what one of the last fidelity would. So its poster
 those of the last, drawn toward their mean by that part. It gains only by finding a point that
 looks better than the best-looking one, as in the knowledge gradient (Frazier, Powell and Dayanik,
 SIAM Journal on Control and Optimization 47, 2008). A job of the last fidelity gains in that way
-too, and also by making a point that only looks good into a result.
+too, but is credited only with what no cheaper job could reveal. It also gains by making a point
+that only looks good into a result.
 
 Shapes: n candidates, k outcomes, s posterior samples.
 """
@@ -18,10 +19,11 @@ from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.space.points import is_taken, keys
 from evohedra_worker.surrogate.success import PROBE_SHARE
 
-CONFIRMATION_SHARE = 0.3
-"""How much of its improvement on the results a job of the last fidelity is credited with.
+CONFIRMATION_WEIGHT = 3.0
+"""How much a job of the last fidelity is credited for its improvement on the results.
 
-Less than all, since a point that looks good can be confirmed later, and a better one may turn up.
+A point that looks good can be confirmed later, when a better one may have turned up. So this holds
+once cheaper jobs have cost as much as one of the last, and it grows with the cube of their cost.
 """
 
 
@@ -34,6 +36,7 @@ class Budget:
         self.costs[None] = fidelities[-1].cost if fidelities else 1
         self._left = np.inf if task.budget_left is None else task.budget_left
         self._has_cheaper = False
+        self.unconfirmed = task.unconfirmed_cost
 
     def affords(self, fidelity: str | None) -> bool:
         """A cheaper job is of use only if one of the last fidelity can follow it."""
@@ -43,6 +46,7 @@ class Budget:
     def spend(self, fidelity: str | None) -> None:
         self._left -= self.costs[fidelity]
         self._has_cheaper |= fidelity is not None
+        self.unconfirmed = self.unconfirmed + self.costs[fidelity] if fidelity else 0
 
     def spend_blindly(self, count: int) -> list[str | None]:
         """The fidelity of up to `count` jobs that no model chose: the cheapest that is of use."""
@@ -79,7 +83,8 @@ def choose_jobs(
         is_affordable = np.array([budget.affords(name) for name in names])[:, None]
         eligible = is_free & is_affordable & (is_safe | (rng.random() < PROBE_SHARE))
         gains = of_knowledge.values.reshape(len(names), -1).copy()
-        gains[-1] += CONFIRMATION_SHARE * (of_results.values - gains[-1])
+        urgency = CONFIRMATION_WEIGHT * (budget.unconfirmed / budget.costs[None]) ** 3
+        gains[-1] += urgency * of_results.values
         if not eligible.any():
             break
         if gains[eligible].max() < NO_GAIN:  # Thompson sampling, as cheaply as can be.
@@ -122,9 +127,7 @@ def _gains(
             known.append(seen(slice(end, end + len(jobs)), surrogate.revealed(jobs, name)).max(1))
             end += len(jobs)
 
-    exact = seen(candidates, 1)
-    cheaper = [
-        seen(candidates, surrogate.revealed(points, name))
-        for name in task.problem.cheaper_fidelities
-    ]
+    shares = [surrogate.revealed(points, name) for name in task.problem.cheaper_fidelities]
+    cheaper = [seen(candidates, share) for share in shares]
+    exact = seen(candidates, 1 - np.max(shares, 0))
     return Gains(np.hstack([*cheaper, exact]), np.max(known, 0)), Gains(exact, results)

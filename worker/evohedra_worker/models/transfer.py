@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.special import logsumexp, ndtr, softmax
+from scipy.special import log_softmax, logsumexp, ndtr, softmax
 
 from evohedra_schemas.families import Transfer
 from evohedra_schemas.messages import Fitted, SourceModel, SourceName, Warp
@@ -36,6 +36,7 @@ from evohedra_worker.models.gp import (
     fold_residuals,
     inputs_of,
 )
+from evohedra_worker.models.warp import to_model
 
 CORRELATIONS = {
     "campaign": {-0.85: 0.15, 0.0: 0.12, 0.5: 0.2, 0.8: 0.33, 0.95: 0.2},
@@ -47,11 +48,17 @@ POOLED_GAIN = 0.4
 COMMON_STD = 0.15
 INDIVIDUAL_STD = 0.3
 """Within a hypothesis, how uncertain the sum of a kind's weights is, and each one's part of it."""
-CONSTANT_VARIANCE = 25
-"""Wide, since a few good results say nothing of how far above the average they lie."""
-LOG_SCALES = np.linspace(-3, 4, 57)
-LOG_SCALE_STD = 2
-"""The prior of f's spread, against that of the results so far. It is wide for the same reason."""
+SAME_UNITS_CHANCE = {"campaign": 0.5, "fidelity": 0.9}
+"""The prior probability that the results have about the level and the spread of the last source.
+
+If so, even one result says whether that source was right. If not, only their differences do.
+"""
+LEVEL_VARIANCE = {True: 0.1, False: 25}
+LOG_SCALE_STD = {True: 0.3, False: 2.0}
+"""How uncertain f's level and spread are, in the same units and in others."""
+LOG_SCALES = np.linspace(-7, 5, 97)
+FEW_RESULTS = 20
+"""Fewer are put on the last source's scale if they fit there. More can say what suits them."""
 MIN_WEIGHT = 0.02
 """A hypothesis is dropped below this share of the best one's weight, to keep predictions quick."""
 CLEAR_WEIGHT = 0.25
@@ -98,11 +105,17 @@ class Hypothesis:
     noise: float
     constant: float
     """Both are variances."""
+    level: float = 0
+    """What the constant is expected to be."""
 
-    def scaled(self, factor: float) -> "Hypothesis":
+    def scaled(self, factor: float, level: float) -> "Hypothesis":
         square = factor**2
-        variances = (square * one for one in (self.rest, self.noise, self.constant))
-        return Hypothesis(factor * self.beta, square * self.beta_covariance, *variances)
+        rest, noise, constant = (square * one for one in (self.rest, self.noise, self.constant))
+        covariance = square * self.beta_covariance
+        return Hypothesis(factor * self.beta, covariance, rest, noise, constant, level)
+
+    def mean(self, predictions: Floats) -> Floats:
+        return self.level + predictions @ self.beta
 
     @property
     def mean_squares(self) -> Floats:
@@ -160,13 +173,17 @@ class TransferModel(StoredModel):
         everywhere = self._rest(reference[:, self.inputs], reference[:, self.inputs])
         spread = max(float(np.diag(everywhere).mean() - everywhere.mean()), MIN_VARIANCE)
         noise = float(self.state["noise"]) ** 2
-        constant = CONSTANT_VARIANCE if len(self.state["y"]) else 0
+        last = self.sources[-1]
+        chance = SAME_UNITS_CHANCE[last.name.kind] if self.warp == last.warp else 0
+        units = {True: chance, False: 1 - chance} if len(self.state["y"]) else {True: 1}
         hypotheses = []
         log_weights = []
-        for log_prior, hypothesis in _hypotheses(self.sources, spread, noise, constant):
-            log_evidence, scale = self._evidence(hypothesis)
-            hypotheses.append(hypothesis.scaled(scale))
-            log_weights.append(log_prior + log_evidence)
+        for same_units in filter(units.get, units):
+            constant = LEVEL_VARIANCE[same_units]
+            for log_prior, unscaled in _hypotheses(self.sources, spread, noise, constant):
+                log_evidence, hypothesis = self._evidence(unscaled, same_units)
+                hypotheses.append(hypothesis)
+                log_weights.append(np.log(units[same_units]) + log_prior + log_evidence)
         weights = softmax(log_weights)
         is_kept = weights > MIN_WEIGHT * weights.max()
         kept = list(itertools.compress(hypotheses, is_kept))
@@ -174,7 +191,7 @@ class TransferModel(StoredModel):
             "chances": weights[is_kept] / weights[is_kept].sum(),
             "betas": np.array([one.beta for one in kept]),
             "beta_covariances": np.array([one.beta_covariance for one in kept]),
-            "variances": np.array([(one.rest, one.noise, one.constant) for one in kept]),
+            "variances": np.array([(one.rest, one.noise, one.constant, one.level) for one in kept]),
             "spread": np.array(spread),
         }
         return TransferModel(self.state | learned, self.inputs, self.warp, self.sources)
@@ -262,20 +279,25 @@ class TransferModel(StoredModel):
         noise = hypothesis.noise + self.state["extra_noise"] + JITTER * np.diag(gram)
         factor = cholesky(gram + np.diag(noise), lower=True)
         inverse = solve_triangular(factor, np.eye(len(gram)), lower=True)
-        residuals = self.state["y"] - self._measured.predictions @ hypothesis.beta
+        residuals = self.state["y"] - hypothesis.mean(self._measured.predictions)
         return _Conditioned(hypothesis, inverse, inverse.T @ (inverse @ residuals))
 
-    def _evidence(self, hypothesis: Hypothesis) -> tuple[float, float]:
-        """The log evidence with f's spread integrated out, and the likeliest spread."""
+    def _evidence(self, hypothesis: Hypothesis, same_units: bool) -> tuple[float, Hypothesis]:
+        """The log evidence with f's spread integrated out, and the hypothesis at the likeliest."""
         y = self.state["y"]
-        if len(y) < 2:  # The constant takes up a single result.
-            return 0, 1
+        last = self.sources[-1]
+        level = last.centre if same_units else float(y.mean())
+        # In other units, the level takes up one of the results.
+        freedom = len(y) if same_units else len(y) - 1
+        log_scales = LOG_SCALES + (np.log(last.std) if self.warp == last.warp else 0)
         inverse = self._conditioned(hypothesis).inverse_factor
         expected = inverse @ self._measured.predictions @ hypothesis.beta
-        residuals = np.outer(np.exp(-LOG_SCALES), inverse @ (y - y.mean())) - expected
-        log_density = -(residuals**2).sum(1) / 2 - (len(y) - 1) * LOG_SCALES
-        log_density += np.log(np.diag(inverse)).sum() - (LOG_SCALES / LOG_SCALE_STD) ** 2 / 2
-        return float(logsumexp(log_density)), float(np.exp(softmax(log_density) @ LOG_SCALES))
+        residuals = np.outer(np.exp(-log_scales), inverse @ (y - level)) - expected
+        log_density = log_softmax(-((LOG_SCALES / LOG_SCALE_STD[same_units]) ** 2) / 2)
+        log_density += np.log(np.diag(inverse)).sum() - freedom * log_scales
+        log_density -= (residuals**2).sum(1) / 2
+        scale = float(np.exp(softmax(log_density) @ log_scales))
+        return float(logsumexp(log_density)), hypothesis.scaled(scale, level)
 
     def _average(self) -> Hypothesis:
         """Its covariance is the weighted mean of those of all hypotheses."""
@@ -290,7 +312,7 @@ class TransferModel(StoredModel):
         explained = []
         for weight, (hypothesis, inverse, alpha) in zip(self._chances, self._parts, strict=True):
             cross = hypothesis.covariance(prior)
-            means.append(points.predictions @ hypothesis.beta + cross @ alpha)
+            means.append(hypothesis.mean(points.predictions) + cross @ alpha)
             explained.append(np.sqrt(weight) * cross @ inverse.T)
         mean = self._chances @ means
         disagreement = (np.array(means) - mean).T * np.sqrt(self._chances)
@@ -319,6 +341,17 @@ class TransferModel(StoredModel):
             means.append(hypothesis.beta + alpha @ cross)
             variances.append(np.diag(hypothesis.beta_covariance) - ((inverse @ cross) ** 2).sum(0))
         return np.array(means), np.sqrt(np.array(variances).clip(MIN_VARIANCE))
+
+
+def on_shared_scale(plain: FittedModel, values: Floats, last: Source) -> tuple[State, Warp]:
+    """The plain process's state and warp, or the same with the results on the source's scale."""
+    state = {name: array for name, array in plain.state.items() if name != "x"}
+    y = to_model(last.warp, values)
+    known = last.process.state["y"]
+    margin = max(np.ptp(known), last.std)
+    if len(y) >= FEW_RESULTS or y.min() < known.min() - margin or y.max() > known.max() + margin:
+        return state, plain.warp
+    return state | {"y": y, "extra_noise": 0 * y}, last.warp
 
 
 def sources_of(models: Sequence[SourceModel], outcome: str | None) -> list[Source]:

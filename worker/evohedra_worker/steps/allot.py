@@ -32,7 +32,7 @@ from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
 from evohedra_worker.genetic.units import Units, share_out
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import move_toward
-from evohedra_worker.space.points import encode, new_rows
+from evohedra_worker.space.points import encode, keys, new_rows
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import round_to_steps
 from evohedra_worker.space.sampling import sample, sample_inside
@@ -189,8 +189,13 @@ def _search(
             break
         pairs = scheme_of(genetic)(pool.fitness, 2 * POPULATION, rng)
         children = _breed(space, pool, pairs, variation, rng)
-        scores = acquisition.log_expected_improvement(children.points)
-        found = Population.join([found, children.with_fitness(fitness(scores))])
+        # In a small space most children have been seen, and need no second prediction.
+        children = children[
+            new_rows(space, children.points, np.r_[taken, keys(space, found.points)])
+        ]
+        if len(children):
+            scores = acquisition.log_expected_improvement(children.points)
+            found = Population.join([found, children.with_fitness(fitness(scores))])
         found = found[new_rows(space, found.points, taken)]
     return found[descending(found.fitness)]
 

@@ -40,7 +40,7 @@ from evohedra_worker.models.global_model.blend import rebuild_blend
 from evohedra_worker.models.global_model.correcting import correct, is_far_better
 from evohedra_worker.models.gp import prior_state
 from evohedra_worker.models.screening import Screen
-from evohedra_worker.models.transfer import Source, TransferModel, sources_of
+from evohedra_worker.models.transfer import Source, TransferModel, on_shared_scale, sources_of
 from evohedra_worker.models.warp import to_table
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
@@ -174,10 +174,8 @@ class _Trainer:
     def _transfer(
         self, plain: FittedModel, sources: list[Source], rows: Ints, table: TrainingSet, folds: Ints
     ) -> Candidate:
-        state = {name: array for name, array in plain.state.items() if name != "x"}
-        model = TransferModel(
-            state | {"features": self._x[rows]}, plain.inputs, plain.warp, sources
-        )
+        state, warp = on_shared_scale(plain, table.y, sources[-1])
+        model = TransferModel(state | {"features": self._x[rows]}, plain.inputs, warp, sources)
         model = model.with_hypotheses(self._reference)
         residuals = to_table(model.warp, model.held_out(folds)) - table.y
         return scored(model, residuals, self._settings)
