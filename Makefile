@@ -39,13 +39,13 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[chem]'
 	touch $@
 
 .venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[docs]'
+	$(INSTALL) --editable '.[chem,docs]'
 	touch $@ .venv/installed
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[chem,dev]'
 	touch $@ .venv/installed

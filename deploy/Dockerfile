@@ -9,7 +9,7 @@ COPY schemas /app/schemas
 COPY worker /app/worker
 COPY orchestrator /app/orchestrator
 COPY examples /app/examples
-RUN pip install --no-cache-dir --constraint /app/constraints.txt /app \
+RUN pip install --no-cache-dir --constraint /app/constraints.txt '/app[chem]' \
     && useradd --create-home --uid 10001 evohedra
 
 USER evohedra

@@ -29,6 +29,9 @@ STORIES = {
     "tutorial": ["docs/tutorial.md"],
     "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
     "simulator": how_to("use-a-simulator"),
+    "descriptors": how_to("describe-labels"),
+    "related": how_to("learn-from-a-campaign"),
+    "fidelities": how_to("use-fidelities"),
     "python": how_to("python", "notebook"),
     "learners": how_to("find-what-matters", "get-rules", "compare-models", "scikit-learn"),
 }

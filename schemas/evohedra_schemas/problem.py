@@ -417,10 +417,7 @@ class Problem(Contract):
                 isinstance(value, Real) and math.isfinite(value)
             ):
                 yield f"{name} is {value!r}, which is not a finite number."
-            elif isinstance(variable, Categorical) and value not in (
-                None,
-                *(variable.values or [value]),  # Labels may be yet to come with descriptors.
-            ):
+            elif isinstance(variable, Categorical) and _lacks(variable, value):
                 yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
 
     def _check_when(self, owner: str, when: When) -> None:
@@ -449,6 +446,11 @@ def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
 
 def _column_names(variable: Variable) -> Sequence[str]:
     return variable.components if isinstance(variable, Mixture) else (variable.name,)
+
+
+def _lacks(variable: Categorical, label: object) -> bool:
+    """Labels that come with descriptors are checked once they are read."""
+    return bool(variable.values) and label not in (None, *variable.values)
 
 
 def _with_files_in(folder: Path, variable: Variable) -> Variable:

@@ -73,9 +73,10 @@ def _use(space: Space, points: Floats, generation: Ints) -> Chart:
     rows: dict[str, np.ndarray] = {}
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
         if isinstance(variable, Categorical):
+            uses = np.bincount(points[:, column].astype(int), minlength=len(variable.values))
             rows |= {
-                f"{name}: {label}": (points[:, column] == i) & exists[:, column]
-                for i, label in enumerate(variable.values)
+                f"{name}: {variable.values[i]}": (points[:, column] == i) & exists[:, column]
+                for i in np.sort(np.argsort(-uses, kind="stable")[:MAX_ROWS])
             }
         else:
             rows[name] = unit[:, column] * exists[:, column]

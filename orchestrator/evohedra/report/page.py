@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 
 from evohedra.analysis import status
-from evohedra.report import best
+from evohedra.report import best, knowledge
 from evohedra.report.sections import sections
 from evohedra.runners.base import Runner
 from evohedra.state import files
@@ -51,14 +51,21 @@ def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
     found = sections(repository)
     jobs = status.unresolved(repository)
     flower = os.environ.get("EVOHEDRA_FLOWER_URL", "")
+    standing = status.status(repository, runner, found.ranking)
+    leaders = best.leaders(problem, found.ranking)
+    favourites = found.analysis.favourites if found.analysis else ()
+    explanations = found.analysis.explanations if found.analysis else ()
+    points = [one.point for one in leaders] + [one.point for one in favourites]
     return render(
         "campaign.html",
         live=live,
         plotly=None if live else plotly(),
         made=now(),
         problem=problem,
-        status=status.status(repository, runner, found.ranking),
-        leaders=best.leaders(problem, found.ranking),
+        status=standing,
+        leaders=leaders,
+        molecules=knowledge.molecules_in(problem, points),
+        knowledge=list(knowledge.verdicts(problem, standing, explanations)),
         margins=found.margins,
         replicated=found.has_replicates,
         pareto=found.pareto,

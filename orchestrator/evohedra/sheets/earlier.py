@@ -129,24 +129,24 @@ def _amount(point: Point, names: Iterable[str]) -> float:
 
 def _rescale(table: Table, mixture: Mixture, names: set[str], rows: list[_Row]) -> float:
     """Brings amounts in per cent, in fractions or in another total to the mixture's own."""
-    sums = [_amount(row.point, names) for row in rows]
-    greatest = max(sums, default=0)
-    usual = sorted(sums)[len(sums) // 2] if sums else 0
-    total = mixture.total
-    if usual > (1 + WEIGHING) * total:
-        factor = total / next(
-            (one for one in (100, usual) if greatest <= (1 + WEIGHING) * one), usual
-        )
-    elif greatest and abs(greatest - usual) <= WEIGHING * usual < WEIGHING * total / 2:
-        factor = total / usual
-    elif 0 < greatest <= (1 + WEIGHING) * total / 100:
-        factor = 100
-    else:
+    sums = sorted(filter(None, (_amount(row.point, names) for row in rows)))
+    factor = mixture.total / _their_total(sums, mixture.total) if sums else 1
+    if abs(factor - 1) <= WEIGHING:
         return 1
     for row in rows:
         row.point |= {name: factor * _amount(row.point, [name]) for name in names}
     table.notes.append(f"the amounts of {mixture.name} were multiplied by {factor:g}")
     return factor
+
+
+def _their_total(sums: list[float], ours: float) -> float:
+    """From the rows' sums, in order. A row with a component that is not ours sums to less."""
+    usual = sums[len(sums) // 2]
+    if sums[-1] - sums[0] <= 2 * WEIGHING * usual:
+        return usual
+    if usual > (1 + WEIGHING) * ours:
+        return 100 if 50 < sums[-1] <= 100 * (1 + WEIGHING) else sums[-1]
+    return ours / 100 if sums[-1] <= (1 + WEIGHING) * ours / 100 else ours
 
 
 def _add_other_components(

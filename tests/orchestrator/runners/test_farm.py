@@ -3,12 +3,14 @@
 import os
 import sys
 from contextlib import closing, suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
 import passwords
-from evohedra import Campaign, Problem
+from evohedra import Campaign, Problem, Source
+from evohedra.state import backup
 from farm import Farm, compose
 from helpers import EXAMPLES, ROOT, category, cli, drive, flat, mixture, spec, start, until
 from remote import Api, Server
@@ -65,6 +67,29 @@ def assert_as_on_a_laptop(farm, data):
         until(lambda: remote.status().state == "finished")
         drive(local, measure)
         assert remote.rows() == local.rows()
+
+
+def test_descriptors_sources_and_fidelities_work_on_the_farm_as_on_a_laptop(farm):
+    described = [
+        mixture(["Fe", "Co", "Ni"], descriptors="elements"),
+        category("s", "xy", descriptors={"x": {"smiles": "CCO"}, "y": {"smiles": "c1ccccc1"}}),
+    ]
+    fidelities = [{"name": "cheap", "cost": 0.25}, {"name": "exact", "cost": 1}]
+    data = spec(described, name="informed", budget=4) | {"fidelities": fidelities}
+    earlier = Source("earlier", b"Fe,Co,Ni,s,y\n1,0,0,x,5\n0,1,0,y,2\n0,0,1,x,1")
+    settings = farm.settings
+    rows = []
+    for places in ((settings["EVOHEDRA_STORE"], settings["EVOHEDRA_BROKER"]), ("laptop.db", None)):
+        with Campaign.create(data, f"origin{len(rows)}.db") as prepared:
+            prepared.import_results(earlier, source="2025")
+            backup.dump(prepared.repository, Path("informed.dump"))
+        cli("restore", "informed.dump", "--store", places[0])
+        with Campaign.open("informed", *places) as campaign:
+            drive(campaign, lambda point: point["Fe"] + (point["s"] == "x"))
+            assert campaign.status().earlier == {"2025": 3}
+            rows.append(campaign.rows())
+    assert rows[0] == rows[1]
+    assert {row["fidelity"] for row in rows[0]} == {"cheap", "exact"}
 
 
 def test_the_compose_file_is_valid_and_closed_by_default(tmp_path):

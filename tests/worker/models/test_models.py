@@ -128,14 +128,14 @@ def test_torch_trains_on_the_device_that_is_set(monkeypatch):
 
 def test_the_gaussian_processs_gradient_is_right():
     rng = np.random.default_rng(0)
-    x, source = rng.random((15, 3)), np.array([0, 1, 1])
-    data = kernel.Data.of(x, rng.normal(size=15), source, source == 1)
-    prior = Prior(rng.normal(size=9), np.r_[0.4, 0.4, np.ones(7)], 0.5, bounds=None)
+    x, source = rng.random((15, 5)), np.array([0, 1, 1, 2, 2])
+    data = kernel.Data.of(x, rng.normal(size=15), kernel.Inputs(source, source == 1, source == 2))
+    prior = Prior(rng.normal(size=12), np.r_[0.4, 0.4, 0.4, np.ones(9)], slice(3), 0.5, bounds=None)
     for cost in (
         lambda theta: kernel.negative_log_likelihood(theta, data),
         prior.negative_log_density,
     ):
-        theta = rng.normal(-0.5, 0.5, 9)
+        theta = rng.normal(-0.5, 0.5, 12)
         assert cost(theta)[1] == pytest.approx(
             approx_fprime(theta, lambda t, cost=cost: cost(t)[0], 1e-7), abs=1e-4
         )
@@ -173,14 +173,16 @@ def test_the_pair_terms_follow_their_formula_across_blocks_and_repeated_values()
     a, b = np.split(np.random.default_rng(0).random((700, 3)).round(1), [400])
     gaps = a[:, None] - b
     expected = [np.mean(1 / (1 + (gaps / width) ** 2), 2) ** 2 for width in kernel.WIDTHS]
-    assert np.allclose(kernel.pair_terms(a, b, np.arange(3), np.zeros(3, bool)), expected)
+    assert np.allclose(
+        kernel.pair_terms(a, b, kernel.Inputs(np.arange(3), *np.zeros((2, 3), bool))), expected
+    )
 
 
 def test_the_order_of_a_categorys_labels_means_nothing_to_the_kernel():
     labels, source = np.eye(4) / np.sqrt(2), np.zeros(4, int)
-    apart = kernel.covariance(labels, labels, source, source == 0, np.zeros(8))[
-        ~np.eye(4, dtype=bool)
-    ]
+    apart = kernel.covariance(
+        labels, labels, kernel.Inputs(source, source == 0, source == 1), np.zeros(8)
+    )[~np.eye(4, dtype=bool)]
     assert np.ptp(apart) < 1e-12
 
 

@@ -100,7 +100,7 @@ def _similar(descriptors: Floats, positions: Ints, rng: Rng) -> Ints:
     compared = log_uniform((1, len(pool)), (len(positions), 1), rng)
     turn = (np.arange(len(pool)) + rng.integers(len(pool), size=(len(positions), 1))) % len(pool)
     # Past those that are compared, the next in turn stands in if they are only the label itself.
-    scores = np.where(turn < compared, distances, _FAR + turn)
+    scores = np.where(turn + 1 <= compared, distances, _FAR + turn)
     scores[pool == positions[:, None]] = np.inf
     return np.asarray(pool[scores.argmin(1)])
 
