@@ -90,7 +90,7 @@ def _of_source(trust: SourceTrust) -> tuple[str, str]:
     elif trust.chance_of_opposition > LIKELY:
         text = "It says the opposite of the results, and the model uses it that way round."
     elif max(trust.chance_of_agreement, trust.chance_of_opposition) < UNLIKELY:
-        text = "It says little about the results, and the model hardly uses it."
+        text = "It adds little, and the model hardly uses it."
     else:
         text = "It is not clear yet whether it agrees with the results."
     return text, f"weight {trust.weight:+.2f}"

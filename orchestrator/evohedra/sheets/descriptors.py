@@ -55,6 +55,10 @@ def read(source: Source, variable: str, known_labels: Sequence[str]) -> dict[str
             values[SMILES] = None if has_no_value(cell) else shown(cell)
         if not (errors or cells):
             errors.append(table.message(row, labels, "the label is missing."))
+        elif cells and _stands_alone(table, row) and not label_column.has(str(cells[variable])):
+            if not known_labels:  # A note under the table must not become a label.
+                text = "it has no descriptors. Delete it if it is a note, or else write n.a. beside it."
+                errors.append(table.message(row, labels, text))
         elif cells and rows.setdefault(str(cells[variable]), values) != values:
             text = f"{cells[variable]!r} is listed twice, with other values. Remove one row."
             errors.append(table.message(row, labels, text))
@@ -67,6 +71,10 @@ def _label_column(table: Table, variable: str) -> int:
     named = table.columns([variable, *_LABEL_HEADERS]).values()
     filled = (column for column in range(len(table.header)) if any(table.cells(column)))
     return next(iter(named), next(filled, 0))
+
+
+def _stands_alone(table: Table, row: int) -> bool:
+    return sum(cell != "" for cell in table.rows[row]) == 1 < sum(map(bool, table.header))
 
 
 def _is_named(name: str) -> bool:

@@ -98,6 +98,12 @@ def test_bad_descriptors_are_refused_by_name(variable, message):
         stored(variable)
 
 
+def test_a_note_under_the_table_is_no_label():
+    assert from_file(f"{CLEAN}from the handbook", values=["THF"]).descriptors.labels[-1] == "water"
+    with pytest.raises(InputError, match=r"cell A5 .*Delete it if it is a note"):
+        from_file(f"{CLEAN}from the handbook")
+
+
 def test_rules_are_checked_against_labels_that_come_from_descriptors():
     rule = {"type": "forbid", "when": {"solvent": ["C99"]}}
     with pytest.raises(InputError, match="'C99' is not a value of solvent"):
