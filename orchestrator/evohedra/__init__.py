@@ -9,8 +9,9 @@ from evohedra.runners.base import Runner
 from evohedra.sheets.grid import Source
 from evohedra.sheets.listing import Listing
 from evohedra.state.database import Database
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Array, Point
 from evohedra_schemas.constraints import Constraint, CountOf, Forbid, Linear
+from evohedra_schemas.descriptors import DescriptorSet, DescriptorTable
 from evohedra_schemas.errors import (
     ConflictError,
     EvaluatorError,
@@ -67,6 +68,7 @@ from evohedra_schemas.search import (
 from evohedra_schemas.variables import Categorical, Continuous, Discrete, Integer, Mixture, Variable
 
 __all__ = [
+    "Array",
     "Campaign",
     "Categorical",
     "ClusterSettings",
@@ -77,6 +79,8 @@ __all__ = [
     "ControlSettings",
     "CountOf",
     "Database",
+    "DescriptorSet",
+    "DescriptorTable",
     "Discrete",
     "EvaluatorError",
     "EvohedraError",

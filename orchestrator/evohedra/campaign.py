@@ -352,7 +352,8 @@ class Campaign:
             NotFoundError: The store has no campaign of that name.
 
         Example:
-            >>> with Campaign.create(problem.model_dump() | {"name": "next"}, "lab.db") as new:
+            >>> next_problem = campaign.problem.model_dump() | {"name": "next"}
+            >>> with Campaign.create(next_problem, "lab.db") as new:
             ...     new.learn_from("coupling").summary
             '24 matched, 24 measured'
         """

@@ -7,7 +7,6 @@ from pydantic import ValidationError
 import evohedra_worker as worker
 from evohedra.engine import driver
 from evohedra.jobs import budget
-from evohedra.operations import descriptors
 from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, InputError, refuse
@@ -20,7 +19,10 @@ MAX_VERSIONS = 1000
 
 def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
     """The problem as it is stored, if any point obeys its rules. `earlier` is its last version."""
-    problem = descriptors.computed(problem, earlier)
+    if problem.described:
+        from evohedra.operations import descriptors  # It needs numpy, and most commands do not.
+
+        problem = descriptors.computed(problem, earlier)
     if not (earlier and versions.same_space(problem, earlier)):
         worker.require_feasible(worker.space_of(problem))
     return problem

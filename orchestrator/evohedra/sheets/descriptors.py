@@ -57,7 +57,7 @@ def read(source: Source, variable: str, known_labels: Sequence[str]) -> dict[str
             errors.append(table.message(row, labels, "the label is missing."))
         elif cells and _stands_alone(table, row) and not label_column.has(str(cells[variable])):
             if not known_labels:  # A note under the table must not become a label.
-                text = "it has no descriptors. Delete it if it is a note, or else write n.a. beside it."
+                text = "it has no descriptors. Delete it if it is a note, or write n.a. beside it."
                 errors.append(table.message(row, labels, text))
         elif cells and rows.setdefault(str(cells[variable]), values) != values:
             text = f"{cells[variable]!r} is listed twice, with other values. Remove one row."

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from evohedra import Campaign, Outcome
+from evohedra import Campaign, Outcome, Source
 from evohedra.analysis import findings
 from evohedra.jobs import leases
 from evohedra.operations import tokens
@@ -20,6 +20,7 @@ def everything(campaign):
 
 def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
     with start(spec(batch=16, models={"max_rows": 20}), "first.db") as original:
+        original.import_results(Source("earlier", b"a,b,y\n0,0,1\n1,1,2"), source="2025")
         drive(original, generations=2)
         original.tell([Outcome(id=original.ask()[0].id, error="spilt")])
         original.retry(original.ask()[0].id)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from checker import assert_sound, broken_rules, holds
 from evohedra import InfeasibleError, InputError, Problem
 from evohedra.analysis.survey import survey
-from evohedra.operations.steering import require_feasible
+from evohedra.operations.steering import prepared
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import decode
 from evohedra_worker.space.sampling import find_new
@@ -93,7 +93,7 @@ def badly_scaled(rng):
 def test_a_badly_scaled_problem_gets_the_true_verdict_and_valid_points(seed):
     variables, rules, contrary = badly_scaled(random.Random(seed))
     problem = Problem.model_validate(data := spec(variables, rules))
-    require_feasible(problem)
+    prepared(problem)
     space = space_of(problem)
     points = decode(space, find_new(space, 6, np.empty(0, np.uint64), np.random.default_rng(seed)))
     assert len(points) == 6
@@ -101,7 +101,7 @@ def test_a_badly_scaled_problem_gets_the_true_verdict_and_valid_points(seed):
         assert not broken_rules(data | {"constraints": []}, point)
         assert all(holds(rule, point, relative=True) for rule in rules)
     with pytest.raises(InfeasibleError):
-        require_feasible(Problem.model_validate(spec(variables, [*rules, contrary])))
+        prepared(Problem.model_validate(spec(variables, [*rules, contrary])))
 
 
 @pytest.mark.parametrize("log", [True, False])
