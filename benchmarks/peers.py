@@ -46,12 +46,14 @@ class Optuna:
         import optuna
 
         quietly()
+        rules = {"constraints_func": lambda trial: trial.user_attrs["excess"]}
+        rules = rules if case.formulas else {}
         samplers = {
             "random": lambda: optuna.samplers.RandomSampler(seed),
             "tpe": lambda: optuna.samplers.TPESampler(
-                seed=seed, multivariate=True, constant_liar=True
+                seed=seed, multivariate=True, constant_liar=True, **rules
             ),
-            "gp": lambda: optuna.samplers.GPSampler(seed=seed),
+            "gp": lambda: optuna.samplers.GPSampler(seed=seed, **rules),
             "nsga": lambda: optuna.samplers.NSGAIISampler(seed=seed, population_size=case.batch),
         }
         self.case = case
@@ -67,7 +69,8 @@ class Optuna:
         return made_valid(self.case, rows)
 
     def tell(self, points, values):
-        for trial, value in zip(self.trials, values, strict=True):
+        for trial, value, excess in zip(self.trials, values, self.case.excess(points), strict=True):
+            trial.set_user_attr("excess", excess.tolist())
             self.study.tell(trial, np.atleast_1d(value).tolist())
 
     @staticmethod
@@ -143,7 +146,7 @@ class Bofire:
         from bofire.data_models.constraints import api as constraints
         from bofire.data_models.domain.api import Domain
         from bofire.data_models.features import api as features
-        from bofire.data_models.strategies.api import RandomStrategy, SoboStrategy
+        from bofire.data_models.strategies.api import GeneticAlgorithmOptimizer, RandomStrategy, SoboStrategy
         from bofire.strategies.api import map as build
 
         quietly()
@@ -171,9 +174,15 @@ class Bofire:
                             features=names, min_count=fewest, max_count=most, none_also_valid=False
                         )
                     )
+        rules += [
+            constraints.NonlinearInequalityConstraint(expression=one, features=[v.key for v in inputs])
+            for one in case.formulas
+        ]
+        # Of its two optimisers, only the genetic one takes formulas.
+        settings = {"acquisition_optimizer": GeneticAlgorithmOptimizer()} if case.formulas else {}
         domain = Domain.from_lists(inputs, [features.ContinuousOutput(key="y")], rules)
         self.case, self.frame, self.keys = case, pd.DataFrame, domain.inputs.get_keys()
-        self.model = build(SoboStrategy(domain=domain, seed=seed))
+        self.model = build(SoboStrategy(domain=domain, seed=seed, **settings))
         self.strategy = build(RandomStrategy(domain=domain, seed=seed))
 
     def ask(self, count):

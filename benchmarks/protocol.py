@@ -9,6 +9,8 @@ import pandas
 
 from evohedra import Campaign, Problem
 
+SOLVER_TOLERANCE = 1e-6
+
 
 class Evohedra:
     """The product as a user has it, with its SQLite file."""
@@ -35,14 +37,17 @@ def run(make, case, seed, whole_budget=False):
     """
     optimiser, noise = make(case, seed), np.random.default_rng([7, seed])
     curve, seconds, batches = [-np.inf], [], case.budget // case.batch
+    violations = 0
     while len(seconds) < batches and (whole_budget or curve[-1] < case.target):
         started = time.perf_counter()
         points = optimiser.ask(case.batch)
         truth = case.truth(points)
         optimiser.tell(points, case.disturb(truth, noise))
         seconds.append(time.perf_counter() - started)
-        curve.append(max(curve[-1], float(truth.max())))
-    return scored(case, curve[1:]) | {"seconds": seconds}
+        is_allowed = (case.excess(points) <= SOLVER_TOLERANCE).all(1)
+        violations += int((~is_allowed).sum())
+        curve.append(float(truth.max(where=is_allowed, initial=curve[-1])))
+    return scored(case, curve[1:]) | {"seconds": seconds, "violations": violations}
 
 
 def cost_to_target(case, seed):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas
 
 from catalysts import Catalyst
 
@@ -23,6 +24,8 @@ class Case:
     """The rows of each earlier campaign."""
     cheap: Callable[[list[dict]], np.ndarray] | None = None
     cheap_cost: float = 0
+    formulas: Sequence[str] = ()
+    """Each must be at most 0."""
 
     def problem(self, seed, **search):
         fidelities = [{"name": "cheap", "cost": self.cheap_cost}, {"name": "exact", "cost": 1}]
@@ -31,8 +34,14 @@ class Case:
             "name": "benchmark",
             "objectives": [{"name": "y", "goal": "maximize"}],
             "variables": self.variables,
+            "constraints": [{"type": "formula", "formula": one, "max": 0} for one in self.formulas],
             "search": {"batch": self.batch, "budget": self.budget, "seed": seed, **search},
         }
+
+    def excess(self, points):
+        """The value of each formula at each point, by pandas and not by the product."""
+        frame = pandas.DataFrame(points)
+        return np.array([frame.eval(one) for one in self.formulas]).reshape(-1, len(points)).T
 
 
 def matrix(points, names):

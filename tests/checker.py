@@ -1,6 +1,7 @@
 """Judges points against a problem's plain dict. It shares no code with the product."""
 
 import itertools
+import math
 from fractions import Fraction
 
 EPSILON = 1e-8
@@ -29,13 +30,46 @@ def broken_rules(problem, point):
         elif None in values:
             fine = False
         elif variable["type"] == "mixture":
-            fine = mixture_holds(variable, values)
+            fine = mixture_holds(variable, values, point)
         elif "values" in variable:
             fine = values[0] in variable["values"]
         else:
             fine = range_holds(variable, values[0])
         broken += [] if fine else [variable["name"]]
-    return broken + [c for c in problem["constraints"] if applies(c, point) and not holds(c, point)]
+    for derived in problem.get("derived", []):
+        point = point | {derived["name"]: evaluate(derived["formula"], point)}
+        broken += [derived["name"]] if point[derived["name"]] is None else []
+    of_points = [c for c in problem["constraints"] if c["type"] not in ("distinct", "stock")]
+    return broken + [c for c in of_points if applies(c, point) and not holds(c, point)]
+
+
+def evaluate(formula, point):
+    """By Python itself, which a test may trust with its own formulas. None if it is undefined."""
+    functions = {"sqrt": math.sqrt, "log": math.log, "exp": math.exp}
+    try:
+        return eval(formula, functions, {name: value or 0 for name, value in point.items()})
+    except (ArithmeticError, ValueError):
+        return None
+
+
+def broken_batch_rules(problem, batches):
+    """The `distinct` and `stock` rules that a campaign's batches break."""
+    variables = {variable["name"]: variable for variable in problem["variables"]}
+    broken = []
+    for rule in problem["constraints"]:
+        if rule["type"] == "distinct":
+            names = [key for name in rule["of"] for key in keys(variables[name])]
+            amounts = [len({identity({n: point[n] for n in names}) for point in b}) for b in batches]
+        elif rule["type"] == "stock":
+            amounts = [
+                sum(evaluate(rule["formula"], point) for point in batch if applies(rule, point))
+                for batch in batches
+            ]
+            amounts = amounts if rule.get("per") == "batch" else [sum(amounts)]
+        else:
+            continue
+        broken += [rule] if max(amounts, default=0) > rule["max"] * (1 + EPSILON) else []
+    return broken
 
 
 def range_holds(variable, value):
@@ -46,8 +80,10 @@ def range_holds(variable, value):
     return low <= value <= high and on_step
 
 
-def mixture_holds(mixture, amounts):
+def mixture_holds(mixture, amounts, point=None):
     total, present = mixture.get("total", 1), [amount for amount in amounts if amount != 0]
+    if isinstance(total, str) and not (total := point[total]):
+        return not present
     fewest, most = mixture.get("active", [0, len(amounts)])
     limits = [mixture.get("bounds", {}).get(name, [0, total]) for name in mixture["components"]]
     if "step" in mixture:
@@ -70,6 +106,10 @@ def holds(constraint, point, relative=False):
     if constraint["type"] == "count":
         value = sum(bool(point[name]) for name in constraint["of"])
         room = 0
+    elif constraint["type"] == "formula":
+        if (value := evaluate(constraint["formula"], point)) is None:
+            return False
+        room = EPSILON * max(abs(value), 1)
     else:
         terms = [factor * (point[name] or 0) for name, factor in constraint["terms"].items()]
         value = sum(terms)

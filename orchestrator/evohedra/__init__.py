@@ -10,7 +10,16 @@ from evohedra.sheets.grid import Source
 from evohedra.sheets.listing import Listing
 from evohedra.state.database import Database
 from evohedra_schemas.base import Array, Point
-from evohedra_schemas.constraints import Constraint, CountOf, Forbid, Linear
+from evohedra_schemas.computed import Derived
+from evohedra_schemas.constraints import (
+    Constraint,
+    CountOf,
+    Distinct,
+    Forbid,
+    Formula,
+    Linear,
+    Stock,
+)
 from evohedra_schemas.descriptors import DescriptorSet, DescriptorTable
 from evohedra_schemas.errors import (
     ConflictError,
@@ -31,6 +40,7 @@ from evohedra_schemas.exchange import (
     Revision,
     SheetReceipt,
     Status,
+    StockLeft,
 )
 from evohedra_schemas.families import (
     EvolvedNet,
@@ -55,7 +65,8 @@ from evohedra_schemas.findings import (
     Screening,
     Tier,
 )
-from evohedra_schemas.problem import Objective, Problem
+from evohedra_schemas.objectives import Objective
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import (
     ClusterSettings,
     ControlSettings,
@@ -79,9 +90,11 @@ __all__ = [
     "ControlSettings",
     "CountOf",
     "Database",
+    "Derived",
     "DescriptorSet",
     "DescriptorTable",
     "Discrete",
+    "Distinct",
     "EvaluatorError",
     "EvohedraError",
     "EvolvedNet",
@@ -89,6 +102,7 @@ __all__ = [
     "Fidelity",
     "Forbid",
     "Forecast",
+    "Formula",
     "Fuzzy",
     "FuzzyRule",
     "GaussianProcess",
@@ -125,6 +139,8 @@ __all__ = [
     "SheetReceipt",
     "Source",
     "Status",
+    "Stock",
+    "StockLeft",
     "StoreError",
     "Svr",
     "TaskError",

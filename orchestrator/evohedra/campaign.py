@@ -151,7 +151,9 @@ class Campaign:
         """The newest version of the problem."""
         return self.repository.campaign().problem
 
-    def ask(self, *, fidelity: str | None = None) -> Listing[OpenJob]:
+    def ask(
+        self, *, fidelity: str | None = None, fix: Mapping[str, object] | None = None
+    ) -> Listing[OpenJob]:
         """Gives the experiments to do next, and computes a new batch if one is due.
 
         Asking again gives the same jobs until you tell their results. They are now on your
@@ -159,13 +161,15 @@ class Campaign:
 
         Args:
             fidelity: Gives only the jobs of this fidelity, and leaves the rest to evaluators.
+            fix: Values that every job of this batch must have, by name.
 
         Returns:
             The jobs that await results. The list is empty once the campaign is finished.
 
         Raises:
+            InputError: The rules allow no recipe with the fixed values.
             ConflictError: The campaign is paused or cancelled, or evaluators have all open jobs,
-                or none of them has that fidelity.
+                or none of them has that fidelity, or a plate with other values is out.
             TaskError: The batch could not be computed.
 
         Example:
@@ -173,11 +177,11 @@ class Campaign:
             >>> jobs.to_frame().shape
             (8, 3)
         """
-        return Listing(asking.ask(self.repository, self._advance, self.jobs, fidelity).jobs)
+        return Listing(asking.ask(self.repository, self._advance, self.jobs, fidelity, fix).jobs)
 
     def tell(
         self,
-        results: "Mapping[str, Mapping[str, float] | float] | Iterable[Outcome] | Outcome | DataFrame | Series",  # noqa: E501
+        results: "Mapping[str, Mapping[str, float | str] | float | str] | Iterable[Outcome] | Outcome | DataFrame | Series",  # noqa: E501
         *,
         correct: bool = False,
         note: str | None = None,
@@ -188,8 +192,9 @@ class Campaign:
 
         Args:
             results: A dict that gives, for each job's id, its value of each objective, or just a
-                number if there is one objective. An `Outcome`, or a list of them, can also report
-                a failure or a changed dose. A DataFrame is read like a plate in `tell_plate`: it
+                number if there is one objective. Text such as `"<0.1"` is a bound. An `Outcome`,
+                or a list of them, can also report a failure, a changed dose, a known error or
+                notes to keep. A DataFrame is read like a plate in `tell_plate`: it
                 needs the ids in a column `id` or in its index, and NaN means no result yet. A
                 Series gives one objective's results by id.
             correct: Whether these results replace stored ones. The old ones stay in `revisions`.
@@ -220,6 +225,7 @@ class Campaign:
         force: bool = False,
         *,
         fidelity: str | None = None,
+        fix: Mapping[str, object] | None = None,
     ) -> Listing[OpenJob]:
         """Does what `ask` does, and writes the jobs as a sheet with empty cells for the results.
 
@@ -228,6 +234,7 @@ class Campaign:
             wells: The size of your well plate: 24, 48, 96 or 384. It adds a column of wells.
             force: Whether to overwrite a file even if it holds something that is not stored.
             fidelity: Writes only the jobs of this fidelity.
+            fix: Values that every job of this batch must have, by name.
 
         Returns:
             The jobs in the file.
@@ -239,7 +246,7 @@ class Campaign:
         Example:
             >>> jobs = campaign.write_plate("plate.xlsx", wells=24)
         """
-        plate = asking.ask(self.repository, self._advance, self.jobs, fidelity)
+        plate = asking.ask(self.repository, self._advance, self.jobs, fidelity, fix)
         asking.write(self.repository, plate, path, wells, force)
         return Listing(plate.jobs)
 
@@ -932,8 +939,7 @@ class Campaign:
         return campaign
 
     def _shown(self, jobs: Iterable[Job]) -> Listing[OpenJob]:
-        problem = self.problem
-        return Listing(leases.shown(job, problem) for job in jobs)
+        return Listing(leases.shown(list(jobs), self.repository.campaign()))
 
     def _predictor(self) -> "Predictor":
         from evohedra.analysis.predictor import Predictor  # It needs scipy, and `status` does not.

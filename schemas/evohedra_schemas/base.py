@@ -115,3 +115,5 @@ Keyword = BeforeValidator(_keyword)
 
 Point = dict[str, int | float | str | None]
 """A value for every variable and component; None for a variable that does not exist there."""
+Meta = dict[str, str | bool | int | float]
+"""What is kept beside a result and not learned from, such as a sample's name or its operator."""

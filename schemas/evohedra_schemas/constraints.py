@@ -4,8 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from evohedra_schemas.base import Contract, Label, Whole
-from evohedra_schemas.variables import Labels, Size, When, lower_type
+from evohedra_schemas.base import Contract, Count, Keyword, Label, Whole
+from evohedra_schemas.formulas import FormulaText
+from evohedra_schemas.variables import Labels, Positive, Size, When, lower_type
 
 MAX_COUNT = 10**6
 
@@ -22,9 +23,9 @@ class _Bounded(Contract):
     """What the constraints with a lower or an upper limit have in common."""
 
     min: Size | None = None
-    """The lowest that the sum may be."""
+    """The lowest that it may be."""
     max: Size | None = None
-    """The highest that the sum may be. Make it equal to `min` to fix the sum."""
+    """The highest that it may be. Make it equal to `min` to fix it."""
     when: When = {}
     """The rule holds only where each categorical or discrete variable named here has one of the
     listed values. By default it holds everywhere."""
@@ -118,6 +119,72 @@ class Forbid(Contract):
         return f"no {' with '.join(self.present or ['point'])}{_describe_when(self.when)}"
 
 
+class Formula(_Bounded):
+    """A limit on any formula of the recipe.
+
+    Example:
+        >>> Formula(formula="solvent * cure_T", max=6000).describe()
+        'solvent * cure_T is at most 6000'
+    """
+
+    type: Literal["formula"] = "formula"
+    """The kind of constraint. A problem file or a dict must give it."""
+    formula: FormulaText
+    """Arithmetic on variables, components, derived values and descriptors."""
+
+    def describe(self) -> str:
+        """The rule in words, as messages give it."""
+        return f"{self.formula} is {self._limits()}{_describe_when(self.when)}"
+
+
+class Distinct(Contract):
+    """A limit on how many different settings of some variables a batch has.
+
+    Example:
+        >>> Distinct(of=["metals", "support"], max=20).describe()
+        'a batch has at most 20 different settings of metals, support'
+    """
+
+    type: Literal["distinct"] = "distinct"
+    """The kind of constraint. A problem file or a dict must give it."""
+    of: Labels
+    """The variables that are costly to change, such as those that make up a sample."""
+    max: Annotated[Count, Field(le=MAX_COUNT)]
+    """The most settings in a batch. They share its jobs as evenly as they can."""
+
+    def describe(self) -> str:
+        """The rule in words, as messages give it."""
+        return f"a batch has at most {self.max} different settings of {', '.join(self.of)}"
+
+
+class Stock(Contract):
+    """A limit on what the jobs of a batch, or of the whole campaign, use up together.
+
+    Example:
+        >>> Stock(formula="0.05 * Cs", max=20).describe()
+        'the campaign uses at most 20 of 0.05 * Cs'
+    """
+
+    type: Literal["stock"] = "stock"
+    """The kind of constraint. A problem file or a dict must give it."""
+    formula: FormulaText
+    """What one job uses up."""
+    max: Positive
+    """What there is in all."""
+    per: Annotated[Literal["campaign", "batch"], Keyword] = "campaign"
+    """Whether that is for the whole campaign, or for each batch anew."""
+    when: When = {}
+    """Only jobs count in which each categorical or discrete variable named here has one of the
+    listed values. By default all do."""
+
+    def describe(self) -> str:
+        """The rule in words, as messages give it."""
+        user = "the campaign" if self.per == "campaign" else "a batch"
+        return f"{user} uses at most {self.max:g} of {self.formula}{_describe_when(self.when)}"
+
+
 Constraint = Annotated[
-    Linear | CountOf | Forbid, Field(discriminator="type"), BeforeValidator(lower_type)
+    Linear | CountOf | Forbid | Formula | Distinct | Stock,
+    Field(discriminator="type"),
+    BeforeValidator(lower_type),
 ]

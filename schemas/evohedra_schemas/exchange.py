@@ -1,13 +1,16 @@
 """What passes between a campaign and its evaluators and users, in Python and over HTTP."""
 
+import contextlib
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
-from evohedra_schemas.base import Contract, Label, Number, Point
+from evohedra_schemas.base import Contract, Label, Meta, Number, Point
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.findings import Forecast, Prediction
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective, Side
+from evohedra_schemas.outcomes import as_meta, split_bound
 from evohedra_schemas.records import CampaignState, JobState
 
 MAX_ERROR_CHARS = 2000
@@ -18,6 +21,10 @@ def _not_text(value: object) -> object:
     if isinstance(value, str | bytes):
         raise ValueError(f"expected a number, not the text {value[:40]!r}")
     return value
+
+
+def _as_meta(given: object) -> object:
+    return as_meta(given) if isinstance(given, Mapping) else given
 
 
 Value = Annotated[Number, Field(ge=-MAX_VALUE, le=MAX_VALUE), BeforeValidator(_not_text)]
@@ -45,7 +52,14 @@ class Outcome(Contract):
     id: Label
     """The id of the job."""
     values: dict[Label, Value] = {}
-    """The measured value of each objective, by name. Some may be left out and told later."""
+    """The measured value of each objective, by name. Some may be left out and told later. Text
+    such as `"<0.1"` or `">99"` gives a bound, and is moved to `bounds`."""
+    bounds: dict[Label, Side] = {}
+    """For each value that is only a bound, whether the true one is below or above it."""
+    std: dict[Label, Annotated[Value, Field(ge=0)]] = {}
+    """The known error of each value that has one, as a standard deviation."""
+    meta: Annotated[Meta, BeforeValidator(_as_meta)] = {}
+    """Anything else to keep with the result, such as a sample's name. It is never learned from."""
     error: Annotated[str, Field(min_length=1, max_length=MAX_ERROR_CHARS)] | None = None
     """What went wrong. The search learns to avoid such recipes, unless you set
     `instrument_fault`."""
@@ -58,8 +72,25 @@ class Outcome(Contract):
     lease: Label | None = None
     """The lease under which an evaluator got the job over HTTP. Leave it out in Python."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_bounds(cls, data: object) -> object:
+        values = data.get("values") if isinstance(data, dict) else None
+        if not (isinstance(data, dict) and isinstance(values, Mapping)):
+            return data
+        for name, value in values.items():
+            if isinstance(value, str) and (bound := split_bound(value)):
+                with contextlib.suppress(ValueError, TypeError):  # The field's own error says it.
+                    data = data | {
+                        "values": {**data["values"], name: float(bound[1].removesuffix("%"))},
+                        "bounds": {**data.get("bounds", {}), name: bound[0]},
+                    }
+        return data
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        for name in (self.bounds.keys() | self.std.keys()) - self.values.keys():
+            raise ValueError(f"{name!r} has a bound or an error, but no value.")
         if bool(self.values) == bool(self.error or self.unmakeable):
             raise ValueError("give either values, or an error, or unmakeable.")
         if self.instrument_fault and (self.unmakeable or not self.error):
@@ -167,6 +198,8 @@ class OpenJob(Contract):
     """The rule that it breaks, if the problem changed after it was handed out."""
     fidelity: str | None = None
     """How it is to be evaluated, if the problem has fidelities."""
+    derived: dict[str, float] = {}
+    """The problem's derived values for this recipe, by name."""
 
     @property
     def inputs(self) -> Point:
@@ -226,6 +259,10 @@ class Result(Contract):
     """How many times the recipe was measured."""
     generation: int
     """The generation in which it was measured. It is 0 for an imported row."""
+    bounds: dict[str, Side] = {}
+    """For each value that is only a bound, whether the true one is below or above it."""
+    meta: Meta = {}
+    """What was told beside the results, such as the sample's name."""
     estimate: dict[str, Prediction] = {}
     """The best of noisy results is partly luck, so this is the model's estimate of its true value.
     It is empty for other results, and where no noise is evident."""
@@ -258,6 +295,12 @@ class Revision(Contract):
     """The recipe as it was really made."""
     values: dict[str, float]
     """The measured value of each objective, by name."""
+    bounds: dict[str, Side] = {}
+    """For each value that is only a bound, whether the true one is below or above it."""
+    std: dict[str, float] = {}
+    """The known errors of the values."""
+    meta: Meta = {}
+    """What was told beside the results."""
     unmakeable: bool
     """Whether the recipe could not be made."""
     excluded: bool
@@ -280,6 +323,23 @@ class Best(Contract):
     measured: Result | None
     predicted: Forecast | None
     front: tuple[Result, ...]
+
+
+class StockLeft(Contract):
+    """How much of one stock is left.
+
+    Example:
+        >>> low = [one.formula for one in campaign.status().stock if one.left < one.max / 10]
+    """
+
+    formula: str
+    """What a job uses of it."""
+    per: Literal["campaign", "batch"]
+    """Whether it is the campaign's, or that of the open batch."""
+    max: float
+    """What there was."""
+    left: float
+    """What remains after real doses and pending jobs. It is below 0 if more was used."""
 
 
 class Status(Contract):
@@ -329,6 +389,8 @@ class Status(Contract):
     """How many results each cheaper fidelity has. `evaluated` and `imported` are of the last."""
     earlier: dict[str, int] = {}
     """How many results of each earlier campaign teach the models."""
+    stock: tuple[StockLeft, ...] = ()
+    """What is left of each stock."""
     best: Result | None
     """The best measured recipe within the rules and limits, if there is one."""
     front: int

@@ -19,6 +19,7 @@ _MIN_SIMILARITY = 0.7
 _MAX_COMPARED = 2000
 """In a catalogue some word is always near, and finding it would take seconds for each mistake."""
 _SINGULAR = {
+    "derived": "derived value",
     "fidelities": "fidelity",
     "variables": "variable",
     "constraints": "constraint",

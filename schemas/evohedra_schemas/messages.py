@@ -21,12 +21,22 @@ MAX_MESSAGE_BYTES = 64 * 2**20
 
 
 def outcome_names(problem: Problem) -> tuple[str, ...]:
-    """What is measured and learned, in the order of the last axis of an array of outcomes."""
-    return tuple(objective.name for objective in problem.objectives)
+    """What is learned or computed, in the order of the last axis of an array of outcomes."""
+    return tuple(objective.name for objective in problem.searched)
 
 
 class _Aliased(Contract):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+
+class Readings(Contract):
+    """One outcome of some results."""
+
+    values: Array
+    stds: Array | None = None
+    """The known measurement errors, with 0 where there is none."""
+    sides: Array | None = None
+    """-1 where the true value is below the one given, 1 where it is above, and else 0."""
 
 
 class PackedPopulation(_Aliased):
@@ -117,7 +127,7 @@ class ClusterModel(Contract):
     """A cluster's models, and what routing needs to know of the cluster."""
 
     fitted: tuple[Fitted, ...]
-    """One for each outcome."""
+    """One for each outcome that is learned."""
     error: float
     columns: tuple[int, ...]
     signatures: Array
@@ -226,6 +236,8 @@ class Batch(Contract):
     fidelities: tuple[str | None, ...] = ()
     """For each point its cheaper fidelity, or None for the last. Empty if there are none."""
     exhausted: bool
+    shortage: Literal["stock", "none-found"] | None = None
+    """Why it is exhausted, if that is not because every allowed point has been tried."""
 
 
 Answer = TypeVar("Answer", bound=Contract)
@@ -247,7 +259,7 @@ class ClusterTask(Task[Clusters]):
 class TrainTask(Task[Trained]):
     step: Literal["train"] = "train"
     points: Array
-    outcomes: dict[str, Array]
+    outcomes: dict[str, Readings]
     members: int
     """How many of the first rows are the cluster's own. The rest are other clusters'."""
     columns: tuple[int, ...]
@@ -265,7 +277,7 @@ class SourceTask(Task[SourceModel]):
     step: Literal["source"] = "source"
     source: SourceName
     points: Array
-    outcomes: dict[str, Array]
+    outcomes: dict[str, Readings]
     last: SourceModel | None = None
     """The source's last models, whose hyperparameters are a start."""
 
@@ -312,7 +324,7 @@ class AllotTask(SearchTask[Allotment]):
     effort: int = 1
     """How many searches run side by side."""
     shared: Point
-    """The values of the shared variables, if they are already settled."""
+    """The values that the whole batch has: shared ones that are settled, and fixed ones."""
 
 
 class EvolveTask(SearchTask[PackedPopulation]):
@@ -342,6 +354,14 @@ class SelectTask(SearchTask[Batch]):
     taken: Array
     count: int
     shared: Point
+    is_fixed: bool = False
+    """Whether the user fixed some of those, so that a later batch is free of them."""
+    neighbours: Array | None = None
+    """The points that are already on the plate, if a rule about batches has to count them."""
+    stock_left: tuple[float, ...] = ()
+    """What this batch may use of each stock."""
+    jobs_left: float | None = None
+    """How many jobs the budget still pays for, this batch included."""
     cheaper: dict[str, CheaperJobs] = {}
     """By fidelity. `pending` and `taken` above are of the last."""
     budget_left: float | None = None

@@ -11,7 +11,8 @@ from numbers import Real
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import refuse
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.problem import Problem, at_least
+from evohedra_schemas.objectives import at_least
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Integer, Mixture, Range, Variable
 
 ROUND_OFF = 1e-6
@@ -35,6 +36,7 @@ class PointReader:
             for variable in problem.variables
             if isinstance(variable, Categorical)
         }
+        self._totals = problem.totals
         self._conditional = [name for name, variable in self._columns.items() if variable.when]
 
     def point(
@@ -46,7 +48,7 @@ class PointReader:
         `new_labels`, as in earlier results, a category may have a label that the problem lacks.
         """
         stated = {name: value for name, value in given.items() if value is not None}
-        values, mistakes = self._values(stated, new_labels)
+        values, mistakes = self.values(stated, new_labels)
         point: Point = {}
         for name, variable in self._columns.items():
             if isinstance(variable, Mixture):
@@ -92,7 +94,7 @@ class PointReader:
             and isinstance(value, int | float | str)
         }
         stated = {k: v for k, v in changed.items() if v is not None and k not in gone}
-        values, mistakes = self._values(stated, new_labels=False)
+        values, mistakes = self.values(stated)
         point = planned | gone | values
         self._clear_absent(point)
         for name in changed.keys() - self._columns.keys() - gone.keys():
@@ -110,11 +112,16 @@ class PointReader:
         for name, value in given.items():
             if not (objective := self._objectives.get(name)):
                 mistakes[name] = f"{name!r} is not an objective.{suggest(name, self._objectives)}"
+            elif objective.formula:
+                mistakes[name] = f"{name} is computed by its formula, and cannot be told."
             elif mistake := outside_range(name, value, objective.range):
                 mistakes[name] = mistake
         return mistakes
 
-    def _values(self, given: Mapping[str, object], new_labels: bool) -> tuple[Point, Mistakes]:
+    def values(
+        self, given: Mapping[str, object], new_labels: bool = False
+    ) -> tuple[Point, Mistakes]:
+        """Some of a point's values, each checked on its own."""
         values: Point = {}
         mistakes = {}
         for name, value in given.items():
@@ -140,7 +147,7 @@ class PointReader:
             value = float(value)
         if not math.isfinite(value):
             raise ValueError(f"{name} is {value!r}, which is not a finite number.")
-        return _number(variable, name, value)
+        return _number(variable, name, value, self._totals.get(variable.name, 0))
 
     def _unknown(self, name: str) -> str:
         return f"{name!r} is not a variable or component.{suggest(name, self._columns)}"
@@ -169,15 +176,17 @@ def same_value(told: object, known: object) -> bool:
     return math.isclose(told, known, rel_tol=ROUND_OFF)
 
 
-def _number(variable: Variable, name: str, value: float) -> int | float:
-    """The allowed number that differs from the value only by round-off; else the value."""
+def _number(variable: Variable, name: str, value: float, total: float) -> int | float:
+    """The allowed number that differs from the value only by round-off; else the value.
+
+    `total` is the most that a mixture can sum to.
+    """
     if isinstance(variable, Discrete):
         level = min(variable.values, key=lambda level: abs(level - value))
         value = _snapped(value, [level], max(variable.values) - min(variable.values))
         whole = all(level.is_integer() for level in variable.values)
         return int(value) if whole and value.is_integer() else value
     if isinstance(variable, Mixture):
-        total = variable.total
         if not -READING * total <= value <= (1 + WEIGHING) * total:
             raise ValueError(
                 f"{name} is {value:g}, which is impossible in a mixture whose total is {total:g}."

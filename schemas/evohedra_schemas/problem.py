@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,12 +20,25 @@ from pydantic import (
     model_validator,
 )
 
-from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
-from evohedra_schemas.constraints import Constraint, CountOf, Linear
+from evohedra_schemas import computed, nesting
+from evohedra_schemas.base import Contract, Label, ListOf
+from evohedra_schemas.computed import MAX_DERIVED, Derived
+from evohedra_schemas.constraints import (
+    Constraint,
+    CountOf,
+    Distinct,
+    Forbid,
+    Formula,
+    Linear,
+    Stock,
+)
 from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.fidelities import FIDELITY, MAX_FIDELITIES, Fidelity
+from evohedra_schemas.formulas import Node
+from evohedra_schemas.objectives import Objective, at_least
+from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.search import MAX_BUDGET, Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
@@ -34,10 +47,13 @@ from evohedra_schemas.variables import (
     Range,
     Variable,
     When,
+    amount_column,
     repeated,
 )
 
-MAX_OBJECTIVES = 10
+MAX_OBJECTIVES = 50
+MAX_LEARNED = 10
+"""Of the objectives, so many may have a goal or a limit, and so many may need a model."""
 MAX_COLUMNS = 300
 MAX_CONSTRAINTS = 500
 MAX_FILE_BYTES = 16 * 2**20
@@ -53,66 +69,6 @@ def _addressable(name: str) -> str:
 
 
 Name = Annotated[Label, Field(max_length=64), AfterValidator(_addressable)]
-
-
-def at_least(value: float | None, limit: float | None) -> bool:
-    """Round-off aside: 0.1 + 0.7 is at least 0.8. Nothing falls short where either is missing."""
-    return value is None or limit is None or value >= limit or math.isclose(value, limit)
-
-
-class Objective(Contract):
-    """Something that you measure, with a goal, a limit, or both.
-
-    Example:
-        >>> product = Objective(name="yield", goal="maximize", range=(0, 100))
-        >>> purity = Objective(name="purity", min=95)
-    """
-
-    name: Label
-    """What it is called in results and sheets."""
-    goal: Annotated[Literal["maximize", "minimize"], Keyword] | None = None
-    """Which way is better. Leave it out for an objective that only has a limit."""
-    min: Number | None = None
-    """The lowest acceptable value. A result below it is stored, but is never called the best."""
-    max: Number | None = None
-    """The highest acceptable value. A result above it is stored, but is never called the best."""
-    range: tuple[Number, Number] | None = None
-    """The lowest and the highest value that can be measured at all, such as 0 and 100 for a yield.
-    A result outside it is refused."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.range and self.range[0] >= self.range[1]:
-            low, high = self.range
-            raise ValueError(f"range runs from {low:g} to {high:g}. Put the lower end first.")
-        if self.range and not (
-            at_least(self.range[1], self.min) and at_least(self.max, self.range[0])
-        ):
-            raise ValueError("no value within its range can meet its limit. Change one of them.")
-        if self.goal is None and self.min is None and self.max is None:
-            raise ValueError('give it a goal ("maximize" or "minimize"), or a limit (min or max).')
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"min {self.min:g} is above max {self.max:g}. Swap them.")
-        return self
-
-    def accepts(self, value: float | None) -> bool:
-        """Whether a result meets the limits `min` and `max`.
-
-        Args:
-            value: The result, or None if it is missing. A missing result meets no limit.
-        """
-        if value is None:
-            return self.min is None and self.max is None
-        return at_least(value, self.min) and at_least(self.max, value)
-
-    def within_range(self, value: float) -> float:
-        """The nearest value that can be measured.
-
-        Args:
-            value: A value that may lie outside `range`, such as a prediction.
-        """
-        low, high = self.range or (value, value)
-        return min(max(value, low), high)
 
 
 class Problem(Contract):
@@ -143,6 +99,8 @@ class Problem(Contract):
     """What you measure. At least one objective needs a goal."""
     variables: Annotated[ListOf[Variable], Field(min_length=1, max_length=MAX_COLUMNS)]
     """What Evohedra may vary."""
+    derived: Annotated[ListOf[Derived], Field(max_length=MAX_DERIVED)] = ()
+    """Values that follow from the recipe, such as its cost."""
     constraints: Annotated[ListOf[Constraint], Field(max_length=MAX_CONSTRAINTS)] = ()
     """The rules that every suggested recipe obeys."""
     fidelities: Annotated[ListOf[Fidelity], Field(max_length=MAX_FIDELITIES)] = ()
@@ -255,10 +213,64 @@ class Problem(Contract):
         return [objective for objective in self.objectives if objective.goal]
 
     @property
+    def measured(self) -> list[Objective]:
+        """The objectives whose results are told, and not computed."""
+        return [objective for objective in self.objectives if not objective.formula]
+
+    @functools.cached_property
+    def searched(self) -> list[Objective]:
+        """The objectives that bear on the search: by a goal or a limit, or in a formula of one."""
+        needed = {objective.name for objective in self.objectives if objective.is_wanted}
+        for name in needed & self.formulas.keys():
+            needed |= computed.used_by(self.formulas[name], self.formulas)
+        return [objective for objective in self.objectives if objective.name in needed]
+
+    @property
+    def learned(self) -> list[Objective]:
+        """Those of them that need a model. What can be computed is never learned."""
+        return [objective for objective in self.searched if not objective.formula]
+
+    def is_known(self, name: str) -> bool:
+        """Whether an objective follows from the recipe alone, with nothing measured.
+
+        Args:
+            name: The objective's name.
+        """
+        tree = self.formulas.get(name)
+        measured = {objective.name for objective in self.measured}
+        return tree is not None and not computed.used_by(tree, self.formulas) & measured
+
+    @functools.cached_property
+    def formulas(self) -> dict[str, Node]:
+        """Those of the derived values and the objectives, each after the ones that it uses."""
+        named: list[Derived | Objective] = [*self.derived, *self.objectives]
+        return computed.in_order({one.name: one.formula for one in named if one.formula})
+
+    @functools.cached_property
+    def totals(self) -> dict[str, float]:
+        """The most that each mixture can sum to, with each after the one that it is nested in."""
+        return nesting.greatest_totals(self.variables, self.columns)
+
+    @property
+    def slots(self) -> list[str]:
+        """The names of the slots of all mixtures."""
+        return [slot for v in self.variables if isinstance(v, Mixture) for slot in v.slots or ()]
+
+    @property
+    def distinct(self) -> list[Distinct]:
+        """The rules on how many different settings a batch has."""
+        return [rule for rule in self.constraints if isinstance(rule, Distinct)]
+
+    @property
+    def stocks(self) -> list[Stock]:
+        """The rules on what jobs use up together."""
+        return [rule for rule in self.constraints if isinstance(rule, Stock)]
+
+    @property
     def follows_demand(self) -> bool:
         """Whether evaluators get jobs as they need them, rather than in batches.
 
-        The thesis's methods breed whole generations, and shared values need whole batches.
+        The thesis's methods breed whole generations, and rules about a batch need whole batches.
         """
         search = self.search
         return (
@@ -267,6 +279,8 @@ class Problem(Contract):
             and search.preset == "auto"
             and search.method.control.kind == "individual"
             and not any(variable.shared for variable in self.variables)
+            and not self.distinct
+            and all(stock.per == "campaign" for stock in self.stocks)
         )
 
     @functools.cached_property
@@ -284,7 +298,7 @@ class Problem(Contract):
         discrete = {one.name: one for one in variables if isinstance(one, Discrete)}
         return tuple(
             item.model_copy(update={"when": _listed_when(item.when, discrete)})
-            if item.when.keys() & discrete.keys()
+            if not isinstance(item, Distinct) and item.when.keys() & discrete.keys()
             else item
             for item in items
         )
@@ -295,19 +309,49 @@ class Problem(Contract):
         if len(names) > MAX_COLUMNS:
             raise ValueError(f"{len(names)} variables and components; the limit is {MAX_COLUMNS}.")
         names += [objective.name for objective in self.objectives]
+        names += [derived.name for derived in self.derived]
+        names += [*self.slots, *map(amount_column, self.slots)]
         if any(name.casefold() == "id" for name in names):
             raise ValueError("the name 'id' is kept for the first column of a plate. Use another.")
         names += [variable.name for variable in self.variables if isinstance(variable, Mixture)]
         if (twice := repeated(names)) is not None:
             raise ValueError(f"the name {twice!r} is used twice. Rename one.")
         if not self.goals:
-            raise ValueError("objectives: they are all limits. Give one of them a goal.")
+            raise ValueError(
+                'objectives: none has a goal. Give one "maximize", "minimize" or "match".'
+            )
         if len(self.goals) > 1 and self.search.target is not None:
             raise ValueError("search: a target needs a single goal. Make the other goals limits.")
         goal = self.goals[0]
         target = self.search.target
-        if target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
+        if target is not None and goal.value is not None:
+            if target < 0:
+                raise ValueError(f"search: target is how far from its value {goal.name} may be.")
+        elif target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
             raise ValueError(f"search: target {target:g} is outside the range of {goal.name}.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_formulas(self) -> Self:
+        of_recipe = {name for name, v in self.columns.items() if not isinstance(v, Categorical)}
+        of_recipe |= {derived.name for derived in self.derived}
+        results = {objective.name for objective in self.objectives}
+        formulas = [(one.name, one.formula, of_recipe) for one in self.derived]
+        formulas += [(o.name, o.formula, of_recipe | results) for o in self.objectives if o.formula]
+        formulas += [
+            (f"constraint {number}", rule.formula, of_recipe)
+            for number, rule in enumerate(self.constraints, 1)
+            if isinstance(rule, Formula | Stock)
+        ]
+        for owner, formula, known in formulas:
+            computed.check_names(owner, formula, known, self.variables, results)
+        if not self.learned:
+            raise ValueError("objectives: no goal or limit depends on a result that is measured.")
+        wanted = sum(objective.is_wanted for objective in self.objectives)
+        if max(wanted, len(self.learned)) > MAX_LEARNED:
+            raise ValueError(
+                f"objectives: at most {MAX_LEARNED} can have a goal or limit, or be needed for one."
+            )
         return self
 
     @model_validator(mode="after")
@@ -360,6 +404,7 @@ class Problem(Contract):
 
     @model_validator(mode="after")
     def _check_constraints(self) -> Self:
+        _ = self.totals  # Refuses a total that cannot be one.
         columns = self.columns.items()
         numbers = [name for name, v in columns if not isinstance(v, Categorical)]
         amounts = [
@@ -369,10 +414,13 @@ class Problem(Contract):
         ]
         for number, constraint in enumerate(self.constraints, 1):
             owner = f"constraint {number}"
+            if isinstance(constraint, Distinct):
+                self._check_distinct(owner, constraint)
+                continue
             self._check_when(owner, constraint.when)
             if isinstance(constraint, Linear):
                 _require(owner, constraint.terms, numbers, "a component or a numeric variable")
-            else:
+            elif isinstance(constraint, CountOf | Forbid):
                 counted = constraint.of if isinstance(constraint, CountOf) else constraint.present
                 _require(owner, counted or (), amounts, "a component or a non-negative amount")
         return self
@@ -420,6 +468,17 @@ class Problem(Contract):
             elif isinstance(variable, Categorical) and _lacks(variable, value):
                 yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
 
+    def _check_distinct(self, owner: str, rule: Distinct) -> None:
+        variables = {variable.name: variable for variable in self.variables}
+        _require(owner, rule.of, variables, "a variable or a whole mixture")
+        for variable in map(variables.__getitem__, rule.of):
+            needed = list(variable.when)
+            if isinstance(variable, Mixture) and isinstance(variable.total, str):
+                needed.append(self.columns[variable.total].name)
+            for name in needed:
+                if name not in rule.of:
+                    raise ValueError(f"{owner}: {variable.name} depends on {name}. List that too.")
+
     def _check_when(self, owner: str, when: When) -> None:
         choices = {
             v.name: v.values for v in self.variables if isinstance(v, Categorical | Discrete)
@@ -433,9 +492,12 @@ class Problem(Contract):
 def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
     """Splits each NAME=VALUE. A name may itself hold an equals sign."""
     names = [*problem.columns, *(objective.name for objective in problem.objectives)]
+    names += [std_name(objective.name) for objective in problem.measured] + problem.slots
     found = {}
     for item in items:
         matches = [name for name in names if item.startswith(f"{name}=")]
+        if not matches and (slot := item.partition(amount_column("") + "="))[1]:
+            matches = [amount_column(slot[0])]  # A sheet may have slots that the problem has not.
         if not matches:
             hint = suggest(item.partition("=")[0], names)
             raise InputError(f"{item!r} is not NAME=VALUE with a name in the problem.{hint}")

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from evohedra_schemas.base import Contract, Point
+from evohedra_schemas.base import Contract, Meta, Point
 from evohedra_schemas.findings import Explanation, Forecast, Prediction
 from evohedra_schemas.messages import (
     Allotment,
@@ -15,6 +15,7 @@ from evohedra_schemas.messages import (
     Trained,
     TrainedGlobal,
 )
+from evohedra_schemas.objectives import Side
 from evohedra_schemas.problem import Problem
 
 FORMAT = 1
@@ -62,6 +63,9 @@ class CampaignRecord(Unkeyed):
     """Every version of the problem; the first is version 1."""
     reopened: int = 0
     """The generation at which the problem last changed, from which patience is counted."""
+    fixed: Point = {}
+    fixed_for: int = 0
+    """The values that the user dictates, and the one generation that they are for."""
     reviewed: int = 1
     """The version of the problem that the open jobs have been checked against."""
     created: AwareDatetime
@@ -99,6 +103,12 @@ class Generation(Unkeyed):
     slots: tuple[int, ...] = ()
     """The places on that plate that it fills."""
     shared: Point = {}
+    fixed: Point = {}
+    """Those of the shared values that the user dictated. Replacements on its plate keep them."""
+    neighbours: tuple[str, ...] = ()
+    """The other jobs on its plate, if a rule about batches has to count them."""
+    stock_left: tuple[float, ...] = ()
+    jobs_left: float | None = None
     started: AwareDatetime
     selected: AwareDatetime | None = None
     clusters: Clusters | None = None
@@ -177,6 +187,8 @@ class Job(Record):
     error: str | None = None
     instrument_fault: bool = False
     """Its error had nothing to do with the recipe."""
+    meta: Meta = {}
+    """What was told beside its error."""
 
     @property
     def lookup_key(self) -> str:
@@ -221,6 +233,9 @@ class Measurement(Record):
     cheaper_fidelity: str | None = None
     """If set, it teaches the models and is never the best."""
     values: dict[str, float]
+    """As they were told. Computed objectives are never stored."""
+    bounds: dict[str, Side] = {}
+    std: dict[str, float] = {}
     unmakeable: bool = False
     excluded: bool = False
     retracted: bool = False
@@ -231,8 +246,8 @@ class Measurement(Record):
     problem_version: int
     received: AwareDatetime
     late: bool = False
-    other_cells: dict[str, str] = {}
-    """An imported row's cells that the problem has no use for. They tell replicates apart."""
+    meta: Meta = Field({}, alias="other_cells")
+    """What was told beside the results. Among imported rows, it tells replicates apart."""
 
     @property
     def imported(self) -> bool:
@@ -254,6 +269,8 @@ class EarlierResult(Record):
     source: str = Field(alias="tag")
     point: Point
     values: dict[str, float]
+    bounds: dict[str, Side] = {}
+    std: dict[str, float] = {}
 
     @property
     def lookup_key(self) -> str:

@@ -297,7 +297,8 @@ class Search(Method):
     """How many jobs the campaign may have in all, failed ones included. With fidelities it is what
     they may cost. `extend` adds to it."""
     target: Number | None = None
-    """Finish once the goal reaches this value, and not just by luck. It needs a single goal."""
+    """Finish once the goal reaches this value, and not just by luck. It needs a single goal. For
+    the goal `match`, it is how far from the value a result may be."""
     patience: Count | None = None
     """Finish after this many batches in a row that bring no new best result, or with several goals
     no new point on the Pareto front."""

@@ -6,7 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from evohedra_schemas.base import Contract, Label, ListOf, Number, Whole
 from evohedra_schemas.descriptors import ELEMENTS, Descriptors
@@ -218,8 +226,11 @@ class Mixture(_Variable):
     """The kind of variable. A problem file or a dict must give it."""
     components: Labels
     """The names of the components."""
-    total: Positive = 1
-    """What the amounts sum to."""
+    total: Annotated[Positive | Label, Field(union_mode="left_to_right")] = 1
+    """What the amounts sum to: a number, or the name of another component or amount."""
+    slots: Labels | None = None
+    """Names such as `M1`, `M2` and `M3`. A plate then has a component and its amount in each slot,
+    in place of a column for each component."""
     active: tuple[Whole, Whole] | None = None
     """The fewest and the most components that a recipe may contain. By default, any number."""
     min_amount: Annotated[Size, Field(ge=0)] = 0
@@ -233,6 +244,17 @@ class Mixture(_Variable):
     """What the components are, so that one that was never tried can be predicted. It takes the
     same forms as for a categorical variable."""
 
+    @field_validator("total", mode="wrap")
+    @classmethod
+    def _name_or_number(cls, total: object, handler: ValidatorFunctionWrapHandler) -> object:
+        """One complaint about a bad total, in place of one for each of its two types."""
+        try:
+            return handler(total)
+        except ValidationError:
+            raise ValueError(
+                f"should be a number above 0, or the name of an amount (found {repr(total)[:60]})."
+            ) from None
+
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
         if self.assume is not None:
@@ -240,10 +262,12 @@ class Mixture(_Variable):
         for name, (low, high) in self.bounds.items():
             if name not in self.components:
                 raise ValueError(f"bounds name {name!r}, which is not one of its components.")
-            if not 0 <= low <= min(high, self.total):
+            most = high if isinstance(self.total, str) else min(high, self.total)
+            if not 0 <= low <= most:
+                total = self.total if isinstance(self.total, str) else f"{self.total:g}"
                 raise ValueError(
                     f"the bounds of {name} are [{low:g}, {high:g}]. "
-                    f"Put the lower one first, between 0 and the total of {self.total:g}."
+                    f"Put the lower one first, between 0 and the total of {total}."
                 )
         return self
 
@@ -255,6 +279,12 @@ class Mixture(_Variable):
                 f"active = [{fewest}, {most}] does not fit {len(self.components)} components. "
                 "Give the fewest and the most that may be non-zero."
             )
+        if self.slots and len(self.slots) < min(most, len(self.components)):
+            raise ValueError(
+                f"{len(self.slots)} slots cannot hold {most} components. Add slots or lower active."
+            )
+        if isinstance(self.total, str):
+            return self
         _check_steps(self.total, self.step)
         if self.step and not math.isclose(round(self.total / self.step) * self.step, self.total):
             raise ValueError(
@@ -268,6 +298,11 @@ class Mixture(_Variable):
                 f"cannot sum to {self.total:g}. Lower min_amount or active."
             )
         return self
+
+
+def amount_column(slot: str) -> str:
+    """What a sheet calls the amount in one of a mixture's slots."""
+    return f"{slot} amount"
 
 
 def _check_steps(width: float, step: float | None) -> None:

@@ -1,18 +1,23 @@
 """Words that the terminal and the report share."""
 
+import itertools
 from collections.abc import Mapping
 
-from evohedra_schemas.base import Point
-from evohedra_schemas.exchange import JobView, Result, Status
+from evohedra_schemas.base import Meta, Point
+from evohedra_schemas.exchange import JobView, Result, Status, StockLeft
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
+MAX_META_SHOWN = 5
+MAX_LINE_CHARS = 60
 _REASONS = {
     "budget": "the budget is spent",
     "target": "the target is reached",
     "patience": "patience ran out with no better result",
     "exhausted": "the space is exhausted: every allowed point has been tried",
+    "stock": "the stock is too low for another recipe",
+    "none-found": "none found: no further recipe was found that obeys the formulas",
     "outage": "the evaluator fails also where it once worked",
     "model-only": "the generations on the model are done; `replicate` has any individual evaluated",
 }
@@ -56,13 +61,37 @@ def recipe(problem: Problem, point: Point) -> str:
     return pairs(present(problem, point))
 
 
+def values(numbers: Mapping[str, float], bounds: Mapping[str, str]) -> str:
+    return ", ".join(
+        f"{name} {bounds.get(name, '=')} {number(one)}" for name, one in numbers.items()
+    )
+
+
+def meta(told: Meta) -> dict[str, str]:
+    """The first few entries, each on one short line."""
+    first = itertools.islice(told.items(), MAX_META_SHOWN)
+    return {_one_line(name): _one_line(number(value)) for name, value in first}
+
+
+def _one_line(text: str) -> str:
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return printable if len(text) <= MAX_LINE_CHARS else f"{printable[: MAX_LINE_CHARS - 3]}..."
+
+
+def stock(one: StockLeft) -> str:
+    whose = " for the open batch" if one.per == "batch" else ""
+    return f"Stock of {one.formula}{whose}: {figure(one.left)} of {figure(one.max)} left."
+
+
 def result(one: Result) -> str:
     source = f"{one.id}, mean of {one.replicates}" if one.replicates > 1 else one.id
+    if one.meta:
+        source = f"{pairs(meta(one.meta))}; {source}"
     estimates = "".join(
         f"; allowing for noise, its estimated {name} is {interval(estimate)}"
         for name, estimate in one.estimate.items()
     )
-    return f"{pairs(one.values)} ({source}){estimates}"
+    return f"{values(one.values, one.bounds)} ({source}){estimates}"
 
 
 def interval(prediction: Prediction) -> str:
@@ -90,7 +119,9 @@ def earlier_campaigns(status: Status) -> str:
 def aims(problem: Problem) -> str:
     parts = []
     for one in problem.objectives:
-        if one.goal:
+        if one.value is not None:
+            parts.append(f"bring {one.name} to {one.value:g}")
+        elif one.goal:
             parts.append(f"{one.goal.replace('ize', 'ise')} {one.name}")
         limits = (("at least", one.min), ("at most", one.max))
         parts += [

@@ -11,6 +11,8 @@ from .arrays import pack as pack
 from .arrays import unpack as unpack
 
 # The space: points as rows of numbers, its rules, and what it holds.
+from .space.batch_rules import stock_uses as stock_uses
+from .space.batch_rules import too_many_settings as too_many_settings
 from .space.counting import count_polyhedra as count_polyhedra
 from .space.diagnosis import never_appearing as never_appearing
 from .space.diagnosis import require_feasible as require_feasible
@@ -21,6 +23,8 @@ from .space.points import encode as encode
 from .space.points import keys as keys
 from .space.sampling import find_new as find_new
 from .space.sampling import sample as sample
+from .space.sharing import is_settled as is_settled
+from .space.sharing import with_shared_values as with_shared_values
 from .space.validator import check_rules as check_rules
 
 # A campaign's results and models, and what can be read from them.

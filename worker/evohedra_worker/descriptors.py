@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evohedra_schemas.descriptors import DescriptorKind, DescriptorTable
+from evohedra_schemas.descriptors import DescriptorKind, DescriptorSet, DescriptorTable
 from evohedra_schemas.variables import Categorical, Mixture, Variable, labels_of
 from evohedra_worker.arrays import Floats, unpack
 
@@ -38,11 +38,9 @@ def scaled_descriptors(variable: Variable) -> list[ScaledDescriptors]:
     table = variable.descriptors
     if not isinstance(table, DescriptorTable):
         return []
-    row_of = {label: row for row, label in enumerate(table.labels)}
-    rows = np.array([row_of.get(label, -1) for label in labels_of(variable)])
     found = []
     for one in table.sets:
-        values = np.where(rows[:, None] >= 0, unpack(one.values)[rows], np.nan)
+        values = _rows_of(variable, table, one)
         least = np.fmin.reduce(values)
         greatest = np.fmax.reduce(values)
         varies = greatest - least > SAME * abs(greatest)
@@ -50,6 +48,22 @@ def scaled_descriptors(variable: Variable) -> list[ScaledDescriptors]:
             names = [name for name, kept in zip(one.names, varies, strict=True) if kept]
             found.append(_scaled(one.kind, names, values[:, varies]))
     return found
+
+
+def descriptor_column(variable: Categorical | Mixture, name: str) -> Floats:
+    """One descriptor (l,) in the user's units, with NaN for a gap."""
+    table = variable.descriptors
+    assert isinstance(table, DescriptorTable)
+    one = next(one for one in table.sets if name in one.names)
+    stored = _rows_of(variable, table, one)[:, one.names.index(name)]
+    # By way of its digits, or a price of 0.3 would be 0.30000001.
+    return stored.astype(np.float32).astype(str).astype(float)
+
+
+def _rows_of(variable: Categorical | Mixture, table: DescriptorTable, one: DescriptorSet) -> Floats:
+    row_of = {label: row for row, label in enumerate(table.labels)}
+    rows = np.array([row_of.get(label, -1) for label in labels_of(variable)])
+    return np.where(rows[:, None] >= 0, unpack(one.values)[rows], np.nan)
 
 
 def _scaled(kind: DescriptorKind, names: list[str], values: Floats) -> ScaledDescriptors:

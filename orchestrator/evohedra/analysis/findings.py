@@ -8,9 +8,10 @@ from evohedra.engine import estimates
 from evohedra.runners.base import Runner
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
+from evohedra_schemas.computed import used_by
 from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.findings import Explanation
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Analysis, EarlierResult
 from evohedra_worker import effects
 
@@ -49,9 +50,11 @@ def refresh(repository: Repository, runner: Runner) -> None:
     try:
         if any(result.values for result in repository.results()):
             predictor = Predictor.of(repository, runner)
+            problem = predictor.observations.problem
             explanations = [
                 _explain(repository, runner, predictor, objective)
-                for objective in predictor.observations.problem.objectives
+                for objective in problem.searched
+                if not problem.is_known(objective.name)
             ]
             new = new.model_copy(
                 update={
@@ -69,14 +72,21 @@ def _basis(repository: Repository) -> tuple[int, int]:
     return len(repository.measurements()) + earlier, len(repository.campaign().problems)
 
 
+def _r2(predictor: Predictor, name: str) -> float:
+    variance = float(np.nanvar(predictor.observations.values(name)))
+    return 1 - predictor.mean_squared_error(name) / variance if variance else 1.0
+
+
 def _explain(
     repository: Repository, runner: Runner, predictor: Predictor, objective: Objective
 ) -> Explanation:
     name = objective.name
+    observations = predictor.observations
+    is_learned = not objective.formula
     nothing = Explanation(
         objective=name,
-        descriptors=knowledge.descriptor_trust(predictor.observations, runner, name),
-        sources=knowledge.source_trust(predictor, name),
+        descriptors=knowledge.descriptor_trust(observations, runner, name) if is_learned else (),
+        sources=knowledge.source_trust(predictor, name) if is_learned else (),
         r2=None,
         effects=(),
         screening=None,
@@ -86,22 +96,24 @@ def _explain(
         data = explaining.dataset(repository, name)
     except ConflictError:  # It is too early, which the page says.
         return nothing
-    variance = float(np.var(data.values))
-    if not variance:
+    if not np.var(data.values):
         return nothing
 
-    r2 = 1 - predictor.mean_squared_error(name) / variance
-    values = predictor.observations.values(name)
+    # A formula is as well known as the least known result that it is computed from.
+    trees = observations.problem.formulas
+    behind = {name} if is_learned else used_by(trees[name], trees)
+    r2 = min(_r2(predictor, one.name) for one in observations.problem.learned if one.name in behind)
+    values = observations.values(name)
     known = ~np.isnan(values)
-    points = predictor.observations.points[known]
+    points = observations.points[known]
     found = effects(predictor.surrogate, name, points, values[known], trusts_model=r2 > MIN_R2)
     return Explanation(
         objective=name,
         descriptors=nothing.descriptors,
         sources=nothing.sources,
-        margin=predictor.surrogate.noise_margins()[name],
+        margin=predictor.surrogate.noise_margins().get(name),
         expected_gain=predictor.expected_gain(objective),
-        r2=r2,
+        r2=r2 if is_learned else None,
         effects=tuple(found),
         screening=explaining.screen(data, runner, generations=SCREEN_GENERATIONS),
         rules=explaining.rules(data, runner),

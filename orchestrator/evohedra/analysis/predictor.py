@@ -18,8 +18,9 @@ from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import PointReader
-from evohedra_schemas.problem import Objective, Problem
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Individual, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
 from evohedra_worker import PredictedOptima, Surrogate, keys
@@ -98,7 +99,7 @@ class Predictor:
                 point=point,
                 predicted=predicted,
                 id=self._trials_by_key.get(key),
-                warning=_warning(observations.problem.objectives, predicted),
+                warning=_warning(observations.problem.searched, predicted),
             )
             for point, predicted, key in zip(
                 self._inputs.decode(rows),
@@ -118,7 +119,7 @@ class Predictor:
 
     def mean_squared_error(self, name: str) -> float:
         """Of one outcome's models by cross-validation, averaged over the clusters."""
-        column = self.observations.names.index(name)
+        column = [objective.name for objective in self.observations.problem.learned].index(name)
         errors = []
         for trained in self._trained:
             chosen = trained.model.fitted[column].architecture

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evohedra.engine import estimates
-from evohedra.jobs import budget, outages
+from evohedra.jobs import batches, budget, outages
 from evohedra.jobs.leases import shown
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
 from evohedra.state.database import Database
-from evohedra.state.ranking import Ranking, is_acceptable, rank
+from evohedra.state.ranking import Ranking, assured, is_acceptable, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.direction import utility
@@ -36,15 +36,15 @@ def summaries(database: Database) -> list[Summary]:
 
 
 def unresolved(repository: Repository) -> list[JobView]:
-    problem = repository.campaign().problem
+    jobs = repository.find(Job, states=(*OPEN, "failed"))
     return [
         JobView(
-            **dict(shown(job, problem)),
+            **dict(open_job),
             holder=job.hold.holder if job.hold else "a plate" if job.asked else None,
             expires=job.hold and job.hold.expires,
             error=job.error,
         )
-        for job in repository.find(Job, states=(*OPEN, "failed"))
+        for job, open_job in zip(jobs, shown(jobs, repository.campaign()), strict=True)
     ]
 
 
@@ -82,6 +82,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
         | Counter(str(one.cheaper_fidelity) for one in cheaper if one.values),
         earlier=Counter(one.source for one in repository.unchanging(EarlierResult).values()),
+        stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
         front=len(ranking.front),
         needs=(
@@ -153,9 +154,9 @@ def _evaluator_needs(
 
 
 def _missing_values(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[str]:
-    wanted = [{one.name for one in problem.objectives} for problem in campaign.problems]
+    wanted = [{one.name for one in problem.learned} for problem in campaign.problems]
     own = [result for result in results if result.values and not result.imported]
-    for name in (objective.name for objective in campaign.problem.objectives):
+    for name in (objective.name for objective in campaign.problem.learned):
         if ids := [
             result.trial
             for result in own
@@ -186,13 +187,16 @@ def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterato
     for result in ranking.believed:
         if goal.name not in result.values:
             continue
-        if is_acceptable(problem, result.values):
+        values = assured(problem.objectives, [result])
+        if is_acceptable(problem, values):
             rule = ranking.ruled_out.get(result.trial)
         else:
             then = campaign.problems[result.problem_version - 1]
-            rule = "a new limit" if is_acceptable(then, result.values) else None
+            rule = (
+                "a new limit" if is_acceptable(then, assured(then.objectives, [result])) else None
+            )
         if rule:
-            found.append((utility(goal, result.values[goal.name]), result, rule))
+            found.append((utility(goal, values[goal.name]), result, rule))
     if found:
         best, result, rule = max(found, key=lambda entry: entry[0])
         if not ranking.front or best > utility(goal, ranking.front[0].values[goal.name]):

@@ -27,6 +27,8 @@ SAMPLE_SIZE = 1000
 """The random points among which every label and component is looked for first."""
 MIN_ELEMENTS = 3
 """Of two elements, descriptors say no more than their names do."""
+MIN_SAVING = 2
+"""Slots are worth a hint where they cut a mixture's columns by this factor."""
 MAX_LISTED_CHARS = 200
 
 
@@ -48,10 +50,13 @@ def survey(problem: Problem) -> Survey:
     warnings = never_appearing(space, sample(space, SAMPLE_SIZE, rng))
     warnings += [
         f"{mixture.name}: active starts at 0, which can never occur, because its components "
-        f"always sum to {mixture.total:g}. To leave it out, give it a when, or add a component "
-        "that stands for nothing."
+        f"always sum to {problem.totals[mixture.name]:g}. To leave it out, give it a when, or add "
+        "a component that stands for nothing."
         for mixture in problem.variables
-        if isinstance(mixture, Mixture) and mixture.active and mixture.active[0] == 0
+        if isinstance(mixture, Mixture)
+        and not isinstance(mixture.total, str)
+        and mixture.active
+        and mixture.active[0] == 0
     ]
     polyhedra, exact = count_polyhedra(space, rng)
     return Survey(polyhedra, exact, decode(space, examples), warnings, [*_notes(problem, space)])
@@ -62,6 +67,11 @@ def _notes(problem: Problem, space: Space) -> Iterator[str]:
         if not isinstance(variable, Categorical | Mixture):
             continue
         name = variable.name
+        if isinstance(variable, Mixture) and _suits_slots(variable):
+            yield (
+                f'Hint: with slots = ["M1", "M2", ...], a plate lists only those of {name} that '
+                "are in a recipe, in place of a column for each."
+            )
         if isinstance(variable.descriptors, DescriptorTable):
             used = {one.kind: one.names for one in space.descriptors.get(name, ())}
             for one in variable.descriptors.sets:
@@ -71,6 +81,11 @@ def _notes(problem: Problem, space: Space) -> Iterator[str]:
                 f'Hint: {name} has only element symbols. With descriptors = "{ELEMENTS}", the '
                 "search can predict an element that has not been tried."
             )
+
+
+def _suits_slots(mixture: Mixture) -> bool:
+    most = mixture.active[1] if mixture.active else len(mixture.components)
+    return not mixture.slots and len(mixture.components) > MIN_SAVING * 2 * most
 
 
 def _describe(stored: DescriptorSet, used: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Commands that mend stored results, or show how they were mended."""
 
+import dataclasses
 from typing import Annotated
 
 from typer import Argument, Option
@@ -7,9 +8,9 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import JobId, JobIds, Name, Store
-from evohedra.sheets import imports
+from evohedra.sheets import recipes
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
-from evohedra.sheets.grid import Source
+from evohedra.sheets.results import Told
 from evohedra_schemas import wording
 from evohedra_schemas.exchange import Outcome, Revision
 from evohedra_schemas.problem import split_pairs
@@ -45,19 +46,17 @@ def correct(
 def _corrected_outcome(campaign: Campaign, id: str, typed: dict[str, str]) -> Outcome:
     """The job's stored result, with the typed values in place of its own."""
     accepted = [revision for revision in campaign.revisions(id) if revision.state != "conflict"]
-    objectives = [objective.name for objective in campaign.problem.objectives]
+    objectives = [objective.name for objective in campaign.problem.measured]
     typed_results = {fold(typed[name]) for name in objectives if name in typed}
     if typed_results == {FAULT}:
         return Outcome(id=id, error="corrected to failed", instrument_fault=True)
     if typed_results == {UNMAKEABLE}:
         return Outcome(id=id, unmakeable=True)
 
-    (row,) = imports.read_points(campaign.problem, Source.typed(typed), objectives)
-    new_results = {name: value for name, value in row.items() if name in objectives}
-    doses = {name: value for name, value in row.items() if name not in objectives}
-    results = accepted[-1].values | new_results
+    stored = Told(accepted[-1].values, accepted[-1].bounds)
+    doses, told = recipes.read_correction(campaign.problem, typed, stored)
     return Outcome.model_validate(
-        {"id": id, "values": results, "point": doses, "unmakeable": not results}
+        {"id": id, "point": doses, "unmakeable": not told.values, **dataclasses.asdict(told)}
     )
 
 
@@ -90,9 +89,11 @@ def revisions(name: Name, id: JobId, store: Store = None) -> None:
             (
                 f"{revision.received:%F %R} UTC",
                 _kind_of(revision),
-                wording.pairs(revision.values) or "unmakeable",
+                wording.values(revision.values, revision.bounds) or "unmakeable",
                 wording.recipe(campaign.problem, revision.point),
-                revision.note,
+                "; ".join(
+                    filter(None, [revision.note, wording.pairs(wording.meta(revision.meta))])
+                ),
             )
             for revision in campaign.revisions(id)
         ]

@@ -50,6 +50,8 @@ def status(problem: Problem, status: Status) -> None:
         print(wording.fidelities(problem, status))
     if status.earlier:
         print(wording.earlier_campaigns(status))
+    for stock in status.stock:
+        print(wording.stock(stock))
     if status.best:
         line = f"Best: {wording.result(status.best)}"
         if status.front > 1:

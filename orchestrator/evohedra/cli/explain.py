@@ -10,7 +10,7 @@ from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Name, Seed, Store
 from evohedra.runners import open_runner
-from evohedra.sheets import datasets, imports
+from evohedra.sheets import datasets, recipes
 from evohedra.sheets.grid import Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.findings import RuleBook, Screening
@@ -100,7 +100,7 @@ def rules(
         points = []
         if values:
             typed = Source.typed(split_pairs(values, campaign.problem))
-            points = imports.read_points(campaign.problem, typed)
+            points = recipes.read_points(campaign.problem, typed)
         rule_book = campaign.rules(target, points)
     if as_json:
         print(rule_book.model_dump_json(indent=2))

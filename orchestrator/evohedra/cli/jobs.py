@@ -8,7 +8,7 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, JobIds, Name, Store
-from evohedra.sheets import imports
+from evohedra.sheets import recipes
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
@@ -40,7 +40,7 @@ def add(
             source = Source.of(file, encoding, decimal)
         else:
             source = Source.typed(split_pairs(values or [], campaign.problem))
-        points = imports.read_points(campaign.problem, source)
+        points = recipes.read_points(campaign.problem, source)
         _print_added(campaign.add(points, fidelity=fidelity))
 
 

@@ -73,4 +73,4 @@ class RunProgress:
 
 
 def _describe(best: Result | None) -> str:
-    return f"best {wording.pairs(best.values)}" if best else ""
+    return f"best {wording.values(best.values, best.bounds)}" if best else ""

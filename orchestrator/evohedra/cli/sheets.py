@@ -9,7 +9,7 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, OnlyFidelity, Store
-from evohedra.sheets import rows
+from evohedra.sheets import recipes, rows
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
@@ -40,6 +40,12 @@ def ask(
         int | None, Option(help="Give each job a well, on plates of 24, 48, 96 or 384 wells.")
     ] = None,
     fidelity: OnlyFidelity = None,
+    fix: Annotated[
+        list[str] | None,
+        Option(
+            help="`NAME=VALUE` that every job of this batch must have. Repeat it for several."
+        ),
+    ] = None,
     force: Force = False,
     store: Store = None,
     broker: Broker = None,
@@ -49,12 +55,13 @@ def ask(
     Each row is one job. You get the same jobs until you tell their results.
     """
     with Campaign.open(name, store, broker) as campaign:
+        fixed = recipes.typed_values(campaign.problem, fix or [])
         if output:
-            jobs = campaign.write_plate(output, wells, force, fidelity=fidelity)
+            jobs = campaign.write_plate(output, wells, force, fidelity=fidelity, fix=fixed)
             print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
         else:
-            jobs = campaign.ask(fidelity=fidelity)
-            display.csv(rows.plate(campaign.problem, jobs, wells))
+            jobs = campaign.ask(fidelity=fidelity, fix=fixed)
+            display.csv(rows.plate(campaign.repository.campaign().problems, jobs, wells))
         for job in jobs:
             if job.flag:
                 warning = f"{job.id} now breaks {job.flag}. Reject it unless it is made."

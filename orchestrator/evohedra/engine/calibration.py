@@ -23,7 +23,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evohedra_schemas.findings import Prediction
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Individual, Measurement
 
 LEVEL = 0.95
@@ -65,7 +65,8 @@ def predicted_trials(
     tested = []
     for result in results:
         individual = individuals.get(result.individual)
-        if individual and name in result.values and individual.predicts(name, result.point):
+        is_exact = name in result.values and name not in result.bounds
+        if individual and is_exact and individual.predicts(name, result.point):
             tested.append(CheckedPrediction(result, individual))
     return tested
 

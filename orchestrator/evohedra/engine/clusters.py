@@ -42,15 +42,15 @@ def views(repository: Repository) -> list[ClusterView]:
     return [
         ClusterView(
             number=index + 1,
-            objective=name,
+            objective=objective.name,
             members=tuple(observations.results[row].trial for row in rows[cluster_of == index]),
             criterion=method.models.criterion,
             models=_ranked(scores, fitted),
             notes=trained.notes,
         )
         for index, trained in enumerate(clusters)
-        for name, fitted, scores in zip(
-            observations.names, trained.model.fitted, trained.scores, strict=True
+        for objective, fitted, scores in zip(
+            observations.problem.learned, trained.model.fitted, trained.scores, strict=True
         )
     ]
 

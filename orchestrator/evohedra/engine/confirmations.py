@@ -1,10 +1,10 @@
 """The replicates that a campaign asks for by itself, to learn whether a result is true."""
 
 from evohedra.engine import estimates
-from evohedra.jobs import budget, plate_layout, replicates
+from evohedra.jobs import batches, budget, plate_layout, replicates
 from evohedra.jobs.transitions import OPEN
 from evohedra.state import rules, suspects, versions
-from evohedra.state.ranking import is_acceptable
+from evohedra.state.ranking import assured, is_acceptable
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.records import CampaignRecord, Individual, Job, Measurement
@@ -29,7 +29,10 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
         individual = individuals.get(result.individual) or replicates.individual_of(result)
         point = versions.restated(problem, individual.point)
         shared = plate_layout.shared_values(problem, [*neighbours, *queued])
+        shared |= batches.dictated(repository, campaign)
         if rules.broken_today(campaign, [individual.point])[0] or point | shared != point:
+            continue
+        if batches.broken(repository, campaign, plate, [point]):
             continue
         repository.insert([individual])
         # The id follows from the results so far, so each replicate is asked for only once.
@@ -66,8 +69,8 @@ def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) ->
         result
         for result in lucky + doubted
         if target is not None
-        and is_acceptable(problem, result.values)
-        and reaches(goal, result.values[goal.name], target)
+        and is_acceptable(problem, values := assured(problem.objectives, [result]))
+        and reaches(goal, values[goal.name], target)
     ]
     jobs = repository.get(Job, [result.trial for result in lucky + doubted])
     leased = [one for one in lucky + doubted if one.trial in jobs and jobs[one.trial].hold]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from evohedra.engine import confirmations, estimates, evolution_control
 from evohedra.engine.plan import Begin, CheckTarget, Continue, Queue, Review, Snapshot, Write, plan
 from evohedra.engine.snapshots import snapshot
-from evohedra.jobs import plate_layout
+from evohedra.jobs import batches, plate_layout
 from evohedra.jobs.review import review
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Abandoned, Runner, Wanted
@@ -109,7 +109,11 @@ def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
     withdrawn = repository.find(Job, states=["withdrawn"])
     known = {id for generation in state.emitted for id in generation.learned}
     known_earlier = {id for generation in state.emitted for id in generation.learned_earlier}
-    budget = problem.search.budget
+    fixed = batches.dictated(repository, state.campaign)
+    if step.replacing and neighbours:
+        fixed = state.emitted[-1].fixed | fixed
+    fixed = {name: value for name, value in fixed.items() if name in problem.columns}
+    total = problem.search.budget
     return Generation(
         campaign=repository.name,
         id=str(number),
@@ -122,14 +126,18 @@ def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
         amendments=state.amendments,
         plate=plate,
         slots=tuple(plate_layout.free_slots(repository, plate, step.size)) if shares_plate else (),
-        shared=plate_layout.shared_values(problem, neighbours),
+        shared=plate_layout.shared_values(problem, neighbours) | fixed,
+        fixed=fixed,
+        neighbours=tuple(job.id for job in batches.neighbours(repository, state.campaign, plate)),
+        stock_left=tuple(batches.stock_left(repository, state.campaign, plate)),
+        jobs_left=state.room if total else None,
         model_only=not step.replacing
         and evolution_control.next_is_model_only(repository, problem, state.emitted),
         learned=tuple(id for id in repository.ids(Measurement) if id not in known),
         learned_earlier=tuple(
             id for id in repository.ids(EarlierResult) if id not in known_earlier
         ),
-        budget_left=budget - state.spent if budget and problem.fidelities else None,
+        budget_left=total - state.spent if total and problem.fidelities else None,
         pending=tuple(job.id for job in pending),
         failed=crashed_jobs(repository),
         started=now(),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evohedra.runners.local import LocalRunner
 from evohedra.state import versions
-from evohedra.state.ranking import Ranking, Replicates, means
+from evohedra.state.ranking import Ranking, Replicates, assured
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.errors import TaskError
@@ -39,7 +39,7 @@ def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
     return [
         group
         for group in ranking.groups[:MAX_POINTS]
-        if target is not None and reaches(goal, means(group)[goal.name], target)
+        if target is not None and reaches(goal, assured([goal], group)[goal.name], target)
     ]
 
 
@@ -90,6 +90,9 @@ def _allowing_for_noise(
     candidates: list[Replicates],
 ) -> Estimate:
     name = campaign.problem.goals[0].name
+    groups = candidates or ranking.groups[:1]
+    if campaign.problem.is_known(name) or any(name in one.bounds for one in groups[0]):
+        return estimate  # It has no noise, or no value that noise could have moved.
     replicated = [group for group in ranking.groups if len(group) > 1]
     noise_is_seen = not all(_is_repeatable(group, name) for group in replicated)
     jobs = repository.get(Job, [group[0].trial for group in candidates])
@@ -98,7 +101,6 @@ def _allowing_for_noise(
     if not noise_is_seen and (replicated or is_too_early):
         return estimate
 
-    groups = candidates or ranking.groups[:1]
     found = _true_values(campaign, ranking, groups)
     changes: dict[str, object] = {"predicted": {name: found.first} if found.is_noisy else {}}
     if candidates and not any(result.confirmed for group in groups for result in group):

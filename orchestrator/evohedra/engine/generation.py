@@ -26,7 +26,7 @@ from evohedra_schemas.records import (
     ModelRecord,
     SourceModelRecord,
 )
-from evohedra_worker import merge_allotments
+from evohedra_worker import is_settled, merge_allotments
 
 Changes = dict[str, Any]
 
@@ -99,11 +99,11 @@ class Stages:
         task = tasks.allot(self.inputs, models, parents, generation.size, generation.shared)
         searches = tasks.searches(task)
         allotments = []
-        if not task.shared and any(variable.shared for variable in task.problem.variables):
+        if not is_settled(task.problem, task.shared):
             # The first search chooses the shared values, and the others must keep to them.
             allotments = self._runner.run(searches[:1], wanted)
             shared = allotments[0].shared
-            others = searches[1:] if shared else []
+            others = searches[1:] if is_settled(task.problem, shared) else []
             searches = [one.model_copy(update={"shared": shared}) for one in others]
         allotments += self._runner.run(searches, wanted)
         allotment = merge_allotments(task, allotments)

@@ -32,6 +32,12 @@ class GenerationInputs:
     budget_left: float | None = None
     unconfirmed_cost: float = 0
     """What the cheaper jobs have cost since the latest job of the last fidelity."""
+    neighbours: Floats | None = None
+    """The points on the plate already, if a rule about batches has to count them."""
+    stock_left: tuple[float, ...] = ()
+    jobs_left: float | None = None
+    is_fixed: bool = False
+    """Whether the user has dictated values for this batch."""
     earlier: Sequence[Generation] = ()
     model_only: Sequence[Individual] | None = None
     """The individuals of the last generation, if that ran on the model alone."""

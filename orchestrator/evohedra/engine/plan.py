@@ -10,7 +10,7 @@ from evohedra.jobs import budget, outages
 from evohedra.jobs.transitions import OPEN, after, queued_again
 from evohedra.state.demand import Demand
 from evohedra_schemas.exchange import Result
-from evohedra_schemas.problem import at_least
+from evohedra_schemas.objectives import at_least
 from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Hold, Job
 
 GRACE = timedelta(seconds=15)
@@ -279,8 +279,8 @@ def _may_start_early(snapshot: Snapshot, now: datetime) -> bool:
 
 def _reason_to_stop(snapshot: Snapshot) -> str | None:
     """Why there should be no further generation."""
-    if _is_exhausted(snapshot):
-        return "exhausted"
+    if shortage := _shortage(snapshot):
+        return shortage
     if _model_generations_are_done(snapshot):
         return "model-only"
     if not snapshot.room:
@@ -288,20 +288,30 @@ def _reason_to_stop(snapshot: Snapshot) -> str | None:
     return "patience" if _patience_has_run_out(snapshot) else None
 
 
-def _is_exhausted(snapshot: Snapshot) -> bool:
+def _shortage(snapshot: Snapshot) -> str | None:
+    """What the last generation ran out of, unless there may be more of it by now."""
     if not snapshot.emitted or snapshot.withdrawn:
-        return False
+        return None
     last = snapshot.emitted[-1]
     is_current = last.problem_version == len(snapshot.campaign.problems)
-    return is_current and not last.model_only and last.batch is not None and last.batch.exhausted
+    if not (is_current and not last.model_only and last.batch and last.batch.exhausted):
+        return None
+    # A rejected job gives its stock back, and a real dose may be below the plan.
+    is_as_counted = snapshot.jobs.get("cancelled", 0) == last.cancelled and _knows_all(snapshot)
+    if last.batch.shortage == "stock" and not is_as_counted:
+        return None
+    return last.batch.shortage or "exhausted"
+
+
+def _knows_all(snapshot: Snapshot) -> bool:
+    return snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
 
 
 def _model_generations_are_done(snapshot: Snapshot) -> bool:
     control = snapshot.campaign.problem.search.method.control
     if control.kind != "none":
         return False
-    knows_all = snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
-    return knows_all and run_on_model(snapshot.emitted) >= control.model_generations
+    return _knows_all(snapshot) and run_on_model(snapshot.emitted) >= control.model_generations
 
 
 def _patience_has_run_out(snapshot: Snapshot) -> bool:

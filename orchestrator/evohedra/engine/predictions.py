@@ -22,7 +22,7 @@ class Calibrator:
         self._names = observations.names
         self._calibrations = {
             objective.name: Calibration(objective, results, individuals)
-            for objective in observations.problem.objectives
+            for objective in observations.problem.searched
             if any(objective.name in result.values for result in results)
         }
 

@@ -120,6 +120,10 @@ def read_inputs(
         },
         budget_left=generation.budget_left,
         unconfirmed_cost=_unconfirmed_cost(observations.problem, earlier),
+        neighbours=observations.encode([jobs[id].point for id in generation.neighbours]),
+        stock_left=generation.stock_left,
+        jobs_left=generation.jobs_left,
+        is_fixed=bool(generation.fixed),
         earlier=earlier,
         model_only=model_only,
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evohedra.engine import estimates
 from evohedra.engine.plan import Snapshot
-from evohedra.jobs import budget, outages
+from evohedra.jobs import batches, budget, outages
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
 from evohedra.state.ranking import rank
@@ -30,6 +30,8 @@ def snapshot(repository: Repository) -> Snapshot:
     spent = budget.spent(repository, campaign, jobs)
     if outages.needs_control(recent, is_last_batch=not budget.room(campaign, spent)):
         control = outages.control_job(repository, campaign, recent, sum(jobs.values()))
+    if control and batches.broken(repository, campaign, campaign.generation + 1, [control.point]):
+        control = None
 
     ranking = rank(repository, campaign) if _best_matters(repository, campaign, jobs) else None
     on_target = estimates.ids(estimates.on_target(campaign.problem, ranking)) if ranking else ()
@@ -100,8 +102,11 @@ def _best_matters(repository: Repository, campaign: CampaignRecord, jobs: Tally)
     goal = campaign.problem.goals[0]
     if search.patience and (search.trigger != Trigger() or not jobs.keys() & OPEN):
         return True
-    return search.target is not None and any(
+    if search.target is None:
+        return False
+    results = repository.results() if goal.formula else repository.measurements().values()
+    return any(
         reaches(goal, one.values[goal.name], search.target)
-        for one in repository.measurements().values()
+        for one in results
         if goal.name in one.values
     )

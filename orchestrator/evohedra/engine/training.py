@@ -120,7 +120,7 @@ def _source_models(
             label=f"source {index + 1} of {len(observations.sources)}",
             source=source.name,
             points=pack(source.points),
-            outcomes=dict(zip(observations.names, map(pack, source.outcomes.T), strict=True)),
+            outcomes=observations.readings(source.results, source.outcomes),
             last=next((one for one in last if one.source == source.name), None),
         )
         for index, source in enumerate(observations.sources)
@@ -203,7 +203,9 @@ def _train_tasks(
             index=index,
             label=f"cluster {index + 1} of {len(partition.rows)}",
             points=pack(observations.points[rows]),
-            outcomes={name: pack(observations.values(name)[rows]) for name in observations.names},
+            outcomes=observations.readings(
+                [observations.results[row] for row in rows], observations.outcomes[rows]
+            ),
             members=len(members),
             columns=partition.columns,
             centres=partition.centres,

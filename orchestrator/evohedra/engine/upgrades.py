@@ -9,7 +9,8 @@ import numpy as np
 
 from evohedra_schemas.direction import utility
 from evohedra_schemas.messages import Batch, Fitted, Trained, outcome_names
-from evohedra_schemas.problem import Objective, Problem
+from evohedra_schemas.objectives import Objective
+from evohedra_schemas.problem import Problem
 from evohedra_worker import pack, unpack
 
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from evohedra.evaluators.slots import ExternalEvaluator, Function, ProcessSlot, Slot, ThreadSlot
 from evohedra.jobs.outages import FAILURES_IN_A_ROW
+from evohedra.sheets.rows import distinct_names
 from evohedra.sheets.writing import Cell, Sheet
 from evohedra_schemas.errors import (
     EvaluatorError,
@@ -21,6 +22,7 @@ from evohedra_schemas.errors import (
 )
 from evohedra_schemas.exchange import MAX_ERROR_CHARS, Offer, OpenJob, Outcome
 from evohedra_schemas.explain import explain
+from evohedra_schemas.outcomes import result_cells, split_answer
 from evohedra_schemas.points import outside_range
 
 LEASE_SECONDS = 60.0
@@ -206,18 +208,16 @@ def _outcome(job: OpenJob, offer: Offer, answer: object) -> Outcome:
     if not isinstance(answer, Mapping) and len(offer.objectives) == 1:
         answer = {offer.objectives[0]: answer}
     given = answer if isinstance(answer, Mapping) else {}
-    if given.get("unmakeable") is True:
-        return Outcome(id=job.id, unmakeable=True, lease=offer.lease)
-    values = {name: given[name] for name in offer.objectives if given.get(name) is not None}
-    if not values:
+    parts = split_answer(given, offer.objectives)
+    if parts["meta"].pop("unmakeable", None) is True:
+        return Outcome(id=job.id, unmakeable=True, meta=parts["meta"], lease=offer.lease)
+    if not parts["values"]:
         wanted = " or ".join(map(repr, offer.objectives))
         raise EvaluatorError(f"its answer has no value for {wanted}: {repr(answer)[:200]}")
     try:
-        outcome = Outcome(id=job.id, values=values, lease=offer.lease)
+        outcome = Outcome.model_validate({"id": job.id, "lease": offer.lease, **parts})
     except ValidationError as error:
-        raise EvaluatorError(
-            explain(error, {"values": values})[0].removeprefix("values: ")
-        ) from None
+        raise EvaluatorError(explain(error, parts)[0].removeprefix("values: ")) from None
     for name, value in outcome.values.items():
         if mistake := outside_range(name, value, offer.ranges.get(name)):
             raise EvaluatorError(mistake)
@@ -225,12 +225,13 @@ def _outcome(job: OpenJob, offer: Offer, answer: object) -> Outcome:
 
 
 def _as_plate(outcomes: Sequence[Outcome]) -> str:
-    names = list(dict.fromkeys(name for outcome in outcomes for name in outcome.values))
+    told = [result_cells(one.values, one.bounds, one.std) | one.meta for one in outcomes]
+    objectives = list(dict.fromkeys(name for one in outcomes for name in one.values))
+    for outcome, cells in zip(outcomes, told, strict=True):
+        if outcome.unmakeable:
+            cells |= dict.fromkeys(objectives or [""], "unmakeable")
+    names = list(dict.fromkeys([*objectives, *(name for cells in told for name in cells)]))
     rows: list[list[Cell]] = [
-        [
-            one.id,
-            *("unmakeable" if one.unmakeable else one.values.get(name) for name in names or [""]),
-        ]
-        for one in outcomes
+        [one.id, *map(cells.get, names)] for one, cells in zip(outcomes, told, strict=True)
     ]
-    return Sheet(["id", *names], rows).csv().decode("utf-8-sig").rstrip()
+    return Sheet(["id", *distinct_names(names, ["id"])], rows).csv().decode("utf-8-sig").rstrip()

@@ -7,7 +7,7 @@ from fastapi import Depends, Query, Request, Response
 
 from evohedra.http.dependencies import OpenCampaign, PredictingCampaign, router
 from evohedra.operations import descriptors
-from evohedra.sheets import rows
+from evohedra.sheets import recipes, rows
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.exchange import Best, OpenJob, Receipt, Revision, SheetReceipt, Status
@@ -53,13 +53,13 @@ def ask(
     format: Format = "csv",
     wells: int | None = None,
     fidelity: str | None = None,
+    fix: Annotated[list[str] | None, Query(description="NAME=VALUE for the whole batch")] = None,
 ) -> Response:
     """The jobs that await results, as a sheet to fill in."""
-    return _download(
-        rows.plate(campaign.problem, campaign.ask(fidelity=fidelity), wells),
-        f"{campaign.name}-plate",
-        format,
-    )
+    fixed = recipes.typed_values(campaign.problem, fix or [])
+    jobs = campaign.ask(fidelity=fidelity, fix=fixed)
+    plate = rows.plate(campaign.repository.campaign().problems, jobs, wells)
+    return _download(plate, f"{campaign.name}-plate", format)
 
 
 @routes.post("/{name}/plate", openapi_extra=_FILE)

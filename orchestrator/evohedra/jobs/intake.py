@@ -11,6 +11,7 @@ from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import Outcome, Receipt
+from evohedra_schemas.outcomes import result_cells
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import Job, Measurement
 from evohedra_schemas.variables import repeated
@@ -70,8 +71,8 @@ class _Intake:
         problems = self.campaign.problems
         reader = PointReader(versions.widened(problems, []) if problems[1:] else problems[0])
         # A job that was handed out under an earlier version of the problem answers in its terms.
-        retired = {objective.name for problem in problems for objective in problem.objectives}
-        retired -= {objective.name for objective in problems[-1].objectives}
+        retired = {objective.name for problem in problems for objective in problem.measured}
+        retired -= {objective.name for objective in problems[-1].measured}
         measurements = []
         sentences = []
         for outcome in self.outcomes:
@@ -101,6 +102,7 @@ class _Intake:
             if result and not is_outdated:
                 note = self.note or outcome.error
                 changes = {"id": id, "retracted": True, "note": note, "received": self.received}
+                changes["meta"] = result.meta | outcome.meta
                 retractions.append(result.model_copy(update=changes))
         return retractions
 
@@ -129,7 +131,7 @@ class _Intake:
 
     def store(self, new: Sequence[Measurement], comparisons: list[Comparison]) -> list[Comparison]:
         """Where someone else wrote first, ours are compared with theirs, and never dropped."""
-        to_write = [one for one in comparisons if one.verdict != "repeated"]
+        to_write = [one for one in comparisons if one.verdict != "repeated" or one.adds_meta]
         written = self.repository.insert([one.record for one in to_write])
         overtaken = {one.record.trial for one in to_write if one.verdict != "conflicts"}
         overtaken -= {result.trial for result in written}
@@ -195,6 +197,9 @@ class _Intake:
             point=point,
             cheaper_fidelity=source.cheaper_fidelity,
             values=outcome.values,
+            bounds=outcome.bounds,
+            std=outcome.std,
+            meta=outcome.meta,
             unmakeable=outcome.unmakeable,
             note=self.note or outcome.error,
             problem_version=len(self.campaign.problems),
@@ -210,6 +215,7 @@ class _Intake:
             error=outcome.error,
             instrument_fault=outcome.instrument_fault,
             failures=job.failures + 1,
+            meta=job.meta | outcome.meta,
         )
 
     def _last(self, trial: str) -> Measurement | None:
@@ -231,7 +237,7 @@ def _answered(job: Job) -> Job | None:
 def _differences(new: Measurement, old: Measurement) -> str:
     def stated(result: Measurement) -> dict[str, object]:
         marks = {"unmakeable": result.unmakeable, "failed": result.retracted}
-        return {**result.point, **result.values, **marks}
+        return {**result.point, **result_cells(result.values, result.bounds, result.std), **marks}
 
     stored = stated(old)
     return ", ".join(

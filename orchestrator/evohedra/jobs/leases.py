@@ -1,14 +1,15 @@
 """Who holds a job: an evaluator for the time of its lease, or a plate until it is told."""
 
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 
 from evohedra.jobs.transitions import OPEN, after, change, is_unseen, queued_again
+from evohedra.state import computing
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.exchange import Offer, OpenJob
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Hold, Job, Lease, OnExpiry
+from evohedra_schemas.records import CampaignRecord, Hold, Job, Lease, OnExpiry
 
 JobTest = Callable[[Job], bool]
 
@@ -54,12 +55,12 @@ def lease(
         jobs = [stored[id] for id in record.jobs]
     is_idle = campaign.state == "running" and not jobs
     return Offer(
-        jobs=tuple(shown(job, problem) for job in jobs),
+        jobs=tuple(shown(jobs, campaign)),
         lease=lease_id,
         expires=min((job.hold.expires for job in jobs if job.hold), default=None),
         state=campaign.state,
-        objectives=tuple(objective.name for objective in campaign.problem.objectives),
-        ranges={one.name: one.range for one in campaign.problem.objectives if one.range},
+        objectives=tuple(objective.name for objective in problem.measured),
+        ranges={one.name: one.range for one in problem.measured if one.range},
         held=_held_by_plate(repository) if is_idle and not fidelity else None,
         advice=_awaited_fidelities(repository, problem, is_wanted)
         if is_idle and fidelity
@@ -134,17 +135,22 @@ def take_off_plate(repository: Repository, ids: Collection[str]) -> None:
     change(repository, ids, unasked)
 
 
-def shown(job: Job, problem: Problem) -> OpenJob:
-    return OpenJob(
-        id=job.id,
-        point=job.point,
-        generation=job.generation,
-        state=job.state,
-        slot=job.slot,
-        plate=job.plate,
-        flag=job.flag,
-        fidelity=problem.fidelity_name(job.cheaper_fidelity),
-    )
+def shown(jobs: Sequence[Job], campaign: CampaignRecord) -> list[OpenJob]:
+    derived = computing.derived(campaign.problems, [job.point for job in jobs])
+    return [
+        OpenJob(
+            id=job.id,
+            point=job.point,
+            generation=job.generation,
+            state=job.state,
+            slot=job.slot,
+            plate=job.plate,
+            flag=job.flag,
+            fidelity=campaign.problem.fidelity_name(job.cheaper_fidelity),
+            derived=values,
+        )
+        for job, values in zip(jobs, derived, strict=True)
+    ]
 
 
 def _claim(

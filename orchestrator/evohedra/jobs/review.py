@@ -1,5 +1,6 @@
 """Checks the jobs that may yet be evaluated against a new version of the problem."""
 
+from evohedra.jobs import batches
 from evohedra.jobs.transitions import OPEN, Event, after, change, is_unseen
 from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
@@ -11,6 +12,11 @@ def review(repository: Repository, campaign: CampaignRecord) -> None:
     jobs = repository.find(Job, states=(*OPEN, "failed"))
     broken = rules.broken_by_jobs(campaign, jobs)
     rule_of = {job.id: rule for job, rule in zip(jobs, broken, strict=True)}
+    # Nothing that is under way or done is held against a new rule about batches.
+    unseen = list(filter(is_unseen, jobs))
+    for plate in {job.plate for job in unseen}:
+        if rule := batches.broken(repository, campaign, plate):
+            rule_of |= {j.id: rule for j in unseen if j.plate == plate and not j.cheaper_fidelity}
 
     def reviewed(job: Job) -> Job | None:
         rule = rule_of[job.id]

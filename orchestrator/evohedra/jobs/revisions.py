@@ -23,7 +23,8 @@ _CORRECTABLE = {"point", "unmakeable", "note", "received", "problem_version", "c
 class Comparison:
     verdict: Verdict
     record: Measurement
-    """What to store, unless it is repeated."""
+    """What to store, unless it is repeated and brings no new meta."""
+    adds_meta: bool = False
 
 
 def revisions(repository: Repository, trials: Collection[str]) -> Revisions:
@@ -52,17 +53,35 @@ def compare(
         return Comparison(first, _revised(last, dict(new)))
 
     # An old sheet that is told again must not undo a correction, unless it is meant as one.
-    for old in [last] if correcting else earlier:
-        if _agree(new, old) and new.values.keys() <= old.values.keys():
-            return Comparison("repeated", new)
+    known = [last] if correcting else earlier
+    added = {
+        key: value
+        for key, value in new.meta.items()
+        if all(old.meta.get(key) != value for old in known)
+    }
+    for old in known:
+        is_covered = new.values.keys() <= old.values.keys() and new.std.keys() <= old.std.keys()
+        if is_covered and _agree(new, old):
+            if not added:
+                return Comparison("repeated", new)
+            record = _revised(last, {"meta": last.meta | added})
+            return Comparison("corrected" if correcting else "repeated", record, adds_meta=True)
     # One that agrees with the last only adds values that were missing.
     if correcting or _agree(new, last):
         changes = new.model_dump(include=_CORRECTABLE)
-        changes["values"] = {} if new.unmakeable else last.values | new.values
+        values = {} if new.unmakeable else last.values | new.values
+        untold = values.keys() - new.values.keys()
+        changes["values"] = values
+        changes["bounds"] = {k: side for k, side in last.bounds.items() if k in untold} | new.bounds
+        changes["std"] = {k: std for k, std in (last.std | new.std).items() if k in values}
+        changes["meta"] = last.meta | added
         return Comparison("corrected", _revised(last, changes))
 
     # The id comes from the content, so that the same contradiction is kept only once.
-    digest = hashlib.sha256(new.model_dump_json(include={"point", "values"}).encode()).hexdigest()
+    content = new.model_dump_json(
+        include={"point", "values", "bounds", "std"}, exclude_defaults=True
+    )
+    digest = hashlib.sha256(content.encode()).hexdigest()
     conflict = new.model_copy(update={"id": f"{new.id}~{digest[:12]}", "state": "conflict"})
     return Comparison("conflicts", conflict)
 
@@ -110,5 +129,7 @@ def _agree(new: Measurement, old: Measurement) -> bool:
     return (
         (new.unmakeable, new.retracted) == (old.unmakeable, old.retracted)
         and all(math.isclose(new.values[name], old.values[name]) for name in shared)
+        and all(new.bounds.get(name) == old.bounds.get(name) for name in shared)
+        and all(math.isclose(std, old.std.get(name, std)) for name, std in new.std.items())
         and all(same_value(value, old.point.get(name)) for name, value in new.point.items())
     )

@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from evohedra.engine import driver
 from evohedra.jobs import leases
 from evohedra.jobs.transitions import OPEN
+from evohedra.operations import fixing
 from evohedra.sheets import plates, rows
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
@@ -31,15 +32,25 @@ class Plate:
 
 
 def ask(
-    repository: Repository, advance: Advance, unresolved: Unresolved, fidelity: str | None = None
+    repository: Repository,
+    advance: Advance,
+    unresolved: Unresolved,
+    fidelity: str | None = None,
+    fix: Mapping[str, object] | None = None,
 ) -> Plate:
     """Puts on the plate every open job that no evaluator has, or those of one fidelity.
 
     It is empty once all is finished.
     """
     is_wanted = leases.of_fidelity(repository.campaign().problem, fidelity)
+    fixed = fixing.checked(repository.campaign().problem, fix) if fix else {}
     while True:
-        advance()
+        if fixed:
+            driver.require_active(repository.campaign())
+            finish_generation(repository, advance)
+            fixing.prepare_batch(repository, advance, fixed)
+        else:
+            advance()
         campaign = repository.campaign()
         driver.require_active(campaign)
         if campaign.state == "finished":
@@ -56,9 +67,7 @@ def ask(
         held = taken + [job for job in jobs if job.asked and job.state == "queued"]
         if held:
             held.sort(key=lambda job: (job.plate, job.slot))
-            return Plate(
-                [leases.shown(job, campaign.problem) for job in held], [job.id for job in taken]
-            )
+            return Plate(leases.shown(held, campaign), [job.id for job in taken])
         for job in unresolved():
             if job.expires and job.state in ("leased", "overdue"):
                 raise ConflictError(
@@ -77,7 +86,7 @@ def write(
     force: bool,
 ) -> None:
     try:
-        sheet = rows.plate(repository.campaign().problem, plate.jobs, wells)
+        sheet = rows.plate(repository.campaign().problems, plate.jobs, wells)
         plates.save(repository, sheet, path, force)
     except EvohedraError:  # Nobody has seen the new jobs after all.
         leases.take_off_plate(repository, plate.new_ids)

@@ -10,8 +10,12 @@ from evohedra.state import suspects, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.objectives import Side
+from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
+
+_OPPOSITE: dict[Side, Side] = {"<": ">", ">": "<"}
 
 
 def learn_from(
@@ -33,8 +37,8 @@ def learn_from(
     columns = dict(columns)
     notes = []
     names = {objective.name for objective in theirs.objectives}
-    is_matched = any(one.name in names or one.name in columns for one in ours.objectives)
-    if not is_matched and len(ours.goals) == len(theirs.goals) == 1:
+    is_matched = any(one.name in names or one.name in columns for one in ours.measured)
+    if not is_matched and len(ours.goals) == len(theirs.goals) == 1 and not ours.goals[0].formula:
         columns[ours.goals[0].name] = theirs.goals[0].name
         notes.append(f"its goal {theirs.goals[0].name} stands for {ours.goals[0].name}")
 
@@ -43,7 +47,7 @@ def learn_from(
     negated = {
         columns[one.name]
         for one in ours.goals
-        if one.name in columns and goals.get(columns[one.name], one.goal) != one.goal
+        if {goals.get(columns.get(one.name, "")), one.goal} == {"maximize", "minimize"}
     }
     notes += [f"{name} was negated, since its goal is the opposite" for name in sorted(negated)]
     table = _as_table(other.name, theirs, results, negated)
@@ -56,10 +60,15 @@ def _as_table(
     name: str, problem: Problem, results: list[Measurement], negated: set[str]
 ) -> FrameSource:
     objectives = [objective.name for objective in problem.objectives]
+    objectives += dict.fromkeys(std_name(name) for result in results for name in result.std)
     rows: list[Row] = [[*problem.columns, *objectives]]
     for result in results:
         values = {key: -one if key in negated else one for key, one in result.values.items()}
-        cells = [*versions.restated(problem, result.point).values(), *map(values.get, objectives)]
+        bounds = {
+            key: _OPPOSITE[side] if key in negated else side for key, side in result.bounds.items()
+        }
+        told = result_cells(values, bounds, result.std)
+        cells = [*versions.restated(problem, result.point).values(), *map(told.get, objectives)]
         rows.append(
             ["" if one is None else one if isinstance(one, str) else float(one) for one in cells]
         )

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from evohedra.jobs import plate_layout, transitions
+from evohedra.jobs import batches, plate_layout, transitions
 from evohedra.jobs.replicates import individual_of, replicate_id
 from evohedra.jobs.transitions import OPEN, after, is_unseen, queued_again
 from evohedra.state import rules, versions
@@ -45,6 +45,7 @@ def add(
     named = {f"point {number}": point for number, point in enumerate(points, 1)}
     _require_allowed(repository, named)
     _require_new(repository, named, cheaper)
+    _require_room(repository, [] if cheaper else points)
     return _queue(repository, _store_individuals(repository, points, cheaper))
 
 
@@ -66,11 +67,12 @@ def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> lis
     problem = repository.campaign().problem
     for individual in known.values():
         problem.cheaper_fidelity(individual.cheaper_fidelity)  # Refuses one that is gone.
-    repository.insert(list(known.values()))
     individuals = []
     for id in wanted:
         point = versions.restated(problem, known[id].point)
         individuals += [known[id].model_copy(update={"point": point})] * times
+    _require_room(repository, [one.point for one in individuals if not one.cheaper_fidelity])
+    repository.insert(list(known.values()))
     return _queue(repository, individuals)
 
 
@@ -92,16 +94,8 @@ def retry(repository: Repository, ids: Collection[str]) -> None:
     transitions.change(repository, ids, queued_again)
 
 
-def _current_plate(repository: Repository) -> int:
-    """The plate that is open, or else the one that the next generation will fill."""
-    number = repository.campaign().generation
-    if any(job.plate <= number for job in repository.find(Job, states=OPEN)):
-        return repository.generations(number)[-1].plate
-    return number + 1
-
-
 def _shared_values(repository: Repository) -> Point:
-    plate = _current_plate(repository)
+    plate = batches.current_plate(repository)
     jobs = repository.find(Job, states=OPEN)
     neighbours = [job for job in jobs if job.plate == plate and not job.flag]
     return plate_layout.shared_values(repository.campaign().problem, neighbours)
@@ -138,6 +132,12 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
     refuse(sentences, NOTHING_ADDED)
 
 
+def _require_room(repository: Repository, points: Sequence[Point]) -> None:
+    plate = batches.current_plate(repository)
+    if points and (rule := batches.broken(repository, repository.campaign(), plate, points)):
+        raise InputError(f"That would break {rule}. {NOTHING_ADDED}")
+
+
 def _require_new(repository: Repository, points: Mapping[str, Point], cheaper: str | None) -> None:
     problem = versions.widened(repository.campaign().problems, [])
     jobs = repository.find(Job, states=(*OPEN, "done", "failed"))
@@ -172,7 +172,7 @@ def _store_individuals(
 
 
 def _queue(repository: Repository, individuals: Sequence[Individual]) -> list[Job]:
-    plate = _current_plate(repository)
+    plate = batches.current_plate(repository)
     generation = repository.campaign().generation
     slots = plate_layout.free_slots(repository, plate, len(individuals))
     jobs = []

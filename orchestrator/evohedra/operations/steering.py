@@ -69,10 +69,12 @@ def extend(repository: Repository, evaluations: float) -> None:
     if not (evaluations > 0 and evaluations >= least):
         advice = f"Give {least:g} or more." if least else "Give more than 0."
         raise InputError(f"A campaign cannot be extended by {evaluations:g}. {advice}")
-    if campaign.state == "cancelled" or campaign.reason == "exhausted":
+    if campaign.state == "cancelled" or campaign.reason in ("exhausted", "none-found"):
         raise ConflictError(
             f"{campaign.id} is {campaign.reason or campaign.state}: budget cannot help."
         )
+    if campaign.reason == "stock":
+        raise ConflictError(f"{campaign.id} is out of stock. Raise its max, and `update` it.")
     search = campaign.problem.search
     spent = budget.spent(repository, campaign)
     if campaign.state != "finished" and not search.budget:

@@ -14,6 +14,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
 from evohedra_schemas.explain import explain
+from evohedra_schemas.outcomes import split_answer
 
 
 def tell(repository: Repository, results: Any, correct: bool, note: str | None) -> Receipt:
@@ -89,7 +90,12 @@ def _outcomes_by_id(results: Mapping[str, object], objectives: list[str]) -> lis
                 mistakes.append(f"{id}: say which of {names} is {values!r}, in a dict.")
                 continue
             values = {objectives[0]: values}
-        data = {"id": id, "values": values}
+        parts = split_answer(values, objectives)
+        # Here another key is likelier a misspelt objective than a note, so it is refused as one.
+        stated = {
+            name: one for name, one in values.items() if name in objectives or name in parts["meta"]
+        }
+        data = {"id": id, "values": stated, "std": parts["std"]}
         try:
             outcomes.append(Outcome.model_validate(data))
         except ValidationError as error:
@@ -99,4 +105,4 @@ def _outcomes_by_id(results: Mapping[str, object], objectives: list[str]) -> lis
 
 
 def _objective_names(repository: Repository) -> list[str]:
-    return [objective.name for objective in repository.campaign().problem.objectives]
+    return [objective.name for objective in repository.campaign().problem.measured]

@@ -48,9 +48,10 @@ def pareto(
     problem: Problem, results: Sequence[Measurement], front: Sequence[Result]
 ) -> Chart | None:
     """The first two objectives against each other. Goals come before limits."""
-    if len(problem.objectives) < 2 or not results:
+    wanted = [objective for objective in problem.objectives if objective.is_wanted]
+    if len(wanted) < 2 or not results:
         return None
-    goals_first = sorted(problem.objectives, key=lambda objective: not objective.goal)
+    goals_first = sorted(wanted, key=lambda objective: not objective.goal)
     x, y = (objective.name for objective in goals_first[:2])
 
     def dots(name: str, shown: Sequence[Result], **marker: object) -> charts.Trace:

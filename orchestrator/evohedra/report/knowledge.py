@@ -47,7 +47,7 @@ def verdicts(
     by_objective = {one.objective: one for one in explanations}
     counts = [("campaign", *one) for one in sorted(status.earlier.items())]
     counts += [("fidelity", *one) for one in status.cheaper.items()]
-    for objective in problem.objectives:
+    for objective in problem.learned:
         found = by_objective.get(objective.name)
         sets = {(one.variable, one.kind): one for one in (found.descriptors if found else ())}
         for variable in problem.described:

@@ -13,7 +13,7 @@ from evohedra.analysis import status
 from evohedra.report import best, knowledge
 from evohedra.report.sections import sections
 from evohedra.runners.base import Runner
-from evohedra.state import files
+from evohedra.state import computing, files
 from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
@@ -64,6 +64,7 @@ def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
         problem=problem,
         status=standing,
         leaders=leaders,
+        derived=computing.derived(repository.campaign().problems, [one.point for one in leaders]),
         molecules=knowledge.molecules_in(problem, points),
         knowledge=list(knowledge.verdicts(problem, standing, explanations)),
         margins=found.margins,

@@ -7,9 +7,9 @@ import numpy as np
 
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Chart
-from evohedra.state.ranking import means
+from evohedra.state.ranking import assured, means
 from evohedra_schemas.direction import utility
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Measurement
 from evohedra_worker import Floats, Ints
 
@@ -46,11 +46,15 @@ def progress(
     # As in the table of the best, a recipe counts only if it is allowed, and with the mean of its
     # replicates.
     mean_of = {one.id: means(group)[goal.name] for group in groups for one in group}
-    utility_of = {id: utility(goal, mean) for id, mean in mean_of.items()}
+    utility_of = {
+        one.id: utility(goal, assured([goal], group)[goal.name])
+        for group in groups
+        for one in group
+    }
     imported = [utility_of.get(result.id, -np.inf) for result in results if result.imported]
     utilities = [utility_of.get(trial.id, -np.inf) for trial in trials]
     best = np.maximum.accumulate([max(imported, default=-np.inf), *utilities])[1:]
-    mean_by_utility = {utility_of[id]: mean for id, mean in mean_of.items()}
+    mean_by_utility = {utility_of[id]: mean for id, mean in mean_of.items()} | {-np.inf: np.nan}
     best_values = np.array([mean_by_utility.get(one, np.nan) for one in best])
 
     values = np.array([trial.values[goal.name] for trial in trials])

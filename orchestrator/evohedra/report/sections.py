@@ -63,7 +63,11 @@ def sections(repository: Repository) -> Sections:
             )
             for goal in problem.goals
         ],
-        trust=[trust.trust(one.name, results, individuals) for one in problem.objectives],
+        trust=[
+            trust.trust(one.name, results, individuals)
+            for one in problem.searched
+            if not problem.is_known(one.name)
+        ],
         maps=coverage.maps(versions.widened(campaign.problems, results), results, cluster_of),
     )
 

@@ -10,6 +10,8 @@ from evohedra_schemas.points import Mistakes
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 
+_PLACE_NAMES = ("plate", "well", FIDELITY)
+
 
 def skip_advice(table: Table) -> str:
     """What to do about bad cells."""
@@ -19,7 +21,7 @@ def skip_advice(table: Table) -> str:
 
 def variable_columns(problem: Problem, found: Mapping[str, int]) -> dict[str, Column]:
     return {
-        name: _variable_column(variable, found[name])
+        name: _variable_column(problem, variable, found[name])
         for name, variable in problem.columns.items()
         if name in found
     }
@@ -29,8 +31,10 @@ def result_columns(
     problem: Problem, found: Mapping[str, int], optional: bool = True
 ) -> dict[str, Column]:
     return {
-        objective.name: Column(found[objective.name], bounds=objective.range, optional=optional)
-        for objective in problem.objectives
+        objective.name: Column(
+            found[objective.name], bounds=objective.range, optional=optional, takes_bounds=True
+        )
+        for objective in problem.measured
         if objective.name in found
     }
 
@@ -68,11 +72,17 @@ def by_cell(table: Table, row: int, columns: Mapping[str, Column], mistakes: Mis
 
 def export_columns(table: Table) -> Collection[int]:
     """In an export of ours, the columns that follow the results. None in any other table."""
-    names = [name.rstrip("_") for name in table.header]
+    names = [name.rstrip("_") for name in table.header[: table.own_width]]
     if "generation" in names and any(name.startswith("predicted std ") for name in names):
         last = len(names) - 1 - names[::-1].index("generation")
         return range(last, len(names))
     return ()
+
+
+def place_columns(table: Table, id_column: int) -> list[int]:
+    """The columns that a plate of ours has after its ids."""
+    after_ids = list(enumerate(table.header))[id_column + 1 :][: len(_PLACE_NAMES)]
+    return [column for column, name in after_ids if name.rstrip("_") in _PLACE_NAMES]
 
 
 def drop_excluded(table: Table) -> None:
@@ -85,12 +95,12 @@ def drop_excluded(table: Table) -> None:
                 table.notes.append(f"rows left out because their status is excluded: {len(rows):,}")
 
 
-def _variable_column(variable: Variable, index: int) -> Column:
+def _variable_column(problem: Problem, variable: Variable, index: int) -> Column:
     optional = bool(variable.when)
     if isinstance(variable, Categorical):
         return Column(index, labels=variable.values, optional=optional)
     if isinstance(variable, Mixture):
-        bounds = (0.0, variable.total)
+        bounds = (0.0, problem.totals[variable.name])
     elif isinstance(variable, Discrete):
         bounds = (min(variable.values), max(variable.values))
     else:

@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from evohedra.sheets import columns, imports
+from evohedra.sheets import columns, imports, recipes
 from evohedra.sheets.cells import shown
 from evohedra.sheets.grid import Source
+from evohedra.sheets.results import ResultReader, Told, computed_columns
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
 from evohedra.state import versions
@@ -22,6 +23,7 @@ from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.explain import validated
 from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.outcomes import result_cells
 from evohedra_schemas.points import WEIGHING, PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import EarlierResult
@@ -41,7 +43,7 @@ class _Row:
     number: int
     source: str
     point: Point
-    values: dict[str, float]
+    told: Told
     other_components: Point = field(default_factory=dict)
 
 
@@ -57,7 +59,7 @@ def import_results(
     validated(_Named, {"source": source})
     campaign = repository.campaign()
     problem = campaign.problem
-    table, found = imports.open_table(file, problem, mapping)
+    table, found = imports.open_table(file, problem, mapping, described_too=True)
     variables = columns.variable_columns(problem, found)
     if not variables:
         table.require(next(iter(problem.columns)))
@@ -66,15 +68,23 @@ def import_results(
         name: replace(column, bounds=None, in_percent=True)
         for name, column in columns.result_columns(problem, found).items()
     }
-    imports.keep_data(table, problem, variables, results)
+    recipes.keep_data(table, problem, variables, results)
     columns.drop_excluded(table)
     imports.drop_own_rows(repository, table)
 
-    rows, empty, mistakes = _read(table, source, variables, results)
-    for mixture in problem.variables:
+    rows, empty, mistakes = _read(
+        table, source, variables, results, ResultReader(table, problem, results, found)
+    )
+    factors: dict[str, float] = {}
+    by_name = {variable.name: variable for variable in problem.variables}
+    for mixture in map(by_name.__getitem__, problem.totals):
         if isinstance(mixture, Mixture) and (own := variables.keys() & mixture.components):
-            factor = _rescale(table, mixture, own, rows)
-            found |= _add_other_components(table, mixture, factor, found, rows)
+            if isinstance(mixture.total, str):  # It is in the units of the amount that it divides.
+                factors[mixture.name] = factors.get(problem.columns[mixture.total].name, 1)
+                _scale(rows, own, factors[mixture.name])
+                continue
+            factor = factors[mixture.name] = _rescale(table, mixture.name, mixture.total, own, rows)
+            found |= _add_other_components(table, mixture, mixture.total, factor, found, rows)
     rows, wrong = _checked(table, problem, variables, rows)
     refuse(() if skip_bad else mistakes + wrong, columns.skip_advice(table))
 
@@ -97,10 +107,14 @@ def import_results(
 
 
 def _read(
-    table: Table, source: str, variables: dict[str, Column], results: dict[str, Column]
+    table: Table,
+    source: str,
+    variables: dict[str, Column],
+    results: dict[str, Column],
+    result_reader: ResultReader,
 ) -> tuple[list[_Row], int, list[str]]:
     """The rows that have results, how many have none, and the mistakes in the others."""
-    reader = RowReader(table, variables | results, new_labels=True)
+    reader = RowReader(table, variables, new_labels=True)
     fidelity = (
         None if FIDELITY in map(str.casefold, variables | results) else table.column(FIDELITY)
     )
@@ -113,13 +127,14 @@ def _read(
             empty += 1
             continue
         cells, errors = reader.read(number)
+        told, bad_results = result_reader.read(number)
+        errors += bad_results
         mistakes += errors
-        values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
         name = source
         if fidelity is not None and len(fidelities) > 1:  # Each has a scale of its own.
             name = f"{source} ({shown(table.cell(number, fidelity))[:100]})"
         if not errors:
-            rows.append(_Row(number, name, cells, values))
+            rows.append(_Row(number, name, cells, told))
     return rows, empty, mistakes
 
 
@@ -127,16 +142,20 @@ def _amount(point: Point, names: Iterable[str]) -> float:
     return sum(float(point.get(name) or 0) for name in names)
 
 
-def _rescale(table: Table, mixture: Mixture, names: set[str], rows: list[_Row]) -> float:
+def _rescale(table: Table, mixture: str, total: float, names: set[str], rows: list[_Row]) -> float:
     """Brings amounts in per cent, in fractions or in another total to the mixture's own."""
     sums = sorted(filter(None, (_amount(row.point, names) for row in rows)))
-    factor = mixture.total / _their_total(sums, mixture.total) if sums else 1
+    factor = total / _their_total(sums, total) if sums else 1
     if abs(factor - 1) <= WEIGHING:
         return 1
+    _scale(rows, names, factor)
+    table.notes.append(f"the amounts of {mixture} were multiplied by {factor:g}")
+    return factor
+
+
+def _scale(rows: list[_Row], names: set[str], factor: float) -> None:
     for row in rows:
         row.point |= {name: factor * _amount(row.point, [name]) for name in names}
-    table.notes.append(f"the amounts of {mixture.name} were multiplied by {factor:g}")
-    return factor
 
 
 def _their_total(sums: list[float], ours: float) -> float:
@@ -150,7 +169,12 @@ def _their_total(sums: list[float], ours: float) -> float:
 
 
 def _add_other_components(
-    table: Table, mixture: Mixture, factor: float, found: Mapping[str, int], rows: list[_Row]
+    table: Table,
+    mixture: Mixture,
+    total: float,
+    factor: float,
+    found: Mapping[str, int],
+    rows: list[_Row],
 ) -> dict[str, int]:
     """Takes columns that have descriptors and fill up the mixture as further components.
 
@@ -159,8 +183,8 @@ def _add_other_components(
     if not isinstance(mixture.descriptors, DescriptorTable):
         return {}
     described = set(mixture.descriptors.labels) - found.keys()
-    lacking = [mixture.total - _amount(row.point, mixture.components) for row in rows]
-    slack = WEIGHING * mixture.total
+    lacking = [total - _amount(row.point, mixture.components) for row in rows]
+    slack = WEIGHING * total
     others = {}
     for column, name in enumerate(table.header):
         if name in described and column not in found.values():
@@ -200,11 +224,20 @@ def _records(campaign: str, rows: list[_Row]) -> Iterator[EarlierResult]:
     counts = Counter[str]()
     for row in rows:
         stated = sorted((name, shown(value)) for name, value in row.point.items() if value)
-        content = repr((row.source, stated, sorted(row.values.items())))
+        told = row.told
+        content = repr(
+            (row.source, stated, sorted(result_cells(told.values, told.bounds, {}).items()))
+        )
         counts[content] += 1
         id = hashlib.sha256(f"{content}{counts[content]}".encode()).hexdigest()[:20]
         yield EarlierResult(
-            campaign=campaign, id=id, source=row.source, point=row.point, values=row.values
+            campaign=campaign,
+            id=id,
+            source=row.source,
+            point=row.point,
+            values=told.values,
+            bounds=told.bounds,
+            std=told.std,
         )
 
 
@@ -212,6 +245,9 @@ def _notes(
     table: Table, problem: Problem, found: Mapping[str, int], rows: list[_Row]
 ) -> Iterator[str]:
     yield from imports.column_notes(table, problem, found)
+    computed = computed_columns(table, problem, found.values())
+    if unused := table.unused([*found.values(), *computed]):
+        yield f"columns that were not used: {', '.join(unused.values())[:500]}"
     for variable in problem.variables:
         name = variable.name
         values = {row.point[name] for row in rows if name in row.point}

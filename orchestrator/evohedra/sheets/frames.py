@@ -7,7 +7,7 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-from evohedra.sheets import columns, grid
+from evohedra.sheets import columns, grid, slots
 from evohedra.sheets.cells import Raw
 from evohedra.sheets.grid import FrameSource, Source
 from evohedra.sheets.table import Table
@@ -51,8 +51,8 @@ def point_of_each_row(
 
     A point `to_make` may leave out a shared value, which it then gets from the plate.
     """
-    table = Table(_frame_source(frame), problem.columns)
-    found = table.columns(problem.columns)
+    table = Table(_frame_source(frame), [*problem.columns, *problem.slots])
+    found = slots.unfold(table, problem, table.columns(problem.columns))
     for name, variable in problem.columns.items():
         is_optional = variable.shared if to_make else variable.assume is not None
         if not (is_optional or variable.when or isinstance(variable, Mixture)):
@@ -90,13 +90,13 @@ def _components_without_column(
             continue
         absent = [name for name in mixture.components if name not in found]
         amount = sum(float(point[name] or 0) for name in mixture.components)
-        if absent and amount < (1 - WEIGHING) * mixture.total:
-            unused = [
-                name for index, name in enumerate(table.header) if index not in found.values()
-            ]
+        total = mixture.total
+        total = float(point[total] or 0) if isinstance(total, str) else total
+        if absent and amount < (1 - WEIGHING) * total:
+            unused = table.unused(found.values()).values()
             hint = next(filter(None, (suggest(name, unused) for name in absent)), "")
             sentence = (
-                f"{mixture.name} sums to {amount:g} of {mixture.total:g}, "
+                f"{mixture.name} sums to {amount:g} of {total:g}, "
                 f"and there is no column {' or '.join(map(repr, absent))}.{hint}"
             )
             yield absent[0], sentence

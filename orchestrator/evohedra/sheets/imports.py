@@ -1,18 +1,19 @@
-"""Earlier results, or the user's own points, from any table."""
+"""Earlier results of this campaign, from any table."""
 
 import difflib
 import hashlib
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from evohedra.jobs import intake
-from evohedra.sheets import columns, layout, repeats
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, Percentage, fold, shown
+from evohedra.sheets import columns, recipes, repeats, results, slots
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
 from evohedra.sheets.grid import Source
 from evohedra.sheets.repeats import Experiment
+from evohedra.sheets.results import ResultReader, Told
 from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
+from evohedra.sheets.values import RowReader
 from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
@@ -20,14 +21,13 @@ from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import IMPORTED, Job, Measurement, Record
 from evohedra_schemas.variables import Categorical, Mixture
 
 _CHUNK = 10_000
-_KEPT_CHARS = 200
-"""How much of a cell in an unused column is stored."""
 _LISTED_REASONS = 5
 
 
@@ -44,11 +44,11 @@ def import_results(
     table, found = open_table(source, problem, mapping)
     _require_variables(table, problem, found)
     variables = columns.variable_columns(problem, found)
-    results = columns.result_columns(problem, found)
-    keep_data(table, problem, variables, results)
+    measured = columns.result_columns(problem, found)
+    recipes.keep_data(table, problem, variables, measured)
     columns.drop_excluded(table)
     drop_own_rows(repository, table)
-    experiments, empty, mistakes = _read(table, problem, variables, results)
+    experiments, empty, mistakes = _read(table, problem, found)
     refuse(() if skip_bad else mistakes, columns.skip_advice(table))
 
     stored_ids = _stored_ids(repository, problem, experiments)
@@ -71,6 +71,7 @@ def import_results(
         notes=(
             *table.notes,
             *column_notes(table, problem, found),
+            *_kept_columns(table, problem, found),
             *_assumed_fidelity(problem, found),
             *_missing_results(problem, experiments),
             *_never_recommended(campaign.problem, problem, experiments),
@@ -79,55 +80,38 @@ def import_results(
     )
 
 
-def read_points(problem: Problem, source: Source, others: Sequence[str] = ()) -> list[Point]:
-    """The values that each row states, of the variables and of the objectives in `others`."""
-    names = [*problem.columns, *others]
-    table = Table(source, names)
-    found = table.columns(names) or {name: table.require(name) for name in names}
-    variables = columns.variable_columns(problem, found)
-    results = columns.result_columns(problem, found, optional=False)
-    if len(table.rows) > 1:
-        keep_data(table, problem, variables, {})
-    row_reader = RowReader(table, variables | results)
-    point_reader = PointReader(problem)
-    points = []
-    mistakes = []
-    for row in table.rows:
-        cells, errors = row_reader.read(row)
-        _, wrong = point_reader.point({name: cells.get(name) for name in variables})
-        # A value that is not stated may still come from the plate, or from the stored result.
-        wrong = {name: sentence for name, sentence in wrong.items() if name in cells}
-        wrong |= point_reader.results({n: float(cells[n] or 0) for n in results if n in cells})
-        mistakes += errors + columns.by_cell(table, row, variables | results, wrong)
-        if cells or len(table.rows) == 1:
-            points.append(cells)
-    refuse(mistakes, "Nothing was changed.")
-    return points
-
-
 def insert(repository: Repository, records: Sequence[Record]) -> None:
     for first in range(0, len(records), _CHUNK):
         repository.insert(records[first : first + _CHUNK])
 
 
 def open_table(
-    source: Source, problem: Problem, mapping: Mapping[str, str]
+    source: Source, problem: Problem, mapping: Mapping[str, str], described_too: bool = False
 ) -> tuple[Table, dict[str, int]]:
     """The table, and where the problem's names are in it. At least one objective must be."""
-    objectives = [objective.name for objective in problem.objectives]
-    names = [*problem.columns, *objectives]
+    objectives = [objective.name for objective in problem.measured]
+    names = [*problem.columns, *objectives, *results.std_names(problem)]
     for name in mapping.keys() - set(names):
-        raise InputError(
-            f"{name!r} is not a name in the problem.{suggest(name, names)} Map as NAME=COLUMN."
-        )
-    table = Table(source, [mapping.get(name, name) for name in names])
+        if name in problem.formulas:
+            raise InputError(
+                f"{name} is computed by its formula, and cannot be read from a column."
+            )
+        if not slots.is_slot_name(problem, name):
+            raise InputError(
+                f"{name!r} is not a name in the problem.{suggest(name, names)} Map as NAME=COLUMN."
+            )
+    # The error of a mapped result has the table's name for it.
+    errors = {std_name(name): std_name(mapping[name]) for name in objectives if name in mapping}
+    table = Table(source, [mapping.get(name, name) for name in [*names, *problem.slots]])
     found = table.columns(
         name for name in names if name not in mapping and name not in mapping.values()
     )
+    found |= {name: j for name, own in errors.items() if (j := table.column(own)) is not None}
     found |= {name: table.require(column) for name, column in mapping.items()}
     if not found.keys() & objectives:
         found[objectives[0]] = table.require(objectives[0])
-    return table, found | {key: one.index for key, one in columns.fidelity(problem, table).items()}
+    found |= {key: one.index for key, one in columns.fidelity(problem, table).items()}
+    return table, slots.unfold(table, problem, found, described_too)
 
 
 def _require_variables(table: Table, problem: Problem, found: Mapping[str, int]) -> None:
@@ -137,33 +121,12 @@ def _require_variables(table: Table, problem: Problem, found: Mapping[str, int])
             option = (
                 f"columns={{{own[0]!r}: ...}}" if table.is_frame else f"--map '{own[0]}=COLUMN'"
             )
+            if isinstance(variable, Mixture):
+                option += ", or list the components in slots such as M1 and M1 amount"
             raise InputError(
                 f"{table.name}: there is no column {own[0]!r}.{suggest(own[0], table.header)} "
                 f"Name it with {option}, or give the variable an assume."
             )
-
-
-def keep_data(
-    table: Table, problem: Problem, variables: Mapping[str, Column], results: Mapping[str, Column]
-) -> None:
-    row_reader = RowReader(table, variables)
-    point_reader = PointReader(problem)
-
-    def has_result(row: int) -> bool:
-        return not results or columns.result_word(table, row, results.values()) != ""
-
-    def names_point(row: int) -> bool:
-        cells, errors = row_reader.read(row)
-        missing = point_reader.point(cells)[1].keys() & variables.keys()
-        return bool(cells) and not errors and not missing and has_result(row)
-
-    def begins_with_label(row: int) -> bool:
-        index, first = next((j, cell) for j, cell in enumerate(table.rows[row]) if cell != "")
-        is_label = any(one.index == index and one.has(first) for one in variables.values())
-        return is_label and row > table.header_row
-
-    numeric = columns.numeric({**variables, **results})
-    layout.keep_data(table, numeric, names_point, is_data=begins_with_label)
 
 
 def drop_own_rows(repository: Repository, table: Table) -> None:
@@ -177,63 +140,45 @@ def drop_own_rows(repository: Repository, table: Table) -> None:
 
 
 def _read(
-    table: Table, problem: Problem, variables: dict[str, Column], results: dict[str, Column]
+    table: Table, problem: Problem, found: Mapping[str, int]
 ) -> tuple[list[Experiment], int, list[str]]:
     """The experiments, how many rows have no result, and the mistakes in the other rows.
 
     An experiment with no values is unmakeable.
     """
-    used = variables | results
+    variables = columns.variable_columns(problem, found)
+    measured = columns.result_columns(problem, found)
     fidelity = columns.fidelity(problem, table)
     fidelity_reader = RowReader(table, fidelity)
     point_reader = PointReader(problem)
     variable_reader = RowReader(table, variables, new_labels=True)
-    row_reader = RowReader(table, used, new_labels=True)
-    others = _other_columns(table, used | fidelity)
+    result_reader = ResultReader(table, problem, measured, found)
+    others = results.meta_columns(table, problem, found.values())
     experiments = []
     empty = 0
     mistakes = []
     for row in table.rows:
-        word = columns.result_word(table, row, results.values())
+        word = columns.result_word(table, row, measured.values())
         if word in ("", FAULT):
             empty += 1
             continue
-        cells, errors = (variable_reader if word == UNMAKEABLE else row_reader).read(row)
-        values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
+        cells, errors = variable_reader.read(row)
+        told, bad_results = (Told(), []) if word == UNMAKEABLE else result_reader.read(row)
+        errors += bad_results
         point, wrong = point_reader.point(cells, new_labels=True)
         if errors:  # A bad cell would be reported again, as a missing value.
             wrong = {name: sentence for name, sentence in wrong.items() if name in cells}
-        wrong |= point_reader.results(values)
+        wrong |= point_reader.results(told.values)
         stated, bad_fidelity = fidelity_reader.read(row)
         if fidelity and not (stated or bad_fidelity):
             errors.append(table.message(row, fidelity[FIDELITY].index, "the fidelity is missing."))
         errors += [mistake for mistake in bad_fidelity if mistake not in errors]
         if errors or wrong:
-            mistakes += errors + columns.by_cell(table, row, used, wrong)
+            mistakes += errors + columns.by_cell(table, row, variables | measured, wrong)
         else:
             cheaper = problem.cheaper_fidelity(str(stated[FIDELITY])) if stated else None
-            experiments.append(Experiment(point, values, _other_cells(table, row, others), cheaper))
+            experiments.append(Experiment(point, told, results.meta(table, row, others), cheaper))
     return experiments, empty, mistakes
-
-
-def _other_columns(table: Table, used: Mapping[str, Column]) -> list[int]:
-    """Those that can tell replicates apart. A column with no name only counts the rows."""
-    taken = {column.index for column in used.values()} | {*columns.export_columns(table)}
-    return [
-        column
-        for column, name in enumerate(table.header)
-        if name and not name.startswith("Unnamed: ") and column not in taken
-    ]
-
-
-def _other_cells(table: Table, row: int, others: Sequence[int]) -> dict[str, str]:
-    texts = {}
-    for column in others:
-        cell = table.cell(row, column)
-        text = f"{100 * cell:.14g}%" if isinstance(cell, Percentage) else shown(cell)
-        if text:
-            texts[table.header[column][:_KEPT_CHARS]] = text[:_KEPT_CHARS]
-    return texts
 
 
 def _stored_ids(
@@ -249,12 +194,13 @@ def _stored_ids(
 
     stored = [one for one in repository.measurements().values() if one.state == "imported"]
     stored.sort(key=lambda one: one.id)
-    objectives = {objective.name for objective in problem.objectives}
+    objectives = {objective.name for objective in problem.measured}
+    latest = repository.trials()
     experiments = [
         Experiment(
             in_todays_terms(one.point),
-            {name: value for name, value in one.values.items() if name in objectives},
-            one.other_cells,
+            Told({k: value for k, value in one.values.items() if k in objectives}, one.bounds),
+            latest[one.id].meta | one.meta,
             one.cheaper_fidelity,
         )
         for one in stored
@@ -271,7 +217,8 @@ def _measurements(
     received = now()
     measurements = []
     for row in rows:
-        content = repr((row.point, row.values, row.other_cells))
+        told = row.told
+        content = repr((row.point, result_cells(told.values, told.bounds, told.std), row.meta))
         content += row.cheaper_fidelity or ""
         id = next(unused_ids.setdefault(content, _ids(content, taken)))
         measurement = Measurement(
@@ -282,9 +229,11 @@ def _measurements(
             state="imported",
             point=row.point,
             cheaper_fidelity=row.cheaper_fidelity,
-            values=dict(row.values),
-            unmakeable=not row.values,
-            other_cells=dict(row.other_cells),
+            values=told.values,
+            bounds=told.bounds,
+            std=told.std,
+            unmakeable=not told.values,
+            meta=row.meta,
             problem_version=version,
             received=received,
         )
@@ -301,25 +250,44 @@ def _ids(content: str, taken: Collection[str]) -> Iterator[str]:
 
 
 def _complete(repository: Repository, rows: Mapping[str, Experiment], dry_run: bool) -> set[str]:
-    """Adds the results that stored rows lacked, and returns their ids."""
+    """Adds what stored rows lacked. Returns the ids of those that got results or known errors."""
     stored = repository.trials()
     outcomes = []
     for id, row in rows.items():
-        added = {name: value for name, value in row.values.items() if name not in stored[id].values}
-        if added and stored[id].values:
-            outcomes.append(Outcome(id=id, values=added))
-    if outcomes:
-        intake.take(repository, outcomes, "refuse", dry_run)
-    return {outcome.id for outcome in outcomes}
+        old, new = stored[id], row.told
+        values = {name: value for name, value in new.values.items() if name not in old.values}
+        std = {name: one for name, one in new.std.items() if name not in old.std}
+        names = set(map(fold, old.meta))
+        meta = {name: text for name, text in row.meta.items() if fold(name) not in names}
+        if old.retracted or not (meta or (old.values and (values or std))):
+            continue
+        if not old.values:
+            outcomes.append(Outcome(id=id, unmakeable=True, meta=meta))
+            continue
+        bounds = old.bounds | {name: side for name, side in new.bounds.items() if name in values}
+        values |= old.values
+        outcomes.append(Outcome(id=id, values=values, bounds=bounds, std=std, meta=meta))
+    return set(intake.take(repository, outcomes, "refuse", dry_run).corrected if outcomes else ())
 
 
 def column_notes(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:
     components = [name for name, v in problem.columns.items() if isinstance(v, Mixture)]
     if absent := [name for name in components if name not in used]:
         yield f"components with no column, taken as 0: {', '.join(absent)}"
-    indices = set(used.values())
-    if unused := [name for j, name in enumerate(table.header) if name and j not in indices]:
-        yield f"columns that were not used: {', '.join(unused)[:500]}"
+    if table.replaced:
+        names = (table.header[column] for column in sorted(table.replaced))
+        yield f"columns that were read as slots: {_listed(names)}"
+    if computed := results.computed_columns(table, problem, used.values()):
+        yield f"columns that were not read, since formulas give them: {_listed(computed.values())}"
+
+
+def _kept_columns(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:
+    if kept := results.meta_columns(table, problem, used.values()):
+        yield f"columns that are kept as text, and not learned from: {_listed(kept.values())}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(names)[:500]
 
 
 def _assumed_fidelity(problem: Problem, found: Mapping[str, int]) -> Iterator[str]:
@@ -329,8 +297,8 @@ def _assumed_fidelity(problem: Problem, found: Mapping[str, int]) -> Iterator[st
 
 
 def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[str]:
-    for objective in problem.objectives:
-        if count := sum(objective.name not in row.values for row in rows if row.values):
+    for objective in problem.learned:
+        if count := sum(objective.name not in row.told.values for row in rows if row.told.values):
             yield f"rows whose {objective.name} is missing: {count:,}"
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, Raw, fold, is_error, shown
-from evohedra.sheets.numbers import is_number
+from evohedra.sheets.numbers import is_number, without_side
 from evohedra.sheets.table import Table
 
 MAX_UNIT_ROWS = 2
@@ -23,7 +23,7 @@ _STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     "median": statistics.median,
 }
 """The words that a row of totals begins with, and what it then holds."""
-_MISSPELT_NUMBER = re.compile(r"[<>~\u2248\u2264\u2265]?\s*[-+]?\d+([.,]\d+)?[^\d/^]*")
+_MISSPELT_NUMBER = re.compile(r"[<>~\u2248\u2264\u2265]?=?\s*[-+]?\d+([.,]\d+)?[^\d/^]*")
 """Such as "<0.1" or "12 mg", but not a unit such as "1/s"."""
 
 RowTest = Callable[[int], bool]
@@ -68,9 +68,9 @@ def _drop_titles(table: Table, names_point: RowTest, is_data: RowTest) -> None:
 
 
 def _is_value(cell: Raw) -> bool:
-    if isinstance(cell, float) or is_number(cell) or is_error(cell):
+    if is_number(without_side(cell)) or is_error(cell):
         return True
-    return fold(cell) in (FAULT, UNMAKEABLE) or bool(_MISSPELT_NUMBER.fullmatch(cell))
+    return fold(cell) in (FAULT, UNMAKEABLE) or bool(_MISSPELT_NUMBER.fullmatch(shown(cell)))
 
 
 def _drop_summaries(

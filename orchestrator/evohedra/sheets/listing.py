@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from evohedra.sheets.rows import distinct_names
 from evohedra_schemas.exchange import JobView, OpenJob, Result, Revision
 from evohedra_schemas.findings import Forecast, Prediction
+from evohedra_schemas.outcomes import result_cells
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -49,18 +50,20 @@ def _flat(item: OpenJob | Forecast | Result | Revision | dict[str, Any]) -> dict
     match item:
         case JobView():
             details = {name: getattr(item, name) for name in _JOB_FIELDS}
-            return _joined({"id": item.id, **item.inputs}, details)
+            return _joined({"id": item.id, **item.inputs, **item.derived}, details)
         case OpenJob():
-            return {"id": item.id, **item.inputs}
+            return {"id": item.id, **item.inputs, **item.derived}
         case Forecast():
             return _joined(item.point, _intervals("predicted", item.predicted))
         case Result():
             details = {"replicates": item.replicates, "generation": item.generation}
             details |= _intervals("estimated", item.estimate)
-            return _joined({"id": item.id, **item.point, **item.values}, details)
+            told = result_cells(item.values, item.bounds, {})
+            return _joined(_joined({"id": item.id, **item.point, **told}, details), item.meta)
         case Revision():
             details = {name: getattr(item, name) for name in _REVISION_FIELDS}
-            return _joined({"id": item.trial, **item.point, **item.values}, details)
+            told = result_cells(item.values, item.bounds, item.std)
+            return _joined(_joined({"id": item.trial, **item.point, **told}, details), item.meta)
     return item
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from evohedra.sheets.cells import Percentage, Raw
 from evohedra_schemas.exchange import MAX_VALUE
+from evohedra_schemas.outcomes import split_bound
 
 _SPELLINGS = {
     mark: re.compile(
@@ -32,12 +33,18 @@ def meanings(text: str) -> dict[str, float]:
     }
 
 
+def without_side(cell: Raw) -> Raw:
+    """The number of a bound such as <0.1. Any other cell stays as it is."""
+    bound = split_bound(cell) if isinstance(cell, str) else None
+    return bound[1] if bound else cell
+
+
 def marks_in(cells: Iterable[Raw]) -> set[str]:
     """The decimal marks that some of these cells can only be read with."""
     marks: set[str] = set()
     for cell in cells:
         if isinstance(cell, str) and not all(mark in marks or mark not in cell for mark in ".,"):
-            found = meanings(cell.rstrip("% "))
+            found = meanings(str(without_side(cell)).rstrip("% "))
             marks.update(found if len(found) == 1 else ())
     return marks
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from evohedra.jobs.transitions import OPEN
-from evohedra.sheets import columns, workbooks
+from evohedra.sheets import columns, results, slots, workbooks
 from evohedra.sheets.cells import (
     FAULT,
     UNMAKEABLE,
@@ -22,16 +22,16 @@ from evohedra.sheets.cells import (
 from evohedra.sheets.grid import Source
 from evohedra.sheets.numbers import meanings
 from evohedra.sheets.table import Table
+from evohedra.state import versions
 from evohedra.state.repository import Repository
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Meta, Point
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.outcomes import result_cells, split_bound
 from evohedra_schemas.records import Individual, Job, Measurement
 from evohedra_schemas.variables import Mixture
 
 _KEPT_DIGITS = 1e-9
 """A spreadsheet drops digits, so numbers that agree to this share are the same."""
-_PLACE_NAMES = ("plate", "well", FIDELITY)
 _EXPORT_NAMES = ("generation", "status", "note")
 _EXPORT_PREFIXES = ("predicted ", "planned ")
 
@@ -87,24 +87,34 @@ def _table_additions(
         for problem in problems
         for name, variable in problem.columns.items()
     }
-    doses = table.columns(defaults)
-    results = table.columns({o.name for problem in problems for o in problem.objectives})
+    today = versions.widened(problems, [])
+    doses = slots.unfold(table, today, table.columns(defaults))
+    computed = {name for problem in problems for name in problem.formulas}
+    computed -= {objective.name for objective in today.measured}
+    objectives = {o.name for problem in problems for o in problem.measured} - computed
+    told = table.columns([*objectives, *results.std_names(today)])
     bookkeeping = _bookkeeping(table, id_column, our_names)
-    ours = {id_column, *doses.values(), *results.values(), *bookkeeping.values()}
-    for column, name in enumerate(table.header):
-        if name and column not in ours:
+    ours = {id_column, *doses.values(), *told.values(), *bookkeeping.values(), *table.replaced}
+    ours.update(table.columns(computed - defaults.keys()).values())
+    states, notes, metas = _stored(repository, defaults, objectives)
+    others = results.meta_columns(table, today, ours)
+    kept = {name for of_id in metas.values() for one in of_id for name in one}
+    for column, name in table.unused(ours).items():
+        if others.get(column) not in kept:
             yield f"the column {name!r}"
 
-    states, notes = _stored(repository, defaults, results)
     failed = {job.id for job in repository.find(Job, states=["failed"])}
-    compared = doses | results
+    compared = doses | told
     for row, cells in table.rows.items():
         id = shown(table.cell(row, id_column))
-        if id not in states:
+        if id not in states or row in table.refusals:
             yield f"row {row}"
             continue
         for column, cell in enumerate(cells):
-            if cell != "" and column not in ours:
+            if cell == "" or column in ours:
+                continue
+            stored = [one[others[column]] for one in metas[id] if others.get(column) in one]
+            if not any(_says(cell, str(text)) for text in stored):
                 yield f"cell {column_letters(column)}{row}"
         if {"status", "note"} <= bookkeeping.keys():
             note = fold(table.cell(row, bookkeeping["note"]))
@@ -123,9 +133,10 @@ def _table_additions(
 def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> dict[str, int]:
     """The columns that a plate has after its ids, and an export after its results."""
     exported = columns.export_columns(table)
+    places = columns.place_columns(table, id_column)
     found: dict[str, int] = {}
     for column, name in enumerate(table.header):
-        is_place = name.rstrip("_") in _PLACE_NAMES and 0 < column - id_column <= len(_PLACE_NAMES)
+        is_place = column in places
         is_usual = name in our_names or name.rstrip("_") in _EXPORT_NAMES
         if is_place or (column in exported and (is_usual or name.startswith(_EXPORT_PREFIXES))):
             found.setdefault(name.rstrip("_"), column)
@@ -134,22 +145,27 @@ def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> di
 
 def _stored(
     repository: Repository, defaults: Point, objectives: Collection[str]
-) -> tuple[Mapping[str, list[Point]], Mapping[str, set[str]]]:
-    """For each id, the doses and results that its row has ever stood for, and its notes."""
+) -> tuple[Mapping[str, list[Point]], Mapping[str, set[str]], Mapping[str, list[Meta]]]:
+    """For each id, the doses and results that its row has ever stood for, its notes and meta."""
     states = defaultdict[str, list[Point]](list)
     notes = defaultdict[str, set[str]](set)
+    metas = defaultdict[str, list[Meta]](list)
     for individual in repository.find(Individual):
         states[individual.id].append(defaults | individual.point)
     for job in repository.find(Job):
         states[job.id].append(defaults | job.point)
         notes[job.id].update(fold(text) for text in (job.error, job.flag) if text)
+        metas[job.id].append(job.meta)
         if job.state not in OPEN:
             states[job.id].append(defaults | job.point | dict.fromkeys(objectives, FAULT))
     for result in repository.find(Measurement):
-        values = dict.fromkeys(objectives, UNMAKEABLE) if result.unmakeable else result.values
+        values = result_cells(result.values, result.bounds, result.std)
+        if result.unmakeable:
+            values = dict.fromkeys(objectives, UNMAKEABLE)
+        metas[result.trial].append(result.meta)
         states[result.trial].append({**defaults, **result.point, **values})
         notes[result.trial].add(fold(result.note or ""))
-    return states, notes
+    return states, notes, metas
 
 
 def _says(cell: Raw, value: float | str | None) -> bool:
@@ -160,6 +176,9 @@ def _says(cell: Raw, value: float | str | None) -> bool:
         return False
     if isinstance(value, str) and fold(cell) == fold(value):
         return True
+    if isinstance(value, str) and (bound := split_bound(value)):
+        own = split_bound(shown(cell))
+        return own is not None and own[0] == bound[0] and _says(own[1], bound[1])
     stored = meanings(value).values() if isinstance(value, str) else [value]
     if isinstance(cell, float):
         written = [cell, 100 * cell] if isinstance(cell, Percentage) else [cell]

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
-from evohedra.sheets import columns, layout, overwriting
+from evohedra.sheets import columns, layout, overwriting, slots
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
 from evohedra.sheets.grid import Source
+from evohedra.sheets.results import ResultReader, Told, meta, meta_columns, std_names
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import RowReader
 from evohedra.sheets.writing import Sheet
 from evohedra.state import files, versions
 from evohedra.state.repository import Repository
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Meta, Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
 from evohedra_schemas.points import PointReader
@@ -34,7 +35,9 @@ def tell(
     note: str | None = None,
 ) -> SheetReceipt:
     problem = versions.widened(repository.campaign().problems, [])
-    table = Table(source, ["id", *problem.columns, *(o.name for o in problem.objectives)])
+    table = Table(
+        source, ["id", *problem.columns, *problem.slots, *(o.name for o in problem.measured)]
+    )
     outcomes, empty, mistakes = _read(repository, problem, table)
     refuse(() if skip_bad else mistakes, columns.skip_advice(table))
     receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", dry_run, note)
@@ -64,11 +67,14 @@ def _read(
     repository: Repository, problem: Problem, table: Table
 ) -> tuple[list[Outcome], int, list[str]]:
     """The outcomes, how many jobs have none yet, and the mistakes in the other rows."""
-    objectives = [objective.name for objective in problem.objectives]
+    objectives = [objective.name for objective in problem.measured]
     id_column = table.require("id")
     found = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
+    fidelity = columns.fidelity(problem, table)
+    found |= table.columns([*problem.columns, *std_names(problem)])
+    found = slots.unfold(table, problem, found | {"id": id_column})
     results = columns.result_columns(problem, found)
-    doses = columns.variable_columns(problem, table.columns(problem.columns))
+    doses = columns.variable_columns(problem, found)
     ids = {row: _job_id(repository.name, shown(table.cell(row, id_column))) for row in table.rows}
     planned = _planned(repository, set(ids.values()))
     layout.keep_data(
@@ -77,16 +83,20 @@ def _read(
         names_point=lambda row: False,
         is_data=lambda row: ids[row] in planned,
     )
-    fidelity = columns.fidelity(problem, table)
     point_reader = PointReader(problem)
     dose_reader = RowReader(table, doses)
-    row_reader = RowReader(table, doses | results)
+    result_reader = ResultReader(table, problem, results, found)
+    ours = [*columns.place_columns(table, id_column), *(one.index for one in fidelity.values())]
+    # A plate from before a variable was dropped still has its column.
+    former = table.columns({name for one in planned.values() for name in one.point} - found.keys())
+    others = meta_columns(table, problem, [*found.values(), *ours, *former.values()])
 
     def outcome_of(row: int, word: str | None) -> tuple[Outcome | None, list[str]]:
         plan = planned[ids[row]].point
-        cells, errors = (dose_reader if word else row_reader).read(row, plan)
-        values = {name: float(cells.pop(name) or 0) for name in results if name in cells}
-        wrong = point_reader.results(values)
+        cells, errors = dose_reader.read(row, plan)
+        result, bad_results = (Told(), []) if word else result_reader.read(row)
+        errors += bad_results
+        wrong = point_reader.results(result.values)
         if not errors:  # A bad cell would be reported again, as a missing value.
             wrong |= point_reader.dosed(plan, cells)[1]
         errors += columns.by_cell(table, row, doses | results, wrong)
@@ -96,7 +106,9 @@ def _read(
             if fold(table.cell(row, column.index)) not in ("", fold(due)):
                 text = f"this job is {due}. Reject it, and `import` the result with its fidelity."
                 errors.append(table.message(row, column.index, text))
-        return None if errors else _outcome(ids[row], word, cells, values), errors
+        if errors:
+            return None, errors
+        return _outcome(ids[row], word, cells, result, meta(table, row, others)), []
 
     told: dict[str, tuple[int, Outcome | None]] = {}
     empty = 0
@@ -115,7 +127,9 @@ def _read(
             outcome, errors = outcome_of(row, word)
             mistakes += errors
             first, earlier = told.setdefault(id, (row, outcome))
-            if earlier != outcome:
+            if earlier and outcome and earlier == outcome.model_copy(update={"meta": earlier.meta}):
+                told[id] = first, earlier.model_copy(update={"meta": outcome.meta | earlier.meta})
+            elif earlier != outcome:
                 told[id] = first, None
                 text = f"{table.row_name(first)} has this id and other values."
                 mistakes.append(table.message(row, id_column, text))
@@ -127,10 +141,13 @@ def _planned(repository: Repository, ids: Collection[str]) -> dict[str, Job | Me
     return {**repository.get(Job, ids), **repository.get(Measurement, imported_ids)}
 
 
-def _outcome(id: str, word: str | None, doses: Point, values: dict[str, float]) -> Outcome:
+def _outcome(id: str, word: str | None, doses: Point, result: Told, others: Meta) -> Outcome:
     return Outcome(
         id=id,
-        values=values,
+        values=result.values,
+        bounds=result.bounds,
+        std=result.std,
+        meta=others,
         point=doses,
         error="marked as failed on the plate" if word == FAULT else None,
         instrument_fault=word == FAULT,
@@ -142,11 +159,12 @@ def _missing_results(
     repository: Repository, problem: Problem, outcomes: Sequence[Outcome]
 ) -> list[str]:
     """A note for each objective that measured jobs lack, on this plate and in the store."""
-    partial = {o.id: o.values for o in outcomes if 0 < len(o.values) < len(problem.objectives)}
+    needed = {objective.name for objective in problem.learned}
+    partial = {o.id: o.values for o in outcomes if o.values and needed - o.values.keys()}
     for id, results in revisions(repository, list(partial)).items():
         partial[id] = partial[id] | results[-1].values
     notes = []
-    for objective in problem.objectives:
+    for objective in problem.learned:
         if ids := [id for id, values in partial.items() if objective.name not in values]:
             listed = ", ".join(ids[:_LISTED_IDS]) + (", ..." if len(ids) > _LISTED_IDS else "")
             notes.append(f"jobs whose {objective.name} is still missing: {len(ids):,} ({listed})")

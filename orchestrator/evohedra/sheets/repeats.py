@@ -15,8 +15,11 @@ from datetime import datetime, timedelta
 
 from evohedra.sheets.cells import fold, has_no_value
 from evohedra.sheets.numbers import meanings
-from evohedra_schemas.base import Point
+from evohedra.sheets.results import Told
+from evohedra_schemas.base import Meta, Point
 
+_COMPARED_CHARS = 200
+"""A stored row may have no more of a cell than this."""
 _DAY_ZERO = datetime(1899, 12, 30)
 """Spreadsheets count days from here."""
 _LIKELY_DAYS = range(20_000, 80_000)
@@ -26,8 +29,8 @@ _DATE_OR_TIME = re.compile(r"\d+\D+\d+\D+\d+|\d:\d\d|\d\W*[a-z]{3,}\W*\d|[a-z]{3
 @dataclass(frozen=True, slots=True)
 class Experiment:
     point: Point
-    values: Mapping[str, float]
-    other_cells: Mapping[str, str]
+    told: Told
+    meta: Meta
     cheaper_fidelity: str | None = None
 
     def point_key(self) -> str:
@@ -36,7 +39,7 @@ class Experiment:
         return f"{_key(stated)}\0{self.cheaper_fidelity}"
 
     def values_key(self) -> str:
-        return _key(self.values)
+        return _key(self.told.values) + _key(self.told.bounds)
 
 
 def match(rows: Sequence[Experiment], stored: Sequence[Experiment]) -> dict[int, int]:
@@ -67,7 +70,7 @@ Matches = Iterator[tuple[int, int]]
 
 def _identical(rows: Group, stored: Group) -> Matches:
     def key(experiment: Experiment) -> Hashable:
-        return experiment.values_key(), frozenset(experiment.other_cells.items())
+        return experiment.values_key(), frozenset(experiment.meta.items())
 
     places = defaultdict[Hashable, list[int]](list)
     for place in reversed(list(stored)):
@@ -78,12 +81,12 @@ def _identical(rows: Group, stored: Group) -> Matches:
 
 
 def _with_same_results(rows: Group, stored: Group) -> Matches:
-    return _agreeing(rows, stored, lambda a, b: a.values.keys() == b.values.keys())
+    return _agreeing(rows, stored, lambda a, b: a.told.values.keys() == b.told.values.keys())
 
 
 def _with_more_results(rows: Group, stored: Group) -> Matches:
     def nested(a: Experiment, b: Experiment) -> bool:
-        fewer, more = sorted((a.values.keys(), b.values.keys()), key=len)
+        fewer, more = sorted((a.told.values.keys(), b.told.values.keys()), key=len)
         return bool(fewer) and fewer < more
 
     return _agreeing(rows, stored, nested)
@@ -126,11 +129,13 @@ def _index_entries(cells: Readings, names: set[Hashable]) -> list[Hashable]:
 
 
 def _readings(experiment: Experiment) -> Readings:
+    told = experiment.told
     readings: Readings = {
-        ("result", name): frozenset([f"{value:.12g}"]) for name, value in experiment.values.items()
+        ("result", name): frozenset([f"{told.bounds.get(name, '')}{value:.12g}"])
+        for name, value in told.values.items()
     }
-    for name, text in experiment.other_cells.items():
-        if not has_no_value(text):
+    for name, cell in experiment.meta.items():
+        if not has_no_value(text := str(cell)[:_COMPARED_CHARS]):
             readings["other", fold(name)] = _cell_readings(text)
     return readings
 

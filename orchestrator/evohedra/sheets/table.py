@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evohedra.sheets.cells import Raw, Row, column_letters, fold, shown
@@ -40,6 +40,10 @@ class Table:
         self.refusals: dict[int, str] = {}
         """For each row that may or may not be data, the message that refuses it."""
         self.notes: list[str] = []
+        self.replaced: set[int] = set()
+        """The columns whose contents `replace_columns` has given in another form."""
+        self.own_width = len(self.header)
+        """How many columns the sheet itself has."""
         self._separator = reading.separator
         self._column_marks: dict[int, set[str]] = {}
 
@@ -84,6 +88,24 @@ class Table:
             raise InputError(f"{self._source.name}: there is no column {name!r}.{hint}")
         return column
 
+    def unused(self, used: Collection[int]) -> dict[int, str]:
+        """The sheet's other columns that have names."""
+        taken = {*used, *self.replaced}
+        own = self.header[: self.own_width]
+        return {column: name for column, name in enumerate(own) if name and column not in taken}
+
+    def replace_columns(
+        self, old: Iterable[int], names: Sequence[str], cells: Mapping[int, Row]
+    ) -> dict[str, int]:
+        """Adds columns that stand for the `old` ones, with these cells by row. Says where."""
+        width = len(self.header)
+        self.refusals = {row: text for row in self.rows if (text := self.row_mistake(row))}
+        for row, own in self.rows.items():
+            self.rows[row] = [*own[:width], *[""] * (width - len(own)), *cells.get(row, ())]
+        self.header += names
+        self.replaced.update(old)
+        return {name: column for column, name in enumerate(names, width)}
+
     def drop(self, rows: Iterable[int]) -> None:
         for row in rows:
             del self.rows[row]
@@ -123,7 +145,7 @@ class Table:
 
     def message(self, row: int, column: int | None, text: str) -> str:
         """The text, after the cell that it is about."""
-        if column is None:
+        if column is None or self.own_width <= column < len(self.header):
             return f"{self._source.name}, {self.row_name(row)}: {text}"
         if self.is_frame:
             return (

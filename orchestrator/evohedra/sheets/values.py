@@ -14,7 +14,7 @@ from evohedra.sheets.cells import (
     is_error,
     shown,
 )
-from evohedra.sheets.numbers import is_percentage, meanings
+from evohedra.sheets.numbers import is_percentage, meanings, without_side
 from evohedra.sheets.table import Table
 from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
@@ -35,6 +35,8 @@ class Column:
     optional: bool = False
     """Whether a word such as NA may stand for an empty cell."""
     in_percent: bool = False
+    takes_bounds: bool = False
+    """Whether a cell may be a bound such as <0.1, which is then read as its number."""
 
     def has(self, label: Raw) -> bool:
         return label in self.exact or fold(label) in self.by_folded
@@ -108,6 +110,8 @@ class RowReader:
             raise ValueError(f"it shows the error {cell}. Mend its formula, or type the value.")
         if column.labels is not None:
             return self._label(column, cell, planned)
+        if column.takes_bounds:
+            cell = without_side(cell)
         if isinstance(planned, int | float) and planned in meanings(shown(cell)).values():
             return planned
         number = self._table.number(cell, column.index)
@@ -130,7 +134,7 @@ class RowReader:
         low, high = column.bounds or (0, float("inf"))
         if high <= 1:
             # 0.5% is within such bounds either way, but 62% only as a fraction.
-            percentages = filter(is_percentage, table.cells(column.index))
+            percentages = filter(is_percentage, map(without_side, table.cells(column.index)))
             if any(table.number(cell, column.index) > 1 for cell in percentages):
                 return 100
         if _SAYS_PERCENT.search(table.header[column.index] + table.units.get(column.index, "")):

@@ -8,6 +8,7 @@ from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
+from evohedra_schemas.objectives import Objective, Side
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Individual, Measurement
 
@@ -60,7 +61,7 @@ def ordered(problem: Problem, results: Sequence[Measurement]) -> list[Replicates
     rated = [
         (utilities(problem, values), group)
         for group in groups.values()
-        if is_acceptable(problem, values := means(group))
+        if is_acceptable(problem, values := assured(problem.objectives, group))
     ]
     return [group for _, group in sorted(rated, key=lambda pair: pair[0], reverse=True)]
 
@@ -71,6 +72,8 @@ def summary(group: Sequence[Measurement]) -> Result:
         id=first.trial,
         point=first.point,
         values=means(group),
+        bounds=_bounds(group),
+        meta={key: value for one in reversed(group) for key, value in one.meta.items()},
         replicates=len(group),
         generation=first.generation,
     )
@@ -84,6 +87,27 @@ def means(group: Sequence[Measurement]) -> dict[str, float]:
         name: statistics.fmean(one.values[name] for one in group if name in one.values)
         for name in names
     }
+
+
+def assured(objectives: Sequence[Objective], group: Sequence[Measurement]) -> dict[str, float]:
+    """The means, with each bound as bad as it may be: a purity of <99 meets no least purity."""
+    values = means(group)
+    bounds = _bounds(group)
+    for objective in objectives if bounds else ():
+        name = objective.name
+        if name in bounds:
+            far = objective.far_end(bounds[name])
+            is_worse = objective.goal and utility(objective, far) < utility(objective, values[name])
+            if is_worse or not objective.accepts(far):
+                values = values | {name: far}
+    return values
+
+
+def _bounds(group: Sequence[Measurement]) -> dict[str, Side]:
+    """The mean of a bound and of exact values is a bound."""
+    if len(group) == 1:
+        return group[0].bounds
+    return {name: side for one in group for name, side in one.bounds.items()}
 
 
 def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
@@ -102,7 +126,7 @@ def utilities(problem: Problem, values: dict[str, float]) -> list[float]:
 def _front(problem: Problem, groups: Sequence[Replicates]) -> list[Result]:
     kept: list[tuple[list[float], Result]] = []
     for group in groups if len(problem.goals) > 1 else groups[:1]:
-        ours = utilities(problem, means(group))
+        ours = utilities(problem, assured(problem.objectives, group))
         if not any(
             all(a >= b for a, b in zip(other, ours, strict=True)) for other, _ in reversed(kept)
         ):

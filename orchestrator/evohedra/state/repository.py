@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from evohedra.state import computing
 from evohedra.state.compaction import compact
 from evohedra.state.demand import DemandTracker
 from evohedra.state.trials import Trials
@@ -39,6 +40,7 @@ class Repository:
         self._inserted: dict[type[Record], list[str]] = {}
         """For the kinds that are read whole, the ids that were inserted since the last reading."""
         self._trials = Trials()
+        self._completed: tuple[int, dict[str, Measurement]] = 0, {}
         self._lock = threading.Lock()
 
     def sibling(self, name: str) -> "Repository":
@@ -138,8 +140,23 @@ class Repository:
         return dict(self._latest(ids).by_id)
 
     def results(self, ids: Collection[str] | None = None) -> list[Measurement]:
-        """The measurements that count: this campaign's own, at the last fidelity."""
-        return list(self._latest(ids).results)
+        """The measurements that count: this campaign's own, at the last fidelity.
+
+        They also have the objectives that today's problem computes.
+        """
+        return self.completed(self._latest(ids).results)
+
+    def completed(self, results: Collection[Measurement]) -> list[Measurement]:
+        """With the objectives that today's problem computes. Each is computed once a version."""
+        problems = self.campaign().problems
+        if not any(objective.formula for objective in problems[-1].objectives):
+            return list(results)
+        version, known = self._completed
+        known = known if version == len(problems) else {}
+        if new := [result for result in results if result.id not in known]:
+            known = known | {one.id: one for one in computing.completed(problems, new)}
+            self._completed = len(problems), known
+        return [known[result.id] for result in results]
 
     def cheaper_results(self, ids: Collection[str] | None = None) -> list[Measurement]:
         """Those at the other fidelities, which only teach."""
@@ -147,7 +164,8 @@ class Repository:
 
     def everything_learned(self) -> list[Measurement | EarlierResult]:
         """All that the models learn from, whatever its source."""
-        return [*self.results(), *self.cheaper_results(), *self.unchanging(EarlierResult).values()]
+        own = self._latest(None)
+        return [*own.results, *own.cheaper, *self.unchanging(EarlierResult).values()]
 
     def amendments(self, measurements: Mapping[str, int]) -> int:
         """The imported rows, earlier results and revisions, given the measurements' tally."""

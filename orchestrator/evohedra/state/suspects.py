@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.findings import Prediction
-from evohedra_schemas.problem import Objective, Problem
+from evohedra_schemas.objectives import Objective
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Individual, Measurement
 
 MIN_OTHERS = 3
@@ -54,7 +55,7 @@ class Suspect:
 def find(repository: Repository, problem: Problem, results: Sequence[Measurement]) -> list[Suspect]:
     """Each suspect result once, for the first objective in which it stands out."""
     found: dict[str, Suspect] = {}
-    for objective in problem.objectives:
+    for objective in problem.learned:
         measured = [result for result in results if objective.name in result.values]
         # Looked up before the results are sorted, while they still lie in order in memory.
         rising = sorted(result.values[objective.name] for result in measured)
@@ -78,14 +79,18 @@ def believed(repository: Repository) -> list[Measurement]:
 def among(repository: Repository, new: Sequence[Measurement]) -> list[Suspect]:
     """Which of these results are suspect, or would be if they were stored."""
     new = [result for result in new if not result.cheaper_fidelity]
-    if all(_is_usual(repository, name, value) for one in new for name, value in one.values.items()):
+    if not new:
         return []
     problem = repository.campaign().problem
+    learned = [objective.name for objective in problem.learned]
+    told = ((name, one.values[name]) for one in new for name in learned if name in one.values)
+    if all(_is_usual(repository, name, value) for name, value in told):
+        return []
     trials = repository.trials() | {result.trial: result for result in new}
     results = [
         result for result in trials.values() if not (result.excluded or result.cheaper_fidelity)
     ]
-    for objective in problem.objectives:
+    for objective in problem.learned:
         values = sorted(
             one.values[objective.name] for one in results if objective.name in one.values
         )
@@ -121,7 +126,6 @@ def _outliers(
 ) -> Iterator[Suspect]:
     """The largest group at the start of `ordered` whose `values` stand apart from the rest."""
     name = objective.name
-    favourable = _is_favourable(objective, upward)
     for count in range(min(2 + len(values) // 40, 50), 0, -1):
         others = len(values) - count
         if others < (MIN_OTHERS if count == 1 else MIN_OTHERS_FOR_SEVERAL):
@@ -133,6 +137,7 @@ def _outliers(
         group = ordered[:count]
         if not scale or abs(values[count - 1] - near) < UNFORESEEN_GAP * scale or _vouched(group):
             continue
+        favourable = _is_favourable(objective, upward, near)
         wide = max(WIDE_GAP, FALSE_ALARMS ** (-1 / (others - 1)) - 1)
         predictions = _predictions(repository, group, name)
         if all(
@@ -146,7 +151,9 @@ def _outliers(
             return
 
 
-def _is_favourable(objective: Objective, upward: bool) -> bool:
+def _is_favourable(objective: Objective, upward: bool, others: float) -> bool:
+    if objective.value is not None:
+        return upward == (objective.value > others)
     if objective.goal:
         return upward == (objective.goal == "maximize")
     return objective.max is None if upward else objective.min is None

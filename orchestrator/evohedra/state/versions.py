@@ -20,11 +20,25 @@ def widened(versions: Sequence[Problem], results: Learned) -> Problem:
 
     Its allowed points are the same, and it can describe every earlier one.
     """
+    earlier_results = (one.point for one in results if isinstance(one, EarlierResult))
+    return _widened(versions, [result.point for result in results], list(earlier_results))
+
+
+def with_labels_of(versions: Sequence[Problem], points: Sequence[Point]) -> Problem:
+    """The same, for points of this campaign."""
+    return _widened(versions, points, [])
+
+
+def _widened(
+    versions: Sequence[Problem], points: Sequence[Point], of_other_campaigns: Sequence[Point]
+) -> Problem:
     today = versions[-1]
     taken = {
         *today.columns,
         *(v.name for v in today.variables),
         *(o.name for o in today.objectives),
+        *(d.name for d in today.derived),
+        *today.slots,
     }
     variables: list[object] = []
     constraints: list[object] = []
@@ -32,14 +46,17 @@ def widened(versions: Sequence[Problem], results: Learned) -> Problem:
         earlier = [v for one in versions[:-1] for v in one.variables if v.name == variable.name]
         changes: dict[str, object] = {}
         if isinstance(variable, Categorical):
-            if labels := _former_labels(variable, earlier, results):
+            if labels := _former_labels(variable, earlier, points):
                 changes = {"values": [*variable.values, *labels]}
                 constraints.append({"type": "forbid", "when": {variable.name: labels}})
         elif isinstance(variable, Mixture) and (
-            components := sorted(_former_components(variable, earlier, results) - taken)
+            components := sorted(_former_components(variable, earlier, of_other_campaigns) - taken)
         ):
             bounds = variable.bounds | dict.fromkeys(components, (0, 0))
             changes = {"components": [*variable.components, *components], "bounds": bounds}
+            # What is forbidden needs no slot.
+            if variable.slots and not variable.active:
+                changes["active"] = (0, len(variable.components))
             taken.update(components)
         variables.append(dict(variable) | changes if changes else variable)
     if variables == list(today.variables):
@@ -51,21 +68,22 @@ def widened(versions: Sequence[Problem], results: Learned) -> Problem:
 
 
 def _former_labels(
-    variable: Categorical, earlier: Sequence[Variable], results: Learned
+    variable: Categorical, earlier: Sequence[Variable], points: Sequence[Point]
 ) -> list[str]:
     """The labels that earlier versions or imported results have, and the variable has not."""
-    seen = {result.point.get(variable.name) for result in results}
+    seen = {point.get(variable.name) for point in points}
     for version in earlier:
         if isinstance(version, Categorical):
             seen.update(version.values)
     return sorted(label for label in seen.difference(variable.values) if isinstance(label, str))
 
 
-def _former_components(mixture: Mixture, earlier: Sequence[Variable], results: Learned) -> set[str]:
+def _former_components(
+    mixture: Mixture, earlier: Sequence[Variable], points: Sequence[Point]
+) -> set[str]:
     """Those of earlier versions, and those of earlier campaigns that have descriptors."""
     found = {name for one in earlier if isinstance(one, Mixture) for name in one.components}
     if isinstance(mixture.descriptors, DescriptorTable):
-        points = (result.point for result in results if isinstance(result, EarlierResult))
         amounts = {
             name for point in points for name, value in point.items() if type(value) is float
         }
@@ -97,9 +115,9 @@ def obstacles(
     yield from _fidelity_obstacles(versions, new)
     if new.name != old.name:
         yield f"name: it is {new.name!r}, and the campaign is {old.name!r}."
-    names = {objective.name for objective in new.objectives}
+    names = {objective.name for objective in new.measured}
     if any(result.values and not names & result.values.keys() for result in results):
-        kept = ", ".join(repr(objective.name) for objective in old.objectives)
+        kept = ", ".join(repr(objective.name) for objective in old.measured)
         yield f"objectives: the stored results are of {kept}. Keep that name."
     for variable in new.variables:
         if isinstance(variable, Mixture):
@@ -131,7 +149,7 @@ def _fidelity_obstacles(versions: Sequence[Problem], new: Problem) -> Iterator[s
 
 
 def same_space(a: Problem, b: Problem) -> bool:
-    return (a.variables, a.constraints) == (b.variables, b.constraints)
+    return (a.variables, a.constraints, a.formulas) == (b.variables, b.constraints, b.formulas)
 
 
 def require_describable(problems: Sequence[Problem], results: Learned) -> None:

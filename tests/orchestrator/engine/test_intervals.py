@@ -12,7 +12,7 @@ from evohedra.engine.calibration import FACTOR_LIMITS, USUAL_FACTOR, Calibration
 from evohedra.report import trust
 from evohedra.state.repository import now
 from evohedra_schemas.findings import Prediction
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Analysis, Individual, Measurement
 from helpers import category, drive, hill, mixture, number, spec, start
 

@@ -95,7 +95,7 @@ def test_a_bad_frame_is_refused_by_row_and_column(campaign, spoil, message):
 def test_an_imported_frame_is_the_same_as_its_file(campaign):
     frame = pandas.DataFrame(POINTS).assign(Ausbeute=[3, 4.5], day=pandas.Timestamp("2026-03-01"))
     with pytest.raises(InputError, match=re.escape("columns={'support': ...}")):
-        campaign.import_results(frame.drop(columns="support"))
+        campaign.import_results(frame.drop(columns="support"), {"y": "Ausbeute"})
     first = campaign.import_results(frame, {"y": "Ausbeute"})
     frame.to_csv("earlier.csv")
     assert campaign.import_results("earlier.csv", {"y": "Ausbeute"}).repeated == first.measured

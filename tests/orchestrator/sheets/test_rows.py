@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evohedra import InputError, Source
-from evohedra.sheets import datasets, imports, repeats
+from evohedra.sheets import datasets, recipes, repeats
+from evohedra.sheets.results import Told
 from evohedra.state.repository import now
 from evohedra_schemas.records import IMPORTED, Measurement
 from helpers import NO_MODEL, category, mixture, number, spec, start
@@ -104,7 +105,7 @@ def test_a_row_above_the_header_is_refused_for_fitting_and_adding(campaign):
     with pytest.raises(InputError, match="row 1: it looks like data"):
         datasets.read(sheet(f"7,8\nx,y\n{rows}"), "y")
     with pytest.raises(InputError, match="row 1: it looks like data"):
-        imports.read_points(campaign.problem, sheet("NA,0.5\ns,a\nSiO2,0.1\n"))
+        recipes.read_points(campaign.problem, sheet("NA,0.5\ns,a\nSiO2,0.1\n"))
 
 
 @pytest.mark.parametrize("amount", [550, -5])
@@ -118,7 +119,7 @@ def test_an_impossible_amount_is_refused_by_cell(amount):
         with pytest.raises(InputError, match=message):
             campaign.import_results(sheet(f"Pt,Ni,y\n{amount},45,3\n"))
         with pytest.raises(InputError, match=message):
-            imports.read_points(campaign.problem, source)
+            recipes.read_points(campaign.problem, source)
 
 
 def test_an_unknown_label_is_named_with_the_nearest(campaign):
@@ -183,7 +184,7 @@ def test_an_excluded_result_stays_out_when_its_export_is_imported(campaign):
 @settings(max_examples=50)
 @given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), max_size=12), st.randoms())
 def test_rows_match_their_respelt_selves_in_any_order(rows, generator):
-    stored = [repeats.Experiment({"a": a}, {"y": y}, {"run": str(run)}) for a, y, run in rows]
-    again = [repeats.Experiment({"a": a}, {"y": y}, {"RUN": f"{run},0"}) for a, y, run in rows]
+    stored = [repeats.Experiment({"a": a}, Told({"y": y}), {"run": str(run)}) for a, y, run in rows]
+    again = [repeats.Experiment({"a": a}, Told({"y": y}), {"RUN": f"{run},0"}) for a, y, run in rows]
     generator.shuffle(again)
     assert sorted(repeats.match(again, stored).values()) == list(range(len(rows)))

@@ -78,7 +78,7 @@ def test_every_way_to_save_it_gives_the_same(campaign, text):
 
 
 def test_bad_cells_are_named_and_none_becomes_a_result(campaign):
-    cells = ["41.2", "#DIV/0!", "inf", "", "n.d.", "<0,1"]
+    cells = ["41.2", "#DIV/0!", "inf", "", "n.d.", "~0,1"]
     text = "id;y\n" + "".join(f"test-g1-00{n};{cell}\n" for n, cell in enumerate(cells, 1))
     with pytest.raises(InputError) as error:
         tell(campaign, text)

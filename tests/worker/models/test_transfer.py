@@ -31,7 +31,7 @@ def process(x, y):
 def transfer(own_values):
     source = Source(CHEAP, process(KNOWN, wave(KNOWN)))
     plain = process(OWN, own_values)
-    state, warp = on_shared_scale(plain, own_values, source)
+    state, warp = on_shared_scale(plain, TrainingSet(OWN, own_values), source)
     model = TransferModel(state | {"features": OWN}, plain.inputs, warp, [source])
     return model.with_hypotheses(np.linspace(0, 1, 50)[:, None])
 

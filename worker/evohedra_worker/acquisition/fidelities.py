@@ -13,9 +13,10 @@ Shapes: n candidates, k outcomes, s posterior samples.
 import numpy as np
 
 from evohedra_schemas.messages import SelectTask
-from evohedra_schemas.problem import at_least
+from evohedra_schemas.objectives import at_least
 from evohedra_worker.acquisition.improvement import NO_GAIN, Acquisition, Gains
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
+from evohedra_worker.space.batch_rules import BatchLimits
 from evohedra_worker.space.points import is_taken, keys
 from evohedra_worker.surrogate.success import PROBE_SHARE
 
@@ -34,6 +35,7 @@ class Budget:
         fidelities = task.problem.fidelities
         self.costs: dict[str | None, float] = {one.name: one.cost for one in fidelities[:-1]}
         self.costs[None] = fidelities[-1].cost if fidelities else 1
+        self.cheapest = next(iter(self.costs))
         self._left = np.inf if task.budget_left is None else task.budget_left
         self._has_cheaper = False
         self.unconfirmed = task.unconfirmed_cost
@@ -50,8 +52,7 @@ class Budget:
 
     def spend_blindly(self, count: int) -> list[str | None]:
         """The fidelity of up to `count` jobs that no model chose: the cheapest that is of use."""
-        cheapest = next(iter(self.costs))
-        fidelity = cheapest if self.affords(cheapest) else None
+        fidelity = self.cheapest if self.affords(self.cheapest) else None
         fidelities: list[str | None] = []
         while len(fidelities) < count and self.affords(fidelity):
             self.spend(fidelity)
@@ -60,11 +61,17 @@ class Budget:
 
 
 def choose_jobs(
-    acquisition: Acquisition, task: SelectTask, points: Floats, budget: Budget, rng: Rng
+    acquisition: Acquisition,
+    task: SelectTask,
+    points: Floats,
+    budget: Budget,
+    rng: Rng,
+    limits: BatchLimits | None = None,
 ) -> tuple[Ints, list[str | None]]:
-    """The rows of the points, and the fidelity of each, in the order in which they were picked."""
-    rows = acquisition.candidates(points, task.count)
-    points = points[rows]
+    """The rows of the points, and the fidelity of each, in the order in which they were picked.
+
+    The points are a shortlist. The `limits` hold for jobs of the last fidelity.
+    """
     of_knowledge, of_results = _gains(acquisition, task, points, rng)
     point_keys = keys(acquisition.surrogate.space, points)
     is_free = np.array(
@@ -82,6 +89,8 @@ def choose_jobs(
     while len(picks) < task.count:
         is_affordable = np.array([budget.affords(name) for name in names])[:, None]
         eligible = is_free & is_affordable & (is_safe | (rng.random() < PROBE_SHARE))
+        if limits:
+            eligible[-1] &= limits.eligible()
         gains = of_knowledge.values.reshape(len(names), -1).copy()
         urgency = CONFIRMATION_WEIGHT * (budget.unconfirmed / budget.costs[None]) ** 3
         gains[-1] += urgency * of_results.values
@@ -95,11 +104,13 @@ def choose_jobs(
         of_knowledge.add(of_knowledge.utilities[:, column])
         if names[fidelity] is None:
             of_results.add(of_results.utilities[:, pick])
+            if limits:
+                limits.add(pick)
         budget.spend(names[fidelity])
         is_free[:, pick] = False
         picks.append(pick)
         fidelities.append(names[fidelity])
-    return rows[np.array(picks, np.int64)], fidelities
+    return np.array(picks, np.int64), fidelities
 
 
 def _gains(

@@ -14,13 +14,13 @@ Shapes: n points, k outcomes, r directions (one for a single goal), s posterior 
 """
 
 import numpy as np
-from scipy.special import erfcx, ndtr
 
 from evohedra_schemas.messages import Answer, SearchTask, SuccessModel, Surrogates
 from evohedra_schemas.problem import Problem
 from evohedra_worker.acquisition.utility import PosteriorUtility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, log_uniform, unpack
-from evohedra_worker.surrogate.clustered import MIN_STD, Surrogate
+from evohedra_worker.space.batch_rules import BatchLimits
+from evohedra_worker.surrogate.clustered import Surrogate
 from evohedra_worker.surrogate.success import PROBE_SHARE, safe_enough
 
 CANDIDATES = 800
@@ -52,10 +52,8 @@ class Acquisition:
     def log_expected_improvement(self, points: Floats, exploration: Floats | float = 1) -> Floats:
         """(n, r), discounted for limits and failures. `exploration` is one factor, or (n,)."""
         mean, std = self.surrogate.posterior(points)
-        value = self.utility.of_goals(mean)
-        value_std = (self.utility.of_goals(mean + std) - value).clip(MIN_STD)
-        scaled_std = value_std * np.reshape(exploration, (-1, 1))
-        improvement = log_expected_improvement(value, scaled_std, self.utility.best)
+        factors = np.reshape(exploration, (-1, 1))
+        improvement = self.utility.log_expected_improvement(mean, std, factors)
 
         success = self.surrogate.success
         chances = [success.safe_chance, success.probe_chance]
@@ -66,11 +64,23 @@ class Acquisition:
     def choose_batch(self, points: Floats, pending: Floats, count: int, rng: Rng) -> Ints:
         """The rows of `count` of the points, in the order in which they were picked."""
         rows = self.candidates(points, count)
-        samples, succeeds = self.sample(points[rows], pending, rng)
+        return rows[self.choose_among(points[rows], pending, count, rng)]
+
+    def choose_among(
+        self,
+        points: Floats,
+        pending: Floats,
+        count: int,
+        rng: Rng,
+        limits: BatchLimits | None = None,
+    ) -> Ints:
+        """The same, for a shortlist of points. Under limits there may be fewer than `count`."""
+        samples, succeeds = self.sample(points, pending, rng)
         utilities = self.utility.of_samples(samples, succeeds)
-        best_so_far = utilities[:, len(rows) :].max(1, initial=self.nothing)
-        gains = Gains(utilities[:, : len(rows)], best_so_far)
-        return rows[greedy_batch(gains, self.is_safe(points[rows], count), count, rng)]
+        best_so_far = utilities[:, len(points) :].max(1, initial=self.nothing)
+        gains = Gains(utilities[:, : len(points)], best_so_far)
+        picks = greedy_batch(gains, self.is_safe(points, count), count, rng, limits)
+        return np.array(picks, np.int64)
 
     def sample(self, points: Floats, pending: Floats, rng: Rng) -> tuple[Floats, Bools]:
         """Outcomes (s, n, k) of the points, the incumbents and the pending jobs, in that order.
@@ -98,15 +108,15 @@ class Acquisition:
 
     def candidates(self, points: Floats, count: int) -> Ints:
         """The rows that even the most exploring sample could pick."""
-        rows = self._ranking(points, max(SAMPLE_EXPLORATION))[: max(CANDIDATES, count)]
+        rows = self.ranking(points, max(SAMPLE_EXPLORATION))[: max(CANDIDATES, count)]
         if not self._may_fail:
             return rows
         # An exploring ranking accepts risk, so a cautious one adds enough safe points.
-        rows = np.union1d(rows, self._ranking(points, 1)[: 2 * count])
+        rows = np.union1d(rows, self.ranking(points, 1)[: 2 * count])
         success = self.surrogate.success
         return rows[safe_enough(success.chance(points[rows]), success.probe_chance, count)]
 
-    def _ranking(self, points: Floats, exploration: float) -> Ints:
+    def ranking(self, points: Floats, exploration: float) -> Ints:
         """Best first. With several goals, the best in every direction come before any second."""
         scores = self.log_expected_improvement(points, exploration)
         places = (-scores).argsort(0, kind="stable").argsort(0)
@@ -143,33 +153,26 @@ class Gains:
         self._best[improved] = after
 
 
-def greedy_batch(gains: Gains, is_safe: Bools, count: int, rng: Rng) -> list[int]:
+def greedy_batch(
+    gains: Gains, is_safe: Bools, count: int, rng: Rng, limits: BatchLimits | None = None
+) -> list[int]:
     """The columns that gain most, one after another."""
     is_free = np.ones(len(is_safe), bool)
     picks: list[int] = []
     while len(picks) < count:
         may_probe = rng.random() < PROBE_SHARE
-        eligible = np.flatnonzero(is_free & (is_safe | may_probe))
+        allowed = limits.eligible() if limits else is_free
+        if not allowed.any():
+            break
+        safe = allowed & (is_safe | may_probe)
+        eligible = np.flatnonzero(safe if safe.any() else allowed)
         scores = gains.values
         if scores[eligible].max() < NO_GAIN:  # Thompson sampling: each sample in turn has a pick.
             scores = gains.utilities[len(picks) % len(gains.utilities)]
         pick = int(eligible[scores[eligible].argmax()])
         gains.add(gains.utilities[:, pick])
         is_free[pick] = False
+        if limits:
+            limits.add(pick)
         picks.append(pick)
     return picks
-
-
-def log_expected_improvement(mean: Floats, std: Floats, best: Floats | float) -> Floats:
-    """log E[max(y - best, 0)] for a normal y, which is log(std (phi(z) + z Phi(z))).
-
-    Below the best, the two terms nearly cancel, so they are written with the scaled complementary
-    error function. Both branches are computed everywhere, and the clips keep each of them finite.
-    """
-    z = ((mean - best) / std).clip(min=-1e4)
-    below = z.clip(max=0)
-    above = z.clip(min=0)
-    tail = np.log1p(below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2))) - below**2 / 2
-    head = np.log(np.exp(-(above.clip(max=30) ** 2) / 2) + np.sqrt(2 * np.pi) * above * ndtr(above))
-    result: Floats = np.where(z < 0, tail, head) + np.log(std / np.sqrt(2 * np.pi))
-    return result

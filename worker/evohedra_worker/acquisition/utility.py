@@ -13,13 +13,13 @@ Shapes: n points, k outcomes, g goals, r directions (one for a single goal), s p
 """
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import erfcx, log_ndtr, ndtr
 
 from evohedra_schemas.direction import utility
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.models.warp import to_model, to_table
-from evohedra_worker.surrogate.clustered import Surrogate
+from evohedra_worker.surrogate.clustered import MIN_STD, Surrogate
 
 DIRECTIONS = 64
 """Enough to cover a front more finely than a batch can."""
@@ -39,7 +39,7 @@ class Utility:
     """Outcomes are in the user's units, with NaN where one is missing."""
 
     def __init__(self, problem: Problem) -> None:
-        self.objectives = problem.objectives
+        self.objectives = problem.searched
         self.goals = [column for column, one in enumerate(self.objectives) if one.goal]
         """The outcomes that have a goal."""
         self.lower = np.array([-np.inf if one.min is None else one.min for one in self.objectives])
@@ -103,7 +103,8 @@ class PosteriorUtility:
     """Outcomes are on a surrogate's common scale.
 
     A goal's warp has its poor tail below, so its scale rises with its utility, and a single goal
-    needs no more than that. Several goals meet in the user's units, as a hypervolume does.
+    needs no more than that. Several goals meet in the user's units, as a hypervolume does, and so
+    does the distance from a value to match.
     """
 
     def __init__(self, surrogate: Surrogate, worst: Floats) -> None:
@@ -127,8 +128,8 @@ class PosteriorUtility:
         # point is within the limits, any point that is within them is an improvement.
         self.worthless = 0.0
         if len(self.goals) == 1:
-            goal_warp = self._warps[self.goals[0]]
-            self.worthless = float(to_model(goal_warp, worst[self.goals])[0] - 1)
+            on_scale = to_model(self._warps[self.goals[0]], worst[self.goals])
+            self.worthless = float(self._of_single_goal(on_scale)[0] - 1)
         feasible = _between(incumbents, self._lower, self._upper)
         self.best = np.where(feasible[:, None], self.of_goals(incumbents), self.worthless).max(0)
         """(r,). What the best measured point is worth in each direction."""
@@ -136,8 +137,45 @@ class PosteriorUtility:
     def of_goals(self, outcomes: Floats) -> Floats:
         """What outcomes (n, k) are worth in each direction (n, r), limits aside."""
         if len(self.goals) == 1:
-            return outcomes[..., self.goals]
+            return self._of_single_goal(outcomes[..., self.goals])
         return self._utility.scalarized(self._scaled_goals(outcomes))
+
+    def log_expected_improvement(self, mean: Floats, std: Floats, exploration: Floats) -> Floats:
+        """(n, r), for normal outcomes (n, k), their stds multiplied by `exploration` (n, 1)."""
+        goal = self._utility.objectives[self.goals[0]]
+        if len(self.goals) == 1 and goal.value is not None:
+            return self._log_improvement_of_match(goal.value, mean, std * exploration)
+        value = self.of_goals(mean)
+        if len(self.goals) == 1:
+            return log_expected_improvement(value, std[:, self.goals] * exploration, self.best)
+        # One std better in each goal. For a value to match, that may be on either side.
+        scaled = self._scaled_goals(mean)
+        step = np.maximum(
+            *(abs(self._scaled_goals(mean + side * std) - scaled) for side in (1, -1))
+        )
+        is_match = [self._utility.objectives[one].value is not None for one in self.goals]
+        better = np.where(is_match, scaled + step, self._scaled_goals(mean + std))
+        value_std = (self._utility.scalarized(better) - value).clip(MIN_STD)
+        return log_expected_improvement(value, value_std * exploration, self.best)
+
+    def _log_improvement_of_match(self, value: float, mean: Floats, std: Floats) -> Floats:
+        """The improvement is a triangle about the value, taken as a normal density of its size."""
+        warp = self._warps[self.goals[0]]
+        distance = max(-float(self.best[0]), MIN_STD)
+        low, high = to_model(warp, value + distance * abs(warp.scale) * np.array([-1, 1]))
+        half_width = max((high - low) / 2, MIN_STD)
+        variance = std[:, self.goals] ** 2 + half_width**2 / 6
+        misses = (mean[:, self.goals] - (low + high) / 2) ** 2 / variance
+        return np.asarray(
+            np.log(distance * half_width) - (np.log(2 * np.pi * variance) + misses) / 2
+        )
+
+    def _of_single_goal(self, values: Floats) -> Floats:
+        objective = self._utility.objectives[self.goals[0]]
+        if objective.value is None:
+            return values
+        warp = self._warps[self.goals[0]]
+        return np.asarray(utility(objective, to_table(warp, values)) / abs(warp.scale))
 
     def log_feasibility(self, mean: Floats, std: Floats, excess_risk: Floats) -> Floats:
         """The log of the factor (n,) by which limits and failures discount an improvement.
@@ -163,7 +201,9 @@ class PosteriorUtility:
         usable = _between(samples, self._lower, self._upper) & succeeds
         goal_count = len(self.goals)
         if goal_count == 1:
-            return np.where(usable, samples[..., self.goals[0]], self.worthless)
+            return np.where(
+                usable, self._of_single_goal(samples[..., self.goals[0]]), self.worthless
+            )
         scaled = self._scaled_goals(samples).clip(min=0) * usable[..., None]
         dealt = np.resize(self.directions, (len(samples), DIRECTIONS_PER_SAMPLE, goal_count))
         reaches = [(scaled / direction[:, None]).min(-1) for direction in dealt.swapaxes(0, 1)]
@@ -181,6 +221,21 @@ class PosteriorUtility:
     def _scaled_goals(self, outcomes: Floats) -> Floats:
         scaled = (self._goal_utilities(outcomes) - self._reference) / self._width
         return np.asarray(scaled.clip(-MAX_SCALED_GOAL, MAX_SCALED_GOAL))
+
+
+def log_expected_improvement(mean: Floats, std: Floats, best: Floats | float) -> Floats:
+    """log E[max(y - best, 0)] for a normal y, which is log(std (phi(z) + z Phi(z))).
+
+    Below the best, the two terms nearly cancel, so they are written with the scaled complementary
+    error function. Both branches are computed everywhere, and the clips keep each of them finite.
+    """
+    z = ((mean - best) / std).clip(min=-1e4)
+    below = z.clip(max=0)
+    above = z.clip(min=0)
+    tail = np.log1p(below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2))) - below**2 / 2
+    head = np.log(np.exp(-(above.clip(max=30) ** 2) / 2) + np.sqrt(2 * np.pi) * above * ndtr(above))
+    result: Floats = np.where(z < 0, tail, head) + np.log(std / np.sqrt(2 * np.pi))
+    return result
 
 
 def _between(outcomes: Floats, lower: Floats, upper: Floats) -> Bools:

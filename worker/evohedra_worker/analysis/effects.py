@@ -117,11 +117,12 @@ def _trades(space: Space, points: Floats) -> Iterator[Change]:
     """For each component of a mixture, more of it and less of all the others."""
     for mixture in space.mixtures:
         gain = TRADE * mixture.total
-        for column in mixture.columns:
+        for column in mixture.columns if gain else ():
             amounts = points[:, column]
-            before = points[(amounts > 0) & (amounts <= mixture.total - gain)]
+            before = points[(amounts > 0) & (amounts <= mixture.totals(points)[:, 0] - gain)]
             after = before.copy()
-            after[:, mixture.columns] *= 1 - gain / (mixture.total - before[:, column, None])
+            rest = mixture.totals(before) - before[:, column, None]
+            after[:, mixture.columns] *= 1 - gain / rest
             after[:, column] = before[:, column] + gain
             description = f"{gain:g} more, traded for the rest"
             yield Change(space.names[column], description, before, after)

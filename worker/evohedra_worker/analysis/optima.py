@@ -6,7 +6,7 @@ import numpy as np
 
 from evohedra_schemas.direction import utility
 from evohedra_schemas.messages import PackedPopulation
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, descending, distinct_rows, unpack
 from evohedra_worker.models.fitted import Forecasts

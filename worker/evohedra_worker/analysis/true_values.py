@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from evohedra_schemas.direction import utility
+from evohedra_schemas.direction import on_target
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.messages import EstimateTask, TrueValues
 from evohedra_worker.arrays import Floats, Ints, Rng, squared_distances, unpack
@@ -61,8 +61,8 @@ def estimate(task: EstimateTask, rng: Rng) -> TrueValues:
     if target is not None:
         for model, weight in zip(models, weights, strict=True):
             mean, std = model.predict(asked)
-            needed = bend(np.array((target - offset) / scale), *model.bends)
-            miss_chances += weight * ndtr((utility(goal, needed) - utility(goal, mean)) / std)
+            low, high = bend((np.array(on_target(goal, target)) - offset) / scale, *model.bends)
+            miss_chances += weight * (ndtr((low - mean) / std) + ndtr((mean - high) / std))
 
     likeliest = models[int(weights.argmax())]
     mean, std = likeliest.predict(asked[:1])

@@ -6,12 +6,14 @@ lie outside it. `space.moves.move_toward` then goes as far toward them as the ru
 
 import numpy as np
 
-from evohedra_worker.arrays import Draws, Floats, log_uniform
+from evohedra_worker.arrays import Bools, Draws, Floats, log_uniform
 from evohedra_worker.genetic import variation
 from evohedra_worker.space.layout import TINY, Space
 from evohedra_worker.space.moves import move_toward, project, random_ranks
-from evohedra_worker.space.polyhedra import Region
+from evohedra_worker.space.polyhedra import Region, polyhedra
+from evohedra_worker.space.rounding import round_to_steps
 from evohedra_worker.space.sampling import inside
+from evohedra_worker.space.validator import allowed
 
 MULTISCALE_FACTORS = (0.13, 13)
 """The range of mutation sizes, as multiples of the usual one: from a polish to a jump."""
@@ -64,13 +66,26 @@ def mutate_multiscale(
     return points + project(space, moves, changing, equalities)
 
 
+def made_allowed(space: Space, points: Floats, repairs: int) -> tuple[Floats, Bools]:
+    """The nearest allowed points in the same polyhedra, and for which of them there is one."""
+    points = points.copy()
+    outside = np.flatnonzero(~allowed(space, points))
+    if len(outside):
+        region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
+        region = region[possible]
+        rows = outside[possible]
+        moved = move_into(space, region, points[rows])
+        points[rows], _ = round_to_steps(space, region, moved, repairs)
+    return points, allowed(space, points)
+
+
 def move_into(space: Space, region: Region, points: Floats) -> Floats:
     """The points, brought into these polyhedra with the least change of their proportions."""
     targets = points.clip(region.low, region.high)
     for mixture in space.mixtures:
         floor = region.low[:, mixture.columns]
         above = targets[:, mixture.columns] - floor
-        spare = (mixture.total - floor.sum(1, keepdims=True)).clip(min=0)
+        spare = (mixture.totals(targets) - floor.sum(1, keepdims=True)).clip(min=0)
         targets[:, mixture.columns] = floor + above * spare / above.sum(1, keepdims=True).clip(TINY)
     outside = ~inside(space, region, targets)
     targets[outside] = move_toward(space, region[outside], region.centre[outside], targets[outside])

@@ -54,6 +54,12 @@ def fill_conditional(
     space: Space, before: Floats, after: Floats, rng: Rng
 ) -> tuple[Floats, Floats]:
     """Gives random values to variables that have come to exist. Returns signatures and points."""
+    for mixture in space.mixtures:
+        if mixture.parent is not None:  # A nested mixture comes and goes with its total.
+            totals = mixture.totals(after)
+            amounts = after[:, mixture.columns] * (totals > 0)
+            is_empty = ~amounts.any(1, keepdims=True)
+            after[:, mixture.columns] = amounts + totals * one_of(is_empty & (amounts == 0), rng)
     if space.conditional:
         random_values = space.from_unit(rng.random(after.shape))
         for column, levels in space.levels.items():

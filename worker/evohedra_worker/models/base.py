@@ -42,6 +42,10 @@ class TrainingSet:
     """(d,). The inputs that tell only which label a category has."""
     descriptors: Bools
     """(d,). The inputs that are descriptors. They come last, and each set has its own `source`."""
+    stds: Floats | None
+    """(n,). The known errors of y, with 0 where there is none."""
+    sides: Floats | None
+    """(n,). -1 where the true value is only known to be below y, 1 for above, and else 0."""
     start: Floats | None
     """The `hyperparameters` of a model of nearly the same rows, which training may start from."""
 
@@ -55,6 +59,8 @@ class TrainingSet:
         labels: Bools | None = None,
         start: Floats | None = None,
         descriptors: Bools | None = None,
+        stds: Floats | None = None,
+        sides: Floats | None = None,
     ) -> None:
         count = x.shape[1]
         self.x = x
@@ -64,6 +70,8 @@ class TrainingSet:
         self.optional = np.zeros(count, bool) if optional is None else optional
         self.labels = np.zeros(count, bool) if labels is None else labels
         self.descriptors = np.zeros(count, bool) if descriptors is None else descriptors
+        self.stds = stds
+        self.sides = sides
         self.start = start
 
 

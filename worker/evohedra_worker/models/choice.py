@@ -87,14 +87,25 @@ def attempt(
     """
     model_class = family(architecture)
     offset, scale = offset_and_scale(table.y, model_class.standardization, mirrored)
-    standardized = replace(table, y=(table.y - offset) / scale)
+    standardized = replace(
+        table,
+        y=(table.y - offset) / scale,
+        stds=None if table.stds is None else table.stds / abs(scale),
+        sides=None if table.sides is None else table.sides * np.sign(scale),
+    )
     model, held_out = model_class.train(architecture, standardized, folds, rng)
     below, above = model.bends
     warp = Warp(offset=offset, scale=scale, below=below, above=above)
 
     predicted = held_out if len(folds) else model.predict(table.x)[0]
-    residuals = to_table(warp, predicted) - table.y
+    residuals = errors(to_table(warp, predicted), table)
     return scored(FittedModel(model, table.inputs, warp), residuals, settings)
+
+
+def errors(predicted: Floats, table: TrainingSet) -> Floats:
+    """Each prediction less its result. One that is on the right side of a bound has no error."""
+    differences = predicted - table.y
+    return differences if table.sides is None else differences * (differences * table.sides <= 0)
 
 
 def scored(fitted: AnyStored, residuals: Floats, settings: ModelSettings) -> ScoredModel[AnyStored]:

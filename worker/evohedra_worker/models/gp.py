@@ -5,13 +5,13 @@ Learning, around a constant mean. The hyperparameters are the most probable ones
 `models.kernel` has the kernel and the likelihood, and `models.hyperprior` the prior.
 
 A result that lies far from what the others predict for it gets extra noise, and the fit is
-repeated. One wild value would otherwise shorten every length scale.
+repeated. One wild value would otherwise shorten every length scale. `models.readings` allows for
+known errors, and for results that are only bounds.
 
 Symbols: K is the covariance of the n training rows, noise included, and L its Cholesky factor.
 alpha is K^-1 (y - mean). There are m points to predict, and d inputs.
 """
 
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.models import kernel
 from evohedra_worker.models.base import Model, State, TrainingSet
 from evohedra_worker.models.hyperprior import Prior, default_prior
+from evohedra_worker.models.readings import Readings
 from evohedra_worker.models.warp import bend
 
 IQR_PER_STD = 1.35
@@ -161,25 +162,26 @@ class GaussianProcessModel(Model[GaussianProcess]):
         may_resume = rows.all() and len(data.y) > WARM_START_ROWS
         if may_resume and table.start is not None and table.start.shape == theta.shape:
             theta = table.start.clip(*prior.bounds.T)
+        readings = Readings(table, rows)
+        outlier_noise = np.zeros(len(data.y))
         for _ in range(MAX_FITS):
+            data = readings.as_data(data, theta, outlier_noise)
             theta, _ = _maximize_posterior(theta, prior, data)
             model = cls(architecture, _state(data, theta))
-            if is_binary:
+            found = model._outlier_noise(outlier_noise) * (readings.sides == 0) * (not is_binary)
+            if readings.are_plain and ((found > 0) == (outlier_noise > 0)).all():
                 break
-            extra_noise = model._outlier_noise()
-            if ((extra_noise > 0) == (data.extra_noise > 0)).all():
-                break
-            data = replace(data, extra_noise=extra_noise)
+            outlier_noise = found
         return model
 
-    def _outlier_noise(self) -> Floats:
-        """An extra variance (n,) for each outlier: enough to make it one std off.
+    def _outlier_noise(self, given: Floats) -> Floats:
+        """An extra variance (n,) for each outlier, in place of the `given`: to make it one std off.
 
         The leave-one-out residuals are those of equation 5.12 in Rasmussen and Williams.
         """
         precision = (self._inverse_factor**2).sum(0)
         residuals = self._alpha / precision
-        variance = (1 / precision - self.state["extra_noise"]).clip(MIN_VARIANCE)
+        variance = (1 / precision - given).clip(MIN_VARIANCE)
         scores = abs(residuals) / np.sqrt(variance)
         score_std = max(STD_PER_MAD * float(np.median(scores)), MIN_SCORE_STD)
         return np.where(scores > OUTLIER_SCORE * score_std, residuals**2, 0.0)

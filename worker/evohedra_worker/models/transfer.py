@@ -26,7 +26,7 @@ from evohedra_schemas.families import Transfer
 from evohedra_schemas.messages import Fitted, SourceModel, SourceName, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.models import kernel
-from evohedra_worker.models.base import State
+from evohedra_worker.models.base import State, TrainingSet
 from evohedra_worker.models.fitted import CHUNK, FittedModel, StoredModel, rebuild
 from evohedra_worker.models.gp import (
     MIN_VARIANCE,
@@ -343,13 +343,15 @@ class TransferModel(StoredModel):
         return np.array(means), np.sqrt(np.array(variances).clip(MIN_VARIANCE))
 
 
-def on_shared_scale(plain: FittedModel, values: Floats, last: Source) -> tuple[State, Warp]:
+def on_shared_scale(plain: FittedModel, table: TrainingSet, last: Source) -> tuple[State, Warp]:
     """The plain process's state and warp, or the same with the results on the source's scale."""
     state = {name: array for name, array in plain.state.items() if name != "x"}
-    y = to_model(last.warp, values)
+    y = to_model(last.warp, table.y)
     known = last.process.state["y"]
     margin = max(np.ptp(known), last.std)
-    if len(y) >= FEW_RESULTS or y.min() < known.min() - margin or y.max() > known.max() + margin:
+    is_apart = y.min() < known.min() - margin or y.max() > known.max() + margin
+    # What stands for known errors and bounds holds only on the plain process's own scale.
+    if len(y) >= FEW_RESULTS or is_apart or table.stds is not None or table.sides is not None:
         return state, plain.warp
     return state | {"y": y, "extra_noise": 0 * y}, last.warp
 

@@ -8,6 +8,8 @@ which there can be millions. They are therefore built when they are needed, and 
 - `validator` says whether a point is allowed.
 - `polyhedra` builds polyhedra; `sampling`, `moves` and `rounding` work inside them.
 - `system`, `program` and `propagation` solve what sampling cannot, by linear programming.
+- `formulas` evaluates formulas, and `nonlinear` moves points to the rules that are not linear.
+- `batch_rules` has the rules that jobs obey together.
 - `counting` and `diagnosis` describe a space to the user.
 - `sharing` fixes the variables that a whole batch has in common.
 

@@ -67,7 +67,7 @@ def _flag_groups(space: Space) -> list[FlagGroup]:
         columns = mixture.columns[space.optional[mixture.columns]]
         required = int((space.low[mixture.columns] > 0).sum())
         not_optional = len(mixture.columns) - len(columns)
-        fewest = max(0, max(mixture.min_active, 1) - not_optional)
+        fewest = max(0, max(mixture.min_active, 1) - not_optional) * (mixture.parent is None)
         most = min(mixture.max_active - required, len(columns))
         sizes = range(fewest, most + 1) or [0]
         groups.append(FlagGroup(columns, {size: math.comb(len(columns), size) for size in sizes}))

@@ -15,9 +15,14 @@ from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import BOUND_TOLERANCE, TRACE, Rule, Space
 from evohedra_worker.space.program import MixedIntegerProgram
+from evohedra_worker.space.rounding import round_in_polyhedra
+from evohedra_worker.space.sampling import find_new, random_polyhedra, sample_inside
 from evohedra_worker.space.system import LinearSystem
+from evohedra_worker.space.validator import check_rules
 
 MAX_NAMED_LABELS = 10
+BLAME_POINTS = 2000
+"""A formula that none of so many random points obeys is named as the cause."""
 
 Requirement = Callable[[MixedIntegerProgram], LinearSystem]
 """Narrows a program to the points that have some property, such as a given level."""
@@ -46,6 +51,24 @@ def require_feasible(space: Space) -> None:
         listed = "".join(f"\n  {rule.label}" for rule in rules)
         what = "this rule. Loosen it" if len(rules) == 1 else "these rules together. Loosen one"
         raise InfeasibleError(f"infeasible: no point obeys {what}:{listed}")
+    if space.formula_rules:
+        _require_formulas(space)
+
+
+def _require_formulas(space: Space) -> None:
+    rng = np.random.default_rng(0)
+    if len(find_new(space, 1, np.empty(0, np.uint64), rng)):
+        return
+    region = random_polyhedra(space, BLAME_POINTS, rng)
+    points, _ = round_in_polyhedra(space, region, sample_inside(space, region, rng))
+    labels = [rule.label for rule in space.formula_rules]
+    never = [label for label, obeyed in check_rules(space, points) if not obeyed.any()]
+    blamed = [label for label in labels if label in never] or labels
+    raise InfeasibleError(
+        "none found: no point was found that obeys the formulas. That is no proof that there is "
+        "none. Loosen a rule, or narrow the bounds around a point that you know:"
+        + "".join(f"\n  {label}" for label in blamed)
+    )
 
 
 def never_appearing(space: Space, examples: Floats) -> list[str]:

@@ -17,11 +17,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evohedra_schemas.constraints import CountOf, Forbid, Linear
+from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
+from evohedra_schemas.formulas import Node, parse
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable, When
 from evohedra_worker.arrays import Bools, Floats, Ints
 from evohedra_worker.descriptors import ScaledDescriptors, scaled_descriptors
+from evohedra_worker.space.formulas import Formulas
 from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
 
 TRACE = 1e-4
@@ -37,6 +39,9 @@ _LOG_MAGNITUDE_FACTOR = 100
 _NEGLIGIBLE = 1e-100
 """An amount that the rules hold below this share of its bounds is held at 0, and has no scale."""
 _FEW_LEVELS = 100
+_POSSIBLE_RESULTS = (1.7e-4, 0.37, 0.83, 7.1, 43.0, 2900.0, 1.3e6, -0.61, -53.0)
+_PROBES = 48
+"""How many combinations of possible results an objective's formula is tried on."""
 
 Condition = tuple[tuple[int, Floats], ...]
 """A compiled `when`: columns, each with the values of which it must have one."""
@@ -58,13 +63,36 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class FormulaRule:
+    """A constraint that is not linear: low <= formula <= high wherever `when` holds.
+
+    With no limits, it only says that the formula must be defined.
+    """
+
+    label: str
+    formula: Node
+    low: float = -math.inf
+    high: float = math.inf
+    when: Condition = ()
+
+
+@dataclass(frozen=True)
 class MixtureColumns:
     """The columns of a mixture, their sum, and how many of them may be non-zero."""
 
     columns: Ints
     total: float
+    """For a nested mixture, the most that it can be."""
     min_active: int
     max_active: int
+    parent: int | None = None
+    """The column that a nested mixture sums to."""
+
+    def totals(self, points: Floats) -> Floats:
+        """What it must sum to at each of the points, (n, 1)."""
+        if self.parent is None:
+            return np.full((len(points), 1), self.total)
+        return points[:, [self.parent]]
 
 
 @dataclass(frozen=True)
@@ -121,7 +149,9 @@ class Space:
     optional: Bools
     """Which of those may really be 0. Such an amount is either 0 or at least its `floor`."""
     mixtures: list[MixtureColumns]
-    """The columns of each mixture. Its total and its `active` are among the rules too."""
+    """The columns of each mixture. Its total and its `active` are among the rules too.
+
+    A nested mixture comes after the one that it is in."""
 
     conditions: list[Condition]
     """When each column exists. An empty condition always holds."""
@@ -131,6 +161,14 @@ class Space:
     """The m rules on weighted sums of amounts."""
     count_rules: list[Rule]
     """The rules on how many amounts are non-zero, and the forbidden combinations."""
+    formulas: Formulas
+    """Evaluates any formula of the problem."""
+    formula_rules: list[FormulaRule]
+    """The r rules that the polyhedra know nothing of."""
+    in_formulas: Bools
+    """Which columns are in a formula rule that has a limit."""
+    derived: list[str]
+    """The names of the derived values."""
     matrix: Floats
     """The weights of the linear rules, (m, d)."""
     constrained: Bools
@@ -153,26 +191,48 @@ class Space:
         self.mixtures = []
         self.linear_rules = []
         self.count_rules = []
+        self._flagged_totals: list[int] = []
+        self.formulas = Formulas(problem)
+        self.formula_rules = []
+        self.in_formulas = np.zeros(self.size, bool)
+        self.derived = [one.name for one in problem.derived]
+        self._results = {
+            objective.name: np.random.default_rng(number).choice(_POSSIBLE_RESULTS, (_PROBES, 1))
+            for number, objective in enumerate(problem.measured)
+        }
 
         for variable in problem.variables:
             if isinstance(variable, Mixture):
-                self._add_mixture(variable)
+                self._add_mixture(variable, problem.totals[variable.name])
             elif isinstance(variable, Range):
                 self._add_range(variable)
             else:
                 self._add_discrete(variable)
+        self.has_flag[self._flagged_totals] = True
+        if any(mixture.parent is not None for mixture in self.mixtures):
+            order = list(problem.totals)
+            self.mixtures.sort(key=lambda one: order.index(self.variables[one.columns[0]].name))
         for number, constraint in enumerate(problem.constraints, 1):
-            self._add_constraint(f"constraint {number} ({constraint.describe()})", constraint)
+            label = f"constraint {number} ({constraint.describe()})"
+            if isinstance(constraint, Formula | Stock):
+                self._add_formula(label, constraint)
+            elif not isinstance(constraint, Distinct):
+                self._add_constraint(label, constraint)
+        self.formula_rules += [
+            FormulaRule(f"the need for {name} to be defined", tree)
+            for name, tree in problem.formulas.items()
+            if self.formulas.may_be_undefined(tree)
+        ]
         self._fit_bounds_to_steps()
 
-        self.conditions = [self._condition(variable.when) for variable in self.variables]
+        self.conditions = [self.condition(variable.when) for variable in self.variables]
         self.conditional = _in_dependency_order(self.conditions)
         self.optional = self.has_flag & (self.low == 0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
         for mixture in self.mixtures:
             # A component that has run out is still in earlier results, which need a scale.
             run_out = mixture.columns[self.high[mixture.columns] == 0]
-            self.width[run_out] = mixture.total
+            self.width[run_out] = mixture.total or 1
         self.box = self.box_under(self.linear_rules)
         self.magnitude = self.box.magnitude
         self.matrix = np.array([rule.weights for rule in self.linear_rules]).reshape(-1, self.size)
@@ -193,6 +253,25 @@ class Space:
             for column, variable in enumerate(self.variables)
             if isinstance(variable, Categorical)
         }
+
+    def evaluate(
+        self, name: str, points: Floats, results: Mapping[str, Floats] | None = None
+    ) -> Floats:
+        """A derived value or a computed objective at each point, with NaN where it is undefined."""
+        tree = self.formulas.named[name]
+        return self.formulas.evaluate(tree, points, self.exists(points), results)
+
+    def formula_values(self, points: Floats) -> Floats:
+        """(n, r). Where a rule does not apply, it has a value that obeys it."""
+        exists = self.exists(points)
+        values = np.empty((len(points), len(self.formula_rules)))
+        for column, rule in enumerate(self.formula_rules):
+            value = self.formulas.evaluate(rule.formula, points, exists, self._results)
+            harmless = min(max(0, rule.low), rule.high)
+            applies = holds(rule.when, points, exists)
+            # An objective's formula counts as defined if it is so for any of the possible results.
+            values[:, column] = np.where(applies, np.fmax.reduce(np.atleast_2d(value)), harmless)
+        return values
 
     def box_under(self, rules: Sequence[Rule]) -> Box:
         """The bounds, pulled in where these linear rules confine an amount to a tiny part."""
@@ -280,39 +359,66 @@ class Space:
         self.origin[column] = variable.bounds[0]
         self.log[column] = variable.log
 
-    def _add_mixture(self, mixture: Mixture) -> None:
+    def _add_mixture(self, mixture: Mixture, total: float) -> None:
         columns = np.array([self.column[name] for name in mixture.components])
         for column, name in zip(columns, mixture.components, strict=True):
-            low, high = mixture.bounds.get(name, (0, mixture.total))
+            low, high = mixture.bounds.get(name, (0, total))
             self.low[column] = low
-            self.high[column] = min(high, mixture.total)
+            self.high[column] = min(high, total)
         self.step[columns] = mixture.step or 0
         self.floor[columns] = mixture.min_amount
         self.has_flag[columns] = mixture.min_amount > 0
         fewest, most = mixture.active or (1, len(columns))
+        parent = self.column[mixture.total] if isinstance(mixture.total, str) else None
         self.mixtures.append(
-            MixtureColumns(columns, mixture.total, fewest, min(most, len(columns)))
+            MixtureColumns(columns, total, fewest, min(most, len(columns)), parent)
         )
 
         ones = dict.fromkeys(mixture.components, 1.0)
-        total = Linear(terms=ones, min=mixture.total, max=mixture.total, when=mixture.when)
-        self._add_constraint(f"{mixture.name} ({_describe(mixture)})", total)
+        if isinstance(mixture.total, str):
+            sums = Linear(terms=ones | {mixture.total: -1}, min=0, max=0)
+        else:
+            sums = Linear(terms=ones, min=total, max=total, when=mixture.when)
+        self._add_constraint(f"{mixture.name} ({_describe(mixture)})", sums)
+        label = f"{mixture.name} (active = [{fewest}, {most}])"
         if fewest > 1 or most < len(columns):
-            count = CountOf(of=mixture.components, min=fewest, max=most, when=mixture.when)
-            self._add_constraint(f"{mixture.name} (active = [{fewest}, {most}])", count)
+            least = fewest if parent is None else 0
+            count = CountOf(of=mixture.components, min=least, max=most, when=mixture.when)
+            self._add_constraint(label, count)
+        if parent is not None and fewest > 1:  # Its fewest hold only where there is any of it.
+            weights = np.isin(np.arange(self.size), columns).astype(float)
+            weights[parent] = -fewest
+            self.count_rules.append(Rule(label, weights, 0, math.inf, ()))
+            self._flagged_totals.append(parent)
 
     def _add_constraint(self, label: str, constraint: Linear | CountOf | Forbid) -> None:
         terms, low, high = _terms_and_limits(constraint)
         weights = np.zeros(self.size)
         weights[[self.column[name] for name in terms]] = list(terms.values())
-        rule = Rule(label, weights, low, high, self._condition(constraint.when))
+        rule = Rule(label, weights, low, high, self.condition(constraint.when))
         if isinstance(constraint, Linear):
             self.linear_rules.append(rule)
         else:
             self.count_rules.append(rule)
             self.has_flag |= weights != 0
 
-    def _condition(self, when: When) -> Condition:
+    def _add_formula(self, label: str, constraint: Formula | Stock) -> None:
+        """One that is linear keeps the exact geometry. A stock's only has to be defined."""
+        tree = parse(constraint.formula)
+        when = self.condition(constraint.when)
+        if isinstance(constraint, Stock):
+            if self.formulas.may_be_undefined(tree):
+                self.formula_rules.append(FormulaRule(label, tree, when=when))
+            return
+        low, high = _limits(constraint)
+        form = self.formulas.linear_form(tree)
+        if form is None:
+            self.formula_rules.append(FormulaRule(label, tree, low, high, when))
+            self.in_formulas |= self.formulas.columns(tree)
+        else:
+            self.linear_rules.append(Rule(label, form[:-1], low - form[-1], high - form[-1], when))
+
+    def condition(self, when: When) -> Condition:
         clauses = []
         for name, values in when.items():
             position = self.positions.get(self.column[name], {})
@@ -378,15 +484,20 @@ def _terms_and_limits(
         # Not all of them may be present. With no names at all, that can never be met.
         forbidden = dict.fromkeys(constraint.present or (), 1.0)
         return forbidden, -math.inf, len(forbidden) - 1.0
-    low = -math.inf if constraint.min is None else constraint.min
-    high = math.inf if constraint.max is None else constraint.max
+    low, high = _limits(constraint)
     if isinstance(constraint, CountOf):
         return dict.fromkeys(constraint.of, 1.0), low, high
     return constraint.terms, low, high
 
 
+def _limits(constraint: Linear | CountOf | Formula) -> tuple[float, float]:
+    low = -math.inf if constraint.min is None else constraint.min
+    return low, math.inf if constraint.max is None else constraint.max
+
+
 def _describe(mixture: Mixture) -> str:
-    parts = [f"sum to {mixture.total:g}"]
+    total = mixture.total
+    parts = [f"sum to {total}" if isinstance(total, str) else f"sum to {total:g}"]
     if mixture.min_amount:
         parts.append(f"min_amount = {mixture.min_amount:g}")
     if mixture.step:

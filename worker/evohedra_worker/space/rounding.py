@@ -7,9 +7,10 @@ another rule, a small mixed-integer program finds the nearest point on the steps
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.space.layout import STEP_TOLERANCE, Space
+from evohedra_worker.space.layout import STEP_TOLERANCE, TINY, Space
+from evohedra_worker.space.nonlinear import toward_formulas
 from evohedra_worker.space.polyhedra import Region, bound_polyhedra, reduced_system
-from evohedra_worker.space.validator import allowed
+from evohedra_worker.space.validator import formulas_hold, in_polyhedra
 
 DIGITS = 12
 """Significant digits that are kept: 0.1 + 0.2 becomes 0.3, and a spreadsheet can hold them all."""
@@ -23,25 +24,47 @@ def round_to_steps(
     """The rounded points, and which of them are allowed.
 
     Of the points that plain rounding makes break a rule, the first `repairs` go to the solver.
+    A point that breaks a formula is moved to where it holds.
     """
+    rounded, valid = round_in_polyhedra(space, region, points, repairs)
+    if not space.formula_rules:
+        return rounded, valid
+    valid &= formulas_hold(space, rounded)
+    for margin in (False, True) if space.step[space.in_formulas].any() else (False,):
+        rows = np.flatnonzero(~valid)
+        if len(rows) and space.in_formulas.any():
+            moved = toward_formulas(space, region[rows], points[rows], margin)
+            rounded[rows], valid[rows] = round_in_polyhedra(space, region[rows], moved, repairs)
+            valid[rows] &= formulas_hold(space, rounded[rows])
+    return rounded, valid
+
+
+def round_in_polyhedra(
+    space: Space, region: Region, points: Floats, repairs: int = 0
+) -> tuple[Floats, Bools]:
+    """As `round_to_steps`, with no regard to the formulas that are not linear."""
     on_steps = _nearest_steps(space, points).clip(region.low, region.high)
     rounded = _round_to_digits(space, on_steps)
-    valid = allowed(space, rounded)
+    valid = in_polyhedra(space, rounded)
     if not repairs:
         return rounded, valid
     for row in np.flatnonzero(~valid)[:repairs]:
         rounded[row] = _repair(space, points[row], rounded[row])
-    return rounded, allowed(space, rounded)
+    return rounded, in_polyhedra(space, rounded)
 
 
 def _nearest_steps(space: Space, points: Floats) -> Floats:
     stepped = space.step > 0
     steps = (points - space.origin) / np.where(stepped, space.step, 1)
-    whole = np.rint(steps)
+    rounded = np.where(stepped, space.origin + np.rint(steps) * space.step, points)
     for mixture in space.mixtures:
-        if stepped[mixture.columns[0]]:
-            whole[:, mixture.columns] = _largest_remainders(steps[:, mixture.columns])
-    return np.where(stepped, space.origin + whole * space.step, points)
+        columns = mixture.columns
+        amounts = points[:, columns]
+        if mixture.parent is not None:  # It follows its total, which has just been rounded.
+            amounts = amounts * mixture.totals(rounded) / amounts.sum(1, keepdims=True).clip(TINY)
+        step = space.step[columns[0]]
+        rounded[:, columns] = _largest_remainders(amounts / step) * step if step else amounts
+    return rounded
 
 
 def _largest_remainders(steps: Floats) -> Floats:

@@ -15,11 +15,13 @@ import numpy as np
 from evohedra_worker.arrays import Bools, Floats, Keys, Rng
 from evohedra_worker.space.layout import TINY, Space
 from evohedra_worker.space.moves import hit_and_run, move_toward
+from evohedra_worker.space.nonlinear import toward_formulas, toward_targets
 from evohedra_worker.space.points import new_rows
 from evohedra_worker.space.polyhedra import Region, bound_polyhedra, polyhedra
 from evohedra_worker.space.program import MixedIntegerProgram
-from evohedra_worker.space.rounding import round_to_steps
+from evohedra_worker.space.rounding import round_in_polyhedra, round_to_steps
 from evohedra_worker.space.system import PRECISION
+from evohedra_worker.space.validator import formulas_hold
 
 _MAX_SOLVED = 48
 """The most mixed-integer programs for one sample, since each takes milliseconds."""
@@ -30,6 +32,13 @@ _SPARE_POINTS = 8
 """Drawn beyond those wanted, so that a few repeats do not call for another round."""
 _SOLUTIONS_AT_ONCE = 16
 """Enumerated solutions are rounded and checked in groups, since one at a time is slow."""
+_MIN_DRAWN = 50
+_MAX_DRAWN_CELLS = 300_000
+"""Under formulas, the fewest points that are drawn at once, and the most numbers."""
+_SPREADING_MOVES = 3
+"""Points that were moved to a formula's edge take this many random moves away from it."""
+_EMPTY_SHARE = 0.1
+"""How often a nested mixture whose total may be 0 is drawn with no component."""
 _WALK_STEPS = 24
 _WALK_STEPS_PER_COLUMN = 8
 """The length of a hit-and-run walk: enough to be near uniform even in the corner of a simplex."""
@@ -37,9 +46,35 @@ _WALK_STEPS_PER_COLUMN = 8
 
 def sample(space: Space, count: int, rng: Rng, repairs: int = _MAX_SOLVED) -> Floats:
     """Up to `count` allowed points, spread over the polyhedra. Some may be the same."""
+    if space.formula_rules:
+        return _sample_under_formulas(space, count, rng, repairs)
     region = random_polyhedra(space, count, rng)
     points, valid = round_to_steps(space, region, sample_inside(space, region, rng), repairs)
     return points[valid]
+
+
+def _sample_under_formulas(space: Space, count: int, rng: Rng, repairs: int) -> Floats:
+    """By rejection. Where that leaves too few, the rejected are moved in and then spread out."""
+    found = np.empty((0, space.size))
+    most = max(_MAX_DRAWN_CELLS // space.size, count)
+    for size in dict.fromkeys(
+        min(factor * max(count, _MIN_DRAWN), most) for factor in (3, 20, 1000)
+    ):
+        region = random_polyhedra(space, size, rng)
+        drawn = sample_inside(space, region, rng)
+        points, valid = round_in_polyhedra(space, region, drawn, repairs)
+        valid &= formulas_hold(space, points)
+        found = np.vstack([found, points[valid]])
+        rows = np.flatnonzero(~valid)[: 3 * (count - len(found)) + _MIN_DRAWN]
+        if len(found) < count and len(rows):
+            moved = toward_formulas(space, region[rows], drawn[rows], margin=False)
+            for _ in range(_SPREADING_MOVES):
+                moved = toward_targets(space, moved, sample_inside(space, region[rows], rng), rng)
+            points, valid = round_to_steps(space, region[rows], moved)
+            found = np.vstack([found, points[valid]])
+        if len(found) >= count / 2:
+            break
+    return found[:count]
 
 
 def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
@@ -49,7 +84,10 @@ def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
 
 
 def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """`count` different points, none of them taken. Fewer only if the space holds no more."""
+    """`count` different points, none of them taken. Fewer only if the space holds no more.
+
+    The solver knows no formula that is not linear. With one, fewer only means none were found.
+    """
 
     def with_new(found: Floats, candidates: Floats) -> Floats:
         both = np.vstack([found, candidates])
@@ -61,6 +99,12 @@ def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         found = with_new(found, drawn)
         if len(found) >= count:
             return found[:count]
+
+    if space.formula_rules:
+        most = max(_MAX_DRAWN_CELLS // space.size, count)
+        region = random_polyhedra(space, most, rng)
+        points, valid = round_in_polyhedra(space, region, sample_inside(space, region, rng))
+        return with_new(found, points[valid & formulas_hold(space, points)])[:count]
 
     # Chance finds no more, so the solver enumerates what is left.
     program = MixedIntegerProgram(space)
@@ -123,6 +167,10 @@ def random_signatures(space: Space, count: int, rng: Rng) -> Floats:
         sort_keys = rng.random((count, len(mixture.columns))) + shift[mixture.columns]
         sizes = rng.integers(max(mixture.min_active, 1), mixture.max_active + 1, (count, 1))
         signatures[:, mixture.columns] = sort_keys.argsort(1).argsort(1) < sizes
+        if mixture.parent is not None and space.optional[mixture.parent]:
+            signatures[:, mixture.columns] *= signatures[:, [mixture.parent]]
+        elif mixture.parent is not None and space.low[mixture.parent] == 0:
+            signatures[:, mixture.columns] *= rng.random((count, 1)) > _EMPTY_SHARE
     return space.canonical(signatures * (space.discrete | space.has_flag))
 
 
@@ -136,7 +184,7 @@ def sample_inside(space: Space, region: Region, rng: Rng) -> Floats:
         floor = region.low[:, mixture.columns]
         weights = rng.exponential(size=floor.shape) * region.free[:, mixture.columns]
         total_weight = weights.sum(1, keepdims=True).clip(TINY)
-        spare = mixture.total - floor.sum(1, keepdims=True)
+        spare = mixture.totals(points) - floor.sum(1, keepdims=True)
         points[:, mixture.columns] = floor + spare * weights / total_weight
 
     missed = np.flatnonzero(~inside(space, region, points))

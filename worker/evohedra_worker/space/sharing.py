@@ -1,5 +1,7 @@
 """Variables that have one value for a whole batch, such as the temperature of one furnace."""
 
+from collections.abc import Sequence
+
 from evohedra_schemas.base import Point
 from evohedra_schemas.constraints import Constraint, Forbid, Linear
 from evohedra_schemas.problem import Problem
@@ -18,9 +20,9 @@ def shared_values(space: Space, points: Floats) -> Point:
     return {name: first[name] for name, variable in columns if variable.shared}
 
 
-def with_shared_values(problem: Problem, shared: Point) -> Space:
+def with_shared_values(problem: Problem, shared: Point, also: Sequence[Constraint] = ()) -> Space:
     """The space with these values fixed. Its rows mean the same as those of the whole space."""
-    rules: list[Constraint] = []
+    rules = list(also)
     for name, value in shared.items():
         variable = problem.columns[name]
         if isinstance(variable, Categorical | Discrete):
@@ -30,3 +32,8 @@ def with_shared_values(problem: Problem, shared: Point) -> Space:
         else:
             rules.append(Linear.model_validate({"terms": {name: 1}, "min": value, "max": value}))
     return space_of(problem.model_copy(update={"constraints": (*problem.constraints, *rules)}))
+
+
+def is_settled(problem: Problem, shared: Point) -> bool:
+    """Whether every shared variable has its value."""
+    return all(name in shared for name, variable in problem.columns.items() if variable.shared)

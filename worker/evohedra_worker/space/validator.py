@@ -14,6 +14,9 @@ from evohedra_worker.space.layout import Rule, Space, holds, is_among
 
 TOLERANCE = 1e-11
 """Room for floating-point error, as a share of the most that a sum or a column can be."""
+FORMULA_TOLERANCE = 1e-10
+"""The same for a formula, as a share of each amount in it, whose last digits are rounded off."""
+_DIFFERENCE = 1e-6
 
 
 def allowed(space: Space, points: Floats, as_made: bool = False) -> Bools:
@@ -24,10 +27,47 @@ def allowed(space: Space, points: Floats, as_made: bool = False) -> Bools:
     return _obey_all(check_rules(space, points, as_made), len(points))
 
 
+def in_polyhedra(space: Space, points: Floats) -> Bools:
+    """Which points obey every rule but the formulas that are not linear."""
+    return _obey_all(_check_polyhedra(space, points, False, False), len(points))
+
+
+def formulas_hold(space: Space, points: Floats) -> Bools:
+    """Which points obey those formulas."""
+    return _obey_all(_check_formulas(space, points, as_made=False), len(points))
+
+
 def check_rules(
     space: Space, points: Floats, as_made: bool = False, any_step: bool = False
 ) -> Iterator[tuple[str, Bools]]:
     """Each rule's label, and which points obey it. `any_step` waives the steps and no more."""
+    yield from _check_polyhedra(space, points, as_made, any_step)
+    yield from _check_formulas(space, points, as_made)
+
+
+def _check_formulas(space: Space, points: Floats, as_made: bool) -> Iterator[tuple[str, Bools]]:
+    """The slack is what the formula changes by if each amount is off by its tolerance."""
+    if not space.formula_rules:
+        return
+    values = space.formula_values(points)
+    low = np.array([rule.low for rule in space.formula_rules])
+    high = np.array([rule.high for rule in space.formula_rules])
+    excess = abs(values - values.clip(low, high))
+    slack = TOLERANCE * abs(values)
+    share = WEIGHING if as_made else FORMULA_TOLERANCE
+    rows = np.flatnonzero((excess > slack).any(1))
+    for column in np.flatnonzero(space.in_formulas & ~space.discrete) if len(rows) else ():
+        moved = points[rows]
+        moved[:, column] *= 1 + _DIFFERENCE
+        slopes = np.nan_to_num(abs(space.formula_values(moved) - values[rows])) / _DIFFERENCE
+        slack[rows] += share * slopes
+    for rule, obeyed in zip(space.formula_rules, (excess <= slack).T, strict=True):
+        yield rule.label, obeyed
+
+
+def _check_polyhedra(
+    space: Space, points: Floats, as_made: bool, any_step: bool
+) -> Iterator[tuple[str, Bools]]:
     exists = space.exists(points)
     valid = np.where(exists, _valid_values(space, points, as_made, any_step), points == 0)
     for name, obeyed in zip(space.names, valid.T, strict=True):

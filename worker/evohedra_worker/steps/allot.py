@@ -26,18 +26,17 @@ from evohedra_worker.arrays import (
     unpack,
 )
 from evohedra_worker.genetic import signatures
-from evohedra_worker.genetic.amounts import move_into, mutate_multiscale
+from evohedra_worker.genetic.amounts import made_allowed, move_into, mutate_multiscale
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
 from evohedra_worker.genetic.units import Units, share_out
-from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.points import encode, keys, new_rows
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import round_to_steps
 from evohedra_worker.space.sampling import sample, sample_inside
-from evohedra_worker.space.sharing import shared_values, with_shared_values
-from evohedra_worker.space.validator import allowed
+from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 
 POPULATION = 500
 """The random points that the search on the models starts with, and the children of each round."""
@@ -92,7 +91,7 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
     searches_models = task.problem.search.method.genetic.inner_generations > 0
     acquisition = Acquisition.of(task) if searches_models else None
     parents = Population.unpacked(task.parents)
-    shared = task.shared or _choose_shared_values(task, acquisition, parents, rng)
+    shared = task.shared | _choose_shared_values(task, acquisition, parents, rng)
     space = with_shared_values(task.problem, shared)
     parents = _made_allowed(space, parents, shared)
 
@@ -125,10 +124,10 @@ def _choose_shared_values(
 ) -> Point:
     """The batch gets the shared values of the one point that would be tried first."""
     genetic = task.problem.search.method.genetic
-    space = space_of(task.problem)
-    if not any(variable.shared for variable in space.variables):
+    if is_settled(task.problem, task.shared):
         return {}
-    parents = _made_allowed(space, parents, {})
+    space = with_shared_values(task.problem, task.shared)
+    parents = _made_allowed(space, parents, task.shared)
     if acquisition:
         points = _search(task, space, acquisition, parents, rng).points
     elif len(parents):
@@ -145,14 +144,8 @@ def _made_allowed(space: Space, parents: Population, shared: Point) -> Populatio
     points = parents.points.copy()
     columns = [space.column[name] for name in shared]
     points[:, columns] = encode(space, [shared])[:, columns]
-    outside = np.flatnonzero(~allowed(space, points))
-    if len(outside):
-        region, possible = polyhedra(space, space.canonical(space.signatures(points[outside])))
-        region = region[possible]
-        rows = outside[possible]
-        moved = move_into(space, region, points[rows])
-        points[rows], _ = round_to_steps(space, region, moved, START_REPAIRS)
-    return Population(points, parents.fitness, parents.parents)[allowed(space, points)]
+    points, is_allowed = made_allowed(space, points, START_REPAIRS)
+    return Population(points, parents.fitness, parents.parents)[is_allowed]
 
 
 def _search(

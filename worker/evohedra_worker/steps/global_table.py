@@ -107,5 +107,5 @@ def global_tables(observations: Observations) -> list[GlobalTable]:
     known = ~np.isnan(observations.outcomes[observations.training_rows()])
     if known.sum(0).max() <= settings.max_rows:
         return []
-    tables = [GlobalTable(observations, name) for name in observations.names]
+    tables = [GlobalTable(observations, one.name) for one in observations.problem.learned]
     return [table for table in tables if table.distinct_points > MIN_TRAINING_ROWS]

@@ -16,6 +16,7 @@ from evohedra_schemas.messages import (
     ClusterModel,
     GlobalModel,
     PackedPopulation,
+    Readings,
     SourceModel,
     SourceName,
     Surrogates,
@@ -38,6 +39,7 @@ SOURCE_BEST = 32
 """The best results of each source that the search also starts from."""
 MIN_TRAINING_ROWS = 30
 """A cluster with fewer values of an outcome borrows this many from the other clusters."""
+_SIDES = {"<": -1, None: 0, ">": 1}
 
 
 Sources = Mapping[SourceName, Sequence[Measurement | EarlierResult]]
@@ -47,6 +49,7 @@ class SourceResults(NamedTuple):
     name: SourceName
     points: Floats
     outcomes: Floats
+    results: Sequence[Measurement | EarlierResult]
 
 
 class Observations:
@@ -87,21 +90,38 @@ class Observations:
 
     @cached_property
     def outcomes(self) -> Floats:
-        """(n, k), as measured and in the order of `names`. NaN stands for a missing value."""
-        return self._as_outcomes([result.values for result in self.results])
+        """(n, k), as measured or computed, in the order of `names`. NaN is a missing value."""
+        return self._as_outcomes([result.values for result in self.results], self.points)
 
     @cached_property
     def sources(self) -> list[SourceResults]:
         """Those that have a value of any outcome. The other arrays hold none of their results."""
-        found = [
-            SourceResults(
-                name,
-                self.encode([result.point for result in results]),
-                self._as_outcomes([result.values for result in results]),
+        learned = [self.names.index(objective.name) for objective in self.problem.learned]
+        found = []
+        for name, results in self._sources.items():
+            points = self.encode([result.point for result in results])
+            outcomes = self._as_outcomes([result.values for result in results], points)
+            if not np.isnan(outcomes[:, learned]).all():
+                found.append(SourceResults(name, points, outcomes, results))
+        return found
+
+    def readings(
+        self, results: Sequence[Measurement | EarlierResult], outcomes: Floats
+    ) -> dict[str, Readings]:
+        """Some results and their outcomes (n, k), as a task is sent them."""
+        marked = [(row, one) for row, one in enumerate(results) if one.std or one.bounds]
+        found = {}
+        for name, values in zip(self.names, outcomes.T, strict=True):
+            stds, sides = np.zeros((2, len(results)))
+            for row, result in marked:
+                stds[row] = result.std.get(name, 0)
+                sides[row] = _SIDES[result.bounds.get(name)]
+            found[name] = Readings(
+                values=pack(values),
+                stds=pack(stds) if stds.any() else None,
+                sides=pack(sides) if sides.any() else None,
             )
-            for name, results in self._sources.items()
-        ]
-        return [one for one in found if not np.isnan(one.outcomes).all()]
+        return found
 
     @cached_property
     def cheaper(self) -> list[Measurement]:
@@ -158,7 +178,7 @@ class Observations:
         unmeasured = model_only or ()
         means = [{name: p.mean for name, p in one.predicted.items()} for one in unmeasured]
         points = np.vstack([self.points[rows], self.encode([one.point for one in unmeasured])])
-        outcomes = np.vstack([self.outcomes[rows], self._as_outcomes(means)])
+        outcomes = np.vstack([self.outcomes[rows], self._as_outcomes(means, points[len(rows) :])])
         ids = [self.results[row].individual for row in rows] + [one.id for one in unmeasured]
         themselves = np.c_[np.arange(len(points)), np.full(len(points), -1)]
         return ids, Population(points, self._utility.fitness(outcomes), themselves).packed()
@@ -179,7 +199,7 @@ class Observations:
         worst = self._utility.worst(self.outcomes)
         is_unknown = np.isnan(self.outcomes).all(0)
         source_best = [np.empty((0, self.space.size))]
-        for _, points, outcomes in self.sources:
+        for _, points, outcomes, _ in self.sources:
             source_best.append(points[descending(self._utility.fitness(outcomes))[:SOURCE_BEST]])
             # As the model does, an outcome with no results takes the units of the last source.
             is_lent = is_unknown & ~np.isnan(outcomes).all(0)
@@ -205,6 +225,13 @@ class Observations:
     def _fitness(self) -> Floats:
         return self._utility.fitness(self.outcomes)
 
-    def _as_outcomes(self, rows: Sequence[Mapping[str, float]]) -> Floats:
+    def _as_outcomes(self, rows: Sequence[Mapping[str, float]], points: Floats) -> Floats:
         table = [values.get(name, np.nan) for values in rows for name in self.names]
-        return np.array(table, float).reshape(-1, len(self.names))
+        outcomes = np.array(table, float).reshape(-1, len(self.names))
+        measured = {
+            one.name: outcomes[:, self.names.index(one.name)] for one in self.problem.learned
+        }
+        for column, objective in enumerate(self.problem.searched):
+            if objective.formula:
+                outcomes[:, column] = self.space.evaluate(objective.name, points, measured)
+        return outcomes

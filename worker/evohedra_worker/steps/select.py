@@ -3,6 +3,8 @@
 Where the offspring are too few, as in the first generation, new points fill the batch.
 """
 
+from typing import Literal
+
 import numpy as np
 
 from evohedra_schemas.base import Point
@@ -11,6 +13,7 @@ from evohedra_schemas.messages import Batch, SelectTask, outcome_names
 from evohedra_worker.acquisition.evolution_control import by_mix
 from evohedra_worker.acquisition.fidelities import Budget, choose_jobs
 from evohedra_worker.acquisition.improvement import Acquisition
+from evohedra_worker.acquisition.shaping import Shaper
 from evohedra_worker.acquisition.space_filling import away_from_failures, spread_out
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Keys, Rng, pack, unpack
@@ -18,61 +21,100 @@ from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.sampling import find_new
-from evohedra_worker.space.sharing import shared_values, with_shared_values
+from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 
 def select(task: SelectTask, rng: Rng) -> Batch:
-    whole_space = space_of(task.problem)
-    taken = unpack(task.taken)
+    problem = task.problem
+    whole_space = space_of(problem)
     success = SuccessPredictor(whole_space, task.success)
     acquisition = Acquisition.of(task)
-    shared = task.shared or _choose_shared_values(task, whole_space, success, rng)
-    space = with_shared_values(task.problem, shared)
+    shared = task.shared | _choose_shared_values(task, success, rng)
+    space = with_shared_values(problem, shared)
+    candidates = _candidates(task, space, success, unpack(task.taken))
 
-    candidates = _candidates(task, space, success, taken)
+    budget = Budget(task)
+    starts_cheaply = not acquisition and budget.affords(budget.cheapest) and budget.cheapest
+    if (problem.distinct or problem.stocks) and not starts_cheaply:
+        chosen, fidelities = Shaper(task, shared, acquisition, rng).batch(candidates)
+        if not len(chosen) and (thrifty := _thrifty_shared_values(task, rng)):
+            space = with_shared_values(problem, thrifty)
+            chosen, fidelities = Shaper(task, thrifty, acquisition, rng).batch(candidates[:0])
+        # A plate that is partly filled may have no room, and still the next one has.
+        is_short = not len(chosen) and not (task.neighbours and task.neighbours.shape[0])
+    else:
+        chosen, fidelities, is_short = _free_batch(
+            task, space, success, acquisition, candidates, rng
+        )
+    if not allowed(space, chosen.points).all():
+        raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
+
+    shortage: Literal["stock", "none-found"] | None = None
+    exhausted = is_short and not task.is_fixed
+    if exhausted and (shared or problem.stocks):  # Other shared values may still have points.
+        used = np.r_[unpack(task.taken), keys(space, chosen.points)]
+        if len(find_new(whole_space, 1, used, rng)):
+            exhausted = bool(problem.stocks) and not len(chosen)
+            shortage = "stock" if exhausted else None
+    if exhausted and whole_space.formula_rules:
+        shortage = shortage or "none-found"
+    forecasts = acquisition.surrogate.forecast(chosen.points) if acquisition else None
+    return Batch(
+        chosen=chosen.packed(),
+        forecasts=pack(np.array(forecasts)) if forecasts else None,
+        outcomes=outcome_names(problem),
+        fidelities=tuple(fidelities) if problem.fidelities else (),
+        exhausted=exhausted,
+        shortage=shortage,
+    )
+
+
+def _free_batch(
+    task: SelectTask,
+    space: Space,
+    success: SuccessPredictor,
+    acquisition: Acquisition | None,
+    candidates: Population,
+    rng: Rng,
+) -> tuple[Population, list[str | None], bool]:
+    """The points, their fidelities, and whether the space had too few."""
     budget = Budget(task)
     if acquisition and task.problem.fidelities and len(candidates):
+        candidates = candidates[acquisition.candidates(candidates.points, task.count)]
         rows, fidelities = choose_jobs(acquisition, task, candidates.points, budget, rng)
     else:
         rows = _pick(task, acquisition, candidates.points, rng)
         fidelities = budget.spend_blindly(len(rows))
     chosen = candidates[rows[: len(fidelities)]]
-    exhausted = False
-    # With a model, a place stays empty if the offspring had nothing that is worth its cost.
+    # With fidelities, a place stays empty if the offspring had nothing that is worth its cost.
     is_worth_filling = not (task.problem.fidelities and len(chosen))
-    if is_worth_filling and (empty := budget.spend_blindly(task.count - len(chosen))):
-        extra, labels = _fill_places(task, space, success, empty, keys(space, chosen.points), rng)
-        chosen = Population.join([chosen, Population.without_parents(extra)])
-        fidelities += labels
-        exhausted = len(extra) < (1 if task.problem.fidelities else len(empty))
-    if not allowed(space, chosen.points).all():
-        raise TaskError("A suggestion broke a rule and was held back. This is a bug in Evohedra.")
-
-    if exhausted and shared:  # Other shared values may still have points.
-        used = np.r_[taken, keys(space, chosen.points)]
-        exhausted = not len(find_new(whole_space, 1, used, rng))
-    forecasts = acquisition.surrogate.forecast(chosen.points) if acquisition else None
-    return Batch(
-        chosen=chosen.packed(),
-        forecasts=pack(np.array(forecasts)) if forecasts else None,
-        outcomes=outcome_names(task.problem),
-        fidelities=tuple(fidelities) if task.problem.fidelities else (),
-        exhausted=exhausted,
-    )
+    if not (is_worth_filling and (empty := budget.spend_blindly(task.count - len(chosen)))):
+        return chosen, fidelities, False
+    extra, labels = _fill_places(task, space, success, empty, keys(space, chosen.points), rng)
+    chosen = Population.join([chosen, Population.without_parents(extra)])
+    return chosen, fidelities + labels, len(extra) < (1 if task.problem.fidelities else len(empty))
 
 
-def _choose_shared_values(
-    task: SelectTask, space: Space, success: SuccessPredictor, rng: Rng
-) -> Point:
+def _choose_shared_values(task: SelectTask, success: SuccessPredictor, rng: Rng) -> Point:
     """Where step 4 chose none, those of the one point that best stands for the space."""
-    if not any(variable.shared for variable in space.variables):
+    if is_settled(task.problem, task.shared):
         return {}
+    space = with_shared_values(task.problem, task.shared)
     taken = unpack(task.taken)
     if task.success:
         return shared_values(space, away_from_failures(space, 1, taken, success, rng))
     return shared_values(space, spread_out(space, 1, taken, rng))
+
+
+def _thrifty_shared_values(task: SelectTask, rng: Rng) -> Point:
+    """Those of any point that the stock is enough for, if the batch is free to choose them."""
+    has_neighbours = task.neighbours and task.neighbours.shape[0]
+    if not task.problem.stocks or is_settled(task.problem, {}) or task.is_fixed or has_neighbours:
+        return {}
+    space = Shaper(task, {}, None, rng).thrifty_space(np.array(task.stock_left).clip(min=0))
+    return shared_values(space, find_new(space, 1, unpack(task.taken), rng))
 
 
 def _candidates(

@@ -19,6 +19,7 @@ from evohedra_worker.models.choice import (
     attempt,
     by_information,
 )
+from evohedra_worker.models.readings import with_readings
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.features import Features
 
@@ -28,13 +29,14 @@ def train_source(task: SourceTask, rng: Rng) -> SourceModel:
     features = Features(space)
     settings = task.problem.search.method.models
     points = unpack(task.points)
-    outcomes = np.column_stack([unpack(values) for values in task.outcomes.values()])
+    outcomes = np.column_stack([unpack(one.values) for one in task.outcomes.values()])
     fitness = Utility(task.problem).fitness(outcomes)
     last = {one.outcome: one for one in task.last.fitted} if task.last else {}
 
     fitted: list[Fitted] = []
     notes = []
-    for objective, values in zip(task.problem.objectives, outcomes.T, strict=True):
+    for objective in task.problem.learned:
+        values = unpack(task.outcomes[objective.name].values)
         rows = np.flatnonzero(~np.isnan(values))
         if not len(rows):
             continue
@@ -48,6 +50,7 @@ def train_source(task: SourceTask, rng: Rng) -> SourceModel:
             )
             rows = rows[np.sort(order[: settings.max_rows])]
         table = features.training_set(points[rows], values[rows], _seen(task, points[rows]))
+        table = with_readings(table, task.outcomes[objective.name], rows)
         if objective.name in last:
             table = replace(table, start=unpack(last[objective.name].state["theta"]))
         no_folds = np.empty((0, len(rows)), np.int64)

@@ -22,7 +22,7 @@ from evohedra_schemas.messages import (
     TrainTask,
     outcome_names,
 )
-from evohedra_schemas.problem import Objective
+from evohedra_schemas.objectives import Objective
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, pack, unpack
 from evohedra_worker.models.base import TrainingSet
@@ -31,6 +31,7 @@ from evohedra_worker.models.choice import (
     affordable,
     attempt,
     by_information,
+    errors,
     scored,
     split,
     winner,
@@ -39,6 +40,7 @@ from evohedra_worker.models.fitted import FittedModel, StoredModel
 from evohedra_worker.models.global_model.blend import rebuild_blend
 from evohedra_worker.models.global_model.correcting import correct, is_far_better
 from evohedra_worker.models.gp import prior_state
+from evohedra_worker.models.readings import with_readings
 from evohedra_worker.models.screening import Screen
 from evohedra_worker.models.transfer import Source, TransferModel, on_shared_scale, sources_of
 from evohedra_worker.models.warp import to_table
@@ -60,19 +62,19 @@ Candidate = ScoredModel[StoredModel]
 def train(task: TrainTask, rng: Rng) -> Trained:
     trainer = _Trainer(task, rng)
     fitted: list[Fitted] = []
-    errors: list[float] = []
+    squared_errors: list[float] = []
     scores: list[tuple[Score, ...]] = []
-    for objective in task.problem.objectives:
+    for objective in task.problem.learned:
         best, candidates = trainer.select_model(objective)
         fitted.append(best.fitted_model.packed(objective.name))
-        errors.append(best.score.mse)
+        squared_errors.append(best.score.mse)
         ranked = sorted((one.score for one in candidates), key=lambda score: score.error)
         scores.append(tuple(ranked))
 
     first, which = distinct_rows(trainer.signatures)
     model = ClusterModel(
         fitted=tuple(fitted),
-        error=errors[0],
+        error=squared_errors[0],
         columns=task.columns,
         signatures=pack(trainer.signatures[first]),
         sizes=pack(np.bincount(which)),
@@ -97,7 +99,9 @@ class _Trainer:
         self._features = Features(self._space)
         self._points = unpack(task.points)
         self._x = self._features.encode(self._points)
-        self._outcomes = {name: unpack(task.outcomes[name]) for name in outcome_names(task.problem)}
+        self._outcomes = {
+            name: unpack(task.outcomes[name].values) for name in outcome_names(task.problem)
+        }
         outcomes = np.column_stack(list(self._outcomes.values()))
         self._fitness = Utility(task.problem).fitness(outcomes)
         self.signatures = self._signatures(self._points[: task.members])
@@ -148,6 +152,8 @@ class _Trainer:
         if sources and not len(rows):
             return [self._from_sources_alone(sources)]
         table = self._training_set(objective.name, rows)
+        if len(rows):
+            table = with_readings(table, self._task.outcomes[objective.name], rows)
         architectures, left_out = affordable(settings.candidates, table, settings.folds)
         self.notes += left_out
         if has_global and not self._task.has_best:
@@ -174,10 +180,10 @@ class _Trainer:
     def _transfer(
         self, plain: FittedModel, sources: list[Source], rows: Ints, table: TrainingSet, folds: Ints
     ) -> Candidate:
-        state, warp = on_shared_scale(plain, table.y, sources[-1])
+        state, warp = on_shared_scale(plain, table, sources[-1])
         model = TransferModel(state | {"features": self._x[rows]}, plain.inputs, warp, sources)
         model = model.with_hypotheses(self._reference)
-        residuals = to_table(model.warp, model.held_out(folds)) - table.y
+        residuals = errors(to_table(model.warp, model.held_out(folds)), table)
         return scored(model, residuals, self._settings)
 
     def _from_sources_alone(self, sources: list[Source]) -> Candidate:
@@ -202,12 +208,25 @@ class _Trainer:
             if (last.outcome, last.architecture) == (name, architecture):
                 table = replace(table, start=unpack(last.values))
         mirrored = lower_is_better(objective)
+        if table.sides is not None and not isinstance(architecture, GaussianProcess):
+            table = self._with_likely_values(table, mirrored)
         candidate = attempt(architecture, table, folds, self._settings, self._rng, mirrored)
         values = candidate.fitted_model.model.hyperparameters
         if values is not None:
             found = Hyperparameters(outcome=name, architecture=architecture, values=pack(values))
             self.hyperparameters.append(found)
         return candidate
+
+    def _with_likely_values(self, table: TrainingSet, mirrored: bool) -> TrainingSet:
+        """Other families know no bounds, so they get what a Gaussian process expects there."""
+        assert table.sides is not None
+        no_folds = np.empty((0, len(table.y)), np.int64)
+        process = attempt(GaussianProcess(), table, no_folds, self._settings, self._rng, mirrored)
+        expected = to_table(
+            process.fitted_model.warp, process.fitted_model.model.predict(table.x)[0]
+        )
+        is_behind = (expected - table.y) * table.sides > 0
+        return replace(table, y=np.where(is_behind, expected, table.y))
 
     def _training_set(self, name: str, rows: Ints) -> TrainingSet:
         space = self._space

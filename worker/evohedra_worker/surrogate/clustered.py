@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from evohedra_schemas.direction import lower_is_better
 from evohedra_schemas.families import Corrected, Transfer
 from evohedra_schemas.messages import (
     ClusterModel,
@@ -19,16 +20,25 @@ from evohedra_schemas.messages import (
     SourceName,
     SuccessModel,
     Surrogates,
+    Warp,
     outcome_names,
 )
 from evohedra_schemas.problem import Problem
-from evohedra_worker.arrays import Floats, Ints, Rng, unpack
+from evohedra_worker.arrays import Floats, Ints, Rng, row_blocks, unpack
 from evohedra_worker.models.base import Model
-from evohedra_worker.models.fitted import FittedModel, Forecasts, StoredModel, WarpedModel, rebuild
+from evohedra_worker.models.fitted import (
+    CHUNK,
+    FittedModel,
+    Forecasts,
+    StoredModel,
+    WarpedModel,
+    rebuild,
+)
 from evohedra_worker.models.global_model.blend import rebuild_blend
 from evohedra_worker.models.transfer import TransferModel, rebuild_transfer
 from evohedra_worker.models.warp import to_model, to_table
 from evohedra_worker.space.layout import space_of
+from evohedra_worker.surrogate.computed import ComputedOutcomes
 from evohedra_worker.surrogate.corrected import CorrectedModel
 from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.routing import router
@@ -36,6 +46,9 @@ from evohedra_worker.surrogate.success import SuccessPredictor
 
 MIN_STD = 1e-9
 """The acquisition divides by a standard deviation."""
+SPAN = 3
+"""From the worst result to the best, in units of a model's scale."""
+_AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
 
 
 class Surrogate:
@@ -52,20 +65,26 @@ class Surrogate:
         self.leaders = self.incumbents if len(self.incumbents) else self.source_best
         """The best points that are known: the incumbents, or else those of the sources."""
         self._sources = surrogates.sources
+        self._computed = ComputedOutcomes(problem, self.space, unpack(surrogates.worst))
         self.success = SuccessPredictor(self.space, success)
         self._router = router(self.space, surrogates.models, problem.search.method.clusters.metric)
         self._fitted = [self._by_outcome(model) for model in surrogates.models]
         self._rebuilt: dict[int, list[StoredModel]] = {}
         self._blends = {one.outcome: rebuild_blend(one) for one in surrogates.global_models}
         warps = {outcome: one.warp for one, outcome, *_ in self._assignments(self.leaders[:1])}
-        self.warps = [warps[outcome] for outcome in range(len(self.outcomes))]
+        self.warps = [warps.get(outcome, _AS_IT_IS) for outcome in range(len(self.outcomes))]
         """For each outcome, its common scale."""
+        if self._computed.columns:
+            self._scale_computed(unpack(surrogates.worst))
 
     def forecast(self, points: Floats) -> Forecasts:
         """What measuring the points would show, with each part (m, k)."""
-        parts = np.empty((len(Forecasts._fields), len(points), len(self.outcomes)))
+        parts = np.zeros((len(Forecasts._fields), len(points), len(self.outcomes)))
         for model, outcome, rows, x in self._assignments(points):
             parts[:, rows, outcome] = model.forecast(x)
+        for block in row_blocks(len(points), CHUNK) if self._computed.columns else ():
+            computed = self._computed.forecasts(points[block], Forecasts(*parts[:, block]))
+            parts[:, block, self._computed.columns] = computed
         return Forecasts(*parts)
 
     def noise_margins(self) -> dict[str, float]:
@@ -77,22 +96,30 @@ class Surrogate:
 
     def posterior(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and the std (m, k) of the true outcomes, on the common scale."""
-        mean = np.empty((len(points), len(self.outcomes)))
-        std = np.empty_like(mean)
+        mean = np.zeros((len(points), len(self.outcomes)))
+        std = np.zeros_like(mean)
         for model, outcome, rows, x in self._assignments(points):
             own_mean, own_std = model.latent(x)
             own_band = own_mean + np.outer([-1, 0, 1], own_std)
             low, middle, high = self._to_common_scale(model, outcome, own_band)
             mean[rows, outcome] = middle
             std[rows, outcome] = ((high - low) / 2).clip(MIN_STD)
+        if columns := self._computed.columns:
+            bands = self._in_units(np.array([mean - std, mean, mean + std]))
+            values, stds = self._computed.moments(points, bands)
+            mean[:, columns] = self._on_computed_scale(values)
+            std[:, columns] = (stds / [abs(self.warps[j].scale) for j in columns]).clip(MIN_STD)
         return mean, std
 
     def sample(self, points: Floats, count: int, rng: Rng) -> Floats:
         """Joint posterior samples (count, m, k) of the true outcomes, on the common scale."""
-        samples = np.empty((count, len(points), len(self.outcomes)))
+        samples = np.zeros((count, len(points), len(self.outcomes)))
         for model, outcome, rows, x in self._assignments(points):
             own = model.draw(x, count, rng)
             samples[:, rows, outcome] = self._to_common_scale(model, outcome, own)
+        if columns := self._computed.columns:
+            values = self._computed.values(points, self._in_units(samples))
+            samples[..., columns] = self._on_computed_scale(values)
         return samples
 
     def revealed(self, points: Floats, fidelity: str) -> Floats:
@@ -104,6 +131,7 @@ class Surrogate:
         for model, outcome, rows, x in self._assignments(points):
             if is_tried and isinstance(model, TransferModel):
                 shares[rows, outcome] = model.revealed(x, name)
+        shares[:, self._computed.columns] = shares[:, self._computed.learned].mean(1, keepdims=True)
         return shares
 
     def transfer_model(self, outcome: str) -> TransferModel | None:
@@ -113,6 +141,22 @@ class Surrogate:
                 return model
         return None
 
+    def _scale_computed(self, worst: Floats) -> None:
+        """A computed outcome's scale is straight, and spans about as much as a learned one's."""
+        values, _ = self.posterior(self.leaders)
+        for column in self._computed.columns:
+            known = np.r_[values[:, column], worst[column]]
+            scale = float(np.ptp(known) / SPAN or abs(known[0]) or 1)
+            sign = -1 if lower_is_better(self.problem.searched[column]) else 1
+            self.warps[column] = Warp(offset=known[0], scale=sign * scale, below=0, above=0)
+
+    def _in_units(self, outcomes: Floats) -> Floats:
+        return np.stack([to_table(warp, outcomes[..., j]) for j, warp in enumerate(self.warps)], -1)
+
+    def _on_computed_scale(self, values: Floats) -> Floats:
+        warps = [self.warps[column] for column in self._computed.columns]
+        return np.asarray((values - [one.offset for one in warps]) / [one.scale for one in warps])
+
     def _rebuild(self, fitted: Fitted) -> StoredModel:
         if isinstance(fitted.architecture, Transfer):
             return rebuild_transfer(fitted, self._sources)
@@ -120,7 +164,7 @@ class Surrogate:
 
     def _by_outcome(self, model: ClusterModel) -> list[Fitted]:
         by_name = {fitted.outcome: fitted for fitted in model.fitted}
-        return [by_name[name] for name in self.outcomes]
+        return [by_name[objective.name] for objective in self.problem.learned]
 
     def _to_common_scale(self, model: WarpedModel, outcome: int, values: Floats) -> Floats:
         if model.warp == self.warps[outcome]:
@@ -136,7 +180,7 @@ class Surrogate:
             if cluster not in self._rebuilt:
                 self._rebuilt[cluster] = [self._rebuild(one) for one in self._fitted[cluster]]
             rows = np.flatnonzero(clusters == cluster)
-            for outcome, model in enumerate(self._rebuilt[cluster]):
+            for outcome, model in zip(self._computed.learned, self._rebuilt[cluster], strict=True):
                 if isinstance(model, FittedModel) and isinstance(model.architecture, Corrected):
                     corrections[outcome][cluster] = model.model
                 else:

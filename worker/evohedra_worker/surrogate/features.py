@@ -21,6 +21,7 @@ from evohedra_worker.descriptors import ScaledDescriptors
 from evohedra_worker.models.base import Input, TrainingSet
 from evohedra_worker.space.layout import TINY, Space
 from evohedra_worker.space.points import splitmix64
+from evohedra_worker.space.sampling import sample
 
 MAX_RANGES = 100
 """A mistyped dose counts as at most this many ranges off, so that it cannot overflow a model."""
@@ -28,6 +29,9 @@ MAX_ONE_HOT = 1000
 MAX_ONE_HOT_IF_DESCRIBED = 128
 """A category with more labels than this gets a short code for each, in place of an input."""
 CODE_LENGTH = 32
+REFERENCE_POINTS = 128
+DERIVED_RANGE = 6**0.5
+"""Spread evenly over this range, two values have a mean squared distance of 1, as labels have."""
 USUAL_LABELS = 10
 CATALOGUE_POWER = 0.2
 """The more labels there are, the less of each can be learned, and the more descriptors count."""
@@ -50,7 +54,6 @@ class Encoding(ABC):
     """The number of its inputs."""
     is_label = False
     """Whether its inputs tell only which label it is."""
-    is_descriptor = False
 
     def __init__(self, space: Space, column: int) -> None:
         self.space = space
@@ -153,8 +156,6 @@ class LabelCode(Encoding):
 class Described(Encoding):
     """One set of descriptors. Where the variable does not exist, they have their means."""
 
-    is_descriptor = True
-
     def __init__(
         self, space: Space, column: int, descriptors: ScaledDescriptors, scale: float
     ) -> None:
@@ -203,6 +204,36 @@ class CompositionDescriptors(Described):
         return np.asarray(weights @ values / weights.sum(1, keepdims=True).clip(TINY))
 
 
+class DerivedValue(Encoding):
+    """Its place among those of random points, since a ratio can span many orders of magnitude.
+
+    The models treat it like a set of one descriptor, and so learn whether it is of use.
+    """
+
+    def __init__(self, space: Space, name: str) -> None:
+        super().__init__(space, 0)
+        self.name = name
+        self.is_optional = False
+        values = space.evaluate(name, _reference_points(space))
+        # Rounded, so that the last bits of another processor give the same scale.
+        self._values = np.unique([0.0] if not len(values) else [float(f"{v:.9g}") for v in values])
+        self._places = np.linspace(-DERIVED_RANGE / 2, DERIVED_RANGE / 2, len(self._values))
+
+    def encode(self, points: PointColumns) -> Floats:
+        return np.nan_to_num(np.interp(self.readable(points), self._values, self._places))
+
+    def readable(self, points: PointColumns) -> Floats:
+        return self.space.evaluate(self.name, points.values)[:, None]
+
+    def inputs(self) -> list[Input]:
+        return [Input(self.name, None, lambda x: float(np.interp(x, self._places, self._values)))]
+
+
+@functools.lru_cache(maxsize=32)
+def _reference_points(space: Space) -> Floats:
+    return sample(space, REFERENCE_POINTS, np.random.default_rng(0), repairs=0)
+
+
 class Features:
     """The inputs that models may see of the points of one space.
 
@@ -213,15 +244,16 @@ class Features:
         self._space = space
         scales = {name: _descriptor_scale(space, name) for name in space.descriptors if descriptors}
         self.described = [one for name in scales for one in _described(space, name, scales[name])]
-        """The encoding of each set of descriptors. Their features come after all the others."""
+        """The encoding of each set of descriptors. Their features follow the variables' own."""
         encodings = [
             _encoding(space, column, 1 / scales.get(variable.name, 1))
             for column, variable in enumerate(space.variables)
         ]
-        self._encodings = [*encodings, *self.described]
+        self._derived = [DerivedValue(space, name) for name in space.derived if descriptors]
+        self._encodings = [*encodings, *self.described, *self._derived]
         self.source: Ints = self._each(range(len(self._encodings)))
         """(f,). For each feature the column of the point that it comes from. The sets of
-        descriptors are numbered on from the last column."""
+        descriptors and the derived values are numbered on from the last column."""
         self.count = len(self.source)
         self._labels = self._each(one.is_label for one in self._encodings)
         self._optional = self._each(one.is_optional for one in self._encodings)
@@ -248,7 +280,13 @@ class Features:
         if columns is not None:
             variables = self._space.variables
             names = {variables[column].name for column in np.flatnonzero(columns)}
-            is_seen = np.r_[columns, [one.name in names for one in self.described]]
+            formulas = self._space.formulas
+            needs = [formulas.columns(formulas.named[one.name]) for one in self._derived]
+            is_seen = np.r_[
+                columns,
+                [one.name in names for one in self.described],
+                [columns[needed].all() for needed in needs],
+            ]
             inputs = np.flatnonzero(is_seen[self.source])
         return TrainingSet(
             x=self.encode(points)[:, inputs],

@@ -1,0 +1,95 @@
+"""What the jobs so far leave of the rules about batches: the stocks, and the distinct settings.
+
+These rules count the jobs of the last fidelity. Imported rows were made from other stock.
+"""
+
+from collections.abc import Sequence
+
+import evohedra_worker as worker
+from evohedra.jobs.transitions import OPEN, UNSPENT
+from evohedra.state import versions
+from evohedra.state.repository import Repository
+from evohedra_schemas import wording
+from evohedra_schemas.base import Point
+from evohedra_schemas.exchange import StockLeft
+from evohedra_schemas.records import CampaignRecord, Job
+
+
+def current_plate(repository: Repository) -> int:
+    """The plate that is open, or else the one that the next generation will fill."""
+    number = repository.campaign().generation
+    if any(job.plate <= number for job in repository.find(Job, states=OPEN)):
+        return repository.generations(number)[-1].plate
+    return number + 1
+
+
+def dictated(repository: Repository, campaign: CampaignRecord) -> Point:
+    """The values that the user has fixed for the next generation that has jobs."""
+    if not campaign.fixed:
+        return {}
+    since = repository.generations(campaign.generation)[campaign.fixed_for - 1 :]
+    return campaign.fixed if all(one.model_only for one in since) else {}
+
+
+def neighbours(repository: Repository, campaign: CampaignRecord, plate: int) -> list[Job]:
+    """The jobs that a new one on this plate has to be counted with, if any rule does that."""
+    problem = campaign.problem
+    if not problem.distinct and all(stock.per == "campaign" for stock in problem.stocks):
+        return []
+    return [job for job in _counted(repository) if job.plate == plate]
+
+
+def stock_left(
+    repository: Repository, campaign: CampaignRecord, plate: int, more: Sequence[Point] = ()
+) -> list[float]:
+    """Of each stock, after real doses, pending jobs, and `more` points on this plate."""
+    stocks = campaign.problem.stocks
+    if not stocks:
+        return []
+    jobs = _counted(repository)
+    told = repository.trials()
+    points = [*((told.get(job.id) or job).point for job in jobs), *more]
+    is_on_plate = [*(job.plate == plate for job in jobs), *[True] * len(more)]
+    space = worker.space_of(versions.widened(campaign.problems, []))
+    uses = worker.stock_uses(space, stocks, worker.encode(space, points))
+    used = [
+        column.sum(where=is_on_plate if stock.per == "batch" and points else True)
+        for stock, column in zip(stocks, uses.T, strict=True)
+    ]
+    return [stock.max - float(f"{one:.12g}") for stock, one in zip(stocks, used, strict=True)]
+
+
+def stocks(repository: Repository, campaign: CampaignRecord) -> tuple[StockLeft, ...]:
+    rules = campaign.problem.stocks
+    left = stock_left(repository, campaign, current_plate(repository)) if rules else []
+    return tuple(
+        StockLeft(formula=stock.formula, per=stock.per, max=stock.max, left=float(f"{one:.12g}"))
+        for stock, one in zip(rules, left, strict=True)
+    )
+
+
+def broken(
+    repository: Repository, campaign: CampaignRecord, plate: int, more: Sequence[Point] = ()
+) -> str | None:
+    """The first rule that the plate breaks as it is, or that `more` points would break."""
+    problem = campaign.problem
+    if not (problem.distinct or problem.stocks):
+        return None
+    before = stock_left(repository, campaign, plate) if more else [0.0] * len(problem.stocks)
+    after = stock_left(repository, campaign, plate, more)
+    for stock, had, left in zip(problem.stocks, before, after, strict=True):
+        # A point that uses none of an overdrawn stock is free to go.
+        if left < min(had, 0):
+            return f"the rule that {stock.describe()} ({wording.figure(-left)} short)"
+    space = worker.space_of(versions.widened(campaign.problems, []))
+    points = [*(job.point for job in neighbours(repository, campaign, plate)), *more]
+    for rule in worker.too_many_settings(space, problem.distinct, worker.encode(space, points)):
+        return f"the rule that {rule.describe()}"
+    return None
+
+
+def _counted(repository: Repository) -> list[Job]:
+    """A job that failed has still used its materials."""
+    unspent = {job.id for job in repository.find(Job, states=UNSPENT)}
+    jobs = repository.unchanging(Job).values()
+    return [job for job in jobs if job.id not in unspent and not job.cheaper_fidelity]

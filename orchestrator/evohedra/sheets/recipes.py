@@ -1,0 +1,99 @@
+"""Recipes that a user types or lists in a table: to add, to predict, to fix or to correct."""
+
+from collections.abc import Mapping, Sequence
+
+from evohedra.sheets import columns, layout, slots
+from evohedra.sheets.grid import Source
+from evohedra.sheets.results import ResultReader, Told, std_names
+from evohedra.sheets.table import Table
+from evohedra.sheets.values import Column, RowReader
+from evohedra_schemas.base import Point
+from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.points import PointReader
+from evohedra_schemas.problem import Problem, split_pairs
+
+_ADVICE = "Nothing was changed."
+
+
+def read_points(problem: Problem, source: Source) -> list[Point]:
+    """The values that each row states."""
+    table = Table(source, [*problem.columns, *problem.slots])
+    found = slots.unfold(table, problem, table.columns(problem.columns))
+    found = found or {name: table.require(name) for name in problem.columns}
+    variables = columns.variable_columns(problem, found)
+    if len(table.rows) > 1:
+        keep_data(table, problem, variables, {})
+    points = _stated(table, problem, variables)
+    return [point for point in points if point or len(points) == 1]
+
+
+def typed_values(problem: Problem, pairs: Sequence[str]) -> Point:
+    """Values of variables, from NAME=VALUE for each."""
+    typed = split_pairs(pairs, problem)
+    for name, text in typed.items():
+        if name not in problem.columns or not text.strip():
+            raise InputError(f"{name}={text} does not give a variable or a component a value.")
+    return read_points(problem, Source.typed(typed))[0] if typed else {}
+
+
+def read_correction(problem: Problem, typed: Mapping[str, str], stored: Told) -> tuple[Point, Told]:
+    """The doses that were typed, and the stored result with the typed values in their places."""
+    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
+    names += std_names(problem)
+    refuse(PointReader(problem).results({n: 0 for n in typed if n in problem.formulas}).values())
+    # A known error is read beside its value, so an untouched value is put in as it is stored.
+    kept = {
+        name: f"{stored.bounds.get(name, '')}{value:.17e}"
+        for name, value in stored.values.items()
+        if name in names and name not in typed
+    }
+    table = Table(Source.typed({**typed, **kept}), names)
+    found = slots.unfold(table, problem, table.columns(names))
+    results = columns.result_columns(problem, found, optional=False)
+    if not table.rows:
+        return {}, stored
+    (row,) = table.rows
+    told, mistakes = ResultReader(table, problem, results, found).read(row)
+    wrong = PointReader(problem).results({n: v for n, v in told.values.items() if n in typed})
+    refuse(mistakes + columns.by_cell(table, row, results, wrong), _ADVICE)
+    (doses,) = _stated(table, problem, columns.variable_columns(problem, found))
+    untouched = {name: side for name, side in stored.bounds.items() if name not in told.values}
+    return doses, Told(stored.values | told.values, untouched | told.bounds, told.std)
+
+
+def _stated(table: Table, problem: Problem, variables: Mapping[str, Column]) -> list[Point]:
+    row_reader = RowReader(table, variables)
+    point_reader = PointReader(problem)
+    points = []
+    mistakes = []
+    for row in table.rows:
+        cells, errors = row_reader.read(row)
+        # A value that is not stated may still come from the plate, or from the stored result.
+        wrong = {name: text for name, text in point_reader.point(cells)[1].items() if name in cells}
+        mistakes += errors + columns.by_cell(table, row, variables, wrong)
+        points.append(cells)
+    refuse(mistakes, _ADVICE)
+    return points
+
+
+def keep_data(
+    table: Table, problem: Problem, variables: Mapping[str, Column], results: Mapping[str, Column]
+) -> None:
+    row_reader = RowReader(table, variables)
+    point_reader = PointReader(problem)
+
+    def has_result(row: int) -> bool:
+        return not results or columns.result_word(table, row, results.values()) != ""
+
+    def names_point(row: int) -> bool:
+        cells, errors = row_reader.read(row)
+        missing = point_reader.point(cells)[1].keys() & variables.keys()
+        return bool(cells) and not errors and not missing and has_result(row)
+
+    def begins_with_label(row: int) -> bool:
+        index, first = next((j, cell) for j, cell in enumerate(table.rows[row]) if cell != "")
+        is_label = any(one.index == index and one.has(first) for one in variables.values())
+        return is_label and row > table.header_row
+
+    numeric = columns.numeric({**variables, **results})
+    layout.keep_data(table, numeric, names_point, is_data=begins_with_label)
