@@ -43,7 +43,7 @@ def vessel(shell, head, radius, length):
 
 
 def hartmann(seed):
-    case = suite.CASES["hartmann6"](None, seed)
+    case = suite.CASES["hartmann-6"](None, seed)
     ball = " + ".join(f"{variable['name']} ** 2" for variable in case.variables)
     return replace(case, formulas=[f"{ball} - 1"], batch=4, budget=80)
 

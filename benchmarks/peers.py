@@ -146,7 +146,11 @@ class Bofire:
         from bofire.data_models.constraints import api as constraints
         from bofire.data_models.domain.api import Domain
         from bofire.data_models.features import api as features
-        from bofire.data_models.strategies.api import GeneticAlgorithmOptimizer, RandomStrategy, SoboStrategy
+        from bofire.data_models.strategies.api import (
+            GeneticAlgorithmOptimizer,
+            RandomStrategy,
+            SoboStrategy,
+        )
         from bofire.strategies.api import map as build
 
         quietly()
@@ -175,7 +179,9 @@ class Bofire:
                         )
                     )
         rules += [
-            constraints.NonlinearInequalityConstraint(expression=one, features=[v.key for v in inputs])
+            constraints.NonlinearInequalityConstraint(
+                expression=one, features=[v.key for v in inputs]
+            )
             for one in case.formulas
         ]
         # Of its two optimisers, only the genetic one takes formulas.

@@ -117,7 +117,7 @@ def friedman(x):
 
 def matches(seed):
     """Each problem's variables, its truth, the value, and how close a result must come."""
-    hartmann = suite.CASES["hartmann6"](None, seed)
+    hartmann = suite.CASES["hartmann-6"](None, seed)
     return {
         "viscosity": ([suite.mixture("abcd"), number("temperature", 0, 1)], viscosity, 250, 1),
         "friedman": (*suite.box(5, 0, 1, friedman), 18, 0.02),
@@ -209,14 +209,20 @@ def methane(given):
 
 def everything(given):
     """Seconds for a batch of 80, with every kind of rule, result and objective."""
-    catalyst = Catalyst(given.first_seed, 30, 5)
+    aims = {"one goal": {"min": 8}, "two goals": {"goal": "maximize"}}
+    rows = [[name, *batch_seconds(given.first_seed, aim)] for name, aim in aims.items()]
+    common.table(["results before the batch", *range(0, 400, 80)], rows)
+
+
+def batch_seconds(seed, aim):
+    catalyst = Catalyst(seed, 30, 5)
     first, *others = catalyst.metals
     alkali = ["Li", "Na", "K", "Cs"]
     cost = " + ".join(f"{1 + n % 7} * {metal}" for n, metal in enumerate(others))
     problem = {
         "objectives": [
             {"name": "yield"},
-            {"name": "per euro", "goal": "maximize", "formula": "yield / cost"},
+            {"name": "per euro", "formula": "yield / cost", **aim},
             {"name": "area", "goal": "match", "value": 120},
             {"name": "coke", "max": 2},
             {"name": "pH"},
@@ -236,7 +242,7 @@ def everything(given):
             {"type": "distinct", "of": ["temperature"], "max": 4},
             {"type": "stock", "formula": f"{others[0]} + Cs", "max": 12},
         ],
-        "search": {"batch": 80, "budget": 640, "seed": given.first_seed},
+        "search": {"batch": 80, "budget": 640, "seed": seed},
     }
 
     def outcome(job):
@@ -252,14 +258,15 @@ def everything(given):
         }
         return Outcome(id=job.id, values=values, std={"yield": 0.5}, meta={"operator": "robot"})
 
-    rows = []
+    seconds = []
     with tempfile.TemporaryDirectory() as folder, campaign_of(folder, **problem) as campaign:
-        for batch in range(6):
+        for batch in range(5):
             started = time.perf_counter()
             jobs = campaign.ask(fix={"pressure": 2 + batch})
-            rows.append([80 * batch, len(jobs), f"{time.perf_counter() - started:.1f}"])
+            seconds.append(f"{time.perf_counter() - started:.1f}")
+            assert len(jobs) == 80
             campaign.tell(map(outcome, jobs))
-    common.table(["results", "jobs", "seconds"], rows)
+    return seconds
 
 
 def seeds(given):

@@ -59,7 +59,9 @@ def broken_batch_rules(problem, batches):
     for rule in problem["constraints"]:
         if rule["type"] == "distinct":
             names = [key for name in rule["of"] for key in keys(variables[name])]
-            amounts = [len({identity({n: point[n] for n in names}) for point in b}) for b in batches]
+            amounts = [
+                len({identity({n: point[n] for n in names}) for point in b}) for b in batches
+            ]
         elif rule["type"] == "stock":
             amounts = [
                 sum(evaluate(rule["formula"], point) for point in batch if applies(rule, point))

@@ -94,7 +94,10 @@ def test_every_class_and_field_is_explained():
 
 def test_the_schema_of_a_problem_has_the_same_explanations():
     mixture = Problem.model_json_schema()["$defs"]["Mixture"]
-    assert mixture["properties"]["total"]["description"] == "What the amounts sum to: a number, or the name of another component or amount."
+    assert (
+        mixture["properties"]["total"]["description"]
+        == "What the amounts sum to: a number, or the name of another component or amount."
+    )
     assert mixture["properties"]["shared"]["description"].startswith("Whether a whole batch")
     assert ">>>" not in mixture["description"]
 

@@ -42,9 +42,7 @@ def ask(
     fidelity: OnlyFidelity = None,
     fix: Annotated[
         list[str] | None,
-        Option(
-            help="`NAME=VALUE` that every job of this batch must have. Repeat it for several."
-        ),
+        Option(help="`NAME=VALUE` that every job of this batch must have. Repeat it for several."),
     ] = None,
     force: Force = False,
     store: Store = None,

@@ -82,7 +82,9 @@ def _slot_columns(
     unused = table.unused(found.values())
     slots = set()
     for column, name in unused.items():
-        filled = [one for one in _sample(table, column) if one in known.exact or not has_no_value(one)]
+        filled = [
+            one for one in _sample(table, column) if one in known.exact or not has_no_value(one)
+        ]
         if 2 * sum(map(known.has, filled)) > len(filled):
             slots.add(_unnumbered(name))
     # Beside M1 and M2, M3 is a slot too, even if it is empty or holds what the problem lacks.

@@ -51,7 +51,9 @@ def test_replacements_and_own_recipes_keep_to_the_plates_samples():
 
 
 def test_stock_counts_pending_jobs_and_real_doses(location):
-    with start(spec([number("a", 0.1, 1), number("b")], [stock("10 * a", 50)]), location) as campaign:
+    with start(
+        spec([number("a", 0.1, 1), number("b")], [stock("10 * a", 50)]), location
+    ) as campaign:
         first, second, *_ = jobs = campaign.ask()
         planned = 50 - sum(10 * job.point["a"] for job in jobs)
         assert left(campaign) == pytest.approx(planned)
@@ -118,7 +120,11 @@ def test_evaluators_keep_to_the_stock():
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_fixed_values_hold_for_one_plate_and_its_replacements(shared):
-    variables = [number("a", step=0.1, shared=shared), number("b"), category("c", "xy", shared=True)]
+    variables = [
+        number("a", step=0.1, shared=shared),
+        number("b"),
+        category("c", "xy", shared=True),
+    ]
     with start(spec(variables)) as campaign:
         for value in (0.8, 0.9):
             jobs = campaign.ask(fix={"a": value})
@@ -133,7 +139,9 @@ def test_fixed_values_hold_for_one_plate_and_its_replacements(shared):
         assert {job.point["a"] for job in campaign.ask()} != {0.9}
 
 
-@pytest.mark.parametrize("fix", [{"a": 2}, {"a": 0.85}, {"aa": 0.5}, {"c": "z"}, {"a": "hot"}, ["a"]])
+@pytest.mark.parametrize(
+    "fix", [{"a": 2}, {"a": 0.85}, {"aa": 0.5}, {"c": "z"}, {"a": "hot"}, ["a"]]
+)
 def test_a_value_that_cannot_be_fixed_changes_nothing(fix):
     with start(spec([number("a", step=0.1), category("c", "xy")])) as campaign:
         with pytest.raises(InputError):

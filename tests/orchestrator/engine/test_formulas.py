@@ -119,7 +119,9 @@ def test_a_computed_objective_is_neither_told_nor_learned():
         drive(campaign, lambda point: 2 + point["a"] + hill(point), 4)
         best = campaign.best()
         assert best.point["a"] < 0.02
-        assert best.values["per euro"] == pytest.approx(best.values["y"] / (1 + 9 * best.point["a"]))
+        assert best.values["per euro"] == pytest.approx(
+            best.values["y"] / (1 + 9 * best.point["a"])
+        )
         assert {view.objective for view in campaign.models()} == {"y"}
         (forecast,) = campaign.predict({"a": 0.5, "b": 0.5})
         predicted = forecast.predicted

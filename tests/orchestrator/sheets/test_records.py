@@ -29,7 +29,12 @@ def present(row):
 def test_a_plate_keeps_bounds_errors_and_other_cells(location):
     with start(spec(objectives=PERCENT), location) as campaign:
         campaign.write_plate("plate.csv", wells=24)
-        cells = [("<0,1", "", "007"), ("≥90%", "", "=1+1"), ("41,5", "0,5", "B"), ("failed", "", "C")]
+        cells = [
+            ("<0,1", "", "007"),
+            ("≥90%", "", "=1+1"),
+            ("41,5", "0,5", "B"),
+            ("failed", "", "C"),
+        ]
         rows = [
             row | {"y": y, "Y SD": sd, "sample": sample, "note": "cloudy"}
             for row, (y, sd, sample) in zip(read_csv("plate.csv"), cells, strict=True)

@@ -185,6 +185,8 @@ def test_an_excluded_result_stays_out_when_its_export_is_imported(campaign):
 @given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), max_size=12), st.randoms())
 def test_rows_match_their_respelt_selves_in_any_order(rows, generator):
     stored = [repeats.Experiment({"a": a}, Told({"y": y}), {"run": str(run)}) for a, y, run in rows]
-    again = [repeats.Experiment({"a": a}, Told({"y": y}), {"RUN": f"{run},0"}) for a, y, run in rows]
+    again = [
+        repeats.Experiment({"a": a}, Told({"y": y}), {"RUN": f"{run},0"}) for a, y, run in rows
+    ]
     generator.shuffle(again)
     assert sorted(repeats.match(again, stored).values()) == list(range(len(rows)))

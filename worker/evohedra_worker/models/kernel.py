@@ -19,6 +19,7 @@ two tails of the outputs are bent.
 Shapes: n and m rows, d inputs.
 """
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,8 +36,12 @@ MAX_RADIUS = 60
 """A Matern term's decay stops here: numbers near underflow slow later products a hundredfold."""
 LABEL_GAP = 1e6
 """In the pair terms, two labels are so far apart that they are not near at all."""
+MOSTLY_ABSENT = 0.6
+"""From this share of rows at its lowest, it is quicker to go through a variable's other rows."""
 BLOCK_CELLS = 2**16
 """A covariance is worked out in blocks of this size, which stay in the processor's cache."""
+MAX_SHARED_CELLS = 2**20
+_latest_pair_terms: deque[tuple[list[np.ndarray], Floats]] = deque(maxlen=2)
 
 # The parts of theta that do not depend on the inputs.
 VARIANCES = slice(-7, -3)
@@ -82,13 +87,25 @@ def covariance(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> Floats:
     lengths = np.exp(theta[inputs.lengths])[inputs.source]
     scaled_b = b / lengths
     matrix = np.empty((len(a), len(b)))
+    known = _pair_terms_of(a, b, inputs) if 0 < matrix.size <= MAX_SHARED_CELLS else None
     for rows in row_blocks(len(a), BLOCK_CELLS // len(b)) if len(b) else ():
         radius = np.sqrt(5 * squared_distances(a[rows] / lengths, scaled_b))
         of_sets = descriptor_terms(a[rows], b, inputs)
-        pairs = pair_terms(a[rows], b, inputs)
+        pairs = pair_terms(a[rows], b, inputs) if known is None else known[:, rows]
         terms = *of_sets, _matern(radius)[0], _matern(FINE * radius)[0], *pairs
         matrix[rows] = _weighted_sum(np.exp(theta[inputs.all_variances]), terms)
     return matrix
+
+
+def _pair_terms_of(a: Floats, b: Floats, inputs: Inputs) -> Floats:
+    """They have no hyperparameters, so the models of several outcomes share the latest few."""
+    given = a, b, inputs.source, inputs.labels, inputs.descriptors
+    for arguments, terms in tuple(_latest_pair_terms):
+        if all(map(np.array_equal, arguments, given)):
+            return terms
+    terms = pair_terms(a, b, inputs)
+    _latest_pair_terms.append(([one.copy() for one in given], terms))
+    return terms
 
 
 def variance(a: Floats, inputs: Inputs, theta: Floats) -> Floats:
@@ -117,15 +134,33 @@ def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
     left = (a @ to_variables).T
     right = np.ascontiguousarray((b @ to_variables).T)
 
-    nearness = np.zeros((len(WIDTHS), len(a), len(b)))
+    # A component is mostly absent. All rows then start from that, and only the others change.
+    lowest = right.min(1, keepdims=True)
+    is_sparse = (right == lowest).mean(1) > MOSTLY_ABSENT
+    when_absent = _nearness(lowest[is_sparse], right[is_sparse])
+    nearness = np.repeat(when_absent.sum(1, keepdims=True), len(a), axis=1)
+    for variable, absent in zip(np.flatnonzero(is_sparse), when_absent.swapaxes(0, 1), strict=True):
+        (rows,) = np.nonzero(left[variable] != lowest[variable])
+        nearness[:, rows] += (
+            _nearness(left[variable, rows, None], right[variable]) - absent[:, None]
+        )
+
     for rows in row_blocks(len(a), BLOCK_CELLS // len(b)):
-        for in_a, in_b in zip(left[:, rows], right, strict=True):
-            # Absent components and steps repeat their values, which are worked out only once.
+        for in_a, in_b in zip(left[~is_sparse, rows], right[~is_sparse], strict=True):
+            # Steps repeat their values, which are worked out only once.
             values, which = np.unique(in_a, return_inverse=True)
             squares = (values[:, None] - in_b) ** 2
             for total, width in zip(nearness[:, rows], WIDTHS, strict=True):
                 total += (width**2 / (width**2 + squares))[which]
-    return (nearness / len(left)) ** 2
+    nearness /= len(left)
+    return np.square(nearness, out=nearness)
+
+
+def _nearness(a: Floats, b: Floats) -> Floats:
+    """Of amounts that broadcast to (n, m), as (widths, n, m)."""
+    widths = np.square(WIDTHS)[:, None, None]
+    sums = widths + np.square(a - b)
+    return np.divide(widths, sums, out=sums)
 
 
 def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:

@@ -39,6 +39,9 @@ class Formulas:
         self._labelled = {one.name: one for one in problem.described}
         self._descriptors: dict[tuple[str, str], Floats] = {}
         self._linear_forms: dict[str, Floats | None] = {}
+        # By identity, since hashing a tree takes as long as evaluating it. Each keeps its tree alive.
+        self._uses: dict[int, tuple[Node, list[str]]] = {}
+        self._forms: dict[int, tuple[Node, Floats | None]] = {}
         for name, tree in self.named.items():
             self._linear_forms[name] = self.linear_form(tree)
 
@@ -47,12 +50,17 @@ class Formulas:
     ) -> Floats:
         """(..., n). `results` gives the measured objectives that the formula needs."""
         known = dict(results or {})
-        needed = used_by(tree, self.named)
         with np.errstate(all="ignore"):
-            for name, named in self.named.items():
-                if name in needed:
-                    known[name] = self._value(named, points, exists, known)
+            for name in self._needed(tree):
+                known[name] = self._value(self.named[name], points, exists, known)
             return self._value(tree, points, exists, known) + np.zeros(len(points))
+
+    def _needed(self, tree: Node) -> list[str]:
+        """The named formulas that a formula uses, in order."""
+        if id(tree) not in self._uses:
+            used = used_by(tree, self.named)
+            self._uses[id(tree)] = tree, [name for name in self.named if name in used]
+        return self._uses[id(tree)][1]
 
     def columns(self, tree: Node) -> Bools:
         """(d,). The columns that a formula depends on."""
@@ -118,6 +126,10 @@ class Formulas:
         if isinstance(tree, float):
             return np.array(tree)
         if isinstance(tree, Operation):
+            if id(tree) not in self._forms:
+                self._forms[id(tree)] = tree, self.linear_form(tree)
+            if (form := self._forms[id(tree)][1]) is not None:  # A sum of 30 costs is one product.
+                return np.asarray(points @ form[:-1] + form[-1])
             arguments = [self._value(one, points, exists, known) for one in tree.arguments]
             return _apply(tree.name, arguments)
         if tree.descriptor is None:

@@ -21,7 +21,7 @@ from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Lin
 from evohedra_schemas.formulas import Node, parse
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable, When
-from evohedra_worker.arrays import Bools, Floats, Ints
+from evohedra_worker.arrays import Bools, Floats, Ints, row_blocks
 from evohedra_worker.descriptors import ScaledDescriptors, scaled_descriptors
 from evohedra_worker.space.formulas import Formulas
 from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
@@ -42,6 +42,7 @@ _FEW_LEVELS = 100
 _POSSIBLE_RESULTS = (1.7e-4, 0.37, 0.83, 7.1, 43.0, 2900.0, 1.3e6, -0.61, -53.0)
 _PROBES = 48
 """How many combinations of possible results an objective's formula is tried on."""
+_MAX_MOVED_CELLS = 1_000_000
 
 Condition = tuple[tuple[int, Floats], ...]
 """A compiled `when`: columns, each with the values of which it must have one."""
@@ -272,6 +273,18 @@ class Space:
             # An objective's formula counts as defined if it is so for any of the possible results.
             values[:, column] = np.where(applies, np.fmax.reduce(np.atleast_2d(value)), harmless)
         return values
+
+    def formula_slopes(self, points: Floats, values: Floats, moves: Floats) -> Floats:
+        """(n, r, d), by finite differences from the `values` (n, r). 0 where `moves` (n, d) is."""
+        slopes = np.zeros((*values.shape, self.size))
+        rows, columns = np.nonzero(moves)
+        for block in row_blocks(len(rows), _MAX_MOVED_CELLS // self.size):
+            row, column = rows[block], columns[block]
+            moved = points[row]
+            moved[np.arange(len(row)), column] += moves[row, column]
+            changes = self.formula_values(moved) - values[row]
+            slopes[row, :, column] = changes / moves[row, column, None]
+        return np.nan_to_num(slopes, posinf=0, neginf=0)
 
     def box_under(self, rules: Sequence[Rule]) -> Box:
         """The bounds, pulled in where these linear rules confine an amount to a tiny part."""

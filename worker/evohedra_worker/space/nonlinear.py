@@ -70,14 +70,9 @@ def toward_targets(space: Space, points: Floats, targets: Floats, rng: Rng) -> F
 def _values_and_slopes(space: Space, region: Region, points: Floats) -> tuple[Floats, Floats]:
     """The rules' values (n, r), NaN where one does not apply, and their slopes (n, r, d)."""
     values = space.formula_values(points)
-    slopes = np.zeros((*values.shape, space.size))
     sizes = _DIFFERENCE * space.magnitudes_at(points).clip(TINY)
-    differences = np.where(points + sizes > region.high, -sizes, sizes)
-    for column in np.flatnonzero(space.in_formulas & region.free.any(0)):
-        moved = points.copy()
-        moved[:, column] += differences[:, column]
-        slopes[:, :, column] = (space.formula_values(moved) - values) / differences[:, [column]]
-    return values, np.nan_to_num(slopes, posinf=0, neginf=0) * region.free[:, None]
+    moves = np.where(points + sizes > region.high, -sizes, sizes)
+    return values, space.formula_slopes(points, values, moves * (region.free & space.in_formulas))
 
 
 def _step(space: Space, region: Region, points: Floats, excess: Floats, slopes: Floats) -> Floats:

@@ -180,6 +180,10 @@ def sample_inside(space: Space, region: Region, rng: Rng) -> Floats:
     low = _to_unit_beyond_bounds(space, region.low - space.step / 2)
     high = _to_unit_beyond_bounds(space, region.high + space.step / 2)
     points = space.from_unit(rng.uniform(low, np.maximum(low, high))).clip(region.low, region.high)
+    # A value that the whole batch has would never be hit by chance.
+    in_rule = space.matrix != 0
+    is_fixed = (region.equalities & (in_rule.sum(1) == 1)) @ in_rule
+    points = np.where(is_fixed, region.centre, points)
     for mixture in space.mixtures:
         floor = region.low[:, mixture.columns]
         weights = rng.exponential(size=floor.shape) * region.free[:, mixture.columns]

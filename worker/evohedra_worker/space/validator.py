@@ -56,11 +56,10 @@ def _check_formulas(space: Space, points: Floats, as_made: bool) -> Iterator[tup
     slack = TOLERANCE * abs(values)
     share = WEIGHING if as_made else FORMULA_TOLERANCE
     rows = np.flatnonzero((excess > slack).any(1))
-    for column in np.flatnonzero(space.in_formulas & ~space.discrete) if len(rows) else ():
-        moved = points[rows]
-        moved[:, column] *= 1 + _DIFFERENCE
-        slopes = np.nan_to_num(abs(space.formula_values(moved) - values[rows])) / _DIFFERENCE
-        slack[rows] += share * slopes
+    if len(rows):
+        amounts = points[rows] * (space.in_formulas & ~space.discrete)
+        slopes = space.formula_slopes(points[rows], values[rows], _DIFFERENCE * amounts)
+        slack[rows] += share * abs(slopes * amounts[:, None]).sum(2)
     for rule, obeyed in zip(space.formula_rules, (excess <= slack).T, strict=True):
         yield rule.label, obeyed
 
