@@ -32,6 +32,8 @@ STORIES = {
     "descriptors": how_to("describe-labels"),
     "related": how_to("learn-from-a-campaign"),
     "fidelities": how_to("use-fidelities"),
+    "coating": how_to("formulate-a-coating"),
+    "catalysts": how_to("screen-catalysts"),
     "python": how_to("python", "notebook"),
     "learners": how_to("find-what-matters", "get-rules", "compare-models", "scikit-learn"),
 }

@@ -36,7 +36,7 @@ def meanings(text: str) -> dict[str, float]:
 def without_side(cell: Raw) -> Raw:
     """The number of a bound such as <0.1. Any other cell stays as it is."""
     bound = split_bound(cell) if isinstance(cell, str) else None
-    return bound[1] if bound else cell
+    return bound[1] if bound and is_number(bound[1]) else cell
 
 
 def marks_in(cells: Iterable[Raw]) -> set[str]:

@@ -150,7 +150,7 @@ def test_slots_are_read_however_they_are_named_and_ordered(text):
 def test_where_the_amounts_are_not_clear_it_asks_and_a_map_settles_it():
     text = "M1,M2,M1 mol,M2 mol,M1 wt,M2 wt,support,y\nMn,Na,60,40,78,22,SiO2,1\n"
     with start(catalysts(), "evohedra.db") as campaign:
-        assert "--map 'M1 amount=COLUMN'" in cli("import", "test", sheet(text), code=2)
+        assert "--map 'M1 amount=COLUMN'" in cli("import", "test", sheet(text), code=1)
         cli("import", "test", "sheet.csv", "--map", "M1 amount=M1 wt", "--map", "M2 amount=M2 wt")
         (row,) = campaign.rows()
     assert (present(row), row["M1 mol"]) == ({"Mn": 78, "Na": 22}, "60")

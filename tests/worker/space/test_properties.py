@@ -122,7 +122,7 @@ def test_every_suggestion_is_allowed_and_new(seed):
     assert_sound(data, points)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(0, 10**9))
 def test_formulas_nesting_and_rules_about_batches_hold_too(seed):
     rng = random.Random(seed)

@@ -140,10 +140,9 @@ def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
     when_absent = _nearness(lowest[is_sparse], right[is_sparse])
     nearness = np.repeat(when_absent.sum(1, keepdims=True), len(a), axis=1)
     for variable, absent in zip(np.flatnonzero(is_sparse), when_absent.swapaxes(0, 1), strict=True):
-        (rows,) = np.nonzero(left[variable] != lowest[variable])
-        nearness[:, rows] += (
-            _nearness(left[variable, rows, None], right[variable]) - absent[:, None]
-        )
+        (present,) = np.nonzero(left[variable] != lowest[variable])
+        near = _nearness(left[variable, present, None], right[variable])
+        nearness[:, present] += near - absent[:, None]
 
     for rows in row_blocks(len(a), BLOCK_CELLS // len(b)):
         for in_a, in_b in zip(left[~is_sparse, rows], right[~is_sparse], strict=True):
@@ -153,14 +152,14 @@ def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
             for total, width in zip(nearness[:, rows], WIDTHS, strict=True):
                 total += (width**2 / (width**2 + squares))[which]
     nearness /= len(left)
-    return np.square(nearness, out=nearness)
+    return np.asarray(np.square(nearness, out=nearness))
 
 
 def _nearness(a: Floats, b: Floats) -> Floats:
     """Of amounts that broadcast to (n, m), as (widths, n, m)."""
     widths = np.square(WIDTHS)[:, None, None]
     sums = widths + np.square(a - b)
-    return np.divide(widths, sums, out=sums)
+    return np.asarray(np.divide(widths, sums, out=sums))
 
 
 def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:

@@ -39,7 +39,7 @@ class Formulas:
         self._labelled = {one.name: one for one in problem.described}
         self._descriptors: dict[tuple[str, str], Floats] = {}
         self._linear_forms: dict[str, Floats | None] = {}
-        # By identity, since hashing a tree takes as long as evaluating it. Each keeps its tree alive.
+        # By identity, since hashing a tree is as slow as evaluating it. Each keeps its tree alive.
         self._uses: dict[int, tuple[Node, list[str]]] = {}
         self._forms: dict[int, tuple[Node, Floats | None]] = {}
         for name, tree in self.named.items():

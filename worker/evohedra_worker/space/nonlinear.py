@@ -22,6 +22,7 @@ _OVERSHOOT = 0.02
 """A step aims this share of its length past the edge, which it would else only ever approach."""
 _RIDGE = 1e-9
 """Keeps a step solvable when two rules pull the same way."""
+_NO_MOVE = 1e-14
 _SHRINKS = 12
 _SHRINK_FACTOR = 0.45
 """A move toward a random point is shortened so often, by this factor, until it obeys the rules."""
@@ -46,7 +47,10 @@ def toward_formulas(space: Space, region: Region, points: Floats, margin: bool) 
         rows = rows[is_off]
         aims = excess[is_off] * np.where(high > low, 1 + _OVERSHOOT, 1)
         targets = points[rows] + _step(space, region[rows], points[rows], aims, slopes[is_off])
-        points[rows] = move_toward(space, region[rows], points[rows], targets)
+        moved = move_toward(space, region[rows], points[rows], targets)
+        is_stuck = (abs(moved - points[rows]) <= _NO_MOVE * abs(moved)).all(1)
+        points[rows] = moved
+        rows = rows[~is_stuck]
     return points
 
 
