@@ -261,6 +261,8 @@ class Result(Contract):
     """The generation in which it was measured. It is 0 for an imported row."""
     bounds: dict[str, Side] = {}
     """For each value that is only a bound, whether the true one is below or above it."""
+    std: dict[str, float] = {}
+    """The known error of each value that has one. That of a mean is smaller."""
     meta: Meta = {}
     """What was told beside the results, such as the sample's name."""
     estimate: dict[str, Prediction] = {}

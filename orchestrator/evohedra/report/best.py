@@ -1,12 +1,14 @@
 """What is best so far?"""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import stdtrit
 
 from evohedra.report import charts
 from evohedra.report.charts import GREY, ORANGE, Chart
+from evohedra.report.progress import Z_95
 from evohedra.state.ranking import Ranking, summary
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Problem
@@ -41,6 +43,19 @@ def margins(
         if degrees_of_freedom:
             variance = sum(np.var(sample) * len(sample) for sample in samples) / degrees_of_freedom
             found[name] = float(stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
+    return found
+
+
+def margins_of(result: Result, margins: Mapping[str, float], replicated: bool) -> dict[str, float]:
+    """Half of a 95 % interval for each of its values that is no bound.
+
+    The scatter of replicates includes any known error, and the noise that a model finds does not.
+    """
+    found = {}
+    for name in (margins.keys() | result.std.keys()) & result.values.keys() - result.bounds.keys():
+        noise = margins.get(name, 0) / math.sqrt(result.replicates)
+        known = Z_95 * result.std.get(name, 0)
+        found[name] = max(noise, known) if replicated else math.hypot(noise, known)
     return found
 
 

@@ -67,7 +67,7 @@ def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
         derived=computing.derived(repository.campaign().problems, [one.point for one in leaders]),
         molecules=knowledge.molecules_in(problem, points),
         knowledge=list(knowledge.verdicts(problem, standing, explanations)),
-        margins=found.margins,
+        margins=[best.margins_of(one, found.margins, found.has_replicates) for one in leaders],
         replicated=found.has_replicates,
         pareto=found.pareto,
         progress=found.progress,

@@ -58,7 +58,7 @@ def _flat(item: OpenJob | Forecast | Result | Revision | dict[str, Any]) -> dict
         case Result():
             details = {"replicates": item.replicates, "generation": item.generation}
             details |= _intervals("estimated", item.estimate)
-            told = result_cells(item.values, item.bounds, {})
+            told = result_cells(item.values, item.bounds, item.std)
             return _joined(_joined({"id": item.id, **item.point, **told}, details), item.meta)
         case Revision():
             details = {name: getattr(item, name) for name in _REVISION_FIELDS}

@@ -1,5 +1,6 @@
 """Which measured points are the best, and which may not be recommended at all."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -73,6 +74,7 @@ def summary(group: Sequence[Measurement]) -> Result:
         point=first.point,
         values=means(group),
         bounds=_bounds(group),
+        std={name: _known_error(group, name) for one in group for name in one.std},
         meta={key: value for one in reversed(group) for key, value in one.meta.items()},
         replicates=len(group),
         generation=first.generation,
@@ -101,6 +103,12 @@ def assured(objectives: Sequence[Objective], group: Sequence[Measurement]) -> di
             if is_worse or not objective.accepts(far):
                 values = values | {name: far}
     return values
+
+
+def _known_error(group: Sequence[Measurement], name: str) -> float:
+    """Of the mean."""
+    errors = [one.std.get(name, 0) for one in group if name in one.values]
+    return math.hypot(*errors) / max(len(errors), 1)
 
 
 def _bounds(group: Sequence[Measurement]) -> dict[str, Side]:

@@ -121,12 +121,14 @@ def test_an_evaluators_other_keys_are_kept():
     assert kept == [">2", "0.5", "n7", "12", '["a", "b"]']
 
 
-def test_other_cells_stay_text_in_the_report():
+def test_the_report_shows_known_errors_and_other_cells_stay_text():
     with start() as campaign:
         id = campaign.ask()[0].id
-        campaign.tell(Outcome(id=id, values={"y": 1}, meta={"<b>who": "<script>alert(1)"}))
+        campaign.tell(Outcome(id=id, values={"y": 1}, std={"y": 2}, meta={"<b>": "<script>1"}))
         campaign.report("report.html", analyse=False)
-    assert "<small>&lt;b&gt;who</small> &lt;script&gt;alert(1)" in Path("report.html").read_text()
+    page = Path("report.html").read_text()
+    assert "<small>&lt;b&gt;</small> &lt;script&gt;1" in page
+    assert "<small>± 3.9</small>" in page
 
 
 @pytest.mark.parametrize(
