@@ -184,8 +184,9 @@ class Bofire:
             )
             for one in case.formulas
         ]
-        # Of its two optimisers, only the genetic one takes formulas.
-        settings = {"acquisition_optimizer": GeneticAlgorithmOptimizer()} if case.formulas else {}
+        # Only its genetic optimiser takes formulas. At its default size a batch takes minutes.
+        genetic = GeneticAlgorithmOptimizer(population_size=100, n_max_gen=30)
+        settings = {"acquisition_optimizer": genetic} if case.formulas else {}
         domain = Domain.from_lists(inputs, [features.ContinuousOutput(key="y")], rules)
         self.case, self.frame, self.keys = case, pd.DataFrame, domain.inputs.get_keys()
         self.model = build(SoboStrategy(domain=domain, seed=seed, **settings))
