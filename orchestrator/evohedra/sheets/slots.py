@@ -56,6 +56,7 @@ def unfold(
         if described_too and isinstance(mixture.descriptors, DescriptorTable):
             labels = tuple(dict.fromkeys([*labels, *mixture.descriptors.labels]))
         slots = _slot_columns(table, mixture, labels, found, mapped)
+        slots |= _further_slots(table, problem, slots, {*found.values(), *mapped.values()})
         if pairs := _with_amounts(table, mixture, slots, found, mapped):
             (first, *_) = mixture.components
             amount = replace(columns.variable_columns(problem, {first: 0})[first], optional=True)
@@ -79,16 +80,27 @@ def _slot_columns(
     if named or found.keys() & mixture.components:
         return named
     known = Column(0, labels=labels)
-    unused = table.unused(found.values())
-    slots = set()
-    for column, name in unused.items():
+    slots = {}
+    for column, name in table.unused(found.values()).items():
         filled = [
             one for one in _sample(table, column) if one in known.exact or not has_no_value(one)
         ]
         if 2 * sum(map(known.has, filled)) > len(filled):
-            slots.add(_unnumbered(name))
-    # Beside M1 and M2, M3 is a slot too, even if it is empty or holds what the problem lacks.
-    return {name: column for column, name in unused.items() if _unnumbered(name) in slots}
+            slots[name] = column
+    return slots
+
+
+def _further_slots(
+    table: Table, problem: Problem, slots: Mapping[str, int], used: Collection[int]
+) -> dict[str, int]:
+    """Beside M1 and M2, M3 is a slot too, even if it is empty or holds what the problem lacks."""
+    patterns = set(map(_unnumbered, slots))
+    declared = set(map(fold, problem.slots))
+    return {
+        name: column
+        for column, name in table.unused({*used, *slots.values()}).items()
+        if _unnumbered(name) in patterns and fold(name) not in declared
+    }
 
 
 def _unnumbered(name: str) -> str:

@@ -196,7 +196,14 @@ def test_a_plate_in_slots_makes_the_round_trip_with_a_changed_dose():
         assert len(campaign.predict(own)) == 1
 
 
-def test_a_recipe_that_does_not_fit_in_the_slots_is_exported_whole():
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mn,Na,W,Li,support,y\n25,25,25,25,MgO,1\n",
+        "M1,M2,M3,M4,x1,x2,x3,x4,support,y\nMn,Na,W,Li,25,25,25,25,MgO,1\n",
+    ],
+)
+def test_a_recipe_that_does_not_fit_in_the_slots_is_read_and_exported_whole(text):
     with start(catalysts(slots=["M1", "M2", "M3"])) as campaign:
-        campaign.import_results(sheet("Mn,Na,W,Li,support,y\n25,25,25,25,MgO,1\n"))
+        campaign.import_results(sheet(text))
         assert present(campaign.rows()[0]) == dict.fromkeys(METALS[:4], 25)
