@@ -127,9 +127,11 @@ def test_a_chemist_signs_in_downloads_a_plate_and_uploads_its_results(page, api,
     page.wait_for_url(f"**/{api.name}")
 
     page.get_by_label("Format").select_option("csv")
+    page.get_by_label("Fix").fill("b=0.5")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     rows = read_csv(download.value.path())
+    assert {row["b"] for row in rows} == {"0.5"}
     write_csv("bad.csv", [rows[0] | {"y": MARKUP}])
     write_csv("good.csv", [row | {"y": row["a"]} for row in rows], delimiter=";")
     page.get_by_label("Results", exact=True).set_input_files("bad.csv")

@@ -92,6 +92,27 @@ def test_descriptors_sources_and_fidelities_work_on_the_farm_as_on_a_laptop(farm
     assert {row["fidelity"] for row in rows[0]} == {"cheap", "exact"}
 
 
+def test_formulas_bounds_and_rules_about_batches_work_on_the_farm_as_on_a_laptop(farm):
+    variables = [mixture("ab"), mixture("uv", "inner", total="b"), category("s", "xyz")]
+    constraints = [
+        {"type": "formula", "formula": "a * u", "max": 0.1},
+        {"type": "distinct", "of": ["mix", "inner"], "max": 2},
+        {"type": "stock", "formula": "v", "max": 3},
+    ]
+    objectives = [{"name": "h"}, {"name": "per euro", "goal": "maximize", "formula": "h / cost"}]
+    data = spec(variables, constraints, name="posed", objectives=objectives)
+    data["derived"] = [{"name": "cost", "formula": "1 + a"}]
+    settings = farm.settings
+    rows = []
+    for places in ((settings["EVOHEDRA_STORE"], settings["EVOHEDRA_BROKER"]), ("laptop.db", None)):
+        with Campaign.create(data, *places) as campaign:
+            drive(campaign, lambda p: {"h": p["v"] if p["v"] > 0.3 else "<0.3", "h sd": 0.01}, 3)
+            rows.append(campaign.rows())
+    assert rows[0] == rows[1]
+    assert len(rows[0]) == 12
+    assert "<0.3" in [row["h"] for row in rows[0]]
+
+
 def test_the_compose_file_is_valid_and_closed_by_default(tmp_path):
     passwords.ensure(env_file := tmp_path / ".env")
     services = compose(env_file)["services"]
