@@ -10,6 +10,8 @@ from evohedra_schemas.formulas import FormulaText
 
 Side = Literal["<", ">"]
 """Marks a result that is only a bound: the true value is below it, or above it."""
+SIGN_OF: dict[Side | None, int] = {"<": -1, None: 0, ">": 1}
+"""Which way the true value lies from the one that was told."""
 
 
 def at_least(value: float | None, limit: float | None) -> bool:

@@ -267,6 +267,11 @@ class Problem(Contract):
         return [rule for rule in self.constraints if isinstance(rule, Stock)]
 
     @property
+    def has_rules_per_batch(self) -> bool:
+        """Whether any rule counts the jobs of one batch together."""
+        return bool(self.distinct) or any(stock.per == "batch" for stock in self.stocks)
+
+    @property
     def follows_demand(self) -> bool:
         """Whether evaluators get jobs as they need them, rather than in batches.
 
@@ -279,8 +284,7 @@ class Problem(Contract):
             and search.preset == "auto"
             and search.method.control.kind == "individual"
             and not any(variable.shared for variable in self.variables)
-            and not self.distinct
-            and all(stock.per == "campaign" for stock in self.stocks)
+            and not self.has_rules_per_batch
         )
 
     @functools.cached_property

@@ -33,8 +33,7 @@ def dictated(repository: Repository, campaign: CampaignRecord) -> Point:
 
 def neighbours(repository: Repository, campaign: CampaignRecord, plate: int) -> list[Job]:
     """The jobs that a new one on this plate has to be counted with, if any rule does that."""
-    problem = campaign.problem
-    if not problem.distinct and all(stock.per == "campaign" for stock in problem.stocks):
+    if not campaign.problem.has_rules_per_batch:
         return []
     return [job for job in _counted(repository) if job.plate == plate]
 

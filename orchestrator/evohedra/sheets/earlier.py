@@ -247,7 +247,7 @@ def _notes(
     yield from imports.column_notes(table, problem, found)
     computed = computed_columns(table, problem, found.values())
     if unused := table.unused([*found.values(), *computed]):
-        yield f"columns that were not used: {', '.join(unused.values())[:500]}"
+        yield f"columns that were not used: {imports.listed_columns(unused.values())}"
     for variable in problem.variables:
         name = variable.name
         values = {row.point[name] for row in rows if name in row.point}

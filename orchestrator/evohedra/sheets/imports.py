@@ -276,17 +276,19 @@ def column_notes(table: Table, problem: Problem, used: Mapping[str, int]) -> Ite
         yield f"components with no column, taken as 0: {', '.join(absent)}"
     if table.replaced:
         names = (table.header[column] for column in sorted(table.replaced))
-        yield f"columns that were read as slots: {_listed(names)}"
+        yield f"columns that were read as slots: {listed_columns(names)}"
     if computed := results.computed_columns(table, problem, used.values()):
-        yield f"columns that were not read, since formulas give them: {_listed(computed.values())}"
+        names_computed = listed_columns(computed.values())
+        yield f"columns that were not read, since formulas give them: {names_computed}"
 
 
 def _kept_columns(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:
     if kept := results.meta_columns(table, problem, used.values()):
-        yield f"columns that are kept as text, and not learned from: {_listed(kept.values())}"
+        names = listed_columns(kept.values())
+        yield f"columns that are kept as text, and not learned from: {names}"
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed_columns(names: Iterable[str]) -> str:
     return ", ".join(names)[:500]
 
 

@@ -136,9 +136,9 @@ def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> di
     places = columns.place_columns(table, id_column)
     found: dict[str, int] = {}
     for column, name in enumerate(table.header):
-        is_place = column in places
         is_usual = name in our_names or name.rstrip("_") in _EXPORT_NAMES
-        if is_place or (column in exported and (is_usual or name.startswith(_EXPORT_PREFIXES))):
+        is_exported = column in exported and (is_usual or name.startswith(_EXPORT_PREFIXES))
+        if column in places or is_exported:
             found.setdefault(name.rstrip("_"), column)
     return found
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import evohedra_worker as worker
 from evohedra.state import versions
 from evohedra_schemas.base import Point
-from evohedra_schemas.objectives import Side
+from evohedra_schemas.objectives import SIGN_OF, Side
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 
@@ -45,7 +45,7 @@ def completed(problems: Sequence[Problem], results: Sequence[Measurement]) -> li
     }
     nudged = []
     for name in {name for result in results for name in result.bounds} & measured.keys():
-        ways = [{"<": -1, ">": 1, None: 0}[result.bounds.get(name)] for result in results]
+        ways = [SIGN_OF[result.bounds.get(name)] for result in results]
         step = _NUDGE * np.maximum(abs(measured[name]), _NUDGE) * ways
         nudged.append(measured | {name: measured[name] + step})
 

@@ -22,6 +22,7 @@ from evohedra_schemas.messages import (
     Surrogates,
     outcome_names,
 )
+from evohedra_schemas.objectives import SIGN_OF
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import EarlierResult, Individual, Measurement
 from evohedra_worker.acquisition.utility import Utility
@@ -39,7 +40,6 @@ SOURCE_BEST = 32
 """The best results of each source that the search also starts from."""
 MIN_TRAINING_ROWS = 30
 """A cluster with fewer values of an outcome borrows this many from the other clusters."""
-_SIDES = {"<": -1, None: 0, ">": 1}
 
 
 Sources = Mapping[SourceName, Sequence[Measurement | EarlierResult]]
@@ -115,7 +115,7 @@ class Observations:
             stds, sides = np.zeros((2, len(results)))
             for row, result in marked:
                 stds[row] = result.std.get(name, 0)
-                sides[row] = _SIDES[result.bounds.get(name)]
+                sides[row] = SIGN_OF[result.bounds.get(name)]
             found[name] = Readings(
                 values=pack(values),
                 stds=pack(stds) if stds.any() else None,
