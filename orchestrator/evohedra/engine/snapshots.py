@@ -30,7 +30,8 @@ def snapshot(repository: Repository) -> Snapshot:
     spent = budget.spent(repository, campaign, jobs)
     if outages.needs_control(recent, is_last_batch=not budget.room(campaign, spent)):
         control = outages.control_job(repository, campaign, recent, sum(jobs.values()))
-    if control and batches.broken(repository, campaign, campaign.generation + 1, [control.point]):
+    counted = [control.point] if control and not control.cheaper_fidelity else []
+    if counted and batches.broken(repository, campaign, campaign.generation + 1, counted):
         control = None
 
     ranking = rank(repository, campaign) if _best_matters(repository, campaign, jobs) else None

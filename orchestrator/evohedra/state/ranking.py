@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -112,10 +113,12 @@ def _known_error(group: Sequence[Measurement], name: str) -> float:
 
 
 def _bounds(group: Sequence[Measurement]) -> dict[str, Side]:
-    """The mean of a bound and of exact values is a bound."""
+    """The mean of a bound and of exact values is a bound. That of opposite bounds is none."""
     if len(group) == 1:
         return group[0].bounds
-    return {name: side for one in group for name, side in one.bounds.items()}
+    told = dict.fromkeys(pair for one in group for pair in one.bounds.items())
+    side_counts = Counter(name for name, _ in told)
+    return {name: side for name, side in told if side_counts[name] == 1}
 
 
 def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
