@@ -8,8 +8,8 @@ demo: .venv/installed
 	$(BIN)/evohedra demo
 
 # Tests start many processes, which find the source compiled, and often wait for them.
-test: lint docs .servers/installed
-	$(BIN)/python tests/browser.py
+test: lint docs .servers/installed .opentrons/installed
+	$(BIN)/python tests/programs.py
 	$(BIN)/python -m compileall -q schemas worker orchestrator
 	$(BIN)/pytest -n 3 --dist loadgroup
 
@@ -33,6 +33,12 @@ farm: .servers/installed
 .servers/installed: deploy/servers.py | .venv/installed
 	$(INSTALL) --editable '.[farm]'
 	$(BIN)/python deploy/servers.py
+	touch $@
+
+# Opentrons' simulator needs an older numpy than Evohedra does, so it has its own environment.
+.opentrons/installed:
+	$(PYTHON) -m venv .opentrons
+	.opentrons/bin/python -m pip install --quiet opentrons==8.8.2 'pydantic<2.12'
 	touch $@
 
 $(BIN)/python:

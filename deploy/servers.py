@@ -1,11 +1,11 @@
-"""Installs MongoDB, Redis and Compose from conda-forge into .servers, with only Python at hand."""
+"""Installs MongoDB, Redis, Compose and ngspice from conda-forge into .servers, with only Python."""
 
 import asyncio
 import os
 from pathlib import Path
 
 PREFIX = Path(__file__).resolve().parent.parent / ".servers"
-PACKAGES = ["mongodb 7.0.*", "redis-server >=7", "docker-compose >=2"]
+PACKAGES = ["mongodb 7.0.*", "redis-server >=7", "docker-compose >=2", "ngspice"]
 
 
 async def install():

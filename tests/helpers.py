@@ -82,11 +82,8 @@ def save(data, path="problem.json"):
 
 
 def environment(**extra):
-    return (
-        os.environ
-        | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-        | extra
-    )
+    folders = [Path(sys.executable).parent, os.environ["PATH"], ROOT / ".servers/bin"]
+    return os.environ | {"PATH": os.pathsep.join(map(str, folders))} | extra
 
 
 def cli(*arguments, code=0):

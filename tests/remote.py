@@ -10,9 +10,10 @@ from helpers import EVOHEDRA, NO_MODEL, environment, spec, until
 
 
 class Server:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, verify=None):
         self.folder, self.options, self.port = folder, options, free_ports(1)[0]
-        self.url, self.log = f"http://127.0.0.1:{self.port}", folder / "server.log"
+        self.url = f"{'https' if verify else 'http'}://127.0.0.1:{self.port}"
+        self.log, self._verify = folder / "server.log", verify or False
         self.start()
         self.token = (folder / "evohedra.token").read_text()
 
@@ -31,7 +32,7 @@ class Server:
     def _healthy(self):
         assert self.process.poll() is None, self.log.read_text()
         try:
-            return httpx.get(f"{self.url}/healthz").is_success
+            return httpx.get(f"{self.url}/healthz", verify=self._verify).is_success
         except httpx.TransportError:
             return False
 

@@ -9,6 +9,7 @@ from evohedra.runners.base import Runner
 from evohedra.sheets.grid import Source
 from evohedra.sheets.listing import Listing
 from evohedra.state.database import Database
+from evohedra_schemas.artefacts import Artefact
 from evohedra_schemas.base import Array, Point
 from evohedra_schemas.computed import Derived
 from evohedra_schemas.constraints import (
@@ -66,6 +67,7 @@ from evohedra_schemas.findings import (
     Tier,
 )
 from evohedra_schemas.objectives import Objective
+from evohedra_schemas.pipetting import Dispense, Pipetting, StockSolution, Volumes
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import (
     ClusterSettings,
@@ -76,10 +78,13 @@ from evohedra_schemas.search import (
     Search,
     Trigger,
 )
+from evohedra_schemas.simulators import SchedulerCommands, Simulator, Slurm
 from evohedra_schemas.variables import Categorical, Continuous, Discrete, Integer, Mixture, Variable
+from evohedra_schemas.worklists import LiquidNeeded, Transfer, Worklist
 
 __all__ = [
     "Array",
+    "Artefact",
     "Campaign",
     "Categorical",
     "ClusterSettings",
@@ -94,6 +99,7 @@ __all__ = [
     "DescriptorSet",
     "DescriptorTable",
     "Discrete",
+    "Dispense",
     "Distinct",
     "EvaluatorError",
     "EvohedraError",
@@ -113,6 +119,7 @@ __all__ = [
     "Integer",
     "JobView",
     "Linear",
+    "LiquidNeeded",
     "Listing",
     "Mixture",
     "Mlp",
@@ -123,6 +130,7 @@ __all__ = [
     "OpenJob",
     "Outcome",
     "Pin",
+    "Pipetting",
     "Point",
     "Polynomial",
     "Prediction",
@@ -134,17 +142,24 @@ __all__ = [
     "Revision",
     "RuleBook",
     "Runner",
+    "SchedulerCommands",
     "Screening",
     "Search",
     "SheetReceipt",
+    "Simulator",
+    "Slurm",
     "Source",
     "Status",
     "Stock",
     "StockLeft",
+    "StockSolution",
     "StoreError",
     "Svr",
     "TaskError",
     "Tier",
+    "Transfer",
     "Trigger",
     "Variable",
+    "Volumes",
+    "Worklist",
 ]

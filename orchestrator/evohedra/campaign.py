@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evohedra.analysis import results, status
 from evohedra.engine import driver
+from evohedra.evaluators import kinds
 from evohedra.evaluators.local_client import LocalClient
 from evohedra.evaluators.pool import EvaluatorPool
-from evohedra.evaluators.slots import ExternalEvaluator
 from evohedra.jobs import leases, revisions
 from evohedra.operations import arguments, asking, learning, manual_jobs, steering, telling
 from evohedra.runners import open_runner
 from evohedra.runners.base import Runner
-from evohedra.sheets import frames, plates, rows
+from evohedra.sheets import frames, plates, rows, worklists
 from evohedra.sheets.grid import Source
 from evohedra.sheets.listing import Listing
+from evohedra.state import artefacts
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
+from evohedra_schemas.artefacts import Artefact
 from evohedra_schemas.exchange import (
     JobView,
     OpenJob,
@@ -35,6 +37,8 @@ from evohedra_schemas.exchange import (
 from evohedra_schemas.findings import ClusterView, Forecast, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job
+from evohedra_schemas.simulators import Simulator
+from evohedra_schemas.worklists import Worklist
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -229,6 +233,9 @@ class Campaign:
     ) -> Listing[OpenJob]:
         """Does what `ask` does, and writes the jobs as a sheet with empty cells for the results.
 
+        If the problem has `pipetting`, `plate.xlsx` gets `plate-worklist.csv` and
+        `plate-opentrons.py` beside it.
+
         Args:
             path: The file to write. It is a workbook if its name ends in `.xlsx`, and else CSV.
             wells: The size of your well plate: 24, 48, 96 or 384. It adds a column of wells.
@@ -249,6 +256,25 @@ class Campaign:
         plate = asking.ask(self.repository, self._advance, self.jobs, fidelity, fix)
         asking.write(self.repository, plate, path, wells, force)
         return Listing(plate.jobs)
+
+    def worklist(self, jobs: Iterable[OpenJob], wells: int | None = None) -> Worklist:
+        """Works out what to pipette for some jobs, and how much of each liquid to prepare.
+
+        Args:
+            jobs: The jobs, as `ask` gives them.
+            wells: The size of the well plate. By default it is that of the problem's `pipetting`.
+
+        Returns:
+            The transfers, the liquids, and an Opentrons protocol.
+
+        Raises:
+            InputError: The problem has no `pipetting`.
+
+        Example:
+            >>> if campaign.problem.pipetting:
+            ...     transfers = campaign.worklist(campaign.ask()).transfers
+        """
+        return worklists.worklist(self.problem, list(jobs), wells)
 
     def tell_plate(
         self,
@@ -490,6 +516,66 @@ class Campaign:
         """
         return Listing(results.history(self.repository, id))
 
+    def attach(self, id: str, *paths: str | os.PathLike[str]) -> list[Artefact]:
+        """Keeps files with a job, such as its spectra. Each may have up to 2 GiB.
+
+        The same file twice is kept once. Another file of the same name gets a number in its own.
+
+        Args:
+            id: The id of a job or an imported row.
+            paths: The files.
+
+        Returns:
+            The files as they are stored.
+
+        Raises:
+            NotFoundError: The id is unknown.
+            InputError: A file cannot be read, or is too large.
+
+        Example:
+            >>> campaign.attach("coupling-g1-001", "examples/earlier.csv")[0].size > 0
+            True
+        """
+        return artefacts.attach(self.repository, id, [(one.name, one) for one in map(Path, paths)])
+
+    def files(self, id: str) -> list[Artefact]:
+        """Lists the files that are kept with a job.
+
+        Args:
+            id: The id of a job or an imported row.
+
+        Returns:
+            The files, by name.
+
+        Raises:
+            NotFoundError: The id is unknown.
+
+        Example:
+            >>> names = [file.name for file in campaign.files("coupling-g1-001")]
+        """
+        return artefacts.listed(self.repository, id)
+
+    def fetch(self, id: str, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes the files of a job into a folder.
+
+        Args:
+            id: The id of a job or an imported row.
+            folder: Where to write them. It is made if need be.
+
+        Returns:
+            The paths of the files.
+
+        Raises:
+            NotFoundError: The id is unknown.
+            InputError: A file cannot be written, or another of its name is there already.
+
+        Example:
+            >>> kept = campaign.attach("coupling-g1-001", "examples/earlier.csv")
+            >>> [path.name for path in campaign.fetch("coupling-g1-001", "copies")]
+            ['earlier.csv']
+        """
+        return artefacts.fetch(self.repository, id, Path(folder))
+
     def update(self, problem: Problem | Mapping[str, Any]) -> Status:
         """Changes the problem of a campaign that is under way. No result is lost.
 
@@ -520,13 +606,14 @@ class Campaign:
         function: Callable[[dict[str, Any]], object] | str | None = None,
         *,
         command: str | None = None,
-        parallel: int = 1,
+        simulator: Simulator | None = None,
+        parallel: int | None = None,
         timeout: float | None = None,
         max_failures: int | None = None,
         on_outcome: Callable[[Outcome], None] = lambda outcome: None,
         fidelity: str | None = None,
     ) -> Status:
-        """Evaluates jobs with a function or a command until the campaign is finished.
+        """Evaluates jobs with a function, a command or a simulator until the campaign is finished.
 
         An evaluation that crashes or runs out of time fails its job, and the campaign goes on.
 
@@ -537,7 +624,9 @@ class Campaign:
                 in processes, which are killed when their time is up.
             command: A shell command to use in place of a function. It reads the point as JSON on
                 its standard input, and prints the results as JSON on its last line.
-            parallel: How many evaluations run at once.
+            simulator: A program that works with files, in place of either. It may run on a cluster.
+            parallel: How many evaluations run at once. By default it is 1, or a whole batch under
+                a batch scheduler.
             timeout: How many seconds an evaluation may take. By default there is no limit.
             max_failures: After how many failures in a row to give up. By default it is 10, or 30
                 once an evaluation has worked.
@@ -549,7 +638,8 @@ class Campaign:
             The status at the end.
 
         Raises:
-            InputError: Both a function and a command were given, or neither.
+            InputError: Not exactly one evaluator was given, or a simulator names something that
+                the problem does not have.
             EvaluatorError: The evaluations kept failing.
 
         Example:
@@ -557,7 +647,9 @@ class Campaign:
             >>> status.state, status.reason
             ('finished', 'budget')
         """
-        evaluator = ExternalEvaluator.of(function, command)
+        evaluator = kinds.evaluator_of(function, command, simulator)
+        if parallel is None:
+            parallel = kinds.default_parallel(evaluator, self.problem.search.batch)
         with closing(LocalClient(self.repository, self.runner, parallel, fidelity)) as client:
             EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
         self.front()  # So that the status has the estimate of the best result.

@@ -222,6 +222,8 @@ class JobView(OpenJob):
     """When the evaluator's time for it runs out."""
     error: str | None
     """Why it failed."""
+    scheduler_id: str | None = None
+    """What a batch scheduler calls it, if it was given to one."""
 
 
 class Offer(Contract):

@@ -34,6 +34,9 @@ class LeaseRequest(Contract):
 class Renewal(Contract):
     lease: Label
     seconds: Seconds = 3600
+    scheduler_ids: Annotated[dict[Label, Label], Field(max_length=MAX_ITEMS)] = Field(
+        {}, description="For each job that a batch scheduler has, its id there."
+    )
 
 
 class Release(Contract):
@@ -47,6 +50,26 @@ class Results(Contract):
 
 class JobIds(Contract):
     ids: Ids
+
+
+class Held(JobIds):
+    """`ids` are the jobs that a lease still holds."""
+
+    unwanted: tuple[str, ...] = Field((), description="Those of its jobs that need no result now.")
+    state: CampaignState = "running"
+
+
+class Interface(Contract):
+    """What an evaluator of a campaign is given, and what it has to return."""
+
+    name: str
+    created: AwareDatetime = Field(description="Tells it from another campaign of the same name.")
+    inputs: dict[str, tuple[str, ...]] = Field(
+        description="The variables, components, derived values and fidelity, each with any labels."
+    )
+    variables: tuple[str, ...] = Field(description="Those of the inputs that are searched.")
+    objectives: tuple[str, ...]
+    batch: int
 
 
 class Points(Contract):
@@ -98,8 +121,12 @@ class Campaigns(Contract):
     campaigns: tuple[Summary, ...]
 
 
-class TokenRequest(Contract):
+class TokenLabel(Contract):
     label: Label
+
+
+class TokenRequest(TokenLabel):
+    read_only: bool = Field(False, description="It can look at the campaign, and change nothing.")
 
 
 class NewToken(TokenRequest):

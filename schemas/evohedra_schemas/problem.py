@@ -3,9 +3,7 @@
 import functools
 import graphlib
 import itertools
-import json
 import math
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from os import PathLike
@@ -20,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from evohedra_schemas import computed, nesting
+from evohedra_schemas import computed, files, nesting
 from evohedra_schemas.base import Contract, Label, ListOf
 from evohedra_schemas.computed import MAX_DERIVED, Derived
 from evohedra_schemas.constraints import (
@@ -39,6 +37,7 @@ from evohedra_schemas.fidelities import FIDELITY, MAX_FIDELITIES, Fidelity
 from evohedra_schemas.formulas import Node
 from evohedra_schemas.objectives import Objective, at_least
 from evohedra_schemas.outcomes import std_name
+from evohedra_schemas.pipetting import Pipetting
 from evohedra_schemas.search import MAX_BUDGET, Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
@@ -56,7 +55,6 @@ MAX_LEARNED = 10
 """Of the objectives, so many may have a goal or a limit, and so many may need a model."""
 MAX_COLUMNS = 300
 MAX_CONSTRAINTS = 500
-MAX_FILE_BYTES = 16 * 2**20
 
 
 def _addressable(name: str) -> str:
@@ -106,6 +104,9 @@ class Problem(Contract):
     fidelities: Annotated[ListOf[Fidelity], Field(max_length=MAX_FIDELITIES)] = ()
     """The ways to evaluate a recipe, from the cheapest to the one that counts. The search then also
     chooses how to evaluate each recipe, and `search.budget` is a cost."""
+    pipetting: Pipetting | None = None
+    """How recipes are made from stock solutions. Every suggestion can then be pipetted, and each
+    plate has a worklist."""
     search: Search = Search()
     """How large a batch is, when to stop, and how to search."""
 
@@ -114,8 +115,8 @@ class Problem(Contract):
         """Reads a problem file.
 
         Args:
-            path: A TOML file, or a JSON file if its name ends in `.json`. Files of descriptors
-                that it names are looked for beside it.
+            path: A TOML file, or a JSON file if its name ends in `.json`. The tables that it
+                names are looked for beside it.
 
         Returns:
             The problem.
@@ -127,7 +128,11 @@ class Problem(Contract):
             >>> Problem.from_file("examples/hcn.toml").name
             'hcn'
         """
-        problem = validated(cls, _parse(Path(path)), prefix=f"{path}: ")
+        problem = validated(cls, files.parse(Path(path)), prefix=f"{path}: ")
+        if problem.pipetting and isinstance(stocks := problem.pipetting.stocks, str):
+            beside = {"stocks": str(Path(path).parent / stocks)}
+            pipetting = problem.pipetting.model_copy(update=beside)
+            problem = problem.model_copy(update={"pipetting": pipetting})
         variables = tuple(_with_files_in(Path(path).parent, one) for one in problem.variables)
         return problem.with_variables(variables) if variables != problem.variables else problem
 
@@ -537,22 +542,3 @@ def _require(owner: str, used: Iterable[object], known: Iterable[object], kind: 
     for item in used:
         if item not in known:
             raise ValueError(f"{owner}: {item!r} is not {kind}.{suggest(item, known)}")
-
-
-def _parse(path: Path) -> object:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: a problem file may have at most {MAX_FILE_BYTES:,} bytes.")
-        text = path.read_text(encoding="utf-8-sig")
-        return json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
-        raise InputError(
-            f'{path}: {error}. Text goes in straight "quotes", as does a key with spaces or '
-            "brackets, and numbers take a decimal point."
-        ) from None
-    except RecursionError:
-        raise InputError(f"{path}: its lists or tables are nested too deeply.") from None

@@ -26,6 +26,7 @@ CampaignState = Literal["running", "paused", "finished", "failed", "cancelled"]
 JobState = Literal["queued", "leased", "overdue", "done", "failed", "cancelled", "withdrawn"]
 """A withdrawn job was taken back before anyone saw it, so its point may be suggested again."""
 OnExpiry = Literal["hold", "requeue"]
+Role = Literal["evaluator", "reader"]
 
 
 class Record(Contract):
@@ -189,6 +190,8 @@ class Job(Record):
     """Its error had nothing to do with the recipe."""
     meta: Meta = {}
     """What was told beside its error."""
+    scheduler_id: str | None = None
+    """What a batch scheduler calls it, under its latest lease."""
 
     @property
     def lookup_key(self) -> str:
@@ -277,13 +280,31 @@ class EarlierResult(Record):
         return self.source
 
 
+class ArtefactRecord(Record):
+    """A file of a job or an imported row. `id` is `trial/name`."""
+
+    kind = "artefacts"
+    trial: str = Field(alias="tag")
+    name: str
+    size: int
+    sha256: str
+    received: AwareDatetime
+    contents: str
+    """The key of its chunks."""
+
+    @property
+    def lookup_key(self) -> str:
+        return self.trial
+
+
 class Token(Record):
-    """An evaluator's token. `id` is its SHA-256."""
+    """A token for one campaign. `id` is its SHA-256."""
 
     kind = "tokens"
     state: Literal["active", "revoked"] = "active"
     label: str = Field(alias="tag")
     """Who has it."""
+    role: Role = "evaluator"
     created: AwareDatetime
 
     @property
@@ -341,6 +362,7 @@ KINDS: tuple[type[Record], ...] = (
     Estimate,
     LatestModels,
     Token,
+    ArtefactRecord,
     Lease,
     Generation,
     ModelRecord,

@@ -135,6 +135,8 @@ def trouble(job: JobView) -> str:
         return "; ".join(filter(None, [job.error, f"it breaks {job.flag}"]))
     if job.state == "queued" and job.holder == "a plate":
         return "a plate has it"
+    if job.state in ("leased", "overdue") and job.scheduler_id:
+        return f"the scheduler has it as {job.scheduler_id}"
     if job.state in ("leased", "overdue") and job.expires:
         return (
             f"{job.holder or 'an evaluator'} {'has' if job.state == 'leased' else 'had'} it until "

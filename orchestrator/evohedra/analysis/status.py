@@ -43,6 +43,7 @@ def unresolved(repository: Repository) -> list[JobView]:
             holder=job.hold.holder if job.hold else "a plate" if job.asked else None,
             expires=job.hold and job.hold.expires,
             error=job.error,
+            scheduler_id=job.scheduler_id,
         )
         for job, open_job in zip(jobs, shown(jobs, repository.campaign()), strict=True)
     ]
@@ -119,7 +120,13 @@ def _needs(
 ) -> Iterator[str]:
     if campaign.state == "failed":
         yield f"It has failed in {campaign.reason} Resume it to try again."
-    if overdue := jobs.get("overdue"):
+    late = repository.find(Job, states=["overdue"]) if jobs.get("overdue") else []
+    if scheduled := sum(bool(job.scheduler_id) for job in late):
+        yield (
+            f"With a batch scheduler, and not being collected: {plural(scheduled, 'job')}. "
+            "Start the command that submitted them again."
+        )
+    if overdue := len(late) - scheduled:
         yield (
             f"Overdue, waiting for a person: {plural(overdue, 'job')}. Tell, retry or reject them."
         )

@@ -63,6 +63,14 @@ def survey(problem: Problem) -> Survey:
 
 
 def _notes(problem: Problem, space: Space) -> Iterator[str]:
+    for name in space.dosing.grids if space.dosing else ():
+        column = space.column[name]
+        if not space.discrete[column]:
+            least = space.floor[column]
+            yield (
+                f"{name} is pipetted {'as 0, or ' * bool(space.optional[column])}from {least:g} to "
+                f"{space.high[column]:g} in steps of {space.step[column]:g}."
+            )
     for variable in problem.variables:
         if not isinstance(variable, Categorical | Mixture):
             continue

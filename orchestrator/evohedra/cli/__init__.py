@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from evohedra.cli import (
+    artefacts,
     campaigns,
     check,
     corrections,
@@ -70,6 +71,8 @@ _COMMANDS_BY_HEADING: dict[str, list[Callable[..., None]]] = {
         corrections.confirm,
         corrections.exclude,
         corrections.revisions,
+        artefacts.attach,
+        artefacts.fetch,
     ],
     "Models": [models.models, fit.fit, explain.screen, explain.rules],
     "Steer": [

@@ -2,27 +2,34 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from evohedra.cli.options import (
     DEFAULT_TOKEN_FILE,
+    CaFile,
+    ClientTokenFile,
     Command,
     Function,
     MaxFailures,
     Name,
     OnlyFidelity,
     Parallel,
+    SimulatorFile,
     Timeout,
 )
 from evohedra.cli.progress import interruptible
+from evohedra.evaluators import kinds
 from evohedra.evaluators.pool import LEASE_SECONDS, EvaluatorPool
-from evohedra.evaluators.slots import ExternalEvaluator
 from evohedra.operations import tokens
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.simulators import Simulator
+
+if TYPE_CHECKING:
+    from evohedra.evaluators.connection import Connection
 
 DEFAULT_OUTBOX = Path(".evohedra-outbox")
 
@@ -34,7 +41,8 @@ def evaluate(
     ] = "http://127.0.0.1:8000",
     command: Command = None,
     function: Function = None,
-    parallel: Parallel = 1,
+    simulator_file: SimulatorFile = None,
+    parallel: Parallel = None,
     timeout: Timeout = None,
     max_failures: MaxFailures = None,
     fidelity: OnlyFidelity = None,
@@ -49,31 +57,33 @@ def evaluate(
     outbox: Annotated[
         Path, Option(help="The folder in which results wait while the server cannot be reached.")
     ] = DEFAULT_OUTBOX,
-    token_file: Annotated[
-        Path | None,
-        Option(
-            help="The file with the token. It is not used if `EVOHEDRA_TOKEN` is set.",
-            show_default="evohedra.token, only for a server on this machine",
-        ),
-    ] = None,
+    token_file: ClientTokenFile = None,
+    ca_file: CaFile = None,
 ) -> None:
-    """Evaluate a server's jobs with a command or a Python function, until the campaign ends."""
+    """Evaluate a server's jobs with a command, function or simulator, until the campaign ends."""
     # Imported here, so that the other commands start without an HTTP client.
-    from evohedra.evaluators.remote_client import RemoteClient, is_loopback
+    from evohedra.evaluators.remote_client import RemoteClient
 
-    evaluator = ExternalEvaluator.of(function, command)
-    # The token of a server here must not be sent to one elsewhere unasked.
-    if not (is_loopback(url) or token_file or os.environ.get("EVOHEDRA_TOKEN")):
-        raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
-
+    simulator = Simulator.from_file(simulator_file) if simulator_file else None
+    evaluator = kinds.evaluator_of(function, command, simulator)
     with interruptible():
-        token = tokens.server_token(token_file or DEFAULT_TOKEN_FILE)
-        client = RemoteClient(url, name, token, outbox, fidelity)
+        client = RemoteClient(connect(url, name, token_file, ca_file), outbox, fidelity)
+        if parallel is None:
+            parallel = kinds.default_parallel(evaluator, client.interface().batch)
         pool = EvaluatorPool(
             client, evaluator, parallel, timeout, max_failures, _print_outcome, lease_seconds
         )
         pool.work()
     print(f"{name} has no more jobs.")
+
+
+def connect(url: str, name: str, token_file: Path | None, ca_file: Path | None) -> "Connection":
+    from evohedra.evaluators.connection import Connection, is_loopback
+
+    # The token of a server here must not be sent to one elsewhere unasked.
+    if not (is_loopback(url) or token_file or os.environ.get("EVOHEDRA_TOKEN")):
+        raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
+    return Connection(url, name, tokens.server_token(token_file or DEFAULT_TOKEN_FILE), ca_file)
 
 
 def _print_outcome(outcome: Outcome) -> None:

@@ -60,7 +60,22 @@ Function = Annotated[
         "written as `module:name` or `file.py:name`."
     ),
 ]
-Parallel = Annotated[int, Option("--parallel", "-j", help="How many evaluations run at once.")]
+SimulatorFile = Annotated[
+    Path | None,
+    Option(
+        "--simulator",
+        help="A file that says how to run a simulator that works with files, here or on a cluster.",
+    ),
+]
+Parallel = Annotated[
+    int | None,
+    Option(
+        "--parallel",
+        "-j",
+        help="How many evaluations run at once.",
+        show_default="1, or a batch under a scheduler",
+    ),
+]
 Timeout = Annotated[
     float | None,
     Option(help="The seconds after which an evaluation is stopped and its job fails."),
@@ -79,6 +94,22 @@ OnlyFidelity = Annotated[
 ]
 
 # Servers.
+ClientTokenFile = Annotated[
+    Path | None,
+    Option(
+        "--token-file",
+        help="The file with the token. It is not used if `EVOHEDRA_TOKEN` is set.",
+        show_default="evohedra.token, only for a server on this machine",
+    ),
+]
+CaFile = Annotated[
+    Path | None,
+    Option(
+        envvar="EVOHEDRA_CA_FILE",
+        help="The certificate of the authority that has signed an `https://` server's own.",
+        show_default="the usual public authorities",
+    ),
+]
 Host = Annotated[str, Option(help="The network address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on.")]
 TokenFile = Annotated[

@@ -17,38 +17,46 @@ from evohedra.cli.options import (
     MaxFailures,
     OnlyFidelity,
     Parallel,
+    SimulatorFile,
     Store,
     Timeout,
 )
 from evohedra.cli.progress import RunProgress, interruptible
-from evohedra.evaluators.slots import ExternalEvaluator
+from evohedra.evaluators import kinds
+from evohedra.evaluators.job_folders import JobFolders
+from evohedra.jobs import leases
+from evohedra.state.repository import now
 from evohedra_schemas.errors import ConflictError, NotFoundError, StoreError
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.simulators import Simulator
 
 
 def run(
     problem: Annotated[str, Argument(help="A problem file, or the name of a stored campaign.")],
     command: Command = None,
     function: Function = None,
-    parallel: Parallel = 1,
+    simulator_file: SimulatorFile = None,
+    parallel: Parallel = None,
     timeout: Timeout = None,
     max_failures: MaxFailures = None,
     fidelity: OnlyFidelity = None,
     store: Store = None,
     broker: Broker = None,
 ) -> None:
-    """Optimise with a simulator: a command or a Python function.
+    """Optimise with a program: a command, a Python function or a simulator that uses files.
 
     If it is interrupted, the same command goes on from where it was.
     """
+    simulator = Simulator.from_file(simulator_file) if simulator_file else None
     # Refuses a missing evaluator before a campaign is created.
-    ExternalEvaluator.of(function, command)
-    with _open_or_create(problem, store, broker) as campaign:
+    kinds.evaluator_of(function, command, simulator)
+    with _open_or_create(problem, simulator, store, broker) as campaign:
         progress = RunProgress(campaign)
         with interruptible(), progress.bar:
             status = campaign.run(
                 function,
                 command=command,
+                simulator=simulator,
                 parallel=parallel,
                 timeout=timeout,
                 max_failures=max_failures,
@@ -58,13 +66,17 @@ def run(
         display.status(campaign.problem, status)
 
 
-def _open_or_create(file_or_name: str, store: str | None, broker: str | None) -> Campaign:
+def _open_or_create(
+    file_or_name: str, simulator: Simulator | None, store: str | None, broker: str | None
+) -> Campaign:
     path = Path(file_or_name)
     if not (path.is_file() or path.suffix.lower() in (".toml", ".json")):
         return Campaign.open(file_or_name, store, broker)
     problem = Problem.from_file(path)
     # The stored descriptors are used again, so that a resumed run does not compute them anew.
     problem = prepared(path, problem, _stored(problem.name, store) if problem.described else None)
+    if simulator:  # Refuses a template that does not fit, before the problem is stored.
+        JobFolders(simulator, leases.interface(problem, now()))
     try:
         return Campaign.create(problem, store, broker)
     except ConflictError:

@@ -9,12 +9,13 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, OnlyFidelity, Store
-from evohedra.sheets import recipes, rows
+from evohedra.sheets import recipes, rows, worklists
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.worklists import Worklist
 
 MAX_SKIPPED_SHOWN = 100
 MAX_DOSES_SHOWN = 20
@@ -55,8 +56,11 @@ def ask(
     with Campaign.open(name, store, broker) as campaign:
         fixed = recipes.typed_values(campaign.problem, fix or [])
         if output:
+            earlier = {job.id for job in campaign.jobs() if job.holder == "a plate"}
             jobs = campaign.write_plate(output, wells, force, fidelity=fidelity, fix=fixed)
             print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
+            if campaign.problem.pipetting and jobs:
+                _print_worklist(campaign.worklist(jobs, wells), output, earlier)
         else:
             jobs = campaign.ask(fidelity=fidelity, fix=fixed)
             display.csv(rows.plate(campaign.repository.campaign().problems, jobs, wells))
@@ -156,6 +160,17 @@ def export(
             print(f"Wrote {output}.")
         else:
             display.csv(rows.export(campaign.repository, model_only))
+
+
+def _print_worklist(worklist: Worklist, plate: Path, earlier: set[str]) -> None:
+    table, protocol = worklists.paths_beside(plate)
+    print(f"Wrote {table}{f' and {protocol}' if worklist.protocol else ''}. Prepare these liquids:")
+    liquids = worklists.liquids_sheet(worklist)
+    display.table(liquids.header, liquids.rows)
+    display.notes(worklist.notes)
+    if again := earlier & {transfer.id for transfer in worklist.transfers}:
+        count = wording.plural(len(again), "job")
+        print(f"Warning: an earlier worklist also had {count} of these. Pipette each only once.")
 
 
 def _print_receipt(receipt: SheetReceipt, as_json: bool) -> None:

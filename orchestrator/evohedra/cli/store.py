@@ -53,16 +53,19 @@ def token(
     revoke: Annotated[
         bool, Option("--revoke", help="Make this label's token invalid instead.")
     ] = False,
+    read_only: Annotated[
+        bool, Option("--read-only", help="For a person who may look, and change nothing.")
+    ] = False,
     store: Store = None,
 ) -> None:
     """Make a token: a password with which a robot can take one campaign's jobs and send results."""
     with Campaign.open(name, store) as campaign:
         if not label:
             issued = tokens.issued(campaign.repository)
-            rows = [(token.label, token.state, f"{token.created:%F %R}") for token in issued]
-            display.table(["label", "state", "created"], rows)
+            rows = [(one.label, one.state, f"{one.created:%F %R}", one.role) for one in issued]
+            display.table(["label", "state", "created", "role"], rows)
         elif revoke:
             tokens.revoke(campaign.repository, label)
             print(f"Revoked the token for {label}.")
         else:
-            print(tokens.issue(campaign.repository, label))
+            print(tokens.issue(campaign.repository, label, read_only))

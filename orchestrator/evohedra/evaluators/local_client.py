@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 import psutil
 
@@ -12,10 +13,12 @@ from evohedra.engine import driver
 from evohedra.jobs import intake, leases
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
+from evohedra.state import artefacts
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, StoreError
 from evohedra_schemas.exchange import Offer, Outcome
-from evohedra_schemas.records import Job
+from evohedra_schemas.http import Held, Interface, Renewal
+from evohedra_schemas.records import Job, OnExpiry
 from evohedra_schemas.search import Trigger
 
 POLL_SECONDS = 0.5
@@ -28,7 +31,7 @@ class LocalClient:
     def __init__(
         self, repository: Repository, runner: Runner, parallel: int = 1, fidelity: str | None = None
     ) -> None:
-        self._fidelity = fidelity
+        self.fidelity = fidelity
         self._repository = repository
         self._runner = runner
         self._host = f"run@{socket.gethostname()}"
@@ -40,13 +43,19 @@ class LocalClient:
             _BackgroundDriver(repository, runner) if overlaps and parallel > 1 else None
         )
 
-    def lease(self, count: int, seconds: float) -> Offer:
+    def interface(self) -> Interface:
+        campaign = self._repository.campaign()
+        return leases.interface(campaign.problem, campaign.created)
+
+    def lease(
+        self, count: int, seconds: float, on_expiry: OnExpiry, request_id: str | None = None
+    ) -> Offer:
         if not self._background:
             driver.advance(self._repository, self._runner)
         driver.require_active(self._repository.campaign())
         holder = f"{self._host}:{os.getpid()}"
         offer = leases.lease(
-            self._repository, count, seconds, "requeue", holder=holder, fidelity=self._fidelity
+            self._repository, count, seconds, on_expiry, request_id, holder, self.fidelity
         )
         if offer.held:
             raise ConflictError(offer.held)
@@ -56,9 +65,10 @@ class LocalClient:
             self._background.wake()
         return offer.model_copy(update={"advice": leases.idle_advice(self._repository, offer)})
 
-    def renew(self, lease: str, seconds: float) -> None:
+    def renew(self, renewal: Renewal) -> Held | None:
         with contextlib.suppress(StoreError):  # The next renewal comes well before the lease ends.
-            leases.renew(self._repository, lease, seconds)
+            return leases.renew(self._repository, renewal)
+        return None
 
     def release(self, lease: str, ids: Sequence[str]) -> None:
         leases.release(self._repository, lease, ids)
@@ -66,6 +76,9 @@ class LocalClient:
 
     def report(self, outcome: Outcome) -> None:
         intake.take(self._repository, [outcome], "keep")
+
+    def attach(self, id: str, name: str, path: Path) -> None:
+        artefacts.attach(self._repository, id, [(name, path)])
 
     def close(self) -> None:
         self._repository.demand.note_waiting(self, 0, others_work=False)
@@ -75,7 +88,9 @@ class LocalClient:
     def _release_dead_runs(self) -> None:
         """A run that was killed here need not be waited for until its leases end."""
         for job in self._repository.find(Job, states=["leased"]):
-            host, _, pid = job.hold.holder.rpartition(":") if job.hold else ("", "", "")
+            if not job.hold or job.hold.on_expiry != "requeue":  # A scheduler may still run it.
+                continue
+            host, _, pid = job.hold.holder.rpartition(":")
             if host == self._host and pid.isdigit() and not _is_alive(int(pid)):
                 leases.release(self._repository, job.lease, [job.id])
 

@@ -1,67 +1,49 @@
-"""Keeps several slots busy with leased jobs, and reports each outcome the moment it is known."""
+"""Keeps a backend busy with leased jobs, and reports each outcome the moment it is known."""
 
 import contextlib
+import itertools
 import logging
 import queue
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from pydantic import ValidationError
-
-from evohedra.evaluators.slots import ExternalEvaluator, Function, ProcessSlot, Slot, ThreadSlot
+from evohedra.evaluators import answers, kinds
+from evohedra.evaluators.backends import Backend, Evaluation, JobClient
+from evohedra.evaluators.kinds import MAX_PARALLEL
 from evohedra.jobs.outages import FAILURES_IN_A_ROW
-from evohedra.sheets.rows import distinct_names
-from evohedra.sheets.writing import Cell, Sheet
-from evohedra_schemas.errors import (
-    EvaluatorError,
-    EvohedraError,
-    InputError,
-    StoreError,
-)
-from evohedra_schemas.exchange import MAX_ERROR_CHARS, Offer, OpenJob, Outcome
-from evohedra_schemas.explain import explain
-from evohedra_schemas.outcomes import result_cells, split_answer
-from evohedra_schemas.points import outside_range
+from evohedra_schemas.artefacts import MAX_ARTEFACTS
+from evohedra_schemas.errors import EvaluatorError, EvohedraError, InputError, StoreError
+from evohedra_schemas.exchange import Offer, OpenJob, Outcome
 
 LEASE_SECONDS = 60.0
 MAX_FAILURES = 10
 """Failures in a row that stop an evaluator that has not worked yet."""
 MAX_FAILURES_ONCE_WORKING = 30
-MAX_PARALLEL = 1024
-POLL_SECONDS = 0.1
-"""How often idle slots ask for jobs."""
+
+Ending = Outcome | BaseException | None
+"""A job's outcome, or why it could not be started, or None if it is no longer wanted."""
 
 log = logging.getLogger("evohedra")
-
-
-class JobClient(Protocol):
-    """Where jobs come from and outcomes go."""
-
-    def lease(self, count: int, seconds: float) -> Offer: ...
-    def renew(self, lease: str, seconds: float) -> None: ...
-    def release(self, lease: str, ids: Sequence[str]) -> None: ...
-    def report(self, outcome: Outcome) -> None: ...
 
 
 @dataclass
 class EvaluatorPool:
     client: JobClient
-    evaluator: Function | ExternalEvaluator
+    evaluator: kinds.Evaluator
     parallel: int = 1
     timeout: float | None = None
     max_failures: int | None = None
     on_outcome: Callable[[Outcome], None] = lambda outcome: None
     lease_seconds: float = LEASE_SECONDS
 
-    _busy: dict[Slot, tuple[str, str]] = field(default_factory=dict, init=False)
-    _finished: queue.Queue[tuple[Slot, Outcome | EvaluatorError]] = field(
-        default_factory=queue.Queue, init=False
-    )
+    _backend: Backend = field(init=False)
+    _busy: dict[str, Offer] = field(default_factory=dict, init=False)
+    """The jobs under way, each with the offer that it came in."""
+    _finished: queue.Queue[tuple[str, Ending]] = field(default_factory=queue.Queue, init=False)
     _failures: list[Outcome] = field(default_factory=list, init=False)
     _unstored: list[tuple[Outcome, Exception]] = field(default_factory=list, init=False)
-    _unstarted: EvaluatorError | None = field(default=None, init=False)
+    _unstarted: BaseException | None = field(default=None, init=False)
     _notices: set[str] = field(default_factory=set, init=False)
     _has_worked: bool = field(default=False, init=False)
     _stopping: threading.Event = field(default_factory=threading.Event, init=False)
@@ -69,34 +51,31 @@ class EvaluatorPool:
     def work(self) -> None:
         """Returns when the campaign is over.
 
-        Jobs that were under way when it raises are queued again.
+        Jobs that were under way when it raises are queued again, unless a scheduler has them.
         """
         if not 1 <= self.parallel <= MAX_PARALLEL or (
             self.timeout is not None and not 0 < self.timeout < 1e9
         ):
             raise InputError(f"parallel must be from 1 to {MAX_PARALLEL}, and timeout above 0.")
-        evaluator = self.evaluator
-        slots: list[Slot] = [
-            ProcessSlot(evaluator)
-            if isinstance(evaluator, ExternalEvaluator)
-            else ThreadSlot(evaluator)
-            for _ in range(self.parallel)
-        ]
+        self._backend = kinds.open_backend(
+            self.evaluator, self.client, self.lease_seconds, self.timeout
+        )
         threading.Thread(target=self._keep_leases, daemon=True).start()
         try:
-            self._run(slots)
+            for offer in self._backend.resume():
+                self._start(offer)
+            self._run()
         finally:
             self._stopping.set()
-            for slot in slots:
-                slot.stop()
+            self._backend.stop()
             with contextlib.suppress(StoreError):  # The leases then run out by themselves.
-                for lease, id in self._busy.values():
-                    self.client.release(lease, [id])
+                for id, offer in self._busy.items():
+                    self._give_back(id, offer)
             self._store_or_print()
 
-    def _run(self, slots: list[Slot]) -> None:
+    def _run(self) -> None:
         try:
-            while self._hand_out(slots) or self._busy:
+            while self._hand_out() or self._busy:
                 self._collect()
                 if self._is_broken():
                     # Crashes come back sooner than results, so those under way have their say.
@@ -123,37 +102,67 @@ class EvaluatorPool:
         )
         return len(self._failures) >= limit
 
-    def _hand_out(self, slots: list[Slot]) -> bool:
+    def _hand_out(self) -> bool:
         """False once the campaign is over, or results can no longer be stored."""
         if self._unstored or self._unstarted:
             return False
-        if not (idle := [slot for slot in slots if slot not in self._busy]):
+        if len(self._busy) >= self.parallel:
             return True
-        offer = self.client.lease(len(idle), self.lease_seconds)
+        offer = self._backend.lease(self.parallel - len(self._busy))
         if (notice := offer.held or offer.advice) and notice not in self._notices:
             self._notices.add(notice)
             log.warning("%s", notice)
-        for slot, job in zip(idle, offer.jobs, strict=False):
-            self._busy[slot] = offer.lease, job.id
-            threading.Thread(target=self._evaluate, args=(slot, job, offer), daemon=True).start()
+        self._start(offer)
         return offer.state not in ("finished", "cancelled")
 
-    def _evaluate(self, slot: Slot, job: OpenJob, offer: Offer) -> None:
+    def _start(self, offer: Offer) -> None:
+        for job in offer.jobs:
+            is_under_way = job.id in self._busy  # Its lease had run out, or a person retried it.
+            self._busy[job.id] = offer
+            if not is_under_way:
+                threading.Thread(target=self._evaluate, args=(job, offer), daemon=True).start()
+
+    def _evaluate(self, job: OpenJob, offer: Offer) -> None:
+        ending: Ending = None
         try:
-            outcome = _outcome(job, offer, slot.evaluate(job.inputs, self.timeout))
-        except EvaluatorError as error:
-            if self._stopping.is_set():
-                return
-            text = str(error).encode(errors="replace").decode()[:MAX_ERROR_CHARS]
-            outcome = Outcome(id=job.id, error=text, lease=offer.lease)
+            evaluation = self._backend.evaluate(job)
+            if evaluation and self._stopping.is_set() and evaluation.error:
+                return  # The stop has killed it.
+            if evaluation:
+                ending = self._store(job, self._busy.get(job.id, offer), evaluation)
+            else:
+                self._backend.finish(job.id)
         except OSError as error:
-            self._finished.put((slot, EvaluatorError(f"The evaluator cannot be started: {error}")))
-            return
+            ending = EvaluatorError(f"The evaluator cannot be started: {error}")
+        except Exception as error:  # Raised again in the main thread.
+            ending = error
+        self._finished.put((job.id, ending))
+
+    def _store(self, job: OpenJob, offer: Offer, evaluation: Evaluation) -> Outcome:
+        """The result goes first, unless a later run would collect it again after a kill."""
+        outcome = answers.outcome_of(job, offer, evaluation)
+        keeps_files = bool(outcome.error) or evaluation.keeps_files_if_it_works
+        files_first = self._backend.outlives_run(job.id)
+        if keeps_files and files_first:
+            self._attach(job.id, evaluation)
         try:
             self.client.report(outcome)
         except (EvohedraError, OSError) as error:
             self._unstored.append((outcome, error))
-        self._finished.put((slot, outcome))
+            return outcome
+        if keeps_files and not files_first:
+            self._attach(job.id, evaluation)
+        self._backend.finish(job.id)
+        return outcome
+
+    def _attach(self, id: str, evaluation: Evaluation) -> None:
+        if len(evaluation.files) > MAX_ARTEFACTS:
+            log.warning("Of the files of %s, only %s are stored.", id, f"{MAX_ARTEFACTS:,}")
+        for name, path in itertools.islice(evaluation.files.items(), MAX_ARTEFACTS):
+            try:
+                self.client.attach(id, name, path)
+            except (EvohedraError, OSError) as error:
+                log.warning("%s is not stored: %s", path, error)
 
     def _store_or_print(self) -> None:
         """Results that could not be stored have been paid for: one more try, or else their text."""
@@ -168,24 +177,33 @@ class EvaluatorPool:
                     lost.append(outcome)
         advice = "All results are stored now. Run again to go on."
         if lost:
-            advice = f"Not stored. Save these lines as a file, and `tell` it:\n{_as_plate(lost)}"
+            plate = answers.as_plate(lost)
+            advice = f"Not stored. Save these lines as a file, and `tell` it:\n{plate}"
         raise EvaluatorError(f"{self._unstored[0][1]}\n{advice}")
 
     def _collect(self) -> None:
         try:
-            finished = [self._finished.get(timeout=POLL_SECONDS)]
+            finished = [self._finished.get(timeout=self._backend.idle_seconds)]
         except queue.Empty:
             return
         finished += [self._finished.get() for _ in range(self._finished.qsize())]
-        for slot, outcome in finished:
-            lease, id = self._busy.pop(slot)
-            if isinstance(outcome, EvaluatorError):
-                self._unstarted = outcome
-                self.client.release(lease, [id])
+        for id, ending in finished:
+            offer = self._busy.pop(id)
+            if not isinstance(ending, Outcome):
+                self._unstarted = self._unstarted or ending
+                self._give_back(id, offer)
                 continue
-            self._has_worked |= not outcome.error
-            self._failures = [*self._failures, outcome] if outcome.error else []
-            self.on_outcome(outcome)
+            if offer.lease != ending.lease:
+                # It was queued again and leased anew in the moment after its outcome was stored.
+                self._backend.finish(id)
+                self.client.release(offer.lease, [id])
+            self._has_worked |= not ending.error
+            self._failures = [*self._failures, ending] if ending.error else []
+            self.on_outcome(ending)
+
+    def _give_back(self, id: str, offer: Offer) -> None:
+        if not self._backend.outlives_run(id):
+            self.client.release(offer.lease, [id])
 
     def _give_up(self) -> None:
         """The evaluator is at fault rather than the recipes, so they are not spent."""
@@ -200,38 +218,5 @@ class EvaluatorPool:
 
     def _keep_leases(self) -> None:
         while not self._stopping.wait(self.lease_seconds / 4):
-            for lease in {lease for lease, _ in list(self._busy.values())}:
-                self.client.renew(lease, self.lease_seconds)
-
-
-def _outcome(job: OpenJob, offer: Offer, answer: object) -> Outcome:
-    if not isinstance(answer, Mapping) and len(offer.objectives) == 1:
-        answer = {offer.objectives[0]: answer}
-    given = answer if isinstance(answer, Mapping) else {}
-    parts = split_answer(given, offer.objectives)
-    if parts["meta"].pop("unmakeable", None) is True:
-        return Outcome(id=job.id, unmakeable=True, meta=parts["meta"], lease=offer.lease)
-    if not parts["values"]:
-        wanted = " or ".join(map(repr, offer.objectives))
-        raise EvaluatorError(f"its answer has no value for {wanted}: {repr(answer)[:200]}")
-    try:
-        outcome = Outcome.model_validate({"id": job.id, "lease": offer.lease, **parts})
-    except ValidationError as error:
-        raise EvaluatorError(explain(error, parts)[0].removeprefix("values: ")) from None
-    for name, value in outcome.values.items():
-        if mistake := outside_range(name, value, offer.ranges.get(name)):
-            raise EvaluatorError(mistake)
-    return outcome
-
-
-def _as_plate(outcomes: Sequence[Outcome]) -> str:
-    told = [result_cells(one.values, one.bounds, one.std) | one.meta for one in outcomes]
-    objectives = list(dict.fromkeys(name for one in outcomes for name in one.values))
-    for outcome, cells in zip(outcomes, told, strict=True):
-        if outcome.unmakeable:
-            cells |= dict.fromkeys(objectives or [""], "unmakeable")
-    names = list(dict.fromkeys([*objectives, *(name for cells in told for name in cells)]))
-    rows: list[list[Cell]] = [
-        [one.id, *map(cells.get, names)] for one, cells in zip(outcomes, told, strict=True)
-    ]
-    return Sheet(["id", *distinct_names(names, ["id"])], rows).csv().decode("utf-8-sig").rstrip()
+            for lease in {offer.lease for offer in list(self._busy.values())}:
+                self._backend.renew(lease)

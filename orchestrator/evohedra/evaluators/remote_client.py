@@ -2,66 +2,35 @@
 
 import contextlib
 import hashlib
-import ipaddress
 import logging
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from urllib.parse import quote
+from typing import TypeVar
 
 import httpx
 
+from evohedra.evaluators.connection import Connection, ServerAway
 from evohedra.state.files import replacing
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import EvaluatorError, InputError
 from evohedra_schemas.exchange import Offer, Outcome
-from evohedra_schemas.http import LeaseRequest, Release, Renewal, Results
+from evohedra_schemas.http import Held, Interface, LeaseRequest, Release, Renewal, Results
+from evohedra_schemas.records import OnExpiry
+
+Answer = TypeVar("Answer")
 
 log = logging.getLogger("evohedra")
-
-
-def is_loopback(url: str) -> bool:
-    """Whether a server's URL names this machine. Raises InputError if it is not such a URL."""
-    host = _host(url)
-    try:
-        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
-
-
-def _host(url: str) -> str:
-    with contextlib.suppress(httpx.InvalidURL, ValueError):
-        parts = httpx.URL(url)
-        if parts.scheme in ("http", "https") and parts.host and not set(url) & set("@?#"):
-            return parts.host
-    # Nothing is quoted, because any part of a mistyped URL may be a password.
-    raise InputError(
-        "This is not a server's URL, such as http://127.0.0.1:8000. It takes no password and no "
-        "options: the token goes in EVOHEDRA_TOKEN or --token-file."
-    )
 
 
 class RemoteClient:
     """An outcome waits in the outbox folder until the server has acknowledged it."""
 
-    def __init__(
-        self, url: str, name: str, token: str, outbox: Path, fidelity: str | None = None
-    ) -> None:
-        self._fidelity = fidelity
-        direct = is_loopback(url)
-        if not (token.isascii() and token.isprintable()):
-            raise InputError("The token has a line break or an unusual character. Copy it again.")
-        base = f"{url.rstrip('/')}/v1/campaigns/{quote(name)}/"
-        self._client = httpx.Client(
-            base_url=base,
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=60,
-            # With a transport of its own, the client takes no proxy from the environment.
-            transport=httpx.HTTPTransport() if direct else None,
-        )
-        self._outbox = outbox / hashlib.sha256(base.encode()).hexdigest()[:16]
+    def __init__(self, connection: Connection, outbox: Path, fidelity: str | None = None) -> None:
+        self.fidelity = fidelity
+        self._connection = connection
+        self._outbox = outbox / hashlib.sha256(connection.base_url.encode()).hexdigest()[:16]
         self._away = False
         try:
             self._outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -71,24 +40,31 @@ class RemoteClient:
             with contextlib.suppress(FileNotFoundError):  # Another evaluator here has just sent it.
                 self._deliver(Outcome.model_validate_json(path.read_bytes()), path)
 
-    def lease(self, count: int, seconds: float) -> Offer:
+    def interface(self) -> Interface:
+        response = self._insist(lambda: self._connection.request("GET", "interface"))
+        return Interface.model_validate_json(response.content)
+
+    def lease(
+        self, count: int, seconds: float, on_expiry: OnExpiry, request_id: str | None = None
+    ) -> Offer:
         request = LeaseRequest(
             count=count,
             seconds=seconds,
-            request_id=uuid.uuid4().hex,
-            on_expiry="requeue",
+            request_id=request_id or uuid.uuid4().hex,
+            on_expiry=on_expiry,
             wait=1,
-            fidelity=self._fidelity,
+            fidelity=self.fidelity,
         )
-        return Offer.model_validate_json(self._insist("leases", request).content)
+        return Offer.model_validate_json(self._post("leases", request).content)
 
-    def renew(self, lease: str, seconds: float) -> None:
+    def renew(self, renewal: Renewal) -> Held | None:
         with contextlib.suppress(EvaluatorError):  # A refusal also meets the next lease or report.
-            self._insist("leases/renew", Renewal(lease=lease, seconds=seconds))
+            return Held.model_validate_json(self._post("leases/renew", renewal).content)
+        return None
 
     def release(self, lease: str, ids: Sequence[str]) -> None:
         with contextlib.suppress(EvaluatorError):  # The lease then runs out by itself.
-            self._post("leases/release", Release(lease=lease, ids=tuple(ids)))
+            self._connection.post("leases/release", Release(lease=lease, ids=tuple(ids)))
 
     def report(self, outcome: Outcome) -> None:
         path = self._outbox / f"{uuid.uuid4().hex}.json"
@@ -99,30 +75,26 @@ class RemoteClient:
             log.warning("%s Until it is sent, this is only in memory: %s", error, outcome)
         self._deliver(outcome, path)
 
+    def attach(self, id: str, name: str, path: Path) -> None:
+        self._insist(lambda: self._connection.upload(id, name, path))
+
     def _deliver(self, outcome: Outcome, path: Path) -> None:
-        if self._insist("results", Results(results=(outcome,))).status_code == 409:
+        if self._post("results", Results(results=(outcome,))).status_code == 409:
             log.warning("%s already had another result. Both are on record.", outcome.id)
         path.unlink(missing_ok=True)
 
-    def _insist(self, path: str, body: Contract) -> httpx.Response:
-        while not (response := self._post(path, body)):
-            if not self._away:
-                log.warning("The server does not answer. Results are kept until it does.")
-            self._away = True
-            time.sleep(1)
-        self._away = False
-        return response
+    def _post(self, path: str, body: Contract) -> httpx.Response:
+        return self._insist(lambda: self._connection.post(path, body))
 
-    def _post(self, path: str, body: Contract) -> httpx.Response | None:
-        """None if the server is away."""
-        try:
-            response = self._client.post(path, json=body.model_dump(mode="json"))
-        except httpx.TransportError:
-            return None
-        if response.is_server_error or response.status_code == 429:
-            return None
-        if not response.is_success and response.status_code != 409:
-            raise EvaluatorError(
-                f"The server answered {response.status_code}: {response.text[:500]}"
-            )
-        return response
+    def _insist(self, send: Callable[[], Answer]) -> Answer:
+        while True:
+            try:
+                answer = send()
+            except ServerAway as error:
+                if not self._away:
+                    log.warning("%s Results are kept until it does.", error)
+                self._away = True
+                time.sleep(1)
+            else:
+                self._away = False
+                return answer

@@ -1,88 +1,185 @@
-"""A slot evaluates one point at a time, within a time limit."""
+"""Runs jobs on this machine. A slot evaluates one job at a time, within a time limit."""
 
 import contextlib
 import json
-import os
+import shlex
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
-from evohedra.evaluators import child
-from evohedra_schemas.base import Point
-from evohedra_schemas.errors import EvaluatorError, InputError
-
-_SECRETS = {
-    "EVOHEDRA_TOKEN",
-    "EVOHEDRA_STORE",
-    "EVOHEDRA_BROKER",
-    "EVOHEDRA_FLOWER_PASSWORD",
-    "FLOWER_BASIC_AUTH",
-    # From the farm's .env file, and from its services in docker-compose.yml.
-    "EVALUATOR_TOKEN",
-    "FLOWER_PASSWORD",
-    "MONGO_PASSWORD",
-    "REDIS_PASSWORD",
-    "MONGO_INITDB_ROOT_PASSWORD",
-    "REDISCLI_AUTH",
-}
-"""Variables that a simulator does not inherit."""
+from evohedra.evaluators import child, outputs
+from evohedra.evaluators.backends import (
+    Backend,
+    Evaluation,
+    JobClient,
+    inherited_environment,
+    job_environment,
+)
+from evohedra.evaluators.job_folders import JobFolder, JobFolders
+from evohedra_schemas.errors import EvaluatorError
+from evohedra_schemas.exchange import OpenJob
 
 Function = Callable[[dict[str, Any]], object]
 
 
-@dataclass(frozen=True)
-class ExternalEvaluator:
-    """A shell command, or a function named as module:name or file.py:name."""
-
-    kind: Literal["command", "function"]
-    target: str
-
-    @classmethod
-    def of(
-        cls, function: Function | str | None, command: str | None
-    ) -> "Function | ExternalEvaluator":
-        if command and function is None:
-            return cls("command", command)
-        if command or function is None:
-            raise InputError("Give either a command or a function to evaluate points with.")
-        if isinstance(function, str) and not all(function.rpartition(":")):
-            raise InputError(f"{function!r} names no function. Write module:name or file.py:name.")
-        return cls("function", function) if isinstance(function, str) else function
-
-
 class Slot(Protocol):
-    def evaluate(self, point: Point, timeout: float | None) -> object: ...
+    def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation: ...
     def stop(self) -> None: ...
 
 
-class ProcessSlot:
-    """Keeps a child process, and replaces it when it dies or has to be killed."""
+class LocalBackend(Backend):
+    """Makes slots as they are needed, and uses each again once its job is finished."""
 
-    def __init__(self, program: ExternalEvaluator) -> None:
-        self._program = program
+    def __init__(
+        self,
+        client: JobClient,
+        lease_seconds: float,
+        new_slot: Callable[[], Slot],
+        timeout: float | None,
+    ) -> None:
+        super().__init__(client, lease_seconds)
+        self._new_slot = new_slot
+        self._timeout = timeout
+        self._idle: list[Slot] = []
+        self._busy: dict[str, Slot] = {}
+        self._lock = threading.Lock()
+
+    def evaluate(self, job: OpenJob) -> Evaluation:
+        with self._lock:
+            slot = self._idle.pop() if self._idle else self._new_slot()
+            self._busy[job.id] = slot
+        return slot.evaluate(job, self._timeout)
+
+    def finish(self, id: str) -> None:
+        with self._lock:
+            if slot := self._busy.pop(id, None):
+                self._idle.append(slot)
+
+    def stop(self) -> None:
+        with self._lock:
+            for slot in [*self._idle, *self._busy.values()]:
+                slot.stop()
+
+
+@dataclass
+class ThreadSlot:
+    """For a function object, which cannot be sent to another process.
+
+    One that hangs is left behind.
+    """
+
+    function: Function
+
+    def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation:
+        try:
+            return Evaluation(_within(timeout, lambda: self.function(dict(job.inputs))))
+        except EvaluatorError as error:
+            return Evaluation(error=str(error))
+
+    def stop(self) -> None:
+        pass
+
+
+class FunctionSlot:
+    """For a function that is named as module:name or file.py:name."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._child = _ChildProcess()
+
+    def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation:
+        try:
+            return Evaluation(self._child.ask(job, timeout, function=self._name, point=job.inputs))
+        except EvaluatorError as error:
+            return Evaluation(error=str(error))
+
+    def stop(self) -> None:
+        self._child.stop()
+
+
+class CommandSlot:
+    """For a command that runs in the current folder. What it prints is kept only if it fails."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._folder = JobFolder(Path(self._temporary.name))
+        self._child = _ChildProcess(self._temporary.name)
+
+    def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation:
+        folder = self._folder
+        folder.write_input(job)
+        for log in (folder.stdout, folder.stderr):  # A stray process may still write to the last.
+            log.unlink(missing_ok=True)
+        try:
+            folder.require_success(self._child.run(job, timeout, self._command, folder))
+            answer = outputs.last_line_as_json(folder.stdout)
+        except EvaluatorError as error:
+            return Evaluation(error=str(error), files=folder.logs())
+        return Evaluation(answer, files=folder.logs(), keeps_files_if_it_works=False)
+
+    def stop(self) -> None:
+        self._child.stop()
+        self._temporary.cleanup()
+
+
+class SimulatorSlot:
+    """For a simulator that runs in a new folder for each job."""
+
+    def __init__(self, folders: JobFolders) -> None:
+        self._folders = folders
+        self._child = _ChildProcess()
+
+    def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation:
+        folder = self._folders.create(job)
+        command = shlex.join(["exec", "bash", str(folder.command)])
+        try:
+            code = self._child.run(job, timeout, command, folder)
+        except EvaluatorError as error:
+            return self._folders.failure(job, folder, str(error))
+        return self._folders.evaluation(job, folder, code)
+
+    def stop(self) -> None:
+        self._child.stop()
+
+
+class _ChildProcess:
+    """Is started anew when it has died or had to be killed."""
+
+    def __init__(self, *temporary_folders: str) -> None:
+        self._temporary_folders = temporary_folders
         self._process: subprocess.Popen[str] | None = None
 
-    def evaluate(self, point: Point, timeout: float | None) -> object:
+    def run(self, job: OpenJob, timeout: float | None, command: str, folder: JobFolder) -> int:
+        """Returns the command's exit code."""
+        files = {"stdin": folder.input, "stdout": folder.stdout, "stderr": folder.stderr}
+        paths = {name: str(path) for name, path in files.items()}
+        return int(self.ask(job, timeout, command=command, **paths))
+
+    def ask(self, job: OpenJob, timeout: float | None, **request: object) -> Any:
         if not self._process or self._process.poll() is not None:
             self._process = subprocess.Popen(
-                [sys.executable, child.__file__, self._program.kind, self._program.target],
+                [sys.executable, child.__file__, *self._temporary_folders],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
-                env={key: value for key, value in os.environ.items() if key not in _SECRETS},
+                env=inherited_environment(),
                 # Ctrl-C is for the parent, which must not take it for a failure.
                 start_new_session=True,
             )
         process = self._process
+        request["environment"] = job_environment(job)
 
         def converse() -> str:
             assert process.stdin and process.stdout
             with contextlib.suppress(OSError, ValueError):
-                print(json.dumps(point), file=process.stdin, flush=True)
+                print(json.dumps(request), file=process.stdin, flush=True)
                 return str(process.stdout.readline())
             return ""
 
@@ -98,7 +195,7 @@ class ProcessSlot:
         answer = json.loads(str(line))
         if "error" in answer:
             raise EvaluatorError(answer["error"])
-        return answer["values"]
+        return answer["value"]
 
     def stop(self) -> None:
         if process := self._process:
@@ -106,22 +203,6 @@ class ProcessSlot:
             child.kill_tree(process.pid)
             with contextlib.suppress(OSError), process:
                 pass  # Leaving the block closes the pipes and collects the exit code.
-
-
-@dataclass(eq=False)
-class ThreadSlot:
-    """For a function object, which cannot be sent to another process.
-
-    One that hangs is left behind.
-    """
-
-    function: Function
-
-    def evaluate(self, point: Point, timeout: float | None) -> object:
-        return _within(timeout, lambda: self.function(dict(point)))
-
-    def stop(self) -> None:
-        pass
 
 
 def _within(timeout: float | None, work: Callable[[], object]) -> object:

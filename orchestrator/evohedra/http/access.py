@@ -1,8 +1,9 @@
-"""Decides who is asking, and how much they may send, before any body is read."""
+"""Decides who is asking, what they may do and how much they may send, before any body is read."""
 
-import hmac
 import re
 import secrets
+from dataclasses import dataclass
+from typing import Literal, Self
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -10,38 +11,76 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from evohedra.http.sessions import Sessions
 from evohedra.operations import tokens
 from evohedra.sheets.grid import MAX_BYTES as MAX_SHEET_BYTES
 from evohedra.state.database import Database
+from evohedra_schemas.artefacts import MAX_ARTEFACT_BYTES
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.http import MAX_BODY_BYTES
+from evohedra_schemas.records import Role, Token
 
 VIEWER = "/viewer"
 PUBLIC = {"/healthz", "/docs", "/openapi.json", "/login"} | {
     f"{VIEWER}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
 }
-COOKIE = "evohedra"
-_FOR_EVALUATORS = re.compile(r"/v1/campaigns/([^/]+)/(leases|leases/renew|leases/release|results)")
+PAGE_HEADER = "x-evohedra-page"
+"""Only a script of our own origin can set it, so it shows that no other site made the request."""
+
+_API = r"/v1/campaigns/(?P<campaign>[^/]+)"
+_FILES = r"/jobs/[^/]+/files(/.+)?"
+_ALLOWED: dict[Role, list[str]] = {
+    "evaluator": [
+        rf"POST {_API}/(leases|leases/renew|leases/release|results)",
+        rf"GET {_API}/interface",
+        rf"(GET|PUT) {_API}{_FILES}",
+    ],
+    "reader": [
+        rf"GET {_API}(/(jobs|export|revisions|problem|best|models))?",
+        rf"GET {_API}{_FILES}",
+        rf"POST {_API}/predict",
+        r"GET /campaigns/(?P<campaign>[^/]+)",
+        r"GET /(plotly\.js)?",
+    ],
+}
+_REFUSALS: dict[Role, str] = {
+    "evaluator": "This token can only lease and report for {}.",
+    "reader": "This token can only look at {}.",
+}
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str = "admin"
+    """The name under which it holds jobs."""
+    role: Role | Literal["admin"] = "admin"
+    campaign: str | None = None
+    """The only campaign that it may see."""
+
+    @classmethod
+    def of(cls, token: Token) -> Self:
+        return cls(token.label, token.role, token.campaign)
 
 
 class AccessControl:
     """Everything is closed unless it is listed here, so a new route cannot be left open."""
 
-    def __init__(self, app: ASGIApp, database: Database, token: str) -> None:
+    def __init__(self, app: ASGIApp, database: Database, token: str, sessions: Sessions) -> None:
         self._app = app
         self._database = database
         self._token = token.encode()
-        self._cookie = cookie_for(token).encode()
+        self._sessions = sessions
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope)
         size = 0
-        limit = MAX_SHEET_BYTES if scope["path"].endswith(("/plate", "/import")) else MAX_BODY_BYTES
+        limit = _body_limit(request)
         try:
             if scope["path"] not in PUBLIC:
-                request.state.holder = await self._admit(request)
+                request.state.caller = await self._identify(request)
+                _authorise(request.state.caller, request)
             _check_size(int(request.headers.get("content-length", 0)), limit)
         except HTTPException as error:
             if error.status_code == 401 and "text/html" in request.headers.get("accept", ""):
@@ -58,42 +97,52 @@ class AccessControl:
 
         return await self._app(scope, counted, send)
 
-    async def _admit(self, request: Request) -> str:
-        """The name under which this caller holds jobs."""
+    async def _identify(self, request: Request) -> Caller:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else ""
         if secrets.compare_digest(token.encode("latin-1"), self._token):
-            return "admin"
-        # A browser sends its cookie unasked, so outside the pages it also has to show that ours
-        # asked.
-        on_a_page = "x-evohedra-page" in request.headers or not request.scope["path"].startswith(
-            "/v1/"
-        )
-        if on_a_page and secrets.compare_digest(
-            request.cookies.get(COOKIE, "").encode(), self._cookie
-        ):
-            return "admin"
+            return Caller()
+        # A browser sends its cookie unasked, also with a request that another site has made.
+        is_ours = PAGE_HEADER in request.headers or not _changes_anything(request)
+        session = self._sessions.of(request) if is_ours and not token else None
+        record = None
         try:
-            record = (
-                await run_in_threadpool(tokens.identify, self._database, token)
-                if "." in token
-                else None
-            )
+            if session and session.campaign and session.token_id:
+                repository = self._database.repository(session.campaign)
+                record = await run_in_threadpool(tokens.active, repository, session.token_id)
+            elif session:
+                return Caller()
+            elif "." in token:
+                record = await run_in_threadpool(tokens.identify, self._database, token)
         except StoreError:
             raise HTTPException(503, "The store cannot be reached.") from None
         if not record:
             raise HTTPException(
                 401, "Send a valid token as Authorization: Bearer.", {"WWW-Authenticate": "Bearer"}
             )
-        route = _FOR_EVALUATORS.fullmatch(request.scope["path"])
-        if not (route and route[1] == record.campaign and request.method == "POST"):
-            raise HTTPException(403, f"This token can only lease and report for {record.campaign}.")
-        return record.label
+        return Caller.of(record)
 
 
-def cookie_for(token: str) -> str:
-    """Not the token itself, which a browser should not keep."""
-    return hmac.new(token.encode(), b"pages", "sha256").hexdigest()
+def _authorise(caller: Caller, request: Request) -> None:
+    if caller.role == "admin":
+        return
+    for pattern in _ALLOWED[caller.role]:
+        route = re.fullmatch(pattern, f"{request.method} {request.scope['path']}")
+        if route and route.groupdict().get("campaign", caller.campaign) == caller.campaign:
+            return
+    raise HTTPException(403, _REFUSALS[caller.role].format(caller.campaign))
+
+
+def _changes_anything(request: Request) -> bool:
+    """To get a plate is to take its jobs."""
+    return request.method != "GET" or bool(re.fullmatch(f"{_API}/plate/?", request.scope["path"]))
+
+
+def _body_limit(request: Request) -> int:
+    path = request.scope["path"]
+    if request.method == "PUT" and re.fullmatch(_API + _FILES, path):
+        return MAX_ARTEFACT_BYTES
+    return MAX_SHEET_BYTES if path.endswith(("/plate", "/import")) else MAX_BODY_BYTES
 
 
 def _check_size(size: int, limit: int) -> None:

@@ -3,6 +3,9 @@
 import contextlib
 import importlib.metadata
 import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
 from types import FrameType
 
 import uvicorn
@@ -12,9 +15,10 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from evohedra.http import campaigns, evaluators, laboratory, metrics, pages
+from evohedra.http import artefacts, campaigns, evaluators, laboratory, metrics, pages
 from evohedra.http.access import VIEWER, AccessControl
 from evohedra.http.scheduler import Scheduler
+from evohedra.http.sessions import Sessions
 from evohedra_schemas.errors import (
     ConflictError,
     EvohedraError,
@@ -28,6 +32,24 @@ MAX_CONNECTIONS = 1000
 _STATUS = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 
 
+@dataclass(frozen=True)
+class Certificate:
+    """The server's TLS certificate, as PEM. Its key may be in the same file."""
+
+    file: Path
+    key_file: Path | None
+
+    def __post_init__(self) -> None:
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self.file, self.key_file, password="")
+        except OSError as error:
+            raise InputError(
+                f"{self.file}: {error.strerror}. Give a certificate in PEM format, and with --key "
+                "its own private key, which must have no password."
+            ) from None
+
+
 def make_app(scheduler: Scheduler, token: str) -> FastAPI:
     # The viewer at /docs shares its origin with the signed-in pages, so no other host supplies it.
     app = FastAPIOffline(
@@ -39,8 +61,9 @@ def make_app(scheduler: Scheduler, token: str) -> FastAPI:
     )
     app.state.scheduler = scheduler
     app.state.token = token
-    app.add_middleware(AccessControl, database=scheduler.database, token=token)
-    for module in (campaigns, evaluators, laboratory, pages):
+    app.state.sessions = sessions = Sessions(token)
+    app.add_middleware(AccessControl, database=scheduler.database, token=token, sessions=sessions)
+    for module in (campaigns, evaluators, artefacts, laboratory, pages):
         app.include_router(module.routes)
     registry = metrics.registry(scheduler)
 
@@ -80,7 +103,9 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def serve(scheduler: Scheduler, token: str, listener: socket.socket) -> None:
+def serve(app: FastAPI, listener: socket.socket, certificate: Certificate | None = None) -> None:
+    scheduler: Scheduler = app.state.scheduler
+
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
             scheduler.stopping.set()  # Ends the long polls, which would hold up the exit.
@@ -89,7 +114,9 @@ def serve(scheduler: Scheduler, token: str, listener: socket.socket) -> None:
     # Without this, an answer in two writes waits 40 ms for the first to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        make_app(scheduler, token),
+        app,
+        ssl_certfile=certificate.file if certificate else None,
+        ssl_keyfile=certificate.key_file if certificate else None,
         log_config=None,
         access_log=False,
         limit_concurrency=MAX_CONNECTIONS,

@@ -2,9 +2,17 @@
 
 from evohedra.analysis import status
 from evohedra.http.dependencies import OpenCampaign, RunningScheduler, router
-from evohedra.operations import descriptors, steering, tokens
+from evohedra.operations import steering, tokens
 from evohedra_schemas.exchange import JobView, Status
-from evohedra_schemas.http import Campaigns, Extension, JobIds, NewToken, TokenInfo, TokenRequest
+from evohedra_schemas.http import (
+    Campaigns,
+    Extension,
+    JobIds,
+    NewToken,
+    TokenInfo,
+    TokenLabel,
+    TokenRequest,
+)
 from evohedra_schemas.problem import Problem
 
 routes = router("campaigns")
@@ -13,7 +21,7 @@ routes = router("campaigns")
 @routes.post("", status_code=201)
 def create(problem: Problem, scheduler: RunningScheduler) -> Status:
     """Starts a campaign. The body has the keys of a problem file."""
-    descriptors.refuse_files(problem)
+    steering.refuse_files(problem)
     repository = scheduler.database.create(steering.prepared(problem))
     scheduler.schedule(problem.name)
     return status.status(repository, scheduler.runner)
@@ -74,18 +82,26 @@ def retry(body: JobIds, campaign: OpenCampaign) -> Status:
 
 @routes.post("/{name}/tokens", status_code=201)
 def issue_token(body: TokenRequest, campaign: OpenCampaign) -> NewToken:
-    """A token that can only lease and report for this campaign. It is not shown again."""
-    return NewToken(label=body.label, token=tokens.issue(campaign.repository, body.label))
+    """A token that can only evaluate, or only look at, this campaign. It is not shown again."""
+    token = tokens.issue(campaign.repository, body.label, body.read_only)
+    return NewToken(label=body.label, read_only=body.read_only, token=token)
 
 
 @routes.get("/{name}/tokens")
 def list_tokens(campaign: OpenCampaign) -> list[TokenInfo]:
     """The labels of the campaign's tokens, never the tokens themselves."""
-    issued = tokens.issued(campaign.repository)
-    return [TokenInfo(label=t.label, active=t.state == "active", created=t.created) for t in issued]
+    return [
+        TokenInfo(
+            label=token.label,
+            read_only=token.role == "reader",
+            active=token.state == "active",
+            created=token.created,
+        )
+        for token in tokens.issued(campaign.repository)
+    ]
 
 
 @routes.post("/{name}/tokens/revoke", status_code=204)
-def revoke_token(body: TokenRequest, campaign: OpenCampaign) -> None:
+def revoke_token(body: TokenLabel, campaign: OpenCampaign) -> None:
     """Makes the token with this label useless."""
     tokens.revoke(campaign.repository, body.label)

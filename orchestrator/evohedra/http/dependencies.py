@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.security import HTTPBearer
 
 from evohedra.campaign import Campaign
 from evohedra.http.scheduler import Scheduler
+from evohedra.state.repository import Repository
 from evohedra_schemas.http import Failure
+
+FILE_BODY = {
+    "requestBody": {
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    }
+}
+"""Tells the docs that a route's body is a file."""
 
 
 def router(tag: str) -> APIRouter:
@@ -19,6 +28,10 @@ def router(tag: str) -> APIRouter:
         dependencies=[Depends(HTTPBearer(auto_error=False))],
         responses={code: {"model": Failure} for code in (401, 403, 404, 409, 413, 422, 503)},
     )
+
+
+def disposition(file_name: str, inline: bool = False) -> str:
+    return f"{'inline' if inline else 'attachment'}; filename*=UTF-8''{quote(file_name, safe='')}"
 
 
 async def _scheduler(request: Request) -> Scheduler:
@@ -39,6 +52,14 @@ def _campaign(name: Name, scheduler: RunningScheduler, request: Request) -> Iter
 
 
 OpenCampaign = Annotated[Campaign, Depends(_campaign)]
+
+
+def _repository(name: Name, scheduler: RunningScheduler) -> Repository:
+    return scheduler.served(name).repository
+
+
+OpenRepository = Annotated[Repository, Depends(_repository)]
+"""For requests after which the campaign has nothing new to plan."""
 
 
 def _predicting_campaign(name: Name, scheduler: RunningScheduler) -> Campaign:

@@ -8,14 +8,21 @@ from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from evohedra.engine import driver
-from evohedra.http.dependencies import Name, OpenCampaign, RunningScheduler, router
+from evohedra.http.dependencies import Name, OpenCampaign, OpenRepository, RunningScheduler, router
 from evohedra.http.scheduler import POLL_SECONDS, ServedCampaign
 from evohedra.jobs import intake, leases
 from evohedra_schemas.exchange import Offer, Receipt
-from evohedra_schemas.http import JobIds, LeaseRequest, Release, Renewal, Results
+from evohedra_schemas.http import Held, Interface, JobIds, LeaseRequest, Release, Renewal, Results
 from evohedra_schemas.records import Job
 
 routes = router("evaluators")
+
+
+@routes.get("/{name}/interface")
+def interface(repository: OpenRepository) -> Interface:
+    """The names that an evaluator is given, and those that it has to return."""
+    campaign = repository.campaign()
+    return leases.interface(campaign.problem, campaign.created)
 
 
 @routes.post("/{name}/leases")
@@ -27,12 +34,13 @@ async def lease(
     campaign = await run_in_threadpool(scheduler.served, name)
     deadline = time.monotonic() + body.wait
     # Each long poll is one waiting evaluator. Short ones repeat, so they count by who sends them.
+    holder = request.state.caller.name
     host = request.client.host if request.client else ""
-    requester = object() if body.wait else (request.state.holder, host)
+    requester = object() if body.wait else (holder, host)
     try:
         while True:
             changes = campaign.changes
-            offer = await run_in_threadpool(_lease, campaign, body, request.state.holder, requester)
+            offer = await run_in_threadpool(_lease, campaign, body, holder, requester)
             scheduler.schedule(name)
             is_over = offer.state in ("finished", "cancelled")
             if offer.jobs or is_over or time.monotonic() >= deadline:
@@ -48,11 +56,9 @@ async def lease(
 
 
 @routes.post("/{name}/leases/renew")
-def renew(body: Renewal, campaign: OpenCampaign) -> JobIds:
+def renew(body: Renewal, campaign: OpenCampaign) -> Held:
     """Extends a lease from now. Answers with the jobs that it still holds."""
-    return JobIds(
-        ids=tuple(job.id for job in leases.renew(campaign.repository, body.lease, body.seconds))
-    )
+    return leases.renew(campaign.repository, body)
 
 
 @routes.post("/{name}/leases/release")

@@ -1,15 +1,21 @@
 """Routes for a laboratory: plates, imports, extra jobs, corrections and new versions."""
 
 from typing import Annotated, Literal
-from urllib.parse import quote
 
 from fastapi import Depends, Query, Request, Response
 
-from evohedra.http.dependencies import OpenCampaign, PredictingCampaign, router
-from evohedra.operations import descriptors
-from evohedra.sheets import recipes, rows
+from evohedra.http.dependencies import (
+    FILE_BODY,
+    OpenCampaign,
+    PredictingCampaign,
+    disposition,
+    router,
+)
+from evohedra.operations import steering
+from evohedra.sheets import recipes, rows, worklists
 from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Best, OpenJob, Receipt, Revision, SheetReceipt, Status
 from evohedra_schemas.findings import ClusterView, Forecast
 from evohedra_schemas.http import (
@@ -31,11 +37,6 @@ _TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-_FILE = {
-    "requestBody": {
-        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-    }
-}
 
 
 async def _upload(
@@ -50,19 +51,31 @@ Upload = Annotated[Source, Depends(_upload)]
 @routes.get("/{name}/plate", response_class=Response)
 def ask(
     campaign: OpenCampaign,
-    format: Format = "csv",
+    format: Format | Literal["worklist", "liquids", "opentrons"] = "csv",
     wells: int | None = None,
     fidelity: str | None = None,
     fix: Annotated[list[str] | None, Query(description="NAME=VALUE for the whole batch")] = None,
 ) -> Response:
-    """The jobs that await results, as a sheet to fill in."""
+    """The jobs that await results, as a sheet to fill in, or as what to pipette for them."""
+    if format not in _TYPES:
+        campaign.worklist([], wells)  # Refuses a problem without one before any job is taken.
     fixed = recipes.typed_values(campaign.problem, fix or [])
     jobs = campaign.ask(fidelity=fidelity, fix=fixed)
-    plate = rows.plate(campaign.repository.campaign().problems, jobs, wells)
-    return _download(plate, f"{campaign.name}-plate", format)
+    if format == "csv" or format == "xlsx":
+        plate = rows.plate(campaign.repository.campaign().problems, jobs, wells)
+        return _download(plate, f"{campaign.name}-plate", format)
+    worklist = campaign.worklist(jobs, wells)
+    name = f"{campaign.name}-{format}"
+    if format != "opentrons":
+        as_sheet = worklists.transfers_sheet if format == "worklist" else worklists.liquids_sheet
+        return _download(as_sheet(worklist), name, "csv")
+    if not worklist.protocol:
+        raise InputError(worklist.notes[-1])
+    headers = {"Content-Disposition": disposition(f"{name}.py")}
+    return Response(worklist.protocol, media_type="text/x-python", headers=headers)
 
 
-@routes.post("/{name}/plate", openapi_extra=_FILE)
+@routes.post("/{name}/plate", openapi_extra=FILE_BODY)
 def tell(
     campaign: OpenCampaign,
     sheet: Upload,
@@ -74,7 +87,7 @@ def tell(
     return campaign.tell_plate(sheet, dry_run=dry_run, skip_bad=skip_bad, correct=correct)
 
 
-@routes.post("/{name}/import", name="import", openapi_extra=_FILE)
+@routes.post("/{name}/import", name="import", openapi_extra=FILE_BODY)
 def import_(
     campaign: OpenCampaign,
     sheet: Upload,
@@ -156,7 +169,7 @@ def problem(campaign: OpenCampaign) -> Problem:
 @routes.put("/{name}/problem")
 def update(body: Problem, campaign: OpenCampaign) -> Status:
     """Makes this the problem's newest version."""
-    descriptors.refuse_files(body)
+    steering.refuse_files(body)
     return campaign.update(body)
 
 
@@ -187,7 +200,7 @@ def pin(body: PinRequest, campaign: OpenCampaign) -> None:
 
 
 def _download(sheet: Sheet, name: str, format: Format) -> Response:
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.{format}"}
+    headers = {"Content-Disposition": disposition(f"{name}.{format}")}
     return Response(
         sheet.csv() if format == "csv" else sheet.xlsx(), media_type=_TYPES[format], headers=headers
     )

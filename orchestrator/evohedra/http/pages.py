@@ -7,8 +7,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from evohedra.analysis import findings, status
-from evohedra.http.access import COOKIE, cookie_for
 from evohedra.http.dependencies import OpenCampaign, RunningScheduler
+from evohedra.http.sessions import Session
+from evohedra.operations import tokens
 from evohedra.report import page
 
 routes = APIRouter(include_in_schema=False)
@@ -16,10 +17,11 @@ _HEADERS = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
 
 @routes.get("/")
-def campaigns(scheduler: RunningScheduler) -> Response:
+def campaigns(scheduler: RunningScheduler, request: Request) -> Response:
     listed = [
         status.status(scheduler.served(name).repository, scheduler.runner)
         for name in scheduler.database.names()
+        if request.state.caller.campaign in (None, name)
     ]
     return HTMLResponse(page.render("campaigns.html", campaigns=listed), headers=_HEADERS)
 
@@ -48,14 +50,12 @@ def login_form() -> Response:
 @routes.post("/login")
 async def login(request: Request) -> Response:
     given = parse_qs((await request.body()).decode(errors="replace")).get("token", [""])[0].strip()
+    session = Session()
     if not secrets.compare_digest(given.encode(), request.app.state.token.encode()):
-        return HTMLResponse(page.render("login.html", wrong=True), 401, _HEADERS)
+        token = tokens.identify(request.app.state.scheduler.database, given)
+        if not (token and token.role == "reader"):
+            return HTMLResponse(page.render("login.html", wrong=True), 401, _HEADERS)
+        session = Session(token.campaign, token.id)
     response = RedirectResponse("/", 303)
-    response.set_cookie(
-        COOKIE,
-        cookie_for(given),
-        httponly=True,
-        samesite="strict",
-        secure=request.url.scheme == "https",
-    )
+    request.app.state.sessions.begin(session, request, response)
     return response

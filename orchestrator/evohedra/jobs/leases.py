@@ -2,16 +2,37 @@
 
 import uuid
 from collections.abc import Callable, Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from evohedra.jobs.transitions import OPEN, after, change, is_unseen, queued_again
 from evohedra.state import computing
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.exchange import Offer, OpenJob
+from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.http import Held, Interface, Renewal
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Hold, Job, Lease, OnExpiry
+from evohedra_schemas.variables import Categorical
 
 JobTest = Callable[[Job], bool]
+
+
+def interface(problem: Problem, created: datetime) -> Interface:
+    inputs = {
+        name: tuple(variable.values) if isinstance(variable, Categorical) else ()
+        for name, variable in problem.columns.items()
+    }
+    inputs |= {derived.name: () for derived in problem.derived}
+    if problem.fidelities:
+        inputs[FIDELITY] = tuple(fidelity.name for fidelity in problem.fidelities)
+    return Interface(
+        name=problem.name,
+        created=created,
+        inputs=inputs,
+        variables=tuple(problem.columns),
+        objectives=tuple(objective.name for objective in problem.measured),
+        batch=problem.search.batch,
+    )
 
 
 def lease(
@@ -95,15 +116,24 @@ def idle_advice(repository: Repository, offer: Offer) -> str | None:
     )
 
 
-def renew(repository: Repository, lease: str, seconds: float) -> list[Job]:
+def renew(repository: Repository, renewal: Renewal) -> Held:
     """Extends the jobs of this lease, also expired ones that nobody else has taken."""
-    expires = now() + timedelta(seconds=seconds)
+    expires = now() + timedelta(seconds=renewal.seconds)
 
     def extend(job: Job) -> Job | None:
+        if job.lease != renewal.lease:
+            return None
         hold = job.hold and job.hold.model_copy(update={"expires": expires})
-        return after(job, "renew", hold=hold) if job.lease == lease else None
+        scheduler_id = renewal.scheduler_ids.get(job.id, job.scheduler_id)
+        return after(job, "renew", hold=hold, scheduler_id=scheduler_id)
 
-    return change(repository, _ids_under(repository, lease), extend)
+    jobs = repository.find(Job, key=renewal.lease)
+    renewed = change(repository, [job.id for job in jobs if job.state in OPEN], extend)
+    return Held(
+        ids=tuple(job.id for job in renewed),
+        unwanted=tuple(job.id for job in jobs if job.state in ("done", "cancelled")),
+        state=repository.campaign().state,
+    )
 
 
 def release(repository: Repository, lease: str, ids: Collection[str] | None = None) -> list[Job]:
@@ -162,7 +192,8 @@ def _claim(
         queued = _next_in_queue(repository, is_wanted, count - len(claimed))
         if not queued:
             break
-        leased = [after(job, "lease", lease=lease, hold=hold, started=now()) for job in queued]
+        changes = {"lease": lease, "hold": hold, "started": now(), "scheduler_id": None}
+        leased = [after(job, "lease", **changes) for job in queued]
         claimed += repository.replace([job for job in leased if job])
     return claimed
 

@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from evohedra.engine import driver
 from evohedra.jobs import leases
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations import fixing
-from evohedra.sheets import plates, rows
+from evohedra.sheets import plates, rows, worklists
+from evohedra.state import files
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError, EvohedraError
@@ -86,8 +88,18 @@ def write(
     force: bool,
 ) -> None:
     try:
-        sheet = rows.plate(repository.campaign().problems, plate.jobs, wells)
+        problems = repository.campaign().problems
+        sheet = rows.plate(problems, plate.jobs, wells)
+        others = {}
+        if problems[-1].pipetting:
+            worklist = worklists.worklist(problems[-1], plate.jobs, wells)
+            others = worklists.files_beside(Path(path), worklist, force)
         plates.save(repository, sheet, path, force)
+        for other, contents in others.items():
+            if contents is None:
+                other.unlink(missing_ok=True)
+            else:
+                files.write(other, contents)
     except EvohedraError:  # Nobody has seen the new jobs after all.
         leases.take_off_plate(repository, plate.new_ids)
         raise

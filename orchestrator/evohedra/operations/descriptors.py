@@ -52,16 +52,6 @@ def computed(problem: Problem, earlier: Problem | None = None) -> Problem:
     return problem.with_variables(described.get(one.name, one) for one in problem.variables)
 
 
-def refuse_files(problem: Problem) -> None:
-    """For a problem that came over HTTP, whose sender may not have the server's files read."""
-    for variable in problem.described:
-        if isinstance(variable.descriptors, str) and variable.descriptors != ELEMENTS:
-            raise InputError(
-                f"{variable.name}: descriptors cannot name a file here. "
-                f'Give them by label, or as "{ELEMENTS}".'
-            )
-
-
 @dataclass
 class _Builder:
     """Builds the table of one variable."""

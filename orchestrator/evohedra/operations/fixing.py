@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import evohedra_worker as worker
 from evohedra.jobs.transitions import after, change, is_unseen
+from evohedra.state import rules
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
@@ -35,11 +36,12 @@ def checked(problem: Problem, given: Mapping[str, object]) -> Point:
 
 def prepare_batch(repository: Repository, advance: Callable[[], object], fixed: Point) -> None:
     """Returns once every queued job has these values. Unseen suggestions make way for new ones."""
+    problem = repository.campaign().problem
     for _ in range(MAX_TRIES):
         with _dictated(repository, fixed):
-            _withdraw_others(repository, fixed)
+            _withdraw_others(repository, problem, fixed)
             advance()
-        if all(_has(job, fixed) for job in repository.find(Job, states=["queued"])):
+        if all(_has(problem, job, fixed) for job in repository.find(Job, states=["queued"])):
             return
     raise ConflictError(f"No further recipe with {wording.pairs(fixed)} was found.")
 
@@ -53,9 +55,9 @@ def _dictated(repository: Repository, fixed: Point) -> Iterator[None]:
         repository.amend(lambda now: {"fixed": {}, "fixed_for": 0})
 
 
-def _withdraw_others(repository: Repository, fixed: Point) -> None:
+def _withdraw_others(repository: Repository, problem: Problem, fixed: Point) -> None:
     queued = repository.find(Job, states=["queued"])
-    others = [job for job in queued if not _has(job, fixed)]
+    others = [job for job in queued if not _has(problem, job, fixed)]
     if not others:
         return
     individuals = repository.get(Individual, [job.id for job in queued]).values()
@@ -69,7 +71,8 @@ def _withdraw_others(repository: Repository, fixed: Point) -> None:
     change(repository, suggested, lambda job: after(job, "withdraw") if is_unseen(job) else None)
 
 
-def _has(job: Job, fixed: Point) -> bool:
+def _has(problem: Problem, job: Job, fixed: Point) -> bool:
     """A variable that does not exist in a recipe contradicts no value."""
-    values = ((job.point.get(name), value) for name, value in fixed.items())
+    wanted = rules.as_pipetted(problem, job.point | fixed)
+    values = ((job.point.get(name), wanted[name]) for name in fixed)
     return all(own is None or same_value(own, value) for own, value in values)

@@ -44,6 +44,7 @@ def add(
     points = reader.points(completed, NOTHING_ADDED, to_make=True)
     named = {f"point {number}": point for number, point in enumerate(points, 1)}
     _require_allowed(repository, named)
+    points = [rules.as_pipetted(problem, point) for point in points]
     _require_new(repository, named, cheaper)
     _require_room(repository, [] if cheaper else points)
     return _queue(repository, _store_individuals(repository, points, cheaper))
@@ -69,7 +70,7 @@ def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> lis
         problem.cheaper_fidelity(individual.cheaper_fidelity)  # Refuses one that is gone.
     individuals = []
     for id in wanted:
-        point = versions.restated(problem, known[id].point)
+        point = rules.as_pipetted(problem, versions.restated(problem, known[id].point))
         individuals += [known[id].model_copy(update={"point": point})] * times
     _require_room(repository, [one.point for one in individuals if not one.cheaper_fidelity])
     repository.insert(list(known.values()))
@@ -127,7 +128,7 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
         sentences += [
             f"{label}: this plate shares {name} = {value}."
             for name, value in shared.items()
-            if today[name] != value
+            if value not in (today[name], rules.as_pipetted(problem, today)[name])
         ]
     refuse(sentences, NOTHING_ADDED)
 

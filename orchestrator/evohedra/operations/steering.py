@@ -9,6 +9,7 @@ from evohedra.engine import driver
 from evohedra.jobs import budget
 from evohedra.state import versions
 from evohedra.state.repository import Repository
+from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.explain import explain
 from evohedra_schemas.problem import Problem
@@ -23,9 +24,25 @@ def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
         from evohedra.operations import descriptors  # It needs numpy, and most commands do not.
 
         problem = descriptors.computed(problem, earlier)
+    if problem.pipetting and not (earlier and versions.same_space(problem, earlier)):
+        from evohedra.operations import pipetting  # Pint takes half a second to load.
+
+        problem = pipetting.with_volumes(problem, problem.pipetting)
     if not (earlier and versions.same_space(problem, earlier)):
         worker.require_feasible(worker.space_of(problem))
     return problem
+
+
+def refuse_files(problem: Problem) -> None:
+    """For a problem that came over HTTP, whose sender may not have the server's files read."""
+    if problem.pipetting and isinstance(problem.pipetting.stocks, str):
+        raise InputError("pipetting: stocks cannot name a file here. Give them as a list.")
+    for variable in problem.described:
+        if isinstance(variable.descriptors, str) and variable.descriptors != ELEMENTS:
+            raise InputError(
+                f"{variable.name}: descriptors cannot name a file here. "
+                f'Give them by label, or as "{ELEMENTS}".'
+            )
 
 
 def change_search(repository: Repository, **settings: Any) -> None:

@@ -1,4 +1,4 @@
-"""The server's own token, and the tokens that let an evaluator work on one campaign."""
+"""The server's own token, and the tokens that let others evaluate or look at one campaign."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.errors import ConflictError, InputError, NotFoundError
-from evohedra_schemas.records import Token
+from evohedra_schemas.records import Role, Token
 
 
 def server_token(path: Path, create: bool = False) -> str:
@@ -26,7 +26,7 @@ def server_token(path: Path, create: bool = False) -> str:
         raise InputError(f"No token: set EVOHEDRA_TOKEN. ({path}: {error.strerror}.)") from None
 
 
-def issue(repository: Repository, label: str) -> str:
+def issue(repository: Repository, label: str, read_only: bool = False) -> str:
     """Only a hash is stored, so this is the one time that the token is known."""
     repository.campaign()
     if repository.find(Token, key=label, states=["active"]):
@@ -34,8 +34,9 @@ def issue(repository: Repository, label: str) -> str:
             f"{repository.name} already has a token for {label!r}. Revoke it first."
         )
     token = f"{repository.name.encode().hex()}.{secrets.token_urlsafe(32)}"
+    role: Role = "reader" if read_only else "evaluator"
     repository.insert(
-        [Token(campaign=repository.name, id=_hash(token), label=label, created=now())]
+        [Token(campaign=repository.name, id=_hash(token), label=label, role=role, created=now())]
     )
     return token
 
@@ -56,7 +57,11 @@ def identify(database: Database, token: str) -> Token | None:
         campaign = bytes.fromhex(token.partition(".")[0]).decode()
     except ValueError:
         return None
-    record = database.repository(campaign).one(Token, _hash(token))
+    return active(database.repository(campaign), _hash(token))
+
+
+def active(repository: Repository, id: str) -> Token | None:
+    record = repository.one(Token, id)
     return record if record and record.state == "active" else None
 
 

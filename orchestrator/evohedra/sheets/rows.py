@@ -61,6 +61,8 @@ def plate(problems: Sequence[Problem], jobs: Sequence[OpenJob], wells: int | Non
     recipes = _RecipeColumns(problems, columns, [job.point for job in jobs])
     derived = [one.name for one in problem.derived]
     objectives = [objective.name for objective in problem.measured]
+    if wells is None and problem.pipetting:
+        wells = problem.pipetting.wells
     places = {} if wells is None else _places(jobs, wells)
     if problem.fidelities:
         places[FIDELITY] = [str(job.fidelity) for job in jobs]

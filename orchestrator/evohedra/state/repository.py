@@ -29,6 +29,8 @@ class Repository:
         self._store = store
         self.name = name
         self.location = store.location
+        self.contents = store.contents
+        """Those of the jobs' files, which `artefacts` reads and writes."""
         self.reachable_since: datetime | None = None
         """Since when evaluators have been able to renew their leases, if a server knows."""
         self.demand = DemandTracker()

@@ -44,6 +44,12 @@ def broken_by_jobs(campaign: CampaignRecord, jobs: Sequence[Job]) -> list[str | 
     ]
 
 
+def as_pipetted(problem: Problem, point: Point) -> Point:
+    """Some or all of a point's values, as the rounded volumes give them."""
+    dosing = worker.space_of(problem).dosing if problem.pipetting else None
+    return dosing.as_pipetted(point) if dosing else point
+
+
 def point_keys(problem: Problem, points: Sequence[Point]) -> list[int]:
     """A number for each point, the same for points that are the same."""
     space = worker.space_of(problem)

@@ -149,7 +149,8 @@ def _fidelity_obstacles(versions: Sequence[Problem], new: Problem) -> Iterator[s
 
 
 def same_space(a: Problem, b: Problem) -> bool:
-    return (a.variables, a.constraints, a.formulas) == (b.variables, b.constraints, b.formulas)
+    parts = ("variables", "constraints", "formulas", "pipetting")
+    return all(getattr(a, part) == getattr(b, part) for part in parts)
 
 
 def require_describable(problems: Sequence[Problem], results: Learned) -> None:

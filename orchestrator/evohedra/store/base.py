@@ -8,6 +8,26 @@ from evohedra_schemas.records import Record
 
 R = TypeVar("R", bound=Record)
 
+CHUNK_BYTES = 2**20
+"""The size of every chunk of a file but its last. Stored files and dumps depend on it."""
+
+
+class Contents(ABC):
+    """The contents of files, as chunks that are numbered from 0. A write may be repeated."""
+
+    @abstractmethod
+    def write(self, key: str, number: int, chunk: bytes) -> None: ...
+
+    @abstractmethod
+    def read(self, key: str, number: int) -> bytes:
+        """Empty if there is no such chunk."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    def complete(self, key: str, name: str, size: int) -> None:  # noqa: B027
+        """For a store that also lists whole files, for other programs to find."""
+
 
 class Store(ABC):
     """A write that has returned is on disk. Each record's write is atomic; a batch need not be.
@@ -17,6 +37,7 @@ class Store(ABC):
 
     location: str
     """Where the store is, fit to be shown: without a password."""
+    contents: Contents
 
     @abstractmethod
     def insert(self, records: Sequence[R]) -> list[R]:

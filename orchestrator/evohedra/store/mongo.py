@@ -14,8 +14,9 @@ from evohedra.store import locations
 from evohedra.store.base import R, Store, bumped
 from evohedra.store.chunks import Chunks, Document
 from evohedra.store.encoding import Codec, damaged
+from evohedra.store.gridfs import GridFsContents
 from evohedra_schemas.errors import StoreError
-from evohedra_schemas.records import KINDS, CampaignRecord, Record
+from evohedra_schemas.records import KINDS, ArtefactRecord, CampaignRecord, Record
 
 _DUPLICATE_KEY = 11000
 _IDS_PER_QUERY = 20_000
@@ -49,6 +50,9 @@ class MongoStore(Store):
         self._chunks = Chunks(self._db["chunks"])
         self._changes = self._db.get_collection("changes", write_concern=_NOT_JOURNALED)
         self._indexed = False
+        self.contents: GridFsContents = GridFsContents(
+            self._db, functools.partial(self._collection, ArtefactRecord)
+        )
 
     def insert(self, records: Sequence[R]) -> list[R]:
         if not records:
@@ -207,6 +211,7 @@ class MongoStore(Store):
                         [pymongo.IndexModel(k, name=n) for n, k in indexes.items()]
                     )
                 self._changes.create_index("stamp")
+                self.contents.create_indexes()
                 self._indexed = True
             yield self._db[kind.kind]
         except PyMongoError as error:

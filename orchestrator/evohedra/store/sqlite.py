@@ -7,10 +7,10 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from evohedra.store.base import R, Store, bumped
+from evohedra.store.base import Contents, R, Store, bumped
 from evohedra.store.encoding import Codec, damaged
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.records import CampaignRecord, Record
@@ -30,6 +30,7 @@ CREATE INDEX IF NOT EXISTS by_generation ON records (kind, campaign, generation,
 CREATE INDEX IF NOT EXISTS by_state ON records (kind, campaign, state, generation, id);
 CREATE INDEX IF NOT EXISTS by_tag ON records (kind, campaign, tag, generation, id);
 CREATE TABLE IF NOT EXISTS changes (stamp INTEGER PRIMARY KEY AUTOINCREMENT, campaign TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS chunks (key TEXT, number INTEGER, data BLOB, PRIMARY KEY (key, number));
 """
 
 Row = tuple[str | int, ...]
@@ -56,6 +57,7 @@ class SqliteStore(Store):
             self._db.execute("PRAGMA wal_autocheckpoint = 1")
             self._db.executescript(_SCHEMA)
             on_failure.pop_all()
+        self.contents = _Contents(self._db, self._guarded)
         # This also runs when the program ends without closing the store.
         self._checkpoint = weakref.finalize(self, _checkpoint, self._db, self._lock, self.location)
 
@@ -202,6 +204,32 @@ class SqliteStore(Store):
             if primary_code in _DAMAGE_CODES:
                 raise damaged(self.location, error) from error
             raise StoreError(f"{self.location}: {error}.") from error
+
+
+class _Contents(Contents):
+    """Each chunk is a transaction of its own, so that a large file keeps no result waiting."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        guarded: Callable[[], contextlib.AbstractContextManager[None]],
+    ) -> None:
+        self._db = db
+        self._guarded = guarded
+
+    def write(self, key: str, number: int, chunk: bytes) -> None:
+        with self._guarded(), self._db:
+            self._db.execute("REPLACE INTO chunks VALUES (?, ?, ?)", (key, number, chunk))
+
+    def read(self, key: str, number: int) -> bytes:
+        query = "SELECT data FROM chunks WHERE key = ? AND number = ?"
+        with self._guarded():
+            rows = self._db.execute(query, (key, number)).fetchall()
+        return rows[0][0] if rows else b""
+
+    def delete(self, key: str) -> None:
+        with self._guarded(), self._db:
+            self._db.execute("DELETE FROM chunks WHERE key = ?", [key])
 
 
 def _create_private(path: Path) -> None:

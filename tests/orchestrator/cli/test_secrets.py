@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import socket
-import sys
 import traceback
 import warnings
 from pathlib import Path
@@ -13,8 +12,9 @@ import pytest
 
 import passwords
 from evohedra import Campaign, EvaluatorError, InputError, Outcome
-from evohedra.evaluators import child
-from evohedra.evaluators.remote_client import RemoteClient, is_loopback
+from evohedra.evaluators import outputs
+from evohedra.evaluators.connection import Connection, is_loopback
+from evohedra.evaluators.remote_client import RemoteClient
 from evohedra.runners import open_runner
 from evohedra.state import backup
 from evohedra.store import open_store
@@ -46,7 +46,7 @@ MISTYPED = [
 OPENERS = {
     "mongodb": lambda url: open_store(url, create=True),
     "redis": open_runner,
-    "http": lambda url: RemoteClient(url, "test", "token", Path("outbox")),
+    "http": lambda url: Connection(url, "test", "token"),
 }
 
 
@@ -126,7 +126,7 @@ def test_stores_dumps_and_the_outbox_are_private(api, laptop_server):
         start(store="lab.db").close()
         with Campaign.open("test", "lab.db") as campaign:
             backup.dump(campaign.repository, Path("lab.dump"))
-            client = RemoteClient(laptop_server.url, api.name, "wrong", Path("outbox"))
+            client = RemoteClient(Connection(laptop_server.url, api.name, "wrong"), Path("outbox"))
             with pytest.raises(EvaluatorError):
                 client.report(Outcome(id="a", values={"y": 1}))
             files = [path for path in Path().rglob("*") if path.is_file()]
@@ -138,12 +138,10 @@ def test_stores_dumps_and_the_outbox_are_private(api, laptop_server):
 
 
 def test_a_long_answer_is_read_and_one_past_the_limit_is_named():
-    def command(size):
-        Path("sim.py").write_text(
-            f"print('log'); print('{{\"y\": 3.5, \"s\": \"' + 'x' * {size} + '\"}}\\n')"
-        )
-        return f"{sys.executable} sim.py"
+    def printed(size):
+        Path("out").write_text(f'log\n{{"y": 3.5, "s": "{"x" * size}"}}\n\n')
+        return Path("out")
 
-    assert child.run_command(command(3 * 2**20), {})["y"] == 3.5
-    with pytest.raises(child.CommandFailed, match="the limit is 64 MiB"):
-        child.run_command(command(65 * 2**20), {})
+    assert outputs.last_line_as_json(printed(3 * 2**20))["y"] == 3.5
+    with pytest.raises(EvaluatorError, match="the limit is 64 MiB"):
+        outputs.last_line_as_json(printed(65 * 2**20))

@@ -6,9 +6,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from browser import chromium
 from evohedra import Outcome
 from helpers import category, drive, mixture, number, read_csv, spec, start, until, write_csv
+from programs import chromium
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 BOLD = "<b>Pd(OAc)2</b>"
@@ -149,7 +149,8 @@ def test_a_chemist_signs_in_downloads_a_plate_and_uploads_its_results(page, api,
     (cookie,) = page.context.cookies()
     assert (cookie["httpOnly"], cookie["value"] != laptop_server.token) == (True, True)
     forged = httpx.post(
-        f"{laptop_server.url}{api.path}/cancel", headers={"Cookie": f"evohedra={cookie['value']}"}
+        f"{laptop_server.url}{api.path}/cancel",
+        headers={"Cookie": f"{cookie['name']}={cookie['value']}"},
     )
     assert forged.status_code == 401
 

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
+from evohedra_schemas.dosing import Dosing, dosing_of
 from evohedra_schemas.formulas import Node, parse
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable, When
@@ -138,6 +139,10 @@ class Space:
     """The distance between allowed values, or 0 if any value will do."""
     origin: Floats
     """The value that steps are counted from."""
+    dosing: Dosing | None
+    """How the amounts are pipetted, if they are."""
+    rounding_error: Floats
+    """How far a pipetted amount can be from the step or level that it stands for."""
     log: Bools
     """Which columns are searched on a logarithmic scale."""
 
@@ -219,6 +224,10 @@ class Space:
                 self._add_formula(label, constraint)
             elif not isinstance(constraint, Distinct):
                 self._add_constraint(label, constraint)
+        self.dosing = dosing_of(problem)
+        self.rounding_error = np.zeros(self.size)
+        if self.dosing:
+            self._add_pipetting(self.dosing)
         self.formula_rules += [
             FormulaRule(f"the need for {name} to be defined", tree)
             for name, tree in problem.formulas.items()
@@ -403,6 +412,23 @@ class Space:
             weights[parent] = -fewest
             self.count_rules.append(Rule(label, weights, 0, math.inf, ()))
             self._flagged_totals.append(parent)
+
+    def _add_pipetting(self, dosing: Dosing) -> None:
+        for name, grid in dosing.grids.items():
+            column = self.column[name]
+            self.rounding_error[column] = grid.rounding_error
+            if self.discrete[column]:
+                continue
+            variable = self.variables[column]
+            self.step[[one is variable for one in self.variables]] = grid.step
+            self.origin[column] = grid.origin
+            if self.low[column] > 0:
+                self.low[column] = max(self.low[column], grid.least)
+            elif grid.least > grid.step * (1 + STEP_TOLERANCE):
+                self.floor[column] = max(self.floor[column], grid.least)
+                self.has_flag[column] = True
+        for rule in dosing.volume_rules():
+            self._add_constraint(dosing.describe(rule), rule)
 
     def _add_constraint(self, label: str, constraint: Linear | CountOf | Forbid) -> None:
         terms, low, high = _terms_and_limits(constraint)

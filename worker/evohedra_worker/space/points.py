@@ -40,7 +40,10 @@ def encode(space: Space, points: Sequence[Point]) -> Floats:
         else:
             rows[:, column] = np.nan_to_num(values.astype(float))  # None becomes NaN, and then 0.
         if isinstance(variable, Discrete):
-            rows[:, column] = _as_levels(space.levels[column], rows[:, column])
+            error = space.rounding_error[column]
+            rows[:, column] = _as_levels(space.levels[column], rows[:, column], error)
+        elif space.rounding_error[column]:
+            rows[:, column] = _as_steps(space, column, rows[:, column])
     # A solver's -1e-9 is no amount at all.
     resolution = np.where(space.step > 0, space.step, space.width) * RESOLUTION
     may_be_zero = ~space.discrete & (space.low == 0)
@@ -48,7 +51,15 @@ def encode(space: Space, points: Sequence[Point]) -> Floats:
     return np.where(space.exists(rows), rows, 0.0)
 
 
-def _as_levels(levels: Floats, values: Floats) -> Floats:
+def _as_steps(space: Space, column: int, values: Floats) -> Floats:
+    """An amount whose volume was rounded stands for the step that it was rounded from."""
+    step = space.step[column]
+    origin = space.origin[column]
+    nearest = origin + step * np.rint((values - origin) / step)
+    return np.where(abs(values - nearest) < space.rounding_error[column], nearest, values)
+
+
+def _as_levels(levels: Floats, values: Floats, rounding_error: float) -> Floats:
     """A reading of 2.004 stands for the level 2. One that is near no level stays as it is."""
     ordered = np.sort(levels)
     gaps = np.diff(ordered)
@@ -56,7 +67,9 @@ def _as_levels(levels: Floats, values: Floats) -> Floats:
     # Levels such as 1, 10 and 1000 span a range that says nothing of how well 1 can be dosed.
     nearest_gap = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
     margin = READING * np.minimum(np.ptp(levels), np.maximum(abs(ordered), nearest_gap))
-    return np.where(abs(values - ordered[index]) <= margin[index], ordered[index], values)
+    return np.where(
+        abs(values - ordered[index]) <= margin[index] + rounding_error, ordered[index], values
+    )
 
 
 def decode(space: Space, rows: Floats) -> list[Point]:
@@ -67,7 +80,8 @@ def decode(space: Space, rows: Floats) -> list[Point]:
         values = _user_values(variable, rows[:, column])
         pairs = zip(values, exists[:, column], strict=True)
         columns.append([value if existing else None for value, existing in pairs])
-    return [dict(zip(space.names, values, strict=True)) for values in zip(*columns, strict=True)]
+    points = [dict(zip(space.names, values, strict=True)) for values in zip(*columns, strict=True)]
+    return list(map(space.dosing.as_pipetted, points)) if space.dosing else points
 
 
 def _user_values(variable: Variable, numbers: Floats) -> Sequence[int | float | str]:

@@ -8,7 +8,7 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.space.points import decode
+from evohedra_worker.space.points import decode, encode
 
 
 def shared_values(space: Space, points: Floats) -> Point:
@@ -23,7 +23,7 @@ def shared_values(space: Space, points: Floats) -> Point:
 def with_shared_values(problem: Problem, shared: Point, also: Sequence[Constraint] = ()) -> Space:
     """The space with these values fixed. Its rows mean the same as those of the whole space."""
     rules = list(also)
-    for name, value in shared.items():
+    for name, value in _as_searched(problem, shared).items():
         variable = problem.columns[name]
         if isinstance(variable, Categorical | Discrete):
             others = [other for other in variable.values if other != value]
@@ -32,6 +32,17 @@ def with_shared_values(problem: Problem, shared: Point, also: Sequence[Constrain
         else:
             rules.append(Linear.model_validate({"terms": {name: 1}, "min": value, "max": value}))
     return space_of(problem.model_copy(update={"constraints": (*problem.constraints, *rules)}))
+
+
+def _as_searched(problem: Problem, values: Point) -> Point:
+    """With each amount whose volume was rounded put back on its step."""
+    if not (problem.pipetting and values):
+        return values
+    space = space_of(problem)
+    (row,) = encode(space, [values])
+    columns = {name: space.column[name] for name in values}
+    on_steps = {name: float(row[j]) for name, j in columns.items() if space.rounding_error[j]}
+    return values | {name: value for name, value in on_steps.items() if value}
 
 
 def is_settled(problem: Problem, shared: Point) -> bool:

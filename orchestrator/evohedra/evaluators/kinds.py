@@ -1,0 +1,92 @@
+"""The kinds of evaluator that a user can give, and the backend that runs each."""
+
+import logging
+from dataclasses import dataclass
+
+from evohedra.evaluators.backends import Backend, JobClient
+from evohedra.evaluators.job_folders import JobFolders
+from evohedra.evaluators.journal import Journal
+from evohedra.evaluators.scheduled import ScheduledBackend
+from evohedra.evaluators.schedulers import open_scheduler
+from evohedra.evaluators.slots import (
+    CommandSlot,
+    Function,
+    FunctionSlot,
+    LocalBackend,
+    SimulatorSlot,
+    Slot,
+    ThreadSlot,
+)
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.simulators import Simulator
+
+MAX_PARALLEL = 1024
+MAX_NAMED = 10
+
+log = logging.getLogger("evohedra")
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+
+
+@dataclass(frozen=True)
+class NamedFunction:
+    """As module:name or file.py:name."""
+
+    name: str
+
+
+Evaluator = Function | NamedFunction | Command | Simulator
+
+
+def evaluator_of(
+    function: Function | str | None, command: str | None, simulator: Simulator | None
+) -> Evaluator:
+    given = [one for one in (function, command or None, simulator) if one is not None]
+    if len(given) != 1:
+        raise InputError(
+            "Give either a command, a function or a simulator to evaluate points with."
+        )
+    if isinstance(function, str):
+        if not all(function.rpartition(":")):
+            raise InputError(f"{function!r} names no function. Write module:name or file.py:name.")
+        return NamedFunction(function)
+    return function or simulator or Command(str(command))
+
+
+def default_parallel(evaluator: Evaluator, batch: int) -> int:
+    """A scheduler is given a whole batch at once."""
+    is_scheduled = isinstance(evaluator, Simulator) and evaluator.scheduler
+    return min(batch, MAX_PARALLEL) if is_scheduled else 1
+
+
+def open_backend(
+    evaluator: Evaluator, client: JobClient, lease_seconds: float, timeout: float | None
+) -> Backend:
+    if not isinstance(evaluator, Simulator):
+        return LocalBackend(client, lease_seconds, lambda: _slot(evaluator), timeout)
+    interface = client.interface()
+    folders = JobFolders(evaluator, interface)
+    if evaluator.template and folders.unused:
+        log.warning(
+            "Neither the template nor the command has a placeholder, such as {{%s}}, for: %s.",
+            folders.unused[0],
+            ", ".join(folders.unused[:MAX_NAMED]),
+        )
+    if not (settings := evaluator.scheduler):
+        return LocalBackend(client, lease_seconds, lambda: SimulatorSlot(folders), timeout)
+    scheduler = open_scheduler(settings, timeout)
+    journal = Journal(folders.workdir, interface, client.fidelity)
+    return ScheduledBackend(
+        client, lease_seconds, folders, journal, scheduler, settings.poll_seconds
+    )
+
+
+def _slot(evaluator: Function | NamedFunction | Command) -> Slot:
+    if isinstance(evaluator, Command):
+        return CommandSlot(evaluator.text)
+    if isinstance(evaluator, NamedFunction):
+        return FunctionSlot(evaluator.name)
+    return ThreadSlot(evaluator)

@@ -1,0 +1,84 @@
+"""Reads a table of stock solutions."""
+
+import re
+
+from evohedra.sheets.cells import Raw, fold, has_no_value, shown
+from evohedra.sheets.grid import Source
+from evohedra.sheets.numbers import is_number, is_percentage
+from evohedra.sheets.table import Table
+from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.explain import validated
+from evohedra_schemas.pipetting import StockSolution
+
+_NAME_HEADERS = ("name", "stock")
+_KEYS = ("concentration", "amount", "molar_mass", "source")
+_NUMBER_AND_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?)\s*(\D.*)?")
+_UNIT_IN_NAME = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """`NaCl (mM)` is NaCl in mM."""
+    parts = _UNIT_IN_NAME.fullmatch(name)
+    return (parts[1], parts[2].strip()) if parts else (name, None)
+
+
+def read(source: Source) -> list[StockSolution]:
+    """A concentration's unit is in its cell, in a column `unit`, or in the header."""
+    table = Table(source, [*_NAME_HEADERS, *_KEYS, "unit"])
+    names = next(iter(table.columns(_NAME_HEADERS).values()), None)
+    columns = {"name": table.require("name") if names is None else names}
+    for header in table.header:
+        for key in _KEYS:
+            if fold(split_unit(header)[0]) == fold(key):
+                columns.setdefault(key, table.require(header))
+    stocks = []
+    mistakes = []
+    for row in table.body():
+        try:
+            stocks.append(_stock(table, row, columns))
+        except InputError as error:
+            mistakes.append(str(error))
+    refuse(mistakes, "Mend these cells.")
+    if not stocks:
+        raise InputError(f"{source.name}: it has no row under its header.")
+    return stocks
+
+
+def _stock(table: Table, row: int, columns: dict[str, int]) -> StockSolution:
+    if mistake := table.row_mistake(row):
+        raise InputError(mistake)
+    fields: dict[str, object] = {}
+    for key, column in columns.items():
+        cell = table.cell(row, column)
+        if cell == "" or (key != "name" and has_no_value(cell)):
+            continue
+        try:
+            if key == "molar_mass":
+                fields[key] = table.number(cell, column)
+            elif key in ("concentration", "amount"):
+                fields[key] = _quantity(table, cell, column, _unit(table, row, column, key))
+            else:
+                fields[key] = shown(cell)
+        except ValueError as error:
+            raise InputError(table.message(row, column, str(error))) from None
+    return validated(StockSolution, fields, prefix=table.message(row, None, ""))
+
+
+def _unit(table: Table, row: int, column: int, key: str) -> str | None:
+    units = table.column("unit") if key == "concentration" else None
+    in_row = "" if units is None else shown(table.cell(row, units))
+    return in_row or split_unit(table.header[column])[1]
+
+
+def _quantity(table: Table, cell: Raw, column: int, unit: str | None) -> str:
+    """With a decimal point, and with its unit. The name of a variable stays as it is."""
+    if is_number(cell):
+        unit = "%" if is_percentage(cell) else unit
+        number = table.number(cell, column)
+        if number and not unit:
+            raise ValueError(f"{shown(cell)} has no unit. Write it like {shown(cell)} mM.")
+        return f"{number:.15g} {unit or 'uL'}"
+    parts = _NUMBER_AND_UNIT.fullmatch(shown(cell))
+    if not (parts and is_number(parts[1])):
+        return shown(cell)
+    return f"{table.number(parts[1], column):.15g} {parts[2]}"

@@ -1,0 +1,122 @@
+"""Turns the jobs of a plate into volumes to pipette."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from evohedra.jobs import plate_layout
+from evohedra.sheets import opentrons
+from evohedra.sheets.writing import Sheet
+from evohedra_schemas.dosing import Dosing
+from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.exchange import OpenJob
+from evohedra_schemas.pipetting import Pipetting, StockSolution, Volumes
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.variables import Categorical
+from evohedra_schemas.worklists import LiquidNeeded, Transfer, Worklist
+
+_HEADER = ["source", "liquid", "plate", "well", "volume (uL)", "id"]
+
+
+def worklist(problem: Problem, jobs: Sequence[OpenJob], wells: int | None = None) -> Worklist:
+    pipetting = problem.pipetting
+    if not (pipetting and pipetting.volumes) or isinstance(pipetting.stocks, str):
+        raise InputError(f"{problem.name} has no [pipetting] section, and so no worklist.")
+    wells = wells or pipetting.wells
+    stocks = {stock.name: stock for stock in pipetting.stocks}
+    notes = [f"{job.id} is left out, since it breaks {job.flag}." for job in jobs if job.flag]
+    allowed = [job for job in jobs if not job.flag]
+    fills, doses = _transfers(problem, pipetting, pipetting.volumes, stocks, allowed, wells)
+    transfers = [*fills, *doses]
+    vessels = opentrons.vessels(transfers, pipetting.volumes.dead)
+    try:
+        protocol = opentrons.protocol(problem.name, pipetting, wells, vessels, len(fills))
+    except InputError as error:
+        protocol = None
+        notes.append(f"There is no Opentrons protocol: {error}")
+    liquids = [
+        LiquidNeeded(
+            liquid=name,
+            concentration=stocks[name].concentration if name in stocks else None,
+            used=round(sum(one.microlitres for one in transfers if one.liquid == name), 9),
+            prepare=sum(vessel.load for vessel in set(vessels.values()) if vessel.liquid == name),
+        )
+        for name in dict.fromkeys(transfer.liquid for transfer in transfers)
+    ]
+    return Worklist(
+        transfers=tuple(transfers), liquids=tuple(liquids), protocol=protocol, notes=tuple(notes)
+    )
+
+
+def transfers_sheet(worklist: Worklist) -> Sheet:
+    return Sheet(_HEADER, [list(dict(transfer).values()) for transfer in worklist.transfers])
+
+
+def liquids_sheet(worklist: Worklist) -> Sheet:
+    header = ["liquid", "concentration", "used (uL)", "prepare (uL)"]
+    return Sheet(header, [list(dict(liquid).values()) for liquid in worklist.liquids])
+
+
+def paths_beside(plate: Path) -> tuple[Path, Path]:
+    return plate.parent / f"{plate.stem}-worklist.csv", plate.parent / f"{plate.stem}-opentrons.py"
+
+
+def files_beside(plate: Path, worklist: Worklist, force: bool) -> dict[Path, bytes | None]:
+    """The contents of each file. None for the protocol of an earlier plate, which must go."""
+    table, protocol = paths_beside(plate)
+    for path, is_ours in ((table, _is_worklist), (protocol, _is_sealed)):
+        if not force and path.is_file() and not is_ours(path.read_bytes()):
+            raise ConflictError(f"{path} has been changed. Choose another file, or give --force.")
+    sealed = _sealed(worklist.protocol.encode()) if worklist.protocol else None
+    return {table: transfers_sheet(worklist).csv(), protocol: sealed}
+
+
+def _transfers(
+    problem: Problem,
+    pipetting: Pipetting,
+    volumes: Volumes,
+    stocks: dict[str, StockSolution],
+    jobs: Sequence[OpenJob],
+    wells: int,
+) -> tuple[list[Transfer], list[Transfer]]:
+    """Those of the solvent, and those of the stock solutions."""
+    dosing = Dosing(problem, volumes)
+    is_chosen = isinstance(problem.columns.get(pipetting.solvent or ""), Categorical)
+
+    def transfer(job: OpenJob, liquid: str, volume: float) -> Transfer:
+        number, well = plate_layout.well(job.slot, wells)
+        source = stocks[liquid].source if liquid in stocks else None
+        return Transfer(
+            source=source or liquid,
+            liquid=liquid,
+            plate=f"g{job.plate}-{number}",
+            well=well,
+            microlitres=round(volume, 9),
+            id=job.id,
+        )
+
+    fills = []
+    doses = []
+    for job in jobs:
+        of_stocks = dosing.volumes_of(job.point)
+        doses += [transfer(job, stock, volume) for stock, volume in of_stocks.items()]
+        if solvent := job.point[str(pipetting.solvent)] if is_chosen else pipetting.solvent:
+            fills.append(transfer(job, str(solvent), volumes.well - sum(of_stocks.values())))
+    order = {name: number for number, name in enumerate(stocks)}
+    return sorted(fills, key=lambda one: one.liquid), sorted(
+        doses, key=lambda one: order[one.liquid]
+    )
+
+
+def _is_worklist(data: bytes) -> bool:
+    lines = data.removeprefix("\ufeff".encode()).splitlines()
+    return lines[:1] in ([], [",".join(_HEADER).encode()])
+
+
+def _sealed(text: bytes) -> bytes:
+    """With a checksum in its last line, which shows whether anyone has edited it since."""
+    return text + f"# {hashlib.sha256(text).hexdigest()[:16]}\n".encode()
+
+
+def _is_sealed(data: bytes) -> bool:
+    return data == _sealed(data.rpartition(b"# ")[0])

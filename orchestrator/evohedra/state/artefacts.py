@@ -1,0 +1,186 @@
+"""Puts the files of jobs into the store and takes them out, one chunk in memory at a time.
+
+The contents are written first, under a key that no other upload uses. The record that names them
+is then the one atomic write, so nobody ever sees a part of a file.
+"""
+
+import contextlib
+import hashlib
+import itertools
+import math
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from evohedra.state.files import replacing
+from evohedra.state.repository import Repository, now
+from evohedra.store.base import CHUNK_BYTES
+from evohedra.store.encoding import damaged
+from evohedra_schemas.artefacts import MAX_ARTEFACTS, Artefact, check_name, check_size
+from evohedra_schemas.errors import InputError, NotFoundError, StoreError
+from evohedra_schemas.explain import suggest
+from evohedra_schemas.records import ArtefactRecord, Job, Measurement
+
+
+class Upload:
+    """A file on its way into the store. Call `write` any number of times, and then `finish`."""
+
+    def __init__(self, repository: Repository, trial: str, name: str) -> None:
+        self._repository = repository
+        self._trial = trial
+        self._name = check_name(name)
+        self._siblings = len(_records(repository, trial))
+        self._key = f"{repository.name}/{uuid.uuid4().hex}"
+        self._digest = hashlib.sha256()
+        self._size = 0
+        self._unwritten = bytearray()
+        self._chunk_numbers = itertools.count()
+
+    def write(self, data: bytes) -> None:
+        self._size += len(data)
+        check_size(self._name, self._size)
+        self._digest.update(data)
+        self._unwritten += data
+        while len(self._unwritten) >= CHUNK_BYTES:
+            self._write_chunk()
+
+    def finish(self) -> Artefact:
+        """The same file twice is kept once. Another of the same name gets a number in its own."""
+        for name in _numbered(self._name):
+            record = ArtefactRecord(
+                campaign=self._repository.name,
+                id=f"{self._trial}/{name}",
+                trial=self._trial,
+                name=name,
+                size=self._size,
+                sha256=self._digest.hexdigest(),
+                received=now(),
+                contents=self._key,
+            )
+            stored = self._repository.one(ArtefactRecord, record.id) or self._insert(record)
+            if stored.sha256 == record.sha256:
+                break
+        if stored.contents != self._key:
+            self.abort()
+        return _shown(stored)
+
+    def abort(self) -> None:
+        with contextlib.suppress(StoreError):  # Chunks that nothing names only take up room.
+            self._repository.contents.delete(self._key)
+
+    def _insert(self, record: ArtefactRecord) -> ArtefactRecord:
+        """Returns the record that has the id now, which may be that of another upload."""
+        if self._siblings >= MAX_ARTEFACTS:
+            self.abort()
+            raise InputError(f"{self._trial} has {MAX_ARTEFACTS:,} files, which is the limit.")
+        if self._unwritten:
+            self._write_chunk()
+        self._repository.contents.complete(self._key, record.id, record.size)
+        if self._repository.insert([record]):
+            return record
+        return self._repository.get(ArtefactRecord, [record.id])[record.id]
+
+    def _write_chunk(self) -> None:
+        chunk = bytes(self._unwritten[:CHUNK_BYTES])
+        del self._unwritten[:CHUNK_BYTES]
+        self._repository.contents.write(self._key, next(self._chunk_numbers), chunk)
+
+
+def attach(
+    repository: Repository, trial: str, files: Collection[tuple[str, Path]]
+) -> list[Artefact]:
+    """Stores files under these names. If one is missing or too large, none is stored."""
+    for name, path in files:
+        if not path.is_file():
+            raise InputError(f"{path} is not a file. Nothing was stored.")
+        check_size(check_name(name), path.stat().st_size)
+    return [_attach_one(repository, trial, name, path) for name, path in files]
+
+
+def listed(repository: Repository, trial: str) -> list[Artefact]:
+    return list(map(_shown, _records(repository, trial)))
+
+
+def find(repository: Repository, trial: str, name: str) -> ArtefactRecord:
+    if record := repository.one(ArtefactRecord, f"{trial}/{name}"):
+        return record
+    hint = suggest(name, [one.name for one in _records(repository, trial)])
+    raise NotFoundError(f"{trial} has no file {name!r}.{hint}")
+
+
+def chunks(repository: Repository, record: ArtefactRecord) -> Iterator[bytes]:
+    """The contents. If they are not those that were stored, the last chunk is never given."""
+    digest = hashlib.sha256()
+    count = math.ceil(record.size / CHUNK_BYTES)
+    for number in range(count):
+        chunk = repository.contents.read(record.contents, number)
+        digest.update(chunk)
+        if not chunk or (number == count - 1 and digest.hexdigest() != record.sha256):
+            raise damaged(repository.location, f"the file {record.id} is not whole")
+        yield chunk
+
+
+def fetch(repository: Repository, trial: str, folder: Path) -> list[Path]:
+    return [
+        save(_shown(record), chunks(repository, record), folder)
+        for record in _records(repository, trial)
+    ]
+
+
+def save(artefact: Artefact, contents: Iterable[bytes], folder: Path) -> Path:
+    """Writes it into the folder. A different file that is there already is not overwritten."""
+    path = folder / check_name(artefact.name)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() == artefact.sha256:
+                    return path
+            raise InputError(f"{path} exists, and has other contents. Choose another folder.")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    with replacing(path) as file:
+        file.writelines(contents)
+    return path
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            while block := file.read(CHUNK_BYTES):
+                yield block
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def _attach_one(repository: Repository, trial: str, name: str, path: Path) -> Artefact:
+    upload = Upload(repository, trial, name)
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(upload.abort)
+        for block in blocks_of(path):
+            upload.write(block)
+        on_failure.pop_all()
+    return upload.finish()
+
+
+def _records(repository: Repository, trial: str) -> list[ArtefactRecord]:
+    records = repository.find(ArtefactRecord, key=trial)
+    if not (records or repository.get(Job, [trial]) or _has_result(repository, trial)):
+        raise NotFoundError(f"{repository.name} has no job {trial!r}.")
+    return records
+
+
+def _has_result(repository: Repository, trial: str) -> bool:
+    return repository.one(Measurement, trial) is not None
+
+
+def _numbered(name: str) -> Iterator[str]:
+    """run.log, run.2.log, run.3.log and so on."""
+    yield name
+    suffix = PurePosixPath(name).suffix
+    for number in itertools.count(2):
+        yield f"{name.removesuffix(suffix)}.{number}{suffix}"
+
+
+def _shown(record: ArtefactRecord) -> Artefact:
+    return Artefact.model_validate(record, from_attributes=True)

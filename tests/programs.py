@@ -1,0 +1,35 @@
+"""Makes sure that the tests have a Chromium and a Slurm. On Debian, root gets Debian's."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+SLURM = ["munged", "slurmctld", "slurmd", "sbatch"]
+
+
+def chromium():
+    return shutil.which("chromium") or shutil.which("google-chrome")
+
+
+def has_slurm():
+    return all(shutil.which(program, path=PATH) for program in SLURM)
+
+
+def main():
+    packages = [] if chromium() else ["chromium"]
+    packages += [] if has_slurm() else ["munge", "slurmctld", "slurmd", "slurm-client"]
+    release = Path("/etc/os-release")
+    is_debian = release.exists() and "ID=debian" in release.read_text().split()
+    if packages and is_debian and os.geteuid() == 0:
+        subprocess.run(["apt-get", "update", "-qq"], check=True)
+        install = ["apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages]
+        subprocess.run(install, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+    elif not chromium():
+        subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
+
+
+if __name__ == "__main__":
+    main()
