@@ -5,6 +5,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -36,14 +37,20 @@ def problem(budget):
 
 
 def measured(folder, *arguments):
-    """The seconds, the CPU seconds with those of its children, and the peak MB of a command."""
+    """The seconds, the CPU seconds with those of its children, and the peak MB of a command.
+
+    The peak that `wait4` gives would be at least that of this process, from which it forks.
+    """
     started = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    _, status, usage = os.wait4(
-        subprocess.Popen([*EVOHEDRA, *arguments], cwd=folder, **quiet).pid, 0
-    )
+    process = subprocess.Popen([*EVOHEDRA, *arguments], cwd=folder, **quiet)
+    peak = 0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        time.sleep(0.02)
+        peak = peak_megabytes(process) or peak
+    _, status, usage = ended
     assert not status
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
 
 
 def campaign_seconds(budget, simulator, over_http):
@@ -77,8 +84,9 @@ def overhead(given):
 
 
 def peak_megabytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1e3
+    """0 once it has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) / 1e3 if found else 0
 
 
 def transfer(folder, store, megabytes):

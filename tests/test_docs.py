@@ -29,6 +29,8 @@ STORIES = {
     "tutorial": ["docs/tutorial.md"],
     "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
     "simulator": how_to("use-a-simulator"),
+    "template": how_to("use-a-template"),
+    "pipetting": how_to("pipette-a-plate"),
     "descriptors": how_to("describe-labels"),
     "related": how_to("learn-from-a-campaign"),
     "fidelities": how_to("use-fidelities"),

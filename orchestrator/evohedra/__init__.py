@@ -33,6 +33,7 @@ from evohedra_schemas.errors import (
     TaskError,
 )
 from evohedra_schemas.exchange import (
+    Change,
     JobView,
     OpenJob,
     Outcome,
@@ -60,14 +61,17 @@ from evohedra_schemas.findings import (
     ClusterView,
     Forecast,
     FuzzyRule,
+    Outlook,
     Prediction,
     RankedModel,
     RuleBook,
     Screening,
     Tier,
+    WhatIf,
 )
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.pipetting import Dispense, Pipetting, StockSolution, Volumes
+from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import (
     ClusterSettings,
@@ -87,6 +91,7 @@ __all__ = [
     "Artefact",
     "Campaign",
     "Categorical",
+    "Change",
     "ClusterSettings",
     "ClusterView",
     "ConflictError",
@@ -129,9 +134,11 @@ __all__ = [
     "Objective",
     "OpenJob",
     "Outcome",
+    "Outlook",
     "Pin",
     "Pipetting",
     "Point",
+    "PointTable",
     "Polynomial",
     "Prediction",
     "Problem",
@@ -161,5 +168,6 @@ __all__ = [
     "Trigger",
     "Variable",
     "Volumes",
+    "WhatIf",
     "Worklist",
 ]

@@ -34,7 +34,7 @@ from evohedra_schemas.exchange import (
     SheetReceipt,
     Status,
 )
-from evohedra_schemas.findings import ClusterView, Forecast, RuleBook, Screening
+from evohedra_schemas.findings import ClusterView, Forecast, Outlook, RuleBook, Screening, WhatIf
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job
 from evohedra_schemas.simulators import Simulator
@@ -732,6 +732,40 @@ class Campaign:
         """
         stated = arguments.points(self.repository, points, "Nothing was predicted.")
         return Listing(self._predictor().predict(stated))
+
+    def what_if(self, point: Mapping[str, object]) -> WhatIf:
+        """Says what to expect of one recipe, whether it may fail, and whether data vouch for that.
+
+        Args:
+            point: A value for each variable. A component that you leave out is 0.
+
+        Returns:
+            The prediction, the chance of failure, the nearest result, and any rule that it breaks.
+
+        Raises:
+            InputError: The point lacks a value, or has an impossible one.
+            ConflictError: There are no results to predict from yet.
+
+        Example:
+            >>> campaign.what_if({"temperature": 80, "solvent": "DMF"}).chance_of_failure
+            0.0
+        """
+        return self._predictor().what_if(point)
+
+    def outlook(self) -> list[Outlook]:
+        """Says what one more batch is likely to gain, to help you decide whether to go on.
+
+        Returns:
+            An entry for each goal. There are none while no result is likely to meet the limits.
+
+        Raises:
+            ConflictError: There are no results to predict from yet.
+
+        Example:
+            >>> campaign.outlook()[0].objective
+            'yield'
+        """
+        return self._predictor().outlooks()
 
     def models(self) -> list[ClusterView]:
         """Lists the models that the latest generation compared.

@@ -113,6 +113,7 @@ Label = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_visi
 Keyword = BeforeValidator(_keyword)
 """Lets one of our own words be written in any letter case, and with -ise for -ize."""
 
+Cell = str | int | float | None
 Point = dict[str, int | float | str | None]
 """A value for every variable and component; None for a variable that does not exist there."""
 Meta = dict[str, str | bool | int | float]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
-from evohedra_schemas.base import Contract, Label, Meta, Number, Point
+from evohedra_schemas.base import Cell, Contract, Label, Meta, Number, Point
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.findings import Forecast, Prediction
 from evohedra_schemas.objectives import Objective, Side
@@ -15,6 +15,7 @@ from evohedra_schemas.records import CampaignState, JobState
 
 MAX_ERROR_CHARS = 2000
 MAX_VALUE = 1e100
+MAX_CHANGES = 2000
 
 
 def _not_text(value: object) -> object:
@@ -98,6 +99,24 @@ class Outcome(Contract):
         return self
 
 
+class Change(Contract):
+    """What a preview shows of one row: its cells by name, as they are stored and as they would be.
+
+    Example:
+        >>> import pandas
+        >>> table = pandas.DataFrame({"id": ["coupling-g1-001"], "yield": [12]})
+        >>> campaign.tell_plate(table, dry_run=True, correct=True).changes[0].new
+        {'yield': 12.0}
+    """
+
+    id: str
+    """The id of the job or imported row."""
+    old: dict[str, Cell] | None
+    """None if it has no result yet."""
+    new: dict[str, Cell]
+    """The results, the notes, and the amounts that are not as planned or stored."""
+
+
 class Receipt(Contract):
     """What `tell` did, as the ids of the jobs in each case.
 
@@ -129,6 +148,8 @@ class Receipt(Contract):
     confirms them."""
     warnings: tuple[str, ...] = ()
     """A sentence on each suspect result."""
+    changes: tuple[Change, ...] = ()
+    """Only in a preview: the first 2,000 rows that would change anything."""
 
 
 class SheetReceipt(Receipt):

@@ -47,6 +47,69 @@ class Forecast(Contract):
     """A sentence that says so if no recipe is predicted to meet the limits."""
 
 
+class WhatIf(Contract):
+    """What to expect of one recipe, and how far to trust that.
+
+    Example:
+        >>> answer = campaign.what_if({"temperature": 140, "solvent": "DMF"})
+        >>> answer.breaks
+        'the values that temperature may take'
+    """
+
+    point: Point
+    """The recipe."""
+    predicted: dict[str, Prediction]
+    """The prediction for each objective, by name."""
+    chance_of_failure: float
+    """The probability that evaluating it crashes, or that it cannot be made."""
+    nearest: str
+    """The id of the most similar result."""
+    far_from_data: str | None
+    """A sentence that says why, if no result is near enough to vouch for the prediction."""
+    breaks: str | None
+    """A rule of the problem that the recipe breaks."""
+
+
+class Outlook(Contract):
+    """What one more batch is likely to gain in one goal, beyond the best recipe so far.
+
+    The gain is in the true value of the best recipe, so a lucky measurement does not count.
+
+    Example:
+        >>> (outlook,) = campaign.outlook()
+        >>> outlook.expected < 1
+        True
+    """
+
+    objective: str
+    """The name of the goal."""
+    batch: int
+    """The number of experiments that it is for."""
+    chance: float
+    """The probability of a gain of more than `noticeable`."""
+    noticeable: float
+    """A twentieth of the standard deviation of the results so far."""
+    expected: float
+    """The mean gain, in the unit of the goal."""
+    at_best: float
+    """A gain that only one batch in ten would pass."""
+
+
+class Replay(Contract):
+    """How many experiments it takes to find the best of a measured table, in whole batches."""
+
+    aim: str
+    recipes: int
+    batch: int
+    budget: int
+    searched: tuple[int | None, ...]
+    """For each run of the search. None if its budget was not enough."""
+    random: tuple[int, ...]
+    actual: int
+    """In the order of the table's rows."""
+    notes: tuple[str, ...]
+
+
 class Accuracy(Contract):
     mse: float
     r2: float | None

@@ -1,13 +1,14 @@
 """The bodies of HTTP requests and answers, and their limits."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from evohedra_schemas.base import Contract, Count, Label, Number
+from evohedra_schemas.base import Cell, Contract, Count, Label, Number
 from evohedra_schemas.exchange import Outcome, Value
 from evohedra_schemas.records import CampaignState, OnExpiry
 from evohedra_schemas.search import MAX_BATCH, Amount
+from evohedra_schemas.worklists import LiquidNeeded
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_ITEMS = 10_000
@@ -109,6 +110,66 @@ class RelatedCampaign(Contract):
     campaign: Label = Field(description="Another campaign of this server.")
     columns: dict[Label, Label] = Field({}, description="Its name for each of ours that differs.")
     source: Label | None = Field(None, description="What to call it. By default, by its name.")
+
+
+class OnePoint(Contract):
+    point: dict[Label, Value | Label | None]
+
+
+class PlateRequest(Contract):
+    fix: dict[Label, Value | Label] = Field({}, description="Values for the whole batch.")
+    fidelity: Label | None = None
+
+
+class TypedResult(Contract):
+    cells: Annotated[dict[Label, Annotated[str, Field(max_length=500)]], Field(min_length=1)] = (
+        Field(description="Results and doses by name, as they would stand in a sheet.")
+    )
+    note: Label | None = None
+    revision: int | None = Field(None, description="Refuse if this is not the newest. 0 for none.")
+
+
+class OpenPlate(Contract):
+    header: list[str]
+    rows: list[list[Cell]]
+    wells: int
+    flags: dict[str, str] = Field(description="For each job that breaks a rule, that rule.")
+    waiting: int = Field(description="How many more jobs asking would hand out at once.")
+    liquids: tuple[LiquidNeeded, ...] = ()
+
+
+class RowQuery(Contract):
+    search: Annotated[str, Field(max_length=200, description="Words in any cell of text.")] = ""
+    status: Label | None = None
+    within: Label | None = Field(None, description="The column that `low` and `high` are for.")
+    low: Number | None = None
+    high: Number | None = None
+    sort: Label | None = Field(None, description="A column. By default the newest come first.")
+    descending: bool = False
+    offset: Annotated[int, Field(ge=0)] = 0
+    limit: Annotated[Count, Field(le=MAX_ITEMS)] = 100
+
+
+class Rows(Contract):
+    header: list[str]
+    rows: list[list[Cell]]
+    matching: int
+    total: int
+    statuses: dict[str, int]
+
+
+class Need(Contract):
+    kind: Literal[
+        "failed", "uncollected", "overdue", "forbidden", "conflict", "workers", "never worked",
+        "outage", "suspect", "missing",
+    ]  # fmt: skip
+    text: str
+    ids: tuple[str, ...] = ()
+
+
+class WrittenProblem(Contract):
+    version: int
+    problem: dict[str, Any]
 
 
 class Summary(Contract):

@@ -31,6 +31,7 @@ from evohedra_schemas.constraints import (
     Stock,
 )
 from evohedra_schemas.descriptors import ELEMENTS
+from evohedra_schemas.drafts import stated_roles
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.fidelities import FIDELITY, MAX_FIDELITIES, Fidelity
@@ -38,6 +39,7 @@ from evohedra_schemas.formulas import Node
 from evohedra_schemas.objectives import Objective, at_least
 from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.pipetting import Pipetting
+from evohedra_schemas.point_lists import AllowedPoints
 from evohedra_schemas.search import MAX_BUDGET, Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
@@ -101,6 +103,9 @@ class Problem(Contract):
     """Values that follow from the recipe, such as its cost."""
     constraints: Annotated[ListOf[Constraint], Field(max_length=MAX_CONSTRAINTS)] = ()
     """The rules that every suggested recipe obeys."""
+    allowed_points: AllowedPoints | None = None
+    """The only recipes that may be suggested, such as a supplier's catalogue: the path of a table,
+    or a list of points. Variables that it has no column for stay free."""
     fidelities: Annotated[ListOf[Fidelity], Field(max_length=MAX_FIDELITIES)] = ()
     """The ways to evaluate a recipe, from the cheapest to the one that counts. The search then also
     chooses how to evaluate each recipe, and `search.budget` is a cost."""
@@ -129,6 +134,9 @@ class Problem(Contract):
             'hcn'
         """
         problem = validated(cls, files.parse(Path(path)), prefix=f"{path}: ")
+        if isinstance(problem.allowed_points, str):
+            listed = str(Path(path).parent / problem.allowed_points)
+            problem = problem.model_copy(update={"allowed_points": listed})
         if problem.pipetting and isinstance(stocks := problem.pipetting.stocks, str):
             beside = {"stocks": str(Path(path).parent / stocks)}
             pipetting = problem.pipetting.model_copy(update=beside)
@@ -159,6 +167,49 @@ class Problem(Contract):
             ... )
         """
         return validated(cls, data)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        maximize: str | Iterable[str] = (),
+        minimize: str | Iterable[str] = (),
+        results: str | Iterable[str] = (),
+        variables: str | Iterable[str] = (),
+        ignore: str | Iterable[str] = (),
+        name: str | None = None,
+    ) -> Self:
+        """Drafts a problem from earlier experiments, as `evohedra init` does. Check its guesses.
+
+        Args:
+            table: The path of a CSV, xlsx, xls or ods file, a `Source`, or a DataFrame.
+            maximize: The columns that should be as high as possible.
+            minimize: The columns that should be as low as possible.
+            results: Further columns that are measured, and only recorded.
+            variables: Columns that you set yourself, although they may look like something else.
+            ignore: Columns to leave out.
+            name: The name of the campaign. By default it is that of the file.
+
+        Returns:
+            The problem. Import the table into its campaign to learn from the rows.
+
+        Raises:
+            InputError: The table cannot be read, lacks a named column, or no goal was named.
+
+        Example:
+            >>> Problem.from_table("examples/couplings.csv", maximize="yield (%)").name
+            'couplings'
+        """
+        # The one import against the layers: users look for this beside `from_file`.
+        from evohedra.drafts import drafting
+
+        roles = stated_roles(maximize, minimize, results, variables, ignore)
+        if not {"maximize", "minimize"} & set(roles.values()):
+            raise InputError("Name the column to improve, as maximize or minimize.")
+        return validated(
+            cls, drafting.draft(table, roles).problem | ({"name": name} if name else {})
+        )
 
     def with_variables(self, variables: Iterable[Variable]) -> Self:
         """A copy with other variables, checked as a whole.

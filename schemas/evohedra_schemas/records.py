@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from evohedra_schemas.base import Contract, Meta, Point
-from evohedra_schemas.findings import Explanation, Forecast, Prediction
+from evohedra_schemas.findings import Explanation, Forecast, Outlook, Prediction
 from evohedra_schemas.messages import (
     Allotment,
     Batch,
@@ -321,6 +321,7 @@ class Analysis(Unkeyed):
     method: int = 1
     """The version of the analyses that made it. One from an older version is computed again."""
     favourites: tuple[Forecast, ...] = ()
+    outlooks: tuple[Outlook, ...] = ()
     explanations: tuple[Explanation, ...] = ()
     error: str | None = None
 

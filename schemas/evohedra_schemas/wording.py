@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from evohedra_schemas.base import Meta, Point
 from evohedra_schemas.exchange import JobView, Result, Status, StockLeft
-from evohedra_schemas.findings import Prediction
+from evohedra_schemas.findings import Outlook, Prediction
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
@@ -17,7 +17,7 @@ _REASONS = {
     "patience": "patience ran out with no better result",
     "exhausted": "the space is exhausted: every allowed point has been tried",
     "stock": "the stock is too low for another recipe",
-    "none-found": "none found: no further recipe was found that obeys the formulas",
+    "none-found": "none found: no further recipe was found that obeys the rules",
     "outage": "the evaluator fails also where it once worked",
     "model-only": "the generations on the model are done; `replicate` has any individual evaluated",
 }
@@ -96,6 +96,23 @@ def result(one: Result) -> str:
 
 def interval(prediction: Prediction) -> str:
     return f"{prediction.mean:.4g} (95 %: {prediction.low:.4g} to {prediction.high:.4g})"
+
+
+def outlook(one: Outlook) -> str:
+    if not one.batch:
+        return f"There is no further recipe to try for {one.objective}."
+    chance = (
+        "under 5"
+        if one.chance < 0.05
+        else "over 95"
+        if one.chance > 0.95
+        else f"about {5 * round(20 * one.chance)}"
+    )
+    return (
+        f"One more batch of {one.batch:,} has a chance of {chance} % to improve the best "
+        f"{one.objective} by more than {figure(one.noticeable, 2)}. Expect a gain of "
+        f"{figure(one.expected, 2)}, or with luck {figure(one.at_best, 2)}."
+    )
 
 
 def state(status: Status) -> str:

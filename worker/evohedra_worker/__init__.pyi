@@ -28,6 +28,9 @@ from .space.sharing import with_shared_values as with_shared_values
 from .space.validator import check_rules as check_rules
 
 # A campaign's results and models, and what can be read from them.
+from .acquisition.improvement import Acquisition as Acquisition
+from .analysis.distance import Neighbourhood as Neighbourhood
+from .analysis.outlook import outlooks as outlooks
 from .analysis.effects import effects as effects
 from .analysis.optima import PredictedOptima as PredictedOptima
 from .steps.allot import merge_allotments as merge_allotments

@@ -20,7 +20,7 @@ MIN_R2 = 0.1
 """The effects that a model gives are left out if it explains less of the variance than this."""
 SCREEN_GENERATIONS = 25
 """Fewer than when the user asks for a screening, so that the report comes sooner."""
-METHOD = 2
+METHOD = 3
 """Raise it when an analysis changes its meaning, so that stored ones are not shown."""
 
 
@@ -59,6 +59,7 @@ def refresh(repository: Repository, runner: Runner) -> None:
             new = new.model_copy(
                 update={
                     "favourites": tuple(predictor.favourites(FAVOURITES)),
+                    "outlooks": tuple(predictor.outlooks()),
                     "explanations": tuple(explanations),
                 }
             )

@@ -17,13 +17,14 @@ from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.families import GaussianProcess
-from evohedra_schemas.findings import Forecast
+from evohedra_schemas.findings import Forecast, Outlook, WhatIf
+from evohedra_schemas.messages import PackedPopulation
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Individual, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
-from evohedra_worker import PredictedOptima, Surrogate, keys
+from evohedra_worker import Acquisition, Neighbourhood, PredictedOptima, check_rules, keys, outlooks
 
 
 class Predictor:
@@ -76,7 +77,8 @@ class Predictor:
         success = runner.run([classify])[0] if classify else None
         surrogates = models.surrogates(self.observations)
         self._models = tasks.SearchModels(surrogates, success)
-        self.surrogate = Surrogate(inputs.problem, surrogates, success)
+        self._acquisition = Acquisition(inputs.problem, surrogates, success)
+        self.surrogate = self._acquisition.surrogate
         self._calibrator = Calibrator(self.observations, repository.unchanging(Individual))
 
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
@@ -86,6 +88,33 @@ class Predictor:
             Forecast(point=point, predicted=predicted)
             for point, predicted in zip(whole, self._calibrator.reported(forecasts), strict=True)
         ]
+
+    def what_if(self, point: Mapping[str, Any]) -> WhatIf:
+        observations = self.observations
+        (forecast,) = self.predict([point])
+        rows = observations.encode([forecast.point])
+        nearest, far_from_data = self._neighbourhood.nearest(rows[0])
+        checks = check_rules(observations.space, rows, any_step=True)
+        # Crashes that have nothing to do with the recipe can meet this one too.
+        crashes = len(self._inputs.crashed) + (~observations.makeable).sum()
+        in_regions = self._models.success.failing_share if self._models.success else 0
+        at_random = max(
+            crashes / (len(self._inputs.crashed) + len(observations.results)) - in_regions, 0
+        )
+        return WhatIf(
+            point=forecast.point,
+            predicted=forecast.predicted,
+            chance_of_failure=1 - float(self.surrogate.success.chance(rows)[0] * (1 - at_random)),
+            nearest=observations.results[self._measured[nearest]].trial,
+            far_from_data=far_from_data,
+            breaks=next((rule for rule, obeyed in checks if not obeyed[0]), None),
+        )
+
+    def outlooks(self) -> list[Outlook]:
+        observations = self.observations
+        return list(
+            outlooks(self._acquisition, self._offspring, observations.keys, observations.outcomes)
+        )
 
     def favourites(self, count: int) -> list[Forecast]:
         """The allowed points that the models expect most of, measured or not.
@@ -138,13 +167,25 @@ class Predictor:
         return dict(zip(measured_keys, trials, strict=True))
 
     @cached_property
+    def _measured(self) -> list[int]:
+        return [row for row, result in enumerate(self.observations.results) if result.values]
+
+    @cached_property
+    def _neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.observations.space, self.observations.points[self._measured])
+
+    @cached_property
     def _optima(self) -> PredictedOptima:
-        """From the offspring that a generation with a batch of one would breed."""
+        return PredictedOptima(self.surrogate, self._offspring)
+
+    @cached_property
+    def _offspring(self) -> list[PackedPopulation]:
+        """Those that the next generation would breed."""
+        batch = self._inputs.problem.search.batch
         _, parents = self.observations.parents(model_only=None)
-        allot = tasks.allot(self._inputs, self._models, parents, count=1, shared={})
+        allot = tasks.allot(self._inputs, self._models, parents, count=batch, shared={})
         (allotment,) = self._runner.run([allot])
-        offspring = self._runner.run(tasks.evolve(self._inputs, self._models, allotment))
-        return PredictedOptima(self.surrogate, offspring)
+        return self._runner.run(tasks.evolve(self._inputs, self._models, allotment))
 
 
 def _with_models(problem: Problem) -> Problem:

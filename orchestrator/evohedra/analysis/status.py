@@ -1,10 +1,11 @@
 """Where a campaign stands."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from evohedra.analysis.needs import needs, open_conflicts
 from evohedra.engine import estimates
-from evohedra.jobs import batches, budget, outages
+from evohedra.jobs import batches, budget
 from evohedra.jobs.leases import shown
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
@@ -20,14 +21,9 @@ from evohedra_schemas.records import (
     EarlierResult,
     Estimate,
     Job,
-    Measurement,
     ModelRecord,
     SourceModelRecord,
 )
-from evohedra_schemas.search import MAX_BATCH
-from evohedra_schemas.wording import plural
-
-MAX_NAMED = 10
 
 
 def summaries(database: Database) -> list[Summary]:
@@ -58,7 +54,6 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     jobs = repository.tally(Job)
     ranking = ranking or rank(repository, campaign)
     estimate = estimates.stored(repository)
-    conflicts = _open_conflicts(repository)
     upcoming = repository.generation(campaign.generation + 1)
     return Status(
         name=campaign.id,
@@ -74,7 +69,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
-        conflicts=conflicts,
+        conflicts=len(open_conflicts(repository)),
         workers=None
         if workers is None
         else len({name for names in workers.values() for name in names}),
@@ -86,91 +81,13 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
         front=len(ranking.front),
-        needs=(
-            *_needs(repository, campaign, jobs, conflicts, workers, runner.outage),
-            *_evaluator_needs(repository, campaign, jobs),
-            *map(str, ranking.suspects[:MAX_NAMED]),
-            *_missing_values(campaign, results),
-        ),
+        needs=tuple(need.text for need in needs(repository, campaign, ranking, runner, workers)),
         notes=(
             *_target_notes(campaign, ranking, estimate),
             *_better_but_ruled_out(campaign, ranking),
             *_model_notes(repository, campaign.generation),
         ),
     )
-
-
-def _open_conflicts(repository: Repository) -> int:
-    """A contradiction is settled once the job's result is confirmed, corrected or excluded."""
-    told = [one for one in repository.measurements().values() if one.state == "conflict"]
-    trials = repository.trials() if told else {}
-    return sum(
-        trials[one.trial].revision == 1 or one.received >= trials[one.trial].received
-        for one in told
-    )
-
-
-def _needs(
-    repository: Repository,
-    campaign: CampaignRecord,
-    jobs: dict[str, int],
-    conflicts: int,
-    workers: dict[str, list[str]] | None,
-    outage: str,
-) -> Iterator[str]:
-    if campaign.state == "failed":
-        yield f"It has failed in {campaign.reason} Resume it to try again."
-    late = repository.find(Job, states=["overdue"]) if jobs.get("overdue") else []
-    if scheduled := sum(bool(job.scheduler_id) for job in late):
-        yield (
-            f"With a batch scheduler, and not being collected: {plural(scheduled, 'job')}. "
-            "Start the command that submitted them again."
-        )
-    if overdue := len(late) - scheduled:
-        yield (
-            f"Overdue, waiting for a person: {plural(overdue, 'job')}. Tell, retry or reject them."
-        )
-    changed = repository.find(Job, states=OPEN) if len(campaign.problems) > 1 else []
-    if flagged := sum(job.flag is not None for job in changed):
-        yield f"Handed out and no longer allowed: {plural(flagged, 'job')}. Tell or reject them."
-    if conflicts:
-        yield (
-            f"Contradicted and kept on record: {plural(conflicts, 'result')}. "
-            "`evohedra revisions` shows a job's. Confirm or correct the stored result."
-        )
-    if workers == {}:
-        yield outage
-    elif workers and (idle := [queue for queue, names in workers.items() if not names]):
-        yield (
-            f"There is no worker running for {' or '.join(idle)} tasks. "
-            "Start one with `evohedra worker`."
-        )
-
-
-def _evaluator_needs(
-    repository: Repository, campaign: CampaignRecord, jobs: dict[str, int]
-) -> Iterator[str]:
-    if jobs.get("failed", 0) >= outages.FAILURES_IN_A_ROW and not jobs.get("done"):
-        yield "No job has worked yet. If the evaluator was at fault, mend it and retry the jobs."
-    queued = repository.find(Job, states=["queued"], limit=MAX_BATCH)
-    if control := next((job for job in queued if job.purpose == "control" and job.error), None):
-        yield (
-            f"The evaluator seems to be down: it fails also where it once worked ({control.error})."
-            " The jobs that failed meanwhile are queued again."
-        )
-
-
-def _missing_values(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[str]:
-    wanted = [{one.name for one in problem.learned} for problem in campaign.problems]
-    own = [result for result in results if result.values and not result.imported]
-    for name in (objective.name for objective in campaign.problem.learned):
-        if ids := [
-            result.trial
-            for result in own
-            if name not in result.values and name in wanted[result.problem_version - 1]
-        ]:
-            listed = ", ".join(ids[:MAX_NAMED]) + (", ..." if len(ids) > MAX_NAMED else "")
-            yield f"{name} is missing for {plural(len(ids), 'job')}: {listed}. Tell it when known."
 
 
 def _target_notes(

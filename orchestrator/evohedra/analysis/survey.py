@@ -9,6 +9,7 @@ from evohedra.chemistry import elements
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
 from evohedra_schemas.descriptors import ELEMENTS, DescriptorSet, DescriptorTable
+from evohedra_schemas.drafts import Review
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Mixture, labels_of
 from evohedra_worker import (
@@ -44,6 +45,14 @@ class Survey:
 
 
 def survey(problem: Problem) -> Survey:
+    found = review(problem)
+    polyhedra, exact = count_polyhedra(
+        space_of(problem), np.random.default_rng(problem.search.seed)
+    )
+    return Survey(polyhedra, exact, list(found.examples), list(found.warnings), list(found.notes))
+
+
+def review(problem: Problem) -> Review:
     space = space_of(problem)
     rng = np.random.default_rng(problem.search.seed)
     examples = find_new(space, EXAMPLES, np.empty(0, np.uint64), rng)
@@ -58,11 +67,24 @@ def survey(problem: Problem) -> Survey:
         and mixture.active
         and mixture.active[0] == 0
     ]
-    polyhedra, exact = count_polyhedra(space, rng)
-    return Survey(polyhedra, exact, decode(space, examples), warnings, [*_notes(problem, space)])
+    return Review(
+        examples=tuple(decode(space, examples)),
+        warnings=tuple(warnings),
+        notes=tuple(_notes(problem, space)),
+    )
 
 
 def _notes(problem: Problem, space: Space) -> Iterator[str]:
+    if table := space.point_table:
+        count = table.values.shape[0]
+        names = ", ".join(table.columns)[:MAX_LISTED_CHARS]
+        note = f"Only the {count:,} listed points of {names} are allowed."
+        usable = (
+            len(sample(space, count, np.random.default_rng(0))) if space.listed.all() else count
+        )
+        yield note + f" {count - usable:,} of them repeat another or break a rule." * (
+            usable < count
+        )
     for name in space.dosing.grids if space.dosing else ():
         column = space.column[name]
         if not space.discrete[column]:

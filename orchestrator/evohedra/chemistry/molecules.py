@@ -45,6 +45,10 @@ class Calculator:
         return [value if math.isfinite(value) else math.nan for value in values]
 
 
+def is_smiles(text: str) -> bool:
+    return _parse(text) is not None
+
+
 def picture(smiles: str) -> str | None:
     """The structural formula as SVG."""
     molecule = _parse(smiles) if is_available() else None

@@ -15,6 +15,7 @@ from evohedra.cli import (
     check,
     corrections,
     demo,
+    drafts,
     evaluate,
     explain,
     fit,
@@ -51,7 +52,15 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 _COMMANDS_BY_HEADING: dict[str, list[Callable[..., None]]] = {
-    "Start": [demo.demo, check.check, campaigns.create, run.run],
+    "Start": [
+        demo.demo,
+        serve.open_,
+        drafts.init,
+        check.check,
+        drafts.replay,
+        campaigns.create,
+        run.run,
+    ],
     "Plates": [
         sheets.ask,
         sheets.tell,
@@ -64,6 +73,7 @@ _COMMANDS_BY_HEADING: dict[str, list[Callable[..., None]]] = {
     "Results": [
         results.status,
         results.best,
+        results.outlook,
         results.report,
         sheets.export,
         sheets.import_,

@@ -50,6 +50,8 @@ def check(file: ProblemFile, as_json: Json = False) -> None:
 
 def _describe_size(problem: Problem, polyhedra: int, exact: bool) -> str:
     """Says how many polyhedra there are, without that word."""
+    if problem.allowed_points:
+        return "Its recipes come from a list."
     has_mixture = any(isinstance(variable, Mixture) for variable in problem.variables)
     has_range = any(isinstance(variable, Range) for variable in problem.variables)
     if polyhedra == 1 and (has_mixture or has_range):

@@ -1,6 +1,5 @@
 """Commands that mend stored results, or show how they were mended."""
 
-import dataclasses
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,11 +7,9 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import JobId, JobIds, Name, Store
-from evohedra.sheets import recipes
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
-from evohedra.sheets.results import Told
+from evohedra.operations import telling
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Outcome, Revision
+from evohedra_schemas.exchange import Revision
 from evohedra_schemas.problem import split_pairs
 
 Note = Annotated[str | None, Option(help="The reason, which is kept in the job's history.")]
@@ -33,31 +30,15 @@ def correct(
 ) -> None:
     """Change a stored result. The old one stays in the job's history."""
     with Campaign.open(name, store) as campaign:
-        outcome = _corrected_outcome(campaign, id, split_pairs(values, campaign.problem))
-        receipt = campaign.tell(outcome, correct=True, note=note)
+        campaign.revisions(id)  # Refuses a job that has no result to correct.
+        typed = split_pairs(values, campaign.problem)
+        receipt = telling.tell_typed(campaign.repository, id, typed, note)
     if receipt.corrected or receipt.measured or receipt.unmakeable:
         print(f"Corrected {id}.")
     else:
         print(f"{id} already says that.")
     for warning in receipt.warnings:
         print(warning)
-
-
-def _corrected_outcome(campaign: Campaign, id: str, typed: dict[str, str]) -> Outcome:
-    """The job's stored result, with the typed values in place of its own."""
-    accepted = [revision for revision in campaign.revisions(id) if revision.state != "conflict"]
-    objectives = [objective.name for objective in campaign.problem.measured]
-    typed_results = {fold(typed[name]) for name in objectives if name in typed}
-    if typed_results == {FAULT}:
-        return Outcome(id=id, error="corrected to failed", instrument_fault=True)
-    if typed_results == {UNMAKEABLE}:
-        return Outcome(id=id, unmakeable=True)
-
-    stored = Told(accepted[-1].values, accepted[-1].bounds)
-    doses, told = recipes.read_correction(campaign.problem, typed, stored)
-    return Outcome.model_validate(
-        {"id": id, "point": doses, "unmakeable": not told.values, **dataclasses.asdict(told)}
-    )
 
 
 def exclude(

@@ -44,6 +44,13 @@ def best(name: Name, as_json: Json = False, store: Store = None, broker: Broker 
             print(need)
 
 
+def outlook(name: Name, store: Store = None, broker: Broker = None) -> None:
+    """Say what one more batch is likely to gain, to help you decide whether to go on."""
+    with Campaign.open(name, store, broker) as campaign:
+        sentences = [wording.outlook(one) for one in campaign.outlook()]
+    print("\n".join(sentences) or "Too early: no result is likely to meet the limits yet.")
+
+
 def _print_measured(problem: Problem, found: Best) -> None:
     if len(found.front) > 1:
         print("Best measured trade-offs between the goals (the Pareto front):")

@@ -1,7 +1,11 @@
-"""Starts the server."""
+"""Starts the server, for a farm or for one's own browser."""
 
+import contextlib
 import logging
 import os
+import threading
+import webbrowser
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -17,10 +21,42 @@ from evohedra.state.database import Database
 from evohedra_schemas.errors import InputError
 from evohedra_worker import configure_logging
 
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8000
+
+
+def open_(
+    port: Annotated[
+        int | None,
+        Option(min=0, max=65535, help="The port to listen on.", show_default="8000, or a free one"),
+    ] = None,
+    token_file: TokenFile = DEFAULT_TOKEN_FILE,
+    store: Store = None,
+    broker: Broker = None,
+) -> None:
+    """Open Evohedra in your browser, signed in. Everything can be done there."""
+    from evohedra.http import app  # Here, so that the other commands start without FastAPI.
+
+    try:
+        listener = app.listen(LOOPBACK, USUAL_PORT if port is None else port)
+    except InputError:
+        if port is not None:
+            raise
+        listener = app.listen(LOOPBACK, 0)
+    token = tokens.server_token(token_file, create=True)
+    with _scheduler(store, broker) as scheduler, contextlib.suppress(KeyboardInterrupt):
+        pages = app.make_app(scheduler, token)
+        link = f"http://{LOOPBACK}:{listener.getsockname()[1]}/login?code={pages.state.sessions.new_code()}"
+        print(f"Your campaigns are kept in {scheduler.database.location}.")
+        print(f"If no browser opens, go to {link}")
+        print("Keep this window open while you work. Ctrl-C stops Evohedra.", flush=True)
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        app.serve(pages, listener)
+
 
 def serve(
-    host: Host = "127.0.0.1",
-    port: Port = 8000,
+    host: Host = LOOPBACK,
+    port: Port = USUAL_PORT,
     token_file: TokenFile = DEFAULT_TOKEN_FILE,
     certificate: Annotated[
         Path | None, Option(help="A TLS certificate as PEM, to serve `https://` with.")
@@ -32,7 +68,6 @@ def serve(
     broker: Broker = None,
 ) -> None:
     """Run all campaigns in the store behind a web server, for browsers and robots."""
-    # Imported here, so that the other commands start without FastAPI.
     from evohedra.http import app
 
     if key and not certificate:
@@ -40,16 +75,22 @@ def serve(
     tls = app.Certificate(certificate, key) if certificate else None
     listener = app.listen(host, port)
     token = tokens.server_token(token_file, create=True)
+    with _scheduler(store, broker) as scheduler:
+        configure_logging()
+        details = {
+            "url": f"{'https' if tls else 'http'}://{host}:{listener.getsockname()[1]}",
+            "store": scheduler.database.location,
+            "token_from": "EVOHEDRA_TOKEN" if os.environ.get("EVOHEDRA_TOKEN") else str(token_file),
+        }
+        logging.getLogger("evohedra").info("serving", extra=details)
+        app.serve(app.make_app(scheduler, token), listener, tls)
+
+
+@contextlib.contextmanager
+def _scheduler(store: str | None, broker: str | None) -> Iterator[Scheduler]:
     # Without a broker every task goes to the pool, where it cannot slow the answers down.
     with (
         closing(open_runner(broker or LocalRunner(heavy_seconds=0))) as runner,
         closing(Database.open(store, create=True)) as database,
     ):
-        configure_logging()
-        details = {
-            "url": f"{'https' if tls else 'http'}://{host}:{listener.getsockname()[1]}",
-            "store": database.location,
-            "token_from": "EVOHEDRA_TOKEN" if os.environ.get("EVOHEDRA_TOKEN") else str(token_file),
-        }
-        logging.getLogger("evohedra").info("serving", extra=details)
-        app.serve(app.make_app(Scheduler(database, runner), token), listener, tls)
+        yield Scheduler(database, runner)

@@ -1,8 +1,4 @@
-"""The commands of batch schedulers, and what their answers mean.
-
-PSI/J and submitit are not used. PSI/J reports a pre-empted job and a timed-out one alike as failed.
-submitit runs pickled Python, and needs Slurm's accounting database to learn a job's state.
-"""
+"""The commands of batch schedulers, and what their answers mean."""
 
 import math
 import re

@@ -21,6 +21,7 @@ from evohedra_schemas.http import MAX_BODY_BYTES
 from evohedra_schemas.records import Role, Token
 
 VIEWER = "/viewer"
+STATIC = "/static"
 PUBLIC = {"/healthz", "/docs", "/openapi.json", "/login"} | {
     f"{VIEWER}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
 }
@@ -36,11 +37,13 @@ _ALLOWED: dict[Role, list[str]] = {
         rf"(GET|PUT) {_API}{_FILES}",
     ],
     "reader": [
-        rf"GET {_API}(/(jobs|export|revisions|problem|best|models))?",
+        rf"GET {_API}(/(jobs|export|revisions|problem|problem/written|best|models))?",
+        rf"GET {_API}/(changes|needs|rows|open-plate|open-plate/file|outlook)",
         rf"GET {_API}{_FILES}",
-        rf"POST {_API}/predict",
-        r"GET /campaigns/(?P<campaign>[^/]+)",
-        r"GET /(plotly\.js)?",
+        rf"POST {_API}/(predict|what-if)",
+        r"POST /(logout|v1/problems/file)",
+        r"GET /campaigns/(?P<campaign>[^/]+)(/[^/]+)?",
+        r"GET /",
     ],
 }
 _REFUSALS: dict[Role, str] = {
@@ -78,7 +81,7 @@ class AccessControl:
         size = 0
         limit = _body_limit(request)
         try:
-            if scope["path"] not in PUBLIC:
+            if not (scope["path"] in PUBLIC or scope["path"].startswith(f"{STATIC}/")):
                 request.state.caller = await self._identify(request)
                 _authorise(request.state.caller, request)
             _check_size(int(request.headers.get("content-length", 0)), limit)
@@ -142,7 +145,7 @@ def _body_limit(request: Request) -> int:
     path = request.scope["path"]
     if request.method == "PUT" and re.fullmatch(_API + _FILES, path):
         return MAX_ARTEFACT_BYTES
-    return MAX_SHEET_BYTES if path.endswith(("/plate", "/import")) else MAX_BODY_BYTES
+    return MAX_SHEET_BYTES if path.endswith(("/plate", "/import", "/draft")) else MAX_BODY_BYTES
 
 
 def _check_size(size: int, limit: int) -> None:

@@ -12,11 +12,22 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.types import Scope
 
-from evohedra.http import artefacts, campaigns, evaluators, laboratory, metrics, pages
-from evohedra.http.access import VIEWER, AccessControl
+from evohedra.http import (
+    artefacts,
+    browsing,
+    campaigns,
+    evaluators,
+    laboratory,
+    metrics,
+    pages,
+    problems,
+)
+from evohedra.http.access import STATIC, VIEWER, AccessControl
 from evohedra.http.scheduler import Scheduler
 from evohedra.http.sessions import Sessions
 from evohedra_schemas.errors import (
@@ -50,6 +61,15 @@ class Certificate:
             ) from None
 
 
+class _Scripts(StaticFiles):
+    """A browser asks each time whether they have changed, or an upgrade would mix two versions."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
 def make_app(scheduler: Scheduler, token: str) -> FastAPI:
     # The viewer at /docs shares its origin with the signed-in pages, so no other host supplies it.
     app = FastAPIOffline(
@@ -63,8 +83,11 @@ def make_app(scheduler: Scheduler, token: str) -> FastAPI:
     app.state.token = token
     app.state.sessions = sessions = Sessions(token)
     app.add_middleware(AccessControl, database=scheduler.database, token=token, sessions=sessions)
-    for module in (campaigns, evaluators, artefacts, laboratory, pages):
+    for module in (campaigns, problems, evaluators, artefacts, laboratory, browsing, pages):
         app.include_router(module.routes)
+    app.mount(
+        STATIC, _Scripts(packages=[("evohedra.http", "static"), ("evohedra.report", "static")])
+    )
     registry = metrics.registry(scheduler)
 
     @app.get("/healthz", tags=["operations"])
@@ -82,12 +105,16 @@ def make_app(scheduler: Scheduler, token: str) -> FastAPI:
 
     @app.exception_handler(EvohedraError)
     def refused(request: Request, error: EvohedraError) -> Response:
-        return _failure(str(error), _STATUS.get(type(error), 422))
+        return _failure(request, str(error), _STATUS.get(type(error), 422))
+
+    @app.exception_handler(404)
+    def absent(request: Request, error: Exception) -> Response:
+        return _failure(request, "There is no such page.", 404)
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         details = [{**detail, "loc": detail["loc"][1:]} for detail in error.errors()]
-        return _failure("\n".join(explain_details(details, error.body)), 422)  # type: ignore[arg-type]
+        return _failure(request, "\n".join(explain_details(details, error.body)), 422)  # type: ignore[arg-type]
 
     return app
 
@@ -127,5 +154,8 @@ def serve(app: FastAPI, listener: socket.socket, certificate: Certificate | None
         Server(config).run([listener])
 
 
-def _failure(text: str, status: int) -> Response:
-    return JSONResponse({"detail": text.encode(errors="replace").decode()}, status)
+def _failure(request: Request, text: str, status: int) -> Response:
+    text = text.encode(errors="replace").decode()
+    if "text/html" in request.headers.get("accept", ""):
+        return pages.show("error.html", status, text=text)
+    return JSONResponse({"detail": text}, status)

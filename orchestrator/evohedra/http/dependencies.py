@@ -1,14 +1,15 @@
 """What the routes share."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Path, Request
+from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.security import HTTPBearer
 
 from evohedra.campaign import Campaign
 from evohedra.http.scheduler import Scheduler
+from evohedra.sheets.grid import Source
 from evohedra.state.repository import Repository
 from evohedra_schemas.http import Failure
 
@@ -20,10 +21,10 @@ FILE_BODY = {
 """Tells the docs that a route's body is a file."""
 
 
-def router(tag: str) -> APIRouter:
+def router(tag: str, prefix: str = "/v1/campaigns") -> APIRouter:
     # Access control has checked the token by now. This only gives the docs their Authorize button.
     return APIRouter(
-        prefix="/v1/campaigns",
+        prefix=prefix,
         tags=[tag],
         dependencies=[Depends(HTTPBearer(auto_error=False))],
         responses={code: {"model": Failure} for code in (401, 403, 404, 409, 413, 422, 503)},
@@ -32,6 +33,18 @@ def router(tag: str) -> APIRouter:
 
 def disposition(file_name: str, inline: bool = False) -> str:
     return f"{'inline' if inline else 'attachment'}; filename*=UTF-8''{quote(file_name, safe='')}"
+
+
+async def _upload(
+    request: Request,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    file: Annotated[str, Query(max_length=255, description="What messages call it.")] = "the sheet",
+) -> Source:
+    return Source(file, await request.body(), encoding, decimal)
+
+
+Upload = Annotated[Source, Depends(_upload)]
 
 
 async def _scheduler(request: Request) -> Scheduler:

@@ -1,23 +1,24 @@
-"""Routes for a laboratory: plates, imports, extra jobs, corrections and new versions."""
+"""Routes for a laboratory: plates, imports, extra jobs, corrections and pins."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Query, Response
 
+from evohedra.campaign import Campaign
 from evohedra.http.dependencies import (
     FILE_BODY,
     OpenCampaign,
-    PredictingCampaign,
+    Upload,
     disposition,
     router,
 )
-from evohedra.operations import steering
+from evohedra.operations import asking, telling
 from evohedra.sheets import recipes, rows, worklists
-from evohedra.sheets.grid import Source
 from evohedra.sheets.writing import Sheet
-from evohedra_schemas.errors import InputError
-from evohedra_schemas.exchange import Best, OpenJob, Receipt, Revision, SheetReceipt, Status
-from evohedra_schemas.findings import ClusterView, Forecast
+from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.exchange import OpenJob, Receipt, Revision, SheetReceipt, Status
+from evohedra_schemas.findings import ClusterView
 from evohedra_schemas.http import (
     Confirmation,
     Corrections,
@@ -25,33 +26,33 @@ from evohedra_schemas.http import (
     JobIds,
     OwnPoints,
     PinRequest,
-    Points,
+    PlateRequest,
     RelatedCampaign,
     Replication,
+    TypedResult,
 )
-from evohedra_schemas.problem import Problem, split_pairs
+from evohedra_schemas.problem import split_pairs
 
 routes = router("laboratory")
 Format = Literal["csv", "xlsx"]
+PlateFormat = Literal["csv", "xlsx", "worklist", "liquids", "opentrons"]
 _TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
 
-async def _upload(
-    request: Request, encoding: str | None = None, decimal: Literal[".", ","] | None = None
-) -> Source:
-    return Source("the sheet", await request.body(), encoding, decimal)
-
-
-Upload = Annotated[Source, Depends(_upload)]
+@routes.post("/{name}/ask")
+def ask_for_jobs(campaign: OpenCampaign, body: PlateRequest | None = None) -> list[OpenJob]:
+    """Puts the open jobs on the plate, after computing a batch if one is due."""
+    body = body or PlateRequest()
+    return campaign.ask(fidelity=body.fidelity, fix=body.fix)
 
 
 @routes.get("/{name}/plate", response_class=Response)
 def ask(
     campaign: OpenCampaign,
-    format: Format | Literal["worklist", "liquids", "opentrons"] = "csv",
+    format: PlateFormat = "csv",
     wells: int | None = None,
     fidelity: str | None = None,
     fix: Annotated[list[str] | None, Query(description="NAME=VALUE for the whole batch")] = None,
@@ -60,19 +61,17 @@ def ask(
     if format not in _TYPES:
         campaign.worklist([], wells)  # Refuses a problem without one before any job is taken.
     fixed = recipes.typed_values(campaign.problem, fix or [])
-    jobs = campaign.ask(fidelity=fidelity, fix=fixed)
-    if format == "csv" or format == "xlsx":
-        plate = rows.plate(campaign.repository.campaign().problems, jobs, wells)
-        return _download(plate, f"{campaign.name}-plate", format)
-    worklist = campaign.worklist(jobs, wells)
-    name = f"{campaign.name}-{format}"
-    if format != "opentrons":
-        as_sheet = worklists.transfers_sheet if format == "worklist" else worklists.liquids_sheet
-        return _download(as_sheet(worklist), name, "csv")
-    if not worklist.protocol:
-        raise InputError(worklist.notes[-1])
-    headers = {"Content-Disposition": disposition(f"{name}.py")}
-    return Response(worklist.protocol, media_type="text/x-python", headers=headers)
+    return _plate_file(campaign, campaign.ask(fidelity=fidelity, fix=fixed), format, wells)
+
+
+@routes.get("/{name}/open-plate/file", response_class=Response)
+def open_plate_file(
+    campaign: OpenCampaign, format: PlateFormat = "csv", wells: int | None = None
+) -> Response:
+    """The same for the jobs that are on the plate already. It hands none out."""
+    if not (jobs := asking.on_plate(campaign.repository)):
+        raise ConflictError(f"{campaign.name} has no open plate.")
+    return _plate_file(campaign, jobs, format, wells)
 
 
 @routes.post("/{name}/plate", openapi_extra=FILE_BODY)
@@ -140,6 +139,12 @@ def correct(body: Corrections, campaign: OpenCampaign) -> Receipt:
     return campaign.tell(body.results, correct=True, note=body.note)
 
 
+@routes.post("/{name}/jobs/{id}/result")
+def type_result(id: str, body: TypedResult, campaign: OpenCampaign) -> Receipt:
+    """Stores or corrects one result, from text as it would stand in a sheet."""
+    return telling.tell_typed(campaign.repository, id, body.cells, body.note, body.revision)
+
+
 @routes.post("/{name}/exclude")
 def exclude(body: Exclusion, campaign: OpenCampaign) -> Status:
     """Keeps results from the models and from being the best, or with `undo` lets them back."""
@@ -160,33 +165,6 @@ def revisions(id: str, campaign: OpenCampaign) -> list[Revision]:
     return campaign.revisions(id)
 
 
-@routes.get("/{name}/problem")
-def problem(campaign: OpenCampaign) -> Problem:
-    """The newest version of the problem."""
-    return campaign.problem
-
-
-@routes.put("/{name}/problem")
-def update(body: Problem, campaign: OpenCampaign) -> Status:
-    """Makes this the problem's newest version."""
-    steering.refuse_files(body)
-    return campaign.update(body)
-
-
-@routes.get("/{name}/best")
-def best(campaign: PredictingCampaign) -> Best:
-    """The best measured recipe, the best predicted one, and the best trade-offs."""
-    return Best(
-        measured=campaign.best(), predicted=campaign.best_predicted(), front=tuple(campaign.front())
-    )
-
-
-@routes.post("/{name}/predict")
-def predict(body: Points, campaign: PredictingCampaign) -> list[Forecast]:
-    """What the stored models expect of these recipes, with 95 % intervals."""
-    return campaign.predict(body.points)
-
-
 @routes.get("/{name}/models")
 def models(campaign: OpenCampaign) -> list[ClusterView]:
     """The models that were tried for each cluster, and their errors."""
@@ -197,6 +175,23 @@ def models(campaign: OpenCampaign) -> list[ClusterView]:
 def pin(body: PinRequest, campaign: OpenCampaign) -> None:
     """Uses this model from now on, whatever its error."""
     campaign.pin(body.model, body.cluster)
+
+
+def _plate_file(
+    campaign: Campaign, jobs: Sequence[OpenJob], format: PlateFormat, wells: int | None
+) -> Response:
+    if format == "csv" or format == "xlsx":
+        plate = rows.plate(campaign.repository.campaign().problems, jobs, wells)
+        return _download(plate, f"{campaign.name}-plate", format)
+    worklist = campaign.worklist(jobs, wells)
+    name = f"{campaign.name}-{format}"
+    if format != "opentrons":
+        as_sheet = worklists.transfers_sheet if format == "worklist" else worklists.liquids_sheet
+        return _download(as_sheet(worklist), name, "csv")
+    if not worklist.protocol:
+        raise InputError(worklist.notes[-1])
+    headers = {"Content-Disposition": disposition(f"{name}.py")}
+    return Response(worklist.protocol, media_type="text/x-python", headers=headers)
 
 
 def _download(sheet: Sheet, name: str, format: Format) -> Response:

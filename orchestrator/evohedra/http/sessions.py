@@ -41,6 +41,7 @@ class Sessions:
         response.set_cookie(
             self._cookie,
             self._signer.dumps(asdict(session)),
+            max_age=MAX_AGE_SECONDS,
             httponly=True,
             samesite="strict",
             secure=request.url.scheme == "https",

@@ -8,9 +8,9 @@ from evohedra.jobs.revisions import Comparison, Revisions, compare, revisions
 from evohedra.jobs.transitions import OPEN, after, change
 from evohedra.state import suspects, versions
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
-from evohedra_schemas.exchange import Outcome, Receipt
+from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, Receipt
 from evohedra_schemas.outcomes import result_cells
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import Job, Measurement
@@ -40,9 +40,22 @@ def take(
     if not dry_run:
         comparisons = intake.store(new, comparisons)
     receipt = intake.receipt(comparisons)
-    if not dry_run:
-        intake.close_jobs(comparisons, receipt.failed)
+    if dry_run:
+        return receipt.model_copy(update={"changes": intake.changes(comparisons, receipt.failed)})
+    intake.close_jobs(comparisons, receipt.failed)
     return receipt
+
+
+def as_cells(result: Measurement, known: Point) -> dict[str, Cell]:
+    """A result as a sheet has it, with those of its amounts that differ from the `known` ones."""
+    cells: dict[str, Cell] = {
+        name: one for name, one in result.point.items() if one != known.get(name)
+    }
+    if result.retracted or result.unmakeable:
+        cells["result"] = "failed" if result.retracted else "unmakeable"
+    else:
+        cells |= result_cells(result.values, result.bounds, result.std)
+    return cells | {name: one for name, one in result.meta.items() if name not in cells}
 
 
 class _Intake:
@@ -163,6 +176,18 @@ class _Intake:
             fields["suspect"].append(suspect.result.trial)
             fields["warnings"].append(str(suspect))
         return Receipt.model_validate(fields)
+
+    def changes(
+        self, comparisons: Sequence[Comparison], failed: Sequence[str]
+    ) -> tuple[Change, ...]:
+        found = [Change(id=id, old=None, new={"result": "failed"}) for id in failed]
+        for one in comparisons:
+            if len(found) < MAX_CHANGES and (one.verdict != "repeated" or one.adds_meta):
+                new = one.record
+                old = self._last(new.trial)
+                cells = as_cells(new, (old or self.jobs[new.trial]).point)
+                found.append(Change(id=new.trial, old=old and as_cells(old, new.point), new=cells))
+        return tuple(found[:MAX_CHANGES])
 
     def close_jobs(self, comparisons: Sequence[Comparison], failed: Sequence[str]) -> None:
         answered = []

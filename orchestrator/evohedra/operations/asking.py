@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evohedra.engine import driver
-from evohedra.jobs import leases
+from evohedra.jobs import leases, plate_layout
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations import fixing
 from evohedra.sheets import plates, rows, worklists
@@ -16,6 +16,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError, EvohedraError
 from evohedra_schemas.exchange import JobView, OpenJob
+from evohedra_schemas.http import OpenPlate
 from evohedra_schemas.records import Job
 
 Advance = Callable[[], object]
@@ -78,6 +79,31 @@ def ask(
                 )
         # Someone else took the last job, or told its result, in between.
         time.sleep(_RETRY_SECONDS)
+
+
+def on_plate(repository: Repository) -> list[OpenJob]:
+    jobs = [job for job in repository.find(Job, states=["queued"]) if job.asked]
+    jobs.sort(key=lambda job: (job.plate, job.slot))
+    return leases.shown(jobs, repository.campaign())
+
+
+def open_plate(repository: Repository, wells: int | None) -> OpenPlate:
+    """Without `wells`, on the problem's size of plate or else the smallest that holds a batch."""
+    campaign = repository.campaign()
+    problem = campaign.problem
+    jobs = on_plate(repository)
+    places = max([problem.search.batch, *(job.slot + 1 for job in jobs)])
+    fitting = (size for size in plate_layout.COLUMNS if size >= places)
+    wells = wells or (problem.pipetting.wells if problem.pipetting else next(fitting, 384))
+    sheet = rows.plate(campaign.problems, jobs, wells)
+    return OpenPlate(
+        header=sheet.header,
+        rows=sheet.rows,
+        wells=wells,
+        flags={job.id: job.flag for job in jobs if job.flag},
+        waiting=max(repository.tally(Job).get("queued", 0) - len(jobs), 0),
+        liquids=worklists.worklist(problem, jobs, wells).liquids if problem.pipetting else (),
+    )
 
 
 def write(

@@ -24,6 +24,10 @@ def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
         from evohedra.operations import descriptors  # It needs numpy, and most commands do not.
 
         problem = descriptors.computed(problem, earlier)
+    if problem.allowed_points:
+        from evohedra.operations import point_lists
+
+        problem = point_lists.with_table(problem)
     if problem.pipetting and not (earlier and versions.same_space(problem, earlier)):
         from evohedra.operations import pipetting  # Pint takes half a second to load.
 
@@ -35,6 +39,8 @@ def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
 
 def refuse_files(problem: Problem) -> None:
     """For a problem that came over HTTP, whose sender may not have the server's files read."""
+    if isinstance(problem.allowed_points, str):
+        raise InputError("allowed_points cannot name a file here. Give them as a list.")
     if problem.pipetting and isinstance(problem.pipetting.stocks, str):
         raise InputError("pipetting: stocks cannot name a file here. Give them as a list.")
     for variable in problem.described:
@@ -48,33 +54,45 @@ def refuse_files(problem: Problem) -> None:
 def change_search(repository: Repository, **settings: Any) -> None:
     """Makes a new version of the problem with other search settings."""
 
-    data = repository.campaign().problem.model_dump()
+    campaign = repository.campaign()
+    data = campaign.problem.model_dump()
     data["search"] |= settings
     try:
-        update(repository, Problem.model_validate(data))
+        update(repository, Problem.model_validate(data), len(campaign.problems))
     except ValidationError as error:
         raise InputError("\n".join(explain(error, data))) from None
 
 
-def update(repository: Repository, problem: Problem) -> None:
-    """Makes this the problem's newest version. No result is lost."""
+def update(repository: Repository, problem: Problem, based_on: int | None = None) -> None:
+    """Makes this the problem's newest version, unless `based_on` is no longer the newest."""
 
     def revised(campaign: CampaignRecord) -> dict[str, Any]:
-        if problem.model_dump() == campaign.problem.model_dump():
-            return {}
-        if len(campaign.problems) >= MAX_VERSIONS:
-            raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
-        problems = (*campaign.problems, problem)
-        results = list(repository.trials().values())
-        earlier = repository.unchanging(EarlierResult).values()
-        obstacles = versions.obstacles(campaign.problems, problem, results, earlier)
-        refuse(obstacles, "Nothing was changed.")
-        versions.require_describable(problems, [*results, *earlier])
-        return {"problems": problems, "reopened": campaign.generation}
+        if based_on not in (None, len(campaign.problems)):
+            raise ConflictError(
+                "Someone else has changed the problem meanwhile. Nothing was changed."
+            )
+        return new_version(repository, campaign, problem)
 
     problem = prepared(problem, repository.campaign().problem)
     repository.amend(revised)
     driver.tidy(repository)
+
+
+def new_version(
+    repository: Repository, campaign: CampaignRecord, problem: Problem
+) -> dict[str, Any]:
+    """What changes in the campaign's record. It raises if a result would be lost or misread."""
+    if problem.model_dump() == campaign.problem.model_dump():
+        return {}
+    if len(campaign.problems) >= MAX_VERSIONS:
+        raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
+    problems = (*campaign.problems, problem)
+    results = list(repository.trials().values())
+    earlier = repository.unchanging(EarlierResult).values()
+    obstacles = versions.obstacles(campaign.problems, problem, results, earlier)
+    refuse(obstacles, "Nothing was changed.")
+    versions.require_describable(problems, [*results, *earlier])
+    return {"problems": problems, "reopened": campaign.generation}
 
 
 def extend(repository: Repository, evaluations: float) -> None:

@@ -1,5 +1,6 @@
 """Takes results in every form that a user can give them: dicts, outcomes, sheets and frames."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,10 +9,13 @@ from pydantic import ValidationError
 
 from evohedra.engine import driver
 from evohedra.jobs import intake
-from evohedra.sheets import earlier, frames, imports, plates
+from evohedra.jobs.revisions import revisions
+from evohedra.sheets import earlier, frames, imports, plates, recipes
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
 from evohedra.sheets.grid import Source
+from evohedra.sheets.results import Told
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
 from evohedra_schemas.explain import explain
 from evohedra_schemas.outcomes import split_answer
@@ -28,6 +32,34 @@ def tell(repository: Repository, results: Any, correct: bool, note: str | None) 
     receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", note=note)
     driver.tidy(repository)
     return receipt
+
+
+def tell_typed(
+    repository: Repository,
+    id: str,
+    typed: Mapping[str, str],
+    note: str | None = None,
+    based_on: int | None = None,
+) -> Receipt:
+    """Gives a job these cells in place of its own, unless `based_on` is not its newest revision."""
+    history = revisions(repository, [id]).get(id, [])
+    if based_on not in (None, len(history)):
+        raise ConflictError(f"Someone else has changed {id} meanwhile. Nothing was stored.")
+    problem = repository.campaign().problem
+    words = {fold(typed[one.name]) for one in problem.measured if one.name in typed}
+    if words == {FAULT}:
+        outcome = Outcome(id=id, error="corrected to failed", instrument_fault=True)
+    elif words == {UNMAKEABLE}:
+        outcome = Outcome(id=id, unmakeable=True)
+    else:
+        stored = Told(history[-1].values, history[-1].bounds) if history else Told()
+        doses, told = recipes.read_correction(problem, typed, stored)
+        if not (history or told.values):
+            raise InputError(f"{id}: no result was given. Nothing was stored.")
+        outcome = Outcome.model_validate(
+            {"id": id, "point": doses, "unmakeable": not told.values, **dataclasses.asdict(told)}
+        )
+    return tell(repository, outcome, correct=True, note=note)
 
 
 def tell_plate(

@@ -78,7 +78,8 @@ def chart(traces: list[Trace], x: str = "", y: str = "", height: int = 340, **la
             "height": height,
             "margin": {"l": 50, "r": 20, "t": 30, "b": 45},
             "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#27313d"},
-            "legend": {"orientation": "h", "y": 1.12},
+            # Against the top of the whole chart, so that a legend of several rows makes room.
+            "legend": {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0},
             "xaxis": axis(x, "xaxis"),
             "yaxis": axis(y, "yaxis"),
             **layout,

@@ -1,4 +1,4 @@
-"""Puts the answers together as HTML: a file that stands alone, or a live page."""
+"""Puts the answers together as HTML: a file that stands alone, or a part of a live page."""
 
 import functools
 import importlib.resources
@@ -18,35 +18,47 @@ from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
 from evohedra_schemas.errors import ConflictError
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("evohedra.report"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["figure"] = wording.figure
-_TEMPLATES.globals.update(wording=wording)
-
-
-def render(template: str, **context: Any) -> str:
-    """Only scripts that carry this page's nonce run, whatever a user's text might hold."""
-    return _TEMPLATES.get_template(template).render(nonce=secrets.token_urlsafe(16), **context)
-
 
 @functools.cache
-def plotly() -> str:
-    script = importlib.resources.files("plotly") / "package_data" / "plotly.min.js"
-    return script.read_text("utf-8")
+def templates(*packages: str) -> jinja2.Environment:
+    """The report's own, its styles and scripts, and the templates of these packages."""
+    loaders = [jinja2.PackageLoader(package) for package in (*packages, "evohedra.report")]
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*loaders, jinja2.PackageLoader("evohedra.report", "static")]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["figure"] = wording.figure
+    environment.globals.update(wording=wording)
+    return environment
+
+
+def render(environment: jinja2.Environment, template: str, **context: Any) -> str:
+    """Only scripts that carry this page's nonce run, whatever a user's text might hold."""
+    return environment.get_template(template).render(nonce=secrets.token_urlsafe(16), **context)
 
 
 def write(repository: Repository, runner: Runner, path: Path) -> None:
+    save(path, "report.html", made=now(), **findings(repository, runner))
+
+
+def save(path: Path, template: str, **context: Any) -> None:
+    """Writes a page that stands alone, with its scripts in it."""
+    require_replaceable(path)
+    script = importlib.resources.files(__package__) / "static/vendor/plotly-cartesian.min.js"
+    plotly = script.read_text("utf-8")
+    files.write(path, render(templates(), template, plotly=plotly, live=False, **context).encode())
+
+
+def require_replaceable(path: Path) -> None:
     if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
         raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
-    files.write(path, campaign_page(repository, runner, live=False).encode())
 
 
-def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
+def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
+    """What the templates of the report are filled with."""
     problem = repository.campaign().problem
     found = sections(repository)
     jobs = status.unresolved(repository)
@@ -56,11 +68,7 @@ def campaign_page(repository: Repository, runner: Runner, live: bool) -> str:
     favourites = found.analysis.favourites if found.analysis else ()
     explanations = found.analysis.explanations if found.analysis else ()
     points = [one.point for one in leaders] + [one.point for one in favourites]
-    return render(
-        "campaign.html",
-        live=live,
-        plotly=None if live else plotly(),
-        made=now(),
+    return dict(  # noqa: C408
         problem=problem,
         status=standing,
         leaders=leaders,

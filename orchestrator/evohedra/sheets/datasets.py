@@ -17,7 +17,7 @@ from evohedra.sheets.cells import (
     shown,
 )
 from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import is_number, is_percentage
+from evohedra.sheets.numbers import is_number, is_percentage, without_side
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
 from evohedra_schemas.base import Point
@@ -77,9 +77,7 @@ def read(
     objectives = [{"name": target, "goal": "maximize"}]
     data = {"name": "table", "objectives": objectives, "variables": variables, "search": search}
     names_by_column = {column: table.header[column] for column in inputs} | {target_column: target}
-    in_percent = {
-        name for column, name in names_by_column.items() if _is_all_percent(table, column)
-    }
+    in_percent = {name for column, name in names_by_column.items() if is_all_percent(table, column)}
     points, values = _points_and_targets(table, _problem(source, data), labels, in_percent)
     for variable in variables:
         if "bounds" in variable:
@@ -107,7 +105,19 @@ def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> N
         target_column,
         *(column for column in inputs if table.header[column] and any(table.cells(column))),
     ]
-    numeric = [column for column in used if _is_numeric(table, column)]
+    is_number_target = target_column in keep_data(table, used)
+    # Where the target is text, None or NA may well be one of its classes.
+    is_unmeasured = _is_unmeasured if is_number_target else lambda cell: cell == ""
+    if unmeasured := [row for row in table.rows if is_unmeasured(table.cell(row, target_column))]:
+        table.notes.append(
+            f"rows left out for having no {table.header[target_column]}: {len(unmeasured)}"
+        )
+        table.drop(unmeasured)
+
+
+def keep_data(table: Table, used: Sequence[int]) -> list[int]:
+    """Drops titles, units and totals. Returns those of the used columns that hold numbers."""
+    numeric = [column for column in used if is_numeric(table, column)]
     repeated = {column: _repeated_labels(table, column) for column in used if column not in numeric}
 
     def names_point(row: int) -> bool:
@@ -124,13 +134,7 @@ def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> N
 
     layout.keep_data(table, numeric, names_point, is_data=has_known_labels)
     columns.drop_excluded(table)
-    # Where the target is text, None or NA may well be one of its classes.
-    is_unmeasured = _is_unmeasured if target_column in numeric else lambda cell: cell == ""
-    if unmeasured := [row for row in table.rows if is_unmeasured(table.cell(row, target_column))]:
-        table.notes.append(
-            f"rows left out for having no {table.header[target_column]}: {len(unmeasured)}"
-        )
-        table.drop(unmeasured)
+    return numeric
 
 
 def _is_unmeasured(cell: Raw) -> bool:
@@ -171,14 +175,14 @@ def _problem(source: Source, data: object) -> Problem:
     return validated(Problem, data, prefix=f"{source.name}: ")
 
 
-def _is_numeric(table: Table, column: int) -> bool:
+def is_numeric(table: Table, column: int) -> bool:
     """Words that stand for a missing number do not vote."""
     sample = itertools.islice(table.cells(column), _SAMPLED_ROWS)
     cells = [cell for cell in sample if not (_is_unmeasured(cell) or is_error(cell))]
-    return 2 * sum(map(is_number, cells)) > len(cells)
+    return 2 * sum(map(is_number, map(without_side, cells))) > len(cells)
 
 
-def _is_all_percent(table: Table, column: int) -> bool:
+def is_all_percent(table: Table, column: int) -> bool:
     if not any(map(is_percentage, table.cells(column))):
         return False
     return all(is_percentage(cell) or cell in (0, "0", "") for cell in table.cells(column))
@@ -198,7 +202,7 @@ def _variable(table: Table, column: int) -> dict[str, Any]:
     """A number's bounds are set once its cells have been read."""
     name = table.header[column]
     labels = {text for text in _texts(table, column) if text and not is_error(text)}
-    if _is_numeric(table, column) or not labels:  # Errors are then refused cell by cell.
+    if is_numeric(table, column) or not labels:  # Errors are then refused cell by cell.
         return {"name": name, "type": "continuous", "bounds": [0, 0]}
     return {"name": name, "type": "categorical", "values": sorted(labels)}
 
@@ -208,7 +212,7 @@ def _only_names_rows(table: Table, column: int) -> bool:
     cells = _texts(table, column)
     if name in _IDS:
         return True
-    if not _is_numeric(table, column):
+    if not is_numeric(table, column):
         return len(set(cells)) == len(cells)
     counts = any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
     return counts and name in _COUNTERS

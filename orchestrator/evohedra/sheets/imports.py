@@ -18,7 +18,7 @@ from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
-from evohedra_schemas.exchange import Outcome, SheetReceipt
+from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, SheetReceipt
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import result_cells, std_name
@@ -59,6 +59,7 @@ def import_results(
     suspect_results = suspects.among(repository, new)
     if not dry_run:
         insert(repository, new)
+    absent: Point = {name: 0 for name, v in problem.columns.items() if isinstance(v, Mixture)}
     return SheetReceipt(
         measured=tuple(one.id for one in new if one.values),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
@@ -66,6 +67,10 @@ def import_results(
         repeated=tuple(id for id in stored_ids.values() if id not in completed),
         suspect=tuple(one.result.trial for one in suspect_results),
         warnings=tuple(map(str, suspect_results)),
+        changes=tuple(
+            Change(id=one.id, old=None, new=intake.as_cells(one, absent))
+            for one in new[: MAX_CHANGES * dry_run]
+        ),
         empty=empty,
         skipped=tuple(mistakes),
         notes=(

@@ -94,16 +94,16 @@ def _further_slots(
     table: Table, problem: Problem, slots: Mapping[str, int], used: Collection[int]
 ) -> dict[str, int]:
     """Beside M1 and M2, M3 is a slot too, even if it is empty or holds what the problem lacks."""
-    patterns = set(map(_unnumbered, slots))
+    patterns = set(map(unnumbered, slots))
     declared = set(map(fold, problem.slots))
     return {
         name: column
         for column, name in table.unused({*used, *slots.values()}).items()
-        if _unnumbered(name) in patterns and fold(name) not in declared
+        if unnumbered(name) in patterns and fold(name) not in declared
     }
 
 
-def _unnumbered(name: str) -> str:
+def unnumbered(name: str) -> str:
     return re.sub(r"\d+", "#", fold(name))
 
 
@@ -128,7 +128,7 @@ def _with_amounts(
     unused = table.unused({*found.values(), *slots.values(), *pairs.values()})
     options = [
         pairs | dict(zip(open_slots.values(), amounts, strict=True))
-        for amounts in dict.fromkeys(_named_alike(open_slots, unused))
+        for amounts in dict.fromkeys(named_alike(open_slots, unused))
     ]
     summing_up = [one for one in options if _sum_to_total(table, mixture, one.values())]
     if len(summing_up) == 1 or (len(options) == 1 and is_named):
@@ -143,7 +143,7 @@ def _with_amounts(
     )
 
 
-def _named_alike(slots: Mapping[str, int], unused: Mapping[int, str]) -> Iterator[tuple[int, ...]]:
+def named_alike(slots: Mapping[str, int], unused: Mapping[int, str]) -> Iterator[tuple[int, ...]]:
     """Sets of columns with one for each slot: such as M1 mol% and M2 mol%, or each slot's next."""
     numbers = [re.findall(r"\d+", name) for name in slots]
     is_numbered = all(len(one) == 1 for one in numbers)

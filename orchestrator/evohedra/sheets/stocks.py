@@ -31,6 +31,14 @@ def read(source: Source) -> list[StockSolution]:
         for key in _KEYS:
             if fold(split_unit(header)[0]) == fold(key):
                 columns.setdefault(key, table.require(header))
+    first = next(table.body(), 0)
+    if (
+        first
+        and not table.cell(first, columns["name"])
+        and not any(map(is_number, table.rows[first]))
+    ):
+        table.units = dict(enumerate(shown(cell).strip("()[]") for cell in table.rows[first]))
+        table.drop([first])
     stocks = []
     mistakes = []
     for row in table.body():
@@ -67,7 +75,7 @@ def _stock(table: Table, row: int, columns: dict[str, int]) -> StockSolution:
 def _unit(table: Table, row: int, column: int, key: str) -> str | None:
     units = table.column("unit") if key == "concentration" else None
     in_row = "" if units is None else shown(table.cell(row, units))
-    return in_row or split_unit(table.header[column])[1]
+    return in_row or split_unit(table.header[column])[1] or table.units.get(column)
 
 
 def _quantity(table: Table, cell: Raw, column: int, unit: str | None) -> str:

@@ -62,6 +62,10 @@ class Column:
         return found
 
 
+def says_percent(name: str) -> bool:
+    return bool(_SAYS_PERCENT.search(name))
+
+
 class RowReader:
     def __init__(
         self, table: Table, columns: Mapping[str, Column], new_labels: bool = False
@@ -129,15 +133,16 @@ class RowReader:
     def _percent_divisor(self, name: str, column: Column) -> float | None:
         """1 where 62% means 62, 100 where it means 0.62, and None where nothing tells."""
         table = self._table
-        if column.in_percent or _SAYS_PERCENT.search(name):
+        if column.in_percent or says_percent(name):
             return 1
         low, high = column.bounds or (0, float("inf"))
         if high <= 1:
             # 0.5% is within such bounds either way, but 62% only as a fraction.
             percentages = filter(is_percentage, map(without_side, table.cells(column.index)))
-            if any(table.number(cell, column.index) > 1 for cell in percentages):
+            beyond = min(1, 10 * high)
+            if any(table.number(cell, column.index) > beyond for cell in percentages):
                 return 100
-        if _SAYS_PERCENT.search(table.header[column.index] + table.units.get(column.index, "")):
+        if says_percent(table.header[column.index] + table.units.get(column.index, "")):
             return 1
         # Bounds that no fraction can meet, or that end at 100 or leave some room for error.
         return 1 if low > 1 or 100 <= high < 200 else None

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evohedra.state import rules, suspects, versions
+from evohedra.state import computing, rules, suspects, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
@@ -35,21 +35,33 @@ def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Rank
     campaign = campaign or repository.campaign()
     basis = len(campaign.problems), sum(repository.tally(Measurement).values())
     known_basis, known = repository.derived.get("ranking", (None, None))
-    ranking: Ranking = known if known_basis == basis else _rank(repository, campaign)
+    ranking: Ranking = (
+        known if known_basis == basis else _rank(repository, campaign, repository.results())
+    )
     repository.derived["ranking"] = basis, ranking
     return ranking
 
 
-def _rank(repository: Repository, campaign: CampaignRecord) -> Ranking:
+def rank_as_if(repository: Repository, campaign: CampaignRecord) -> Ranking:
+    """Under a version of the problem that is not stored."""
+    told = [
+        one for one in repository.trials().values() if not (one.excluded or one.cheaper_fidelity)
+    ]
+    return _rank(repository, campaign, computing.completed(campaign.problems, told))
+
+
+def _rank(
+    repository: Repository, campaign: CampaignRecord, results: Sequence[Measurement]
+) -> Ranking:
     problem = campaign.problem
-    measured = [result for result in repository.results() if result.values]
+    measured = [result for result in results if result.values]
     doubted = suspects.find(repository, problem, measured)
     doubted_trials = {suspect.result.trial for suspect in doubted}
     believed = [result for result in measured if result.trial not in doubted_trials]
     ruled_out = _ruled_out(repository, campaign, measured)
     eligible = [result for result in believed if result.trial not in ruled_out]
     groups = ordered(problem, eligible)
-    return Ranking(groups, _front(problem, groups), believed, doubted, ruled_out)
+    return Ranking(groups, front_of(problem, groups), believed, doubted, ruled_out)
 
 
 def ordered(problem: Problem, results: Sequence[Measurement]) -> list[Replicates]:
@@ -134,7 +146,8 @@ def utilities(problem: Problem, values: dict[str, float]) -> list[float]:
     return [utility(goal, values[goal.name]) for goal in problem.goals]
 
 
-def _front(problem: Problem, groups: Sequence[Replicates]) -> list[Result]:
+def front_of(problem: Problem, groups: Sequence[Replicates]) -> list[Result]:
+    """`groups` are in order, best first."""
     kept: list[tuple[list[float], Result]] = []
     for group in groups if len(problem.goals) > 1 else groups[:1]:
         ours = utilities(problem, assured(problem.objectives, group))

@@ -149,7 +149,7 @@ def _fidelity_obstacles(versions: Sequence[Problem], new: Problem) -> Iterator[s
 
 
 def same_space(a: Problem, b: Problem) -> bool:
-    parts = ("variables", "constraints", "formulas", "pipetting")
+    parts = ("variables", "constraints", "formulas", "pipetting", "allowed_points")
     return all(getattr(a, part) == getattr(b, part) for part in parts)
 
 

@@ -236,6 +236,7 @@ def test_units_are_converted(amount, concentration, molar_mass, volume):
     [
         "name,concentration\nNaCl,0.5 M\n",
         "Stocks of May\n\nStock;Concentration;Unit;made by\r\nNaCl;0,5;M;Ann\r\n;;;\r\n",
+        "name,concentration\n,(M)\nNaCl,0.5\n",
         "Name\tconcentration (M)\nNaCl\t0.5\n",
         "name;concentration\n NaCl ;0,5M\n",
     ],

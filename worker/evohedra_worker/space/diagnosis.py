@@ -14,6 +14,7 @@ from evohedra_schemas.errors import InfeasibleError, InputError
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import BOUND_TOLERANCE, TRACE, Rule, Space
+from evohedra_worker.space.listed import listed_rows
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import round_in_polyhedra
 from evohedra_worker.space.sampling import find_new, random_polyhedra, sample_inside
@@ -51,8 +52,17 @@ def require_feasible(space: Space) -> None:
         listed = "".join(f"\n  {rule.label}" for rule in rules)
         what = "this rule. Loosen it" if len(rules) == 1 else "these rules together. Loosen one"
         raise InfeasibleError(f"infeasible: no point obeys {what}:{listed}")
-    if space.formula_rules:
+    if space.point_table:
+        _require_listed(space)
+    elif space.formula_rules:
         _require_formulas(space)
+
+
+def _require_listed(space: Space) -> None:
+    if not len(find_new(space, 1, np.empty(0, np.uint64), np.random.default_rng(0))):
+        checks = check_rules(space, listed_rows(space)[:1]) if space.listed.all() else ()
+        broken = "".join(f"\n  The first breaks {rule}." for rule, ok in checks if not ok[0])
+        raise InfeasibleError(f"allowed_points: none of them obeys the other rules.{broken}")
 
 
 def _require_formulas(space: Space) -> None:

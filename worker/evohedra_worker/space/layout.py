@@ -20,8 +20,17 @@ import numpy as np
 from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
 from evohedra_schemas.dosing import Dosing, dosing_of
 from evohedra_schemas.formulas import Node, parse
+from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable, When
+from evohedra_schemas.variables import (
+    Categorical,
+    Discrete,
+    Integer,
+    Mixture,
+    Range,
+    Variable,
+    When,
+)
 from evohedra_worker.arrays import Bools, Floats, Ints, row_blocks
 from evohedra_worker.descriptors import ScaledDescriptors, scaled_descriptors
 from evohedra_worker.space.formulas import Formulas
@@ -139,6 +148,10 @@ class Space:
     """The distance between allowed values, or 0 if any value will do."""
     origin: Floats
     """The value that steps are counted from."""
+    point_table: PointTable | None
+    """The list of allowed points, if there is one."""
+    listed: Bools
+    """Which columns that list gives."""
     dosing: Dosing | None
     """How the amounts are pipetted, if they are."""
     rounding_error: Floats
@@ -224,6 +237,7 @@ class Space:
                 self._add_formula(label, constraint)
             elif not isinstance(constraint, Distinct):
                 self._add_constraint(label, constraint)
+        self._add_point_table(problem.allowed_points)
         self.dosing = dosing_of(problem)
         self.rounding_error = np.zeros(self.size)
         if self.dosing:
@@ -412,6 +426,14 @@ class Space:
             weights[parent] = -fewest
             self.count_rules.append(Rule(label, weights, 0, math.inf, ()))
             self._flagged_totals.append(parent)
+
+    def _add_point_table(self, given: object) -> None:
+        """A listed amount is what it is, and need not lie on a step."""
+        self.point_table = given if isinstance(given, PointTable) else None
+        names = self.point_table.columns if self.point_table else ()
+        listed = {self.variables[self.column[name]].name for name in names}
+        self.listed = np.array([variable.name in listed for variable in self.variables])
+        self.step[self.listed & [not isinstance(one, Integer) for one in self.variables]] = 0
 
     def _add_pipetting(self, dosing: Dosing) -> None:
         for name, grid in dosing.grids.items():

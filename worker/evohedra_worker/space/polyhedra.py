@@ -41,6 +41,13 @@ class Region:
     def __len__(self) -> int:
         return len(self.low)
 
+    def pinned(self, points: Floats, columns: Bools) -> "Region":
+        """The slices in which these columns (d) keep the values of the points (n, d)."""
+        low, high, centre = (
+            np.where(columns, points, x) for x in (self.low, self.high, self.centre)
+        )
+        return Region(low, high, self.rule_low, self.rule_high, centre)
+
     @property
     def free(self) -> Bools:
         """The columns that can vary, (n, d)."""

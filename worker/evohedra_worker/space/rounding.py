@@ -8,6 +8,7 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.space.layout import STEP_TOLERANCE, TINY, Space
+from evohedra_worker.space.listed import is_listed
 from evohedra_worker.space.nonlinear import toward_formulas
 from evohedra_worker.space.polyhedra import Region, bound_polyhedra, reduced_system
 from evohedra_worker.space.validator import formulas_hold, in_polyhedra
@@ -26,6 +27,14 @@ def round_to_steps(
     Of the points that plain rounding makes break a rule, the first `repairs` go to the solver.
     A point that breaks a formula is moved to where it holds.
     """
+    rounded, valid = round_under_formulas(space, region, points, repairs)
+    return rounded, valid & is_listed(space, rounded) if space.point_table else valid
+
+
+def round_under_formulas(
+    space: Space, region: Region, points: Floats, repairs: int = 0
+) -> tuple[Floats, Bools]:
+    """As `round_to_steps`, with no regard to a list of allowed points."""
     rounded, valid = round_in_polyhedra(space, region, points, repairs)
     if not space.formula_rules:
         return rounded, valid

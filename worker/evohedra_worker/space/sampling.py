@@ -8,12 +8,14 @@ A draw first picks a polyhedron, and then a point in it. Each of the two tries t
   exponential variates. If that breaks a rule, hit-and-run starts from the polyhedron's centre.
 """
 
+import functools
 import itertools
 
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Keys, Rng
 from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.listed import listed_rows
 from evohedra_worker.space.moves import hit_and_run, move_toward
 from evohedra_worker.space.nonlinear import toward_formulas, toward_targets
 from evohedra_worker.space.points import new_rows
@@ -21,13 +23,15 @@ from evohedra_worker.space.polyhedra import Region, bound_polyhedra, polyhedra
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import round_in_polyhedra, round_to_steps
 from evohedra_worker.space.system import PRECISION
-from evohedra_worker.space.validator import formulas_hold
+from evohedra_worker.space.validator import allowed, formulas_hold
 
 _MAX_SOLVED = 48
 """The most mixed-integer programs for one sample, since each takes milliseconds."""
 _POINT_OVERSAMPLING = (1, 4, 16)
 _SIGNATURE_OVERSAMPLING = (1, 4, 32)
 """Multiples of the wanted number that are drawn, one after another, before the solver is asked."""
+_LISTED_OVERSAMPLING = (1, 4, 64)
+_MAX_FREE_DRAWS = 1000
 _SPARE_POINTS = 8
 """Drawn beyond those wanted, so that a few repeats do not call for another round."""
 _SOLUTIONS_AT_ONCE = 16
@@ -46,11 +50,42 @@ _WALK_STEPS_PER_COLUMN = 8
 
 def sample(space: Space, count: int, rng: Rng, repairs: int = _MAX_SOLVED) -> Floats:
     """Up to `count` allowed points, spread over the polyhedra. Some may be the same."""
+    if space.point_table:
+        return _sample_listed(space, count, rng)
     if space.formula_rules:
         return _sample_under_formulas(space, count, rng, repairs)
     region = random_polyhedra(space, count, rng)
     points, valid = round_to_steps(space, region, sample_inside(space, region, rng), repairs)
     return points[valid]
+
+
+def _sample_listed(space: Space, count: int, rng: Rng) -> Floats:
+    """The listed points take turns, with random values in the columns that the list leaves free."""
+    if space.listed.all():
+        return rng.permutation(all_listed(space))[:count]
+    rows = listed_rows(space)
+    found = np.empty((0, space.size))
+    for factor in _LISTED_OVERSAMPLING:
+        size = min(factor * max(count, _MIN_DRAWN), max(_MAX_DRAWN_CELLS // space.size, count))
+        region = random_polyhedra(space, min(size, _MAX_FREE_DRAWS), rng)
+        if not len(region):
+            break
+        free, _ = round_in_polyhedra(space, region, sample_inside(space, region, rng))
+        chosen = rows[np.resize(rng.permutation(len(rows)), size)]
+        points = np.where(space.listed, chosen, free[rng.integers(len(free), size=size)])
+        points = np.where(space.exists(points), points, 0.0)
+        found = np.vstack([found, points[allowed(space, points)]])
+        if len(found) >= count:
+            break
+    return found[:count]
+
+
+@functools.lru_cache(maxsize=8)
+def all_listed(space: Space) -> Floats:
+    """For a list that gives every column: its different points that obey the other rules."""
+    rows = listed_rows(space)
+    rows = rows[allowed(space, rows)]
+    return rows[new_rows(space, rows, np.empty(0, np.uint64))]
 
 
 def _sample_under_formulas(space: Space, count: int, rng: Rng, repairs: int) -> Floats:
@@ -79,6 +114,8 @@ def _sample_under_formulas(space: Space, count: int, rng: Rng, repairs: int) -> 
 
 def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
     """Up to `count` different points, none of them taken, from a single draw."""
+    if space.point_table:
+        return find_new(space, count, taken, rng)
     points = sample(space, count, rng)
     return points[new_rows(space, points, taken)]
 
@@ -86,7 +123,8 @@ def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
 def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
     """`count` different points, none of them taken. Fewer only if the space holds no more.
 
-    The solver knows no formula that is not linear. With one, fewer only means none were found.
+    The solver knows no formula that is not linear, and no list of only some of the columns. With
+    those, fewer only means that no more were found.
     """
 
     def with_new(found: Floats, candidates: Floats) -> Floats:
@@ -94,6 +132,9 @@ def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
         return both[new_rows(space, both, taken)]
 
     found = np.empty((0, space.size))
+    if space.point_table:
+        listed = sample(space, len(listed_rows(space)) + count, rng)
+        return with_new(found, listed)[:count]
     for factor in _POINT_OVERSAMPLING:
         drawn = sample(space, factor * (count + _SPARE_POINTS), rng, repairs=count - len(found))
         found = with_new(found, drawn)

@@ -10,6 +10,7 @@ import numpy as np
 
 from evohedra_schemas.points import READING, WEIGHING
 from evohedra_worker.arrays import Bools, Floats
+from evohedra_worker.space import listed
 from evohedra_worker.space.layout import Rule, Space, holds, is_among
 
 TOLERANCE = 1e-11
@@ -43,6 +44,8 @@ def check_rules(
     """Each rule's label, and which points obey it. `any_step` waives the steps and no more."""
     yield from _check_polyhedra(space, points, as_made, any_step)
     yield from _check_formulas(space, points, as_made)
+    if space.point_table:
+        yield listed.RULE, listed.is_listed(space, points, as_made)
 
 
 def _check_formulas(space: Space, points: Floats, as_made: bool) -> Iterator[tuple[str, Bools]]:

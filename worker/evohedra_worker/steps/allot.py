@@ -20,6 +20,7 @@ from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import (
     Floats,
     Ints,
+    Keys,
     Rng,
     descending,
     distinct_rows,
@@ -35,7 +36,7 @@ from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.points import encode, keys, new_rows
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import round_to_steps
-from evohedra_worker.space.sampling import sample, sample_inside
+from evohedra_worker.space.sampling import find_new, sample, sample_inside
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 
 POPULATION = 500
@@ -160,7 +161,7 @@ def _search(
     from_sources = Population.without_parents(acquisition.surrogate.source_best)
     random_points = np.vstack(
         [
-            sample(space, POPULATION, rng, START_REPAIRS),
+            _starting_points(space, taken, rng),
             _made_allowed(space, from_sources, {}).points,
         ]
     )
@@ -173,7 +174,7 @@ def _search(
         return np.asarray((scores - baseline).max(1))
 
     found = Population.without_parents(random_points).with_fitness(fitness(scores))
-    for number in range(ROUNDS):
+    for number in range(0 if space.listed.all() else ROUNDS):
         if number < ROUNDS_FROM_PARENTS and len(parents):
             pool = parents
         else:
@@ -193,6 +194,13 @@ def _search(
     return found[descending(found.fitness)]
 
 
+def _starting_points(space: Space, taken: Keys, rng: Rng) -> Floats:
+    """No child is a listed point that its mother is not, so the search starts from them all."""
+    if space.point_table:
+        return find_new(space, max(POPULATION, space.point_table.values.shape[0]), taken, rng)
+    return sample(space, POPULATION, rng, START_REPAIRS)
+
+
 def _is_too_narrow(space: Space, pool: Population, batch_size: int) -> bool:
     distinct, _ = distinct_rows(space.signatures(pool.points))
     return len(distinct) * MAX_PICKS_PER_POLYHEDRON < batch_size
@@ -202,6 +210,12 @@ def _by_expected_improvement(
     task: AllotTask, space: Space, found: Population
 ) -> tuple[PolyhedronGroup, ...]:
     """`found` is in order, best first."""
+    if space.listed.all() and len(
+        found
+    ):  # There is nothing to breed, so the best go on as they are.
+        best = found[: task.offspring]
+        nothing = np.zeros(1, np.int64)
+        return Units(best, nothing.repeat(len(best)), nothing, nothing).packed(nothing)
     polyhedron_count = max(POLYHEDRA_PER_PICK * task.count, MIN_POLYHEDRA)
     units = share_out(space, found, polyhedron_count, task.offspring)
     return units.evenly_packed(max(OFFSPRING_PER_TASK // task.effort, MIN_OFFSPRING_PER_TASK))
@@ -239,10 +253,11 @@ def _breed(
     crosses = signatures.cross(space, before, pool.points[fathers], rng)
     after = np.where(crossed[:, None], crosses, before)
     after[mutated] = signatures.neighbours(space, before[mutated], rng)
+    after = np.where(space.listed, before, after)
     new_signatures, after = signatures.fill_conditional(space, before, after, rng)
 
     region, possible = polyhedra(space, new_signatures)
-    region = region[possible]
+    region = region.pinned(before, space.listed)[possible]
     points = move_into(space, region, after[possible])
     if not variation.inherit:
         has_moved = (new_signatures != space.signatures(before)).any(1)[possible]

@@ -108,7 +108,7 @@ def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Populati
     """Each slot climbs with its own exploration factor, and toward its own part of the front."""
     genetic = task.problem.search.method.genetic
     space = slots.space
-    region = slots.region
+    region = slots.region.pinned(slots.filled().points, space.listed)
     taken = unpack(task.taken)
     rng = slots.streams(task.problem.search.seed, task.generation)
     mothers = np.arange(len(slots.unit))

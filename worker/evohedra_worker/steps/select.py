@@ -58,7 +58,8 @@ def select(task: SelectTask, rng: Rng) -> Batch:
         if len(find_new(whole_space, 1, used, rng)):
             exhausted = bool(problem.stocks) and not len(chosen)
             shortage = "stock" if exhausted else None
-    if exhausted and whole_space.formula_rules:
+    is_partly_listed = whole_space.listed.any() and not whole_space.listed.all()
+    if exhausted and (whole_space.formula_rules or is_partly_listed):
         shortage = shortage or "none-found"
     forecasts = acquisition.surrogate.forecast(chosen.points) if acquisition else None
     return Batch(

@@ -105,7 +105,7 @@ class Surrogate:
             mean[rows, outcome] = middle
             std[rows, outcome] = ((high - low) / 2).clip(MIN_STD)
         if columns := self._computed.columns:
-            bands = self._in_units(np.array([mean - std, mean, mean + std]))
+            bands = self.in_units(np.array([mean - std, mean, mean + std]))
             values, stds = self._computed.moments(points, bands)
             mean[:, columns] = self._on_computed_scale(values)
             std[:, columns] = (stds / [abs(self.warps[j].scale) for j in columns]).clip(MIN_STD)
@@ -118,7 +118,7 @@ class Surrogate:
             own = model.draw(x, count, rng)
             samples[:, rows, outcome] = self._to_common_scale(model, outcome, own)
         if columns := self._computed.columns:
-            values = self._computed.values(points, self._in_units(samples))
+            values = self._computed.values(points, self.in_units(samples))
             samples[..., columns] = self._on_computed_scale(values)
         return samples
 
@@ -150,7 +150,7 @@ class Surrogate:
             sign = -1 if lower_is_better(self.problem.searched[column]) else 1
             self.warps[column] = Warp(offset=known[0], scale=sign * scale, below=0, above=0)
 
-    def _in_units(self, outcomes: Floats) -> Floats:
+    def in_units(self, outcomes: Floats) -> Floats:
         return np.stack([to_table(warp, outcomes[..., j]) for j, warp in enumerate(self.warps)], -1)
 
     def _on_computed_scale(self, values: Floats) -> Floats:

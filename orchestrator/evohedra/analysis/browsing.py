@@ -1,0 +1,89 @@
+"""The rows of an export, sorted and filtered, a page at a time."""
+
+import math
+from collections import Counter
+
+from evohedra.sheets import rows
+from evohedra.sheets.writing import Cell, Sheet
+from evohedra.state.ranking import rank
+from evohedra.state.repository import Repository
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.http import RowQuery, Rows
+from evohedra_schemas.outcomes import split_bound
+from evohedra_schemas.records import ArtefactRecord, Job, Measurement
+
+
+def page(repository: Repository, query: RowQuery) -> Rows:
+    sheet, status = _sheet(repository)
+    found = sheet.rows
+    if query.status:
+        found = [row for row in found if row[status] == query.status]
+    if query.within and (query.low is not None or query.high is not None):
+        column = _column(sheet, query.within)
+        low = -math.inf if query.low is None else query.low
+        high = math.inf if query.high is None else query.high
+        found = [row for row in found if low <= _number(row[column]) <= high]
+    for word in query.search.casefold().split():
+        found = [row for row in found if word in _text(row)]
+    if query.sort:
+        found = _sorted(found, _column(sheet, query.sort), query.descending)
+    else:
+        found = found[::-1]
+    return Rows(
+        header=sheet.header,
+        rows=found[query.offset : query.offset + query.limit],
+        matching=len(found),
+        total=len(sheet.rows),
+        statuses=Counter(str(row[status]) for row in sheet.rows),
+    )
+
+
+def _sheet(repository: Repository) -> tuple[Sheet, int]:
+    """The export with the suspect results marked and the files counted, and where its status is."""
+    basis = [repository.tally(kind) for kind in (Job, Measurement, ArtefactRecord)]
+    basis.append({"versions": len(repository.campaign().problems)})
+    known_basis, *known = repository.derived.get("rows", [None])
+    if known_basis != basis:
+        sheet = rows.export(repository)
+        status = max(j for j, name in enumerate(sheet.header) if name.rstrip("_") == "status")
+        suspects = {one.result.trial for one in rank(repository).suspects}
+        files = Counter(id.partition("/")[0] for id in repository.ids(ArtefactRecord))
+        for row in sheet.rows:
+            if row[0] in suspects:
+                row[status] = "suspect"
+            if files:
+                row.append(files.get(str(row[0])))
+        sheet.header.extend(rows.distinct_names(["files"] * bool(files), sheet.header))
+        known = [sheet, status]
+        repository.derived["rows"] = basis, *known
+    return known[0], known[1]
+
+
+def _column(sheet: Sheet, name: str) -> int:
+    if name not in sheet.header:
+        raise InputError(f"There is no column {name!r}.")
+    return sheet.header.index(name)
+
+
+def _sorted(found: list[list[Cell]], column: int, descending: bool) -> list[list[Cell]]:
+    """Numbers come first, then text, and then empty cells, whichever the direction."""
+    numbers = [row for row in found if not math.isnan(_number(row[column]))]
+    texts = [row for row in found if row[column] is not None and math.isnan(_number(row[column]))]
+    numbers.sort(key=lambda row: _number(row[column]), reverse=descending)
+    texts.sort(key=lambda row: str(row[column]).casefold(), reverse=descending)
+    return numbers + texts + [row for row in found if row[column] is None]
+
+
+def _number(cell: Cell) -> float:
+    """That of a bound or of a note too. NaN for any other text."""
+    if not isinstance(cell, str):
+        return math.nan if cell is None else cell
+    bound = split_bound(cell)
+    try:
+        return float(bound[1] if bound else cell)
+    except ValueError:
+        return math.nan
+
+
+def _text(row: list[Cell]) -> str:
+    return "\n".join([cell for cell in row if isinstance(cell, str)]).casefold()

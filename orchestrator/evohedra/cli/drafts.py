@@ -1,0 +1,143 @@
+"""Commands that start from a table: drafting a problem, and replaying the search on it."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import Console
+from rich.progress import Progress
+from typer import Argument, Option, confirm
+
+from evohedra.cli import display
+from evohedra.cli.options import Decimal, Encoding, Ignore, Json, ProblemFile
+from evohedra.sheets.grid import Source
+from evohedra.state import files
+from evohedra_schemas.drafts import Draft, Role, stated_roles
+from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.explain import validated
+from evohedra_schemas.problem import Problem
+
+DEFAULT_PROBLEM = Path("problem.toml")
+DEFAULT_REPLAY = Path("replay.html")
+
+
+def _columns(what: str) -> object:
+    return Option(help=f"A column {what}. Repeat the option for several.")
+
+
+def init(
+    table: Annotated[
+        Path | None,
+        Argument(help="A spreadsheet of earlier experiments. Without it, a template is written."),
+    ] = None,
+    maximize: Annotated[list[str] | None, _columns("that should be as high as possible")] = None,
+    minimize: Annotated[list[str] | None, _columns("that should be as low as possible")] = None,
+    result: Annotated[list[str] | None, _columns("that is measured, and only recorded")] = None,
+    variable: Annotated[list[str] | None, _columns("that you set yourself")] = None,
+    ignore: Ignore = None,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The problem file to write.")
+    ] = DEFAULT_PROBLEM,
+    force: Annotated[bool, Option("--force", help="Overwrite the file if it exists.")] = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Draft a problem file from a table of earlier experiments.
+
+    Its comments say what was guessed, and from what.
+    """
+    from evohedra.drafts import commentary, drafting  # They need numpy, and most commands do not.
+    from evohedra.operations import problem_files
+
+    if output.is_file() and not force:
+        raise ConflictError(f"{output} exists. Choose another file with -o, or give --force.")
+    if output.suffix.lower() != ".toml":
+        raise InputError(f"{output}: a drafted problem is TOML. Give it a name that ends in .toml.")
+    roles = stated_roles(maximize, minimize, result, variable, ignore)
+    if not table:
+        if roles:
+            raise InputError("Columns were named, but no table. Give its file first.")
+        files.write(output, commentary.TEMPLATE.encode())
+        print(f"Wrote a template to {output}. Edit it, and then run `evohedra check {output}`.")
+        return
+    source = Source.of(table, encoding, decimal)
+    draft = drafting.draft(source, roles)
+    if sys.stdin.isatty() and (answers := _ask(draft)):
+        draft = drafting.draft(source, roles | answers)
+    problem = validated(Problem, draft.problem, prefix=f"{table}: ")
+    comments = commentary.comments(draft, table.name)
+    files.write(output, problem_files.as_toml(draft.problem, comments).encode())
+    _print_draft(draft)
+    print(f"Wrote {output}. Check its guesses, and then:")
+    print(f"  {shlex.join(['evohedra', 'create', str(output)])}")
+    print(f"  {shlex.join(['evohedra', 'import', problem.name, str(table)])}")
+
+
+def replay(
+    file: ProblemFile,
+    table: Annotated[
+        Path, Argument(help="Measured experiments, in the order in which they were done.")
+    ],
+    target: Annotated[
+        float | None,
+        Option(help="The result to reach.", show_default="the problem's, or else the best 1 %"),
+    ] = None,
+    runs: Annotated[
+        int, Option(help="How often to run the search, each time from another start.")
+    ] = 20,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The HTML file to write.")
+    ] = DEFAULT_REPLAY,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Find out how many experiments the search would have needed on a table that is measured.
+
+    It chooses only among the table's rows, and is set against random order and the table's own.
+    """
+    from evohedra.operations import replaying
+    from evohedra.report import page
+    from evohedra.report import replay as report
+
+    page.require_replaceable(output)
+    problem = Problem.from_file(file)
+    source = Source.of(table, encoding, decimal)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Replaying", total=runs)
+        found = replaying.replay(problem, source, runs, target, lambda: bar.advance(task))
+    report.write(problem.name, found, output)
+    if as_json:
+        print(found.model_dump_json(indent=2))
+        return
+    print(report.verdict(found))
+    display.table(report.HEADER, report.rows(found))
+    display.notes(found.notes)
+    print(f"Wrote {output}.")
+
+
+def _ask(draft: Draft) -> dict[str, Role]:
+    answers: dict[str, Role] = {}
+    for guess in (guess for guess in draft.guesses if guess.is_question):
+        if guess.role == "result":
+            is_result = confirm(f"Is {guess.column} a result, which you measure?", default=True)
+            answers[guess.column] = "result" if is_result else "variable"
+        elif guess.role == "maximize":
+            if not confirm(f"Should {guess.column} be as high as possible?", default=True):
+                raise InputError("Name the column to improve with --maximize or --minimize.")
+            answers[guess.column] = "maximize"
+    return answers
+
+
+def _print_draft(draft: Draft) -> None:
+    names: dict[tuple[str, str], list[str]] = {}
+    for guess in draft.guesses:
+        role = f"{guess.role}?" if guess.is_question else guess.role
+        names.setdefault((role, guess.reason), []).append(guess.column)
+    rows = [(", ".join(columns), *why) for why, columns in names.items()]
+    display.table(["column", "taken as", "because"], rows)
+    display.notes(draft.notes)
+    if any(guess.is_question for guess in draft.guesses):
+        print("If a guess with a ? is wrong, say so with --variable, --maximize or --minimize.")

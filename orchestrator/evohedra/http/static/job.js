@@ -1,0 +1,128 @@
+// One job in a dialog: its history and files, and all that can be done to its result.
+
+import { Refusal, campaignUrl, get, post, request } from "./api.js";
+import { Activity, chips, draw, field, html, ifWriting, nothing, onSubmit, table } from "./view.js";
+
+const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
+
+const activity = new Activity();
+let job = null;
+
+export function openJob(id, onChange) {
+  job = { id, onChange, typed: {}, note: "" };
+  activity.run("Reading", () => load(job));
+  document.getElementById("job").showModal();
+}
+
+const filesUrl = (name) => `${campaignUrl()}/jobs/${encodeURIComponent(job.id)}/files/${name.split("/").map(encodeURIComponent).join("/")}`;
+
+async function load(opened) {
+  const noHistory = (error) => (error.status === 404 ? [] : Promise.reject(error));
+  const [history, files, jobs, status] = await Promise.all([
+    get("/revisions", { id: opened.id }).catch(noHistory),
+    get(`/jobs/${encodeURIComponent(opened.id)}/files`),
+    get("/jobs"),
+    get(""),
+  ]);
+  const latest = history.findLast((entry) => entry.state !== "conflict");
+  const results = status.objectives.filter((objective) => !objective.formula).map((objective) => objective.name);
+  Object.assign(opened, { history, files, latest, results, unresolved: jobs.find((one) => one.id === opened.id) });
+}
+
+/** Also after a refusal the job is read again, so that it shows what someone else has done. */
+const change = (work) =>
+  activity.once("Storing", async () => {
+    const opened = job;
+    try {
+      return await work();
+    } finally {
+      await load(opened).then(opened.onChange, () => {});
+    }
+  });
+
+const mark = (route, done, more = {}) =>
+  change(async () => {
+    const hasNote = ["/exclude", "/confirm"].includes(route) && job.note.trim();
+    await post(route, { ids: [job.id], ...(hasNote && { note: job.note.trim() }), ...more });
+    return done;
+  });
+
+const storeTyped = () =>
+  change(async () => {
+    const cells = Object.fromEntries(Object.entries(job.typed).filter(([name, text]) => text.trim() && text !== stored(name)));
+    if (!Object.keys(cells).length) throw new Refusal("No value was changed, so nothing was stored.");
+    const body = { cells, note: job.note.trim() || null, revision: job.latest?.revision ?? 0 };
+    const receipt = await post(`/jobs/${encodeURIComponent(job.id)}/result`, body);
+    job.typed = {};
+    return ["Stored.", ...receipt.warnings].join("\n");
+  });
+
+const attach = (input) =>
+  change(async () => {
+    for (const file of input.files) await request(filesUrl(file.name), { method: "PUT", body: file, stores: true });
+    input.value = "";
+    return "The files are stored.";
+  });
+
+const told = (entry, name) => (name in entry.values ? (entry.bounds[name] ?? "") + entry.values[name] : "");
+const point = () => (job.latest ?? job.unresolved)?.point ?? {};
+const stored = (name) => (job.results.includes(name) ? (job.latest ? told(job.latest, name) : "") : String(point()[name] ?? ""));
+
+function whatHappened(entry) {
+  if (entry.state === "conflict") return "contradicts it, and does not count";
+  const marks = ["retracted", "excluded", "unmakeable", "confirmed", "late"].filter((word) => entry[word]);
+  return marks.join(", ") || (entry.state === "revision" ? "changed" : entry.state);
+}
+
+function historyTable() {
+  const changedDoses = Object.keys(point()).filter((name) => job.history.some((entry) => entry.point[name] !== point()[name]));
+  const rows = job.history.map((entry) => [
+    new Date(entry.received).toLocaleString(),
+    ...job.results.map((name) => told(entry, name)),
+    ...changedDoses.map((name) => entry.point[name]),
+    whatHappened(entry),
+    entry.note,
+  ]);
+  return html`<h3>Revisions</h3>${table(["when", ...job.results, ...changedDoses, "what", "reason"], rows)}`;
+}
+
+function form() {
+  const input = (name) => field(name, html`<input size="9" .value=${job.typed[name] ?? stored(name)} @input=${(event) => { job.typed[name] = event.target.value; draw(); }} />`);
+  const button = (label, ...action) => html`<button type="button" class="quiet" @click=${() => mark(...action)}>${label}</button>`;
+  const { latest, unresolved } = job;
+  return html`<form @submit=${onSubmit(storeTyped)}>
+    <div class="controls">
+      ${job.results.map(input)} ${field("Reason", html`<input .value=${job.note} @input=${(event) => { job.note = event.target.value; draw(); }} />`)}
+    </div>
+    <details><summary>It was made differently</summary><div class="controls">${Object.keys(point()).map(input)}</div></details>
+    <div class="controls">
+      <button>${latest ? "Store the correction" : "Store the result"}</button>
+      ${latest && !latest.confirmed ? button("Confirm", "/confirm", "Confirmed.") : nothing}
+      ${latest ? (latest.excluded ? button("Let it count again", "/exclude", "It counts again.", { undo: true }) : button("Exclude", "/exclude", "Excluded.")) : nothing}
+      ${latest ? button("Replicate", "/replicate", "A replicate waits for the plate.") : nothing}
+      ${["failed", "overdue"].includes(unresolved?.state) ? button("Retry", "/retry", "Queued again.") : nothing}
+      ${unresolved && unresolved.state !== "failed" ? button("Reject", "/reject", "Rejected.") : nothing}
+    </div>
+  </form>`;
+}
+
+const fileItem = ({ name, size }) => html`<li>
+  <a href=${filesUrl(name)} download>${name}</a> <small>${Math.ceil(size / 1000).toLocaleString("en")} kB</small>
+  ${IMAGE.test(name) ? html`<img src=${filesUrl(name)} alt="The picture ${name}" loading="lazy" />` : nothing}
+</li>`;
+
+const contents = () => html`
+  <p>${chips(Object.fromEntries(Object.entries(point()).filter(([, value]) => value !== null)))}</p>
+  ${job.latest ? html`<p>${chips(job.latest.meta)}</p>` : nothing}
+  ${job.unresolved?.error ? html`<p class="notice bad" tabindex="0">${job.unresolved.error}</p>` : nothing}
+  ${ifWriting(form())} ${activity.view()} ${job.history.length ? historyTable() : nothing}
+  <h3>Files</h3>
+  ${job.files.length ? html`<ul>${job.files.map(fileItem)}</ul>` : html`<p class="soft">None.</p>`}
+  ${ifWriting(field("Add files", html`<input type="file" multiple @change=${(event) => attach(event.target)} />`))}`;
+
+export const jobDialog = () => html`
+  <dialog id="job" aria-labelledby="job-title">
+    <button class="quiet small close" @click=${() => document.getElementById("job").close()}>Close</button>
+    <h2 id="job-title">${job?.id ?? "Job"}</h2>
+    ${job?.history ? contents() : activity.view()}
+  </dialog>`;

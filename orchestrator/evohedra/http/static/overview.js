@@ -1,0 +1,141 @@
+// Where a campaign stands, what needs a person, and the report.
+
+import { get, inPageWords, keepCurrent, pageUrl, post, request, settings } from "./api.js";
+import { drawCharts } from "./charts.js";
+import { jobDialog, openJob } from "./job.js";
+import { Activity, draw, field, html, ifWriting, nothing, onSubmit, plural, show, shown } from "./view.js";
+import { stateInWords } from "./state.js";
+
+const MAX_LISTED = 10;
+const REPORT_PAUSE_MILLISECONDS = 3000;
+
+const RETRY = ["Retry", "/retry", "Queued again"];
+const REJECT = ["Reject", "/reject", "Rejected"];
+const CONFIRM = ["Confirm", "/confirm", "Confirmed"];
+const EXCLUDE = ["Exclude", "/exclude", "Excluded"];
+const REPLICATE = ["Replicate", "/replicate", "Put on the plate again"];
+// For each kind of need: what opens the job, and what else can be done to it.
+const ACTIONS = {
+  overdue: ["Enter the result", RETRY, REJECT],
+  uncollected: ["Look", REJECT],
+  forbidden: ["Enter the result", REJECT],
+  conflict: ["Compare and correct", CONFIRM],
+  suspect: ["Correct", CONFIRM, REPLICATE, EXCLUDE],
+  missing: ["Enter the result"],
+  "never worked": ["See why", RETRY],
+  outage: ["See why", REJECT],
+  crashed: ["See why", RETRY],
+};
+
+let status = null;
+let needs = [];
+let failedJobs = [];
+const steering = new Activity();
+const mending = new Activity();
+const findings = document.createElement("div");
+
+async function load() {
+  let jobs;
+  [status, needs, jobs] = await Promise.all([get(""), get("/needs"), get("/jobs")]);
+  failedJobs = jobs.filter((job) => job.state === "failed").reverse();
+  draw();
+}
+
+const steer = (route, body, done) =>
+  steering.once("One moment", async () => {
+    await post(route, body);
+    await load();
+    return done;
+  });
+
+const mend = ([, route, done], ids) =>
+  mending.once("One moment", async () => {
+    await post(route, { ids });
+    await load();
+    return `${done}: ${ids.length > 1 ? plural(ids.length, "job") : ids[0]}.`;
+  });
+
+const tile = (value, label) => html`<div class="tile"><b>${value}</b>${label}</div>`;
+
+function summary() {
+  const goal = status.objectives.find((objective) => objective.goal).name;
+  const best = status.best ? (status.best.bounds[goal] ?? "") + shown(status.best.values[goal], 4) : "None yet";
+  const count = (number) => number.toLocaleString("en");
+  return html`
+    <p class="soft ${status.stage ? "busy" : ""}">${stateInWords(status)}</p>
+    <div class="tiles">
+      ${tile(best, `best ${goal}`)} ${tile(count(status.evaluated), status.imported ? `evaluated, and ${count(status.imported)} imported` : "evaluated")}
+      ${tile(count(status.pending), "pending")} ${tile(count(status.failed + status.unmakeable), "failed or unmakeable")}
+      ${status.budget ? tile(shown(Math.max(status.budget - status.spent, 0), 7), `of a budget of ${count(status.budget)} left`) : nothing}
+    </div>
+    ${status.stock.map((one) => html`<p class="soft">Stock of ${one.formula}: ${shown(one.left, 4)} of ${shown(one.max, 4)} left.</p>`)}
+    ${status.state === "cancelled" ? nothing : ifWriting(controls())} ${steering.view()}`;
+}
+
+const resume = (label = "Resume") => html`<button @click=${() => steer("/resume", {}, "It is running again.")}>${label}</button>`;
+
+function controls() {
+  const extend = (form) => steer("/extend", { evaluations: form.elements.more.valueAsNumber }, "The budget is extended.");
+  return html`<div class="controls">
+    ${status.state === "running" ? html`<a class="button" href=${pageUrl("plate")}>Go to the plate</a>` : nothing}
+    ${status.state === "running" ? html`<button class="quiet" @click=${() => steer("/pause", {}, "It is paused. Results can still be stored.")}>Pause</button>` : nothing}
+    ${["paused", "failed"].includes(status.state) ? resume() : nothing}
+    ${status.budget || status.state === "finished"
+      ? html`<form class="controls" style="margin: 0" @submit=${onSubmit(extend)}>
+          ${field("More budget", html`<input name="more" type="number" min="0" step="any" required />`)}
+          <button class="quiet">Extend</button>
+        </form>`
+      : nothing}
+  </div>`;
+}
+
+function need({ kind, text, ids }, reasons = {}) {
+  const [opening, ...actions] = ACTIONS[kind] ?? [];
+  const button = (action, some, label = action[0]) => html`<button class="quiet small" @click=${() => mend(action, some)}>${label}</button>`;
+  const item = (id) => html`<li>
+    <span class="id">${id}</span>${reasons[id]?.slice(0, 200)}
+    <button class="quiet small" @click=${() => openJob(id, load)}>${settings.readOnly ? "Look" : opening}</button>
+    ${ifWriting(actions.map((action) => button(action, [id])))}
+  </li>`;
+  return html`<div class="need">
+    <p class="verdict warn">${inPageWords(text)}</p>
+    <ul>
+      ${ids.slice(0, MAX_LISTED).map(item)}
+      ${ids.length > 1 && actions.length ? ifWriting(html`<li>All ${ids.length}: ${actions.map((action) => button(action, ids, `${action[0]} all`))}</li>`) : nothing}
+      ${kind === "failed" ? ifWriting(html`<li>${resume("Try again")}</li>`) : nothing}
+    </ul>
+  </div>`;
+}
+
+function needsSection() {
+  const reasons = Object.fromEntries(failedJobs.map((job) => [job.id, job.error]));
+  const crashed = { kind: "crashed", text: `Failed: ${plural(failedJobs.length, "job")}. Retry those that deserve another try.`, ids: Object.keys(reasons) };
+  const listsFailed = failedJobs.length && !needs.some(({ kind }) => kind === "never worked");
+  return html`<section id="needs">
+    <h2>What needs a person?</h2>
+    ${needs.length ? needs.map((one) => need(one, reasons)) : html`<p class="verdict">Nothing.</p>`}
+    ${listsFailed ? html`<details><summary>${plural(failedJobs.length, "failed job")}</summary>${need(crashed, reasons)}</details>` : nothing}
+    ${mending.view()} ${status.notes.map((note) => html`<p class="soft">Note: ${note}</p>`)}
+    ${status.workers ? html`<p>Live workers: ${status.workers}.</p>` : nothing}
+    ${settings.flower ? html`<p><a href=${settings.flower} rel="noreferrer">Watch the tasks in Flower</a></p>` : nothing}
+  </section>`;
+}
+
+const plotly = new Promise((resolve) => (window.Plotly ? resolve() : document.getElementById("plotly").addEventListener("load", resolve)));
+let lastReport = "";
+
+async function loadFindings() {
+  const report = await (await request(pageUrl("findings"))).text();
+  if (report !== lastReport) {
+    lastReport = report;
+    findings.innerHTML = report; // The server has escaped all that users wrote in it.
+    await plotly;
+    await drawCharts(findings);
+  }
+  await new Promise((resolve) => setTimeout(resolve, REPORT_PAUSE_MILLISECONDS));
+}
+
+findings.innerHTML = '<section><p class="busy">Reading the results</p></section>';
+show(() => html`${status ? [summary(), needsSection()] : nothing} ${findings} ${jobDialog()}`);
+keepCurrent(load);
+keepCurrent(loadFindings);

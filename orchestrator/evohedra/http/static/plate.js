@@ -1,0 +1,272 @@
+// The open plate: get it, print it, fill it in, and change what is on it.
+
+import { Refusal, campaignUrl, download, get, keepCurrent, pageUrl, post, settings } from "./api.js";
+import { Preview } from "./preview.js";
+import { completed, namesOf, recipeFields, stated, valueInput } from "./recipe.js";
+import { stateInWords } from "./state.js";
+import { asSheet, discard, type, typedRows } from "./typed.js";
+import { Activity, checkbox, choice, draw, field, html, ifWriting, live, nothing, plural, repeat, show, shown, table } from "./view.js";
+import { wellMaps } from "./wells.js";
+
+const asking = new Activity();
+const changing = new Activity();
+const adding = new Activity();
+const downloading = new Activity();
+const uploaded = new Preview("/plate", load);
+const typed = new Preview("/plate", afterTypedAreStored, inJobTerms);
+
+let plate, status, problem;
+let wells = "";
+let shadedBy = null;
+let editsDoses = false;
+let fidelity = null;
+let ownRecipe = null;
+let reviewed = { ids: [], rows: new Map() };
+const fixed = {};
+const selected = new Set();
+const badCells = new Set();
+
+async function load() {
+  [plate, status, { problem }] = await Promise.all([get("/open-plate", { wells }), get(""), get("/problem/written")]);
+  ownRecipe = completed(problem, ownRecipe ?? status.best?.point);
+  for (const id of selected) if (!plate.rows.some((row) => row[0] === id)) selected.delete(id);
+  draw();
+}
+
+const resultNames = () => status.objectives.filter((objective) => !objective.formula).map((objective) => objective.name);
+const ownColumn = (name) => plate.header.slice(1, 4).find((one) => one.replace(/_+$/, "") === name);
+const noteColumn = () => (plate.header.includes("notes") ? "notes_" : "notes");
+const jobs = () => plate.rows.map((row) => Object.fromEntries(plate.header.map((name, column) => [name, row[column]])));
+
+function recipeNames() {
+  const others = ["id", ownColumn("plate"), ownColumn("well"), ...resultNames()];
+  return plate.header.filter((name) => !others.includes(name));
+}
+
+// Getting and changing the plate.
+
+async function ask() {
+  for (;;) {
+    try {
+      const fix = Object.fromEntries(Object.entries(fixed).filter(([, value]) => value !== null));
+      await post("/ask", { fix, fidelity }, false);
+      return await load();
+    } catch (error) {
+      if (!/is not ready/.test(error.message)) throw error; // The server waits only for a minute.
+    }
+  }
+}
+
+const change = (activity, route, body, done) =>
+  activity.once("Changing the plate", async () => {
+    await post(route, body);
+    selected.clear();
+    await ask();
+    return done;
+  });
+
+function fixControls() {
+  const columns = problem.variables.flatMap((variable) => namesOf(variable).map((name) => [name, variable]));
+  const set = (name) => (value) => { fixed[name] = value; draw(); };
+  return html`<details>
+    <summary>Fix a setting for the whole plate</summary>
+    <p class="soft">Leave empty what Evohedra may choose.</p>
+    <div class="controls">
+      ${columns.map(([name, variable]) => {
+        const options = variable.values?.length < 200 ? { values: [[null, "free"], ...variable.values] } : null;
+        return field(name, options ? choice(options.values, fixed[name] ?? null, set(name)) : valueInput(variable, fixed[name], (value) => set(name)(value === "" ? null : value)));
+      })}
+    </div>
+  </details>`;
+}
+
+function askControls() {
+  if (status.state !== "running") {
+    return html`<p class="verdict warn">${stateInWords(status)} No new jobs are handed out. ${status.state === "cancelled" ? nothing : html`<a href=${pageUrl()}>Extend or resume it in the overview.</a>`}</p>`;
+  }
+  const names = (problem.fidelities ?? []).map(({ name }) => name);
+  const label = plate.rows.length ? `Add the ${plural(plate.waiting, "waiting job")}` : "Get the next plate";
+  return html`${plate.rows.length ? nothing : html`<p>No plate is open.</p>`}
+    ${ifWriting(html`${plate.rows.length ? nothing : fixControls()}
+      <div class="controls">
+        ${names.length ? field("Fidelity", choice([[null, "any"], ...names], fidelity, (name) => (fidelity = name))) : nothing}
+        <button @click=${() => asking.once("Getting the plate", ask)}>${label}</button>
+      </div>`)}`;
+}
+
+// Typing results.
+
+function enter(job, column, text) {
+  const { [ownColumn("plate")]: _, [ownColumn("well")]: __, ...planned } = job;
+  type(job.id, planned, column, text);
+  badCells.delete(`${job.id} ${column}`);
+  typed.forget();
+}
+
+const cellInput = (row, column) => document.querySelector(`input[data-row="${row}"][data-column="${column}"]`);
+
+/** A block of cells from a spreadsheet fills downward and to the right. */
+function paste(event, row, column, names) {
+  const lines = event.clipboardData.getData("text").replace(/\r?\n$/, "").split(/\r?\n/).map((line) => line.split("\t"));
+  if (lines.length === 1 && lines[0].length === 1) return;
+  event.preventDefault();
+  const all = jobs();
+  if (row + lines.length > all.length || lines.some((cells) => column + cells.length > names.length)) {
+    const size = `${plural(lines.length, "row")} and ${plural(lines[0].length, "column")}`;
+    return typed.activity.run("", () => Promise.reject(new Refusal(`What you pasted has ${size}, which do not fit from that cell. Nothing was filled in.`)));
+  }
+  lines.forEach((cells, down) => cells.forEach((text, right) => enter(all[row + down], names[column + right], text.trim())));
+  draw();
+}
+
+function review() {
+  const sheet = asSheet();
+  reviewed = { ids: sheet.ids, rows: typedRows() };
+  badCells.clear();
+  typed.preview(sheet);
+}
+
+function inJobTerms(message) {
+  return message.replace(/the sheet, (?:cell [A-Z]+(\d+) \((.*?)\)|row (\d+)): /g, (_, cellRow, column, row) => {
+    const id = reviewed.ids[(cellRow ?? row) - 2];
+    badCells.add(`${id} ${column}`);
+    return column ? `${id}, ${column}: ` : `${id}: `;
+  }).replace("Mend these cells, or tick “Skip bad rows” to store the other rows.", "Mend the marked cells.");
+}
+
+async function afterTypedAreStored(receipt) {
+  const now = typedRows();
+  for (const id of ["measured", "failed", "unmakeable", "corrected", "repeated"].flatMap((kind) => receipt[kind])) {
+    if (JSON.stringify(now.get(id)) === JSON.stringify(reviewed.rows.get(id))) discard(id);
+  }
+  await load();
+}
+
+function plateTable(drafts) {
+  const recipe = recipeNames();
+  const derived = (problem.derived ?? []).map(({ name }) => name);
+  const doses = editsDoses ? recipe.filter((name) => !derived.includes(name) && name !== ownColumn("fidelity")) : [];
+  const editable = [...doses, ...resultNames(), noteColumn()];
+  const place = (job) => [job[ownColumn("plate")], job[ownColumn("well")]].filter(Boolean).join(" ");
+  const toggle = (id) => { selected.delete(id) || selected.add(id); draw(); };
+
+  function cell(job, row, name) {
+    const column = editable.indexOf(name);
+    const text = drafts.get(job.id)?.cells[name];
+    if (column < 0 || settings.readOnly) return html`<td>${text ?? shown(job[name], 12)}</td>`;
+    const onKey = (event) => {
+      const down = { Enter: 1, ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (down) cellInput(row + down, column)?.select();
+      if (down) event.preventDefault();
+    };
+    return html`<td><input class=${name === noteColumn() ? "note" : ""} data-row=${row} data-column=${column} autocomplete="off"
+      aria-label="${name} of ${job.id}" aria-invalid=${badCells.has(`${job.id} ${name}`)} .value=${live(text ?? String(job[name] ?? ""))}
+      @input=${({ target }) => { enter(job, name, target.value); draw(); }} @keydown=${onKey} @paste=${(event) => paste(event, row, column, editable)} /></td>`;
+  }
+
+  const names = [...recipe, ...resultNames(), noteColumn()];
+  const line = (job, row) => html`<tr>
+    <th scope="row" class="stays">
+      <label style="white-space: nowrap">${ifWriting(html`<input class="not-printed" type="checkbox" aria-label="Select ${place(job)}, ${job.id}" .checked=${live(selected.has(job.id))} @change=${() => toggle(job.id)} />`)}${place(job)}</label>
+    </th>
+    ${names.map((name) => cell(job, row, name))}
+    <td class="id">${job.id}${plate.flags[job.id] ? html`<p class="mistake">It now breaks ${plate.flags[job.id]}.</p>` : nothing}</td>
+  </tr>`;
+  return html`<div class="scroll" tabindex="0">
+    <table class="grid" id="plate">
+      <thead><tr><th scope="col" class="stays">well</th>${names.map((name) => html`<th scope="col">${name}</th>`)}<th scope="col">id</th></tr></thead>
+      <tbody>${repeat(jobs(), (job) => job.id, line)}</tbody>
+    </table>
+  </div>`;
+}
+
+/** Typed rows whose jobs someone else has stored or rejected meanwhile. */
+function leftOver(drafts) {
+  const ids = [...drafts.keys()].filter((id) => !plate.rows.some((row) => row[0] === id));
+  const item = (id) => html`<li>
+    ${id}: ${Object.entries(drafts.get(id).cells).map(([name, text]) => `${name} = ${text}`).join(", ")}
+    <button class="quiet small" @click=${() => { discard(id); typed.forget(); draw(); }}>Discard</button>
+  </li>`;
+  if (!ids.length) return nothing;
+  return html`<div class="need not-printed">
+    <p class="verdict warn">You typed these, and their jobs have left the plate meanwhile. Review them to compare with what is stored.</p>
+    <ul>${ids.map(item)}</ul>
+    <div class="controls">${typed.tick("correct", "Correct stored results")}</div>
+  </div>`;
+}
+
+function typingControls(drafts) {
+  const ids = [...selected];
+  return html`${leftOver(drafts)}
+    <div class="controls">
+      <button ?disabled=${!drafts.size} @click=${review}>Review what you typed</button>
+      ${typed.decimalControl()} ${checkbox("Edit the amounts", editsDoses, (isTicked) => { editsDoses = isTicked; draw(); })}
+      <button class="quiet" ?disabled=${!ids.length} @click=${() => change(changing, "/replicate", { ids }, `Replicated ${plural(ids.length, "job")}.`)}>Replicate selected</button>
+      <button class="quiet" ?disabled=${!ids.length} @click=${() => change(changing, "/reject", { ids }, `Rejected ${plural(ids.length, "job")}, and put others in their wells.`)}>Reject selected</button>
+    </div>`;
+}
+
+// The sections.
+
+function plateSection() {
+  const drafts = typedRows();
+  const isOpen = plate.rows.length > 0;
+  return html`<section>
+    <h2>${isOpen ? `The plate: ${plural(plate.rows.length, "experiment")}` : "The plate"}</h2>
+    ${isOpen ? ifWriting(html`<p class="soft not-printed">Type or paste the results. Write <i>failed</i> for a fault of the instrument, and <i>unmakeable</i> for a recipe that cannot be made.</p>`) : nothing}
+    ${isOpen ? plateTable(drafts) : nothing} ${isOpen || drafts.size ? ifWriting(typingControls(drafts)) : nothing} ${typed.view()} ${changing.view()}
+    ${!isOpen || (plate.waiting && !changing.busy) ? html`<div class="not-printed">${askControls()}</div>` : nothing}
+    ${asking.busy && status.stage ? html`<p class="soft">${stateInWords(status)}</p>` : nothing} ${asking.view()}
+  </section>`;
+}
+
+function mapSection() {
+  const names = recipeNames();
+  const by = names.includes(shadedBy) ? shadedBy : names[0];
+  const placed = jobs().map((job) => ({ id: job.id, plate: job[ownColumn("plate")], well: job[ownColumn("well")], value: job[by] }));
+  const goTo = (id) => document.querySelector(`#plate tbody tr:nth-child(${placed.findIndex((job) => job.id === id) + 1}) input[data-row]`)?.focus();
+  const file = (label, format) => html`<button class="quiet" @click=${() => downloading.run("Writing the file", () => downloadPlate(format))}>${label}</button>`;
+  return html`<section>
+    <h2>The wells, by ${by}</h2>
+    <div class="controls">
+      ${field("Shade by", choice(names, by, (name) => { shadedBy = name; draw(); }))}
+      ${field("Wells", choice([24, 48, 96, 384], plate.wells, (size) => { wells = size; downloading.run("", load); }))}
+    </div>
+    ${wellMaps(placed, plate.wells, goTo)}
+    ${plate.liquids.length ? html`<h3>Liquids to prepare</h3>${table(["liquid", "concentration", "used (µL)", "prepare (µL)"], plate.liquids.map(Object.values))}` : nothing}
+    <div class="controls">
+      <button class="quiet" @click=${() => print()}>Print</button>
+      ${file("Download as xlsx", "xlsx")} ${file("Download as CSV", "csv")}
+      ${problem.pipetting ? [file("Worklist", "worklist"), file("Opentrons protocol", "opentrons")] : nothing}
+    </div>
+    ${downloading.view()}
+  </section>`;
+}
+
+const downloadPlate = (format) => download(`${campaignUrl()}/open-plate/file`, { query: { format, wells: plate.wells } });
+
+const otherSections = () => html`
+  <section class="not-printed">
+    <h2>Upload a filled-in plate</h2>
+    <div class="controls">${uploaded.uploadControls("Plate file")} ${uploaded.tick("correct", "Correct stored results")}</div>
+    ${uploaded.view()}
+  </section>
+  <section class="not-printed">
+    <details>
+      <summary>Add a recipe of your own</summary>
+      ${recipeFields(problem, ownRecipe, (values) => { Object.assign(ownRecipe, values); draw(); })}
+      <p class="controls"><button class="quiet" @click=${() => change(adding, "/add", { points: [stated(problem, ownRecipe)], fidelity }, "It is on the plate.")}>Add it to the plate</button></p>
+    </details>
+    ${adding.view()}
+  </section>`;
+
+show(() => (plate ? html`${plateSection()} ${plate.rows.length ? mapSection() : nothing} ${ifWriting(otherSections())}` : nothing));
+addEventListener("storage", () => plate && draw());
+keepCurrent(load);
+
+// A campaign that was just created gets its first plate at once.
+const greeting = sessionStorage.getItem("evohedra created");
+if (greeting) {
+  sessionStorage.removeItem("evohedra created");
+  asking.run("Getting the first plate", () => ask().then(() => greeting));
+}

@@ -1,0 +1,118 @@
+// A sheet on its way into the store: first previewed, and then stored exactly as it was shown.
+
+import { Refusal, campaignUrl, request } from "./api.js";
+import { Activity, checkbox, choice, draw, field, html, nothing, plural, shown } from "./view.js";
+
+const MAX_SHOWN = 400;
+
+export const ENCODINGS = [["", "UTF-8"], ["cp1252", "Western (Windows)"], ["cp1250", "Central European"], ["utf-16", "UTF-16"]];
+export const DECIMAL_MARKS = [["", "as found"], [".", "point"], [",", "comma"]];
+
+/** Reads the chosen file at once, so that saving it again meanwhile changes nothing here. */
+export const fileInput = (onFile) => html`<input type="file"
+  @click=${(event) => (event.target.value = "")}
+  @change=${async ({ target: { files: [file] } }) => file && onFile({ name: file.name, body: await file.arrayBuffer() })} />`;
+
+export class Preview {
+  activity = new Activity();
+  options = { encoding: "", decimal: "", skip_bad: false, correct: false };
+  #sheet = null;
+  #previewed = null;
+
+  /** `onStored` gets the receipt. `reword` may put a message into the page's own terms. */
+  constructor(route, onStored, reword = (text) => text) {
+    Object.assign(this, { route, onStored, reword });
+  }
+
+  preview(sheet = this.#sheet) {
+    this.#sheet = sheet;
+    this.#previewed = null;
+    if (!sheet) return draw();
+    const asked = { body: sheet.body, query: { ...this.options, file: sheet.name } };
+    return this.activity.run("Reading it", async (isLatest) => {
+      const receipt = await this.#send(asked, true);
+      if (isLatest()) this.#previewed = { asked, receipt };
+    });
+  }
+
+  forget() {
+    this.#sheet = this.#previewed = null;
+    this.activity.clear();
+  }
+
+  async #send({ body, query }, dryRun) {
+    try {
+      const options = { method: "POST", body, query: { ...query, dry_run: dryRun }, stores: !dryRun };
+      return await (await request(campaignUrl() + this.route, options)).json();
+    } catch (error) {
+      throw error instanceof Refusal ? new Refusal(this.reword(error.message), error.status) : error;
+    }
+  }
+
+  #store() {
+    const previewed = this.#previewed;
+    this.activity.once("Storing", async () => {
+      const now = await this.#send(previewed.asked, true);
+      if (previewed !== this.#previewed) return;
+      if (JSON.stringify(now.changes) !== JSON.stringify(previewed.receipt.changes)) {
+        previewed.receipt = now;
+        throw new Refusal("Someone else has stored results for these jobs meanwhile. Nothing was stored. Look at the new preview.");
+      }
+      const receipt = await this.#send(previewed.asked, false);
+      if (previewed === this.#previewed) this.#sheet = this.#previewed = null;
+      await this.onStored(receipt, previewed.asked.body);
+      return [`Stored: ${receipt.summary}.`, ...receipt.warnings].join("\n");
+    });
+  }
+
+  #setter(key) {
+    return (value) => {
+      this.options[key] = value;
+      this.preview();
+    };
+  }
+
+  tick(key, label) {
+    return checkbox(label, this.options[key], this.#setter(key));
+  }
+
+  uploadControls(label) {
+    return html`${field(label, fileInput((sheet) => this.preview(sheet)))}
+      ${field("Encoding", choice(ENCODINGS, this.options.encoding, this.#setter("encoding")))} ${this.decimalControl()} ${this.tick("skip_bad", "Skip bad rows")}`;
+  }
+
+  decimalControl() {
+    return field("Decimal mark", choice(DECIMAL_MARKS, this.options.decimal, this.#setter("decimal")));
+  }
+
+  view() {
+    return html`<div class="not-printed">${this.#previewed ? this.#receipt(this.#previewed.receipt) : nothing} ${this.activity.view()}</div>`;
+  }
+
+  #receipt(receipt) {
+    const remarks = [...receipt.warnings, ...receipt.skipped.map((line) => `Skipped: ${this.reword(line)}`), ...receipt.notes.map((note) => `Note: ${note}`)];
+    const remarksView = remarks.length ? html`<p class="notice caution" tabindex="0">${remarks.join("\n")}</p>` : nothing;
+    if (!receipt.changes.length && !receipt.corrected.length) {
+      const matter = receipt.repeated.length ? "All its results are stored already" : receipt.skipped.length ? "It has no good row with a result" : "No result is filled in";
+      return html`<p class="notice caution" role="status">${matter}, so there is nothing to store.</p>${remarksView}`;
+    }
+    return html`<h3>Preview: ${receipt.summary}. Nothing is stored yet.</h3>
+      ${remarksView} ${changesTable(receipt.changes.slice(0, MAX_SHOWN))}
+      ${receipt.changes.length > MAX_SHOWN ? html`<p class="soft">The first ${plural(MAX_SHOWN, "row")}.</p>` : nothing}
+      <p class="controls"><button @click=${() => this.#store()}>Store these results</button></p>`;
+  }
+}
+
+function changesTable(changes) {
+  const names = [...new Set(changes.flatMap((change) => Object.keys({ ...change.old, ...change.new })))];
+  const cell = ({ old, new: cells }, name) => {
+    const wasOther = old && name in old && old[name] !== cells[name];
+    return html`<td>${wasOther ? html`<span class="unseen">was</span><del>${shown(old[name], 12)}</del> → ` : nothing}${shown(cells[name], 12)}</td>`;
+  };
+  return html`<div class="scroll" tabindex="0" style="max-height: 24em">
+    <table class="grid changes">
+      <thead><tr><th scope="col">job</th>${names.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
+      <tbody>${changes.map((change) => html`<tr><td class="id">${change.id.startsWith("_") && !change.old ? "new" : change.id}</td>${names.map((name) => cell(change, name))}</tr>`)}</tbody>
+    </table>
+  </div>`;
+}

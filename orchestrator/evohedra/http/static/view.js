@@ -1,0 +1,113 @@
+// What all pages are drawn with. lit-html puts values in as text, so users' text stays text.
+
+import { html, nothing, render } from "./vendor/lit-html/lit-html.js";
+import { live } from "./vendor/lit-html/directives/live.js";
+import { Refusal, request, settings } from "./api.js";
+
+export { html, live, nothing };
+export { repeat } from "./vendor/lit-html/directives/repeat.js";
+
+let page = () => nothing;
+
+export function show(view) {
+  page = view;
+  draw();
+}
+
+export const draw = () => render(page(), document.getElementById("app"));
+
+/** Leaves out the controls that a read-only token cannot use. */
+export const ifWriting = (controls) => (settings.readOnly ? nothing : controls);
+
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const shown = (value, digits = 6) => (typeof value === "number" ? String(Number(value.toPrecision(digits))) : (value ?? ""));
+
+export const field = (label, control, mistakes = []) => html`
+  <div class="field"><label class="field"><span>${label}</span>${control}</label>${mistakes.map((text) => html`<span class="mistake" role="alert">${text}</span>`)}</div>`;
+
+/** `options` are values, or pairs of a value and its label. */
+export function choice(options, chosen, onChoice) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  return html`<select @change=${(event) => onChoice(pairs[event.target.selectedIndex][0])}>
+    ${pairs.map(([value, label]) => html`<option .selected=${live(value === chosen)}>${label}</option>`)}
+  </select>`;
+}
+
+export const checkbox = (label, isTicked, onTick) =>
+  html`<label><input type="checkbox" .checked=${live(Boolean(isTicked))} @change=${(event) => onTick(event.target.checked)} />${label}</label>`;
+
+export const table = (header, rows) => html`
+  <div class="scroll" tabindex="0">
+    <table class="grid">
+      <thead><tr>${header.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
+      <tbody>${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${shown(cell)}</td>`)}</tr>`)}</tbody>
+    </table>
+  </div>`;
+
+export const chips = (cells) => Object.entries(cells).map(([name, value]) => html`<span class="chip"><small>${name}</small> ${shown(value)}</span> `);
+
+export function onSubmit(action) {
+  return (event) => {
+    event.preventDefault();
+    action(event.target);
+  };
+}
+
+export function debounced(action, milliseconds = 300) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
+}
+
+/** Something that the user has set going: it shows as under way, and then with its outcome. */
+export class Activity {
+  busy = "";
+  message = "";
+  failed = false;
+  #runs = 0;
+
+  /** `work` may return a message. It gets a test of whether no later run has overtaken it. */
+  async run(busy, work) {
+    const number = ++this.#runs;
+    const isLatest = () => number === this.#runs;
+    Object.assign(this, { busy, message: "", failed: false });
+    draw();
+    let outcome;
+    try {
+      outcome = { message: (await work(isLatest)) ?? "" };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      outcome = { message: error.message, failed: true };
+    }
+    if (isLatest()) Object.assign(this, { busy: "" }, outcome);
+    draw();
+  }
+
+  /** For a write: a second click while it is under way must not do it twice. */
+  once(busy, work) {
+    if (!this.busy) return this.run(busy, work);
+  }
+
+  clear() {
+    this.#runs++;
+    Object.assign(this, { busy: "", message: "", failed: false });
+  }
+
+  view() {
+    return html`<div role="status">
+      ${this.busy ? html`<p class="busy">${this.busy}</p>` : nothing}
+      ${this.message ? html`<p class="notice ${this.failed ? "bad" : ""}" tabindex="0">${this.message}</p>` : nothing}
+    </div>`;
+  }
+}
+
+document.getElementById("sign-out").onclick = async () => {
+  try {
+    await request("/logout", { method: "POST" });
+  } finally {
+    location.href = "/login";
+  }
+};

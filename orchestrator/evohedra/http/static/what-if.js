@@ -1,0 +1,89 @@
+// Change a recipe, and see what the model expects of it.
+
+import { get, keepCurrent, post } from "./api.js";
+import { jobDialog, openJob } from "./job.js";
+import { completed, recipeFields, stated } from "./recipe.js";
+import { Activity, debounced, draw, html, ifWriting, nothing, show, shown } from "./view.js";
+
+const predicting = new Activity();
+const adding = new Activity();
+let problem, status, point;
+let answer = null;
+
+const predict = () =>
+  predicting.run(answer ? "" : "Learning from the results", async (isLatest) => {
+    try {
+      const found = await post("/what-if", { point: stated(problem, point) }, false);
+      if (isLatest()) answer = { ...found, asked: JSON.stringify(point) };
+    } catch (error) {
+      if (isLatest()) answer = null;
+      throw error;
+    }
+  });
+const predictSoon = debounced(predict, 120);
+
+function change(values) {
+  Object.assign(point, values);
+  adding.clear();
+  draw();
+  predictSoon();
+}
+
+const add = () =>
+  adding.once("Adding it", async () => {
+    const [job] = await post("/add", { points: [stated(problem, point)] });
+    return `Added as ${job.id}. It comes with the plate.`;
+  });
+
+function prediction([name, { mean, low, high }]) {
+  const best = status.best?.values[name];
+  const [from, to] = [Math.min(low, best ?? low), Math.max(high, best ?? high)];
+  const at = (value) => (to > from ? (100 * (value - from)) / (to - from) : 50);
+  return html`<h3>${name}</h3>
+    <p class="verdict"><b>${shown(mean, 4)}</b>, with 95 % between ${shown(low, 3)} and ${shown(high, 3)}</p>
+    <div class="interval" aria-hidden="true">
+      <span class="range" style="left: ${at(low)}%; width: ${at(high) - at(low)}%"></span>
+      <span class="mean" style="left: ${at(mean)}%"></span>
+      ${best === undefined ? nothing : html`<span class="best" style="left: ${at(best)}%"></span>`}
+    </div>
+    ${best === undefined ? nothing : html`<p class="soft">The orange line is the best recipe so far, which gave ${shown(best, 4)}.</p>`}`;
+}
+
+function answerView() {
+  const percent = Math.round(100 * answer.chance_of_failure);
+  const nearest = html`<button class="link" @click=${() => openJob(answer.nearest, () => {})}>the nearest result</button>`;
+  return html`<div id="answer" aria-busy=${answer.asked !== JSON.stringify(point)}>
+    ${Object.entries(answer.predicted).map(prediction)}
+    <p>Chance of failure: <b>${percent < 1 ? "under 1" : percent} %</b>, going by the jobs so far.</p>
+    ${answer.far_from_data
+      ? html`<p class="notice caution" style="white-space: normal">It is far from all data, so this is a guess. ${answer.far_from_data} See ${nearest}.</p>`
+      : html`<p>It is near what has been measured. See ${nearest}.</p>`}
+    ${answer.breaks ? html`<p class="notice caution">It breaks ${answer.breaks}.</p>` : nothing}
+  </div>`;
+}
+
+const page = () => html`<div class="pair from-top">
+  <section>
+    <h2>What if the recipe were this?</h2>
+    ${recipeFields(problem, point, change)}
+    <div class="controls">
+      ${status.best ? html`<button class="quiet" @click=${() => change(completed(problem, status.best.point))}>Back to the best</button>` : nothing}
+      ${ifWriting(html`<button class="quiet" @click=${add}>Add it to the plate</button>`)}
+    </div>
+    ${adding.view()}
+  </section>
+  <section>
+    <h2>What to expect</h2>
+    <div aria-live="polite">${answer ? answerView() : nothing}</div>
+    ${predicting.view()}
+  </section>
+</div>`;
+
+show(() => html`${point ? page() : nothing} ${jobDialog()}`);
+keepCurrent(async () => {
+  const before = JSON.stringify([status?.evaluated, status?.imported, status?.version, status?.best]);
+  [{ problem }, status] = await Promise.all([get("/problem/written"), get("")]);
+  point = completed(problem, point ?? status.best?.point);
+  draw();
+  if (before !== JSON.stringify([status.evaluated, status.imported, status.version, status.best])) await predict();
+});

@@ -1,0 +1,227 @@
+"""Runs the search on a table that has been measured already, to see how soon it finds the best."""
+
+import functools
+import math
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from evohedra.engine import driver
+from evohedra.jobs import intake
+from evohedra.jobs.transitions import OPEN
+from evohedra.operations import point_lists, steering
+from evohedra.runners.local import MAX_PROCESSES, LocalRunner
+from evohedra.sheets import imports
+from evohedra.sheets.grid import Source
+from evohedra.state import ranking, rules
+from evohedra.state.database import Database
+from evohedra.state.repository import Repository
+from evohedra_schemas import wording
+from evohedra_schemas.base import Point
+from evohedra_schemas.direction import reaches, utility
+from evohedra_schemas.errors import InputError
+from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.findings import Replay
+from evohedra_schemas.point_lists import PointTable
+from evohedra_schemas.points import PointReader
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Job, Measurement
+from evohedra_schemas.search import Trigger
+
+TOP_SHARE = 0.01
+"""With no target, a recipe is good enough if it is among this share of the best."""
+DEFAULT_BUDGET = 200
+RANDOM_ORDERS = 1000
+MIN_RECIPES = 10
+MAX_RUNS = 1000
+
+
+@dataclass(frozen=True)
+class _Task:
+    """The table's recipes, and what counts as finding the best of them."""
+
+    problem: Problem
+    results: dict[int, list[Outcome]]
+    """What was measured for each recipe, by its key."""
+    good: set[int]
+    needed: int
+    """How many of the good recipes must be found."""
+
+
+def replay(
+    problem: Problem,
+    source: Source,
+    runs: int,
+    target: float | None = None,
+    on_run: Callable[[], None] = lambda: None,
+) -> Replay:
+    if not 1 <= runs <= MAX_RUNS:
+        raise InputError(f"Give from 1 to {MAX_RUNS:,} runs.")
+    problem = steering.prepared(
+        problem.model_copy(update={"allowed_points": None, "pipetting": None})
+    )
+    with tempfile.TemporaryDirectory() as folder, closing(_database(folder)) as database:
+        measured, notes = _read(database.create(problem), source)
+    listed = _choosing_among(problem, [result.point for result in measured])
+    assert isinstance(listed.allowed_points, PointTable)
+    points = point_lists.as_points(listed.allowed_points)
+    keys = rules.point_keys(listed, points)
+    groups: dict[int, list[Measurement]] = {}
+    for key, result, rule in zip(keys, measured, rules.broken(listed, points), strict=True):
+        if not rule:
+            groups.setdefault(key, []).append(result)
+    order = [key for key in keys if key in groups]
+    if left_out := len(keys) - len(order):
+        notes.append(f"rows left out because they break the problem's rules: {left_out:,}")
+    if len(groups) < MIN_RECIPES:
+        raise InputError(
+            f"{source.name}: {len(groups)} of its recipes obey the problem's rules and have "
+            f"results, and a replay needs {MIN_RECIPES}."
+        )
+
+    good, needed, aim = _good_recipes(
+        problem, groups, problem.search.target if target is None else target
+    )
+    results = {key: [_outcome(problem, one) for one in group] for key, group in groups.items()}
+    task = _Task(listed, results, good, needed)
+    rng = np.random.default_rng(problem.search.seed)
+    shuffled = (
+        rng.permutation(np.array(list(groups), np.uint64)).tolist() for _ in range(RANDOM_ORDERS)
+    )
+    return Replay(
+        aim=aim,
+        recipes=len(groups),
+        batch=problem.search.batch,
+        budget=int(listed.search.budget or 0),
+        searched=tuple(_search_runs(task, runs, on_run)),
+        random=tuple(_experiments_needed(task, one) for one in shuffled),
+        actual=_experiments_needed(task, order),
+        notes=tuple(notes),
+    )
+
+
+def _database(folder: str) -> Database:
+    return Database.open(Path(folder, "replay.db"), create=True)
+
+
+def _read(repository: Repository, source: Source) -> tuple[list[Measurement], list[str]]:
+    """The results in the order of their rows, but for those that the problem cannot describe."""
+    receipt = imports.import_results(repository, source, {})
+    problem = repository.campaign().problem
+    by_id = {result.id: result for result in repository.results()}
+    reader = PointReader(problem)
+    results = [by_id[id] for id in receipt.measured if id in by_id]
+    known = [result for result in results if not reader.point(result.point)[1]]
+    if not known:
+        raise InputError(f"{source.name}: no row has a result, and labels that the problem has.")
+    unknown = len(results) - len(known)
+    return known, [f"rows left out for their unknown labels: {unknown:,}"] * bool(unknown)
+
+
+def _choosing_among(problem: Problem, points: Sequence[Point]) -> Problem:
+    stated = problem.search
+    budget = stated.budget if stated.budget and not problem.fidelities else DEFAULT_BUDGET
+    settings = {"batch": stated.batch, "budget": budget, "target": None, "patience": None}
+    search = stated.model_copy(update=settings | {"trigger": Trigger()})
+    changes = {"allowed_points": points, "fidelities": (), "search": search}
+    return point_lists.with_table(problem.model_copy(update=changes))
+
+
+def _good_recipes(
+    problem: Problem, groups: dict[int, list[Measurement]], target: float | None
+) -> tuple[set[int], int, str]:
+    """Their keys, how many of them are needed, and that aim in words."""
+    values = {key: ranking.assured(problem.objectives, group) for key, group in groups.items()}
+    values = {key: one for key, one in values.items() if ranking.is_acceptable(problem, one)}
+    if not values:
+        raise InputError("No recipe of the table meets the problem's limits.")
+    if len(problem.goals) > 1:
+        if target is not None:
+            raise InputError("A target needs a single goal.")
+        key_of = {group[0].trial: key for key, group in groups.items()}
+        best_first = sorted(values, key=lambda key: ranking.utilities(problem, values[key]))[::-1]
+        front = {
+            key_of[one.id] for one in ranking.front_of(problem, [groups[key] for key in best_first])
+        }
+        needed = math.ceil(len(front) / 2)
+        return front, needed, f"{needed:,} of the {len(front):,} best trade-offs between the goals"
+
+    (goal,) = problem.goals
+    if target is None:
+        best_first_values = sorted(
+            (one[goal.name] for one in values.values()), key=lambda one: -utility(goal, one)
+        )
+        last = best_first_values[math.ceil(TOP_SHARE * len(values)) - 1]
+        target = last if goal.value is None else abs(last - goal.value)
+    good = {key for key, one in values.items() if reaches(goal, one[goal.name], target)}
+    if not good:
+        raise InputError(f"No recipe of the table reaches the target of {target:g}.")
+    side = {"maximize": "at least", "minimize": "at most"}.get(str(goal.goal), "off by at most")
+    which = "the best recipe" if len(good) == 1 else f"one of the {len(good):,} best recipes"
+    return good, 1, f"{which}, with {goal.name} {side} {wording.figure(target)}"
+
+
+def _outcome(problem: Problem, result: Measurement) -> Outcome:
+    values = {
+        one.name: result.values[one.name] for one in problem.measured if one.name in result.values
+    }
+    bounds = {name: side for name, side in result.bounds.items() if name in values}
+    return Outcome(id=result.id, values=values, bounds=bounds, std=result.std)
+
+
+def _experiments_needed(task: _Task, order: Sequence[int]) -> int:
+    """Counted in whole batches, as the search's are."""
+    batch = task.problem.search.batch
+    found: set[int] = set()
+    for count, key in enumerate(order, 1):
+        found |= {key} & task.good
+        if len(found) == task.needed:
+            return min(math.ceil(count / batch) * batch, len(order))
+    raise AssertionError("Every order has all the good recipes.")
+
+
+def _search_runs(task: _Task, runs: int, on_run: Callable[[], None]) -> list[int | None]:
+    from loky import ProcessPoolExecutor
+
+    counts = []
+    with ProcessPoolExecutor(min(runs, os.cpu_count() or 1, MAX_PROCESSES)) as pool:
+        try:
+            for count in pool.map(functools.partial(_search_run, task), range(runs)):
+                counts.append(count)
+                on_run()
+        except KeyboardInterrupt:
+            pool.shutdown(kill_workers=True)
+            raise
+    return counts
+
+
+def _search_run(task: _Task, number: int) -> int | None:
+    """How many experiments it takes. None if the budget ends first."""
+    seed = (task.problem.search.seed + number) % 2**64
+    search = task.problem.search.model_copy(update={"seed": seed})
+    problem = task.problem.model_copy(update={"search": search})
+    rng = np.random.default_rng(seed)
+    runner = LocalRunner(processes=1)
+    found: set[int] = set()
+    experiments = 0
+    with tempfile.TemporaryDirectory() as folder, closing(_database(folder)) as database:
+        repository = database.create(problem)
+        while len(found) < task.needed:
+            driver.advance(repository, runner)
+            driver.require_active(repository.campaign())
+            if not (jobs := repository.find(Job, states=OPEN)):
+                return None
+            keys = rules.point_keys(problem, [job.point for job in jobs])
+            told = [task.results[key][rng.integers(len(task.results[key]))] for key in keys]
+            outcomes = [
+                one.model_copy(update={"id": job.id}) for job, one in zip(jobs, told, strict=True)
+            ]
+            intake.take(repository, outcomes)
+            experiments += len(jobs)
+            found |= task.good.intersection(keys)
+    return experiments

@@ -1,0 +1,52 @@
+"""A problem that was drafted from a table, and what checking or changing a problem has found."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import Field
+
+from evohedra_schemas.base import Contract, Point
+from evohedra_schemas.errors import InputError
+
+Role = Literal["maximize", "minimize", "result", "variable", "descriptor", "ignore"]
+_STATED: tuple[Role, ...] = ("maximize", "minimize", "result", "variable", "ignore")
+
+
+def stated_roles(*names: Iterable[str] | str | None) -> dict[str, Role]:
+    """From the columns to maximize, to minimize, to record, to vary and to ignore."""
+    roles: dict[str, Role] = {}
+    for role, given in zip(_STATED, names, strict=True):
+        for name in [given] if isinstance(given, str) else given or ():
+            if roles.setdefault(name, role) != role:
+                raise InputError(f"{name} is named as both {roles[name]} and {role}. Choose one.")
+    return roles
+
+
+class Guess(Contract):
+    column: str
+    role: Role
+    reason: str
+    variable: str | None = Field(None, description="The variable that it is, or is a part of.")
+    is_question: bool = Field(False, description="Whether the user should confirm it.")
+
+
+class Draft(Contract):
+    problem: dict[str, Any] = Field(description="With the keys of a problem file.")
+    guesses: tuple[Guess, ...] = Field(description="One for each column.")
+    rows: int
+    notes: tuple[str, ...]
+
+
+class Mistake(Contract):
+    place: tuple[str | int, ...] = Field(description="Such as variables, 2, bounds. Or nothing.")
+    text: str
+
+
+class Review(Contract):
+    """What is wrong with a problem, or else some recipes that it allows."""
+
+    mistakes: tuple[Mistake, ...] = ()
+    examples: tuple[Point, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    consequences: tuple[str, ...] = Field((), description="What a change would rule out.")
