@@ -82,9 +82,9 @@ def main():
         suite.CASES,
         data=None,
         runs=100,
-        peer_runs=30,
+        peer_runs=20,
         first_seed=0,
-        cap=100.0,
+        cap=6000.0,
         optimisers=",".join(OPTIMISERS),
     )
     runs = {
@@ -92,10 +92,7 @@ def main():
         for case in given.parts
         for optimiser in OPTIMISERS
     }
-    for name, group in (
-        ("published", suite.PUBLISHED | suite.CONTROLS),
-        ("families", suite.FAMILIES),
-    ):
+    for name, group in (("published", suite.PUBLISHED), ("families", suite.FAMILIES)):
         cases = [case for case in group if case in given.parts]
         shown = [one for one in OPTIMISERS if any(runs[case, one] for case in cases)]
         for describe in (
@@ -107,7 +104,7 @@ def main():
                 [[case, *(describe(runs[case, one]) for one in shown)] for case in cases],
             )
         if len(cases) == len(group):
-            plot(name, [case for case in cases if case not in suite.CONTROLS], runs, given)
+            plot(name, cases, runs, given)
 
 
 if __name__ == "__main__":

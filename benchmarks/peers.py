@@ -8,8 +8,8 @@ import numpy as np
 
 from catalysts import legal
 
-LEAST = 0.01
-"""With a bound nearer 0, which its GP likes to try, Optuna would get mostly pure components."""
+LEAST = 1e-9
+"""Optuna's FAQ draws from 0 to 1, but its GP tries the bound itself, which has no logarithm."""
 
 
 def valid(mixture, weights):

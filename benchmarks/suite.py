@@ -141,7 +141,7 @@ def arylation(data):
 
 
 def relabelled(case, seed):
-    """The same problem with its labels in a random order, which should change nothing."""
+    """With its labels in a random order, so that no optimiser gains from where the best stands."""
     rng = np.random.default_rng([47, seed])
     meaning = {
         v["name"]: {f"v{i:02}": str(label) for i, label in enumerate(rng.permutation(v["values"]))}
@@ -225,7 +225,7 @@ PUBLISHED = {
     "catalyst": lambda data, seed: catalyst(seed),
     "oer-3496": lambda data, seed: oer(data, 3496),
     "oer-3851": lambda data, seed: oer(data, 3851),
-    "arylation": lambda data, seed: arylation(data),
+    "arylation": lambda data, seed: relabelled(arylation(data), seed),
 }
 FAMILIES = {
     "hartmann-6": lambda data, seed: Case(*box(6, 0, 1, hartmann), 8, 120, 3.0),
@@ -239,5 +239,4 @@ FAMILIES = {
     "batch-of-1": lambda data, seed: one_at_a_time(seed),
     "mixture-40": lambda data, seed: catalyst(seed, 40, 1, 48, 480, 80),
 }
-CONTROLS = {"arylation-relabelled": lambda data, seed: relabelled(arylation(data), seed)}
-CASES = PUBLISHED | FAMILIES | CONTROLS
+CASES = PUBLISHED | FAMILIES

@@ -4,10 +4,12 @@ from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect, sync_playwright
 
 from evohedra.state.database import Database
 from evohedra.store import open_store
 from farm import Farm
+from programs import chromium
 from remote import Api, Server
 
 settings.register_profile(
@@ -72,3 +74,40 @@ def store(location):
 @pytest.fixture
 def database(store):
     return Database(store)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium())
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens another person's browser.
+
+    The test fails if a script goes wrong there, or anything is fetched from elsewhere.
+    """
+    contexts, faults = [], []
+    ours = ("file:", "blob:", "http://127.0.0.1")
+
+    def opened():
+        contexts.append(browser.new_context())
+        page = contexts[-1].new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda one: "Content Security" in one.text and faults.append(one.text))
+        page.on("request", lambda one: one.url.startswith(ours) or faults.append(one.url))
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

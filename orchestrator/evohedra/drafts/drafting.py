@@ -130,8 +130,9 @@ class _Drafter:
             self.objectives[:0] = named or [{"name": UNMEASURED_GOAL, "goal": "maximize"}]
             return []
         named_so = outcomes.likely_results(numeric, [])
-        goal = [*named_so][-1] if named_so else numeric[-1]
-        reason = "no column to improve was named, and this is the last that looks like a result"
+        yields = [column for column in named_so if "yield" in column.words]
+        goal = (yields or [*named_so] or numeric)[-1]
+        reason = "no column to improve was named, and this looks most like the main result"
         self._settle(goal, "maximize", reason, is_question=True)
         return [goal]
 

@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import socket
 import ssl
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -15,6 +16,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.types import Scope
 
 from evohedra.http import (
@@ -138,6 +140,9 @@ def serve(app: FastAPI, listener: socket.socket, certificate: Certificate | None
             scheduler.stopping.set()  # Ends the long polls, which would hold up the exit.
             super().handle_exit(sig, frame)
 
+    # FastAPI silences this about its own parameters, but only while it builds them, and ours are
+    # built on first use.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     # Without this, an answer in two writes waits 40 ms for the first to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(

@@ -26,7 +26,7 @@ _HEADERS = {
 _TEMPLATES = page.templates("evohedra.http")
 
 
-def show(template: str, status: int = 200, **context: Any) -> Response:
+def show(template: str, status: int = 200, /, **context: Any) -> Response:
     return HTMLResponse(page.render(_TEMPLATES, template, **context), status, _HEADERS)
 
 

@@ -33,9 +33,11 @@ def completed(problems: Sequence[Problem], results: Sequence[Measurement]) -> li
 
     A formula of a bound is a bound too. Where two bounds pull it opposite ways, it has no value.
     """
+    today = problems[-1]
+    if not any(objective.formula for objective in today.objectives):
+        return list(results)
     import numpy as np  # A campaign with no formulas is read without it.
 
-    today = problems[-1]
     points = [result.point for result in results]
     space = worker.space_of(versions.with_labels_of(problems, points))
     rows = worker.encode(space, points)

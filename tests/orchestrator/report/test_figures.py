@@ -20,6 +20,6 @@ def test_the_figures_are_the_charts_of_the_report():
     names = ["pareto", "progress/y", "trust/y", "trust/cost", "use", "groups", "mixture/metals"]
     assert list(figures) == names
     page = Path("report.html").read_text("utf-8")
-    charts = re.findall(r'<div class="chart".*?json">(.*?)</script>', page)
+    charts = re.findall(r'<div class="chart[ "].*?json">(.*?)</script>', page)
     for figure, chart in zip(figures.values(), map(json.loads, charts), strict=True):
         assert figure.data == Figure(chart).data

@@ -1,14 +1,12 @@
-"""The report and the live pages, in headless Chromium."""
+"""The report, in headless Chromium."""
 
 from pathlib import Path
 
-import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from evohedra import Outcome
-from helpers import category, drive, mixture, number, read_csv, spec, start, until, write_csv
-from programs import chromium
+from helpers import category, drive, mixture, number, spec, start
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 BOLD = "<b>Pd(OAc)2</b>"
@@ -18,34 +16,6 @@ QUESTIONS = [
 ]  # fmt: skip
 
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium())
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if a script goes wrong, or anything is fetched from elsewhere."""
-    expect.set_options(timeout=60_000)
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on(
-            "console",
-            lambda message: faults.extend([message.text] * ("Content Security" in message.text)),
-        )
-        page.on(
-            "request",
-            lambda request: faults.extend(
-                [request.url] * (not request.url.startswith(("file:", "blob:", "http://127.0.0.1")))
-            ),
-        )
-        yield page
-        assert faults == []
 
 
 def show(page, campaign):
@@ -95,7 +65,7 @@ def test_a_full_report_tells_the_truth_and_labels_stay_text(page):
     assert "IF " in text["matters"]
     assert MARKUP in text["needs"]
     assert page.locator("img, u").count() == 0
-    assert page.locator(".chart .main-svg").count() >= page.locator(".chart").count() == 8
+    expect(page.locator(".chart:has(.main-svg)")).to_have_count(8)
     assert {BOLD, "$x$", f"<i>s</i>: {MARKUP}"} <= set(
         page.locator("#searched .ytick text").all_text_contents()
     )
@@ -116,45 +86,12 @@ def test_noise_and_sameness_are_not_taken_for_findings(page):
     assert page.locator("#matters table").count() == 0
 
 
-def test_a_chemist_signs_in_downloads_a_plate_and_uploads_its_results(page, api, laptop_server):
-    api.create(batch=24)
-    page.goto(f"{laptop_server.url}/campaigns/{api.name}")
-    for token in ("wrong", laptop_server.token):
-        assert api.name not in page.content()
-        page.get_by_label("Token").fill(token)
-        page.get_by_role("button").click()
-    page.get_by_role("link", name=api.name).click()
-    page.wait_for_url(f"**/{api.name}")
-
-    page.get_by_label("Format").select_option("csv")
-    page.get_by_label("Fix").fill("b=0.5")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
-    rows = read_csv(download.value.path())
-    assert {row["b"] for row in rows} == {"0.5"}
-    write_csv("bad.csv", [rows[0] | {"y": MARKUP}])
-    write_csv("good.csv", [row | {"y": row["a"]} for row in rows], delimiter=";")
-    page.get_by_label("Results", exact=True).set_input_files("bad.csv")
-    expect(page.locator("#preview")).to_contain_text(f"cell D2 (y): '{MARKUP}' is not a number")
-    page.get_by_label("Results", exact=True).set_input_files("good.csv")
-    expect(page.locator("#preview")).to_contain_text("Preview: 24 matched, 24 measured")
-    assert api.status()["evaluated"] == 0
-    page.get_by_role("button", name="Store").click()
-    expect(page.locator("#preview")).to_contain_text("Stored: 24 matched")
-
-    page.reload()
-    assert "being computed" in page.inner_text("#matters")
-    until(lambda: "Screening keeps a." in api.get(f"/campaigns/{api.name}").text)
-
-    (cookie,) = page.context.cookies()
-    assert (cookie["httpOnly"], cookie["value"] != laptop_server.token) == (True, True)
-    forged = httpx.post(
-        f"{laptop_server.url}{api.path}/cancel",
-        headers={"Cookie": f"{cookie['name']}={cookie['value']}"},
-    )
-    assert forged.status_code == 401
-
-
-def test_the_apis_own_page_needs_no_other_host(page, laptop_server):
-    page.goto(f"{laptop_server.url}/docs")
-    expect(page.get_by_text("/v1/campaigns/{name}/leases/renew")).to_be_visible()
+def test_a_swipe_on_a_chart_scrolls_the_page(browser):
+    with start() as campaign:
+        drive(campaign, generations=2)
+        campaign.report("report.html", analyse=False)
+    with browser.new_context(has_touch=True, is_mobile=True) as context:
+        phone = context.new_page()
+        phone.goto(Path("report.html").resolve().as_uri())
+        phone.locator(".chart .main-svg").first.wait_for()
+        assert phone.evaluate("document.querySelector('.chart').layout.dragmode") is False

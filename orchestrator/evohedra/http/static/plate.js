@@ -45,11 +45,13 @@ function recipeNames() {
 
 // Getting and changing the plate.
 
+const fixedValues = () => Object.fromEntries(Object.entries(fixed).filter(([, value]) => value !== null));
+
 async function ask() {
   for (;;) {
     try {
-      const fix = Object.fromEntries(Object.entries(fixed).filter(([, value]) => value !== null));
-      await post("/ask", { fix, fidelity }, false);
+      // An open plate keeps the settings that it was made with.
+      await post("/ask", { fix: plate?.rows.length ? {} : fixedValues(), fidelity }, false);
       return await load();
     } catch (error) {
       if (!/is not ready/.test(error.message)) throw error; // The server waits only for a minute.
@@ -68,7 +70,7 @@ const change = (activity, route, body, done) =>
 function fixControls() {
   const columns = problem.variables.flatMap((variable) => namesOf(variable).map((name) => [name, variable]));
   const set = (name) => (value) => { fixed[name] = value; draw(); };
-  return html`<details>
+  return html`<details ?open=${Object.keys(fixedValues()).length > 0}>
     <summary>Fix a setting for the whole plate</summary>
     <p class="soft">Leave empty what Evohedra may choose.</p>
     <div class="controls">

@@ -1,0 +1,65 @@
+"""What another batch was said to gain, against what it really gained."""
+
+import common
+
+import numpy as np
+
+import ledger
+import protocol
+import suite
+
+CASES = ["hartmann-6", "heavy-noise", "valero-20", "oer-3496", "arylation", "integers"]
+BATCHES = 8
+CHANCES = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.001]
+
+
+def forecasts(case, seed):
+    """For each batch but the first, its outlook and its gain in the true value of the best."""
+    optimiser = protocol.Evohedra(case, seed, budget=None)
+    noise = np.random.default_rng([7, seed])
+    best = None
+    found = []
+    for _ in range(BATCHES):
+        outlooks = optimiser.campaign.outlook() if best is not None else []
+        truth = case.truth(points := optimiser.ask(case.batch))
+        optimiser.tell(points, case.disturb(truth, noise))
+        found += [one.model_dump() | {"gain": max(truth.max() - best, 0)} for one in outlooks]
+        best = float(truth.max(initial=-np.inf if best is None else best))
+    return {"batches": found}
+
+
+def scores(batches):
+    chance, noticeable, expected, at_best, gain = (
+        np.array([batch[key] for batch in batches])
+        for key in ("chance", "noticeable", "expected", "at_best", "gain")
+    )
+    # Gains are compared in units of the spread of the results at the time.
+    shares = [chance.mean(), np.mean(gain > noticeable), np.mean(gain > at_best)]
+    ratio = (gain / noticeable).sum() / (expected / noticeable).sum()
+    return [len(batches), *(f"{100 * share:.0f} %" for share in shares), f"{ratio:.2f}"]
+
+
+def main():
+    given = common.options(__doc__, CASES, data=None, runs=8, first_seed=0)
+    seeds = range(given.first_seed, given.first_seed + given.runs)
+    by_case = {}
+    for name in given.parts:
+        runs = ledger.runs(
+            f"outlook.{name}",
+            seeds,
+            lambda seed, name=name: forecasts(suite.CASES[name](given.data, seed), seed),
+            36_000,
+        )
+        by_case[name] = [batch for run in runs for batch in run["batches"]]
+    every = [batch for batches in by_case.values() for batch in batches]
+    by_chance = {
+        f"{low:.0%} to {high:.0%}": [batch for batch in every if low <= batch["chance"] < high]
+        for low, high in zip(CHANCES, CHANCES[1:], strict=False)
+    }
+    header = ["batches", "chance said", "gained", "passed `at_best`", "real over expected gain"]
+    for groups in (by_case | {"all": every}, by_chance):
+        common.table(["", *header], [[k, *scores(one)] for k, one in groups.items() if one])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""What to expect of a recipe, and of one more batch."""
+
+from evohedra import Outcome
+from helpers import drive, hill, linear, spec, start, write_csv
+
+
+def test_a_recipe_far_from_the_data_or_against_a_rule_is_called_so():
+    corner = [{"a": a / 20, "b": b / 20} for a in range(7) for b in range(7)]
+    write_csv("earlier.csv", [point | {"y": hill(point)} for point in corner])
+    with start(spec(constraints=[linear("ab", max=1.5)])) as campaign:
+        campaign.import_results("earlier.csv")
+        near = campaign.what_if({"a": 0.12, "b": 0.17})
+        far = campaign.what_if({"a": 0.9, "b": 0.9})
+    assert near.predicted["y"].low < hill(near.point) < near.predicted["y"].high
+    assert (near.far_from_data, near.breaks, near.chance_of_failure) == (None, None, 0)
+    assert far.far_from_data
+    assert "constraint 1" in far.breaks
+
+
+def test_the_chance_of_failure_is_high_where_jobs_have_failed():
+    with start(spec(batch=40)) as campaign:
+        campaign.tell(
+            Outcome(id=job.id, unmakeable=True)
+            if job.point["a"] > 0.6
+            else Outcome(id=job.id, values={"y": hill(job.point)})
+            for job in campaign.ask()
+        )
+        chances = [campaign.what_if({"a": a, "b": 0.5}).chance_of_failure for a in (0.2, 0.9)]
+    assert chances[0] < 0.2 < 0.7 < chances[1]
+
+
+def test_another_batch_promises_much_at_first_and_nothing_on_the_top():
+    with start(spec(batch=5)) as campaign:
+        drive(campaign, generations=1)
+        (early,) = campaign.outlook()
+        drive(campaign, generations=5)
+        (late,) = campaign.outlook()
+        assert campaign.status().pending == 0
+    assert late.chance < 0.15 < 0.4 < early.chance
+    assert late.expected < early.expected / 10
