@@ -49,10 +49,16 @@ FEYNMAN = {
     "I.24.6": ([NARROW] * 4, lambda m, w, v, x: m * (w**2 + v**2) * x**2 / 4, 0.888),
     "I.34.8": ([WIDE] * 4, lambda q, v, b, p: q * v * b / p, 0.859),
 }
+WITHOUT_POLISH = {"polish": False, "weight_generations": 20}
+"""The paper has no polish. With it, any tree of some size fits these formulas almost perfectly."""
+# The control rates as many trees as the evolution does, 12 + 5 * 11, and they are all random.
+RANDOM_TREES = {"population": 67, "generations": 1}
 VARIANTS = {
-    "net": EvolvedNetRegressor,
-    "rnn": EvolvedRnnRegressor,
-    "de": partial(EvolvedNetRegressor, polish=False, weight_generations=100),
+    "default": EvolvedNetRegressor,
+    "plain": partial(EvolvedNetRegressor, **WITHOUT_POLISH),
+    "random trees": partial(EvolvedNetRegressor, **WITHOUT_POLISH, **RANDOM_TREES),
+    "recurrent": partial(EvolvedRnnRegressor, **WITHOUT_POLISH),
+    "no early stopping": partial(EvolvedRnnRegressor, **WITHOUT_POLISH, early_stopping=False),
 }
 
 

@@ -1,5 +1,7 @@
 """What another batch was said to gain, against what it really gained."""
 
+import itertools
+
 import common
 
 import numpy as np
@@ -29,13 +31,12 @@ def forecasts(case, seed):
 
 
 def scores(batches):
-    chance, noticeable, expected, at_best, gain = (
+    chance, noticeable, expected, at_best, gain, unit = (
         np.array([batch[key] for batch in batches])
-        for key in ("chance", "noticeable", "expected", "at_best", "gain")
+        for key in ("chance", "noticeable", "expected", "at_best", "gain", "unit")
     )
-    # Gains are compared in units of the spread of the results at the time.
     shares = [chance.mean(), np.mean(gain > noticeable), np.mean(gain > at_best)]
-    ratio = (gain / noticeable).sum() / (expected / noticeable).sum()
+    ratio = (gain / unit).sum() / (expected / unit).sum()
     return [len(batches), *(f"{100 * share:.0f} %" for share in shares), f"{ratio:.2f}"]
 
 
@@ -50,11 +51,14 @@ def main():
             lambda seed, name=name: forecasts(suite.CASES[name](given.data, seed), seed),
             36_000,
         )
-        by_case[name] = [batch for run in runs for batch in run["batches"]]
+        batches = [batch for run in runs for batch in run["batches"]]
+        # So that the gains of different problems can be added up.
+        unit = np.mean([batch["expected"] for batch in batches])
+        by_case[name] = [batch | {"unit": unit} for batch in batches]
     every = [batch for batches in by_case.values() for batch in batches]
     by_chance = {
         f"{low:.0%} to {high:.0%}": [batch for batch in every if low <= batch["chance"] < high]
-        for low, high in zip(CHANCES, CHANCES[1:], strict=False)
+        for low, high in itertools.pairwise(CHANCES)
     }
     header = ["batches", "chance said", "gained", "passed `at_best`", "real over expected gain"]
     for groups in (by_case | {"all": every}, by_chance):

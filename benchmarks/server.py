@@ -40,6 +40,9 @@ class Server:
         headers = {"Authorization": f"Bearer {self.token}"}
         return httpx.Client(base_url=f"{self.url}/v1/campaigns", headers=headers, timeout=600)
 
+    def processes(self):
+        return [self.process, *self.process.children(recursive=True)]
+
     def close(self):
         self.process.terminate()
         self.process.wait()

@@ -1,5 +1,6 @@
 """The thesis's experiments: its table on valero, its models on a catalyst, and training speed."""
 
+import itertools
 import time
 from functools import partial
 
@@ -12,7 +13,14 @@ import ledger
 import protocol
 import suite
 from evohedra import Problem
-from evohedra_schemas.messages import Clusters, ClusterTask, Surrogates, Trained, TrainTask
+from evohedra_schemas.messages import (
+    Clusters,
+    ClusterTask,
+    Readings,
+    Surrogates,
+    Trained,
+    TrainTask,
+)
 from evohedra_worker.arrays import pack
 from evohedra_worker.models import marquardt, mlp
 from evohedra_worker.space.layout import space_of
@@ -25,58 +33,65 @@ def network(layer, **settings):
     return {"family": "mlp", "layers": [layer], "starts": 1, "iterations": 25, **settings}
 
 
-def individual(layer):
-    return {"preset": "individual-control", "models": {"candidates": [network(layer)]}}
+def individual(model, **shares):
+    search = {"preset": "individual-control", "models": {"candidates": [model]}}
+    return search | ({"control": shares} if shares else {})
 
 
-# Each: the thesis's mean, and our settings.
+SIX = network(6)
+ANY_RBF = {"family": "rbf", "components": [1, 20], "iterations": 10}
+# Each: the thesis's mean, where its text gives one, and our settings.
 ROWS = {
     "plain GA": (882, {"preset": "plain-ga"}),
     "generation, every 4th, 6 neurons": (325, {"preset": "generation-control"}),
-    "individual, 6 neurons": (410, {"preset": "individual-control"}),
-    "individual, 13 neurons": (441, individual(13)),
-    "individual, 1 to 20 by CV": (343, individual([1, 20])),
+    "individual, 6 neurons": (410, individual(SIX)),
+    "individual, 13 neurons": (441, individual(network(13))),
+    "individual, 1 to 20 by CV": (343, individual(network([1, 20]))),
+    "representatives": ("", individual(SIX, representative=1)),
+    "half best, half representatives": ("", individual(SIX, best=1, representative=1)),
+    "half best, half random": ("", individual(SIX, best=1, random=1)),
+    "RBF by CV": ("", individual(ANY_RBF)),
+    "RBF by CV, 25 best, 75 random": ("", individual(ANY_RBF, best=25, random=75)),
 }
+DRAWN = list(ROWS)[1:5]
 
 
 def valero(given):
-    case, rows = suite.valero(100, 2000), []
+    """Section 6.2 and Table 6.4. As there, a run that chooses its model has ten generations."""
+    rows = []
     figure, axes = common.figure(2, 2, figsize=(9, 6), sharex=True, sharey=True)
     quartiles = {}
     for name, (theirs, search) in ROWS.items():
+        is_slow = "by CV" in name
+        case = suite.valero(100, 1000 if is_slow else 2000)
         measure = partial(protocol.run, partial(protocol.Evohedra, **search), case)
-        runs = ledger.runs(f"thesis.{name}", range(given.runs), measure, 36_000)
-        found = protocol.summary(runs)
-        rows.append(
-            [
-                name,
-                theirs,
-                f"{found['mean']:.0f} ± {found['error']:.0f}",
-                f"{found['median']:.0f}",
-                found["misses"],
-            ]
-        )
+        count = given.slow_runs if is_slow else given.runs if theirs else given.runs // 2
+        runs = ledger.runs(f"thesis.{name}", range(count), measure, 36_000)
+        hits = [run for run in runs if run["hit"]]
+        means = [common.mean_of(some, "evaluations", 0) for some in (hits, runs)]
+        median = f"{protocol.summary(runs)['median']:.0f}"
+        rows.append([name, theirs, *means, median, f"{len(runs) - len(hits)} of {len(runs)}"])
         # A run stops at the target, so the curves are cut off there.
         curves = [
-            np.minimum((run["curve"] + run["curve"][-1:] * 20)[:12], case.target) for run in runs
+            np.minimum((run["curve"] + run["curve"][-1:] * 20)[:10], case.target) for run in runs
         ]
         quartiles[name] = np.quantile(curves, [0.25, 0.5, 0.75], axis=0)
-    common.table(["", "thesis", "mean", "median", f"misses of {given.runs}"], rows)
+    common.table(["", "thesis", "mean of the hits", "mean of all", "median", "misses"], rows)
 
-    for axis, name in zip(axes.flat, list(ROWS)[1:], strict=True):
+    for axis, name in zip(axes.flat, DRAWN, strict=True):
         for label, colour in (("plain GA", "#7b8794"), (name, "#1f5fa8")):
             low, middle, high = quartiles[label]
             axis.fill_between(
-                100 * np.arange(1, 13), low, high, color=colour, alpha=0.2, linewidth=0
+                100 * np.arange(1, 11), low, high, color=colour, alpha=0.2, linewidth=0
             )
-            axis.plot(100 * np.arange(1, 13), middle, color=colour, label=label)
+            axis.plot(100 * np.arange(1, 11), middle, color=colour, label=label)
         axis.legend(loc="lower right", frameon=False)
     figure.supxlabel("real evaluations")
     figure.supylabel("best value, up to the target of 520")
     figure.savefig(common.PICTURES / "thesis.png", dpi=110)
 
 
-NETWORKS = [network(size, decay=0.1, iterations=40) for size in (1, 2, 3, 5)]
+NETWORKS = [network(size, ratio=0.9, iterations=40) for size in (1, 2, 3, 5)]
 BASES = [{"family": "rbf", "components": size} for size in (1, 2, 4)]
 FLAGS = {"columns": ["support", "mix"]}
 MODELS = {
@@ -110,7 +125,7 @@ MODELS = {
 
 
 def trained(problem, points, values):
-    """The size-weighted cross-validation error, the number of clusters, and the model."""
+    """The size-weighted cross-validation error, each cluster's model, and all as one."""
     header = {"problem": problem, "generation": 1}
     clusters = Clusters.model_validate_json(
         execute(ClusterTask(**header, points=pack(points)).model_dump_json())
@@ -119,33 +134,62 @@ def trained(problem, points, values):
     for rows in map(list, clusters.members):
         arrays = {
             "points": pack(points[rows]),
-            "outcomes": {problem.goals[0].name: pack(values[rows])},
+            "outcomes": {problem.goals[0].name: Readings(values=pack(values[rows]))},
         }
         task = TrainTask(**header, **arrays, members=len(rows), columns=clusters.columns)
         models.append(Trained.model_validate_json(execute(task.model_dump_json())).model)
     error = np.average([model.error for model in models], weights=list(map(len, clusters.members)))
     return (
         error,
-        len(models),
+        models,
         Surrogate(
             problem, Surrogates(models=models, incumbents=pack(points[:1]), worst=pack(values[:1]))
         ),
     )
 
 
+def bred(case, seed):
+    """All the points and results of a plain GA, in their order."""
+    ga = protocol.Evohedra(case, seed, preset="plain-ga")
+    noise = np.random.default_rng(seed)
+    points, values = [], []
+    while new := ga.ask(case.batch):
+        points += new
+        values += list(case.disturb(case.truth(new), noise))
+        ga.tell(new, values[-len(new) :])
+    return points, values
+
+
+def sizes(given):
+    """Table 6.3: the size that ten-fold cross-validation chooses on more and more of a GA's run."""
+    widths = (1, 2, 4, 8, 13, 20)
+    families = {
+        "network, MSE": [network(size, iterations=60) for size in widths],
+        "network, MSEREG 0.5": [network(size, iterations=60, ratio=0.5) for size in widths],
+        "RBF": [{"family": "rbf", "components": size} for size in widths],
+    }
+    case = suite.valero(100, 2000)
+    found = {}
+    for seed in range(3):
+        points, values = bred(case, seed)
+        for count, name in itertools.product((100, 500, 2000), families):
+            models = {"candidates": families[name], "folds": 10}
+            search = {"preset": "individual-control", "models": models}
+            problem = Problem.model_validate(case.problem(seed, **search))
+            x = encode(space_of(problem), points[:count])
+            error, (model,), _ = trained(problem, x, np.array(values[:count]))
+            width = int(model.fitted[0].architecture.label().split()[-1])
+            found.setdefault((count, name), []).append([width, error])
+    rows = [[*key, *(f"{v:.0f}" for v in np.mean(runs, 0))] for key, runs in found.items()]
+    common.table(["results", "model", "neurons chosen", "CV MSE"], rows)
+
+
 def clusters(given):
     """Eight generations of a plain GA. Each of the last four is predicted from those before."""
     found, batch = {name: [] for name in MODELS}, 87
     for instance in range(5):
-        case, noise = (
-            suite.catalyst(instance, batch=batch, budget=8 * batch),
-            np.random.default_rng(instance),
-        )
-        ga, points, values = protocol.Evohedra(case, instance, preset="plain-ga"), [], []
-        for _ in range(8):
-            points += (new := ga.ask(batch))
-            values += list(case.disturb(case.truth(new), noise))
-            ga.tell(new, values[-batch:])
+        case = suite.catalyst(instance, batch=batch, budget=8 * batch)
+        points, values = bred(case, instance)
         for name, (clustering, models) in MODELS.items():
             search = {
                 "preset": "individual-control",
@@ -166,8 +210,8 @@ def clusters(given):
                 )
                 for end in range(4 * batch, 8 * batch, batch)
             ]
-            error, count, _ = trained(problem, x, y)
-            found[name].append([count, error, *ahead, y.var()])
+            error, fitted, _ = trained(problem, x, y)
+            found[name].append([len(fitted), error, *ahead, y.var()])
     rows = [
         [name, *(f"{v:.0f}" for v in np.mean(results, 0)[:-1])] for name, results in found.items()
     ]
@@ -244,7 +288,7 @@ def speed(given):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, clusters, valero)}
-    given = common.options(__doc__, parts, runs=100)
+    parts = {part.__name__: part for part in (speed, clusters, sizes, valero)}
+    given = common.options(__doc__, parts, runs=100, slow_runs=20)
     for name in given.parts:
         parts[name](given)

@@ -233,6 +233,7 @@ class _EvolvedRegressor(_Regressor):
     max_evaluations: int = 2_250_000
     weight_generations: int = 20
     polish: bool = True
+    early_stopping: bool = True
 
 
 class EvolvedNetRegressor(_EvolvedRegressor):
@@ -245,6 +246,7 @@ class EvolvedNetRegressor(_EvolvedRegressor):
         max_evaluations: The most sets of weights that are tried, over all architectures.
         weight_generations: The generations of differential evolution for each architecture.
         polish: Whether the Levenberg-Marquardt method then improves the weights.
+        early_stopping: Whether training ends once the error on held-out rows stops falling.
         random_state: The seed, or a `numpy.random.RandomState`. None gives a new model each time.
 
     Attributes:
@@ -284,6 +286,7 @@ class EvolvedRnnRegressor(_EvolvedRegressor):
         max_evaluations: The most sets of weights that are tried, over all architectures.
         weight_generations: The generations of differential evolution for each architecture.
         polish: Whether the Levenberg-Marquardt method then improves the weights.
+        early_stopping: Whether training ends once the error on held-out rows stops falling.
         random_state: The seed, or a `numpy.random.RandomState`. None gives a new model each time.
 
     Attributes:

@@ -122,6 +122,9 @@ class Mlp(Layered):
     """The most steps that one training takes."""
     decay: Annotated[Number, Field(ge=0, le=1000)] = 0
     """The penalty on the sum of squared weights. More of it gives a smoother model."""
+    ratio: Annotated[Number, Field(gt=0, le=1)] = 1
+    """Below 1 it is trained by MSEREG: this share of the mean squared error, and the rest of the
+    mean squared weight."""
 
 
 class Rbf(Family):
@@ -246,6 +249,8 @@ class Evolved(Family):
     """The generations of differential evolution that train each architecture's weights."""
     polish: bool = True
     """Whether the Levenberg-Marquardt method then improves those weights."""
+    early_stopping: bool = True
+    """Whether the training of weights ends once the error on held-out rows stops falling."""
 
     def module_name(self) -> str:
         return "evolved"

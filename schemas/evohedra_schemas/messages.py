@@ -8,7 +8,7 @@ own, the `SuccessModel`.
 Some answers are stored, so a field that was renamed keeps its stored name as an alias.
 """
 
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
@@ -235,6 +235,8 @@ class Batch(Contract):
     """The names of those outcomes. None only in old records: see `evohedra.engine.upgrades`."""
     fidelities: tuple[str | None, ...] = ()
     """For each point its cheaper fidelity, or None for the last. Empty if there are none."""
+    unpicked: "Batch | None" = None
+    """The other offspring with their forecasts, if the batch was picked from them by shares."""
     exhausted: bool
     shortage: Literal["stock", "none-found"] | None = None
     """Why it is exhausted, if that is not because every allowed point has been tried."""
@@ -249,6 +251,10 @@ class Task(Contract, Generic[Answer]):
     index: int = 0
     label: str = ""
     """A few words that say which part of its step it is, such as "cluster 3". Flower shows them."""
+
+    def __class_getitem__(cls, answer: Any) -> type[Self]:
+        """Only type checkers need the answer's type, and pydantic would build a class for each."""
+        return cls
 
 
 class ClusterTask(Task[Clusters]):
@@ -387,8 +393,13 @@ class FitTask(Task[Assessment]):
     test_points: Array
 
 
+MAX_SCREENED_ROWS = 800
+"""A rating is quadratic or cubic in the rows, so a larger table is sampled."""
+
+
 class ScreenTask(Task[Screening]):
     step: Literal["screen"] = "screen"
+    max_rows: int = MAX_SCREENED_ROWS
     target: str
     points: Array
     values: Array
@@ -450,7 +461,9 @@ AnyTask = (
     | DescriptorsTask
     | EstimateTask
 )
-TASK: TypeAdapter[AnyTask] = TypeAdapter(Annotated[AnyTask, Field(discriminator="step")])
+TASK: TypeAdapter[AnyTask] = TypeAdapter(
+    Annotated[AnyTask, Field(discriminator="step")], config=ConfigDict(defer_build=True)
+)
 ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
     "prepare": Prepared,

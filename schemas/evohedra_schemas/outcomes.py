@@ -64,6 +64,8 @@ def as_meta(given: Mapping[object, object]) -> Meta:
 
 
 def _plain(value: object) -> str | bool | int | float:
+    if isinstance(value, str):
+        return _text(value)[:MAX_META_CHARS]
     if isinstance(value, bool):
         return value
     if isinstance(value, Integral):

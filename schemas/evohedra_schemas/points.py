@@ -38,6 +38,11 @@ class PointReader:
         }
         self._totals = problem.totals
         self._conditional = [name for name, variable in self._columns.items() if variable.when]
+        components = {name: 0.0 for name, v in self._columns.items() if isinstance(v, Mixture)}
+        self._blank: Point = dict.fromkeys(self._columns) | components
+        self._assumed = {name: v.assume for name, v in self._columns.items()} | components
+        # Large tables repeat the same few values, such as the 0 of an absent component.
+        self._known: dict[str, dict[object, Value]] = {name: {} for name in self._columns}
 
     def point(
         self, given: Mapping[str, object], *, to_make: bool = False, new_labels: bool = False
@@ -49,14 +54,9 @@ class PointReader:
         """
         stated = {name: value for name, value in given.items() if value is not None}
         values, mistakes = self.values(stated, new_labels)
-        point: Point = {}
-        for name, variable in self._columns.items():
-            if isinstance(variable, Mixture):
-                point[name] = values.get(name, 0.0)
-            else:
-                point[name] = values.get(name, None if to_make else variable.assume)
+        point = (self._blank if to_make else self._assumed) | values
         self._clear_absent(point)
-        for name, variable in self._columns.items():
+        for name, variable in self._columns.items() if None in point.values() else ():
             if point[name] is None and variable.exists(point):
                 mistakes.setdefault(name, f"{name} needs a value.")
             elif point[name] is None and to_make and values.get(name):
@@ -125,8 +125,14 @@ class PointReader:
         values: Point = {}
         mistakes = {}
         for name, value in given.items():
+            known = self._known.get(name) if type(value) is float else None
             try:
-                values[name] = self._value(name, value, new_labels)
+                if known is None:
+                    values[name] = self._value(name, value, new_labels)
+                elif value in known:
+                    values[name] = known[value]
+                else:
+                    values[name] = known[value] = self._value(name, value, new_labels)
             except ValueError as error:
                 mistakes[name] = str(error)
         return values, mistakes
@@ -212,6 +218,7 @@ def _nearest_step(value: float, origin: float, step: float | None) -> list[float
 
 def _snapped(value: float, marks: list[float], span: float) -> float:
     """The span of the variable's values tells round-off near 0 from a small amount."""
-    nearest = min(marks, key=lambda mark: abs(mark - value))
+    gaps = [abs(mark - value) for mark in marks]
+    nearest = marks[gaps.index(min(gaps))]
     close = math.isclose(value, nearest, rel_tol=ROUND_OFF, abs_tol=1e-14 * span)
     return nearest + 0.0 if close and (not span or abs(value - nearest) < 1e-3 * span) else value

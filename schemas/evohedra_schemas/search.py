@@ -252,13 +252,12 @@ class Method(Contract):
     """Which of the bred recipes are really evaluated."""
 
 
-def _thesis(
-    candidates: tuple[AnyFamily, ...], control: ControlSettings, **open_choices: Any
-) -> Method:
+def _thesis(candidates: tuple[AnyFamily, ...], control: ControlSettings) -> Method:
+    """The thesis has one GA for all its experiments. What it does not state is Matlab's default."""
     return Method(
         clusters=ClusterSettings(min_size="weights"),
         models=ModelSettings(candidates=candidates, margin=0, max_rows=3000),
-        genetic=GeneticSettings(inner_generations=0, inherit=False, **open_choices),
+        genetic=GeneticSettings(inner_generations=0, inherit=False),
         control=control.model_copy(update={"spread": False}),
     )
 
@@ -266,11 +265,8 @@ def _thesis(
 _SIX_NEURONS = (Mlp(layers=(6,), starts=1, iterations=25),)
 PRESETS = {
     "auto": Method(),
-    "plain-ga": _thesis((), ControlSettings(), pressure=0.42),
-    # Picking a tenth of the offspring is pressure enough, so the parents are picked more gently.
-    "individual-control": _thesis(
-        _SIX_NEURONS, ControlSettings(best=1), recombination="blend", pressure=0.2
-    ),
+    "plain-ga": _thesis((), ControlSettings()),
+    "individual-control": _thesis(_SIX_NEURONS, ControlSettings(best=1)),
     "generation-control": _thesis(
         _SIX_NEURONS, ControlSettings(kind="generation", enlarge=1, best=1)
     ),

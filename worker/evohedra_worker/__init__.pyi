@@ -43,6 +43,7 @@ from .surrogate.features import Features as Features
 
 # Clusters.
 from .steps.cluster import dendrogram as dendrogram
+from .steps.cluster import rows_needed as rows_needed
 from .steps.partition import members_and_borders as members_and_borders
 from .steps.partition import place_centres as place_centres
 from .surrogate.routing import marks as marks

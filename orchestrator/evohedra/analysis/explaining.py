@@ -12,7 +12,7 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.findings import RuleBook, Screening
-from evohedra_schemas.messages import RulesTask, ScreenTask
+from evohedra_schemas.messages import MAX_SCREENED_ROWS, RulesTask, ScreenTask
 from evohedra_schemas.points import PointReader
 from evohedra_worker import encode, pack, space_of
 
@@ -41,7 +41,11 @@ def dataset(repository: Repository, objective: str | None = None) -> Dataset:
 
 
 def screen(
-    data: Dataset, runner: Runner, penalty: float = 0.002, generations: int = 100
+    data: Dataset,
+    runner: Runner,
+    penalty: float = 0.002,
+    generations: int = 100,
+    max_rows: int = MAX_SCREENED_ROWS,
 ) -> Screening:
     """Which variables predict the target. Each must lower the error by `penalty` of its range."""
     if not 0 <= penalty <= 1:
@@ -57,6 +61,7 @@ def screen(
         classes=bool(data.classes),
         penalty=penalty,
         generations=generations,
+        max_rows=max_rows,
     )
     (found,) = runner.run([task])
     return found.model_copy(update={"notes": (*data.notes, *found.notes)})

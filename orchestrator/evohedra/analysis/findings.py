@@ -19,6 +19,7 @@ FAVOURITES = 3
 MIN_R2 = 0.1
 """The effects that a model gives are left out if it explains less of the variance than this."""
 SCREEN_GENERATIONS = 25
+SCREEN_ROWS = 400
 """Fewer than when the user asks for a screening, so that the report comes sooner."""
 METHOD = 3
 """Raise it when an analysis changes its meaning, so that stored ones are not shown."""
@@ -116,6 +117,8 @@ def _explain(
         expected_gain=predictor.expected_gain(objective),
         r2=r2 if is_learned else None,
         effects=tuple(found),
-        screening=explaining.screen(data, runner, generations=SCREEN_GENERATIONS),
+        screening=explaining.screen(
+            data, runner, generations=SCREEN_GENERATIONS, max_rows=SCREEN_ROWS
+        ),
         rules=explaining.rules(data, runner),
     )

@@ -1,10 +1,11 @@
 """Where a campaign stands."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evohedra.analysis.needs import needs, open_conflicts
 from evohedra.engine import estimates
+from evohedra.engine.evolution_control import results_lacking
 from evohedra.jobs import batches, budget
 from evohedra.jobs.leases import shown
 from evohedra.jobs.transitions import OPEN
@@ -21,6 +22,7 @@ from evohedra_schemas.records import (
     EarlierResult,
     Estimate,
     Job,
+    Measurement,
     ModelRecord,
     SourceModelRecord,
 )
@@ -51,6 +53,8 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     campaign = repository.campaign()
     results = repository.results()
     cheaper = repository.cheaper_results()
+    of_jobs = [one for one in results if not one.imported]
+    unmakeable = sum(one.unmakeable for one in of_jobs)
     jobs = repository.tally(Job)
     ranking = ranking or rank(repository, campaign)
     estimate = estimates.stored(repository)
@@ -63,9 +67,9 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         generation=campaign.generation,
         stage=upcoming.state if upcoming else None,
         version=len(campaign.problems),
-        evaluated=sum(not (one.imported or one.unmakeable) for one in results),
-        imported=sum(one.imported for one in results),
-        unmakeable=sum(one.unmakeable and not one.imported for one in [*results, *cheaper]),
+        evaluated=len(of_jobs) - unmakeable,
+        imported=len(results) - len(of_jobs),
+        unmakeable=unmakeable + sum(one.unmakeable and not one.imported for one in cheaper),
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
@@ -85,6 +89,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         notes=(
             *_target_notes(campaign, ranking, estimate),
             *_better_but_ruled_out(campaign, ranking),
+            *_plain_ga_note(campaign, results),
             *_model_notes(repository, campaign.generation),
         ),
     )
@@ -108,8 +113,10 @@ def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterato
     problem = campaign.problem
     goal = campaign.problem.goals[0]
     found = []
-    for result in ranking.believed:
-        if goal.name not in result.values:
+    version = len(campaign.problems)
+    for result in ranking.believed if ranking.ruled_out or version > 1 else ():
+        is_as_before = result.problem_version == version and result.trial not in ranking.ruled_out
+        if is_as_before or goal.name not in result.values:
             continue
         values = assured(problem.objectives, [result])
         if is_acceptable(problem, values):
@@ -128,6 +135,12 @@ def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterato
                 f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
                 f"out: it breaks {rule}. It still teaches the models."
             )
+
+
+def _plain_ga_note(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[str]:
+    if results and (lacking := results_lacking(campaign.problem, results)):
+        more = wording.plural(lacking, "more result")
+        yield f"the plain GA breeds for now, since the smallest model needs {more} to learn from."
 
 
 def _model_notes(repository: Repository, number: int) -> list[str]:

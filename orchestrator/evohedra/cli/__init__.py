@@ -1,5 +1,7 @@
 """The command line: the list of commands, and how an error ends one."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -30,6 +32,8 @@ from evohedra.cli import (
 )
 from evohedra_schemas.errors import EvohedraError
 from evohedra_worker import redact
+
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class _RedactingGroup(TyperGroup):
@@ -101,6 +105,9 @@ for heading, commands in _COMMANDS_BY_HEADING.items():
 
 
 def main() -> None:
+    # Records hold no cycles, and looking for some among them takes a quarter of a command's time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     # As an exception, the signal lets each command close its store and remove its drafts.

@@ -1,11 +1,14 @@
 """Turns a selected batch into individuals and jobs. Safe to repeat: their ids are derived."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from evohedra.engine import upgrades
 from evohedra.engine.inputs import GenerationInputs
 from evohedra.engine.predictions import Calibrator, Predictions
 from evohedra.state.repository import Repository
+from evohedra_schemas.messages import Batch
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job
 from evohedra_worker import unpack
 
@@ -13,8 +16,16 @@ MIN_ID_DIGITS = 3
 
 
 def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Generation) -> None:
-    individuals = _individuals(repository, inputs, generation)
-    repository.insert(individuals)
+    assert generation.batch
+    batch = upgrades.batch(inputs.problem, generation.batch)
+    digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0])))
+    # The campaign's name is in the id so that a plate cannot be told to the wrong one.
+    ids = (f"{generation.campaign}-g{generation.id}-{n:0{digits}}" for n in itertools.count(1))
+    individuals = _individuals(repository, inputs, generation, batch, ids)
+    unpicked = []
+    if batch.unpicked:
+        unpicked = _individuals(repository, inputs, generation, batch.unpicked, ids)
+    repository.insert(individuals + unpicked)
     if not generation.model_only:
         slots = generation.slots or range(len(individuals))
         jobs = [
@@ -32,10 +43,14 @@ def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Gene
 
 
 def _individuals(
-    repository: Repository, inputs: GenerationInputs, generation: Generation
+    repository: Repository,
+    inputs: GenerationInputs,
+    generation: Generation,
+    batch: Batch,
+    ids: Iterator[str],
 ) -> list[Individual]:
     assert generation.batch
-    batch = upgrades.batch(inputs.problem, generation.batch)
+    is_model_only = generation.model_only or batch is generation.batch.unpicked
     points = inputs.decode(unpack(batch.chosen.points))
     parent_rows = unpack(batch.chosen.parents)
     unscaled: list[Predictions] = [{} for _ in points]
@@ -45,7 +60,6 @@ def _individuals(
         unscaled = calibrator.unscaled(unpack(batch.forecasts))
         predicted = [calibrator.scaled(one) for one in unscaled]
 
-    digits = max(MIN_ID_DIGITS, len(str(len(points))))
     individuals = []
     for row, point in enumerate(points):
         parents = [generation.parents[parent] for parent in parent_rows[row] if parent >= 0]
@@ -53,10 +67,9 @@ def _individuals(
         cheaper = batch.fidelities[row] if batch.fidelities else None
         individual = Individual(
             campaign=generation.campaign,
-            # The campaign's name is in the id so that a plate cannot be told to the wrong one.
-            id=f"{generation.campaign}-g{generation.id}-{row + 1:0{digits}}",
+            id=next(ids),
             generation=generation.generation,
-            state="model-only" if generation.model_only else "suggested",
+            state="model-only" if is_model_only else "suggested",
             point=point,
             cheaper_fidelity=cheaper,
             parents=tuple(dict.fromkeys(parents)),

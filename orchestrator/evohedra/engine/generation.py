@@ -13,6 +13,7 @@ from typing import Any
 
 from evohedra.engine import tasks
 from evohedra.engine.emission import emit_jobs
+from evohedra.engine.evolution_control import results_lacking
 from evohedra.engine.reading import read_inputs, read_models
 from evohedra.engine.training import train_models
 from evohedra.runners.base import Runner, Wanted
@@ -65,7 +66,8 @@ class Stages:
         has_models = bool(self.inputs.problem.search.method.models.candidates)
         if not (observations.makeable.any() or (observations.sources and has_models)):
             return {"state": "select"}
-        if not has_models:
+        is_too_early = results_lacking(self.inputs.problem, observations.results)
+        if not has_models or (is_too_early and not (observations.sources or generation.model_only)):
             return {"state": "allot"}
         if self._can_keep_last_models(generation):
             last = self.inputs.earlier[-1]

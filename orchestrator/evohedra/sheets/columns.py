@@ -55,8 +55,13 @@ def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None
 
     None if there is anything else. A word beside a number is left for the number reader to refuse.
     """
-    cells = (table.cell(row, column.index) for column in results)
-    words = {fold(cell) for cell in cells if not has_no_value(cell)}
+    words = set()
+    for column in results:
+        cell = table.cell(row, column.index)
+        if isinstance(cell, float) or cell[-1:].isdigit():
+            return None
+        if not has_no_value(cell):
+            words.add(fold(cell))
     if not words:
         return ""
     return words.pop() if words in ({FAULT}, {UNMAKEABLE}) else None

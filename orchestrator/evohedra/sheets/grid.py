@@ -139,17 +139,13 @@ def _split(source: Source, text: str, separator: str) -> Reading:
         lines = csv.reader(
             io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
         )
+        may_be_unclosed = strict and text.count('"') % 2
         try:
             for cells in lines:
                 yield [_unescape(cell.strip()) for cell in cells]
                 # A quote that is never closed would silently swallow all the rows after it.
-                if (
-                    strict
-                    and any(
-                        cell.count("\n") and cell.count(separator) >= len(cells) > 1
-                        for cell in cells
-                    )
-                    and text.count('"') % 2
+                if may_be_unclosed and any(
+                    "\n" in cell and cell.count(separator) >= len(cells) > 1 for cell in cells
                 ):
                     raise csv.Error('a quote (") is opened and never closed')
         except csv.Error as error:
@@ -179,7 +175,7 @@ def _limited(source: Source, rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         kept.append(row)
         cells += len(row) + 1
-        filled_rows += any(cell != "" for cell in row)
+        filled_rows += row.count("") < len(row)
         if filled_rows > MAX_ROWS + TOP_ROWS or cells > MAX_CELLS:
             raise too_large(source.name)
     return kept

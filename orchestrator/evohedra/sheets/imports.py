@@ -86,6 +86,8 @@ def import_results(
 
 
 def insert(repository: Repository, records: Sequence[Record]) -> None:
+    # In the order of the store's indexes, so that each chunk changes few of their pages.
+    records = sorted(records, key=lambda record: record.id)
     for first in range(0, len(records), _CHUNK):
         repository.insert(records[first : first + _CHUNK])
 

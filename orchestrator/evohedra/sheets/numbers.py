@@ -1,6 +1,5 @@
 """Reads numbers with either decimal mark, and refuses those that could be read two ways."""
 
-import math
 import re
 from collections.abc import Iterable
 
@@ -17,6 +16,7 @@ _SPELLINGS = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?(0\.\d+|\d+(\.(\d\d?|\d{4,}))?)", re.ASCII)
+_THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
 _TYPOGRAPHY |= {0xFEE0 + code: chr(code) for code in b"+,-.0123456789"}  # Their full-width forms.
 
@@ -25,6 +25,8 @@ def meanings(text: str) -> dict[str, float]:
     """What the text means under each decimal mark that it can be read with."""
     if _PLAIN.fullmatch(text):  # Nearly every cell, and ten times as quick.
         return {".": float(text)} if "." in text else dict.fromkeys(".,", float(text))
+    if _THREE_DECIMALS.fullmatch(text):  # Or else the point separates thousands.
+        return {".": float(text), ",": float(text.replace(".", ""))}
     text = text.translate(_TYPOGRAPHY)
     return {
         mark: float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", "."))
@@ -72,7 +74,7 @@ def read_number(cell: Raw, column_marks: set[str], sheet_marks: set[str]) -> flo
         cell = cell.rstrip("% ")
     found = meanings(cell)
     values = set(found.values())
-    if not values or not all(abs(value) < MAX_VALUE and math.isfinite(value) for value in values):
+    if not values or max(map(abs, values)) >= MAX_VALUE:
         raise ValueError(f"{cell[:40]!r} is not a number.")
     if len(values) == 1:
         return values.pop()

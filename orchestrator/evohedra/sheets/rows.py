@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from typing import get_args
 
 from evohedra.jobs import plate_layout
 from evohedra.sheets import slots
@@ -13,7 +14,7 @@ from evohedra_schemas.exchange import OpenJob
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Individual, Job, Measurement
+from evohedra_schemas.records import Individual, Job, JobState, Measurement
 from evohedra_schemas.variables import Mixture
 
 MAX_META_COLUMNS = 500
@@ -103,8 +104,11 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
         dict.fromkeys(one.name for problem in newest_first for one in problem.objectives)
     )
     results = {one.trial: one for one in repository.completed(repository.trials().values())}
-    individuals = {one.id: one for one in repository.find(Individual)}
-    jobs = [job for job in repository.find(Job) if job.state != "withdrawn"]
+    # Of a job that is done, the export shows nothing that can change.
+    not_done = repository.find(Job, states=set(get_args(JobState)) - {"done"})
+    all_jobs = repository.unchanging(Job) | {job.id: job for job in not_done}
+    jobs = [job for _, job in sorted(all_jobs.items()) if job.state != "withdrawn"]
+    individuals = repository.unchanging(Individual)
 
     records: list[Job | Measurement | Individual] = [
         one for one in results.values() if one.imported
@@ -112,10 +116,9 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
     records += jobs
     if model_only:
         asked = {job.individual for job in jobs}
-        records += [
-            one for one in individuals.values() if one.state == "model-only" and one.id not in asked
-        ]
-    done = [job for job in jobs if job.id in results]
+        unpicked = repository.find(Individual, states=["model-only"])
+        records += [one for one in unpicked if one.id not in asked]
+    done = [job for job in jobs if job.id in results and results[job.id].point != job.point]
     dosed_differently = [
         name
         for name in columns
@@ -187,14 +190,13 @@ def _trouble(record: Job | Measurement | Individual) -> str | None:
 
 
 def _status(result: Measurement) -> str:
-    marks = {
-        "failed": result.retracted,
-        "excluded": result.excluded,
-        "unmakeable": result.unmakeable,
-        "imported": result.imported,
-        "late": result.late,
-    }
-    return next((word for word, marked in marks.items() if marked), "done")
+    if result.excluded or result.retracted:
+        return "failed" if result.retracted else "excluded"
+    if result.unmakeable:
+        return "unmakeable"
+    if result.imported:
+        return "imported"
+    return "late" if result.late else "done"
 
 
 def distinct_names(ours: Iterable[str], theirs: Sequence[str]) -> list[str]:

@@ -33,7 +33,7 @@ class Table:
         self.rows = {
             number: row
             for number, row in enumerate(grid, 1)
-            if any(cell != "" for cell in row) and row != grid[top]
+            if row.count("") < len(row) and row != grid[top]
         }
         self.units: dict[int, str] = {}
         """For each column, what a row of units under the header says."""
@@ -119,7 +119,11 @@ class Table:
         return cells[column] if column < len(cells) else ""
 
     def cells(self, column: int) -> Iterator[Raw]:
-        return (self.cell(row, column) for row in self.body())
+        return (
+            cells[column] if column < len(cells) else ""
+            for row, cells in self.rows.items()
+            if row > self.header_row
+        )
 
     def number(self, cell: Raw, column: int) -> float:
         """The number that a cell of this column shows. Raises ValueError with the reason."""

@@ -85,8 +85,10 @@ class RowReader:
             return {}, [mistake]
         values: Point = {}
         mistakes = []
+        cells = table.rows[row]
+        width = len(cells)
         for name, column in self._columns.items():
-            if (cell := table.cell(row, column.index)) == "":
+            if column.index >= width or (cell := cells[column.index]) == "":
                 continue
             try:
                 if planned or isinstance(cell, float):

@@ -3,8 +3,9 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evohedra.state import computing, rules, suspects, versions
 from evohedra.state.repository import Repository
@@ -15,6 +16,14 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Individual, Measurement
 
 Replicates = list[Measurement]
+
+
+class Appraisal(NamedTuple):
+    """What can be said of one result without the others, for as long as the problem stays."""
+
+    recipe: str
+    broken_rule: str | None
+    rating: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Ranking:
     suspects: list[suspects.Suspect]
     ruled_out: dict[str, str]
     """For each trial whose point is not allowed today, the rule that it breaks."""
+    appraisals: dict[str, Appraisal]
+    """By the measurement's id, so that the next ranking need only look at what is new."""
 
 
 def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Ranking:
@@ -35,10 +46,13 @@ def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Rank
     campaign = campaign or repository.campaign()
     basis = len(campaign.problems), sum(repository.tally(Measurement).values())
     known_basis, known = repository.derived.get("ranking", (None, None))
-    ranking: Ranking = (
-        known if known_basis == basis else _rank(repository, campaign, repository.results())
-    )
-    repository.derived["ranking"] = basis, ranking
+    ranking: Ranking = known
+    if known_basis != basis:
+        is_same_problem = known_basis and known_basis[0] == basis[0]
+        ranking = _rank(
+            repository, campaign, repository.results(), known.appraisals if is_same_problem else {}
+        )
+        repository.derived["ranking"] = basis, ranking
     return ranking
 
 
@@ -47,37 +61,63 @@ def rank_as_if(repository: Repository, campaign: CampaignRecord) -> Ranking:
     told = [
         one for one in repository.trials().values() if not (one.excluded or one.cheaper_fidelity)
     ]
-    return _rank(repository, campaign, computing.completed(campaign.problems, told))
+    return _rank(repository, campaign, computing.completed(campaign.problems, told), {})
 
 
 def _rank(
-    repository: Repository, campaign: CampaignRecord, results: Sequence[Measurement]
+    repository: Repository,
+    campaign: CampaignRecord,
+    results: Sequence[Measurement],
+    known: Mapping[str, Appraisal],
 ) -> Ranking:
     problem = campaign.problem
     measured = [result for result in results if result.values]
+    new = [result for result in measured if result.id not in known]
+    appraisals = {**known, **_appraised(repository, campaign, new)}
     doubted = suspects.find(repository, problem, measured)
     doubted_trials = {suspect.result.trial for suspect in doubted}
-    believed = [result for result in measured if result.trial not in doubted_trials]
-    ruled_out = _ruled_out(repository, campaign, measured)
-    eligible = [result for result in believed if result.trial not in ruled_out]
-    groups = ordered(problem, eligible)
-    return Ranking(groups, front_of(problem, groups), believed, doubted, ruled_out)
+
+    believed = []
+    ruled_out = {}
+    by_recipe: dict[str, Replicates] = {}
+    ratings = {}
+    for result in measured:
+        recipe, broken_rule, rating = appraisals[result.id]
+        if broken_rule:
+            ruled_out[result.trial] = broken_rule
+        if result.trial in doubted_trials:
+            continue
+        believed.append(result)
+        if not broken_rule:
+            by_recipe.setdefault(recipe, []).append(result)
+            ratings[recipe] = rating
+    ratings |= {key: _rating(problem, group) for key, group in by_recipe.items() if len(group) > 1}
+    best_first = sorted(filter(ratings.__getitem__, ratings), key=ratings.__getitem__, reverse=True)
+    groups = [by_recipe[recipe] for recipe in best_first]
+    return Ranking(groups, front_of(problem, groups), believed, doubted, ruled_out, appraisals)
 
 
-def ordered(problem: Problem, results: Sequence[Measurement]) -> list[Replicates]:
-    """The replicates of each point whose means are within the limits, best first."""
-    groups: dict[object, Replicates] = {}
+def _appraised(
+    repository: Repository, campaign: CampaignRecord, results: Sequence[Measurement]
+) -> dict[str, Appraisal]:
+    problem = campaign.problem
+    names = problem.columns.keys()
+    ruled_out = _ruled_out(repository, campaign, results)
+    appraisals = {}
     for result in results:
         point = result.point
-        if point.keys() != problem.columns.keys():  # It is from another version of the problem.
+        if point.keys() != names:  # It is from another version of the problem.
             point = versions.restated(problem, point)
-        groups.setdefault(suspects.recipe_key(point), []).append(result)
-    rated = [
-        (utilities(problem, values), group)
-        for group in groups.values()
-        if is_acceptable(problem, values := assured(problem.objectives, group))
-    ]
-    return [group for _, group in sorted(rated, key=lambda pair: pair[0], reverse=True)]
+        appraisals[result.id] = Appraisal(
+            suspects.recipe_key(point), ruled_out.get(result.trial), _rating(problem, [result])
+        )
+    return appraisals
+
+
+def _rating(problem: Problem, group: Replicates) -> tuple[float, ...]:
+    """The utility of each goal. Empty if the means are not within the limits."""
+    values = assured(problem.objectives, group)
+    return tuple(utilities(problem, values)) if is_acceptable(problem, values) else ()
 
 
 def summary(group: Sequence[Measurement]) -> Result:
@@ -135,11 +175,11 @@ def _bounds(group: Sequence[Measurement]) -> dict[str, Side]:
 
 def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
     """Whether the values meet every limit and include every goal."""
-    return all(
-        objective.accepts(values.get(objective.name))
-        and (objective.name in values or not objective.goal)
-        for objective in problem.objectives
-    )
+    for objective in problem.objectives:
+        value = values.get(objective.name)
+        if (value is None and objective.goal) or not objective.accepts(value):
+            return False
+    return True
 
 
 def utilities(problem: Problem, values: dict[str, float]) -> list[float]:

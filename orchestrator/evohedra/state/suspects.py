@@ -56,10 +56,13 @@ def find(repository: Repository, problem: Problem, results: Sequence[Measurement
     """Each suspect result once, for the first objective in which it stands out."""
     found: dict[str, Suspect] = {}
     for objective in problem.learned:
-        measured = [result for result in results if objective.name in result.values]
-        # Looked up before the results are sorted, while they still lie in order in memory.
-        rising = sorted(result.values[objective.name] for result in measured)
-        measured.sort(key=lambda result: result.values[objective.name])
+        name = objective.name
+        # Looked up before they are sorted, while the results still lie in order in memory.
+        told = [result.values.get(name, math.nan) for result in results]
+        rows = [row for row, value in enumerate(told) if not math.isnan(value)]
+        rows.sort(key=told.__getitem__)
+        rising = [told[row] for row in rows]
+        measured = [results[row] for row in rows]
         for ordered, values, upward in (
             (measured[::-1], rising[::-1], True),
             (measured, rising, False),
@@ -103,13 +106,14 @@ def among(repository: Repository, new: Sequence[Measurement]) -> list[Suspect]:
     return [one for one in find(repository, problem, results) if one.result.trial in new_trials]
 
 
-def recipe_key(point: Point) -> frozenset[tuple[str, object]]:
+def recipe_key(point: Point) -> str:
     """The same for replicates, also where their numbers differ by round-off."""
-    return frozenset(
-        (name, value if isinstance(value, str) else f"{value:.10g}")
+    parts = [
+        f"{name}\0{value}" if isinstance(value, str) else f"{name}\0{value:.10g}"
         for name, value in point.items()
         if value
-    )
+    ]
+    return "\0".join(sorted(parts))
 
 
 def _is_usual(repository: Repository, name: str, value: float) -> bool:

@@ -19,6 +19,8 @@ _PATIENCE_SECONDS = 60
 _CHECKPOINT_PATIENCE_SECONDS = 10
 _MAX_BYTES_CHECKED_ON_OPENING = 2**26
 """SQLite checks a file of this size in about a tenth of a second."""
+_CACHE_KILOBYTES = 32_000
+"""Enough for the indexes of a large import, which would otherwise be written again and again."""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (
@@ -55,6 +57,7 @@ class SqliteStore(Store):
             # Each write is copied from the log to the file at once, so that the file alone is
             # whole even after a signal that lets the program run no code.
             self._db.execute("PRAGMA wal_autocheckpoint = 1")
+            self._db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             self._db.executescript(_SCHEMA)
             on_failure.pop_all()
         self.contents = _Contents(self._db, self._guarded)

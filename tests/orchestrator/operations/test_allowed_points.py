@@ -79,7 +79,7 @@ def test_a_result_that_is_not_listed_teaches_and_is_not_the_best():
 
 
 def test_a_bad_point_is_named_and_no_campaign_is_made():
-    with pytest.raises(InputError, match="allowed_points: point 2: .*b"):
+    with pytest.raises(InputError, match=r"allowed_points: point 2: .*b"):
         start(spec() | {"allowed_points": [{"a": 0, "b": 0}, {"a": 0, "b": "high"}]})
 
 

@@ -69,7 +69,7 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
     table = Features(space, descriptors=False).training_set(
         unpack(task.points), unpack(task.values)
     )
-    screen = screening.Screen(table, task.classes, rng)
+    screen = screening.Screen(table, task.classes, rng, task.max_rows)
     screen.select(task.penalty, rng, task.generations)
     penalties = sorted({*screening.PENALTIES, task.penalty}, reverse=True)
     selections = screen.sweep(penalties)
@@ -86,7 +86,7 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
         if columns
     ]
     rows = len(table.y)
-    sampled = f"{screening.MAX_ROWS} of the {rows:,} rows were used, drawn at random"
+    sampled = f"{task.max_rows} of the {rows:,} rows were used, drawn at random"
     return Screening(
         target=task.target,
         selected=tuple(space.names[column] for column in chosen.columns),
@@ -94,7 +94,7 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
         error=chosen.error,
         baseline=chosen.baseline,
         rows=rows,
-        notes=(sampled,) if rows > screening.MAX_ROWS else (),
+        notes=(sampled,) if rows > task.max_rows else (),
     )
 
 

@@ -54,11 +54,16 @@ def weighted_mean(squares: Floats, values: Floats, smoothing: float) -> Floats:
 
     With a column of values for each class, (n, k), this is a probabilistic neural network.
     """
+    return softmax_mean(squares * (-0.5 / smoothing**2), values)
+
+
+def softmax_mean(log_weights: Floats, values: Floats) -> Floats:
+    """The same from the logarithms of the weights (q, n), which it overwrites."""
     # Measured from the nearest row, or far from all of them every weight would underflow.
-    weights = squares.min(1, keepdims=True) - squares
-    weights *= 0.5 / smoothing**2
-    np.exp(weights.clip(min=_MIN_EXPONENT, out=weights), out=weights)
-    means: Floats = ((weights @ values).T / weights.sum(1)).T
+    log_weights -= log_weights.max(1, keepdims=True)
+    weights = np.exp(log_weights.clip(min=_MIN_EXPONENT, out=log_weights), out=log_weights)
+    totals = weights @ np.ones(len(values), weights.dtype)
+    means: Floats = ((weights @ values).T / totals).T
     return means
 
 

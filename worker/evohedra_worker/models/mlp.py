@@ -26,14 +26,18 @@ class Perceptron(Ensemble[Mlp]):
 
         sizes = layer_sizes(architecture, table.x)
         starts = architecture.starts
+        first_weights = initial_weights(sizes, len(rows) * starts, rng)
+        # MSEREG compares means, and the training compares sums.
+        rows_per_weight = rows.sum(1).mean() / first_weights.shape[1]
+        regularisation = (1 - architecture.ratio) / architecture.ratio * rows_per_weight
         weights, errors = marquardt.train(
             sizes,
-            initial_weights(sizes, len(rows) * starts, rng),
+            first_weights,
             table.x,
             table.y,
             rows.repeat(starts, axis=0),
             architecture.iterations,
-            architecture.decay,
+            architecture.decay + regularisation,
         )
         best_start = errors.reshape(-1, starts).argmin(1)
         return {"weights": weights[starts * np.arange(len(rows)) + best_start]}

@@ -18,12 +18,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import lapack
 
+from evohedra_schemas.messages import MAX_SCREENED_ROWS
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows, squared_distances
 from evohedra_worker.genetic.loops import binary_ga, flip_descent
 from evohedra_worker.models.base import TrainingSet
-from evohedra_worker.models.grnn import LEFT_OUT, weighted_mean
+from evohedra_worker.models.grnn import LEFT_OUT, softmax_mean
 
 SMOOTHING = 0.3
 """The width of the GRNN's kernel, on inputs that run from -1 to 1."""
@@ -35,6 +36,8 @@ then cut the table into pieces that are too small to learn from.
 """
 RIDGE_SETTINGS = ((1.0, 0.02), (1.5, 0.5))
 """Pairs of a length scale and a ridge: one for precise results, and one for noisy ones."""
+MIN_RIDGE = 0.002
+"""However many replicates there are, this much stays, so that single precision is enough."""
 POPULATION = 100
 CROSSOVER = 0.3
 """The GA's size and its rate of crossover, which are enough to find 4 variables among 50."""
@@ -42,8 +45,6 @@ FIRST_DENSITIES = (0.05, 0.5)
 """Each first mask keeps its own share of the variables, since the right number is not known."""
 PENALTIES = (0.02, 0.01, 0.005, 0.002, 0.001, 0.0)
 """The costs of a variable that sort the variables into tiers, from strict to free."""
-MAX_ROWS = 800
-"""A rating is quadratic or cubic in the rows, so a larger table is sampled."""
 MIN_STANDARD_ERRORS = 3.5
 """A selection must beat the plain mean by this many standard errors, or nothing stands out."""
 MAX_MEAN_REPLICATES = 10
@@ -93,13 +94,15 @@ class MaskErrors:
 class Screen:
     """Screens one table. Errors are root mean squares, as a share of the target's range."""
 
-    def __init__(self, table: TrainingSet, classes: bool, rng: Rng) -> None:
-        rows = np.sort(rng.permutation(len(table.y))[:MAX_ROWS])
+    def __init__(
+        self, table: TrainingSet, classes: bool, rng: Rng, max_rows: int = MAX_SCREENED_ROWS
+    ) -> None:
+        rows = np.sort(rng.permutation(len(table.y))[:max_rows])
         self.columns, self._variable = np.unique(table.source, return_inverse=True)
         self._x = _scaled_inputs(table.x[rows], table.labels)
         self._y = _scaled_targets(table.y[rows], classes)
         self._first_rows, self._group = _replicates(table.x[rows])
-        self._left_out = np.float32(LEFT_OUT) * (self._group[:, None] == self._group)
+        self._left_out = np.flatnonzero(self._group[:, None] == self._group)
         self._quick = MaskErrors(self._grnn_errors)
         self._thorough = self._quick if classes else MaskErrors(self._least_errors)
 
@@ -130,16 +133,18 @@ class Screen:
 
     def _grnn_errors(self, mask: Bools) -> Floats:
         """Each row's squared error (n), predicted without it and its replicates."""
-        x = self._x[:, mask[self._variable]]
-        squares = squared_distances(x, x.copy())  # With itself, numpy takes a slower route.
-        squares += self._left_out
-        errors: Floats = ((weighted_mean(squares, self._y, SMOOTHING) - self._y) ** 2).mean(1)
+        x = self._x[:, mask[self._variable]] / SMOOTHING
+        # Minus half the squared distances, but for each row's own length, which cancels out.
+        halves = (x * x).sum(1, keepdims=True) / 2
+        log_weights = np.hstack([x, np.ones_like(halves)]) @ np.hstack([x, -halves]).T
+        log_weights.put(self._left_out, -LEFT_OUT)
+        errors: Floats = ((softmax_mean(log_weights, self._y) - self._y) ** 2).mean(1)
         return errors
 
     def _least_errors(self, mask: Bools) -> Floats:
         """The same, by whichever of the GRNN and the ridge regressions does best on this mask."""
-        x = self._x[self._first_rows][:, mask[self._variable]].astype(float)
-        squares = squared_distances(x, x.copy())
+        x = self._x[self._first_rows][:, mask[self._variable]]
+        squares = squared_distances(x, x.copy())  # With itself, numpy takes a slower route.
         values = self._y[:, 0]
         counts = np.bincount(self._group)
         means = np.bincount(self._group, values) / counts
@@ -195,9 +200,9 @@ def _ridge_leave_one_out(squares: Floats, values: Floats, length: float, ridges:
     Learning (2006).
     """
     covariance = np.exp(squares * (-0.5 / length**2)) + 1  # The 1 lets it learn the mean.
-    covariance[np.diag_indices_from(covariance)] += ridges
-    factor = cholesky(covariance, lower=True, check_finite=False)
-    whitening, _ = lapack.dtrtri(factor, lower=True)
-    weights = whitening.T @ (whitening @ values)
-    predicted: Floats = values - weights / (whitening**2).sum(0)
+    covariance[np.diag_indices_from(covariance)] += ridges.clip(min=MIN_RIDGE)
+    factor, _ = lapack.spotrf(covariance.T, lower=True, overwrite_a=True)
+    whitening, _ = lapack.strtri(factor, lower=True, overwrite_c=True)
+    weights = whitening.T @ (whitening @ values.astype(whitening.dtype))
+    predicted: Floats = values - weights / np.einsum("ij,ij->j", whitening, whitening)
     return predicted

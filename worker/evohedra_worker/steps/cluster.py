@@ -126,7 +126,7 @@ def _min_size(problem: Problem, space: Space, results: int) -> int:
     settings = problem.search.method.clusters
     if not settings.by_discrete_values:
         return results  # With no global model to share what they know, one cluster does best.
-    needed = _rows_for_largest_network(problem, space)
+    needed = max(rows_needed(problem, space), default=0)
     if isinstance(settings.min_size, int):
         return max(settings.min_size, needed)
     if settings.min_size == "weights" and needed:
@@ -134,10 +134,10 @@ def _min_size(problem: Problem, space: Space, results: int) -> int:
     return max(CLUSTER_SIZE, results // MAX_CLUSTERS, needed)
 
 
-def _rows_for_largest_network(problem: Problem, space: Space) -> int:
-    """The results that a cluster needs, for each fold to have as many as any model has weights."""
+def rows_needed(problem: Problem, space: Space) -> list[int]:
+    """For each architecture, the results with which a fold has as many rows as it has weights."""
     settings = problem.search.method.models
     inputs = Features(space).count
     architectures = [one for candidate in settings.candidates for one in candidate.architectures()]
-    weights = max((one.weights(inputs) for one in architectures), default=0)
-    return math.ceil(weights * settings.folds / (settings.folds - 1))
+    folds = settings.folds
+    return [math.ceil(one.weights(inputs) * folds / (folds - 1)) for one in architectures]

@@ -3,7 +3,7 @@
 Where the offspring are too few, as in the first generation, new points fill the batch.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -61,13 +61,24 @@ def select(task: SelectTask, rng: Rng) -> Batch:
     is_partly_listed = whole_space.listed.any() and not whole_space.listed.all()
     if exhausted and (whole_space.formula_rules or is_partly_listed):
         shortage = shortage or "none-found"
-    forecasts = acquisition.surrogate.forecast(chosen.points) if acquisition else None
-    return Batch(
-        chosen=chosen.packed(),
-        forecasts=pack(np.array(forecasts)) if forecasts else None,
-        outcomes=outcome_names(problem),
+    unpicked = candidates[:0]
+    if acquisition and problem.search.method.control.mix:
+        unpicked = candidates[new_rows(space, candidates.points, keys(space, chosen.points))]
+
+    def rated(population: Population, **facts: Any) -> Batch:
+        forecasts = acquisition.surrogate.forecast(population.points) if acquisition else None
+        return Batch(
+            chosen=population.packed(),
+            forecasts=pack(np.array(forecasts)) if forecasts else None,
+            outcomes=outcome_names(problem),
+            exhausted=exhausted,
+            **facts,
+        )
+
+    return rated(
+        chosen,
         fidelities=tuple(fidelities) if problem.fidelities else (),
-        exhausted=exhausted,
+        unpicked=rated(unpicked) if len(unpicked) else None,
         shortage=shortage,
     )
 

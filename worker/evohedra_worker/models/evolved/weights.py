@@ -72,14 +72,18 @@ class Trainer:
         # Each generation may be validated. The first population and the last checks count too.
         affordable = self.evaluations_left // (DE_POPULATION + 1) - 2
         generations = min(effort * self.settings.weight_generations, affordable)
+        if self.settings.early_stopping:
+            watched_cost, patience = validation_cost, effort * DE_PATIENCE
+        else:
+            watched_cost, patience = cost, generations
         weights, evaluations = differential_evolution(
-            cost, validation_cost, population, generations, self.rng, effort * DE_PATIENCE
+            cost, watched_cost, population, generations, self.rng, patience
         )
         self.evaluations += evaluations
         if self.settings.polish:
             affordable = self.evaluations_left // EVALUATIONS_PER_POLISH_STEP - 1
             steps = min(effort * POLISH_STEPS, affordable)
-            weights = self._polish(network, weights, cost, validation_cost, steps)
+            weights = self._polish(network, weights, cost, watched_cost, steps)
         self.evaluations += 1
         return weights, float(validation_cost(weights[None])[0])
 

@@ -76,7 +76,7 @@ class Examples:
 
     def agreement(self, rules: RuleBase) -> Floats:
         """How well each example matches each rule's conclusion, (r, n)."""
-        return membership(rules.terms[:, -1], rules.triangles[:, -1], self.y, optional=False)
+        return membership(rules.triangles[:, -1], self.y)
 
 
 def standard_triangles(terms: Ints, count: int) -> Floats:
@@ -93,31 +93,35 @@ def corner_bounds(triangles: Floats) -> tuple[Floats, Floats]:
     return low, high
 
 
-def membership(terms: Ints, triangles: Floats, values: Floats, optional: bool) -> Floats:
-    """Terms (...), their triangles (..., 3) and one column's values (n) give degrees (..., n)."""
-    a, b, c = np.moveaxis(triangles.astype(np.float32), -1, 0)[..., None]
-    x = values.astype(np.float32)
-    rising = (x - a) / np.maximum(b - a, MIN_SIDE)
-    falling = (c - x) / np.maximum(c - b, MIN_SIDE)
-    degree: Floats = np.minimum(rising, falling, out=rising).clip(0, 1)
-    if optional:  # A little of something is not none of it.
-        degree *= values > 0
-    terms = np.broadcast_to(terms, degree.shape[:-1])
-    degree[terms == ANY] = 1
-    degree[terms == ABSENT] = values == 0
-    degree[terms == PRESENT] = values > 0
-    return degree
+def membership(triangles: Floats, values: Floats) -> Floats:
+    """Triangles (..., 3) and values (n) or (..., n) give degrees (..., n)."""
+    corners = triangles.astype(np.float32)[..., None]
+    a, b, c = corners[..., 0, :], corners[..., 1, :], corners[..., 2, :]
+    x = values.astype(np.float32, copy=False)
+    rising = (x - a) * (1 / np.maximum(b - a, MIN_SIDE))
+    falling = (c - x) * (1 / np.maximum(c - b, MIN_SIDE))
+    degree: Floats = np.minimum(rising, falling, out=rising)
+    return degree.clip(0, 1, out=degree)
 
 
 def firing(terms: Ints, triangles: Floats, x: Floats, optional: Bools) -> Floats:
     """Terms (r, v), triangles (..., r, v, 3) and inputs (n, d) give strengths (..., r, n)."""
     strengths = np.ones((*triangles.shape[:-2], len(x)), np.float32)
-    for column in np.flatnonzero((terms[:, :-1] != ANY).any(0)):
-        rules = np.flatnonzero(terms[:, column] != ANY)
-        degrees = membership(
-            terms[rules, column], triangles[..., rules, column, :], x[:, column], optional[column]
-        )
-        strengths[..., rules, :] = np.minimum(strengths[..., rules, :], degrees)
+    is_condition = terms[:, :-1] != ANY
+    rules, columns = is_condition.nonzero()
+    values = x.T[columns].astype(np.float32)
+    own_terms = terms[rules, columns]
+    degrees = membership(triangles[..., rules, columns, :], values)
+    amounts = optional[columns]  # A little of something is not none of it.
+    degrees[..., amounts, :] *= values[amounts] > 0
+    is_crisp = own_terms < ANY
+    degrees[..., is_crisp, :] = (values[is_crisp] > 0) == (own_terms[is_crisp, None] == PRESENT)
+    # Each rule's first condition, then each one's second, and so on.
+    places = is_condition.cumsum(1)[rules, columns]
+    for place in range(1, places.max(initial=0) + 1):
+        here = places == place
+        so_far = strengths[..., rules[here], :]
+        strengths[..., rules[here], :] = np.minimum(so_far, degrees[..., here, :])
     return strengths  # type: ignore[return-value]
 
 

@@ -1,0 +1,342 @@
+"""Every feature, through each interface, on campaigns of 200, 2,000 and 20,000 results.
+
+Half of the results are imported, and half are those of jobs. Each interface gets its own copy of
+the store, and takes the steps in their order, as a user might in a day.
+"""
+
+import contextlib
+import csv
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import common
+
+import numpy as np
+import pandas
+
+from evohedra import Campaign, Problem
+from server import Server
+
+NAME = "coating"
+RESINS = [f"resin {letter}" for letter in "ABCDEFGHIJKL"]
+LABELS = {"substrate": ["steel", "zinc", "glass", "oak"], "cure": ["air", "oven", "UV"]}
+BATCH = 24
+PROBLEM = {
+    "name": NAME,
+    "objectives": [{"name": "hardness", "goal": "maximize"}, {"name": "haze", "max": 8}],
+    "variables": [
+        {"name": "blend", "type": "mixture", "components": RESINS, "total": 100, "active": [1, 4]},
+        *({"name": name, "type": "categorical", "values": one} for name, one in LABELS.items()),
+        {"name": "thickness", "type": "continuous", "bounds": [10, 200], "step": 1},
+        {"name": "hours", "type": "continuous", "bounds": [0.1, 48], "log": True},
+    ],
+    "search": {"batch": BATCH, "budget": 500_000},
+}
+
+
+def recipes(count, rng):
+    used = rng.random((count, len(RESINS))).argsort(1) < rng.integers(2, 5, (count, 1))
+    amounts = used * rng.uniform(0.1, 1, used.shape)
+    frame = pandas.DataFrame(100 * amounts / amounts.sum(1, keepdims=True), columns=RESINS)
+    return frame.assign(
+        **{name: rng.choice(labels, count) for name, labels in LABELS.items()},
+        thickness=rng.integers(10, 201, count),
+        hours=np.exp(rng.uniform(np.log(0.1), np.log(48), count)).round(2),
+    )
+
+
+def measured(frame, rng):
+    shares = frame[RESINS].to_numpy() / 100
+    cured = 1 - np.exp(-frame.hours * frame.cure.map({"air": 0.1, "oven": 1, "UV": 3}) / 2)
+    body = shares @ np.linspace(20, 60, len(RESINS)) + 90 * shares[:, 2] * shares[:, 7]
+    hardness = body * cured + 4 * (frame.substrate == "steel") - (frame.thickness / 80 - 1) ** 2
+    haze = 2 + frame.thickness / 30 + 6 * shares[:, -1]
+    noise = rng.normal(size=(2, len(frame)))
+    return pandas.DataFrame({"hardness": hardness + noise[0], "haze": haze + noise[1] / 4}).round(2)
+
+
+def earlier_table(count, rng):
+    frame = recipes(count, rng).round(3)
+    return frame.join(measured(frame, rng)).assign(sample=[f"S{row}" for row in range(count)])
+
+
+def tell(campaign, jobs, rng):
+    values = measured(pandas.DataFrame([job.point for job in jobs]), rng).to_dict("records")
+    campaign.tell({job.id: one for job, one in zip(jobs, values, strict=True)})
+
+
+def prepare(folder, size):
+    """Leaves a store whose open plate is in `plate.csv`, filled in."""
+    rng = np.random.default_rng(size)
+    folder.mkdir(parents=True)
+    (folder / "problem.json").write_text(json.dumps(PROBLEM))
+    (folder / "wider.json").write_text(json.dumps(PROBLEM).replace("[10, 200]", "[10, 250]"))
+    earlier_table(size, rng).to_csv(folder / "table.csv", index=False)
+    earlier_table(10, rng).to_csv(folder / "few.csv", index=False)
+    recipes(1, rng).to_csv(folder / "own.csv", index=False)
+    with Campaign.create(Problem.model_validate(PROBLEM), folder / "evohedra.db") as campaign:
+        campaign.import_results(earlier_table(size // 2, rng))
+        own = recipes(size // 2 - BATCH, rng).to_dict("records")
+        for first in range(0, len(own), 1000):
+            tell(campaign, campaign.add(own[first : first + 1000]), rng)
+        tell(campaign, campaign.ask(), rng)
+        jobs = campaign.ask()
+        plate = measured(pandas.DataFrame([job.point for job in jobs]), rng)
+        plate.assign(id=[job.id for job in jobs]).to_csv(folder / "plate.csv", index=False)
+
+
+@dataclass(frozen=True)
+class Step:
+    """`work` is what it must do besides answering: nothing, read `all` rows, or use a `model`."""
+
+    name: str
+    work: str = ""
+    command: str = ""
+    python: object = None
+    http: tuple = ()
+
+
+def steps():
+    """For the store in the current folder."""
+    with Path("plate.csv").open() as file:
+        first, second, third, *_ = (row["id"] for row in csv.DictReader(file))
+    point = pandas.read_csv("own.csv").to_dict("records")[0]
+    wider = json.loads(Path("wider.json").read_text())
+    fixed = {"id": first, "values": {"hardness": 50.0}}
+    plate, few, table = (Path(f"{name}.csv").read_bytes() for name in ("plate", "few", "table"))
+    typed = shlex.join(f"{name}={value}" for name, value in point.items())
+    log = f"/jobs/{first}/files/own.csv"
+
+    def on_job(verb, id):
+        method = getattr(Campaign, verb)
+        request = "POST", f"/{verb}", {"ids": [id]}
+        return Step(verb, "", f"{verb} {NAME} {id}", lambda c: method(c, id), request)
+
+    def plain(verb, work="", method="GET", route=None):
+        request = method, f"/{verb}" if route is None else route
+        return Step(verb, work, f"{verb} {NAME}", getattr(Campaign, verb), request)
+
+    return [
+        plain("status", route=""),
+        plain("jobs"),
+        Step("list", "", "list"),
+        Step("ask, with a plate open", "", f"ask {NAME}", Campaign.ask, ("GET", "/plate")),
+        Step(
+            "tell a plate",
+            "",
+            f"tell {NAME} plate.csv",
+            lambda c: c.tell_plate("plate.csv"),
+            ("POST", "/plate", plate),
+        ),
+        Step(
+            "correct",
+            "",
+            f"correct {NAME} {first} hardness=50",
+            lambda c: c.tell({first: fixed["values"]}, correct=True),
+            ("POST", "/correct", {"results": [fixed]}),
+        ),
+        on_job("confirm", second),
+        on_job("exclude", third),
+        Step(
+            "revisions",
+            "",
+            f"revisions {NAME} {first}",
+            lambda c: c.revisions(first),
+            ("GET", f"/revisions?id={first}"),
+        ),
+        Step(
+            "attach",
+            "",
+            f"attach {NAME} {first} own.csv",
+            lambda c: c.attach(first, "own.csv"),
+            ("PUT", log, few),
+        ),
+        Step(
+            "fetch",
+            "",
+            f"fetch {NAME} {first} -o got",
+            lambda c: c.fetch(first, "got"),
+            ("GET", log),
+        ),
+        Step(
+            "import 10 rows",
+            "",
+            f"import {NAME} few.csv",
+            lambda c: c.import_results("few.csv"),
+            ("POST", "/import", few),
+        ),
+        Step("a page of rows", http=("GET", "/rows?sort=hardness&search=oven")),
+        plain("best", "model"),
+        Step(
+            "predict",
+            "model",
+            "",
+            lambda c: c.predict([point]),
+            ("POST", "/predict", {"points": [point]}),
+        ),
+        Step(
+            "what if",
+            "model",
+            "",
+            lambda c: c.what_if(point),
+            ("POST", "/what-if", {"point": point}),
+        ),
+        plain("outlook", "model"),
+        plain("models", "model"),
+        Step("ask for a new batch", "model", f"ask {NAME}", Campaign.ask, ("GET", "/plate")),
+        Step(
+            "add",
+            "",
+            f"add {NAME} {typed}",
+            lambda c: c.add([point]),
+            ("POST", "/add", {"points": [point]}),
+        ),
+        on_job("replicate", first),
+        plain("pause", method="POST"),
+        plain("resume", method="POST"),
+        Step(
+            "extend",
+            "",
+            f"extend {NAME} 10",
+            lambda c: c.extend(10),
+            ("POST", "/extend", {"evaluations": 10}),
+        ),
+        Step("report", "model", f"report {NAME}", lambda c: c.report("report.html")),
+        Step("screen", "model", f"screen {NAME}", Campaign.screen),
+        Step("rules", "model", f"rules {NAME}", Campaign.rules),
+        Step(
+            "export",
+            "all",
+            f"export {NAME} -o all.csv",
+            lambda c: c.export("all.csv"),
+            ("GET", "/export"),
+        ),
+        Step("dump", "all", f"dump {NAME} -o backup.jsonl"),
+        Step("restore", "all", "restore backup.jsonl --store copy.db"),
+        Step(
+            "update",
+            "all",
+            "update wider.json",
+            lambda c: c.update(wider),
+            ("PUT", "/problem", wider),
+        ),
+        Step("check", "", "check problem.json"),
+        Step(
+            "init",
+            "all",
+            "init table.csv --maximize hardness",
+            lambda c: Problem.from_table("table.csv", maximize="hardness"),
+            ("POST", "/v1/problems/draft", table),
+        ),
+    ]
+
+
+def cpu_seconds():
+    return sum(os.times()[:4])
+
+
+def command_line():
+    for step in (step for step in steps() if step.command):
+        started = cpu_seconds()
+        command = [sys.executable, "-m", "evohedra", *shlex.split(step.command)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL)
+        yield step.name, cpu_seconds() - started
+
+
+def python():
+    with Campaign.open(NAME) as campaign:
+        for step in (step for step in steps() if step.python):
+            started = time.perf_counter()
+            step.python(campaign)
+            yield step.name, time.perf_counter() - started
+
+
+@contextlib.contextmanager
+def started_server():
+    """Its first visit to the campaign, which reads all the results, is over."""
+    with contextlib.closing(Server(".")) as server:
+        while '"event": "campaign"' not in server.log.read_text():
+            time.sleep(0.1)
+        yield server
+
+
+def settle(server):
+    """Waits until the server and its pool have nothing to do, as they would between clicks."""
+
+    def spent():
+        return sum(sum(one.cpu_times()[:2]) for one in server.processes())
+
+    before = -1
+    while spent() - before > 0.03:
+        before = spent()
+        time.sleep(0.25)
+
+
+def http():
+    with started_server() as server, server.client() as client:
+        for step in (step for step in steps() if step.http):
+            method, route, *body = step.http
+            sent = {"content" if isinstance(one, bytes) else "json": one for one in body}
+            url = server.url + route if route.startswith("/v1") else f"/{NAME}{route}"
+            settle(server)
+            started = time.perf_counter()
+            client.request(method, url, **sent).raise_for_status()
+            yield step.name, time.perf_counter() - started
+
+
+def pages():
+    from playwright.sync_api import sync_playwright
+
+    shown = {
+        "overview": ".tile",
+        "its first chart": ".chart .main-svg",
+        "plate": "#plate input",
+        "results": "#results [data-job]",
+        "what-if": "input[type=range]",
+        "problem": ".item input",
+    }
+    with started_server() as server, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.request.post(f"{server.url}/login", form={"token": server.token})
+        for name, selector in shown.items():
+            if " " not in name:
+                page.goto("about:blank")
+                settle(server)
+                started = time.perf_counter()
+                page.goto(f"{server.url}/campaigns/{NAME}/{name}", wait_until="commit")
+            page.wait_for_function(f"() => document.querySelector('{selector}')")
+            yield name, time.perf_counter() - started
+
+
+def main():
+    parts = {part.__name__: part for part in (command_line, python, http, pages)}
+    given = common.options(__doc__, parts, sizes="200,2000,20000", keep=None)
+    sizes = [int(size) for size in given.sizes.split(",")]
+    with tempfile.TemporaryDirectory() as temporary:
+        for size in sizes:
+            if not (folder := Path(given.keep or temporary, str(size))).exists():
+                prepare(folder, size)
+        for name in given.parts:
+            rows = {}
+            for size in sizes:
+                original = Path(given.keep or temporary, str(size))
+                copy = shutil.copytree(original, Path(temporary, f"{name} {size}"))
+                with contextlib.chdir(copy):
+                    work = {step.name: step.work for step in steps()}
+                    for step, seconds in parts[name]():
+                        print(f"{name}, {size}, {step}: {seconds:.3f}", file=sys.stderr)
+                        rows.setdefault(step, [step, work.get(step, "")]).append(f"{seconds:.3f}")
+            unit = "CPU seconds" if name == "command_line" else "seconds"
+            common.table([f"{name}, {unit}", "needs", *sizes], rows.values())
+
+
+if __name__ == "__main__":
+    main()
