@@ -1,5 +1,6 @@
 """The four evolutionary learners against the figures of their papers."""
 
+import itertools
 import time
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ import common
 
 import numpy as np
 from scipy.stats import wilcoxon
+from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import StratifiedKFold
 
@@ -22,7 +24,6 @@ from evohedra.estimators import (
 from evohedra_worker.arrays import squared_distances
 from evohedra_worker.models import screening
 from evohedra_worker.models.base import TrainingSet
-from evohedra_worker.models.fuzzy.model import STAGES
 from evohedra_worker.models.grnn import weighted_mean
 
 # Each: the ranges, the formula, and the best mean test R² of the paper's three variants.
@@ -49,17 +50,23 @@ FEYNMAN = {
     "I.24.6": ([NARROW] * 4, lambda m, w, v, x: m * (w**2 + v**2) * x**2 / 4, 0.888),
     "I.34.8": ([WIDE] * 4, lambda q, v, b, p: q * v * b / p, 0.859),
 }
-WITHOUT_POLISH = {"polish": False, "weight_generations": 20}
+WITHOUT_POLISH = {"polish": False, "weight_generations": 40}
 """The paper has no polish. With it, any tree of some size fits these formulas almost perfectly."""
 # The control rates as many trees as the evolution does, 12 + 5 * 11, and they are all random.
 RANDOM_TREES = {"population": 67, "generations": 1}
 VARIANTS = {
-    "default": EvolvedNetRegressor,
     "plain": partial(EvolvedNetRegressor, **WITHOUT_POLISH),
     "random trees": partial(EvolvedNetRegressor, **WITHOUT_POLISH, **RANDOM_TREES),
     "recurrent": partial(EvolvedRnnRegressor, **WITHOUT_POLISH),
     "no early stopping": partial(EvolvedRnnRegressor, **WITHOUT_POLISH, early_stopping=False),
 }
+HARDEST = ["I.6.2b", "I.8.14"]
+"""Those with the paper's lowest scores. The recurrent variants, which are slow, run on these."""
+COMPARISONS = [
+    ("plain", "random trees"),
+    ("plain", "recurrent"),
+    ("recurrent", "no early stopping"),
+]
 
 
 def on_feynman(make, name, seed):
@@ -76,39 +83,33 @@ def on_feynman(make, name, seed):
 
 
 def feynman(given):
-    runs = {
-        (variant, name): ledger.runs(
-            f"feynman.{name}.{variant}", range(3), partial(on_feynman, make, name), 3600
-        )
-        for variant, make in VARIANTS.items()
-        for name in FEYNMAN
-    }
-
-    def of(variant, key, names=FEYNMAN):
-        return np.array([run[key] for name in names for run in runs[variant, name]])
+    """Ten runs, as in the paper. The default, with its polish, is slower and has three."""
+    scores = {}
+    for variant, make in (VARIANTS | {"default": EvolvedNetRegressor}).items():
+        is_recurrent = isinstance(make(), EvolvedRnnRegressor)
+        for name in HARDEST if is_recurrent else FEYNMAN:
+            seeds = range(3 if variant == "default" else 10)
+            measure = partial(on_feynman, make, name)
+            runs = ledger.runs(f"feynman.{name}.{variant}", seeds, measure, 3600)
+            scores.setdefault(variant, {})[name] = np.array([run["r2"] for run in runs])
+        print(f"{variant}: {runs[0]['evaluations']:,.0f} evaluations, {runs[0]['seconds']:.0f} s")
 
     rows = [
         [
             name,
             paper,
-            *(f"{of(v, 'r2', [name]).mean():.4f}" for v in VARIANTS),
-            f"{of('de', 'evaluations', [name]).mean():,.0f}",
+            *(f"{one[name].mean():.4f}" if name in one else "" for one in scores.values()),
         ]
         for name, (_, _, paper) in FEYNMAN.items()
     ]
-    common.table(
-        ["problem", "paper", "`evolved-net`", "`evolved-rnn`", "DE alone", "its evaluations"], rows
-    )
-    for variant in VARIANTS:
+    common.table(["problem", "paper", *scores], rows)
+    for first, second in COMPARISONS:
+        gaps = np.concatenate([scores[first][name] - r2 for name, r2 in scores[second].items()])
+        chance = wilcoxon(gaps).pvalue if gaps.any() else 1
         print(
-            f"{variant}: at most {of(variant, 'seconds').max():.0f} s and "
-            f"{of(variant, 'evaluations').max():,.0f} evaluations a run"
+            f"{first} against {second}: ahead in {(gaps > 0).sum()} and behind in "
+            f"{(gaps < 0).sum()} of {len(gaps)}, by {gaps.mean():.4f} on average, p = {chance:.3f}"
         )
-    gaps = of("net", "r2") - of("rnn", "r2")
-    print(
-        f"Wilcoxon, plain against recurrent: p = {wilcoxon(gaps).pvalue:.3f}; "
-        f"plain is ahead in {(gaps > 0).sum()} of {len(gaps)}\n"
-    )
 
 
 def mlp_ga(given):
@@ -190,41 +191,33 @@ def sonar(given):
 
 
 def fuzzy(given):
+    """The rules that are scored are those that `describe` prints."""
     cells = np.array(suite.table(given.data, "ele1")[1:], float)
-    x, y, folds = cells[:, :2], cells[:, 2], cells[:, 3]
-    stages, linear, seconds = [], [], []
-    for seed in range(3):
-        for test in folds == np.unique(folds)[:, None]:
-            started = time.process_time()
-            model = FuzzyRegressor(random_state=seed).fit(x[~test], y[~test])
-            seconds.append(time.process_time() - started)
-            system, warp = model.fitted_model_.model, model.fitted_model_.warp
-            scaled = system.scaled((x[test] - model.low_) / model.span_)
-            tested = [
-                np.mean((warp.offset + warp.scale * system.infer(0, k, scaled)[0] - y[test]) ** 2)
-                for k in range(4)
-            ]
-            stages.append(
-                [
-                    (n, warp.scale**2 * e, t)
-                    for (n, e, _), t in zip(system.stage_errors(), tested, strict=True)
-                ]
-            )
-            linear.append(
-                np.mean(
-                    (LinearRegression().fit(x[~test], y[~test]).predict(x[test]) - y[test]) ** 2
-                )
-            )
-    rows = [
-        [name, f"{n:.1f}", f"{train:,.0f}", f"{test:,.0f}"]
-        for name, (n, train, test) in zip(STAGES, np.mean(stages, 0), strict=True)
+    folds = cells[:, 3] == np.unique(cells[:, 3])[:, None]
+    tables = {"ele1": [(cells[:, :2], cells[:, 2], test) for test in folds]}
+    tables["Friedman 1"] = [
+        (*make_friedman1(1500, noise=1, random_state=seed), np.arange(1500) >= 500)
+        for seed in range(2)
     ]
-    common.table(["after", "rules", "training MSE", "test MSE"], rows)
-    by_seed = np.array(stages)[:, -1, 2].reshape(3, -1).mean(1).round()
-    print(
-        f"By seed {by_seed}; at most {np.array(stages)[:, -1, 0].max():.0f} rules and "
-        f"{max(seconds):.1f} s a fold; linear regression {np.mean(linear):,.0f}.\n"
-    )
+    models = {
+        "linear regression": lambda random_state: LinearRegression(),
+        "`fuzzy` with `polish = false`": partial(FuzzyRegressor, polish=False),
+        "`fuzzy`": FuzzyRegressor,
+    }
+    rows = []
+    for (name, splits), (label, make) in itertools.product(tables.items(), models.items()):
+        scores = []
+        for seed, (x, y, test) in itertools.product(range(3), splits):
+            started = time.process_time()
+            model = make(random_state=seed).fit(x[~test], y[~test])
+            seconds = time.process_time() - started
+            lines = model.describe() if hasattr(model, "describe") else []
+            error = np.mean((model.predict(x[test]) - y[test]) ** 2)
+            rules = sum(line.startswith("IF") for line in lines)
+            scores.append([error, 1 - error / y[test].var(), rules, seconds])
+        error, r2, rules, seconds = np.mean(scores, 0)
+        rows.append([name, label, f"{error:,.2f}", f"{r2:.2f}", f"{rules:.0f}", f"{seconds:.1f}"])
+    common.table(["table", "model", "test MSE", "R²", "rules", "seconds"], rows)
 
 
 def drawing(given):

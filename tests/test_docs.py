@@ -28,6 +28,7 @@ STORIES = {
     "readme": ["README.md"],
     "tutorial": ["docs/tutorial.md"],
     "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
+    "drafts": how_to("draft-a-problem", "choose-from-a-catalogue"),
     "simulator": how_to("use-a-simulator"),
     "template": how_to("use-a-template"),
     "pipetting": how_to("pipette-a-plate"),

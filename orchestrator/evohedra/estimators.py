@@ -326,6 +326,7 @@ class FuzzyRegressor(_Regressor):
         brevity: How much simplification prefers fewer rules to a smaller error.
         solutions: How many different simplifications are tried.
         tuning_generations: The generations that adjust the ranges of the terms at the end.
+        polish: Whether gradient descent then finishes the ranges and the weights.
         random_state: The seed, or a `numpy.random.RandomState`. None gives a new model each time.
 
     Attributes:
@@ -357,6 +358,7 @@ class FuzzyRegressor(_Regressor):
     brevity: float = 0.1
     solutions: int = 3
     tuning_generations: int = 60
+    polish: bool = True
 
     def covers(self, X: ArrayLike) -> Bools:
         """Says where some rule applies. Anywhere else the prediction is only the mean of `y`.

@@ -321,6 +321,8 @@ class Fuzzy(Family):
     """How many different simplifications are tried. The best after weighting is kept."""
     tuning_generations: Annotated[Whole, Field(ge=0, le=100_000)] = 60
     """The generations that adjust the ranges of the terms at the end."""
+    polish: bool = True
+    """Whether gradient descent then finishes the ranges and the weights."""
 
     def __hash__(self) -> int:
         # Pydantic would hash the fields, and `fitness` is a dict.

@@ -42,8 +42,18 @@ def demo(
                 experiments = campaign.status().evaluated
                 print(f"{experiments:11}  {best_yield:8.1f}  {plain_yield:8.1f}", flush=True)
             print(f"\nBest recipe: {wording.recipe(campaign.problem, best.point)}", flush=True)
+            _print_advice(campaign, best)
             campaign.report(output)
-    print(f"Wrote {output}. Open it in a browser.")
+    print(f"\nWrote {output}. Open it in a browser.")
+    print("To start from a table of your own, in the browser, run `evohedra open`.")
+
+
+def _print_advice(campaign: Campaign, best: Result) -> None:
+    other = "MgO" if best.point["support"] != "MgO" else "SiO2"
+    expected = campaign.what_if(best.point | {"support": other}).predicted[demo_catalyst.YIELD]
+    print(f"What if it were on {other}? The model expects {wording.interval(expected)}.")
+    for outlook in campaign.outlook():
+        print(wording.outlook(outlook), flush=True)
 
 
 def _run_batch(campaign: Campaign) -> Result:

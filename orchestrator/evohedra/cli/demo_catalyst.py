@@ -42,6 +42,7 @@ def problem(preset: str = "auto", seed: int = 0) -> Problem:
                 {"name": "temperature", "type": "continuous", "bounds": [600, 900], "step": 10},
                 {"name": "metals", "type": "mixture", **metals},
             ],
+            "derived": [{"name": "noble share", "formula": "Pt + Pd + Ir + Rh + Ru + Au + Ag"}],
             "constraints": [{"type": "linear", "terms": {"Pt": 1, "Ir": 1, "Rh": 1}, "max": 0.6}],
             "search": {
                 "batch": 16,

@@ -110,7 +110,7 @@ class _Drafter:
         self._open.remove(column)
         self.guesses[column] = Guess(column=column.name, role=role, reason=reason, **guess)
         objective: dict[str, Any] = {"name": column.name}
-        if column.in_unsaid_percent and 0 <= column.amounts.min() <= column.amounts.max() <= 100:
+        if outcomes.is_a_share(column) and 0 <= column.amounts.min() <= column.amounts.max() <= 100:
             objective["range"] = [0, 100]
         if role in _GOALS:
             goal_count = sum("goal" in one for one in self.objectives)

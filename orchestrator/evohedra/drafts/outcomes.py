@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evohedra.drafts.columns import Column, combined
+from evohedra.sheets.values import says_percent
 
 MIN_DISTINCT = 6
 LIKE_A_GOAL = 0.7
@@ -16,6 +17,13 @@ _RESULT_WORDS = {
     *("yield", "yld", "conversion", "conv", "selectivity", "purity", "efficiency", "recovery"),
     *("ee", "ton", "tof", "pdi", "score", "result", "response", "output", "measured", "outcome"),
 }
+_SHARE_WORDS = {"yield", "yld", "conversion", "conv", "selectivity", "purity"}
+
+
+def is_a_share(column: Column) -> bool:
+    """Whether it is a percentage of a whole. A change in per cent, say, can pass 100."""
+    is_named_so = says_percent(column.name) and bool(_SHARE_WORDS.intersection(column.words))
+    return column.in_unsaid_percent or (is_named_so and column.numbers is not None)
 
 
 def likely_results(candidates: Sequence[Column], goals: Sequence[Column]) -> dict[Column, str]:

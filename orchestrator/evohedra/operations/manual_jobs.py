@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from evohedra.jobs import batches, plate_layout, transitions
 from evohedra.jobs.replicates import individual_of, replicate_id
-from evohedra.jobs.transitions import OPEN, after, is_unseen, queued_again
+from evohedra.jobs.transitions import OPEN, UNSPENT, after, is_unseen, queued_again
 from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
@@ -141,8 +141,12 @@ def _require_room(repository: Repository, points: Sequence[Point]) -> None:
 
 def _require_new(repository: Repository, points: Mapping[str, Point], cheaper: str | None) -> None:
     problem = versions.widened(repository.campaign().problems, [])
-    jobs = repository.find(Job, states=(*OPEN, "done", "failed"))
-    jobs = [job for job in jobs if job.cheaper_fidelity == cheaper]
+    dropped = {job.id for job in repository.find(Job, states=UNSPENT)}
+    jobs = [
+        job
+        for id, job in repository.unchanging(Job).items()
+        if job.cheaper_fidelity == cheaper and id not in dropped
+    ]
     job_keys = rules.point_keys(problem, [job.point for job in jobs])
     owners = {key: job.id for key, job in zip(job_keys, jobs, strict=True)}
     for label, key in zip(points, rules.point_keys(problem, list(points.values())), strict=True):

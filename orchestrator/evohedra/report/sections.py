@@ -8,7 +8,7 @@ from evohedra.analysis import findings
 from evohedra.engine import clusters
 from evohedra.report import best, coverage, progress, trust
 from evohedra.report.charts import Chart
-from evohedra.state import suspects, versions
+from evohedra.state import versions
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView
@@ -36,8 +36,9 @@ class Sections:
 def sections(repository: Repository) -> Sections:
     campaign = repository.campaign()
     problem = campaign.problem
-    results = suspects.believed(repository)
     ranking = rank(repository, campaign)
+    doubted = {suspect.result.trial for suspect in ranking.suspects}
+    results = [result for result in repository.results() if result.trial not in doubted]
     cluster_views = clusters.views(repository)
     cluster_of = {id: view.number for view in cluster_views for id in view.members}
     individuals = repository.unchanging(Individual)

@@ -193,9 +193,12 @@ def _stored_ids(
 ) -> dict[int, str]:
     """For each of the rows that was imported before, its id."""
     point_reader = PointReader(problem)
+    version = len(repository.campaign().problems)
 
-    def in_todays_terms(point: Point) -> Point:
-        known = {name: value for name, value in point.items() if name in problem.columns}
+    def in_todays_terms(result: Measurement) -> Point:
+        if result.problem_version == version:
+            return result.point
+        known = {name: value for name, value in result.point.items() if name in problem.columns}
         restated, mistakes = point_reader.point(known, new_labels=True)
         return known if mistakes else restated
 
@@ -205,7 +208,7 @@ def _stored_ids(
     latest = repository.trials()
     experiments = [
         Experiment(
-            in_todays_terms(one.point),
+            in_todays_terms(one),
             Told({k: value for k, value in one.values.items() if k in objectives}, one.bounds),
             latest[one.id].meta | one.meta,
             one.cheaper_fidelity,

@@ -44,16 +44,19 @@ class Ranking:
 def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Ranking:
     """Ranks again only after a new measurement or a new version of the problem."""
     campaign = campaign or repository.campaign()
-    basis = len(campaign.problems), sum(repository.tally(Measurement).values())
-    known_basis, known = repository.derived.get("ranking", (None, None))
-    ranking: Ranking = known
-    if known_basis != basis:
-        is_same_problem = known_basis and known_basis[0] == basis[0]
-        ranking = _rank(
-            repository, campaign, repository.results(), known.appraisals if is_same_problem else {}
-        )
-        repository.derived["ranking"] = basis, ranking
-    return ranking
+    with repository.ranking_lock:
+        basis = len(campaign.problems), sum(repository.tally(Measurement).values())
+        known_basis, problem, known = repository.derived.get("ranking", (None, None, None))
+        ranking: Ranking = known
+        if known_basis != basis:
+            appraisals = known.appraisals if known and _is_alike(problem, campaign.problem) else {}
+            ranking = _rank(repository, campaign, repository.results(), appraisals)
+            repository.derived["ranking"] = basis, campaign.problem, ranking
+        return ranking
+
+
+def _is_alike(a: Problem, b: Problem) -> bool:
+    return a.objectives == b.objectives and versions.same_space(a, b)
 
 
 def rank_as_if(repository: Repository, campaign: CampaignRecord) -> Ranking:

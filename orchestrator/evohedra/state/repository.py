@@ -36,6 +36,8 @@ class Repository:
         self.demand = DemandTracker()
         self.derived: dict[str, Any] = {}
         """What was last computed from the records, for whoever can tell that it still holds."""
+        self.ranking_lock = threading.Lock()
+        """Requests that arrive together wait for one ranking, and do not each make their own."""
         self.usual_values: dict[str, tuple[float, float]] = {}
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}

@@ -7,7 +7,7 @@ import pytest
 
 from checker import assert_sound
 from evohedra_schemas.records import Individual, ModelRecord
-from evohedra_schemas.search import ControlSettings, GeneticSettings
+from evohedra_schemas.search import ControlSettings, GeneticSettings, Search
 from evohedra_worker.acquisition.evolution_control import by_mix
 from evohedra_worker.genetic.selection import rank_shares, scheme_of, stochastic_universal
 from helpers import GP_ONLY, category, cli, drive, flat, hill, mixture, number, spec, start
@@ -149,3 +149,31 @@ def test_models_are_listed_and_one_can_be_pinned_for_a_cluster():
             for view in campaign.models()
         }
     assert in_use == {True: "svr c=10", False: "polynomial"}
+
+
+def test_the_thesis_presets_share_one_genetic_algorithm():
+    presets = ("plain-ga", "individual-control", "generation-control")
+    assert len({Search(preset=preset).method.genetic for preset in presets}) == 1
+
+
+@pytest.mark.parametrize("preset", ["individual-control", "generation-control"])
+def test_the_plain_ga_breeds_until_the_network_can_be_trained(preset):
+    with start(spec(preset=preset, batch=12)) as campaign:  # Its 25 weights need 32 results.
+        drive(campaign, generations=2)
+        assert "needs 8 more results" in campaign.status().notes[0]
+        drive(campaign, generations=1)
+        assert not any(row["predicted y"] for row in campaign.rows(model_only=True))
+        assert len(campaign.rows(model_only=True)) == 36
+        assert all(job.predicted for job in campaign.ask())
+
+
+def test_unpicked_offspring_are_kept_and_any_can_be_evaluated():
+    with start(spec(preset="individual-control", batch=40)) as campaign:
+        drive(campaign, generations=1)
+        picked = campaign.ask()
+        others = [row for row in campaign.rows(model_only=True) if row["status"] == "model-only"]
+        assert 300 < len(others) <= 360
+        least_picked = min(job.predicted["y"].mean for job in picked)
+        assert max(row["predicted y"] for row in others) <= least_picked
+        (job,) = campaign.replicate(others[-1]["id"])
+        assert job.point == {name: others[-1][name] for name in "ab"}

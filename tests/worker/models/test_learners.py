@@ -9,18 +9,23 @@ import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.base import clone
+from sklearn.datasets import make_friedman1
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evohedra import ConflictError, estimators
-from evohedra_schemas.families import MlpGa
+from evohedra.estimators import EvolvedNetRegressor, FuzzyRegressor
+from evohedra_schemas.families import Mlp, MlpGa
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.evolved import search
 from evohedra_worker.models.evolved.decoding import decode
 from evohedra_worker.models.evolved.trees import Node, TreeOperators
-from evohedra_worker.models.fuzzy import rules
+from evohedra_worker.models.fuzzy import descent, rules
 from evohedra_worker.models.fuzzy.fitness import criteria
+from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, Examples, RuleBase, standard_triangles
+from evohedra_worker.models.mlp import Perceptron
 from evohedra_worker.models.screening import Screen
 from helpers import category, cli, drive, mixture, number, spec, start, write_csv
 
@@ -234,3 +239,52 @@ def test_a_campaign_can_let_screening_choose_its_inputs():
         drive(campaign, lambda point: point["b"] + point["d"], 2)
         assert campaign.status().notes == ("screening chose the inputs b, d",)
         assert campaign.screen().selected == ("b", "d")
+
+
+def test_fuzzy_rules_beat_a_line_and_the_polish_is_why():
+    x, y = make_friedman1(1000, n_features=6, noise=1, random_state=0)
+    models = (
+        LinearRegression(),
+        FuzzyRegressor(polish=False, random_state=0),
+        FuzzyRegressor(random_state=0),
+    )
+    line, unpolished, polished = (
+        one.fit(x[:400], y[:400]).score(x[400:], y[400:]) for one in models
+    )
+    assert polished > max(line + 0.08, unpolished + 0.03)
+
+
+def test_the_gradient_of_the_fuzzy_polish_is_right():
+    rng = np.random.default_rng(0)
+    x = rng.random((80, 3)) * (rng.random((80, 3)) < 0.8)
+    examples = Examples(x, rng.random(80), np.array([True, True, False]), np.zeros(3, bool))
+    terms = np.array([[0, ANY, 2, 0], [ABSENT, 1, ANY, 1], [2, 2, 1, 2], [ANY, ANY, 0, 2]])
+    rules = RuleBase(terms, standard_triangles(terms, 3))
+    posterior = descent._Posterior(rules, examples)
+    at = posterior.parameters(rules, np.ones(4))
+    at += rng.normal(0, 0.3, len(at))
+    numeric = approx_fprime(at, lambda parameters: posterior.cost(parameters)[0], 1e-7)
+    assert posterior.cost(at)[1] == pytest.approx(numeric, abs=1e-4)
+
+
+def test_early_stopping_ends_the_training_on_noise():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((60, 3)), rng.normal(size=60)
+    settings = {"population": 4, "generations": 1, "weight_generations": 100, "polish": False}
+    stopped, whole = (
+        EvolvedNetRegressor(**settings, early_stopping=stops, random_state=0).fit(x, y)
+        for stops in (True, False)
+    )
+    used = [one.fitted_model_.model.state["evaluations"] for one in (stopped, whole)]
+    assert used[0] < 0.7 * used[1]
+
+
+def test_training_by_msereg_keeps_the_weights_small():
+    x = np.random.default_rng(0).uniform(-1, 1, (80, 1))
+    one = np.arange(1)
+    table = TrainingSet(x, np.sin(6 * x[:, 0]), one, one, one < 0)
+    plain, regularised = (
+        Perceptron.learn(Mlp(ratio=ratio), table, np.ones((1, 80), bool), np.random.default_rng(0))
+        for ratio in (1, 0.5)
+    )
+    assert np.mean(regularised["weights"] ** 2) < np.mean(plain["weights"] ** 2) / 10

@@ -17,7 +17,6 @@ from evohedra_worker.models.choice import affordable, attempt, split
 from evohedra_worker.models.fitted import FittedModel
 from evohedra_worker.models.fuzzy.model import RuleSystem
 from evohedra_worker.models.fuzzy.reading import covered_by_any
-from evohedra_worker.models.warp import to_table
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.features import Features
 
@@ -115,10 +114,7 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
     errors = fitted.forecast(features.encode(points)).median - values
 
     asked = unpack(task.asked)
-    x = features.encode(asked)
-    # Tuning moves the ranges a little, so a printed rule may reach where no tuned one does.
-    untuned = to_table(fitted.warp, system.untuned(x))
-    answers = np.where(system.covers(x), fitted.forecast(x).median, untuned).tolist()
+    answers = fitted.forecast(features.encode(asked)).median.tolist()
     covered = covered_by_any(readable, features.readable(asked))
     sampled = f"the rules were learned from {len(sample)} of the results, and counted on all"
     return RuleBook(

@@ -137,5 +137,6 @@ async function loadFindings() {
 
 findings.innerHTML = '<section><p class="busy">Reading the results</p></section>';
 show(() => html`${status ? [summary(), needsSection()] : nothing} ${findings} ${jobDialog()}`);
-keepCurrent(load);
+// The report takes the server longer, and would hold the summary up.
+await new Promise((resolve) => keepCurrent(() => load().then(resolve)));
 keepCurrent(loadFindings);

@@ -6,6 +6,7 @@ genetic fuzzy rule-based systems under the iterative rule learning approach", 19
 - `rules` holds rules as arrays, and predicts with them.
 - `generation` finds rules one at a time, and `fitness` rates a single rule.
 - `refinement` simplifies the rule base, weights its rules and tunes their triangles.
+- `descent` finishes the tuning by gradients, which is no part of MOGUL.
 - `model` presents the result as a model family, and `reading` puts it into words.
 """
 

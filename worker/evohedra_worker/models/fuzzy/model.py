@@ -13,6 +13,7 @@ from evohedra_worker.arrays import Bools, Floats, Rng, descending
 from evohedra_worker.models.base import Input, State, TrainingSet
 from evohedra_worker.models.ensemble import Ensemble
 from evohedra_worker.models.fuzzy import reading, refinement
+from evohedra_worker.models.fuzzy.descent import descend
 from evohedra_worker.models.fuzzy.generation import generate
 from evohedra_worker.models.fuzzy.rules import (
     ABSENT,
@@ -27,8 +28,6 @@ from evohedra_worker.models.fuzzy.rules import (
 
 STAGES = ("generation", "simplification", "weighting", "tuning")
 TUNED = STAGES.index("tuning")
-READABLE = STAGES.index("weighting")
-"""Tuning gives up the terms' plain meaning, so the rules are read as they were before it."""
 
 
 class StageError(NamedTuple):
@@ -87,7 +86,7 @@ class RuleSystem(Ensemble[Fuzzy]):
         self, inputs: list[Input], output: Input, columns: Floats
     ) -> list[reading.ReadableRule]:
         """Each rule in words, the highest outcomes first. `reading` describes the columns."""
-        rules, weights = self._rules(self._final_member, READABLE)
+        rules, weights = self._rules(self._final_member, TUNED)
         # A rule has a term for each input that varies, and then one for the output.
         used = np.r_[np.flatnonzero(self.state["span"] > 0), len(inputs)]
         lows = np.r_[self.state["low"], self.state["range"][0]]
@@ -102,8 +101,10 @@ class RuleSystem(Ensemble[Fuzzy]):
             # An amount that is "low" is still there.
             values = columns[:, column]
             values = values[values > 0 if optional[position] else ~np.isnan(values)]
-            ends = lows[column] + spans[column] * reading.firing_range(triangle).clip(0, 1)
-            word = reading.WORDS[self.architecture.terms][term]
+            ends = lows[column] + spans[column] * reading.shown_range(triangle).clip(0, 1)
+            # Tuning may have moved it, so it is named after where its peak is now.
+            words = reading.WORDS[self.architecture.terms]
+            word = words[round(triangle[1].clip(0, 1) * (len(words) - 1))]
             return reading.range_statement(subjects[column], column, word, ends, values)
 
         readable = []
@@ -115,11 +116,6 @@ class RuleSystem(Ensemble[Fuzzy]):
             )
             readable.append(reading.ReadableRule(conditions, conclusion, float(weights[row])))
         return readable
-
-    def untuned(self, x: Floats) -> Floats:
-        """What the rules give as they are printed."""
-        predicted, _ = self.infer(self._final_member, READABLE, self.scaled(x))
-        return predicted
 
     def stage_errors(self) -> list[StageError]:
         """The size and the errors of the rule base after each of the `STAGES`."""
@@ -189,10 +185,12 @@ def _run_stages(settings: Fuzzy, examples: Examples, rng: Rng) -> list[tuple[Rul
             weights, cost = refinement.weigh(rules, examples, rng)
             candidates.append((cost, rules, weights))
     _, simplified, weights = min(candidates, key=lambda candidate: candidate[0])
-    tuned = refinement.tune(settings, simplified, weights, examples, rng)
+    tuned = refinement.tune(settings, simplified, weights, examples, rng), weights
+    if settings.polish:
+        tuned = descend(simplified, *tuned, examples)
     return [
         (generated, np.ones(len(generated))),
         (simplified, np.ones(len(simplified))),
         (simplified, weights),
-        (tuned, weights),
+        tuned,
     ]

@@ -1,8 +1,8 @@
 """Fuzzy rules as a person reads them: with ranges, and with counts of the rows inside those.
 
-A term such as "medium" is a triangle of membership. It is shown as the range in which it fires,
-cut to the values in the table and rounded outward. All counts are made from the ranges as they are
-shown, in the user's units, so a filter in a spreadsheet gives the same numbers.
+A term such as "medium" is a triangle of membership. It is shown as the range in which that is at
+least a half, cut to the values in the table and rounded outward. All counts are made from the
+ranges as they are shown, in the user's units, so a filter in a spreadsheet gives the same numbers.
 
 Shapes: n rows, d inputs. A table of `columns` is (n, d + 1), with the output last. A label's column
 is 1 where the category has that label and else 0. A variable that does not exist in a row is NaN.
@@ -17,7 +17,7 @@ import numpy as np
 from evohedra_schemas.findings import FuzzyRule
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.models.base import Input
-from evohedra_worker.models.fuzzy.rules import ABSENT, FIRING_THRESHOLD
+from evohedra_worker.models.fuzzy.rules import ABSENT, SHOWN_MEMBERSHIP
 
 WORDS = {
     3: ["low", "medium", "high"],
@@ -93,7 +93,7 @@ def crisp_statement(subject: Input, column: int, term: int) -> Statement:
 def range_statement(
     subject: Input, column: int, word: str, ends: Floats, values: Floats
 ) -> Statement:
-    """`ends` (2) are where the term fires, on the model's scale; `values` are in the user's."""
+    """`ends` (2) are where the term holds, on the model's scale; `values` are in the user's."""
     low, high = np.clip([subject.in_units(end) for end in ends], values.min(), values.max())
     low, high = _without_round_off(np.array([low, high])).tolist()
     shown_low = _rounded(low, high - low, ROUND_FLOOR)
@@ -104,10 +104,10 @@ def range_statement(
     return Statement(text, column, shown_low, shown_high)
 
 
-def firing_range(triangle: Floats) -> Floats:
-    """The two ends between which a triangle (a, b, c) has enough membership to fire."""
+def shown_range(triangle: Floats) -> Floats:
+    """The two ends between which a triangle (a, b, c) has enough membership to be shown."""
     feet = triangle[[0, 2]]
-    ends: Floats = feet + FIRING_THRESHOLD * (triangle[1] - feet)
+    ends: Floats = feet + SHOWN_MEMBERSHIP * (triangle[1] - feet)
     return ends
 
 

@@ -25,6 +25,8 @@ PRESENT = -3
 
 FIRING_THRESHOLD = 0.05
 """The membership from which an example counts as matching, as in MOGUL."""
+SHOWN_MEMBERSHIP = 0.5
+"""A term is shown as the range in which it holds at least this much."""
 MIN_SIDE = 1e-6
 """The least width of a triangle's side, so that its slope is finite."""
 MIN_TOTAL_WEIGHT = 1e-9
@@ -36,7 +38,7 @@ class RuleBase:
     """Some rules, without their weights."""
 
     terms: Ints
-    """The term that each triangle started from, and is still named after, (r, v)."""
+    """The term that each triangle started from, (r, v)."""
     triangles: Floats
     """The corners, (r, v, 3). They mean nothing for `ANY` and the crisp terms."""
 
