@@ -139,13 +139,13 @@ def trained(problem, points, values):
         task = TrainTask(**header, **arrays, members=len(rows), columns=clusters.columns)
         models.append(Trained.model_validate_json(execute(task.model_dump_json())).model)
     error = np.average([model.error for model in models], weights=list(map(len, clusters.members)))
-    return (
-        error,
-        models,
-        Surrogate(
-            problem, Surrogates(models=models, incumbents=pack(points[:1]), worst=pack(values[:1]))
-        ),
+    surrogates = Surrogates(
+        models=models,
+        incumbents=pack(points[:1]),
+        source_best=pack(points[:0]),
+        worst=pack(values[:1]),
     )
+    return error, models, Surrogate(problem, surrogates)
 
 
 def bred(case, seed):

@@ -69,4 +69,8 @@ def comments(draft: Draft, table: str) -> dict[str, list[str]]:
             found[guess.column] = [
                 f"Is this what you want to improve, and is more better? {reason}"
             ]
+    for objective in draft.problem["objectives"]:
+        if "range" in objective:
+            note = "It is a percentage, so a result outside its range is refused as a slip."
+            found.setdefault(objective["name"], []).append(note)
     return found

@@ -40,6 +40,7 @@ def test_the_example_gives_a_commented_file_that_runs():
         ("yield (%)", "maximize"),
         ("conversion (%)", None),
     ]
+    assert problem.objectives[0].range == (0, 100)
     assert list(problem.columns) == list(read_csv(COUPLINGS)[0])[2:8]
     assert "exists" in cli("init", code=1)
     assert Path("problem.toml").read_text() == text

@@ -164,16 +164,18 @@ def test_the_plain_ga_breeds_until_the_network_can_be_trained(preset):
         drive(campaign, generations=1)
         assert not any(row["predicted y"] for row in campaign.rows(model_only=True))
         assert len(campaign.rows(model_only=True)) == 36
-        assert all(job.predicted for job in campaign.ask())
+        campaign.ask()
+        assert all(row["predicted y"] for row in campaign.rows()[36:48])
+        assert len(campaign.rows()) == 48
 
 
 def test_unpicked_offspring_are_kept_and_any_can_be_evaluated():
     with start(spec(preset="individual-control", batch=40)) as campaign:
         drive(campaign, generations=1)
-        picked = campaign.ask()
+        campaign.ask()
         others = [row for row in campaign.rows(model_only=True) if row["status"] == "model-only"]
         assert 300 < len(others) <= 360
-        least_picked = min(job.predicted["y"].mean for job in picked)
+        least_picked = min(row["predicted y"] for row in campaign.rows()[40:])
         assert max(row["predicted y"] for row in others) <= least_picked
         (job,) = campaign.replicate(others[-1]["id"])
         assert job.point == {name: others[-1][name] for name in "ab"}

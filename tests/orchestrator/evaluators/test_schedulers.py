@@ -144,7 +144,8 @@ def test_a_preempted_job_and_a_lost_node_are_tried_again_and_teach_nothing(slurm
         slurm.run("sbatch", "-p", "urgent", "-c", CPUS, "--output=/dev/null", "--wrap=true")
         until(lambda: sum(started().values()) == 4)
         slurm.run("scontrol", "update", "NodeName=node", "State=DOWN", "Reason=test")
-        slurm.run("scontrol", "update", "NodeName=node", "State=RESUME")
+        # It may have come back by itself already.
+        slurm.run("scontrol", "update", "NodeName=node", "State=RESUME", check=False)
         until(lambda: sum(started().values()) == 6)
         Path("go").touch()
         assert process.wait(90) == 0

@@ -52,7 +52,7 @@ def test_a_read_only_token_changes_nothing_and_sees_one_campaign(api, laptop_ser
             url = path.format(name=api.name, id=jobs[0]["id"], file="f")
             if reader.request(method, url, json={}).status_code != 403:
                 allowed.append((method, path.rpartition("/")[2]))
-    assert [route for method, route in allowed if method != "get"] == ["predict"]
+    assert [route for method, route in allowed if method != "get"] == ["file", "predict", "what-if"]
     assert not {"plate", "tokens", "metrics", "campaigns"} & {route for _, route in allowed}
     assert reader.get("/v1/campaigns/another").status_code == 403
 

@@ -30,6 +30,8 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
         leases.lease(original.repository, 1, 600, request_id="r")
         leases.release(original.repository, "r")
         tokens.issue(original.repository, "robot")
+        Path("spectrum.txt").write_text("1 2 3")
+        original.attach("test-g1-002", "spectrum.txt")
         findings.refresh(original.repository, original.runner)
         for source, target in (("first.db", mongo), (mongo, "second.db")):
             cli("dump", "test", "-o", "test.dump", "--store", source)
