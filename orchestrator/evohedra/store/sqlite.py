@@ -48,7 +48,7 @@ class SqliteStore(Store):
         path = path.resolve()
         _create_private(path)
         with self._guarded(), contextlib.ExitStack() as on_failure:
-            self._db = sqlite3.connect(path, _PATIENCE_SECONDS, check_same_thread=False)
+            self._db = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, check_same_thread=False)
             on_failure.callback(self._db.close)
             self._db.text_factory = bytes.decode  # Its error, unlike the default's, has a class.
             self._check_on_opening(path)
