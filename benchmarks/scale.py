@@ -1,11 +1,8 @@
-"""Time and memory of a batch, an import and a report, when there are many results."""
+"""Time and memory of a batch and an import, when there are many results."""
 
 import multiprocessing
 import os
 import resource
-import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -83,23 +80,6 @@ def batches(given):
     common.table(["space", "results", "batch", "seconds", "peak GB"], rows)
 
 
-def ask(given):
-    """The CPU time of the whole command, Python's start included, with 200 imported results."""
-    rows = []
-    for name, make in SPACES.items():
-        case = make(8)
-        problem = Problem.model_validate(case.problem(0))
-        with tempfile.TemporaryDirectory() as folder:
-            with Campaign.create(problem, Path(folder, "evohedra.db")) as campaign:
-                campaign.import_results(earlier_results(case, problem, 200, Path(folder, "a.csv")))
-            command = [sys.executable, "-X", "importtime", "-m", "evohedra", "ask", problem.name]
-            before = os.times()
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-            seconds = sum(os.times()[2:4]) - sum(before[2:4])
-        rows.append([name, f"{seconds:.2f}", " torch" in done.stderr])
-    common.table(["space", "CPU seconds", "imports torch"], rows)
-
-
 def imports(given):
     case = SPACES["6 of 11 metals on 15 supports"](100)
     problem = Problem.model_validate(case.problem(0))
@@ -124,50 +104,8 @@ def imports(given):
                 )
 
 
-def report(given):
-    """20,000 real results, most of them from a plain GA and the last 2,000 with predictions."""
-    from playwright.sync_api import sync_playwright
-
-    from evohedra.report import page
-
-    case = SPACES["6 of 11 metals on 15 supports"](2000)
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        store, path = Path(folder, "report.db"), Path(folder, "report.html")
-        with Campaign.create(
-            Problem.model_validate(case.problem(0, preset="plain-ga")), store
-        ) as campaign:
-            for number in range(10):
-                if number == 9:
-                    campaign.update(Problem.model_validate(case.problem(0)))
-                jobs = campaign.ask()
-                campaign.tell(
-                    dict(
-                        zip(
-                            (job.id for job in jobs),
-                            case.truth([job.point for job in jobs]),
-                            strict=True,
-                        )
-                    )
-                )
-            started = time.perf_counter()
-            campaign.report(path)
-            print(f"The file with its analyses is written in {time.perf_counter() - started:.1f} s")
-        with Campaign.open("benchmark", store) as campaign:
-            for when in ("first", "again"):
-                started = time.perf_counter()
-                page.campaign_page(campaign.repository, campaign.runner, live=True)
-                print(f"The live page is made in {time.perf_counter() - started:.1f} s ({when})")
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        started = time.perf_counter()
-        tab.goto(path.as_uri())
-        tab.locator(".chart .main-svg").last.wait_for()
-        print(f"Chromium shows the file in {time.perf_counter() - started:.1f} s")
-        if given.keep:
-            shutil.copy(path, given.keep)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (batches, ask, imports, report)}
-    given = common.options(__doc__, parts, store=None, keep=None)
+    parts = {part.__name__: part for part in (batches, imports)}
+    given = common.options(__doc__, parts, store=None)
     for name in given.parts:
         parts[name](given)

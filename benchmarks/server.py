@@ -1,4 +1,4 @@
-"""A server on SQLite with thousands of idle campaigns, and its predictions for a large one."""
+"""A server on SQLite with thousands of idle campaigns."""
 
 import json
 import subprocess
@@ -13,11 +13,10 @@ import common
 
 import httpx
 import numpy as np
-import pandas
 import psutil
 
 import suite
-from evohedra import Campaign, Problem
+from evohedra import Problem
 from evohedra.engine import driver
 from evohedra.runners.local import LocalRunner
 from evohedra.state.database import Database
@@ -73,34 +72,5 @@ def idle(given):
     common.table(["campaigns", "threads", "% of a core", "lease, p95 ms"], [row])
 
 
-def predictions(given):
-    case = suite.Case(*suite.box(9, 0, 1, suite.hill(0, 9)), 100, 1000, 0, suite.gaussian(2))
-    rng = np.random.default_rng(0)
-    frame = pandas.DataFrame(
-        rng.random((given.results, 9)), columns=[f"x{i + 1}" for i in range(9)]
-    )
-    points = frame.to_dict("records")
-    frame["y"] = case.disturb(case.truth(points), rng)
-    with tempfile.TemporaryDirectory() as folder:
-        problem = Problem.model_validate(case.problem(0))
-        with Campaign.create(problem, Path(folder, "evohedra.db")) as campaign:
-            campaign.import_results(frame)
-            campaign.ask()
-        with closing(Server(folder)) as server, server.client() as client:
-            predict = [
-                milliseconds(partial(client.post, "/benchmark/predict", json={"points": [point]}))
-                for point in points[:101]
-            ]
-            best = [milliseconds(partial(client.get, "/benchmark/best")) for _ in range(6)]
-    rows = [
-        [route, f"{times[0]:.0f}", f"{np.median(times[1:]):.0f}", f"{max(times[1:]):.0f}"]
-        for route, times in (("/predict", predict), ("/best", best))
-    ]
-    common.table(["", "first, ms", "then, median", "slowest"], rows)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (idle, predictions)}
-    given = common.options(__doc__, parts, campaigns=2000, results=20_000)
-    for name in given.parts:
-        parts[name](given)
+    idle(common.options(__doc__, campaigns=2000))

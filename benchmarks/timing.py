@@ -23,6 +23,7 @@ import numpy as np
 import pandas
 
 from evohedra import Campaign, Problem
+from evohedra.runners.local import IDLE_SECONDS
 from server import Server
 
 NAME = "coating"
@@ -296,6 +297,7 @@ def pages():
     from playwright.sync_api import sync_playwright
 
     shown = {
+        "plate, as the server's first page": "#plate input",
         "overview": ".tile",
         "its first chart": ".chart .main-svg",
         "plate": "#plate input",
@@ -307,17 +309,31 @@ def pages():
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.request.post(f"{server.url}/login", form={"token": server.token})
         for name, selector in shown.items():
-            if " " not in name:
+            if not name.startswith("its "):
                 page.goto("about:blank")
                 settle(server)
                 started = time.perf_counter()
-                page.goto(f"{server.url}/campaigns/{NAME}/{name}", wait_until="commit")
+                page.goto(
+                    f"{server.url}/campaigns/{NAME}/{name.split(',')[0]}", wait_until="commit"
+                )
             page.wait_for_function(f"() => document.querySelector('{selector}')")
             yield name, time.perf_counter() - started
 
 
+def memory():
+    """Of the server and all its processes, after a generation, a prediction and an analysis."""
+    with started_server() as server, server.client() as client:
+        client.post(f"/{NAME}/plate", content=Path("plate.csv").read_bytes()).raise_for_status()
+        for url in (f"/{NAME}/plate", f"/{NAME}/best", f"{server.url}/campaigns/{NAME}/findings"):
+            client.get(url).raise_for_status()
+        settle(server)
+        for name, seconds in (("after use", 0), ("idle", IDLE_SECONDS + 10)):
+            time.sleep(seconds)
+            yield name, sum(one.memory_info().rss for one in server.processes()) / 1e9
+
+
 def main():
-    parts = {part.__name__: part for part in (command_line, python, http, pages)}
+    parts = {part.__name__: part for part in (command_line, python, http, pages, memory)}
     given = common.options(__doc__, parts, sizes="200,2000,20000", keep=None)
     sizes = [int(size) for size in given.sizes.split(",")]
     with tempfile.TemporaryDirectory() as temporary:
@@ -334,7 +350,7 @@ def main():
                     for step, seconds in parts[name]():
                         print(f"{name}, {size}, {step}: {seconds:.3f}", file=sys.stderr)
                         rows.setdefault(step, [step, work.get(step, "")]).append(f"{seconds:.3f}")
-            unit = "CPU seconds" if name == "command_line" else "seconds"
+            unit = {"command_line": "CPU seconds", "memory": "GB"}.get(name, "seconds")
             common.table([f"{name}, {unit}", "needs", *sizes], rows.values())
 
 

@@ -4,11 +4,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas import wording
 from evohedra_schemas.exchange import Status
@@ -19,6 +14,11 @@ WIDTH_WITHOUT_TERMINAL = 200
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box  # Here, so that commands without a table start sooner.
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         grid.add_column(Text(name), overflow="fold")
@@ -35,6 +35,8 @@ def notes(texts: Iterable[str]) -> None:
 
 
 def spinner(activity: str) -> AbstractContextManager[object]:
+    from rich.console import Console
+
     return Console(stderr=True).status(f"{activity}. This can take minutes on a large table.")
 
 

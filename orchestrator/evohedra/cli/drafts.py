@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import Console
-from rich.progress import Progress
 from typer import Argument, Option, confirm
 
 from evohedra.cli import display
@@ -97,6 +95,9 @@ def replay(
 
     It chooses only among the table's rows, and is set against random order and the table's own.
     """
+    from rich.console import Console
+    from rich.progress import Progress
+
     from evohedra.operations import replaying
     from evohedra.report import page
     from evohedra.report import replay as report

@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Exit
 
 from evohedra.campaign import Campaign
@@ -34,6 +32,15 @@ class RunProgress:
     """A bar on a terminal. In a log, a line for each new best result and for each batch."""
 
     def __init__(self, campaign: Campaign) -> None:
+        from rich.console import Console  # Here, so that commands without a bar start sooner.
+        from rich.progress import (
+            BarColumn,
+            MofNCompleteColumn,
+            Progress,
+            TextColumn,
+            TimeElapsedColumn,
+        )
+
         status = campaign.status()
         self._campaign = campaign
         self._search = campaign.problem.search
