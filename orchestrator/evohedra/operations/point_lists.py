@@ -23,7 +23,7 @@ def with_table(problem: Problem) -> Problem:
     if isinstance(given, PointTable):
         _check_stored(problem, given)
         return problem
-    stated = recipes.read_points(problem, Source.of(given)) if isinstance(given, str) else given
+    stated = recipes.read_catalogue(problem, Source.of(given)) if isinstance(given, str) else given
     return problem.model_copy(update={"allowed_points": _table(problem, stated or ())})
 
 

@@ -1,14 +1,17 @@
 """Recipes that a user types or lists in a table: to add, to predict, to fix or to correct."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from evohedra.sheets import columns, layout, slots
+from evohedra.sheets.cells import fold
 from evohedra.sheets.grid import Source
 from evohedra.sheets.results import ResultReader, Told, std_names
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.explain import suggest
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem, split_pairs
 
@@ -17,14 +20,39 @@ _ADVICE = "Nothing was changed."
 
 def read_points(problem: Problem, source: Source) -> list[Point]:
     """The values that each row states."""
+    return _rows(problem, *_open(problem, source))
+
+
+def read_catalogue(problem: Problem, source: Source) -> list[Point]:
+    """The same, with None for each empty cell of a variable's column."""
+    table, found = _open(problem, source)
+    _refuse_near_misses(table, problem, found)
+    empty: Point = dict.fromkeys(found)
+    return [empty | point for point in _rows(problem, table, found)]
+
+
+def _open(problem: Problem, source: Source) -> tuple[Table, dict[str, int]]:
     table = Table(source, [*problem.columns, *problem.slots])
     found = slots.unfold(table, problem, table.columns(problem.columns))
-    found = found or {name: table.require(name) for name in problem.columns}
+    return table, found or {name: table.require(name) for name in problem.columns}
+
+
+def _rows(problem: Problem, table: Table, found: Mapping[str, int]) -> list[Point]:
     variables = columns.variable_columns(problem, found)
     if len(table.rows) > 1:
         keep_data(table, problem, variables, {})
     points = _stated(table, problem, variables)
     return [point for point in points if point or len(points) == 1]
+
+
+def _refuse_near_misses(table: Table, problem: Problem, found: Mapping[str, int]) -> None:
+    """A variable without a column is left to the search, which must not happen by a slip."""
+    missing = [name for name in problem.columns if name not in found]
+    for header in table.unused(found.values()).values():
+        without_unit = re.sub(r"\s*[(\[].*", "", header)
+        same = [f" Did you mean {name!r}?" for name in missing if fold(name) == fold(without_unit)]
+        if hint := next(iter(same), "") or suggest(header, missing):
+            raise InputError(f"{table.name}: the column {header!r} is no variable.{hint}")
 
 
 def typed_values(problem: Problem, pairs: Sequence[str]) -> Point:

@@ -96,3 +96,17 @@ def test_a_replay_beats_random_order_and_counts_the_tables_own():
     assert "reaches the target" in cli(
         "replay", "problem.json", "measured.csv", "--target", 1, code=1
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,viscosity (cP)\n0.1,0.2\n0.3,0.4", "Did you mean 'viscosity'"),
+        ("a,viscosty\n0.1,0.2\n0.3,0.4", "Did you mean 'viscosity'"),
+        ("a,viscosity\n0.1,\n0.3,", "viscosity needs a value"),
+    ],
+)
+def test_a_slip_in_a_catalogue_does_not_set_a_variable_free(text, message):
+    Path("list.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        start(spec([number("a"), number("viscosity")]) | {"allowed_points": "list.csv"})
