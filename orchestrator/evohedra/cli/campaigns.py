@@ -61,7 +61,7 @@ def resume(name: Name, store: Store = None) -> None:
     """Let a campaign go on after a pause or a failure."""
     with Campaign.open(name, store) as campaign:
         campaign.resume()
-        print(f"{name} is {campaign.status().state}.")
+        print(f"{name} is {campaign.repository.campaign().state}.")
 
 
 def cancel(name: Name, store: Store = None) -> None:

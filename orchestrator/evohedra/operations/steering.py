@@ -87,11 +87,12 @@ def new_version(
     if len(campaign.problems) >= MAX_VERSIONS:
         raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
     problems = (*campaign.problems, problem)
-    results = list(repository.trials().values())
-    earlier = repository.unchanging(EarlierResult).values()
-    obstacles = versions.obstacles(campaign.problems, problem, results, earlier)
-    refuse(obstacles, "Nothing was changed.")
-    versions.require_describable(problems, [*results, *earlier])
+    if problem.model_dump(exclude={"search"}) != campaign.problem.model_dump(exclude={"search"}):
+        results = list(repository.trials().values())
+        earlier = repository.unchanging(EarlierResult).values()
+        obstacles = versions.obstacles(campaign.problems, problem, results, earlier)
+        refuse(obstacles, "Nothing was changed.")
+        versions.require_describable(problems, [*results, *earlier])
     return {"problems": problems, "reopened": campaign.generation}
 
 

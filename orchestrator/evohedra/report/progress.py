@@ -45,16 +45,16 @@ def progress(
 
     # As in the table of the best, a recipe counts only if it is allowed, and with the mean of its
     # replicates.
-    mean_of = {one.id: means(group)[goal.name] for group in groups for one in group}
-    utility_of = {
-        one.id: utility(goal, assured([goal], group)[goal.name])
-        for group in groups
-        for one in group
-    }
+    utility_of = {}
+    mean_by_utility = {-np.inf: np.nan}
+    for group in groups:
+        rating = utility(goal, assured([goal], group)[goal.name])
+        mean_by_utility[rating] = means(group)[goal.name]
+        for one in group:
+            utility_of[one.id] = rating
     imported = [utility_of.get(result.id, -np.inf) for result in results if result.imported]
     utilities = [utility_of.get(trial.id, -np.inf) for trial in trials]
     best = np.maximum.accumulate([max(imported, default=-np.inf), *utilities])[1:]
-    mean_by_utility = {utility_of[id]: mean for id, mean in mean_of.items()} | {-np.inf: np.nan}
     best_values = np.array([mean_by_utility.get(one, np.nan) for one in best])
 
     values = np.array([trial.values[goal.name] for trial in trials])

@@ -19,8 +19,8 @@ _PATIENCE_SECONDS = 60
 _CHECKPOINT_PATIENCE_SECONDS = 10
 _MAX_BYTES_CHECKED_ON_OPENING = 2**26
 """SQLite checks a file of this size in about a tenth of a second."""
-_CACHE_KILOBYTES = 32_000
-"""Enough for the indexes of a large import, which would otherwise be written again and again."""
+_CACHE_KILOBYTES = 8_000
+"""Enough for what a large import changes at once, which would else be written repeatedly."""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (

@@ -20,8 +20,8 @@ from evohedra_worker.models.fuzzy.reading import covered_by_any
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.features import Features
 
-MAX_RULES = 10
-"""More would not be read."""
+RULE_SETTINGS = Fuzzy(max_rules=10, tuning_generations=0)
+"""More rules would not be read. The polish alone tunes them as well, and far sooner."""
 MAX_RULE_ROWS = 600
 """Rules are learned from so many evenly spaced results, for speed, and counted on all."""
 MAX_LISTED_ROWS = 20
@@ -104,7 +104,7 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
     sample = np.unique(np.linspace(0, len(values) - 1, MAX_RULE_ROWS).round().astype(int))
     table = features.training_set(points[sample], values[sample])
     no_folds = np.empty((0, len(sample)), np.int64)
-    fitted = attempt(Fuzzy(max_rules=MAX_RULES), table, no_folds, ModelSettings(), rng).fitted_model
+    fitted = attempt(RULE_SETTINGS, table, no_folds, ModelSettings(), rng).fitted_model
     system = fitted.model
     assert isinstance(system, RuleSystem)
 
