@@ -60,8 +60,9 @@ VARIANTS = {
     "recurrent": partial(EvolvedRnnRegressor, **WITHOUT_POLISH),
     "no early stopping": partial(EvolvedRnnRegressor, **WITHOUT_POLISH, early_stopping=False),
 }
-HARDEST = ["I.6.2b", "I.8.14"]
-"""Those with the paper's lowest scores. The recurrent variants, which are slow, run on these."""
+HARDEST = sorted(FEYNMAN, key=lambda name: FEYNMAN[name][2])[:4]
+"""Those with the paper's lowest scores, on which the variants are compared. The recurrent ones are
+slow, and run on the first alone."""
 COMPARISONS = [
     ("plain", "random trees"),
     ("plain", "recurrent"),
@@ -87,7 +88,8 @@ def feynman(given):
     scores = {}
     for variant, make in (VARIANTS | {"default": EvolvedNetRegressor}).items():
         is_recurrent = isinstance(make(), EvolvedRnnRegressor)
-        for name in HARDEST if is_recurrent else FEYNMAN:
+        names = FEYNMAN if variant == "default" else HARDEST[: 1 if is_recurrent else None]
+        for name in names:
             seeds = range(3 if variant == "default" else 10)
             measure = partial(on_feynman, make, name)
             runs = ledger.runs(f"feynman.{name}.{variant}", seeds, measure, 3600)

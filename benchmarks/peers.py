@@ -8,8 +8,9 @@ import numpy as np
 
 from catalysts import legal
 
-LEAST = 1e-9
-"""Optuna's FAQ draws from 0 to 1, but its GP tries the bound itself, which has no logarithm."""
+LEAST = {"gp": 0.01}
+"""Optuna's FAQ draws from 0 to 1. Its GP likes to try the bound, and near 0 would get mostly pure
+components and do worse."""
 
 
 def valid(mixture, weights):
@@ -57,6 +58,7 @@ class Optuna:
             "nsga": lambda: optuna.samplers.NSGAIISampler(seed=seed, population_size=case.batch),
         }
         self.case = case
+        self.least = LEAST.get(sampler, 1e-9)
         self.study = optuna.create_study(
             directions=["maximize"] * objectives, sampler=samplers[sampler]()
         )
@@ -73,11 +75,12 @@ class Optuna:
             trial.set_user_attr("excess", excess.tolist())
             self.study.tell(trial, np.atleast_1d(value).tolist())
 
-    @staticmethod
-    def _suggest(trial, variable):
+    def _suggest(self, trial, variable):
         name, kind = variable["name"], variable["type"]
         if kind == "mixture":
-            return [(c, -np.log(trial.suggest_float(c, LEAST, 1))) for c in variable["components"]]
+            return [
+                (c, -np.log(trial.suggest_float(c, self.least, 1))) for c in variable["components"]
+            ]
         if kind == "categorical":
             return [(name, trial.suggest_categorical(name, variable["values"]))]
         suggest = trial.suggest_int if kind == "integer" else trial.suggest_float

@@ -107,7 +107,8 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
     # Of a job that is done, the export shows nothing that can change.
     not_done = repository.find(Job, states=set(get_args(JobState)) - {"done"})
     all_jobs = repository.unchanging(Job) | {job.id: job for job in not_done}
-    jobs = [job for _, job in sorted(all_jobs.items()) if job.state != "withdrawn"]
+    withdrawn = {job.id for job in not_done if job.state == "withdrawn"}
+    jobs = [all_jobs[id] for id in sorted(all_jobs.keys() - withdrawn)]
     individuals = repository.unchanging(Individual)
 
     records: list[Job | Measurement | Individual] = [

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evohedra import InputError, Source
+from evohedra import Campaign, InputError, Source
+from evohedra.engine import driver
 from evohedra.sheets import datasets, recipes, repeats
 from evohedra.sheets.results import Told
 from evohedra.state.repository import now
@@ -190,3 +191,15 @@ def test_rows_match_their_respelt_selves_in_any_order(rows, generator):
     ]
     generator.shuffle(again)
     assert sorted(repeats.match(again, stored).values()) == list(range(len(rows)))
+
+
+def test_a_withdrawn_job_that_gets_a_result_after_all_is_exported():
+    with start() as campaign:
+        driver.advance(campaign.repository, campaign.runner)
+        unseen = campaign.jobs()[0].id
+    with Campaign.open("test", campaign.repository.location) as campaign:
+        campaign.import_results(Source("earlier", b"a,b,y\n0,0,1\n1,1,2"))
+        campaign.ask()
+        assert unseen not in [row["id"] for row in campaign.rows()]
+        campaign.tell({unseen: 1.5})
+        assert {row["id"]: row["y"] for row in campaign.rows()}[unseen] == 1.5

@@ -62,7 +62,8 @@ def select(task: SelectTask, rng: Rng) -> Batch:
     if exhausted and (whole_space.formula_rules or is_partly_listed):
         shortage = shortage or "none-found"
     unpicked = candidates[:0]
-    if acquisition and problem.search.method.control.mix:
+    control = problem.search.method.control
+    if acquisition and control.mix and control.kind == "individual":
         unpicked = candidates[new_rows(space, candidates.points, keys(space, chosen.points))]
 
     def rated(population: Population, **facts: Any) -> Batch:
