@@ -26,6 +26,9 @@ from evohedra_schemas.records import CampaignRecord, Individual, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
 from evohedra_worker import Acquisition, Neighbourhood, PredictedOptima, check_rules, keys, outlooks
 
+MAX_PICKS_FOR_OPTIMA = 32
+"""Breeding for a larger batch takes longer, and finds no better optimum."""
+
 
 class Predictor:
     """Predicts with stored models where they are current, and else trains and stores new ones."""
@@ -62,6 +65,7 @@ class Predictor:
         self._inputs = inputs
         self._runner = runner
         self._failed = failed
+        self._bred: dict[int, list[PackedPopulation]] = {}
         self.observations = inputs.observations
         self._tolerated = stored_models.tolerated_results(self.observations)
 
@@ -112,8 +116,9 @@ class Predictor:
 
     def outlooks(self) -> list[Outlook]:
         observations = self.observations
+        offspring = self._offspring(self._inputs.problem.search.batch)
         return list(
-            outlooks(self._acquisition, self._offspring, observations.keys, observations.outcomes)
+            outlooks(self._acquisition, offspring, observations.keys, observations.outcomes)
         )
 
     def favourites(self, count: int) -> list[Forecast]:
@@ -176,16 +181,18 @@ class Predictor:
 
     @cached_property
     def _optima(self) -> PredictedOptima:
-        return PredictedOptima(self.surrogate, self._offspring)
+        picks = min(self._inputs.problem.search.batch, MAX_PICKS_FOR_OPTIMA)
+        return PredictedOptima(self.surrogate, self._offspring(picks))
 
-    @cached_property
-    def _offspring(self) -> list[PackedPopulation]:
-        """Those that the next generation would breed."""
-        batch = self._inputs.problem.search.batch
-        _, parents = self.observations.parents(model_only=None)
-        allot = tasks.allot(self._inputs, self._models, parents, count=batch, shared={})
-        (allotment,) = self._runner.run([allot])
-        return self._runner.run(tasks.evolve(self._inputs, self._models, allotment))
+    def _offspring(self, picks: int) -> list[PackedPopulation]:
+        """Those that a generation with a batch of this size would breed."""
+        if picks not in self._bred:
+            _, parents = self.observations.parents(model_only=None)
+            allot = tasks.allot(self._inputs, self._models, parents, count=picks, shared={})
+            (allotment,) = self._runner.run([allot])
+            evolve = tasks.evolve(self._inputs, self._models, allotment)
+            self._bred[picks] = self._runner.run(evolve)
+        return self._bred[picks]
 
 
 def _with_models(problem: Problem) -> Problem:

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, OnlyFidelity, Store
+from evohedra.operations import asking
 from evohedra.sheets import recipes, rows, worklists
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
@@ -56,11 +57,12 @@ def ask(
     with Campaign.open(name, store, broker) as campaign:
         fixed = recipes.typed_values(campaign.problem, fix or [])
         if output:
-            earlier = {job.id for job in campaign.jobs() if job.holder == "a plate"}
+            is_pipetted = campaign.problem.pipetting is not None
+            earlier = asking.on_plate(campaign.repository) if is_pipetted else []
             jobs = campaign.write_plate(output, wells, force, fidelity=fidelity, fix=fixed)
             print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
-            if campaign.problem.pipetting and jobs:
-                _print_worklist(campaign.worklist(jobs, wells), output, earlier)
+            if is_pipetted and jobs:
+                _print_worklist(campaign.worklist(jobs, wells), output, {job.id for job in earlier})
         else:
             jobs = campaign.ask(fidelity=fidelity, fix=fixed)
             display.csv(rows.plate(campaign.repository.campaign().problems, jobs, wells))

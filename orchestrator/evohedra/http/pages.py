@@ -1,6 +1,5 @@
 """The pages, and signing in and out. Their scripts in `static/` do all else through the API."""
 
-import os
 import secrets
 from typing import Any, Literal
 from urllib.parse import parse_qs
@@ -96,6 +95,5 @@ def _signed_in(request: Request, session: Session) -> Response:
 
 def _app(request: Request, script: str, title: str, **settings: object) -> Response:
     settings["readOnly"] = request.state.caller.role == "reader"
-    flower = os.environ.get("EVOHEDRA_FLOWER_URL", "")
-    settings["flower"] = flower if flower.startswith("http") else None
+    settings["flower"] = page.flower_url()
     return show("app.html", script=script, title=title, settings=settings)

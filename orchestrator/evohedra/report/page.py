@@ -41,7 +41,15 @@ def render(environment: jinja2.Environment, template: str, **context: Any) -> st
 
 
 def write(repository: Repository, runner: Runner, path: Path) -> None:
-    save(path, "report.html", made=now(), **findings(repository, runner))
+    jobs = status.unresolved(repository)
+    troubled = [job for job in jobs if job.state in ("overdue", "failed") or job.flag]
+    context = findings(repository, runner)
+    save(path, "report.html", made=now(), troubled=troubled, flower=flower_url(), **context)
+
+
+def flower_url() -> str | None:
+    url = os.environ.get("EVOHEDRA_FLOWER_URL", "")
+    return url if url.startswith("http") else None
 
 
 def save(path: Path, template: str, **context: Any) -> None:
@@ -61,8 +69,6 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
     """What the templates of the report are filled with."""
     problem = repository.campaign().problem
     found = sections(repository)
-    jobs = status.unresolved(repository)
-    flower = os.environ.get("EVOHEDRA_FLOWER_URL", "")
     standing = status.status(repository, runner, found.ranking)
     leaders = best.leaders(problem, found.ranking)
     favourites = found.analysis.favourites if found.analysis else ()
@@ -84,6 +90,4 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
         analysis=found.analysis,
         current=found.analysis_is_current,
         maps=found.maps,
-        troubled=[job for job in jobs if job.state in ("overdue", "failed") or job.flag],
-        flower=flower if flower.startswith("http") else None,
     )

@@ -1,4 +1,4 @@
-"""What to expect of a recipe, and of one more batch."""
+"""What to expect of a recipe, of the best one, and of one more batch."""
 
 from evohedra import Outcome
 from helpers import drive, hill, linear, spec, start, write_csv
@@ -38,3 +38,15 @@ def test_another_batch_promises_much_at_first_and_nothing_on_the_top():
         assert campaign.status().pending == 0
     assert late.chance < 0.15 < 0.4 < early.chance
     assert late.expected < early.expected / 10
+
+
+def test_the_search_for_the_best_does_not_grow_with_a_large_batch():
+    grid = [{"a": a / 4, "b": b / 4} for a in range(5) for b in range(5)]
+    write_csv("earlier.csv", [point | {"y": hill(point)} for point in grid])
+    found = []
+    for batch in (100, 400):
+        with start(spec(batch=batch), f"{batch}.db") as campaign:
+            campaign.import_results("earlier.csv")
+            found.append(campaign.best_predicted().point)
+            assert campaign.outlook()[0].batch == batch
+    assert found[0] == found[1]
