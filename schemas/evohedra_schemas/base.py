@@ -118,3 +118,8 @@ Point = dict[str, int | float | str | None]
 """A value for every variable and component; None for a variable that does not exist there."""
 Meta = dict[str, str | bool | int | float]
 """What is kept beside a result and not learned from, such as a sample's name or its operator."""
+
+
+def without_round_off(number: float) -> float:
+    """So that three steps of 0.1 are 0.3, and not 0.30000000000000004."""
+    return float(f"{number:.12g}")

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Point, without_round_off
 from evohedra_schemas.constraints import Forbid, Linear
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.pipetting import Dispense, Volumes
@@ -107,7 +107,7 @@ class Dosing:
             fewest = math.ceil(low * per_unit - _SLACK)
             most = math.floor(high * per_unit + _SLACK)
             count = min(max(count, fewest), most) if fewest <= most else count
-        return float(f"{count * resolution:.12g}")
+        return without_round_off(count * resolution)
 
     def _bounds(self, name: str) -> tuple[float, float]:
         variable = self._problem.columns[name]

@@ -1,6 +1,7 @@
 """The errors that Evohedra raises on purpose. Their messages are written for the user."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _MAX_LINES = 100
 
@@ -43,6 +44,17 @@ class TaskError(EvohedraError):
 
 class EvaluatorError(EvohedraError):
     """The evaluator kept failing, or a server refused it."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Says where a mistake is, or which file could not be used."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or place}: {error.strerror}.") from None
 
 
 def refuse(problems: Iterable[str], advice: str = "Nothing was stored.") -> None:

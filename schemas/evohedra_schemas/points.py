@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
 
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Point, without_round_off
 from evohedra_schemas.errors import refuse
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.objectives import at_least
@@ -213,7 +213,7 @@ def _nearest_step(value: float, origin: float, step: float | None) -> list[float
         return []
     # Rounded by the step's own size, or three steps of 0.1 would be 0.30000000000000004.
     digits = 9 - math.floor(math.log10(step))
-    return [float(f"{round(origin + step * round((value - origin) / step), digits):.12g}")]
+    return [without_round_off(round(origin + step * round((value - origin) / step), digits))]
 
 
 def _snapped(value: float, marks: list[float], span: float) -> float:

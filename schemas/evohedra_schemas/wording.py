@@ -101,13 +101,12 @@ def interval(prediction: Prediction) -> str:
 def outlook(one: Outlook) -> str:
     if not one.batch:
         return f"There is no further recipe to try for {one.objective}."
-    chance = (
-        "under 5"
-        if one.chance < 0.05
-        else "over 95"
-        if one.chance > 0.95
-        else f"about {5 * round(20 * one.chance)}"
-    )
+    if one.chance < 0.05:
+        chance = "under 5"
+    elif one.chance > 0.95:
+        chance = "over 95"
+    else:
+        chance = f"about {5 * round(20 * one.chance)}"
     return (
         f"One more batch of {one.batch:,} has a chance of {chance} % to improve the best "
         f"{one.objective} by more than {figure(one.noticeable, 2)}. Expect a gain of "

@@ -4,9 +4,10 @@ import math
 from collections import Counter
 
 from evohedra.sheets import rows
-from evohedra.sheets.writing import Cell, Sheet
+from evohedra.sheets.writing import Sheet
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
+from evohedra_schemas.base import Cell
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.http import RowQuery, Rows
 from evohedra_schemas.outcomes import split_bound
@@ -14,7 +15,8 @@ from evohedra_schemas.records import ArtefactRecord, Job, Measurement
 
 
 def page(repository: Repository, query: RowQuery) -> Rows:
-    sheet, status = _sheet(repository)
+    sheet = _sheet(repository)
+    status = _status_column(sheet)
     found = sheet.rows
     if query.status:
         found = [row for row in found if row[status] == query.status]
@@ -38,25 +40,34 @@ def page(repository: Repository, query: RowQuery) -> Rows:
     )
 
 
-def _sheet(repository: Repository) -> tuple[Sheet, int]:
-    """The export with the suspect results marked and the files counted, and where its status is."""
+def _sheet(repository: Repository) -> Sheet:
+    """Is made again only after a change."""
     basis = [repository.tally(kind) for kind in (Job, Measurement, ArtefactRecord)]
     basis.append({"versions": len(repository.campaign().problems)})
-    known_basis, *known = repository.derived.get("rows", [None])
-    if known_basis != basis:
-        sheet = rows.export(repository)
-        status = max(j for j, name in enumerate(sheet.header) if name.rstrip("_") == "status")
-        suspects = {one.result.trial for one in rank(repository).suspects}
-        files = Counter(id.partition("/")[0] for id in repository.ids(ArtefactRecord))
-        for row in sheet.rows:
-            if row[0] in suspects:
-                row[status] = "suspect"
-            if files:
-                row.append(files.get(str(row[0])))
-        sheet.header.extend(rows.distinct_names(["files"] * bool(files), sheet.header))
-        known = [sheet, status]
-        repository.derived["rows"] = basis, *known
-    return known[0], known[1]
+    known_basis, known = repository.derived.get("rows", (None, None))
+    sheet: Sheet = known if known_basis == basis else _marked_export(repository)
+    repository.derived["rows"] = basis, sheet
+    return sheet
+
+
+def _marked_export(repository: Repository) -> Sheet:
+    """With the suspect results marked, and the files counted."""
+    sheet = rows.export(repository)
+    status = _status_column(sheet)
+    suspects = {one.result.trial for one in rank(repository).suspects}
+    files = Counter(id.partition("/")[0] for id in repository.ids(ArtefactRecord))
+    for row in sheet.rows:
+        if row[0] in suspects:
+            row[status] = "suspect"
+        if files:
+            row.append(files.get(str(row[0])))
+    if files:
+        sheet.header.extend(rows.distinct_names(["files"], sheet.header))
+    return sheet
+
+
+def _status_column(sheet: Sheet) -> int:
+    return max(j for j, name in enumerate(sheet.header) if name.rstrip("_") == "status")
 
 
 def _column(sheet: Sheet, name: str) -> int:

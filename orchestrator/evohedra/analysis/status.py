@@ -110,11 +110,13 @@ def _target_notes(
 
 def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
     """The result that would be best but for a rule, or but for a limit that has changed."""
+    version = len(campaign.problems)
+    if version == 1 and not ranking.ruled_out:
+        return
     problem = campaign.problem
     goal = campaign.problem.goals[0]
     found = []
-    version = len(campaign.problems)
-    for result in ranking.believed if ranking.ruled_out or version > 1 else ():
+    for result in ranking.believed:
         is_as_before = result.problem_version == version and result.trial not in ranking.ruled_out
         if is_as_before or goal.name not in result.values:
             continue

@@ -12,6 +12,7 @@ from evohedra.drafts import scales
 from evohedra.drafts.columns import Column
 from evohedra.sheets import slots
 from evohedra.sheets.cells import has_no_value
+from evohedra_schemas.base import without_round_off
 from evohedra_schemas.points import WEIGHING
 from evohedra_worker import Floats
 
@@ -59,7 +60,7 @@ class FoundMixture:
         if counts.max() < len(self.components):
             keys["active"] = [int(counts.min()), int(counts.max())]
             reason += f", with {counts.min()} to {counts.max()} of them at once"
-        least = scales.plain(math.floor(used.min() / step + 1e-6) * step)
+        least = without_round_off(math.floor(used.min() / step + 1e-6) * step)
         if least > step and counts.min() < len(self.components):
             keys["min_amount"] = least
         if bounds := {} if self.slots else self._bounds(amounts, step):
@@ -71,7 +72,7 @@ class FoundMixture:
         lows = np.floor(amounts.min(0) / step + 1e-6) * step
         highs = np.minimum(np.ceil(amounts.max(0) / step - 1e-6) * step, self.total)
         return {
-            name: [scales.plain(low), scales.plain(high)]
+            name: [without_round_off(low), without_round_off(high)]
             for name, low, high in zip(self.components, lows, highs, strict=True)
             if low > 0 or 0 < high < NEARLY_ALL * self.total
         }

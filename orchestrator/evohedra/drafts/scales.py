@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evohedra_schemas.base import without_round_off
 from evohedra_worker import Floats
 
 MAX_STEPS = 1000
@@ -19,11 +20,14 @@ MAX_LOG_MEDIAN = 0.15
 def numeric_variable(values: Floats) -> tuple[dict[str, Any], str]:
     """Its keys in a problem file, and what they were guessed from."""
     levels = np.unique(values)
-    low, high = plain(levels[0]), plain(levels[-1])
+    low, high = without_round_off(levels[0]), without_round_off(levels[-1])
     seen = f"{len(levels):,} different numbers from {low:g} to {high:g}"
     if len(levels) <= 2:
         reason = "only these values occur. Make it continuous if those between can be set too"
-        return {"type": "discrete", "values": [plain(level) for level in levels]}, reason
+        return {
+            "type": "discrete",
+            "values": [without_round_off(level) for level in levels],
+        }, reason
     keys: dict[str, Any]
     if 0 < low * MIN_LOG_RATIO <= high and np.median(levels) - low < MAX_LOG_MEDIAN * (high - low):
         keys = {"type": "continuous" if np.any(levels % 1) else "integer", "bounds": [low, high]}
@@ -42,8 +46,8 @@ def numeric_variable(values: Floats) -> tuple[dict[str, Any], str]:
 
 def _outward(low: float, high: float, step: float) -> list[float]:
     return [
-        plain(math.floor(low / step + 1e-9) * step),
-        plain(math.ceil(high / step - 1e-9) * step),
+        without_round_off(math.floor(low / step + 1e-9) * step),
+        without_round_off(math.ceil(high / step - 1e-9) * step),
     ]
 
 
@@ -53,13 +57,9 @@ def common_step(values: Floats, width: float) -> float | None:
     multiples = values / unit
     if abs(multiples - multiples.round()).max() > 1e-2 or abs(multiples).max() > 1e15:
         return None
-    step = plain(float(np.gcd.reduce(multiples.round().astype(np.int64))) * unit)
+    step = without_round_off(float(np.gcd.reduce(multiples.round().astype(np.int64))) * unit)
     return step if step * MAX_STEPS >= width else None
 
 
 def round_step(width: float) -> float:
-    return plain(10.0 ** math.floor(math.log10(width / USUAL_STEPS)))
-
-
-def plain(number: float) -> float:
-    return float(f"{number:.12g}")
+    return without_round_off(10.0 ** math.floor(math.log10(width / USUAL_STEPS)))

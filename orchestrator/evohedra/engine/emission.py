@@ -21,10 +21,12 @@ def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Gene
     digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0])))
     # The campaign's name is in the id so that a plate cannot be told to the wrong one.
     ids = (f"{generation.campaign}-g{generation.id}-{n:0{digits}}" for n in itertools.count(1))
-    individuals = _individuals(repository, inputs, generation, batch, ids)
+    individuals = _individuals(repository, inputs, generation, batch, ids, generation.model_only)
     unpicked = []
     if batch.unpicked:
-        unpicked = _individuals(repository, inputs, generation, batch.unpicked, ids)
+        unpicked = _individuals(
+            repository, inputs, generation, batch.unpicked, ids, model_only=True
+        )
     repository.insert(individuals + unpicked)
     if not generation.model_only:
         slots = generation.slots or range(len(individuals))
@@ -48,9 +50,8 @@ def _individuals(
     generation: Generation,
     batch: Batch,
     ids: Iterator[str],
+    model_only: bool,
 ) -> list[Individual]:
-    assert generation.batch
-    is_model_only = generation.model_only or batch is generation.batch.unpicked
     points = inputs.decode(unpack(batch.chosen.points))
     parent_rows = unpack(batch.chosen.parents)
     unscaled: list[Predictions] = [{} for _ in points]
@@ -69,7 +70,7 @@ def _individuals(
             campaign=generation.campaign,
             id=next(ids),
             generation=generation.generation,
-            state="model-only" if is_model_only else "suggested",
+            state="model-only" if model_only else "suggested",
             point=point,
             cheaper_fidelity=cheaper,
             parents=tuple(dict.fromkeys(parents)),

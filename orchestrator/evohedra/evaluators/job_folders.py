@@ -9,8 +9,8 @@ from pathlib import Path
 from evohedra.evaluators import outputs, placeholders
 from evohedra.evaluators.backends import Evaluation, job_environment
 from evohedra.evaluators.placeholders import Values
-from evohedra.evaluators.templates import Template, located
-from evohedra_schemas.errors import EvaluatorError, InputError
+from evohedra.evaluators.templates import Template
+from evohedra_schemas.errors import EvaluatorError, InputError, located
 from evohedra_schemas.exchange import OpenJob
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.http import Interface

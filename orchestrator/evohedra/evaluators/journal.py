@@ -14,10 +14,9 @@ import time
 import uuid
 from pathlib import Path
 
-from evohedra.evaluators.templates import located
 from evohedra.state import files
 from evohedra_schemas.base import Contract
-from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.errors import ConflictError, located
 from evohedra_schemas.exchange import Offer, OpenJob
 from evohedra_schemas.http import Interface
 

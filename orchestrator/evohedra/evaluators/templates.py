@@ -4,13 +4,12 @@ import codecs
 import mmap
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evohedra.evaluators import placeholders
 from evohedra.evaluators.placeholders import Values
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import InputError, located
 
 MAX_FILES = 10_000
 
@@ -77,17 +76,6 @@ class Template:
                         f"a shell would take {label!r} for code. Pass {{{{{name}}}}} to the script "
                         'in the command, and read it there as "$1".'
                     )
-
-
-@contextmanager
-def located(place: object) -> Iterator[None]:
-    """Says where an error is."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{error.filename or place}: {error.strerror}.") from None
 
 
 def _text_with_placeholders(path: Path) -> bytes | None:

@@ -10,7 +10,7 @@ from evohedra.jobs.transitions import OPEN, UNSPENT
 from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Point, without_round_off
 from evohedra_schemas.exchange import StockLeft
 from evohedra_schemas.records import CampaignRecord, Job
 
@@ -55,14 +55,14 @@ def stock_left(
         column.sum(where=is_on_plate if stock.per == "batch" and points else True)
         for stock, column in zip(stocks, uses.T, strict=True)
     ]
-    return [stock.max - float(f"{one:.12g}") for stock, one in zip(stocks, used, strict=True)]
+    return [stock.max - without_round_off(one) for stock, one in zip(stocks, used, strict=True)]
 
 
 def stocks(repository: Repository, campaign: CampaignRecord) -> tuple[StockLeft, ...]:
     rules = campaign.problem.stocks
     left = stock_left(repository, campaign, current_plate(repository)) if rules else []
     return tuple(
-        StockLeft(formula=stock.formula, per=stock.per, max=stock.max, left=float(f"{one:.12g}"))
+        StockLeft(formula=stock.formula, per=stock.per, max=stock.max, left=without_round_off(one))
         for stock, one in zip(rules, left, strict=True)
     )
 

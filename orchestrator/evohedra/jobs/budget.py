@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from evohedra.jobs.transitions import UNSPENT
 from evohedra.state.repository import Repository
+from evohedra_schemas.base import without_round_off
 from evohedra_schemas.records import CampaignRecord, Job
 from evohedra_schemas.search import whole_if_possible
 
@@ -37,7 +38,7 @@ def spent(
     known = {None, *(one.name for problem in campaign.problems for one in problem.fidelities)}
     # A job of a fidelity that is not known here was added after the campaign was read.
     total = sum(n * cost(campaign, name if name in known else None) for name, n in counts.items())
-    return whole_if_possible(float(f"{total:.12g}"))
+    return whole_if_possible(without_round_off(total))
 
 
 def room(campaign: CampaignRecord, spent: float) -> float:

@@ -1,16 +1,16 @@
 """Works out a problem's volumes from its stock solutions, once, when the problem is stored."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from evohedra.chemistry import units
 from evohedra.sheets import stocks as stock_tables
 from evohedra.sheets.cells import fold
 from evohedra.sheets.grid import Source
 from evohedra.sheets.stocks import split_unit
+from evohedra_schemas.base import without_round_off
 from evohedra_schemas.dosing import Dosing
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import InputError, located
 from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.pipetting import Dispense, Pipetting, StockSolution, Volumes
 from evohedra_schemas.problem import Problem
@@ -24,19 +24,11 @@ def with_volumes(problem: Problem, given: Pipetting) -> Problem:
     stocks = given.stocks
     if isinstance(stocks, str):
         stocks = stock_tables.read(Source.of(stocks))
-    with _about("pipetting"):
+    with located("pipetting"):
         volumes = _volumes(problem, given, stocks)
         pipetting = validated(Pipetting, dict(given) | {"stocks": stocks, "volumes": volumes})
         _check_amounts(problem, volumes)
     return problem.model_copy(update={"pipetting": pipetting})
-
-
-@contextmanager
-def _about(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _volumes(problem: Problem, given: Pipetting, stocks: Sequence[StockSolution]) -> Volumes:
@@ -60,10 +52,10 @@ def _volumes(problem: Problem, given: Pipetting, stocks: Sequence[StockSolution]
     if twice := repeated(stock.name for stock in stocks):
         raise InputError(f"{twice} has two stock solutions. Keep one.")
 
-    least = float(f"{math.ceil(least / resolution - 1e-9) * resolution:.12g}")
+    least = without_round_off(math.ceil(least / resolution - 1e-9) * resolution)
     dispenses = []
     for stock in stocks:
-        with _about(stock.name):
+        with located(stock.name):
             if dispense := _dispense(problem, given, stock, well):
                 dispenses.append(_rounded(dispense, least, resolution))
     return Volumes(
@@ -124,7 +116,7 @@ def _rounded(dispense: Dispense, least: float, resolution: float) -> Dispense:
         return dispense
     if volume < least * (1 - 1e-9):
         raise InputError(f"a well gets {volume:g} uL of it, which is below min_volume. Dilute it.")
-    rounded = float(f"{round(volume / resolution) * resolution:.12g}")
+    rounded = without_round_off(round(volume / resolution) * resolution)
     return dispense.model_copy(update={"microlitres": rounded})
 
 

@@ -2,10 +2,9 @@
 
 import functools
 import math
-import os
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from evohedra.engine import driver
 from evohedra.jobs import intake
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations import point_lists, steering
-from evohedra.runners.local import MAX_PROCESSES, LocalRunner
+from evohedra.runners.local import LocalRunner, default_processes
 from evohedra.sheets import imports
 from evohedra.sheets.grid import Source
 from evohedra.state import ranking, rules
@@ -65,8 +64,8 @@ def replay(
     problem = steering.prepared(
         problem.model_copy(update={"allowed_points": None, "pipetting": None})
     )
-    with tempfile.TemporaryDirectory() as folder, closing(_database(folder)) as database:
-        measured, notes = _read(database.create(problem), source)
+    with _temporary_campaign(problem) as repository:
+        measured, notes = _read(repository, source)
     listed = _choosing_among(problem, [result.point for result in measured])
     assert isinstance(listed.allowed_points, PointTable)
     points = point_lists.as_points(listed.allowed_points)
@@ -105,8 +104,13 @@ def replay(
     )
 
 
-def _database(folder: str) -> Database:
-    return Database.open(Path(folder, "replay.db"), create=True)
+@contextmanager
+def _temporary_campaign(problem: Problem) -> Iterator[Repository]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Database.open(Path(folder, "replay.db"), create=True)) as database,
+    ):
+        yield database.create(problem)
 
 
 def _read(repository: Repository, source: Source) -> tuple[list[Measurement], list[str]]:
@@ -189,7 +193,7 @@ def _search_runs(task: _Task, runs: int, on_run: Callable[[], None]) -> list[int
     from loky import ProcessPoolExecutor
 
     counts = []
-    with ProcessPoolExecutor(min(runs, os.cpu_count() or 1, MAX_PROCESSES)) as pool:
+    with ProcessPoolExecutor(min(runs, default_processes())) as pool:
         try:
             for count in pool.map(functools.partial(_search_run, task), range(runs)):
                 counts.append(count)
@@ -209,8 +213,7 @@ def _search_run(task: _Task, number: int) -> int | None:
     runner = LocalRunner(processes=1)
     found: set[int] = set()
     experiments = 0
-    with tempfile.TemporaryDirectory() as folder, closing(_database(folder)) as database:
-        repository = database.create(problem)
+    with _temporary_campaign(problem) as repository:
         while len(found) < task.needed:
             driver.advance(repository, runner)
             driver.require_active(repository.campaign())

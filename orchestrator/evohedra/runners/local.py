@@ -22,6 +22,10 @@ IDLE_SECONDS = 120
 TRIES = 3
 
 
+def default_processes() -> int:
+    return min(os.cpu_count() or 1, MAX_PROCESSES)
+
+
 class LocalRunner(Runner):
     def __init__(
         self,
@@ -31,7 +35,7 @@ class LocalRunner(Runner):
     ) -> None:
         super().__init__()
         self._heavy_seconds = heavy_seconds
-        self._processes = processes or min(os.cpu_count() or 1, MAX_PROCESSES)
+        self._processes = processes or default_processes()
         self._low_priority = low_priority
         self._pool: Executor | None = None
         self._warm_until = 0.0

@@ -6,10 +6,10 @@ from typing import get_args
 
 from evohedra.jobs import plate_layout
 from evohedra.sheets import slots
-from evohedra.sheets.writing import Cell, Sheet
+from evohedra.sheets.writing import Sheet
 from evohedra.state import computing, versions
 from evohedra.state.repository import Repository
-from evohedra_schemas.base import Meta, Point
+from evohedra_schemas.base import Cell, Meta, Point
 from evohedra_schemas.exchange import OpenJob
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import result_cells, std_name

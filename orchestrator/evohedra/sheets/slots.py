@@ -10,8 +10,7 @@ from evohedra.sheets import columns
 from evohedra.sheets.cells import Raw, fold, has_no_value, shown
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column, RowReader
-from evohedra.sheets.writing import Cell
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.points import WEIGHING

@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 
-from evohedra_schemas.base import Cell as Cell
+from evohedra_schemas.base import Cell
 
 ESCAPED = re.compile(r"'*[=+\-@\t\r]")
 """Text that a spreadsheet would run, or that looks like such text after its protective quote."""

@@ -17,7 +17,7 @@ from evohedra.state.repository import Repository, now
 from evohedra.store.base import CHUNK_BYTES
 from evohedra.store.encoding import damaged
 from evohedra_schemas.artefacts import MAX_ARTEFACTS, Artefact, check_name, check_size
-from evohedra_schemas.errors import InputError, NotFoundError, StoreError
+from evohedra_schemas.errors import InputError, NotFoundError, StoreError, located
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.records import ArtefactRecord, Job, Measurement
 
@@ -91,10 +91,14 @@ def attach(
 ) -> list[Artefact]:
     """Stores files under these names. If one is missing or too large, none is stored."""
     for name, path in files:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file. Nothing was stored.")
+        require_file(path)
         check_size(check_name(name), path.stat().st_size)
     return [_attach_one(repository, trial, name, path) for name, path in files]
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Nothing was stored.")
 
 
 def listed(repository: Repository, trial: str) -> list[Artefact]:
@@ -145,12 +149,9 @@ def save(artefact: Artefact, contents: Iterable[bytes], folder: Path) -> Path:
 
 
 def blocks_of(path: Path) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as file:
-            while block := file.read(CHUNK_BYTES):
-                yield block
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+    with located(path), path.open("rb") as file:
+        while block := file.read(CHUNK_BYTES):
+            yield block
 
 
 def _attach_one(repository: Repository, trial: str, name: str, path: Path) -> Artefact:

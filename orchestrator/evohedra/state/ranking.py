@@ -61,10 +61,8 @@ def _is_alike(a: Problem, b: Problem) -> bool:
 
 def rank_as_if(repository: Repository, campaign: CampaignRecord) -> Ranking:
     """Under a version of the problem that is not stored."""
-    told = [
-        one for one in repository.trials().values() if not (one.excluded or one.cheaper_fidelity)
-    ]
-    return _rank(repository, campaign, computing.completed(campaign.problems, told), {})
+    results = computing.completed(campaign.problems, repository.results_as_told())
+    return _rank(repository, campaign, results, {})
 
 
 def _rank(

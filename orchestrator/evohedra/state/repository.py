@@ -150,6 +150,10 @@ class Repository:
         """
         return self.completed(self._latest(ids).results)
 
+    def results_as_told(self) -> list[Measurement]:
+        """The same, without the objectives that formulas give."""
+        return list(self._latest(None).results)
+
     def completed(self, results: Collection[Measurement]) -> list[Measurement]:
         """With the objectives that today's problem computes. Each is computed once a version."""
         problems = self.campaign().problems

@@ -27,11 +27,13 @@ def round_to_steps(
     Of the points that plain rounding makes break a rule, the first `repairs` go to the solver.
     A point that breaks a formula is moved to where it holds.
     """
-    rounded, valid = round_under_formulas(space, region, points, repairs)
-    return rounded, valid & is_listed(space, rounded) if space.point_table else valid
+    rounded, valid = _round_under_formulas(space, region, points, repairs)
+    if space.point_table:
+        valid = valid & is_listed(space, rounded)
+    return rounded, valid
 
 
-def round_under_formulas(
+def _round_under_formulas(
     space: Space, region: Region, points: Floats, repairs: int = 0
 ) -> tuple[Floats, Bools]:
     """As `round_to_steps`, with no regard to a list of allowed points."""

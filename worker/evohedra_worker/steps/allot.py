@@ -210,9 +210,8 @@ def _by_expected_improvement(
     task: AllotTask, space: Space, found: Population
 ) -> tuple[PolyhedronGroup, ...]:
     """`found` is in order, best first."""
-    if space.listed.all() and len(
-        found
-    ):  # There is nothing to breed, so the best go on as they are.
+    if space.listed.all() and len(found):
+        # There is nothing to breed, so the best go on as they are.
         best = found[: task.offspring]
         nothing = np.zeros(1, np.int64)
         return Units(best, nothing.repeat(len(best)), nothing, nothing).packed(nothing)
