@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 from contextlib import closing
 from typing import Annotated
@@ -50,6 +51,8 @@ def worker(
     names = {name.strip() for name in queues.split(",")}
     if names - QUEUES.keys():
         raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
+    if device != "cpu":
+        _require_device(device)
     celery_queues = [QUEUES[name] for name in sorted(names)]
     clear_celery_variables()
     app = make_worker_app(BrokerAddress.parse(_require_broker(broker)), celery_queues)
@@ -102,6 +105,16 @@ def flower(
     # Not an argument, which `ps` would show.
     os.environ["FLOWER_BASIC_AUTH"] = f"evohedra:{password}"
     app.start(["flower", f"--address={host}", f"--port={port}"])
+
+
+def _require_device(device: str) -> None:
+    """A worker that took tasks without it would fail their campaigns."""
+    # In a process of its own, since CUDA does not survive the fork of the worker's pool.
+    program = "import sys, torch; torch.ones(1, device=sys.argv[1]).item()"
+    trial = subprocess.run([sys.executable, "-c", program, device], capture_output=True, text=True)
+    if trial.returncode:
+        errors = [line for line in trial.stderr.splitlines() if "Error: " in line]
+        raise InputError(f"PyTorch cannot use the device {device!r}. {' '.join(errors[-1:])}")
 
 
 def _require_broker(broker: str | None) -> str:

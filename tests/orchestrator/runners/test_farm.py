@@ -245,3 +245,8 @@ def test_a_task_that_always_kills_its_worker_stops_only_its_campaign(rigged):
         assert "generation 2, train: A task was tried 3 times" in poison.status()["reason"]
         assert "evohedra_tasks_republished_total 0" not in poison.get("/metrics").text
     assert_as_on_a_laptop(rigged, data)
+
+
+def test_a_worker_does_not_start_without_its_device():
+    refusal = cli("worker", "--device", "cuda:99", "--broker", "redis://127.0.0.1:1/0", code=1)
+    assert "PyTorch cannot use the device 'cuda:99'" in refusal
