@@ -5,7 +5,7 @@ be a point at all. Whether a point obeys the problem's rules is for the validato
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 
 from evohedra_schemas.base import Point, without_round_off
@@ -25,6 +25,8 @@ WEIGHING = 0.02
 Mistakes = dict[str, str]
 """For each name that is at fault, a sentence that says why."""
 Value = int | float | str | None
+NumberCheck = Callable[[float], int | float]
+"""Gives the allowed number that differs from a value only by round-off, or else that value."""
 
 
 class PointReader:
@@ -36,7 +38,11 @@ class PointReader:
             for variable in problem.variables
             if isinstance(variable, Categorical)
         }
-        self._totals = problem.totals
+        self._numbers = {
+            name: _number_check(variable, name, problem.totals)
+            for name, variable in self._columns.items()
+            if not isinstance(variable, Categorical)
+        }
         self._conditional = [name for name, variable in self._columns.items() if variable.when]
         components = {name: 0.0 for name, v in self._columns.items() if isinstance(v, Mixture)}
         self._blank: Point = dict.fromkeys(self._columns) | components
@@ -55,13 +61,33 @@ class PointReader:
         stated = {name: value for name, value in given.items() if value is not None}
         values, mistakes = self.values(stated, new_labels)
         point = (self._blank if to_make else self._assumed) | values
-        self._clear_absent(point)
-        for name, variable in self._columns.items() if None in point.values() else ():
-            if point[name] is None and variable.exists(point):
-                mistakes.setdefault(name, f"{name} needs a value.")
-            elif point[name] is None and to_make and values.get(name):
-                mistakes[name] = f"{name} does not exist there."
+        self._check_conditions(point, mistakes, values if to_make else {})
         return point, mistakes
+
+    def of_columns(
+        self,
+        given: Mapping[str, Sequence[float | str | None]],
+        count: int,
+        *,
+        new_labels: bool = False,
+    ) -> tuple[list[Point], dict[int, Mistakes]]:
+        """As `point`, for so many rows of a table. Mistakes are by the position of their row."""
+        mistakes: dict[int, Mistakes] = {}
+        columns = {name: [assumed] * count for name, assumed in self._assumed.items()}
+        for name, column in given.items():
+            columns[name], sentences = self._column(name, column, new_labels)
+            for position, sentence in sentences.items():
+                mistakes.setdefault(position, {})[name] = sentence
+        rows = zip(*columns.values(), strict=True)
+        points = [dict(zip(columns, row, strict=False)) for row in rows]
+        may_lack = (column for name, column in columns.items() if self._assumed[name] is None)
+        if self._conditional or any(None in column for column in may_lack):
+            for position, point in enumerate(points):
+                found = mistakes.get(position, {})
+                self._check_conditions(point, found, {})
+                if found:
+                    mistakes[position] = found
+        return points, mistakes
 
     def points(
         self, given: Iterable[Mapping[str, object]], advice: str, *, to_make: bool = False
@@ -137,26 +163,59 @@ class PointReader:
                 mistakes[name] = str(error)
         return values, mistakes
 
+    def _column(
+        self, name: str, given: Sequence[float | str | None], new_labels: bool
+    ) -> tuple[list[Value], dict[int, str]]:
+        """The checked values, and a sentence for the position of each that is at fault."""
+        checked: dict[float | str | None, Value] = dict.fromkeys(given, self._assumed[name])
+        sentences: dict[object, str] = {}
+        for value in checked:
+            try:
+                if value is not None:
+                    checked[value] = self._value(name, value, new_labels)
+            except ValueError as error:
+                sentences[value] = str(error)
+        at_fault = enumerate(given) if sentences else ()
+        return (
+            list(map(checked.__getitem__, given)),
+            {position: sentences[value] for position, value in at_fault if value in sentences},
+        )
+
     def _value(self, name: str, value: object, new_labels: bool) -> Value:
-        if not (variable := self._columns.get(name)):
-            raise ValueError(self._unknown(name))
-        if isinstance(variable, Categorical):
-            if not isinstance(value, str):
-                raise ValueError(f"{name} is {value!r}, but takes a label.")
-            if value not in self._labels[name] and not new_labels:
-                hint = suggest(value, variable.values)
-                raise ValueError(f"{value!r} is not a value of {name}.{hint}")
-            return str(value)
+        if (check := self._numbers.get(name)) is None:
+            return self._label(name, value, new_labels)
         if type(value) is not float:  # Nearly always it is, and the general test is slow.
             if isinstance(value, bool) or not isinstance(value, Real):
                 raise ValueError(f"{name} is {value!r}, but takes a number.")
             value = float(value)
         if not math.isfinite(value):
             raise ValueError(f"{name} is {value!r}, which is not a finite number.")
-        return _number(variable, name, value, self._totals.get(variable.name, 0))
+        return check(value)
+
+    def _label(self, name: str, value: object, new_labels: bool) -> str:
+        if not isinstance(variable := self._columns.get(name), Categorical):
+            raise ValueError(self._unknown(name))
+        if not isinstance(value, str):
+            raise ValueError(f"{name} is {value!r}, but takes a label.")
+        if value not in self._labels[name] and not new_labels:
+            hint = suggest(value, variable.values)
+            raise ValueError(f"{value!r} is not a value of {name}.{hint}")
+        return str(value)
 
     def _unknown(self, name: str) -> str:
         return f"{name!r} is not a variable or component.{suggest(name, self._columns)}"
+
+    def _check_conditions(self, point: Point, mistakes: Mistakes, demanded: Point) -> None:
+        """Clears the variables that do not exist there, and adds the mistakes that this shows.
+
+        It is one if a variable exists without a value, or is cleared though its value is demanded.
+        """
+        self._clear_absent(point)
+        for name, variable in self._columns.items() if None in point.values() else ():
+            if point[name] is None and variable.exists(point):
+                mistakes.setdefault(name, f"{name} needs a value.")
+            elif point[name] is None and demanded.get(name):
+                mistakes[name] = f"{name} does not exist there."
 
     def _clear_absent(self, point: Point) -> None:
         """Clearing one variable can end another that depends on it."""
@@ -182,30 +241,57 @@ def same_value(told: object, known: object) -> bool:
     return math.isclose(told, known, rel_tol=ROUND_OFF)
 
 
-def _number(variable: Variable, name: str, value: float, total: float) -> int | float:
-    """The allowed number that differs from the value only by round-off; else the value.
-
-    `total` is the most that a mixture can sum to.
-    """
+def _number_check(variable: Variable, name: str, totals: Mapping[str, float]) -> NumberCheck:
     if isinstance(variable, Discrete):
-        level = min(variable.values, key=lambda level: abs(level - value))
-        value = _snapped(value, [level], max(variable.values) - min(variable.values))
-        whole = all(level.is_integer() for level in variable.values)
-        return int(value) if whole and value.is_integer() else value
+        return _level_check(variable)
     if isinstance(variable, Mixture):
-        if not -READING * total <= value <= (1 + WEIGHING) * total:
+        return _amount_check(variable, name, totals[variable.name])
+    assert isinstance(variable, Range)
+    return _range_check(variable)
+
+
+def _level_check(variable: Discrete) -> NumberCheck:
+    levels = variable.values
+    span = max(levels) - min(levels)
+    is_whole = all(level.is_integer() for level in levels)
+
+    def check(value: float) -> int | float:
+        value = _snapped(value, levels, span)
+        return int(value) if is_whole and value.is_integer() else value
+
+    return check
+
+
+def _amount_check(mixture: Mixture, name: str, total: float) -> NumberCheck:
+    """`total` is the most that the mixture can sum to."""
+    marks = [0.0, total, mixture.min_amount, *mixture.bounds.get(name, ())]
+    step = mixture.step
+    least = -READING * total
+    most = (1 + WEIGHING) * total
+
+    def check(value: float) -> float:
+        if not least <= value <= most:
             raise ValueError(
                 f"{name} is {value:g}, which is impossible in a mixture whose total is {total:g}."
             )
         if value <= 0:  # A balance can show a little less than nothing.
             return 0.0
-        marks = [0.0, total, variable.min_amount, *variable.bounds.get(name, ())]
-        return _snapped(value, marks + _nearest_step(value, 0, variable.step), total)
-    assert isinstance(variable, Range)
+        return _snapped(value, marks + _nearest_step(value, 0, step) if step else marks, total)
+
+    return check
+
+
+def _range_check(variable: Range) -> NumberCheck:
     low, high = variable.bounds
-    marks = [*_nearest_step(value, low, variable.step), low, high]
-    value = _snapped(value, marks, 0 if variable.log else high - low)
-    return int(value) if isinstance(variable, Integer) and value.is_integer() else value
+    step = variable.step
+    span = 0 if variable.log else high - low
+    is_whole = isinstance(variable, Integer)
+
+    def check(value: float) -> int | float:
+        value = _snapped(value, [*_nearest_step(value, low, step), low, high], span)
+        return int(value) if is_whole and value.is_integer() else value
+
+    return check
 
 
 def _nearest_step(value: float, origin: float, step: float | None) -> list[float]:
@@ -216,9 +302,15 @@ def _nearest_step(value: float, origin: float, step: float | None) -> list[float
     return [without_round_off(round(origin + step * round((value - origin) / step), digits))]
 
 
-def _snapped(value: float, marks: list[float], span: float) -> float:
+def _snapped(value: float, marks: Sequence[float], span: float) -> float:
     """The span of the variable's values tells round-off near 0 from a small amount."""
-    gaps = [abs(mark - value) for mark in marks]
-    nearest = marks[gaps.index(min(gaps))]
+    nearest = None
+    least_gap = 2 * ROUND_OFF * abs(value) + 2e-14 * span  # No mark that is further can be close.
+    for mark in marks:
+        if abs(mark - value) < least_gap or mark == value:
+            nearest = mark
+            least_gap = abs(mark - value)
+    if nearest is None:
+        return value
     close = math.isclose(value, nearest, rel_tol=ROUND_OFF, abs_tol=1e-14 * span)
-    return nearest + 0.0 if close and (not span or abs(value - nearest) < 1e-3 * span) else value
+    return nearest + 0.0 if close and (not span or least_gap < 1e-3 * span) else value

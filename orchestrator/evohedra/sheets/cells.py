@@ -17,6 +17,7 @@ UNCOMPUTED = "#UNCOMPUTED!"
 FAULT = "failed"
 UNMAKEABLE = "unmakeable"
 
+_SPACES = re.compile(r"[\s_]+")
 _ERROR_CODE = re.compile(r"#([A-Z/]+0?[!?]|N/A|NV)|Err:\d{3}")
 _NO_VALUE = re.compile(
     r"[-\u2010-\u2015\u2212]*|\?+|#?n[./]?a\.?|<na>|#nv|nan|none|null|missing"
@@ -30,7 +31,11 @@ def shown(cell: Raw) -> str:
 
 def fold(text: Raw) -> str:
     """Text without what people vary freely: letter case, and spaces or underscores."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", shown(text))).casefold()
+    return _SPACES.sub("", unicodedata.normalize("NFKC", shown(text))).casefold()
+
+
+def is_filled(row: Row) -> bool:
+    return any(row) or row.count("") < len(row)  # The number 0 fills a cell too.
 
 
 def has_no_value(cell: Raw) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from evohedra.sheets import columns, imports, recipes
 from evohedra.sheets.cells import shown
+from evohedra.sheets.garbage import collector_paused
 from evohedra.sheets.grid import Source
 from evohedra.sheets.results import ResultReader, Told, computed_columns
 from evohedra.sheets.table import Table
@@ -47,6 +48,7 @@ class _Row:
     other_components: Point = field(default_factory=dict)
 
 
+@collector_paused()
 def import_results(
     repository: Repository,
     file: Source,
@@ -114,28 +116,24 @@ def _read(
     result_reader: ResultReader,
 ) -> tuple[list[_Row], int, list[str]]:
     """The rows that have results, how many have none, and the mistakes in the others."""
-    reader = RowReader(table, variables, new_labels=True)
     fidelity = (
         None if FIDELITY in map(str.casefold, variables | results) else table.column(FIDELITY)
     )
     fidelities = set() if fidelity is None else set(table.cells(fidelity))
+    numbers = [n for n in table.rows if columns.result_word(table, n, results.values()) is None]
+    values = RowReader(table, variables, new_labels=True).read_rows(numbers)
+    told, bad_results = result_reader.read(numbers)
     rows = []
-    empty = 0
     mistakes = []
-    for number in table.rows:
-        if columns.result_word(table, number, results.values()) is not None:
-            empty += 1
-            continue
-        cells, errors = reader.read(number)
-        told, bad_results = result_reader.read(number)
-        errors += bad_results
+    for position, (number, cells) in enumerate(zip(numbers, values.filled(), strict=True)):
+        errors = values.mistakes.get(position, []) + bad_results.get(position, [])
         mistakes += errors
         name = source
         if fidelity is not None and len(fidelities) > 1:  # Each has a scale of its own.
             name = f"{source} ({shown(table.cell(number, fidelity))[:100]})"
         if not errors:
-            rows.append(_Row(number, name, cells, told))
-    return rows, empty, mistakes
+            rows.append(_Row(number, name, cells, told[position]))
+    return rows, len(table.rows) - len(numbers), mistakes
 
 
 def _amount(point: Point, names: Iterable[str]) -> float:

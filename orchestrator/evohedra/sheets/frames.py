@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from evohedra.sheets import columns, grid, slots
 from evohedra.sheets.cells import Raw
+from evohedra.sheets.garbage import collector_paused
 from evohedra.sheets.grid import FrameSource, Source
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import RowReader
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 NAME = "the DataFrame"
 _MAX_EXACT_INTEGER = 2**53
+_AS_IN_PYTHON = ("float64", "int64", "object", "str", "string")
+"""The usual types of a column, whose values are the same in a list."""
 
 
 def is_frame(given: object) -> bool:
@@ -102,6 +105,7 @@ def _components_without_column(
             yield absent[0], sentence
 
 
+@collector_paused()
 def _frame_source(frame: "DataFrame") -> FrameSource:
     if frame.columns.nlevels > 1:
         raise InputError(f"{NAME}: its columns have several levels. Give each column one name.")
@@ -128,13 +132,17 @@ def _frame_source(frame: "DataFrame") -> FrameSource:
 
 def _cells(column: Any) -> list[Raw]:
     """The cells of a Series or an Index."""
-    pairs = zip(column.array, column.isna(), strict=True)
+    # A list is far quicker to go through, but would turn single precision into double.
+    values = column.tolist() if str(column.dtype).lower() in _AS_IN_PYTHON else column.array
+    pairs = zip(values, column.isna().tolist(), strict=True)
     return ["" if is_missing else _cell(value) for value, is_missing in pairs]
 
 
 def _cell(value: object) -> Raw:
     if isinstance(value, float):
         return float(value)
+    if isinstance(value, str):
+        return str(value).strip()
     if isinstance(value, Integral) and not isinstance(value, bool):
         return float(value) if abs(int(value)) <= _MAX_EXACT_INTEGER else str(value)
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evohedra.sheets import workbooks
-from evohedra.sheets.cells import Row
+from evohedra.sheets.cells import Row, is_filled
 from evohedra.sheets.writing import ESCAPED, Sheet
 from evohedra_schemas.errors import InputError
 
@@ -115,7 +115,7 @@ def readings(source: Source) -> list[Reading]:
     text = _decode(source)
     if text.count("\n") > 8 * MAX_ROWS:
         raise too_large(source.name)
-    return [_split(source, text, separator) for separator in ",;\t|"]
+    return _splits(source, text)
 
 
 def _decode(source: Source) -> str:
@@ -134,26 +134,35 @@ def _decode(source: Source) -> str:
     return text.rstrip("\x1a")
 
 
-def _split(source: Source, text: str, separator: str) -> Reading:
-    def parse(strict: bool) -> Iterator[Row]:
-        lines = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        may_be_unclosed = strict and text.count('"') % 2
+def _splits(source: Source, text: str) -> list[Reading]:
+    """The text as each separator splits it."""
+    file = io.StringIO(text, newline="")
+    may_be_escaped = "'" in text
+    may_be_unclosed = text.count('"') % 2
+
+    def parse(separator: str, strict: bool) -> Iterator[Row]:
+        file.seek(0)
+        lines = csv.reader(file, delimiter=separator, skipinitialspace=True)
         try:
             for cells in lines:
-                yield [_unescape(cell.strip()) for cell in cells]
-                # A quote that is never closed would silently swallow all the rows after it.
-                if may_be_unclosed and any(
-                    "\n" in cell and cell.count(separator) >= len(cells) > 1 for cell in cells
-                ):
+                stripped = map(str.strip, cells)
+                yield list(map(_unescape, stripped) if may_be_escaped else stripped)
+                if strict and may_be_unclosed and _swallows_rows(cells, separator):
                     raise csv.Error('a quote (") is opened and never closed')
         except csv.Error as error:
             if strict:
                 raise InputError(f"{source.name}, line {lines.line_num}: {error}.") from None
 
-    top = list(itertools.islice(parse(strict=False), TOP_ROWS))
-    return Reading(top, lambda: _limited(source, parse(strict=True)), separator)
+    def reading(separator: str) -> Reading:
+        top = list(itertools.islice(parse(separator, strict=False), TOP_ROWS))
+        return Reading(top, lambda: _limited(source, parse(separator, strict=True)), separator)
+
+    return [reading(separator) for separator in ",;\t|"]
+
+
+def _swallows_rows(cells: Sequence[str], separator: str) -> bool:
+    """A quote that is never closed would silently take in all the rows after it."""
+    return any("\n" in cell and cell.count(separator) >= len(cells) > 1 for cell in cells)
 
 
 def _unescape(text: str) -> str:
@@ -175,7 +184,7 @@ def _limited(source: Source, rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         kept.append(row)
         cells += len(row) + 1
-        filled_rows += row.count("") < len(row)
+        filled_rows += is_filled(row)
         if filled_rows > MAX_ROWS + TOP_ROWS or cells > MAX_CELLS:
             raise too_large(source.name)
     return kept

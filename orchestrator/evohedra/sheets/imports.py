@@ -1,36 +1,39 @@
 """Earlier results of this campaign, from any table."""
 
 import difflib
-import hashlib
-import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
 
 from evohedra.jobs import intake
-from evohedra.sheets import columns, recipes, repeats, results, slots
+from evohedra.sheets import columns, recipes, results, slots, stored_rows
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
+from evohedra.sheets.garbage import collector_paused
 from evohedra.sheets.grid import Source
 from evohedra.sheets.repeats import Experiment
-from evohedra.sheets.results import ResultReader, Told
+from evohedra.sheets.results import ResultReader
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import RowReader
 from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
-from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, SheetReceipt
+from evohedra_schemas.exchange import MAX_CHANGES, Change, SheetReceipt
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
-from evohedra_schemas.outcomes import result_cells, std_name
+from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import IMPORTED, Job, Measurement, Record
+from evohedra_schemas.records import Job, Measurement, Record
 from evohedra_schemas.variables import Categorical, Mixture
 
 _CHUNK = 10_000
 _LISTED_REASONS = 5
+_TICK = timedelta(microseconds=1)
+"""Each row counts as received this long after the one above it, which keeps their order."""
 
 
+@collector_paused()
 def import_results(
     repository: Repository,
     source: Source,
@@ -51,11 +54,12 @@ def import_results(
     experiments, empty, mistakes = _read(table, problem, found)
     refuse(() if skip_bad else mistakes, columns.skip_advice(table))
 
-    stored_ids = _stored_ids(repository, problem, experiments)
-    unseen = [one for number, one in enumerate(experiments) if number not in stored_ids]
-    new = _measurements(repository, unseen, len(campaign.problems))
-    versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
-    completed = _complete(repository, {id: experiments[n] for n, id in stored_ids.items()}, dry_run)
+    version = len(campaign.problems)
+    rows = stored_rows.identify(repository, problem, version, experiments)
+    new = _measurements(repository.name, version, rows.new)
+    if _unknown_labels(problem, new):  # Only these can take a problem past its limits.
+        versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
+    completed = stored_rows.complete(repository, rows.additions, dry_run)
     suspect_results = suspects.among(repository, new)
     if not dry_run:
         insert(repository, new)
@@ -64,7 +68,7 @@ def import_results(
         measured=tuple(one.id for one in new if one.values),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
         corrected=tuple(sorted(completed)),
-        repeated=tuple(id for id in stored_ids.values() if id not in completed),
+        repeated=tuple(id for id in rows.stored if id not in completed),
         suspect=tuple(one.result.trial for one in suspect_results),
         warnings=tuple(map(str, suspect_results)),
         changes=tuple(
@@ -155,129 +159,94 @@ def _read(
     """
     variables = columns.variable_columns(problem, found)
     measured = columns.result_columns(problem, found)
-    fidelity = columns.fidelity(problem, table)
-    fidelity_reader = RowReader(table, fidelity)
+    words = {row: columns.result_word(table, row, measured.values()) for row in table.rows}
+    rows = [row for row, word in words.items() if word not in ("", FAULT)]
+    cells = RowReader(table, variables, new_labels=True).read_rows(rows)
+    told, bad_results = ResultReader(table, problem, measured, found).read(rows)
     point_reader = PointReader(problem)
-    variable_reader = RowReader(table, variables, new_labels=True)
-    result_reader = ResultReader(table, problem, measured, found)
+    points, bad_points = point_reader.of_columns(cells.columns, len(rows), new_labels=True)
+    fidelities, bad_fidelities = _cheaper_fidelities(table, problem, rows)
     others = results.meta_columns(table, problem, found.values())
-    experiments = []
-    empty = 0
-    mistakes = []
-    for row in table.rows:
-        word = columns.result_word(table, row, measured.values())
-        if word in ("", FAULT):
-            empty += 1
-            continue
-        cells, errors = variable_reader.read(row)
-        told, bad_results = (Told(), []) if word == UNMAKEABLE else result_reader.read(row)
-        errors += bad_results
-        point, wrong = point_reader.point(cells, new_labels=True)
+
+    def mistakes_at(position: int) -> list[str]:
+        row = rows[position]
+        errors = [*cells.mistakes.get(position, ())]
+        if words[row] != UNMAKEABLE:
+            errors += bad_results.get(position, ())
+        wrong = bad_points.get(position, {})
         if errors:  # A bad cell would be reported again, as a missing value.
-            wrong = {name: sentence for name, sentence in wrong.items() if name in cells}
-        wrong |= point_reader.results(told.values)
-        stated, bad_fidelity = fidelity_reader.read(row)
-        if fidelity and not (stated or bad_fidelity):
-            errors.append(table.message(row, fidelity[FIDELITY].index, "the fidelity is missing."))
-        errors += [mistake for mistake in bad_fidelity if mistake not in errors]
-        if errors or wrong:
-            mistakes += errors + columns.by_cell(table, row, variables | measured, wrong)
+            wrong = {
+                name: text for name, text in wrong.items() if name in cells.filled_at(position)
+            }
+        wrong |= point_reader.results(told[position].values)
+        errors += [one for one in bad_fidelities.get(position, ()) if one not in errors]
+        return errors + columns.by_cell(table, row, variables | measured, wrong)
+
+    doubtful = {*cells.mistakes, *bad_results, *bad_points, *bad_fidelities}
+    experiments = []
+    mistakes = []
+    for position, row in enumerate(rows):
+        is_doubtful = position in doubtful or point_reader.results(told[position].values)
+        if is_doubtful and (of_row := mistakes_at(position)):
+            mistakes += of_row
         else:
-            cheaper = problem.cheaper_fidelity(str(stated[FIDELITY])) if stated else None
-            experiments.append(Experiment(point, told, results.meta(table, row, others), cheaper))
-    return experiments, empty, mistakes
+            meta = results.meta(table, row, others)
+            experiments.append(
+                Experiment(points[position], told[position], meta, fidelities[position])
+            )
+    return experiments, len(table.rows) - len(rows), mistakes
 
 
-def _stored_ids(
-    repository: Repository, problem: Problem, rows: Sequence[Experiment]
-) -> dict[int, str]:
-    """For each of the rows that was imported before, its id."""
-    point_reader = PointReader(problem)
-    version = len(repository.campaign().problems)
-
-    def in_todays_terms(result: Measurement) -> Point:
-        if result.problem_version == version:
-            return result.point
-        known = {name: value for name, value in result.point.items() if name in problem.columns}
-        restated, mistakes = point_reader.point(known, new_labels=True)
-        return known if mistakes else restated
-
-    stored = [one for one in repository.measurements().values() if one.state == "imported"]
-    stored.sort(key=lambda one: one.id)
-    objectives = {objective.name for objective in problem.measured}
-    latest = repository.trials()
-    experiments = [
-        Experiment(
-            in_todays_terms(one),
-            Told({k: value for k, value in one.values.items() if k in objectives}, one.bounds),
-            latest[one.id].meta | one.meta,
-            one.cheaper_fidelity,
-        )
-        for one in stored
-    ]
-    matches = repeats.match(rows, experiments)
-    return {number: stored[matches[number]].id for number in sorted(matches)}
+def _cheaper_fidelities(
+    table: Table, problem: Problem, rows: Sequence[int]
+) -> tuple[list[str | None], dict[int, list[str]]]:
+    """For each row its fidelity, or None for the last, and the mistakes by position."""
+    if not (column := columns.fidelity(problem, table)):
+        return [None] * len(rows), {}
+    stated = RowReader(table, column).read_rows(rows)
+    names = stated.columns[FIDELITY]
+    for position, name in enumerate(names):
+        if name is None and position not in stated.mistakes:
+            text = "the fidelity is missing."
+            stated.mistakes[position] = [
+                table.message(rows[position], column[FIDELITY].index, text)
+            ]
+    cheaper = problem.cheaper_fidelities
+    return [str(name) if name in cheaper else None for name in names], stated.mistakes
 
 
-def _measurements(
-    repository: Repository, rows: Sequence[Experiment], version: int
-) -> list[Measurement]:
-    taken = repository.measurements()
-    unused_ids = dict[str, Iterator[str]]()
+def _measurements(campaign: str, version: int, rows: Mapping[str, Experiment]) -> list[Measurement]:
     received = now()
+    blank = Measurement(
+        campaign=campaign,
+        id="",
+        trial="",
+        individual="",
+        state="imported",
+        point={},
+        values={},
+        problem_version=version,
+        received=received,
+    )
     measurements = []
-    for row in rows:
-        told = row.told
-        content = repr((row.point, result_cells(told.values, told.bounds, told.std), row.meta))
-        content += row.cheaper_fidelity or ""
-        id = next(unused_ids.setdefault(content, _ids(content, taken)))
-        measurement = Measurement(
-            campaign=repository.name,
-            id=id,
-            trial=id,
-            individual=id,
-            state="imported",
-            point=row.point,
-            cheaper_fidelity=row.cheaper_fidelity,
-            values=told.values,
-            bounds=told.bounds,
-            std=told.std,
-            unmakeable=not told.values,
-            meta=row.meta,
-            problem_version=version,
-            received=received,
-        )
-        measurements.append(measurement)
-    return measurements
-
-
-def _ids(content: str, taken: Collection[str]) -> Iterator[str]:
-    """Ids come from the content, so two imports of one file at the same time store it once."""
-    for count in itertools.count(1):
-        id = IMPORTED + hashlib.sha256(f"{content}{count}".encode()).hexdigest()[:14]
-        if id not in taken:
-            yield id
-
-
-def _complete(repository: Repository, rows: Mapping[str, Experiment], dry_run: bool) -> set[str]:
-    """Adds what stored rows lacked. Returns the ids of those that got results or known errors."""
-    stored = repository.trials()
-    outcomes = []
     for id, row in rows.items():
-        old, new = stored[id], row.told
-        values = {name: value for name, value in new.values.items() if name not in old.values}
-        std = {name: one for name, one in new.std.items() if name not in old.std}
-        names = set(map(fold, old.meta))
-        meta = {name: text for name, text in row.meta.items() if fold(name) not in names}
-        if old.retracted or not (meta or (old.values and (values or std))):
-            continue
-        if not old.values:
-            outcomes.append(Outcome(id=id, unmakeable=True, meta=meta))
-            continue
-        bounds = old.bounds | {name: side for name, side in new.bounds.items() if name in values}
-        values |= old.values
-        outcomes.append(Outcome(id=id, values=values, bounds=bounds, std=std, meta=meta))
-    return set(intake.take(repository, outcomes, "refuse", dry_run).corrected if outcomes else ())
+        received += _TICK
+        fields = {
+            "id": id,
+            "trial": id,
+            "individual": id,
+            "point": row.point,
+            "cheaper_fidelity": row.cheaper_fidelity,
+            "values": row.told.values,
+            "bounds": row.told.bounds,
+            "std": row.told.std,
+            "unmakeable": not row.told.values,
+            "meta": row.meta,
+            "received": received,
+        }
+        # A copy is not validated, which for what the readers have checked would only take time.
+        measurements.append(blank.model_copy(update=fields))
+    return measurements
 
 
 def column_notes(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:
@@ -314,19 +283,34 @@ def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[s
             yield f"rows whose {objective.name} is missing: {count:,}"
 
 
+def _unknown_labels(
+    problem: Problem, rows: Sequence[Experiment | Measurement]
+) -> dict[str, set[object]]:
+    """For each category that has any, the labels in the rows that the problem lacks."""
+    unknown: dict[str, set[object]] = {
+        one.name: {row.point[one.name] for row in rows} - {None, *one.values}
+        for one in problem.variables
+        if isinstance(one, Categorical)
+    }
+    return {name: labels for name, labels in unknown.items() if labels}
+
+
 def _never_recommended(today: Problem, widened: Problem, rows: Sequence[Experiment]) -> list[str]:
     """Notes on the rows that have an unknown label or break a rule."""
-    labels = {v.name: {None, *v.values} for v in today.variables if isinstance(v, Categorical)}
+    labels = {v.name: v.values for v in today.variables if isinstance(v, Categorical)}
+    points = [row.point for row in rows]
     unknown = Counter[tuple[str, str]]()
-    points = []
-    for row in rows:
-        names = [name for name, known in labels.items() if row.point[name] not in known]
-        unknown.update((name, str(row.point[name])) for name in names)
-        if not names:
-            points.append(row.point)
+    if strange := _unknown_labels(today, rows):
+        unknown.update(
+            (name, str(point[name]))
+            for point in points
+            for name in strange
+            if point[name] in strange[name]
+        )
+        points = [p for p in points if not any(p[name] in strange[name] for name in strange)]
     reasons = []
     for (name, label), count in unknown.most_common(_LISTED_REASONS):
-        known = {fold(one): one for one in sorted(filter(None, labels[name]))}
+        known = {fold(one): one for one in sorted(labels[name])}
         nearest = known[difflib.get_close_matches(fold(label), known, n=1, cutoff=0)[0]]
         reasons.append((f"the unknown {name} {label!r} (the nearest label is {nearest!r})", count))
     if (more := len(unknown) - _LISTED_REASONS) > 0:

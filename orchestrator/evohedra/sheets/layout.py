@@ -76,7 +76,7 @@ def _is_value(cell: Raw) -> bool:
 def _drop_summaries(
     table: Table, numeric: Collection[int], names_point: RowTest, is_data: RowTest
 ) -> None:
-    words = {row: word for row in table.body() if (word := _summary_word(table, row))}
+    words = _summary_words(table)
     counts = Counter(words.values())
     # A table has one maximum, so a Max in several rows is a name.
     words = {row: word for row, word in words.items() if word != "max" or counts[word] == 1}
@@ -103,11 +103,20 @@ def _drop_summaries(
             table.drop([row])
 
 
-def _summary_word(table: Table, row: int) -> str | None:
-    first = next(cell for cell in table.rows[row] if cell != "")
-    if isinstance(first, float) or not first[0].isalpha():
-        return None
-    word = fold(first).rstrip(".:")
+def _summary_words(table: Table) -> dict[int, str]:
+    """The rows that begin with a word such as Total, and that word."""
+    summary_word = functools.cache(_summary_word)  # Labels repeat.
+    words = {}
+    for row in table.body():
+        cells = table.rows[row]
+        first = cells[0] if cells[0] != "" else next(cell for cell in cells if cell != "")
+        if isinstance(first, str) and first[0].isalpha() and (word := summary_word(first)):
+            words[row] = word
+    return words
+
+
+def _summary_word(text: str) -> str | None:
+    word = fold(text).rstrip(".:")
     return word if word in _STATISTICS else None
 
 

@@ -1,7 +1,7 @@
 """Reads numbers with either decimal mark, and refuses those that could be read two ways."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from evohedra.sheets.cells import Percentage, Raw
 from evohedra_schemas.exchange import MAX_VALUE
@@ -15,10 +15,16 @@ _SPELLINGS = {
     )
     for mark, other in (".,", ",.")
 }
-_PLAIN = re.compile(r"-?(0\.\d+|\d+(\.(\d\d?|\d{4,}))?)", re.ASCII)
+_PLAIN = re.compile(r"-?(?:0\.\d+|\d{1,20}(?:\.(?:\d{4,}|\d\d?))?)", re.ASCII)
+"""A number that is not too large, and means the same whatever the decimal mark."""
+_PLAIN_WITH = {mark: re.compile(rf"-?\d{{1,20}}\{mark}\d+", re.ASCII) for mark in ".,"}
 _THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
 _TYPOGRAPHY |= {0xFEE0 + code: chr(code) for code in b"+,-.0123456789"}  # Their full-width forms.
+
+
+class AmbiguousNumberError(ValueError):
+    """The number depends on the decimal mark, and nothing settles that."""
 
 
 def meanings(text: str) -> dict[str, float]:
@@ -45,7 +51,10 @@ def marks_in(cells: Iterable[Raw]) -> set[str]:
     """The decimal marks that some of these cells can only be read with."""
     marks: set[str] = set()
     for cell in cells:
-        if isinstance(cell, str) and not all(mark in marks or mark not in cell for mark in ".,"):
+        if isinstance(cell, float):
+            continue
+        # Most cells have one mark at most, which earlier cells have shown already.
+        if cell.count(".") > ("." in marks) or cell.count(",") > ("," in marks):
             found = meanings(str(without_side(cell)).rstrip("% "))
             marks.update(found if len(found) == 1 else ())
     return marks
@@ -61,10 +70,26 @@ def is_percentage(cell: Raw) -> bool:
     return cell.endswith("%") and is_number(cell)
 
 
-def read_number(cell: Raw, column_marks: set[str], sheet_marks: set[str]) -> float:
+def plain_numbers(cells: Sequence[Raw], marks: Callable[[], set[str]]) -> list[float | None]:
+    """The numbers of the cells that Python's `float` reads as they are meant, and else None.
+
+    That is nearly every cell of a large table. `marks` gives the decimal marks that they use.
+    """
+    texts = [cell for cell in dict.fromkeys(cells) if isinstance(cell, str) and cell]
+    known: dict[Raw, float] = {text: float(text) for text in filter(_PLAIN.fullmatch, texts)}
+    if len(known) < len(texts) and len(marks()) == 1:
+        (mark,) = marks()
+        with_mark = filter(_PLAIN_WITH[mark].fullmatch, texts)
+        known |= {text: float(text.replace(mark, ".")) for text in with_mark}
+    return [
+        cell if type(cell) is float and abs(cell) < MAX_VALUE else known.get(cell) for cell in cells
+    ]
+
+
+def read_number(cell: Raw, marks: Callable[[str], set[str]]) -> float:
     """The number that the cell shows, so 62 for 62%. Raises ValueError with the reason.
 
-    The marks are the decimal marks that the cell's column and its sheet are known to use.
+    For a text that depends on the decimal mark, `marks` gives those that it may have.
     """
     if isinstance(cell, float):
         if not abs(cell) < MAX_VALUE:
@@ -78,11 +103,9 @@ def read_number(cell: Raw, column_marks: set[str], sheet_marks: set[str]) -> flo
         raise ValueError(f"{cell[:40]!r} is not a number.")
     if len(values) == 1:
         return values.pop()
-    # Other columns may vouch for a decimal mark, but only its own for a thousands separator.
-    marks = column_marks or (sheet_marks if sheet_marks <= set(cell) else set())
-    if len(marks) == 1:
-        return found[next(iter(marks))]
-    raise ValueError(
+    if len(possible := marks(cell)) == 1:
+        return found[next(iter(possible))]
+    raise AmbiguousNumberError(
         f"{cell!r} could be {min(values, key=abs):g} or {max(values, key=abs):g}. "
         "Write it another way, or give --decimal."
     )

@@ -85,17 +85,19 @@ def _read(
     )
     point_reader = PointReader(problem)
     dose_reader = RowReader(table, doses)
-    result_reader = ResultReader(table, problem, results, found)
+    rows = list(table.rows)
+    told_results, bad_results = ResultReader(table, problem, results, found).read(rows)
     ours = [*columns.place_columns(table, id_column), *(one.index for one in fidelity.values())]
     # A plate from before a variable was dropped still has its column.
     former = table.columns({name for one in planned.values() for name in one.point} - found.keys())
     others = meta_columns(table, problem, [*found.values(), *ours, *former.values()])
 
-    def outcome_of(row: int, word: str | None) -> tuple[Outcome | None, list[str]]:
+    def outcome_of(position: int, word: str | None) -> tuple[Outcome | None, list[str]]:
+        row = rows[position]
         plan = planned[ids[row]].point
         cells, errors = dose_reader.read(row, plan)
-        result, bad_results = (Told(), []) if word else result_reader.read(row)
-        errors += bad_results
+        result = told_results[position]
+        errors += [] if word else bad_results.get(position, [])
         wrong = point_reader.results(result.values)
         if not errors:  # A bad cell would be reported again, as a missing value.
             wrong |= point_reader.dosed(plan, cells)[1]
@@ -113,7 +115,7 @@ def _read(
     told: dict[str, tuple[int, Outcome | None]] = {}
     empty = 0
     mistakes = []
-    for row in table.rows:
+    for position, row in enumerate(rows):
         id = ids[row]
         word = columns.result_word(table, row, results.values())
         if word == "":
@@ -124,7 +126,7 @@ def _read(
             text = f"{repository.name} has no job {id!r}." if id else "the id is missing."
             mistakes.append(table.message(row, id_column, text))
         else:
-            outcome, errors = outcome_of(row, word)
+            outcome, errors = outcome_of(position, word)
             mistakes += errors
             first, earlier = told.setdefault(id, (row, outcome))
             if earlier and outcome and earlier == outcome.model_copy(update={"meta": earlier.meta}):

@@ -81,25 +81,25 @@ def read_correction(problem: Problem, typed: Mapping[str, str], stored: Told) ->
     if not table.rows:
         return {}, stored
     (row,) = table.rows
-    told, mistakes = ResultReader(table, problem, results, found).read(row)
+    (told,), bad_cells = ResultReader(table, problem, results, found).read([row])
     wrong = PointReader(problem).results({n: v for n, v in told.values.items() if n in typed})
-    refuse(mistakes + columns.by_cell(table, row, results, wrong), _ADVICE)
+    refuse(bad_cells.get(0, []) + columns.by_cell(table, row, results, wrong), _ADVICE)
     (doses,) = _stated(table, problem, columns.variable_columns(problem, found))
     untouched = {name: side for name, side in stored.bounds.items() if name not in told.values}
     return doses, Told(stored.values | told.values, untouched | told.bounds, told.std)
 
 
 def _stated(table: Table, problem: Problem, variables: Mapping[str, Column]) -> list[Point]:
-    row_reader = RowReader(table, variables)
-    point_reader = PointReader(problem)
-    points = []
+    rows = list(table.rows)
+    values = RowReader(table, variables).read_rows(rows)
+    _, wrong = PointReader(problem).of_columns(values.columns, len(rows))
+    points = list(values.filled())
     mistakes = []
-    for row in table.rows:
-        cells, errors = row_reader.read(row)
+    for position in sorted(values.mistakes.keys() | wrong.keys()):
         # A value that is not stated may still come from the plate, or from the stored result.
-        wrong = {name: text for name, text in point_reader.point(cells)[1].items() if name in cells}
-        mistakes += errors + columns.by_cell(table, row, variables, wrong)
-        points.append(cells)
+        stated = {k: text for k, text in wrong.get(position, {}).items() if k in points[position]}
+        mistakes += values.mistakes.get(position, [])
+        mistakes += columns.by_cell(table, rows[position], variables, stated)
     refuse(mistakes, _ADVICE)
     return points
 

@@ -8,7 +8,7 @@ and so are rows that were stored without their other cells.
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -26,7 +26,7 @@ _LIKELY_DAYS = range(20_000, 80_000)
 _DATE_OR_TIME = re.compile(r"\d+\D+\d+\D+\d+|\d:\d\d|\d\W*[a-z]{3,}\W*\d|[a-z]{3}\W+\d+\D+\d", re.I)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Experiment:
     point: Point
     told: Told
@@ -40,6 +40,28 @@ class Experiment:
 
     def values_key(self) -> str:
         return _key(self.told.values) + _key(self.told.bounds)
+
+
+def result_filter(
+    rows: Collection[Experiment], objectives: Sequence[str]
+) -> Callable[[Mapping[str, float]], bool]:
+    """Tells by a stored row's results alone whether it could match one of the rows.
+
+    For that they must share a result, or both have none.
+    """
+    told = {
+        name: {f"{row.told.values[name]:.12g}" for row in rows if name in row.told.values}
+        for name in objectives
+    }
+    has_unmakeable = not all(row.told.values for row in rows)
+
+    def could_match(values: Mapping[str, float]) -> bool:
+        for name, value in values.items():
+            if f"{value:.12g}" in told.get(name, ()):
+                return True
+        return has_unmakeable and values.keys().isdisjoint(told)
+
+    return could_match
 
 
 def match(rows: Sequence[Experiment], stored: Sequence[Experiment]) -> dict[int, int]:

@@ -1,6 +1,6 @@
 """What a row tells beside its recipe: results, bounds, known errors, and its other cells."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from evohedra.sheets import columns
@@ -13,7 +13,7 @@ from evohedra_schemas.outcomes import as_meta, split_bound, std_name
 from evohedra_schemas.problem import Problem
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Told:
     values: dict[str, float] = field(default_factory=dict)
     bounds: dict[str, Side] = field(default_factory=dict)
@@ -46,26 +46,39 @@ class ResultReader:
         }
         self._stds = RowReader(table, self._std_columns)
 
-    def read(self, row: int) -> tuple[Told, list[str]]:
-        """What the row tells, and a message for each bad cell."""
+    def read(self, rows: Sequence[int]) -> tuple[list[Told], dict[int, list[str]]]:
+        """What each row tells, and for the position of each with bad cells a message on each."""
         table = self._table
-        if table.row_mistake(row):  # Whoever reads its recipe says so.
-            return Told(), []
-        cells, mistakes = self._values.read(row)
-        told = Told({name: float(value or 0) for name, value in cells.items()})
-        for name in cells:
-            cell = table.cell(row, self._results[name].index)
-            if isinstance(cell, str) and (bound := split_bound(cell)):
-                told.bounds[name] = bound[0]
+        values = self._values.read_rows(rows)
+        told = [Told({}, {}, {}) for _ in rows]
+        all_cells = table.cells_of(rows, [column.index for column in self._results.values()])
+        for (name, numbers), cells in zip(values.columns.items(), all_cells, strict=True):
+            for one, number, cell in zip(told, numbers, cells, strict=True):
+                if number is not None:
+                    one.values[name] = float(number or 0)
+                    if isinstance(cell, str) and (bound := split_bound(cell)):
+                        one.bounds[name] = bound[0]
+        mistakes = values.mistakes
         if self._std_columns:
-            stds, bad_stds = self._stds.read(row)
-            mistakes += bad_stds
-            for name in filter(stds.__contains__, cells):
-                told.std[name] = float(stds[name] or 0)
-                if told.std[name] < 0:
+            for position, messages in self._add_stds(rows, told).items():
+                mistakes.setdefault(position, []).extend(messages)
+        refused = table.row_mistakes()  # Whoever reads their recipes says so.
+        return told, {at: one for at, one in mistakes.items() if rows[at] not in refused}
+
+    def _add_stds(self, rows: Sequence[int], told: Sequence[Told]) -> dict[int, list[str]]:
+        """Gives the results their known errors. Returns the messages on bad cells."""
+        stds = self._stds.read_rows(rows)
+        for name, numbers in stds.columns.items():
+            for position, (one, number) in enumerate(zip(told, numbers, strict=True)):
+                if number is None or name not in one.values:
+                    continue
+                one.std[name] = float(number or 0)
+                if one.std[name] < 0:
                     text = "a standard deviation cannot be below 0."
-                    mistakes.append(table.message(row, self._std_columns[name].index, text))
-        return told, mistakes
+                    column = self._std_columns[name].index
+                    message = self._table.message(rows[position], column, text)
+                    stds.mistakes.setdefault(position, []).append(message)
+        return stds.mistakes
 
 
 def computed_columns(table: Table, problem: Problem, used: Collection[int]) -> dict[int, str]:
@@ -87,6 +100,8 @@ def meta_columns(table: Table, problem: Problem, used: Collection[int]) -> dict[
 
 def meta(table: Table, row: int, names: Mapping[int, str]) -> Meta:
     """The row's filled cells in these columns, as text."""
+    if not names:
+        return {}
     texts: dict[object, object] = {}
     for column, name in names.items():
         cell = table.cell(row, column)

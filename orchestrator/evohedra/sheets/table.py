@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from evohedra.sheets.cells import Raw, Row, column_letters, fold, shown
+from evohedra.sheets.cells import Raw, Row, column_letters, fold, is_filled, shown
 from evohedra.sheets.grid import FrameSource, Reading, Source, readings
-from evohedra.sheets.numbers import marks_in, read_number
+from evohedra.sheets.numbers import marks_in, plain_numbers, read_number
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 
@@ -31,9 +31,7 @@ class Table:
         self.header = [shown(cell) for cell in grid[top]]
         self.header_row = top + 1
         self.rows = {
-            number: row
-            for number, row in enumerate(grid, 1)
-            if row.count("") < len(row) and row != grid[top]
+            number: row for number, row in enumerate(grid, 1) if is_filled(row) and row != grid[top]
         }
         self.units: dict[int, str] = {}
         """For each column, what a row of units under the header says."""
@@ -45,6 +43,8 @@ class Table:
         self.own_width = len(self.header)
         """How many columns the sheet itself has."""
         self._separator = reading.separator
+        self._whole_body = [cells for row, cells in self.rows.items() if row > self.header_row]
+        """Rows that are dropped later still show which decimal marks the sheet uses."""
         self._column_marks: dict[int, set[str]] = {}
 
     def column(self, name: str) -> int | None:
@@ -99,7 +99,7 @@ class Table:
     ) -> dict[str, int]:
         """Adds columns that stand for the `old` ones, with these cells by row. Says where."""
         width = len(self.header)
-        self.refusals = {row: text for row in self.rows if (text := self.row_mistake(row))}
+        self.refusals = self.row_mistakes()
         for row, own in self.rows.items():
             self.rows[row] = [*own[:width], *[""] * (width - len(own)), *cells.get(row, ())]
         self.header += names
@@ -125,9 +125,31 @@ class Table:
             if row > self.header_row
         )
 
+    def cells_of(self, rows: Iterable[int], columns: Iterable[int]) -> Iterator[list[Raw]]:
+        """For each of the columns, its cells in these rows."""
+        chosen = [self.rows[row] for row in rows]
+        return (_column(chosen, column) for column in columns)
+
     def number(self, cell: Raw, column: int) -> float:
         """The number that a cell of this column shows. Raises ValueError with the reason."""
-        return read_number(cell, self._marks(column), self._sheet_marks)
+
+        def marks(text: str) -> set[str]:
+            if own := self._marks(column):
+                return own
+            # Other columns may vouch for a decimal mark, but not for a thousands separator.
+            return self._sheet_marks if self._sheet_marks <= set(text) else set()
+
+        return read_number(cell, marks)
+
+    def plain_numbers(self, cells: Sequence[Raw], column: int) -> list[float | None]:
+        """The numbers of cells of this column, with None for each that needs a closer look."""
+        return plain_numbers(cells, lambda: self._marks(column) or self._sheet_marks)
+
+    def row_mistakes(self) -> dict[int, str]:
+        """For each row that cannot be read at all, why."""
+        width = len(self.header)
+        long_rows = [row for row, cells in self.rows.items() if len(cells) > width]
+        return self.refusals | {row: text for row in long_rows if (text := self.row_mistake(row))}
 
     def row_mistake(self, row: int) -> str | None:
         """A decimal comma in a file of commas pushes the rest of its row to the right."""
@@ -167,17 +189,23 @@ class Table:
     def _marks(self, column: int) -> set[str]:
         if column not in self._column_marks:
             given = self._source.decimal
-            self._column_marks[column] = {given} if given else marks_in(set(self.cells(column)))
+            self._column_marks[column] = (
+                {given} if given else marks_in(dict.fromkeys(_column(self._whole_body, column)))
+            )
         return self._column_marks[column]
 
     @functools.cached_property
     def _sheet_marks(self) -> set[str]:
-        marks = set().union(*(self._marks(column) for column in range(len(self.header))))
+        marks = set().union(*(self._marks(column) for column in range(self.own_width)))
         return marks or ({"."} if self._separator in (",", None) else set())
 
     @functools.cached_property
     def _usual_width(self) -> int:
         return min((len(self.rows[row]) for row in self.body()), default=0)
+
+
+def _column(rows: Iterable[Row], column: int) -> list[Raw]:
+    return [cells[column] if column < len(cells) else "" for cells in rows]
 
 
 class _Candidate(NamedTuple):

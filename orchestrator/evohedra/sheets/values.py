@@ -1,7 +1,7 @@
 """Reads the cells of a table's rows as numbers and labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,6 +62,28 @@ class Column:
         return found
 
 
+@dataclass(frozen=True)
+class Values:
+    """What the cells of some rows mean. A row is known by its position among them."""
+
+    count: int
+    columns: Mapping[str, Sequence[float | str | None]]
+    """By name, with None for an empty or a bad cell."""
+    mistakes: dict[int, list[str]]
+    """For each row with bad cells, a message on each."""
+
+    def filled(self) -> Iterator[Point]:
+        """For each row, the values of its filled cells."""
+        return map(self.filled_at, range(self.count))
+
+    def filled_at(self, position: int) -> Point:
+        return {
+            name: value
+            for name, column in self.columns.items()
+            if (value := column[position]) is not None
+        }
+
+
 def says_percent(name: str) -> bool:
     return bool(_SAYS_PERCENT.search(name))
 
@@ -91,16 +113,58 @@ class RowReader:
             if column.index >= width or (cell := cells[column.index]) == "":
                 continue
             try:
-                if planned or isinstance(cell, float):
-                    value = self.value(name, cell, planned.get(name) if planned else None)
-                elif (value := self._known[name].get(cell)) is None:
-                    value = self._known[name][cell] = self.value(name, cell)
+                if planned:
+                    value = self.value(name, cell, planned.get(name))
+                else:
+                    value = self._cached_value(name, cell)
             except ValueError as error:
                 mistakes.append(table.message(row, column.index, str(error)))
                 continue
             if value is not None:
                 values[name] = value
         return values, mistakes
+
+    def read_rows(self, rows: Sequence[int]) -> Values:
+        """The same for many rows. A column at a time is several times quicker."""
+        table = self._table
+        refusals = table.row_mistakes()
+        refused = {position: refusals[row] for position, row in enumerate(rows) if row in refusals}
+        mistakes = {position: [text] for position, text in refused.items()}
+        columns = {}
+        all_cells = table.cells_of(rows, [column.index for column in self._columns.values()])
+        for (name, column), cells in zip(self._columns.items(), all_cells, strict=True):
+            for position in refused:
+                cells[position] = ""
+            columns[name], reasons = self._read_column(name, cells)
+            for position, reason in reasons.items():
+                message = table.message(rows[position], column.index, reason)
+                mistakes.setdefault(position, []).append(message)
+        return Values(len(rows), columns, mistakes)
+
+    def _read_column(
+        self, name: str, cells: Sequence[Raw]
+    ) -> tuple[list[float | str | None], dict[int, str]]:
+        """The values, and for the position of each bad cell the reason."""
+        column = self._columns[name]
+        values: list[float | str | None] = [None] * len(cells)
+        if column.labels is None:
+            values = list(self._table.plain_numbers(cells, column.index))
+        reasons = {}
+        for position, value in enumerate(values):
+            if value is None and (cell := cells[position]) != "":
+                try:
+                    values[position] = self._cached_value(name, cell)
+                except ValueError as error:
+                    reasons[position] = str(error)
+        return values, reasons
+
+    def _cached_value(self, name: str, cell: Raw) -> float | str | None:
+        if isinstance(cell, float):  # As a key, 0.5 would be the same as 50%.
+            return self.value(name, cell)
+        known = self._known[name]
+        if cell not in known:
+            known[cell] = self.value(name, cell)
+        return known[cell]
 
     def value(self, name: str, cell: Raw, planned: object = None) -> float | str | None:
         """What a filled cell means under this name. Raises ValueError with the reason."""

@@ -1,6 +1,7 @@
 """The store in one SQLite file."""
 
 import contextlib
+import itertools
 import json
 import logging
 import sqlite3
@@ -21,6 +22,8 @@ _MAX_BYTES_CHECKED_ON_OPENING = 2**26
 """SQLite checks a file of this size in about a tenth of a second."""
 _CACHE_KILOBYTES = 8_000
 """Enough for what a large import changes at once, which would else be written repeatedly."""
+_ROWS_PER_STATEMENT = 100
+"""Every version of SQLite takes 999 values in a statement."""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (
@@ -65,9 +68,11 @@ class SqliteStore(Store):
         self._checkpoint = weakref.finalize(self, _checkpoint, self._db, self._lock, self.location)
 
     def insert(self, records: Sequence[R]) -> list[R]:
-        query = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
         rows = [(*_key(record), *self._fields(record)) for record in records]
-        return self._write(query, records, rows)
+        # Nearly always every id is free, and many rows in a statement take a third less time.
+        if len(rows) > _ROWS_PER_STATEMENT and self._insert_all_or_none(records[0].campaign, rows):
+            return list(records)
+        return self._write(_insertion(1), records, rows)
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         query = """UPDATE records SET generation = ?, state = ?, tag = ?, version = ?, body = ?
@@ -141,6 +146,20 @@ class SqliteStore(Store):
         body = self._codec.encode(record)
         return record.generation, record.state, record.lookup_key, record.version, body
 
+    def _insert_all_or_none(self, campaign: str, rows: list[Row]) -> bool:
+        with self._guarded(), self._db:
+            for first in range(0, len(rows), _ROWS_PER_STATEMENT):
+                part = rows[first : first + _ROWS_PER_STATEMENT]
+                values = list(itertools.chain.from_iterable(part))
+                if self._db.execute(_insertion(len(part)), values).rowcount < len(part):
+                    self._db.rollback()
+                    return False
+            self._stamp(campaign)
+            return True
+
+    def _stamp(self, campaign: str) -> None:
+        self._db.execute("REPLACE INTO changes VALUES (NULL, ?)", [campaign])
+
     def _write(self, query: str, records: Sequence[R], rows: list[Row]) -> list[R]:
         """Runs the query on each row in one transaction. Returns the records that it wrote."""
         with self._guarded(), self._db:
@@ -150,7 +169,7 @@ class SqliteStore(Store):
                 if self._db.execute(query, row).rowcount
             ]
             if written:
-                self._db.execute("REPLACE INTO changes VALUES (NULL, ?)", [written[0].campaign])
+                self._stamp(written[0].campaign)
             return written
 
     def _select(
@@ -262,6 +281,11 @@ def _checkpoint(db: sqlite3.Connection, lock: threading.RLock, location: str) ->
             cause = str(error)
     if cause:
         log.warning("%s is whole only together with its -wal file: %s.", location, cause)
+
+
+def _insertion(rows: int) -> str:
+    values = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * rows)
+    return f"INSERT INTO records VALUES {values} ON CONFLICT DO NOTHING"
 
 
 def _key(record: Record) -> Row:
