@@ -34,11 +34,12 @@ def result_cells(
     values: Mapping[str, float], bounds: Mapping[str, Side], std: Mapping[str, float]
 ) -> dict[str, float | str]:
     """A result as a sheet has it, by column."""
-    return {
-        **values,
-        **{name: f"{side}{values[name]:.15g}" for name, side in bounds.items()},
-        **{std_name(name): one for name, one in std.items()},
-    }
+    cells: dict[str, float | str] = dict(values)
+    for name, side in bounds.items():
+        cells[name] = f"{side}{values[name]:.15g}"
+    for name, one in std.items():
+        cells[std_name(name)] = one
+    return cells
 
 
 def split_answer(

@@ -175,6 +175,8 @@ class PointReader:
                     checked[value] = self._value(name, value, new_labels)
             except ValueError as error:
                 sentences[value] = str(error)
+        if 0 in checked:  # The first of 0.0 and -0.0 stands for both, as stored rows' ids expect.
+            checked[0] = self._known[name].setdefault(0, checked[0])
         at_fault = enumerate(given) if sentences else ()
         return (
             list(map(checked.__getitem__, given)),

@@ -7,13 +7,11 @@ from datetime import timedelta
 
 from evohedra.jobs import intake
 from evohedra.sheets import columns, recipes, results, slots, stored_rows
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
+from evohedra.sheets.cells import fold, shown
+from evohedra.sheets.experiments import Experiment, read_experiments
 from evohedra.sheets.garbage import collector_paused
 from evohedra.sheets.grid import Source
-from evohedra.sheets.repeats import Experiment
-from evohedra.sheets.results import ResultReader
 from evohedra.sheets.table import Table
-from evohedra.sheets.values import RowReader
 from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Point
@@ -22,7 +20,6 @@ from evohedra_schemas.exchange import MAX_CHANGES, Change, SheetReceipt
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import std_name
-from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job, Measurement, Record
 from evohedra_schemas.variables import Categorical, Mixture
@@ -51,7 +48,7 @@ def import_results(
     recipes.keep_data(table, problem, variables, measured)
     columns.drop_excluded(table)
     drop_own_rows(repository, table)
-    experiments, empty, mistakes = _read(table, problem, found)
+    experiments, empty, mistakes = read_experiments(table, problem, found)
     refuse(() if skip_bad else mistakes, columns.skip_advice(table))
 
     version = len(campaign.problems)
@@ -150,71 +147,6 @@ def drop_own_rows(repository: Repository, table: Table) -> None:
         table.drop(own)
 
 
-def _read(
-    table: Table, problem: Problem, found: Mapping[str, int]
-) -> tuple[list[Experiment], int, list[str]]:
-    """The experiments, how many rows have no result, and the mistakes in the other rows.
-
-    An experiment with no values is unmakeable.
-    """
-    variables = columns.variable_columns(problem, found)
-    measured = columns.result_columns(problem, found)
-    words = {row: columns.result_word(table, row, measured.values()) for row in table.rows}
-    rows = [row for row, word in words.items() if word not in ("", FAULT)]
-    cells = RowReader(table, variables, new_labels=True).read_rows(rows)
-    told, bad_results = ResultReader(table, problem, measured, found).read(rows)
-    point_reader = PointReader(problem)
-    points, bad_points = point_reader.of_columns(cells.columns, len(rows), new_labels=True)
-    fidelities, bad_fidelities = _cheaper_fidelities(table, problem, rows)
-    others = results.meta_columns(table, problem, found.values())
-
-    def mistakes_at(position: int) -> list[str]:
-        row = rows[position]
-        errors = [*cells.mistakes.get(position, ())]
-        if words[row] != UNMAKEABLE:
-            errors += bad_results.get(position, ())
-        wrong = bad_points.get(position, {})
-        if errors:  # A bad cell would be reported again, as a missing value.
-            wrong = {
-                name: text for name, text in wrong.items() if name in cells.filled_at(position)
-            }
-        wrong |= point_reader.results(told[position].values)
-        errors += [one for one in bad_fidelities.get(position, ()) if one not in errors]
-        return errors + columns.by_cell(table, row, variables | measured, wrong)
-
-    doubtful = {*cells.mistakes, *bad_results, *bad_points, *bad_fidelities}
-    experiments = []
-    mistakes = []
-    for position, row in enumerate(rows):
-        is_doubtful = position in doubtful or point_reader.results(told[position].values)
-        if is_doubtful and (of_row := mistakes_at(position)):
-            mistakes += of_row
-        else:
-            meta = results.meta(table, row, others)
-            experiments.append(
-                Experiment(points[position], told[position], meta, fidelities[position])
-            )
-    return experiments, len(table.rows) - len(rows), mistakes
-
-
-def _cheaper_fidelities(
-    table: Table, problem: Problem, rows: Sequence[int]
-) -> tuple[list[str | None], dict[int, list[str]]]:
-    """For each row its fidelity, or None for the last, and the mistakes by position."""
-    if not (column := columns.fidelity(problem, table)):
-        return [None] * len(rows), {}
-    stated = RowReader(table, column).read_rows(rows)
-    names = stated.columns[FIDELITY]
-    for position, name in enumerate(names):
-        if name is None and position not in stated.mistakes:
-            text = "the fidelity is missing."
-            stated.mistakes[position] = [
-                table.message(rows[position], column[FIDELITY].index, text)
-            ]
-    cheaper = problem.cheaper_fidelities
-    return [str(name) if name in cheaper else None for name in names], stated.mistakes
-
-
 def _measurements(campaign: str, version: int, rows: Mapping[str, Experiment]) -> list[Measurement]:
     received = now()
     blank = Measurement(
@@ -224,14 +156,22 @@ def _measurements(campaign: str, version: int, rows: Mapping[str, Experiment]) -
         individual="",
         state="imported",
         point={},
+        cheaper_fidelity=None,
         values={},
+        bounds={},
+        std={},
+        unmakeable=False,
+        meta={},
         problem_version=version,
         received=received,
     )
+    # The readers have checked the rows, so each record is a copy made the way that pickle makes
+    # one. Validating it, or even `model_copy`, would take up to a fifth of a large import's time.
+    state = blank.__getstate__()
     measurements = []
     for id, row in rows.items():
         received += _TICK
-        fields = {
+        state["__dict__"] = vars(blank) | {
             "id": id,
             "trial": id,
             "individual": id,
@@ -244,8 +184,9 @@ def _measurements(campaign: str, version: int, rows: Mapping[str, Experiment]) -
             "meta": row.meta,
             "received": received,
         }
-        # A copy is not validated, which for what the readers have checked would only take time.
-        measurements.append(blank.model_copy(update=fields))
+        measurement = Measurement.__new__(Measurement)
+        measurement.__setstate__(state)
+        measurements.append(measurement)
     return measurements
 
 

@@ -79,7 +79,8 @@ def plain_numbers(cells: Sequence[Raw], marks: Callable[[], set[str]]) -> list[f
     known: dict[Raw, float] = {text: float(text) for text in filter(_PLAIN.fullmatch, texts)}
     if len(known) < len(texts) and len(marks()) == 1:
         (mark,) = marks()
-        with_mark = filter(_PLAIN_WITH[mark].fullmatch, texts)
+        others = (text for text in texts if text not in known)
+        with_mark = filter(_PLAIN_WITH[mark].fullmatch, others)
         known |= {text: float(text.replace(mark, ".")) for text in with_mark}
     return [
         cell if type(cell) is float and abs(cell) < MAX_VALUE else known.get(cell) for cell in cells

@@ -10,13 +10,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from evohedra.sheets.cells import fold, has_no_value
+from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.numbers import meanings
-from evohedra.sheets.results import Told
-from evohedra_schemas.base import Meta, Point
 
 _COMPARED_CHARS = 200
 """A stored row may have no more of a cell than this."""
@@ -24,22 +22,6 @@ _DAY_ZERO = datetime(1899, 12, 30)
 """Spreadsheets count days from here."""
 _LIKELY_DAYS = range(20_000, 80_000)
 _DATE_OR_TIME = re.compile(r"\d+\D+\d+\D+\d+|\d:\d\d|\d\W*[a-z]{3,}\W*\d|[a-z]{3}\W+\d+\D+\d", re.I)
-
-
-@dataclass(slots=True)
-class Experiment:
-    point: Point
-    told: Told
-    meta: Meta
-    cheaper_fidelity: str | None = None
-
-    def point_key(self) -> str:
-        """The same for equal points, whatever their order, zeros and last digits."""
-        stated = {name: value for name, value in self.point.items() if value}
-        return f"{_key(stated)}\0{self.cheaper_fidelity}"
-
-    def values_key(self) -> str:
-        return _key(self.told.values) + _key(self.told.bounds)
 
 
 def result_filter(
@@ -70,10 +52,10 @@ def match(rows: Sequence[Experiment], stored: Sequence[Experiment]) -> dict[int,
         return {}
     by_point = defaultdict[str, dict[int, Experiment]](dict)
     for place, experiment in enumerate(stored):
-        by_point[experiment.point_key()][place] = experiment
+        by_point[_point_key(experiment)][place] = experiment
     rows_by_point = defaultdict[str, dict[int, Experiment]](dict)
     for number, row in enumerate(rows):
-        rows_by_point[row.point_key()][number] = row
+        rows_by_point[_point_key(row)][number] = row
     matches = {}
     for point in rows_by_point.keys() & by_point.keys():
         # The surest matches come first, so that a looser one cannot take their partner.
@@ -92,7 +74,8 @@ Matches = Iterator[tuple[int, int]]
 
 def _identical(rows: Group, stored: Group) -> Matches:
     def key(experiment: Experiment) -> Hashable:
-        return experiment.values_key(), frozenset(experiment.meta.items())
+        told = experiment.told
+        return _key(told.values), _key(told.bounds), frozenset(experiment.meta.items())
 
     places = defaultdict[Hashable, list[int]](list)
     for place in reversed(list(stored)):
@@ -183,6 +166,12 @@ def _cell_readings(text: str) -> frozenset[Hashable]:
 def _minute(moment: datetime) -> datetime:
     """A spreadsheet drops the seconds when it saves a time as text."""
     return moment.replace(second=0, microsecond=0)
+
+
+def _point_key(experiment: Experiment) -> str:
+    """The same for equal points, whatever their order, zeros and last digits."""
+    stated = {name: value for name, value in experiment.point.items() if value}
+    return f"{_key(stated)}\0{experiment.cheaper_fidelity}"
 
 
 def _key(values: Mapping[str, object]) -> str:

@@ -62,7 +62,8 @@ class ResultReader:
         if self._std_columns:
             for position, messages in self._add_stds(rows, told).items():
                 mistakes.setdefault(position, []).extend(messages)
-        refused = table.row_mistakes()  # Whoever reads their recipes says so.
+        # Whoever reads the recipes reports the rows that cannot be read at all.
+        refused = table.row_mistakes(rows[position] for position in mistakes)
         return told, {at: one for at, one in mistakes.items() if rows[at] not in refused}
 
     def _add_stds(self, rows: Sequence[int], told: Sequence[Told]) -> dict[int, list[str]]:

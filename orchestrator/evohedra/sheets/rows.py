@@ -111,10 +111,10 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
     jobs = [all_jobs[id] for id in sorted(all_jobs.keys() - withdrawn)]
     individuals = repository.unchanging(Individual)
 
-    records: list[Job | Measurement | Individual] = [
-        one for one in results.values() if one.imported
-    ]
-    records += jobs
+    as_first_told = repository.measurements()
+    imported = [one for one in results.values() if one.imported]
+    imported.sort(key=lambda one: as_first_told[one.trial].received)  # As in their tables.
+    records: list[Job | Measurement | Individual] = [*imported, *jobs]
     if model_only:
         asked = {job.individual for job in jobs}
         unpicked = repository.find(Individual, states=["model-only"])

@@ -14,7 +14,7 @@ from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
 from evohedra.sheets import repeats
 from evohedra.sheets.cells import fold
-from evohedra.sheets.repeats import Experiment
+from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.results import Told
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
@@ -40,7 +40,7 @@ def identify(
 ) -> Identified:
     """`problem` is the one that the rows were read with, and `version` is its number."""
     taken = set(repository.ids(Measurement))
-    contents = list(map(_content, rows))
+    contents = _contents(problem, rows)
     unchanged = _unchanged(contents, taken)
     others = {number: row for number, row in enumerate(rows) if number not in unchanged}
     unclaimed = {id for id in taken.difference(unchanged.values()) if id.startswith(IMPORTED)}
@@ -67,10 +67,17 @@ def complete(repository: Repository, additions: Sequence[Outcome], dry_run: bool
     return set(intake.take(repository, additions, "refuse", dry_run).corrected)
 
 
-def _content(row: Experiment) -> str:
-    told = row.told
-    cells = result_cells(told.values, told.bounds, told.std)
-    return repr((row.point, cells, row.meta)) + (row.cheaper_fidelity or "")
+def _contents(problem: Problem, rows: Iterable[Experiment]) -> list[str]:
+    """For each row, the `repr` of its point, results and other cells, and then its fidelity."""
+    # All points have the same names, which a template spares writing out each time.
+    entries = ", ".join(repr(name).replace("%", "%%") + ": %r" for name in problem.columns)
+    template = "({" + entries + "}, %r, %r)%s"
+    contents = []
+    for row in rows:
+        cells = result_cells(row.told.values, row.told.bounds, row.told.std)
+        parts = (*row.point.values(), cells, row.meta, row.cheaper_fidelity or "")
+        contents.append(template % parts)
+    return contents
 
 
 def _id(content: str, count: int) -> str:

@@ -99,7 +99,7 @@ class Table:
     ) -> dict[str, int]:
         """Adds columns that stand for the `old` ones, with these cells by row. Says where."""
         width = len(self.header)
-        self.refusals = self.row_mistakes()
+        self.refusals = self.row_mistakes(self.rows)
         for row, own in self.rows.items():
             self.rows[row] = [*own[:width], *[""] * (width - len(own)), *cells.get(row, ())]
         self.header += names
@@ -145,11 +145,11 @@ class Table:
         """The numbers of cells of this column, with None for each that needs a closer look."""
         return plain_numbers(cells, lambda: self._marks(column) or self._sheet_marks)
 
-    def row_mistakes(self) -> dict[int, str]:
-        """For each row that cannot be read at all, why."""
+    def row_mistakes(self, rows: Iterable[int]) -> dict[int, str]:
+        """For each of these rows that cannot be read at all, why."""
         width = len(self.header)
-        long_rows = [row for row, cells in self.rows.items() if len(cells) > width]
-        return self.refusals | {row: text for row in long_rows if (text := self.row_mistake(row))}
+        doubtful = (row for row in rows if row in self.refusals or len(self.rows[row]) > width)
+        return {row: text for row in doubtful if (text := self.row_mistake(row))}
 
     def row_mistake(self, row: int) -> str | None:
         """A decimal comma in a file of commas pushes the rest of its row to the right."""

@@ -127,7 +127,7 @@ class RowReader:
     def read_rows(self, rows: Sequence[int]) -> Values:
         """The same for many rows. A column at a time is several times quicker."""
         table = self._table
-        refusals = table.row_mistakes()
+        refusals = table.row_mistakes(rows)
         refused = {position: refusals[row] for position, row in enumerate(rows) if row in refusals}
         mistakes = {position: [text] for position, text in refused.items()}
         columns = {}
