@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from evohedra.drafts.columns import Column
+from evohedra.sheets.cells import split_unit
 
 MIN_FILLED_SHARE = 0.1
 WORDS_IN_A_NOTE = 4
@@ -55,7 +56,7 @@ def _is_identifier(column: Column) -> bool:
     if words == ["id"] or (
         words[:1] and words[0] in _RECORD_WORDS and set(words[1:]) <= _NUMBER_WORDS | _ID_WORDS
     ):
-        return not re.search(r"[(\[]", column.name)  # `sample (mg)` is an amount.
+        return split_unit(column.name)[1] is None  # `sample (mg)` is an amount.
     if column.numbers is None:
         return bool(words) and words[-1] in _ID_WORDS and column.distinct == rows
     is_whole = not np.any(column.amounts % 1)

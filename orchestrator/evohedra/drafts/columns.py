@@ -11,9 +11,9 @@ import numpy as np
 
 from evohedra.sheets import columns as sheet_columns
 from evohedra.sheets import datasets
-from evohedra.sheets.cells import Raw, fold, is_error, shown
+from evohedra.sheets.cells import Raw, fold, is_error, shown, split_unit
 from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import without_side
+from evohedra.sheets.numbers import AmbiguousNumberError, without_side
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import says_percent
 from evohedra_schemas.errors import InputError
@@ -65,7 +65,7 @@ class Column:
     @functools.cached_property
     def words(self) -> list[str]:
         """Those of its name before any unit, in lower case."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"\s*[(\[]", self.name)[0])
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(self.name)[0])
         return re.findall(r"[^\W\d_]+|#", spaced.lower())
 
 
@@ -111,10 +111,10 @@ def _column(table: Table, position: int) -> Column:
     def number(cell: Raw) -> float:
         try:
             return table.number(without_side(cell), position)
-        except ValueError as error:
-            if "could be" in str(error):  # Guessing the decimal mark would give wrong bounds.
-                row = list(table.rows)[cells.index(cell)]
-                raise InputError(table.message(row, position, str(error))) from None
+        except AmbiguousNumberError as error:  # Guessing the decimal mark would give wrong bounds.
+            row = list(table.rows)[cells.index(cell)]
+            raise InputError(table.message(row, position, str(error))) from None
+        except ValueError:
             return math.nan
 
     numbers = np.array([number(cell) for cell in cells])

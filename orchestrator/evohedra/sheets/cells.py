@@ -18,6 +18,7 @@ FAULT = "failed"
 UNMAKEABLE = "unmakeable"
 
 _SPACES = re.compile(r"[\s_]+")
+_UNIT_IN_NAME = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]", re.DOTALL)
 _ERROR_CODE = re.compile(r"#([A-Z/]+0?[!?]|N/A|NV)|Err:\d{3}")
 _NO_VALUE = re.compile(
     r"[-\u2010-\u2015\u2212]*|\?+|#?n[./]?a\.?|<na>|#nv|nan|none|null|missing"
@@ -32,6 +33,12 @@ def shown(cell: Raw) -> str:
 def fold(text: Raw) -> str:
     """Text without what people vary freely: letter case, and spaces or underscores."""
     return _SPACES.sub("", unicodedata.normalize("NFKC", shown(text))).casefold()
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """`NaCl (mM)` is NaCl in mM. Only brackets at the end hold a unit, unlike in `Pd(OAc)2`."""
+    parts = _UNIT_IN_NAME.fullmatch(name)
+    return (parts[1], parts[2].strip()) if parts else (name, None)
 
 
 def is_filled(row: Row) -> bool:

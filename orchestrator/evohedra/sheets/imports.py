@@ -14,7 +14,7 @@ from evohedra.sheets.grid import Source
 from evohedra.sheets.table import Table
 from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.base import Point
+from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import MAX_CHANGES, Change, SheetReceipt
 from evohedra_schemas.explain import suggest
@@ -226,9 +226,9 @@ def _missing_results(problem: Problem, rows: Sequence[Experiment]) -> Iterator[s
 
 def _unknown_labels(
     problem: Problem, rows: Sequence[Experiment | Measurement]
-) -> dict[str, set[object]]:
+) -> dict[str, set[Cell]]:
     """For each category that has any, the labels in the rows that the problem lacks."""
-    unknown: dict[str, set[object]] = {
+    unknown = {
         one.name: {row.point[one.name] for row in rows} - {None, *one.values}
         for one in problem.variables
         if isinstance(one, Categorical)

@@ -15,6 +15,7 @@ from datetime import datetime, timedelta
 from evohedra.sheets.cells import fold, has_no_value
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.numbers import meanings
+from evohedra_schemas.problem import Problem
 
 _COMPARED_CHARS = 200
 """A stored row may have no more of a cell than this."""
@@ -24,16 +25,17 @@ _LIKELY_DAYS = range(20_000, 80_000)
 _DATE_OR_TIME = re.compile(r"\d+\D+\d+\D+\d+|\d:\d\d|\d\W*[a-z]{3,}\W*\d|[a-z]{3}\W+\d+\D+\d", re.I)
 
 
-def result_filter(
-    rows: Collection[Experiment], objectives: Sequence[str]
-) -> Callable[[Mapping[str, float]], bool]:
+ResultFilter = Callable[[Mapping[str, float]], bool]
+
+
+def result_filter(rows: Collection[Experiment], problem: Problem) -> ResultFilter:
     """Tells by a stored row's results alone whether it could match one of the rows.
 
     For that they must share a result, or both have none.
     """
     told = {
         name: {f"{row.told.values[name]:.12g}" for row in rows if name in row.told.values}
-        for name in objectives
+        for name in (objective.name for objective in problem.measured)
     }
     has_unmakeable = not all(row.told.values for row in rows)
 

@@ -3,6 +3,7 @@
 import re
 
 from evohedra.sheets.cells import Raw, fold, has_no_value, shown
+from evohedra.sheets.cells import split_unit as split_unit
 from evohedra.sheets.grid import Source
 from evohedra.sheets.numbers import is_number, is_percentage
 from evohedra.sheets.table import Table
@@ -13,13 +14,6 @@ from evohedra_schemas.pipetting import StockSolution
 _NAME_HEADERS = ("name", "stock")
 _KEYS = ("concentration", "amount", "molar_mass", "source")
 _NUMBER_AND_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?)\s*(\D.*)?")
-_UNIT_IN_NAME = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
-
-
-def split_unit(name: str) -> tuple[str, str | None]:
-    """`NaCl (mM)` is NaCl in mM."""
-    parts = _UNIT_IN_NAME.fullmatch(name)
-    return (parts[1], parts[2].strip()) if parts else (name, None)
 
 
 def read(source: Source) -> list[StockSolution]:

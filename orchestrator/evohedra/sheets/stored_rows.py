@@ -7,7 +7,7 @@ without reading any record. Stored campaigns depend on how the hash is made.
 
 import hashlib
 import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from evohedra.jobs import intake
@@ -42,9 +42,15 @@ def identify(
     taken = set(repository.ids(Measurement))
     contents = _contents(problem, rows)
     unchanged = _unchanged(contents, taken)
+    candidates = []
+    imported = {id for id in taken if id.startswith(IMPORTED)}
+    if imported and len(unchanged) < len(rows):
+        unsettled = [row for number, row in enumerate(rows) if number not in unchanged]
+        could_match = repeats.result_filter(unsettled, problem)
+        # Rows that may compete for one stored row are matched together, in the table's order.
+        unchanged = {n: id for n, id in unchanged.items() if not could_match(rows[n].told.values)}
+        candidates = _candidates(repository, imported.difference(unchanged.values()), could_match)
     others = {number: row for number, row in enumerate(rows) if number not in unchanged}
-    unclaimed = {id for id in taken.difference(unchanged.values()) if id.startswith(IMPORTED)}
-    candidates = _candidates(repository, problem, unclaimed, others.values())
     revised = revisions(repository, [one.id for one in candidates if _is_revised(one.id, taken)])
     latest = {one.id: revised.get(one.id, [one])[-1] for one in candidates}
     changed = _changed(problem, version, others, candidates, latest)
@@ -119,14 +125,10 @@ def _unchanged(contents: Sequence[str], taken: Set[str]) -> dict[int, str]:
 
 
 def _candidates(
-    repository: Repository, problem: Problem, ids: Set[str], rows: Collection[Experiment]
+    repository: Repository, ids: Set[str], could_match: repeats.ResultFilter
 ) -> list[Measurement]:
-    """Of the imported rows with these ids, those that share a result with one of the rows."""
-    if not (ids and rows):
-        return []
-    objectives = [objective.name for objective in problem.measured]
-    could_match = repeats.result_filter(rows, objectives)
-    stored = repository.measurements()
+    """The imported rows among these measurements whose results pass the filter, by id."""
+    stored = repository.measurements() if ids else {}
     found = (stored[id] for id in ids)
     found = (one for one in found if one.state == "imported" and could_match(one.values))
     return sorted(found, key=lambda one: one.id)
@@ -140,6 +142,8 @@ def _changed(
     latest: Mapping[str, Measurement],
 ) -> dict[int, str]:
     """For each row that is stored in another spelling, or with more or fewer cells, its id."""
+    if not candidates:
+        return {}
     point_reader = PointReader(problem)
     objectives = {objective.name for objective in problem.measured}
 
