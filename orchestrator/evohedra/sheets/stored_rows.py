@@ -39,17 +39,16 @@ def identify(
     repository: Repository, problem: Problem, version: int, rows: Sequence[Experiment]
 ) -> Identified:
     """`problem` is the one that the rows were read with, and `version` is its number."""
-    taken = set(repository.ids(Measurement))
+    taken = {id for id in repository.ids(Measurement) if id.startswith(IMPORTED)}
     contents = _contents(problem, rows)
     unchanged = _unchanged(contents, taken)
     candidates = []
-    imported = {id for id in taken if id.startswith(IMPORTED)}
-    if imported and len(unchanged) < len(rows):
+    if taken and len(unchanged) < len(rows):
         unsettled = [row for number, row in enumerate(rows) if number not in unchanged]
         could_match = repeats.result_filter(unsettled, problem)
         # Rows that may compete for one stored row are matched together, in the table's order.
         unchanged = {n: id for n, id in unchanged.items() if not could_match(rows[n].told.values)}
-        candidates = _candidates(repository, imported.difference(unchanged.values()), could_match)
+        candidates = _candidates(repository, taken.difference(unchanged.values()), could_match)
     others = {number: row for number, row in enumerate(rows) if number not in unchanged}
     revised = revisions(repository, [one.id for one in candidates if _is_revised(one.id, taken)])
     latest = {one.id: revised.get(one.id, [one])[-1] for one in candidates}
