@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from evohedra_schemas.base import Contract, Meta, Point
+from evohedra_schemas.base import Array, Contract, Meta, Point
 from evohedra_schemas.findings import Explanation, Forecast, Outlook, Prediction
 from evohedra_schemas.messages import (
     Allotment,
@@ -356,12 +356,33 @@ class LatestModels(Unkeyed):
     sources: tuple[SourceModel, ...] = ()
 
 
+class ResultColumns(Contract):
+    """By the names of the result table's columns."""
+
+    lists: dict[str, list[str | None] | list[int] | list[bool]]
+    arrays: dict[str, Array]
+
+
+class ResultPage(Record):
+    """Some rows of the result table. They follow from the measurements, so no dump has them."""
+
+    kind = "result_pages"
+    digest: str = Field(alias="tag")
+    """Of the problem that they hold for."""
+    columns: ResultColumns
+
+    @property
+    def lookup_key(self) -> str:
+        return self.digest
+
+
 # Read in this order, a record that is found never refers to one that is missed.
 KINDS: tuple[type[Record], ...] = (
     CampaignRecord,
     Analysis,
     Estimate,
     LatestModels,
+    ResultPage,
     Token,
     ArtefactRecord,
     Lease,

@@ -1,8 +1,9 @@
 """What waits for a person, each with the jobs that it is about."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from evohedra.jobs import outages
+from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
 from evohedra.state.ranking import Ranking
@@ -40,17 +41,18 @@ def needs(
     yield from _failing_evaluator(repository, tally)
     for suspect in ranking.suspects[:MAX_NAMED]:
         yield Need(kind="suspect", text=str(suspect), ids=(suspect.result.trial,))
-    yield from _missing_values(campaign, repository.results())
+    yield from _missing_values(campaign, ranking)
 
 
 def open_conflicts(repository: Repository) -> list[str]:
     """The trial of each contradiction. To confirm, correct or exclude its result settles it."""
     told = repository.find(Measurement, states=["conflict"])
-    trials = repository.trials() if told else {}
+    stored = revisions(repository, {one.trial for one in told})
+    latest = {trial: results[-1] for trial, results in stored.items()}
     return [
         one.trial
         for one in told
-        if trials[one.trial].revision == 1 or one.received >= trials[one.trial].received
+        if latest[one.trial].revision == 1 or one.received >= latest[one.trial].received
     ]
 
 
@@ -100,15 +102,14 @@ def _failing_evaluator(repository: Repository, tally: Mapping[str, int]) -> Iter
         yield Need(kind="outage", text=text, ids=(control.id,))
 
 
-def _missing_values(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[Need]:
+def _missing_values(campaign: CampaignRecord, ranking: Ranking) -> Iterator[Need]:
+    rows = ranking.table.results
+    is_told_of_job = rows.has_values & ~rows.imported
     wanted = [{one.name for one in problem.learned} for problem in campaign.problems]
     for name in (objective.name for objective in campaign.problem.learned):
-        if ids := [
-            result.trial
-            for result in results
-            if name not in result.values and result.values and not result.imported
-            if name in wanted[result.problem_version - 1]
-        ]:
+        lacking = rows[is_told_of_job & rows.lacks(campaign.problem, name)]
+        versions = zip(lacking.trial, lacking.problem_version, strict=True)
+        if ids := [trial for trial, version in versions if name in wanted[version - 1]]:
             listed = ", ".join(ids[:MAX_NAMED]) + (", ..." if len(ids) > MAX_NAMED else "")
             text = f"{name} is missing for {plural(len(ids), 'job')}: {listed}. Tell it when known."
             yield Need(kind="missing", text=text, ids=tuple(ids))

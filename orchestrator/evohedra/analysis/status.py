@@ -1,7 +1,7 @@
 """Where a campaign stands."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from evohedra.analysis.needs import needs, open_conflicts
 from evohedra.engine import estimates
@@ -11,10 +11,9 @@ from evohedra.jobs.leases import shown
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
 from evohedra.state.database import Database
-from evohedra.state.ranking import Ranking, assured, is_acceptable, rank
+from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import JobView, Status
 from evohedra_schemas.http import Summary
 from evohedra_schemas.records import (
@@ -22,7 +21,6 @@ from evohedra_schemas.records import (
     EarlierResult,
     Estimate,
     Job,
-    Measurement,
     ModelRecord,
     SourceModelRecord,
 )
@@ -51,12 +49,11 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     """`ranking` spares a caller who has ranked the results a second ranking."""
     workers = runner.workers()
     campaign = repository.campaign()
-    results = repository.results()
-    cheaper = repository.cheaper_results()
-    of_jobs = [one for one in results if not one.imported]
-    unmakeable = sum(one.unmakeable for one in of_jobs)
-    jobs = repository.tally(Job)
     ranking = ranking or rank(repository, campaign)
+    results = ranking.table.results
+    cheaper = ranking.table.cheaper
+    unmakeable = int((results.unmakeable & ~results.imported).sum())
+    jobs = repository.tally(Job)
     estimate = estimates.stored(repository)
     upcoming = repository.generation(campaign.generation + 1)
     return Status(
@@ -67,9 +64,9 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         generation=campaign.generation,
         stage=upcoming.state if upcoming else None,
         version=len(campaign.problems),
-        evaluated=len(of_jobs) - unmakeable,
-        imported=len(results) - len(of_jobs),
-        unmakeable=unmakeable + sum(one.unmakeable and not one.imported for one in cheaper),
+        evaluated=int((~results.imported).sum()) - unmakeable,
+        imported=int(results.imported.sum()),
+        unmakeable=unmakeable + int((cheaper.unmakeable & ~cheaper.imported).sum()),
         failed=jobs.get("failed", 0),
         pending=sum(jobs.get(state, 0) for state in OPEN),
         overdue=jobs.get("overdue", 0),
@@ -80,7 +77,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         budget=campaign.problem.search.budget,
         spent=budget.spent(repository, campaign, jobs),
         cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
-        | Counter(str(one.cheaper_fidelity) for one in cheaper if one.values),
+        | Counter(cheaper.cheaper_fidelity[cheaper.has_values]),
         earlier=Counter(one.source for one in repository.unchanging(EarlierResult).values()),
         stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
@@ -88,8 +85,8 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         needs=tuple(need.text for need in needs(repository, campaign, ranking, runner, workers)),
         notes=(
             *_target_notes(campaign, ranking, estimate),
-            *_better_but_ruled_out(campaign, ranking),
-            *_plain_ga_note(campaign, results),
+            *_better_but_ruled_out(ranking),
+            *_plain_ga_note(campaign, ranking),
             *_model_notes(repository, campaign.generation),
         ),
     )
@@ -108,39 +105,18 @@ def _target_notes(
         )
 
 
-def _better_but_ruled_out(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
-    """The result that would be best but for a rule, or but for a limit that has changed."""
-    version = len(campaign.problems)
-    if version == 1 and not ranking.ruled_out:
-        return
-    problem = campaign.problem
-    goal = campaign.problem.goals[0]
-    found = []
-    for result in ranking.believed:
-        is_as_before = result.problem_version == version and result.trial not in ranking.ruled_out
-        if is_as_before or goal.name not in result.values:
-            continue
-        values = assured(problem.objectives, [result])
-        if is_acceptable(problem, values):
-            rule = ranking.ruled_out.get(result.trial)
-        else:
-            then = campaign.problems[result.problem_version - 1]
-            rule = (
-                "a new limit" if is_acceptable(then, assured(then.objectives, [result])) else None
-            )
-        if rule:
-            found.append((utility(goal, values[goal.name]), result, rule))
-    if found:
-        best, result, rule = max(found, key=lambda entry: entry[0])
-        if not ranking.front or best > utility(goal, ranking.front[0].values[goal.name]):
-            yield (
-                f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
-                f"out: it breaks {rule}. It still teaches the models."
-            )
+def _better_but_ruled_out(ranking: Ranking) -> Iterator[str]:
+    if found := ranking.best_set_aside():
+        result, rule = found
+        yield (
+            f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
+            f"out: it breaks {rule}. It still teaches the models."
+        )
 
 
-def _plain_ga_note(campaign: CampaignRecord, results: Sequence[Measurement]) -> Iterator[str]:
-    if results and (lacking := results_lacking(campaign.problem, results)):
+def _plain_ga_note(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
+    measured = int(ranking.table.results.has_values.sum())
+    if measured and (lacking := results_lacking(campaign.problem, measured)):
         more = wording.plural(lacking, "more result")
         yield f"the plain GA breeds for now, since the smallest model needs {more} to learn from."
 

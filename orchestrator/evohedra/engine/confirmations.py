@@ -3,8 +3,9 @@
 from evohedra.engine import estimates
 from evohedra.jobs import batches, budget, plate_layout, replicates
 from evohedra.jobs.transitions import OPEN
-from evohedra.state import rules, suspects, versions
-from evohedra.state.ranking import assured, is_acceptable
+from evohedra.state import rules, versions
+from evohedra.state.means import assured, is_acceptable
+from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.records import CampaignRecord, Individual, Job, Measurement
@@ -53,18 +54,20 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
 
 def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) -> list[Measurement]:
     problem = campaign.problem
-    results = repository.results()
     goal = problem.goals[0]
     target = problem.search.target
     estimate = estimates.stored(repository) if target is not None else None
-    if estimate and estimate.reached and estimate.measurements == len(repository.measurements()):
+    if estimate and estimate.reached and estimate.measurements == repository.count(Measurement):
         return []
+    ranking = rank(repository, campaign)
     doubted = [
         suspect.result
-        for suspect in suspects.find(repository, problem, results)
+        for suspect in ranking.suspects
         if suspect.favourable and not suspect.replicates
     ]
-    lucky = [one for one in results if estimate and one.trial == estimate.to_replicate]
+    rows = ranking.table.results
+    to_replicate = {estimate.to_replicate} if estimate and estimate.to_replicate else set()
+    lucky = repository.results_of(rows.id[rows.of_trials(to_replicate)].tolist())
     decisive = [
         result
         for result in lucky + doubted

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 from evohedra.runners.local import LocalRunner
 from evohedra.state import versions
-from evohedra.state.ranking import Ranking, Replicates, assured
+from evohedra.state.means import Replicates, assured
+from evohedra.state.ranking import Ranking
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.messages import EstimateTask, TrueValues
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Estimate, Job
+from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement
 
 MIN_RESULTS = 12
 """With fewer, only a replicate can show noise. On plates that would cost a whole further round."""
@@ -36,10 +37,12 @@ def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
     """The points whose measured mean meets the target, best first."""
     goal = problem.goals[0]
     target = problem.search.target
+    if target is None:
+        return []
     return [
         group
-        for group in ranking.groups[:MAX_POINTS]
-        if target is not None and reaches(goal, assured([goal], group)[goal.name], target)
+        for group in ranking.leading(MAX_POINTS)
+        if reaches(goal, assured([goal], group)[goal.name], target)
     ]
 
 
@@ -51,7 +54,7 @@ def beside(repository: Repository, best: Result, estimate: Estimate | None) -> R
     """The best result with its estimate, if that is of it and knows every result."""
     if estimate is None or estimate.best != best.id:
         return best
-    if estimate.measurements != len(repository.measurements()):
+    if estimate.measurements != repository.count(Measurement):
         return best
     return best.model_copy(update={"estimate": estimate.predicted})
 
@@ -59,13 +62,13 @@ def beside(repository: Repository, best: Result, estimate: Estimate | None) -> R
 def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) -> Estimate | None:
     """The estimate for the results as they are now. None while there is no best result."""
     last = stored(repository)
-    if not ranking.groups:
+    if not ranking.front:
         return None
     candidates = on_target(campaign.problem, ranking)
     new = Estimate(
         campaign=repository.name,
         id="latest",
-        measurements=len(repository.measurements()),
+        measurements=repository.count(Measurement),
         problem_version=len(campaign.problems),
         best=ranking.front[0].id,
         on_target=ids(candidates),
@@ -90,14 +93,14 @@ def _allowing_for_noise(
     candidates: list[Replicates],
 ) -> Estimate:
     name = campaign.problem.goals[0].name
-    groups = candidates or ranking.groups[:1]
+    groups = candidates or ranking.leading(1)
     if campaign.problem.is_known(name) or any(name in one.bounds for one in groups[0]):
         return estimate  # It has no noise, or no value that noise could have moved.
-    replicated = [group for group in ranking.groups if len(group) > 1]
+    replicated = ranking.replicated()
     noise_is_seen = not all(_is_repeatable(group, name) for group in replicated)
     jobs = repository.get(Job, [group[0].trial for group in candidates])
     has_evaluator = any(job.hold for job in jobs.values())
-    is_too_early = len(ranking.believed) < MIN_RESULTS and not has_evaluator
+    is_too_early = ranking.believed_count < MIN_RESULTS and not has_evaluator
     if not noise_is_seen and (replicated or is_too_early):
         return estimate
 
@@ -109,7 +112,7 @@ def _allowing_for_noise(
         greatest = MAX_MISS_CHANCE_IN_KNOWN_NOISE if noise_is_seen else MAX_MISS_CHANCE
         reached = miss_chance <= greatest
         # From so few results the model can be sure for no reason.
-        reached &= noise_is_seen or len(ranking.believed) >= MIN_RESULTS
+        reached &= noise_is_seen or ranking.believed_count >= MIN_RESULTS
         changes["reached"] = reached
         # Until replicates have shown noise, it may be a rough but repeatable result.
         if not reached and len(group) < MAX_REPLICATES:
@@ -132,7 +135,7 @@ def _true_values(
     from evohedra_worker import encode, pack, space_of
 
     name = campaign.problem.goals[0].name
-    results = [result for result in ranking.believed if name in result.values]
+    results = [result for result in ranking.believed() if name in result.values]
     problem = versions.widened(campaign.problems, results)
     space = space_of(problem)
     task = EstimateTask(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import evohedra_worker as worker
 from evohedra.state.repository import Repository
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Generation, Individual, Measurement
+from evohedra_schemas.records import Generation, Individual
 
 UNTESTED_SHARE = 0.5
 """A model whose predictions have met no results yet gets this share of its generations."""
@@ -24,7 +24,7 @@ def run_on_model(emitted: Sequence[Generation]) -> int:
     return count
 
 
-def results_lacking(problem: Problem, results: Sequence[Measurement]) -> int:
+def results_lacking(problem: Problem, measured: int) -> int:
     """How many more the smallest model needs. Until then the plain GA breeds (thesis, 4.4).
 
     A search on the model cannot do without one, so there a Gaussian process stands in.
@@ -34,7 +34,7 @@ def results_lacking(problem: Problem, results: Sequence[Measurement]) -> int:
     if must_have_model or method.models.pins or not method.models.candidates:
         return 0
     needed = min(worker.rows_needed(problem, worker.space_of(problem)))
-    return max(needed - sum(bool(result.values) for result in results), 0)
+    return max(needed - measured, 0)
 
 
 def next_is_model_only(
@@ -45,7 +45,7 @@ def next_is_model_only(
         return False
     if control.kind == "none":
         return True
-    if results_lacking(problem, repository.results()):
+    if results_lacking(problem, sum(bool(result.values) for result in repository.results())):
         return False
     share = _explained_variance(repository, emitted) if control.adaptive else 1
     return run_on_model(emitted) < round(share * control.model_generations)

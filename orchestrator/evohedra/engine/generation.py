@@ -66,7 +66,8 @@ class Stages:
         has_models = bool(self.inputs.problem.search.method.models.candidates)
         if not (observations.makeable.any() or (observations.sources and has_models)):
             return {"state": "select"}
-        is_too_early = results_lacking(self.inputs.problem, observations.results)
+        measured = sum(bool(result.values) for result in observations.results)
+        is_too_early = results_lacking(self.inputs.problem, measured)
         if not has_models or (is_too_early and not (observations.sources or generation.model_only)):
             return {"state": "allot"}
         if self._can_keep_last_models(generation):

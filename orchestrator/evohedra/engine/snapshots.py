@@ -9,7 +9,8 @@ from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT, is_unseen
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.direction import reaches
+from evohedra.state.result_pages import result_table
+from evohedra_schemas.direction import reaches, utility
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Measurement
 from evohedra_schemas.search import Trigger
 
@@ -105,9 +106,8 @@ def _best_matters(repository: Repository, campaign: CampaignRecord, jobs: Tally)
         return True
     if search.target is None:
         return False
-    results = repository.results() if goal.formula else repository.measurements().values()
-    return any(
-        reaches(goal, one.values[goal.name], search.target)
-        for one in results
-        if goal.name in one.values
-    )
+    rows = result_table(repository, campaign).results
+    values = rows.values_of(campaign.problem, goal.name)[~rows.lacks(campaign.problem, goal.name)]
+    if not len(values):
+        return False
+    return reaches(goal, values[utility(goal, values).argmax()], search.target)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from evohedra.jobs import batches, plate_layout, transitions
 from evohedra.jobs.replicates import individual_of, replicate_id
+from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT, after, is_unseen, queued_again
 from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
@@ -54,8 +55,7 @@ def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> lis
     """More jobs for these jobs' points. For an individual that ran only on the model, its first."""
     jobs = repository.get(Job, ids)
     wanted = [jobs[id].individual if id in jobs else id for id in ids]
-    trials = repository.trials()
-    known = {id: individual_of(trials[id]) for id in wanted if id in trials}
+    known = {id: individual_of(told[-1]) for id, told in revisions(repository, wanted).items()}
     known |= repository.get(Individual, wanted)
     if missing := [id for id in wanted if id not in known]:
         raise NotFoundError(
@@ -114,7 +114,7 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
     if campaign.reason == "target":
         raise ConflictError(f"{campaign.id} has met its target. Extend it first.")
     problem = campaign.problem
-    widened = versions.widened(campaign.problems, repository.everything_learned())
+    widened = versions.with_labels_of(campaign.problems, list(points.values()))
     broken = rules.broken(widened, list(points.values()))
     shared = _shared_values(repository)
     sentences = []

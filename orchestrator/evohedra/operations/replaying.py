@@ -17,7 +17,7 @@ from evohedra.operations import point_lists, steering
 from evohedra.runners.local import LocalRunner, default_processes
 from evohedra.sheets import imports
 from evohedra.sheets.grid import Source
-from evohedra.state import ranking, rules
+from evohedra.state import means, rules
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
@@ -140,18 +140,18 @@ def _good_recipes(
     problem: Problem, groups: dict[int, list[Measurement]], target: float | None
 ) -> tuple[set[int], int, str]:
     """Their keys, how many of them are needed, and that aim in words."""
-    values = {key: ranking.assured(problem.objectives, group) for key, group in groups.items()}
-    values = {key: one for key, one in values.items() if ranking.is_acceptable(problem, one)}
+    values = {key: means.assured(problem.objectives, group) for key, group in groups.items()}
+    values = {key: one for key, one in values.items() if means.is_acceptable(problem, one)}
     if not values:
         raise InputError("No recipe of the table meets the problem's limits.")
     if len(problem.goals) > 1:
         if target is not None:
             raise InputError("A target needs a single goal.")
-        key_of = {group[0].trial: key for key, group in groups.items()}
-        best_first = sorted(values, key=lambda key: ranking.utilities(problem, values[key]))[::-1]
-        front = {
-            key_of[one.id] for one in ranking.front_of(problem, [groups[key] for key in best_first])
-        }
+        from evohedra.state.groups import non_dominated  # Most commands start without numpy.
+
+        rated = {key: means.utilities(problem, one) for key, one in values.items()}
+        best_first = sorted(rated, key=rated.__getitem__)[::-1]
+        front = {best_first[row] for row in non_dominated([rated[key] for key in best_first])}
         needed = math.ceil(len(front) / 2)
         return front, needed, f"{needed:,} of the {len(front):,} best trade-offs between the goals"
 

@@ -53,13 +53,15 @@ def consequences(repository: Repository, problem: Problem) -> list[str]:
         return ["Nothing changes."]
     before = ranking.rank(repository, campaign)
     after = ranking.rank_as_if(repository, changed)
-    newly = Counter(rule for id, rule in after.ruled_out.items() if id not in before.ruled_out)
+    was_out = before.ruled_out()
+    will_be_out = after.ruled_out()
+    newly = Counter(rule for id, rule in will_be_out.items() if id not in was_out)
     sentences = [
         "Results that go on teaching, but can no longer be the best, "
         f"since they break {rule}: {count:,}."
         for rule, count in newly.most_common(MAX_REASONS)
     ] or ["No rule newly rules a result out."]
-    if again := len(before.ruled_out.keys() - after.ruled_out.keys()):
+    if again := len(was_out.keys() - will_be_out.keys()):
         sentences.append(f"Results that are allowed again: {again:,}.")
     old, new = (next((one.id for one in each.front), None) for each in (before, after))
     if old != new:

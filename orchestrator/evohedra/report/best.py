@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 from evohedra.report import charts
 from evohedra.report.charts import GREY, ORANGE, Chart
 from evohedra.report.progress import Z_95
-from evohedra.state.ranking import Ranking, summary
+from evohedra.state.means import summary
+from evohedra.state.ranking import Ranking
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
@@ -22,7 +23,7 @@ def leaders(problem: Problem, ranking: Ranking) -> list[Result]:
     """The results for the table of the best."""
     if len(problem.goals) > 1:
         return ranking.front[:LISTED_ON_FRONT]
-    return [summary(group) for group in ranking.groups[:LISTED_FOR_ONE_GOAL]]
+    return [summary(group) for group in ranking.leading(LISTED_FOR_ONE_GOAL)]
 
 
 def margins(

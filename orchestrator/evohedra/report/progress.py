@@ -7,7 +7,7 @@ import numpy as np
 
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Chart
-from evohedra.state.ranking import assured, means
+from evohedra.state.means import assured, means
 from evohedra_schemas.direction import utility
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Measurement

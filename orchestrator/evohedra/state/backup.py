@@ -19,7 +19,7 @@ from evohedra.state.repository import Repository
 from evohedra.store.encoding import parse
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import ConflictError, InputError
-from evohedra_schemas.records import KINDS, ArtefactRecord, CampaignRecord, Record
+from evohedra_schemas.records import KINDS, ArtefactRecord, CampaignRecord, Record, ResultPage
 
 _MAGIC = b"evohedra dump\n"
 _MAX_LINE_BYTES = 2**32
@@ -89,7 +89,7 @@ def _lines(repository: Repository) -> Iterator[str]:
     before = _progress(repository)
     files = []
     for kind in KINDS:
-        ids = repository.ids(kind)
+        ids = [] if kind is ResultPage else repository.ids(kind)
         for first in range(0, len(ids), _CHUNK):
             records = repository.get(kind, ids[first : first + _CHUNK])
             files += [one for one in records.values() if isinstance(one, ArtefactRecord)]

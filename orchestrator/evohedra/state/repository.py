@@ -36,13 +36,13 @@ class Repository:
         self.demand = DemandTracker()
         self.derived: dict[str, Any] = {}
         """What was last computed from the records, for whoever can tell that it still holds."""
-        self.ranking_lock = threading.Lock()
+        self.ranking_lock = threading.RLock()
         """Requests that arrive together wait for one ranking, and do not each make their own."""
         self.usual_values: dict[str, tuple[float, float]] = {}
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}
-        self._inserted: dict[type[Record], list[str]] = {}
-        """For the kinds that are read whole, the ids that were inserted since the last reading."""
+        self._ids: dict[type[Record], dict[str, None]] = {}
+        """For the kinds that are read whole, the ids that this program has read or inserted."""
         self._trials = Trials()
         self._completed: tuple[int, dict[str, Measurement]] = 0, {}
         self._lock = threading.Lock()
@@ -54,8 +54,8 @@ class Repository:
     def insert(self, records: Sequence[R]) -> list[R]:
         """Adds the records whose ids are free, and returns those. The first writer wins."""
         inserted = self._store.insert(records)
-        if inserted and (ids := self._inserted.get(type(inserted[0]))) is not None:
-            ids.extend(record.id for record in inserted)
+        if inserted and (ids := self._ids.get(type(inserted[0]))) is not None:
+            ids.update(dict.fromkeys(record.id for record in inserted))
         return inserted
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
@@ -97,6 +97,17 @@ class Repository:
         """How many records are in each state."""
         return self._store.tally(kind, self.name)
 
+    def count(self, kind: type[Record]) -> int:
+        return sum(self.tally(kind).values())
+
+    def known_ids(self, kind: type[Record]) -> list[str]:
+        """Every id, in the order in which this program learned of them."""
+        ids = self._ids.setdefault(kind, {})
+        # No record is ever removed, so their count tells whether anyone else has added some.
+        if len(ids) != self.count(kind):
+            ids.update(dict.fromkeys(self.ids(kind)))
+        return list(ids)
+
     def verify(self) -> None:
         """Looks for damage in the store that reading records would not show."""
         self._store.verify()
@@ -128,16 +139,17 @@ class Repository:
 
         A job is then good for its point, not its state.
         """
-        inserted = self._inserted.get(kind, [])
-        self._inserted[kind] = []
-        known = self._remember(kind, inserted)
-        # No record is ever removed, so their count tells whether anyone else has added some.
-        if len(known) == sum(self.tally(kind).values()):
-            return known
-        return self._remember(kind, self.ids(kind))
+        ids = self.known_ids(kind)
+        known = self._read.get(kind, {})
+        return known if len(known) == len(ids) else self._remember(kind, ids)
 
     def measurements(self) -> dict[str, Measurement]:
         return self.unchanging(Measurement)
+
+    def measured(self, ids: Collection[str]) -> list[Measurement]:
+        """These measurements, which must exist, as they were told."""
+        known = self._remember(Measurement, ids)
+        return [known[id] for id in ids]
 
     def trials(self, ids: Collection[str] | None = None) -> dict[str, Measurement]:
         """Each trial's latest result, oldest trial first: of all measurements, or of these."""
@@ -150,9 +162,9 @@ class Repository:
         """
         return self.completed(self._latest(ids).results)
 
-    def results_as_told(self) -> list[Measurement]:
-        """The same, without the objectives that formulas give."""
-        return list(self._latest(None).results)
+    def results_of(self, ids: Collection[str]) -> list[Measurement]:
+        """These measurements, whether or not they count, with those objectives too."""
+        return self.completed(self.measured(ids)) if ids else []
 
     def completed(self, results: Collection[Measurement]) -> list[Measurement]:
         """With the objectives that today's problem computes. Each is computed once a version."""
@@ -177,7 +189,7 @@ class Repository:
 
     def amendments(self, measurements: Mapping[str, int]) -> int:
         """The imported rows, earlier results and revisions, given the measurements' tally."""
-        earlier = sum(self.tally(EarlierResult).values())
+        earlier = self.count(EarlierResult)
         return measurements.get("imported", 0) + measurements.get("revision", 0) + earlier
 
     def _latest(self, ids: Collection[str] | None) -> Trials:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import evohedra_worker as worker
 from evohedra.state import versions
+from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Job
+from evohedra_schemas.records import CampaignRecord, Individual, Job, Measurement
 
 
 def broken(
@@ -42,6 +43,39 @@ def broken_by_jobs(campaign: CampaignRecord, jobs: Sequence[Job]) -> list[str | 
         rule if job.cheaper_fidelity in fidelities else "the list of fidelities"
         for job, rule in zip(jobs, broken_today(campaign, [job.point for job in jobs]), strict=True)
     ]
+
+
+def ruled_out(
+    repository: Repository, campaign: CampaignRecord, results: Sequence[Measurement]
+) -> list[str | None]:
+    """The one rule for whether a measured point may be recommended, however it came in.
+
+    What was really made must obey today's rules, within the tolerance of a reading. That tolerance
+    is for dosing, so a plan that a later version forbids gets none.
+    """
+    if not results:
+        return []
+    problem = versions.widened(campaign.problems, results)
+    found = broken(problem, [result.point for result in results], as_made=True)
+    if all(versions.same_space(version, campaign.problem) for version in campaign.problems):
+        return found
+    rows = [row for row, result in enumerate(results) if not (result.imported or found[row])]
+    individuals = repository.get(Individual, {results[row].individual for row in rows})
+    plans = [individuals[results[row].individual].point for row in rows]
+    for row, plan, rule in zip(rows, plans, broken(problem, plans, any_step=True), strict=True):
+        if rule and recipe_key(plan) == recipe_key(results[row].point):
+            found[row] = rule
+    return found
+
+
+def recipe_key(point: Point) -> str:
+    """The same for replicates, also where their numbers differ by round-off."""
+    parts = [
+        f"{name}\0{value}" if isinstance(value, str) else f"{name}\0{value:.10g}"
+        for name, value in point.items()
+        if value
+    ]
+    return "\0".join(sorted(parts))
 
 
 def as_pipetted(problem: Problem, point: Point) -> Point:

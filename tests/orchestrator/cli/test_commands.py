@@ -78,13 +78,15 @@ def test_every_command_option_and_argument_has_a_help_text():
         assert [parameter.name for parameter in command.params if not parameter.help] == [], name
 
 
-def test_status_loads_none_of_the_numerics():
+@pytest.mark.parametrize("verb, needed", [("jobs", set()), ("status", {"numpy"})])
+def test_a_command_loads_no_library_that_it_does_not_need(verb, needed):
     cli("create", save(spec()))
-    command = [sys.executable, "-X", "importtime", "-m", "evohedra", "status", "test"]
+    command = [sys.executable, "-X", "importtime", "-m", "evohedra", verb, "test"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "evohedra.analysis.status" in imported
-    assert not imported & {"torch", "scipy", "numpy", "celery", "pymongo", "fastapi", "openpyxl"}
+    large = {"torch", "scipy", "numpy", "celery", "pymongo", "fastapi", "openpyxl"}
+    assert imported & large == needed
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

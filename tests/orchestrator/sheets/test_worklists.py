@@ -149,7 +149,7 @@ def test_every_suggestion_is_what_its_volumes_give(strengths, steps, least, low)
                     assert given == pytest.approx(amounts.get(name, 0), rel=1e-5)
                 assert low <= job.point["a"] <= 20
             campaign.tell({job.id: job.point["a"] for job in jobs})
-        assert rank(campaign.repository).ruled_out == {}
+        assert rank(campaign.repository).ruled_out() == {}
 
 
 def test_the_search_on_rounded_amounts_repeats_nothing_and_can_be_steered():

@@ -10,12 +10,12 @@ from evohedra.operations import tokens
 from evohedra.state import backup
 from evohedra.state.database import Database
 from evohedra_schemas.errors import ConflictError, InputError
-from evohedra_schemas.records import FORMAT, KINDS
+from evohedra_schemas.records import FORMAT, KINDS, ResultPage
 from helpers import ROOT, cli, drive, spec, start
 
 
 def everything(campaign):
-    return {kind: campaign.repository.find(kind) for kind in KINDS}
+    return {kind: campaign.repository.find(kind) for kind in KINDS if kind is not ResultPage}
 
 
 def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):

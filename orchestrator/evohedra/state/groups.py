@@ -1,0 +1,66 @@
+"""The results of each point as one group, and the order of those groups.
+
+Shapes: m groups and g goals.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from evohedra.state.means import Replicates, assured, is_acceptable, utilities
+from evohedra.state.result_table import Reader, ResultTable
+from evohedra_schemas.problem import Problem
+from evohedra_worker import Bools, Floats, Ints
+
+
+class Groups:
+    """Those that meet the limits, best first, goal by goal. Of two equal ones the older leads."""
+
+    def __init__(self, problem: Problem, table: ResultTable, counts: Bools, read: Reader) -> None:
+        """`counts` marks the rows that may be recommended."""
+        rows = np.flatnonzero(counts)
+        rows = rows[np.argsort(table.recipe[rows], kind="stable")]
+        _, starts, sizes = np.unique(table.recipe[rows], return_index=True, return_counts=True)
+        self._read = read
+        self._ids = table.id[rows]
+        """Group by group, and within a group the oldest first."""
+
+        oldest = rows[starts]
+        rated = table.utilities[oldest]
+        acceptable = table.acceptable[oldest]
+        replicated = np.flatnonzero(sizes > 1)
+        groups = self._records(starts[replicated], sizes[replicated])
+        for number, group in zip(replicated, groups, strict=True):
+            values = assured(problem.objectives, group)
+            rated[number] = utilities(problem, values)
+            acceptable[number] = is_acceptable(problem, values)
+
+        order = np.lexsort((oldest, *-rated.T[::-1]))
+        order = order[acceptable[order]]
+        self._starts = starts[order]
+        self.sizes: Ints = sizes[order]
+        self.utilities: Floats = rated[order]
+        """(m, g)"""
+
+    def __getitem__(self, numbers: slice | list[int] | Bools) -> list[Replicates]:
+        return self._records(self._starts[numbers], self.sizes[numbers])
+
+    def front(self) -> list[Replicates]:
+        return self[non_dominated(self.utilities)]
+
+    def _records(self, starts: Ints, sizes: Ints) -> list[Replicates]:
+        spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
+        results = iter(self._read([id for start, end in spans for id in self._ids[start:end]]))
+        return [list(itertools.islice(results, size)) for size in sizes.tolist()]
+
+
+def non_dominated(rated: Floats | Sequence[Sequence[float]]) -> list[int]:
+    """The rows of utilities that no earlier row matches in every goal. They must be best first."""
+    rated = np.asarray(rated)
+    rows = np.arange(len(rated))
+    kept = []
+    while len(rows):
+        kept.append(int(rows[0]))
+        rows = rows[(rated[rows] > rated[rows[0]]).any(1)]
+    return kept

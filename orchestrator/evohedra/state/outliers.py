@@ -1,0 +1,185 @@
+"""Finds results that are too unlikely to be believed at once, such as 730 typed for 73.0.
+
+The test is Dixon's: the gap between the most extreme results and the rest, as a multiple of the
+range of the rest. How wide the gap must be depends on what the model predicted beforehand.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evohedra.state import rules
+from evohedra.state.repository import Repository
+from evohedra.state.result_table import Reader, ResultTable, recipe_number
+from evohedra_schemas.findings import Prediction
+from evohedra_schemas.objectives import Objective
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Individual, Measurement
+from evohedra_worker import Bools, Floats, Ints
+
+MIN_OTHERS = 3
+MIN_OTHERS_FOR_SEVERAL = 6
+"""Two high results among five are a screening's usual hits, not two slips."""
+FALSE_ALARMS = 0.01
+"""The chance that evenly spread results have a gap that is called wide."""
+WIDE_GAP = 3.0
+"""The least gap that counts as wide, however many results there are."""
+UNFORESEEN_GAP = 0.5
+UNFORESEEN_DEVIATIONS = 8.0
+"""A narrower gap is enough for a result that is this many deviations from its prediction."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    result: Measurement
+    objective: str
+    others: tuple[float, float]
+    """The least and the greatest of the results that it stands apart from."""
+    favourable: bool
+    """Whether it would look better than they do, if it were believed."""
+    replicates: tuple[float, ...]
+
+    def __str__(self) -> str:
+        value = self.result.values[self.objective]
+        (low, high) = self.others
+        start = f"{self.result.trial} is suspect: {self.objective} = {value:g}"
+        if self.replicates:
+            again = ", ".join(f"{one:g}" for one in self.replicates[:5])
+            return f"{start}, but the same recipe also gave {again}. Correct or exclude it."
+        return (
+            f"{start}, where the others lie from {low:g} to {high:g}. "
+            "It does not count yet. Correct, confirm or replicate it."
+        )
+
+
+class Results:
+    """Some rows of the result table, and after them results that it may not have yet."""
+
+    def __init__(
+        self, problem: Problem, rows: ResultTable, read: Reader, new: Sequence[Measurement] = ()
+    ) -> None:
+        self.problem = problem
+        self._rows = rows
+        self._read = read
+        self._new = new
+
+    def rising(self, name: str) -> tuple[Ints, Floats]:
+        """The rows that have a value of this objective, and those values, the least first."""
+        new = [result.values.get(name, math.nan) for result in self._new]
+        values = np.concatenate([self._rows.values_of(self.problem, name), new])
+        rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+        return rows, values[rows]
+
+    def records(self, rows: Ints) -> list[Measurement]:
+        stored = len(self._rows)
+        read = iter(self._read(self._rows.id[rows[rows < stored]].tolist()))
+        return [next(read) if row < stored else self._new[row - stored] for row in rows]
+
+    def are_replicates(self, result: Measurement) -> Bools:
+        recipe = recipe_number(self.problem, result.point)
+        stored = (self._rows.individual == result.individual) | (self._rows.recipe == recipe)
+        new = [
+            one.individual == result.individual or one.point == result.point for one in self._new
+        ]
+        return np.concatenate([stored, np.array(new, bool)])
+
+
+def find(repository: Repository, results: Results) -> list[Suspect]:
+    """Each suspect result once, for the first objective in which it stands out."""
+    found: dict[str, Suspect] = {}
+    for objective in results.problem.learned:
+        rows, values = results.rising(objective.name)
+        for suspect in (
+            *_outliers(repository, objective, results, rows[::-1], values[::-1], upward=True),
+            *_outliers(repository, objective, results, rows, values, upward=False),
+        ):
+            found.setdefault(suspect.result.trial, suspect)
+    return list(found.values())
+
+
+def _outliers(
+    repository: Repository,
+    objective: Objective,
+    results: Results,
+    rows: Ints,
+    values: Floats,
+    upward: bool,
+) -> Iterator[Suspect]:
+    """The largest group at the start of `rows` whose `values` stand apart from the rest."""
+    name = objective.name
+    for count in range(min(2 + len(values) // 40, 50), 0, -1):
+        others = len(values) - count
+        if others < (MIN_OTHERS if count == 1 else MIN_OTHERS_FOR_SEVERAL):
+            continue
+        # The last tenth is left out, or a wild result at the other end would hide this one.
+        near = float(values[count])
+        far = float(values[-1 - others // 10])
+        scale = _scale(objective, near, far)
+        if not scale or abs(values[count - 1] - near) < UNFORESEEN_GAP * scale:
+            continue
+        group = results.records(rows[:count])
+        if _vouched(group):
+            continue
+        favourable = _is_favourable(objective, upward, near)
+        wide = max(WIDE_GAP, FALSE_ALARMS ** (-1 / (others - 1)) - 1)
+        predictions = _predictions(repository, group, name)
+        if all(
+            _is_wild(value, abs(value - near) / scale, wide, predictions.get(one.trial), favourable)
+            for one, value in zip(group, values[:count].tolist(), strict=True)
+        ):
+            last = float(values[-1])
+            span = min(near, last), max(near, last)
+            for result in group:
+                again = tuple(values[count:][results.are_replicates(result)[rows[count:]]].tolist())
+                yield Suspect(result, name, span, favourable, again)
+            return
+
+
+def _is_favourable(objective: Objective, upward: bool, others: float) -> bool:
+    if objective.value is not None:
+        return upward == (objective.value > others)
+    if objective.goal:
+        return upward == (objective.goal == "maximize")
+    return objective.max is None if upward else objective.min is None
+
+
+def _scale(objective: Objective, near: float, far: float) -> float:
+    """The range of the rest, or more where they happen to lie close together."""
+    if objective.range:  # After yields of 0 to 3 %, one of 50 % is a hit and no slip.
+        return max(abs(near - far), (objective.range[1] - objective.range[0]) / 4)
+    return max(abs(near - far), abs(near) / 20) if near != far else abs(near)
+
+
+def _vouched(group: Sequence[Measurement]) -> bool:
+    """Whether a person or a replicate has confirmed one of them."""
+    recipes = {rules.recipe_key(result.point) for result in group}
+    return len(recipes) < len(group) or any(result.confirmed for result in group)
+
+
+def _is_wild(
+    value: float, gap: float, wide: float, prediction: Prediction | None, favourable: bool
+) -> bool:
+    if prediction and prediction.low <= value <= prediction.high:
+        return False
+    unforeseen = prediction is not None and (
+        abs(value - prediction.mean) > UNFORESEEN_DEVIATIONS * prediction.std
+    )
+    if favourable:
+        return unforeseen or gap > wide
+    # Very poor results are common and lead nothing, so both tests must agree.
+    return unforeseen and gap > wide
+
+
+def _predictions(
+    repository: Repository, results: Sequence[Measurement], name: str
+) -> Mapping[str, Prediction]:
+    """What was predicted for each result, unless it was dosed differently."""
+    planned = repository.get(Individual, {one.individual for one in results})
+    return {
+        result.trial: individual.predicted[name]
+        for result in results
+        if (individual := planned.get(result.individual))
+        and individual.predicts(name, result.point)
+    }

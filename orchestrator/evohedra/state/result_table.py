@@ -1,0 +1,172 @@
+"""Measurements as columns of all that ranking needs, which are far quicker than their records.
+
+Shapes: n measurements, k objectives and g goals, all as one version of the problem has them.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evohedra.state import computing, rules, versions
+from evohedra.state.means import assured, is_acceptable, utilities
+from evohedra.state.repository import Repository
+from evohedra_schemas.base import Point
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import CampaignRecord, Measurement, ResultColumns
+from evohedra_worker import Bools, Floats, Ints, pack, unpack
+
+Texts = NDArray[np.object_]
+_DTYPES: dict[object, type] = {Texts: object, Ints: np.int64, Bools: bool, Floats: float}
+Reader = Callable[[Sequence[str]], list[Measurement]]
+"""The measurements of some ids, with the objectives that formulas give."""
+
+
+@dataclass(frozen=True, eq=False)
+class ResultTable:
+    """A row depends only on its own measurement and on the problem, so it is computed once."""
+
+    id: Texts
+    trial: Texts
+    individual: Texts
+    is_cheaper: Bools
+    cheaper_fidelity: Texts
+    generation: Ints
+    revision: Ints
+    problem_version: Ints
+    is_conflict: Bools
+    excluded: Bools
+    imported: Bools
+    unmakeable: Bools
+    has_values: Bools
+    recipe: Ints
+    """The same for replicates."""
+    is_ruled_out: Bools
+    broken_rule: Texts
+    """Why its point may not be recommended, or None."""
+    acceptable: Bools
+    """Whether it has every goal and meets the limits."""
+    was_acceptable: Bools
+    """Whether it does so, or did under the version of the problem that it was told to."""
+    values: Floats
+    """(n, k), with NaN for what is missing."""
+    utilities: Floats
+    """(n, g), with each bound as bad as it may be."""
+
+    @classmethod
+    def of(
+        cls, repository: Repository, campaign: CampaignRecord, measurements: Sequence[Measurement]
+    ) -> Self:
+        problem = campaign.problem
+        names = [objective.name for objective in problem.objectives]
+        results = computing.completed(campaign.problems, measurements)
+        at_worst = [assured(problem.objectives, [one]) for one in results]
+        acceptable = [is_acceptable(problem, values) for values in at_worst]
+        values = [[one.values.get(name, math.nan) for name in names] for one in results]
+        rated = [utilities(problem, values) for values in at_worst]
+        broken = rules.ruled_out(repository, campaign, results)
+        return cls._of_cells(
+            {
+                "id": [one.id for one in results],
+                "trial": [one.trial for one in results],
+                "individual": [one.individual for one in results],
+                "is_cheaper": [bool(one.cheaper_fidelity) for one in results],
+                "cheaper_fidelity": [one.cheaper_fidelity for one in results],
+                "generation": [one.generation for one in results],
+                "revision": [one.revision for one in results],
+                "problem_version": [one.problem_version for one in results],
+                "is_conflict": [one.state == "conflict" for one in results],
+                "excluded": [one.excluded for one in results],
+                "imported": [one.imported for one in results],
+                "unmakeable": [one.unmakeable for one in results],
+                "has_values": [bool(one.values) for one in results],
+                "recipe": [recipe_number(problem, one.point) for one in results],
+                "is_ruled_out": [bool(rule) for rule in broken],
+                "broken_rule": broken,
+                "acceptable": acceptable,
+                "was_acceptable": [
+                    is_now or _was_acceptable(campaign.problems, one)
+                    for one, is_now in zip(results, acceptable, strict=True)
+                ],
+                "values": np.reshape(values, (len(results), len(names))),
+                "utilities": np.reshape(rated, (len(results), len(problem.goals))),
+            }
+        )
+
+    @classmethod
+    def unpacked(cls, stored: ResultColumns) -> Self:
+        arrays = {name: unpack(array) for name, array in stored.arrays.items()}
+        return cls._of_cells({**stored.lists, **arrays})
+
+    @classmethod
+    def _of_cells(cls, cells: Mapping[str, object]) -> Self:
+        return cls(*(np.asarray(cells[one.name], _DTYPES[one.type]) for one in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        columns = (
+            [getattr(one, column.name) for one in (self, *others)] for column in fields(self)
+        )
+        return type(self)(*map(np.concatenate, columns))
+
+    def packed(self) -> ResultColumns:
+        columns = {column.name: getattr(self, column.name) for column in fields(self)}
+        # JSON has no NaN and no infinity.
+        arrays = {name: pack(one) for name, one in columns.items() if one.dtype == float}
+        lists = {name: one.tolist() for name, one in columns.items() if name not in arrays}
+        return ResultColumns(lists=lists, arrays=arrays)
+
+    @cached_property
+    def results(self) -> Self:
+        """The rows of `Repository.results`, in its order."""
+        return self[self._counted[~self.is_cheaper[self._counted]]]
+
+    @cached_property
+    def cheaper(self) -> Self:
+        """Those of `Repository.cheaper_results`."""
+        return self[self._counted[self.is_cheaper[self._counted]]]
+
+    def of_trials(self, trials: set[str]) -> Bools:
+        if not trials:
+            return np.zeros(len(self), bool)
+        return np.fromiter(map(trials.__contains__, self.trial), bool, len(self))
+
+    def values_of(self, problem: Problem, name: str) -> Floats:
+        return self.values[:, [objective.name for objective in problem.objectives].index(name)]
+
+    def lacks(self, problem: Problem, name: str) -> Bools:
+        return np.isnan(self.values_of(problem, name))
+
+    @cached_property
+    def _counted(self) -> Ints:
+        """The row of each trial's latest result, unless that is excluded."""
+        rows = np.lexsort((self.revision, self.trial, self.generation))
+        rows = rows[~self.is_conflict[rows]]
+        trials = self.trial[rows]
+        is_latest = np.ones(len(rows), bool)
+        is_latest[:-1] = trials[:-1] != trials[1:]
+        counted: Ints = rows[is_latest & ~self.excluded[rows]]
+        return counted
+
+
+def recipe_number(problem: Problem, point: Point) -> int:
+    """A hash of 64 bits. Among a million recipes, the chance that two share one is 3e-8."""
+    if point.keys() != problem.columns.keys():  # It is from another version of the problem.
+        point = versions.restated(problem, point)
+    digest = hashlib.blake2b(rules.recipe_key(point).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def _was_acceptable(problems: Sequence[Problem], result: Measurement) -> bool:
+    then = problems[: result.problem_version][-1]
+    return is_acceptable(then, assured(then.objectives, [result]))
