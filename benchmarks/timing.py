@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import common
@@ -41,6 +41,11 @@ PROBLEM = {
     ],
     "search": {"batch": BATCH, "budget": 500_000},
 }
+SECOND = PROBLEM | {"name": "second", "search": {"batch": BATCH, "budget": 2 * BATCH}}
+MEASURE = """
+def measure(point):
+    return {"hardness": point["resin L"] / 2, "haze": 2 + point["thickness"] / 30}
+"""
 
 
 def recipes(count, rng):
@@ -80,6 +85,8 @@ def prepare(folder, size):
     folder.mkdir(parents=True)
     (folder / "problem.json").write_text(json.dumps(PROBLEM))
     (folder / "wider.json").write_text(json.dumps(PROBLEM).replace("[10, 200]", "[10, 250]"))
+    (folder / "second.json").write_text(json.dumps(SECOND))
+    (folder / "measure.py").write_text(MEASURE)
     earlier_table(size, rng).to_csv(folder / "table.csv", index=False)
     earlier_table(10, rng).to_csv(folder / "few.csv", index=False)
     recipes(1, rng).to_csv(folder / "own.csv", index=False)
@@ -125,6 +132,13 @@ def steps():
         request = method, f"/{verb}" if route is None else route
         return Step(verb, work, f"{verb} {NAME}", getattr(Campaign, verb), request)
 
+    def on_second(method, argument):
+        def call(_):
+            with Campaign.open("second") as second:
+                method(second, argument)
+
+        return call
+
     return [
         plain("status", route=""),
         plain("jobs"),
@@ -137,6 +151,7 @@ def steps():
             lambda c: c.tell_plate("plate.csv"),
             ("POST", "/plate", plate),
         ),
+        plain("best", "model"),
         Step(
             "correct",
             "",
@@ -174,8 +189,8 @@ def steps():
             lambda c: c.import_results("few.csv"),
             ("POST", "/import", few),
         ),
-        Step("a page of rows", http=("GET", "/rows?sort=hardness&search=oven")),
-        plain("best", "model"),
+        Step("a page of rows", "all", http=("GET", "/rows?sort=hardness&search=oven")),
+        replace(plain("best", "model"), name="best, after a correction"),
         Step(
             "predict",
             "model",
@@ -201,6 +216,9 @@ def steps():
             ("POST", "/add", {"points": [point]}),
         ),
         on_job("replicate", first),
+        on_job("reject", f"{first}-r2"),
+        Step("lease", http=("POST", "/leases", {})),
+        Step("token", "", f"token {NAME} robot", http=("POST", "/tokens", {"label": "robot"})),
         plain("pause", method="POST"),
         plain("resume", method="POST"),
         Step(
@@ -211,6 +229,7 @@ def steps():
             ("POST", "/extend", {"evaluations": 10}),
         ),
         Step("report", "model", f"report {NAME}", lambda c: c.report("report.html")),
+        Step("figures", "model", python=Campaign.figures),
         Step("screen", "model", f"screen {NAME}", Campaign.screen),
         Step("rules", "model", f"rules {NAME}", Campaign.rules),
         Step(
@@ -237,6 +256,36 @@ def steps():
             lambda c: Problem.from_table("table.csv", maximize="hardness"),
             ("POST", "/v1/problems/draft", table),
         ),
+        Step(
+            "create",
+            "",
+            "create second.json",
+            lambda c: Campaign.create(Problem.model_validate(SECOND)).close(),
+            ("POST", "/v1/campaigns", SECOND),
+        ),
+        Step(
+            "import the table",
+            "all",
+            "import second table.csv",
+            on_second(Campaign.import_results, "table.csv"),
+            ("POST", "/v1/campaigns/second/import", table),
+        ),
+        Step(
+            "run two batches",
+            "model",
+            "run second --function measure.py:measure",
+            on_second(Campaign.run, "measure.py:measure"),
+        ),
+        Step(
+            "learn from another",
+            "all",
+            f"import second --campaign {NAME}",
+            on_second(Campaign.learn_from, NAME),
+            ("POST", "/v1/campaigns/second/learn", {"campaign": NAME}),
+        ),
+        Step("replay", "model", "replay second.json table.csv --runs 3"),
+        Step("fit", "model", "fit table.csv --target hardness --ignore haze --ignore sample"),
+        plain("cancel", method="POST"),
     ]
 
 

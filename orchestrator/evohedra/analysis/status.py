@@ -122,9 +122,13 @@ def _plain_ga_note(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
 
 
 def _model_notes(repository: Repository, number: int) -> list[str]:
-    generation = repository.generation(number)
-    records = repository.get(ModelRecord, generation.models if generation else ())
-    sources = repository.get(SourceModelRecord, generation.source_models if generation else ())
-    notes = [note for record in records.values() for note in record.trained.notes]
-    notes += [note for record in sources.values() for note in record.trained.notes]
-    return list(dict.fromkeys(notes))[:5]
+    """Of an emitted generation. Its models are large, so they are read only once."""
+    known: tuple[int, list[str]] = repository.derived.get("model notes", (0, []))
+    if number > known[0]:
+        generation = repository.generations(number)[-1]
+        records = repository.get(ModelRecord, generation.models)
+        sources = repository.get(SourceModelRecord, generation.source_models)
+        notes = [note for record in records.values() for note in record.trained.notes]
+        notes += [note for record in sources.values() for note in record.trained.notes]
+        repository.derived["model notes"] = known = number, list(dict.fromkeys(notes))[:5]
+    return known[1]
