@@ -51,9 +51,8 @@ def import_results(
     experiments, empty, mistakes = read_experiments(table, problem, found)
     refuse(() if skip_bad else mistakes, columns.skip_advice(table))
 
-    version = len(campaign.problems)
-    rows = stored_rows.identify(repository, problem, version, experiments)
-    new = _measurements(repository.name, version, rows.new)
+    rows = stored_rows.identify(repository, campaign, problem, experiments)
+    new = _measurements(repository.name, len(campaign.problems), rows.new)
     if _unknown_labels(problem, new):  # Only these can take a problem past its limits.
         versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
     completed = stored_rows.complete(repository, rows.additions, dry_run)
@@ -141,7 +140,7 @@ def drop_own_rows(repository: Repository, table: Table) -> None:
     """An export of this campaign would otherwise count every result twice."""
     if (column := table.column("id")) is None:
         return
-    ids = {*repository.ids(Job), *repository.ids(Measurement)}
+    ids = {*repository.known_ids(Job), *repository.known_ids(Measurement)}
     if own := [row for row in table.rows if shown(table.cell(row, column)) in ids]:
         table.notes.append(f"rows left out because they are this campaign's own jobs: {len(own):,}")
         table.drop(own)

@@ -8,44 +8,23 @@ and so are rows that were stored without their other cells.
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
 from evohedra.sheets.cells import fold, has_no_value
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.numbers import meanings
-from evohedra_schemas.problem import Problem
 
+MAX_ROUND_OFF = 2e-11
+"""Numbers are compared by 12 digits, so those that agree differ by less than this share."""
 _COMPARED_CHARS = 200
 """A stored row may have no more of a cell than this."""
 _DAY_ZERO = datetime(1899, 12, 30)
 """Spreadsheets count days from here."""
 _LIKELY_DAYS = range(20_000, 80_000)
 _DATE_OR_TIME = re.compile(r"\d+\D+\d+\D+\d+|\d:\d\d|\d\W*[a-z]{3,}\W*\d|[a-z]{3}\W+\d+\D+\d", re.I)
-
-
-ResultFilter = Callable[[Mapping[str, float]], bool]
-
-
-def result_filter(rows: Collection[Experiment], problem: Problem) -> ResultFilter:
-    """Tells by a stored row's results alone whether it could match one of the rows.
-
-    For that they must share a result, or both have none.
-    """
-    told = {
-        name: {f"{row.told.values[name]:.12g}" for row in rows if name in row.told.values}
-        for name in (objective.name for objective in problem.measured)
-    }
-    has_unmakeable = not all(row.told.values for row in rows)
-
-    def could_match(values: Mapping[str, float]) -> bool:
-        for name, value in values.items():
-            if f"{value:.12g}" in told.get(name, ()):
-                return True
-        return has_unmakeable and values.keys().isdisjoint(told)
-
-    return could_match
 
 
 def match(rows: Sequence[Experiment], stored: Sequence[Experiment]) -> dict[int, int]:
@@ -138,7 +117,7 @@ def _index_entries(cells: Readings, names: set[Hashable]) -> list[Hashable]:
 def _readings(experiment: Experiment) -> Readings:
     told = experiment.told
     readings: Readings = {
-        ("result", name): frozenset([f"{told.bounds.get(name, '')}{value:.12g}"])
+        ("result", name): frozenset([f"{told.bounds.get(name, '')}{_digits(value)}"])
         for name, value in told.values.items()
     }
     for name, cell in experiment.meta.items():
@@ -176,8 +155,13 @@ def _point_key(experiment: Experiment) -> str:
     return f"{_key(stated)}\0{experiment.cheaper_fidelity}"
 
 
-def _key(values: Mapping[str, object]) -> str:
+def _digits(number: float) -> str:
+    """Rounded first as a spreadsheet saves it, or the two might round different ways."""
+    return f"{float(f'{number:.15g}'):.12g}"
+
+
+def _key(values: Mapping[str, Any]) -> str:
     return "\0".join(
-        f"{name}\0{value}" if isinstance(value, str) else f"{name}\0{value:.12g}"
+        name + "\0" + (value if isinstance(value, str) else _digits(value))
         for name, value in sorted(values.items())
     )

@@ -17,12 +17,13 @@ from evohedra.sheets.cells import fold
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.results import Told
 from evohedra.state.repository import Repository
+from evohedra.state.result_pages import result_table
 from evohedra_schemas.base import Point
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.outcomes import result_cells
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import IMPORTED, Measurement
+from evohedra_schemas.records import IMPORTED, CampaignRecord, Measurement
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,23 @@ class Identified:
 
 
 def identify(
-    repository: Repository, problem: Problem, version: int, rows: Sequence[Experiment]
+    repository: Repository, campaign: CampaignRecord, problem: Problem, rows: Sequence[Experiment]
 ) -> Identified:
-    """`problem` is the one that the rows were read with, and `version` is its number."""
-    taken = {id for id in repository.ids(Measurement) if id.startswith(IMPORTED)}
+    """`problem` is the one that the rows were read with."""
+    taken = {id for id in repository.known_ids(Measurement) if id.startswith(IMPORTED)}
     contents = _contents(problem, rows)
     unchanged = _unchanged(contents, taken)
     candidates = []
     if taken and len(unchanged) < len(rows):
         unsettled = [row for number, row in enumerate(rows) if number not in unchanged]
-        could_match = repeats.result_filter(unsettled, problem)
+        similar = _with_shared_results(repository, campaign, unsettled)
         # Rows that may compete for one stored row are matched together, in the table's order.
-        unchanged = {n: id for n, id in unchanged.items() if not could_match(rows[n].told.values)}
-        candidates = _candidates(repository, taken.difference(unchanged.values()), could_match)
+        unchanged = {number: id for number, id in unchanged.items() if id not in similar}
+        candidates = repository.measured(sorted(similar))
     others = {number: row for number, row in enumerate(rows) if number not in unchanged}
     revised = revisions(repository, [one.id for one in candidates if _is_revised(one.id, taken)])
     latest = {one.id: revised.get(one.id, [one])[-1] for one in candidates}
-    changed = _changed(problem, version, others, candidates, latest)
+    changed = _changed(problem, len(campaign.problems), others, candidates, latest)
 
     stored = unchanged | changed
     new = [number for number in others if number not in changed]
@@ -123,14 +124,26 @@ def _unchanged(contents: Sequence[str], taken: Set[str]) -> dict[int, str]:
     return found
 
 
-def _candidates(
-    repository: Repository, ids: Set[str], could_match: repeats.ResultFilter
-) -> list[Measurement]:
-    """The imported rows among these measurements whose results pass the filter, by id."""
-    stored = repository.measurements() if ids else {}
-    found = (stored[id] for id in ids)
-    found = (one for one in found if one.state == "imported" and could_match(one.values))
-    return sorted(found, key=lambda one: one.id)
+def _with_shared_results(
+    repository: Repository, campaign: CampaignRecord, rows: Sequence[Experiment]
+) -> set[str]:
+    """The ids of the imported rows that can match one of these, found without reading records.
+
+    To match, two rows must have a result in common, or both have none.
+    """
+    import numpy as np  # Most commands start without it.
+
+    table = result_table(repository, campaign)
+    shares_one = np.zeros(len(table), bool)
+    has_none = np.ones(len(table), bool)
+    for name in (objective.name for objective in campaign.problem.measured):
+        told = np.sort([row.told.values[name] for row in rows if name in row.told.values])
+        stored = table.values_of(campaign.problem, name)
+        slack = repeats.MAX_ROUND_OFF * abs(stored)
+        shares_one |= told.searchsorted(stored - slack) < told.searchsorted(stored + slack, "right")
+        has_none &= np.isnan(stored)
+    can_match = shares_one | (has_none & any(not row.told.values for row in rows))
+    return set(table.id[can_match & table.imported & (table.id == table.trial)])
 
 
 def _changed(
