@@ -127,3 +127,11 @@ def test_a_table_as_it_is_really_saved_gives_the_same_problem():
 def test_a_wrong_goal_is_named(roles, message):
     with pytest.raises(InputError, match=message):
         Problem.from_table(COUPLINGS, **roles)
+
+
+def test_an_ambiguous_number_is_refused_and_a_word_is_passed_over():
+    Path("table.csv").write_text("x;y\n1;2\n2;could be 5\n3;4\n4;7\n")
+    assert Problem.from_table("table.csv", maximize="y").columns.keys() == {"x"}
+    Path("table.csv").write_text("x;y\n1;2\n1,234;3\n3;4\n")
+    with pytest.raises(InputError, match=r"cell A3 \(x\): '1,234' could be 1.234 or 1234"):
+        Problem.from_table("table.csv", maximize="y")

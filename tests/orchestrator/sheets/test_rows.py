@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from evohedra import Campaign, InputError, Source
 from evohedra.engine import driver
 from evohedra.sheets import datasets, recipes, repeats
+from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.results import Told
 from evohedra.state.repository import now
 from evohedra_schemas.records import IMPORTED, Measurement
@@ -185,10 +186,8 @@ def test_an_excluded_result_stays_out_when_its_export_is_imported(campaign):
 @settings(max_examples=50)
 @given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), max_size=12), st.randoms())
 def test_rows_match_their_respelt_selves_in_any_order(rows, generator):
-    stored = [repeats.Experiment({"a": a}, Told({"y": y}), {"run": str(run)}) for a, y, run in rows]
-    again = [
-        repeats.Experiment({"a": a}, Told({"y": y}), {"RUN": f"{run},0"}) for a, y, run in rows
-    ]
+    stored = [Experiment({"a": a}, Told({"y": y}), {"run": str(run)}) for a, y, run in rows]
+    again = [Experiment({"a": a}, Told({"y": y}), {"RUN": f"{run},0"}) for a, y, run in rows]
     generator.shuffle(again)
     assert sorted(repeats.match(again, stored).values()) == list(range(len(rows)))
 

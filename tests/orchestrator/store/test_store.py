@@ -24,6 +24,14 @@ def test_the_first_writer_wins(store):
     assert store.insert([]) == store.replace([]) == []
 
 
+def test_a_large_batch_is_stored_but_for_the_ids_that_are_taken(store):
+    jobs = [job(f"{number:03}") for number in range(500)]
+    assert store.insert(jobs[:250]) == jobs[:250]
+    assert "c" in store.changes(0)
+    assert store.insert([*jobs[250:], job("007", error="second")]) == jobs[250:]
+    assert store.find(Job, "c") == jobs
+
+
 def test_a_replacement_needs_the_stored_version(store):
     store.insert([job("a"), job("b")])
     assert store.replace([job("a", state="done")]) == [job("a", state="done", version=1)]
