@@ -80,18 +80,28 @@ def batches(given):
     common.table(["space", "results", "batch", "seconds", "peak GB"], rows)
 
 
+def timed_import(label, campaign, table):
+    started, cpu_started = time.perf_counter(), time.process_time()
+    summary = campaign.import_results(table).summary
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    print(f"{label}: {summary}, in {seconds:.1f} s and {cpu_seconds:.1f} CPU s")
+
+
 def imports(given):
+    import pandas  # Not at the top, where it would add to the memory of each batch.
+
     case = SPACES["6 of 11 metals on 15 supports"](100)
     problem = Problem.model_validate(case.problem(0))
+    twin = problem.model_copy(update={"name": "from a frame"})
     with (
         tempfile.TemporaryDirectory() as folder,
         Campaign.create(problem, given.store or Path(folder, "import.db")) as campaign,
+        Campaign.create(twin, given.store or Path(folder, "frame.db")) as other,
     ):
-        path, started = (
-            earlier_results(case, problem, 100_000, Path(folder, "old.csv")),
-            time.perf_counter(),
-        )
-        print(f"{campaign.import_results(path).summary}, in {time.perf_counter() - started:.1f} s")
+        path = earlier_results(case, problem, 100_000, Path(folder, "old.csv"))
+        timed_import("A file", campaign, path)
+        timed_import("The same file again", campaign, path)
+        timed_import("A DataFrame", other, pandas.read_csv(path))
         for name, repeats in (("rows", 3), ("bytes", 15)):
             Path(folder, "huge.csv").write_bytes(path.read_bytes() * repeats)
             started = time.perf_counter()
