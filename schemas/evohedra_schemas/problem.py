@@ -1,11 +1,7 @@
-"""The problem that a user writes, and the checks that span its parts."""
+"""The problem that a user writes, and what follows from it."""
 
 import functools
-import graphlib
-import itertools
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from numbers import Real
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -18,44 +14,37 @@ from pydantic import (
     model_validator,
 )
 
-from evohedra_schemas import computed, files, nesting
+from evohedra_schemas import computed, consistency, files, nesting
 from evohedra_schemas.base import Contract, Label, ListOf
 from evohedra_schemas.computed import MAX_DERIVED, Derived
+from evohedra_schemas.consistency import MAX_COLUMNS
 from evohedra_schemas.constraints import (
     Constraint,
-    CountOf,
     Distinct,
-    Forbid,
-    Formula,
-    Linear,
     Stock,
 )
 from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.drafts import stated_roles
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest, validated
-from evohedra_schemas.fidelities import FIDELITY, MAX_FIDELITIES, Fidelity
+from evohedra_schemas.fidelities import MAX_FIDELITIES, Fidelity
 from evohedra_schemas.formulas import Node
-from evohedra_schemas.objectives import Objective, at_least
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.pipetting import Pipetting
 from evohedra_schemas.point_lists import AllowedPoints
-from evohedra_schemas.search import MAX_BUDGET, Search, Trigger
+from evohedra_schemas.search import Search, Trigger
 from evohedra_schemas.variables import (
     Categorical,
     Discrete,
     Mixture,
-    Range,
     Variable,
     When,
     amount_column,
-    repeated,
+    column_names,
 )
 
 MAX_OBJECTIVES = 50
-MAX_LEARNED = 10
-"""Of the objectives, so many may have a goal or a limit, and so many may need a model."""
-MAX_COLUMNS = 300
 MAX_CONSTRAINTS = 500
 
 
@@ -346,7 +335,7 @@ class Problem(Contract):
     @functools.cached_property
     def columns(self) -> dict[str, Variable]:
         """The keys of a point, in order, each with the variable that it belongs to."""
-        return {name: variable for variable in self.variables for name in _column_names(variable)}
+        return {name: variable for variable in self.variables for name in column_names(variable)}
 
     @field_validator("variables", "constraints")
     @classmethod
@@ -364,139 +353,8 @@ class Problem(Contract):
         )
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        names = [name for variable in self.variables for name in _column_names(variable)]
-        if len(names) > MAX_COLUMNS:
-            raise ValueError(f"{len(names)} variables and components; the limit is {MAX_COLUMNS}.")
-        names += [objective.name for objective in self.objectives]
-        names += [derived.name for derived in self.derived]
-        names += [*self.slots, *map(amount_column, self.slots)]
-        if any(name.casefold() == "id" for name in names):
-            raise ValueError("the name 'id' is kept for the first column of a plate. Use another.")
-        names += [variable.name for variable in self.variables if isinstance(variable, Mixture)]
-        if (twice := repeated(names)) is not None:
-            raise ValueError(f"the name {twice!r} is used twice. Rename one.")
-        if not self.goals:
-            raise ValueError(
-                'objectives: none has a goal. Give one "maximize", "minimize" or "match".'
-            )
-        if len(self.goals) > 1 and self.search.target is not None:
-            raise ValueError("search: a target needs a single goal. Make the other goals limits.")
-        goal = self.goals[0]
-        target = self.search.target
-        if target is not None and goal.value is not None:
-            if target < 0:
-                raise ValueError(f"search: target is how far from its value {goal.name} may be.")
-        elif target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
-            raise ValueError(f"search: target {target:g} is outside the range of {goal.name}.")
-        return self
-
-    @model_validator(mode="after")
-    def _check_formulas(self) -> Self:
-        of_recipe = {name for name, v in self.columns.items() if not isinstance(v, Categorical)}
-        of_recipe |= {derived.name for derived in self.derived}
-        results = {objective.name for objective in self.objectives}
-        formulas = [(one.name, one.formula, of_recipe) for one in self.derived]
-        formulas += [(o.name, o.formula, of_recipe | results) for o in self.objectives if o.formula]
-        formulas += [
-            (f"constraint {number}", rule.formula, of_recipe)
-            for number, rule in enumerate(self.constraints, 1)
-            if isinstance(rule, Formula | Stock)
-        ]
-        for owner, formula, known in formulas:
-            computed.check_names(owner, formula, known, self.variables, results)
-        if not self.learned:
-            raise ValueError("objectives: no goal or limit depends on a result that is measured.")
-        wanted = sum(objective.is_wanted for objective in self.objectives)
-        if max(wanted, len(self.learned)) > MAX_LEARNED:
-            raise ValueError(
-                f"objectives: at most {MAX_LEARNED} can have a goal or limit, or be needed for one."
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _check_fidelities(self) -> Self:
-        budget = self.search.budget
-        if not self.fidelities:
-            if budget and (budget % 1 or budget > MAX_BUDGET):
-                raise ValueError(
-                    f"search: budget is {budget:g}. Give a whole number of jobs, "
-                    f"up to {MAX_BUDGET:,}."
-                )
-            return self
-        if len(self.fidelities) == 1:
-            raise ValueError("fidelities: there is only one. Add a cheaper one, or remove it.")
-        if twice := repeated(fidelity.name.casefold() for fidelity in self.fidelities):
-            raise ValueError(f"fidelities: {twice!r} is listed twice. Rename one.")
-        for cheaper, dearer in itertools.pairwise(self.fidelities):
-            if cheaper.cost > dearer.cost:
-                raise ValueError(
-                    f"fidelities: {cheaper.name} costs more than {dearer.name}. "
-                    "List them from the cheapest to the one that counts."
-                )
-        names = [*self.columns, *(objective.name for objective in self.objectives)]
-        if FIDELITY in map(str.casefold, names):
-            raise ValueError(f"the name {FIDELITY!r} is kept for a job's fidelity. Use another.")
-        last = self.fidelities[-1]
-        if budget and not at_least(budget, last.cost):
-            raise ValueError(
-                f"search: a budget of {budget:g} does not pay for one job of {last.name}, "
-                f"which costs {last.cost:g}."
-            )
-        method = self.search.method
-        is_by_improvement = method.control.kind == "individual" and not method.control.mix
-        if not (method.models.candidates and is_by_improvement):
-            raise ValueError(
-                "fidelities are chosen by expected improvement. Use the preset auto, and leave "
-                "search.control's kind and shares as they are."
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _check_conditions(self) -> Self:
-        for variable in self.variables:
-            self._check_when(variable.name, variable.when)
-        try:
-            graphlib.TopologicalSorter({v.name: v.when for v in self.variables}).prepare()
-        except graphlib.CycleError as error:
-            raise ValueError(f"when goes in a circle: {' -> '.join(error.args[1])}.") from None
-        return self
-
-    @model_validator(mode="after")
-    def _check_constraints(self) -> Self:
-        _ = self.totals  # Refuses a total that cannot be one.
-        columns = self.columns.items()
-        numbers = [name for name, v in columns if not isinstance(v, Categorical)]
-        amounts = [
-            name
-            for name, v in columns
-            if isinstance(v, Mixture) or (isinstance(v, Range) and v.bounds[0] >= 0)
-        ]
-        for number, constraint in enumerate(self.constraints, 1):
-            owner = f"constraint {number}"
-            if isinstance(constraint, Distinct):
-                self._check_distinct(owner, constraint)
-                continue
-            self._check_when(owner, constraint.when)
-            if isinstance(constraint, Linear):
-                _require(owner, constraint.terms, numbers, "a component or a numeric variable")
-            elif isinstance(constraint, CountOf | Forbid):
-                counted = constraint.of if isinstance(constraint, CountOf) else constraint.present
-                _require(owner, counted or (), amounts, "a component or a non-negative amount")
-        return self
-
-    @model_validator(mode="after")
-    def _check_search(self) -> Self:
-        names = [*self.columns, *(variable.name for variable in self.variables)]
-        _require(
-            "search: clusters: columns",
-            self.search.clusters.columns or (),
-            names,
-            "a variable or component",
-        )
-        assumed = {v.name: v.assume for v in self.variables if v.assume is not None}
-        if mistake := next(self._mistakes(assumed), None):
-            raise ValueError(f"assume: {mistake}")
+    def _check(self) -> Self:
+        consistency.check(self)
         return self
 
     def missing(self, point: Mapping[str, object]) -> list[str]:
@@ -508,45 +366,6 @@ class Problem(Contract):
         return [
             name for name, v in self.columns.items() if point.get(name) is None and v.exists(point)
         ]
-
-    def _mistakes(self, point: Mapping[str, object]) -> Iterator[str]:
-        """A sentence for each of these values that its variable cannot have."""
-        columns = self.columns if point else {}
-        for name, value in point.items():
-            variable = columns.get(name)
-            if variable is None:
-                yield f"{name!r} is not a variable or component.{suggest(name, columns)}"
-            elif value is not None and isinstance(value, str) != isinstance(variable, Categorical):
-                yield (
-                    f"{name} is {value!r}, but takes "
-                    f"{'a number' if isinstance(value, str) else 'a label'}."
-                )
-            elif not isinstance(value, str | None) and not (
-                isinstance(value, Real) and math.isfinite(value)
-            ):
-                yield f"{name} is {value!r}, which is not a finite number."
-            elif isinstance(variable, Categorical) and _lacks(variable, value):
-                yield f"{value!r} is not a value of {name}.{suggest(value, variable.values)}"
-
-    def _check_distinct(self, owner: str, rule: Distinct) -> None:
-        variables = {variable.name: variable for variable in self.variables}
-        _require(owner, rule.of, variables, "a variable or a whole mixture")
-        for variable in map(variables.__getitem__, rule.of):
-            needed = list(variable.when)
-            if isinstance(variable, Mixture) and isinstance(variable.total, str):
-                needed.append(self.columns[variable.total].name)
-            for name in needed:
-                if name not in rule.of:
-                    raise ValueError(f"{owner}: {variable.name} depends on {name}. List that too.")
-
-    def _check_when(self, owner: str, when: When) -> None:
-        choices = {
-            v.name: v.values for v in self.variables if isinstance(v, Categorical | Discrete)
-        }
-        _require(owner, when, list(choices), "a categorical or discrete variable")
-        for name, values in when.items():
-            if choices[name]:  # Labels that come with descriptors are checked once they are read.
-                _require(owner, values, dict.fromkeys(choices[name]), f"a value of {name}")
 
 
 def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
@@ -566,15 +385,6 @@ def split_pairs(items: Iterable[str], problem: Problem) -> dict[str, str]:
     return found
 
 
-def _column_names(variable: Variable) -> Sequence[str]:
-    return variable.components if isinstance(variable, Mixture) else (variable.name,)
-
-
-def _lacks(variable: Categorical, label: object) -> bool:
-    """Labels that come with descriptors are checked once they are read."""
-    return bool(variable.values) and label not in (None, *variable.values)
-
-
 def _with_files_in(folder: Path, variable: Variable) -> Variable:
     given = variable.descriptors if isinstance(variable, Categorical | Mixture) else None
     if not isinstance(given, str) or given == ELEMENTS:
@@ -587,9 +397,3 @@ def _listed_when(when: When, discrete: Mapping[str, Discrete]) -> When:
         name: tuple(map(discrete[name].listed, values)) if name in discrete else values
         for name, values in when.items()
     }
-
-
-def _require(owner: str, used: Iterable[object], known: Iterable[object], kind: str) -> None:
-    for item in used:
-        if item not in known:
-            raise ValueError(f"{owner}: {item!r} is not {kind}.{suggest(item, known)}")

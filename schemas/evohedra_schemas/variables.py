@@ -320,3 +320,8 @@ Variable = Annotated[
     Field(discriminator="type"),
     BeforeValidator(lower_type),
 ]
+
+
+def column_names(variable: Variable) -> Sequence[str]:
+    """Its keys in a point: its own name, or those of a mixture's components."""
+    return variable.components if isinstance(variable, Mixture) else (variable.name,)
