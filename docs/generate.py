@@ -7,10 +7,12 @@ import inspect
 import json
 import re
 import tempfile
+import warnings
 from contextlib import closing
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from typer.main import get_command
 
 import evohedra
@@ -168,6 +170,8 @@ def routes():
         tempfile.TemporaryDirectory() as folder,
         closing(Database.open(str(Path(folder, "empty.db")), create=True)) as database,
         closing(open_runner(None)) as runner,
+        # It is about FastAPI's own parameters, and `serve` silences it too.
+        warnings.catch_warnings(action="ignore", category=UnsupportedFieldAttributeWarning),
     ):
         openapi = make_app(Scheduler(database, runner), "no token").openapi()
     for path, methods in openapi["paths"].items():
