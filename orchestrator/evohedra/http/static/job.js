@@ -1,6 +1,7 @@
 // One job in a dialog: its history and files, and all that can be done to its result.
 
 import { Refusal, campaignUrl, get, post, request } from "./api.js";
+import { resultNames } from "./state.js";
 import { Activity, chips, draw, field, html, ifWriting, nothing, onSubmit, table } from "./view.js";
 
 const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
@@ -25,8 +26,7 @@ async function load(opened) {
     get(""),
   ]);
   const latest = history.findLast((entry) => entry.state !== "conflict");
-  const results = status.objectives.filter((objective) => !objective.formula).map((objective) => objective.name);
-  Object.assign(opened, { history, files, latest, results, unresolved: jobs.find((one) => one.id === opened.id) });
+  Object.assign(opened, { history, files, latest, results: resultNames(status), unresolved: jobs.find((one) => one.id === opened.id) });
 }
 
 /** Also after a refusal the job is read again, so that it shows what someone else has done. */

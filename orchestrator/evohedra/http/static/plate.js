@@ -3,7 +3,7 @@
 import { Refusal, campaignUrl, download, get, keepCurrent, pageUrl, post, settings } from "./api.js";
 import { Preview } from "./preview.js";
 import { completed, namesOf, recipeFields, stated, valueInput } from "./recipe.js";
-import { stateInWords } from "./state.js";
+import { resultNames, stateInWords } from "./state.js";
 import { asSheet, discard, type, typedRows } from "./typed.js";
 import { Activity, checkbox, choice, draw, field, html, ifWriting, live, nothing, plural, repeat, show, shown, table } from "./view.js";
 import { wellMaps } from "./wells.js";
@@ -33,13 +33,12 @@ async function load() {
   draw();
 }
 
-const resultNames = () => status.objectives.filter((objective) => !objective.formula).map((objective) => objective.name);
 const ownColumn = (name) => plate.header.slice(1, 4).find((one) => one.replace(/_+$/, "") === name);
 const noteColumn = () => (plate.header.includes("notes") ? "notes_" : "notes");
 const jobs = () => plate.rows.map((row) => Object.fromEntries(plate.header.map((name, column) => [name, row[column]])));
 
 function recipeNames() {
-  const others = ["id", ownColumn("plate"), ownColumn("well"), ...resultNames()];
+  const others = ["id", ownColumn("plate"), ownColumn("well"), ...resultNames(status)];
   return plate.header.filter((name) => !others.includes(name));
 }
 
@@ -148,7 +147,7 @@ function plateTable(drafts) {
   const recipe = recipeNames();
   const derived = (problem.derived ?? []).map(({ name }) => name);
   const doses = editsDoses ? recipe.filter((name) => !derived.includes(name) && name !== ownColumn("fidelity")) : [];
-  const editable = [...doses, ...resultNames(), noteColumn()];
+  const editable = [...doses, ...resultNames(status), noteColumn()];
   const place = (job) => [job[ownColumn("plate")], job[ownColumn("well")]].filter(Boolean).join(" ");
   const toggle = (id) => { selected.delete(id) || selected.add(id); draw(); };
 
@@ -166,7 +165,7 @@ function plateTable(drafts) {
       @input=${({ target }) => { enter(job, name, target.value); draw(); }} @keydown=${onKey} @paste=${(event) => paste(event, row, column, editable)} /></td>`;
   }
 
-  const names = [...recipe, ...resultNames(), noteColumn()];
+  const names = [...recipe, ...resultNames(status), noteColumn()];
   const line = (job, row) => html`<tr>
     <th scope="row" class="stays">
       <label style="white-space: nowrap">${ifWriting(html`<input class="not-printed" type="checkbox" aria-label="Select ${place(job)}, ${job.id}" .checked=${live(selected.has(job.id))} @change=${() => toggle(job.id)} />`)}${place(job)}</label>

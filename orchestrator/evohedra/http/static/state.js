@@ -1,4 +1,4 @@
-// A campaign's state in a sentence.
+// What the pages read from a campaign's status.
 
 const REASONS = {
   budget: "its budget is spent",
@@ -19,6 +19,9 @@ const STAGES = {
   select: "picking the batch (step 5 of 5)",
   emit: "picking the batch (step 5 of 5)",
 };
+
+/** The objectives whose results are told, and not computed. */
+export const resultNames = ({ objectives }) => objectives.filter((objective) => !objective.formula).map((objective) => objective.name);
 
 export function stateInWords({ state, reason, stage }) {
   if (state === "running" && stage) return `The next batch is being prepared: ${STAGES[stage]}.`;
