@@ -1,11 +1,12 @@
 """Artefacts are the files that are kept with a job, such as its logs, plots and spectra."""
 
 import re
+from pathlib import Path
 
 from pydantic import AwareDatetime
 
 from evohedra_schemas.base import Contract
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import InputError, using_file
 
 MAX_ARTEFACT_BYTES = 2 * 2**30
 MAX_ARTEFACTS = 1000
@@ -34,6 +35,15 @@ class Artefact(Contract):
     """Its checksum."""
     received: AwareDatetime
     """When it was stored."""
+
+
+def check_file(name: str, path: Path) -> None:
+    """Refuses a file that cannot be kept under this name, before any of it is sent or stored."""
+    with using_file(path, "Nothing was stored."):
+        if not path.is_file():
+            raise InputError(f"{path} is not a file. Nothing was stored.")
+        path.open("rb").close()
+        check_size(check_name(name), path.stat().st_size)
 
 
 def check_name(name: str) -> str:

@@ -47,6 +47,15 @@ class EvaluatorError(EvohedraError):
 
 
 @contextmanager
+def using_file(path: object, advice: str = "") -> Iterator[None]:
+    """Says why the system refused a file or a folder, under the name that the user knows it by."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. {advice}".rstrip()) from None
+
+
+@contextmanager
 def located(place: object) -> Iterator[None]:
     """Says where a mistake is, or which file could not be used."""
     try:

@@ -4,18 +4,16 @@ import json
 import tomllib
 from pathlib import Path
 
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import InputError, using_file
 
 MAX_FILE_BYTES = 16 * 2**20
 
 
 def parse(path: Path) -> object:
-    try:
+    with using_file(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: such a file may have at most {MAX_FILE_BYTES:,} bytes.")
         return parse_bytes(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def parse_bytes(data: bytes, name: str) -> object:

@@ -8,8 +8,8 @@ from typer import Argument, Option
 from evohedra.campaign import Campaign
 from evohedra.cli.evaluate import connect
 from evohedra.cli.options import CaFile, ClientTokenFile, JobId, Name, Store
-from evohedra.state.artefacts import require_file
 from evohedra_schemas import wording
+from evohedra_schemas.artefacts import check_file
 
 Url = Annotated[str | None, Option(help="A server to use, in place of a store.")]
 
@@ -25,7 +25,7 @@ def attach(
 ) -> None:
     """Keep files with a job, such as its spectra or photographs."""
     for path in paths:
-        require_file(path)
+        check_file(path.name, path)
     if url:
         connection = connect(url, name, token_file, ca_file)
         kept = [connection.upload(id, path.name, path) for path in paths]

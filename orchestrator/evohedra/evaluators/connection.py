@@ -11,9 +11,9 @@ from urllib.parse import quote
 import httpx
 
 from evohedra.state import artefacts
-from evohedra_schemas.artefacts import Artefact, check_name, check_size
+from evohedra_schemas.artefacts import Artefact, check_file
 from evohedra_schemas.base import Contract
-from evohedra_schemas.errors import EvaluatorError, InputError
+from evohedra_schemas.errors import EvaluatorError, InputError, using_file
 
 TIMEOUT_SECONDS = 60
 
@@ -51,7 +51,7 @@ class Connection:
         return response
 
     def upload(self, id: str, name: str, path: Path) -> Artefact:
-        check_size(check_name(name), path.stat().st_size)
+        check_file(name, path)
         response = self.request("PUT", _files(id, name), content=artefacts.blocks_of(path))
         return Artefact.model_validate_json(response.content)
 
@@ -105,10 +105,8 @@ def _host(url: str) -> str:
 
 
 def _trusting(ca_file: Path) -> ssl.SSLContext:
-    try:
+    with using_file(ca_file, "Give a certificate as PEM."):
         return ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise InputError(f"{ca_file}: {error.strerror}. Give a certificate as PEM.") from None
 
 
 def _files(id: str, name: str | None = None) -> str:

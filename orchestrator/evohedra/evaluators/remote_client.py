@@ -14,7 +14,7 @@ import httpx
 from evohedra.evaluators.connection import Connection, ServerAway
 from evohedra.state.files import replacing
 from evohedra_schemas.base import Contract
-from evohedra_schemas.errors import EvaluatorError, InputError
+from evohedra_schemas.errors import EvaluatorError, InputError, using_file
 from evohedra_schemas.exchange import Offer, Outcome
 from evohedra_schemas.http import Held, Interface, LeaseRequest, Release, Renewal, Results
 from evohedra_schemas.records import OnExpiry
@@ -32,10 +32,8 @@ class RemoteClient:
         self._connection = connection
         self._outbox = outbox / hashlib.sha256(connection.base_url.encode()).hexdigest()[:16]
         self._away = False
-        try:
+        with using_file(outbox, "Give another --outbox."):
             self._outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{outbox}: {error.strerror}. Give another --outbox.") from None
         for path in sorted(self._outbox.glob("*.json")):
             with contextlib.suppress(FileNotFoundError):  # Another evaluator here has just sent it.
                 self._deliver(Outcome.model_validate_json(path.read_bytes()), path)

@@ -40,6 +40,19 @@ def test_an_evaluator_trusts_only_the_given_authority(tmp_path):
     assert Path("test-g1-002/run.log").read_text() == made.read_text()
 
 
+def test_attach_sends_no_file_if_one_is_too_large(api, laptop_server):
+    api.create()
+    id = api.lease()[0]["id"]
+    Path("evohedra.token").write_text(laptop_server.token)
+    Path("small.txt").write_text("a spectrum")
+    with Path("huge.bin").open("wb") as file:
+        file.truncate(MAX_ARTEFACT_BYTES + 1)
+    attach = ["attach", api.name, id, "--url", laptop_server.url, "small.txt"]
+    assert "at most 2 GiB" in cli(*attach, "huge.bin", code=1)
+    assert api.get(f"{api.path}/jobs/{id}/files").json() == []
+    assert f"Kept with {id}: small.txt." in cli(*attach)
+
+
 def test_a_read_only_token_changes_nothing_and_sees_one_campaign(api, laptop_server):
     api.create()
     api.report(jobs := api.lease())
