@@ -1,6 +1,7 @@
-"""The demo: two campaigns on a simulated catalyst, side by side."""
+"""The demo: a simulated catalyst is optimised, and what was learned serves a second campaign."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from evohedra.campaign import Campaign
 from evohedra.cli import demo_catalyst
 from evohedra.cli.options import Seed
 from evohedra_schemas import wording
+from evohedra_schemas.base import Point
 from evohedra_schemas.exchange import Result
 
 DEFAULT_REPORT = Path("demo-report.html")
@@ -43,6 +45,7 @@ def demo(
                 print(f"{experiments:11}  {best_yield:8.1f}  {plain_yield:8.1f}", flush=True)
             print(f"\nBest recipe: {wording.recipe(campaign.problem, best.point)}", flush=True)
             _print_advice(campaign, best)
+            _print_second_reactor(campaign, store)
             campaign.report(output)
     print(f"\nWrote {output}. Open it in a browser.")
     print("To start from a table of your own, in the browser, run `evohedra open`.")
@@ -56,9 +59,22 @@ def _print_advice(campaign: Campaign, best: Result) -> None:
         print(wording.outlook(outlook), flush=True)
 
 
-def _run_batch(campaign: Campaign) -> Result:
+def _print_second_reactor(earlier: Campaign, store: Path) -> None:
+    print("\nA second reactor runs hotter and loses product. The best yield of its first batch:")
+    for name, learns in (("afresh", False), ("informed", True)):
+        with Campaign.create(earlier.problem.model_copy(update={"name": name}), store) as campaign:
+            if learns:
+                campaign.learn_from(earlier)
+            best = _run_batch(campaign, demo_catalyst.measure_in_second_reactor)
+        start = "learning from the campaign above" if learns else "starting from nothing"
+        print(f"{best.values[demo_catalyst.YIELD]:11.1f}  {start}", flush=True)
+
+
+def _run_batch(
+    campaign: Campaign, measure: Callable[[Point], float] = demo_catalyst.measure
+) -> Result:
     """Measures the next batch, and returns the best result so far."""
-    campaign.tell({job.id: demo_catalyst.measure(job.point) for job in campaign.ask()})
+    campaign.tell({job.id: measure(job.point) for job in campaign.ask()})
     best = campaign.best()
     assert best is not None, "every recipe of the demo has a yield"
     return best

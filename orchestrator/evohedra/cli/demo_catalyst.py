@@ -55,6 +55,11 @@ def problem(preset: str = "auto", seed: int = 0) -> Problem:
     )
 
 
+def measure_in_second_reactor(point: Mapping[str, Any]) -> float:
+    """It runs 50 degrees hotter than it is set to, and loses a fifth of the product."""
+    return round(0.8 * measure({**point, "temperature": point["temperature"] + 50}), 1)
+
+
 def measure(point: Mapping[str, Any]) -> float:
     activity, best_temperature = _SUPPORTS[point["support"]]
     activity += sum(gain * point[metal] / (point[metal] + 0.15) for metal, gain in _METALS.items())
