@@ -80,10 +80,15 @@ def evaluate(
 def connect(url: str, name: str, token_file: Path | None, ca_file: Path | None) -> "Connection":
     from evohedra.evaluators.connection import Connection, is_loopback
 
-    # The token of a server here must not be sent to one elsewhere unasked.
-    if not (is_loopback(url) or token_file or os.environ.get("EVOHEDRA_TOKEN")):
+    # The token of a server here must not be sent to one elsewhere unasked. So a named file comes
+    # before the variable, which `. .farm/env` may have set, and the default file stays here.
+    if token_file:
+        token = tokens.from_file(token_file)
+    elif is_loopback(url) or os.environ.get("EVOHEDRA_TOKEN", "").strip():
+        token = tokens.server_token(DEFAULT_TOKEN_FILE)
+    else:
         raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
-    return Connection(url, name, tokens.server_token(token_file or DEFAULT_TOKEN_FILE), ca_file)
+    return Connection(url, name, token, ca_file)
 
 
 def _print_outcome(outcome: Outcome) -> None:

@@ -7,23 +7,24 @@ from pathlib import Path
 
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.errors import ConflictError, InputError, NotFoundError
+from evohedra_schemas.errors import ConflictError, InputError, NotFoundError, using_file
 from evohedra_schemas.records import Role, Token
 
 
 def server_token(path: Path, create: bool = False) -> str:
-    """EVOHEDRA_TOKEN, or else what the file holds. A new file can be read only by its owner."""
-    if token := os.environ.get("EVOHEDRA_TOKEN", "").strip():
-        return token
-    try:
+    """EVOHEDRA_TOKEN, or else what the file holds."""
+    return os.environ.get("EVOHEDRA_TOKEN", "").strip() or from_file(path, create)
+
+
+def from_file(path: Path, create: bool = False) -> str:
+    """A new file can be read only by its owner."""
+    with using_file(path, "Set EVOHEDRA_TOKEN, or name the token's file with --token-file."):
         if create and not path.exists():
             with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
                 file.write(secrets.token_urlsafe(32))
         if token := path.read_text(encoding="utf-8-sig").strip():
             return token
-        raise InputError(f"{path} is empty. Remove it, or set EVOHEDRA_TOKEN.")
-    except OSError as error:
-        raise InputError(f"No token: set EVOHEDRA_TOKEN. ({path}: {error.strerror}.)") from None
+        raise InputError(f"{path} is empty. Put the token into it, or remove it.")
 
 
 def issue(repository: Repository, label: str, read_only: bool = False) -> str:

@@ -53,6 +53,16 @@ def test_attach_sends_no_file_if_one_is_too_large(api, laptop_server):
     assert f"Kept with {id}: small.txt." in cli(*attach)
 
 
+def test_a_named_token_is_sent_in_place_of_the_variables(api, laptop_server, monkeypatch):
+    api.create()
+    Path("own.token").write_text(client_with_token(api, laptop_server)[0])
+    monkeypatch.setenv("EVOHEDRA_TOKEN", "the token of another server")
+    id = api.lease()[0]["id"]
+    fetch = ["fetch", api.name, id, "--url", laptop_server.url]
+    assert "has 0 files" in cli(*fetch, "--token-file", "own.token")
+    assert "answered 401" in cli(*fetch, code=1)
+
+
 def test_a_read_only_token_changes_nothing_and_sees_one_campaign(api, laptop_server):
     api.create()
     api.report(jobs := api.lease())
