@@ -15,6 +15,7 @@ from evohedra.sheets.grid import Source
 from evohedra.state import files
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.families import Evolved
 from evohedra_schemas.findings import Accuracy, Comparison
 
 
@@ -62,6 +63,8 @@ def fit(
     from evohedra.analysis import fitting
 
     families = fitting.candidates(model or ["all"], _parse_settings(settings or []))
+    if draw and not any(isinstance(family, Evolved) for family in families):
+        raise InputError("--draw needs --model evolved-net or evolved-rnn.")
     validation = {"folds": folds, "repeats": repeats, "criterion": criterion}
     source = Source.of(table, encoding, decimal)
     dataset = datasets.read(source, target, ignore or (), seed=seed, models=validation)
@@ -78,7 +81,7 @@ def fit(
     if draw:
         drawings = [tried.drawing for tried in comparison.models if tried.drawing]
         if not drawings:
-            raise InputError("--draw needs --model evolved-net or evolved-rnn.")
+            raise InputError(f"{draw} was not written, since no evolved network was fitted.")
         files.write(draw, drawings[0].encode())
 
 

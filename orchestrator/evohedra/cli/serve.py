@@ -34,7 +34,7 @@ def open_(
     store: Store = None,
     broker: Broker = None,
 ) -> None:
-    """Open Evohedra in your browser, signed in. Everything can be done there."""
+    """Open Evohedra in your browser, signed in, to run whole campaigns there."""
     from evohedra.http import app  # Here, so that the other commands start without FastAPI.
 
     try:

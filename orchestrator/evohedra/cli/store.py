@@ -58,7 +58,7 @@ def token(
     ] = False,
     store: Store = None,
 ) -> None:
-    """Make a token: a password with which a robot can take one campaign's jobs and send results."""
+    """Make, list or revoke a campaign's tokens: passwords for a robot, or for someone who looks."""
     with Campaign.open(name, store) as campaign:
         if not label:
             issued = tokens.issued(campaign.repository)

@@ -34,6 +34,7 @@ Rows = Mapping[str, Mapping[str, str | float | None]]
 MAX_MAGNITUDE = 1e38
 """Descriptors are stored in single precision."""
 MAX_NAMED = 10
+_NO_ELEMENT = "is not the symbol of an element from H to Cf"
 ADVICE = "Nothing was changed."
 
 
@@ -77,7 +78,7 @@ class _Builder:
             self._require_rows(labels, list(descriptors), "has no descriptors")
             table = self._with_former_labels(self._of_rows(descriptors))
         is_elements = any(one.kind == "element" for one in table.sets)
-        complaint = "is not the symbol of an element" if is_elements else "has no descriptors"
+        complaint = _NO_ELEMENT if is_elements else "has no descriptors"
         self._require_rows(labels, table.labels, complaint)
 
         fields = dict(self.given) | {"descriptors": table}

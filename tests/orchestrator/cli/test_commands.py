@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -128,4 +129,13 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
     assert run("env/bin/python", "-c", "import evohedra_worker as w; print(w.__file__)").startswith(
         site
     )
-    assert "Best recipe: support = " in run("env/bin/evohedra", "demo")
+    printed = run("env/bin/evohedra", "demo")
+    assert "Best recipe: support = " in printed
+    afresh, informed = re.findall(r"([\d.]+)  (?:starting|learning) from", printed)
+    assert float(informed) > 2 * float(afresh)
+
+
+def test_fit_refuses_to_draw_a_model_that_is_no_network_before_it_fits_any():
+    Path("table.csv").write_text("x,y\n" + "".join(f"{x % 7},{x % 7 * 2}\n" for x in range(20)))
+    printed = cli("fit", "table.csv", "--target", "y", "--model", "gp", "--draw", "a.svg", code=1)
+    assert printed.strip() == "--draw needs --model evolved-net or evolved-rnn."

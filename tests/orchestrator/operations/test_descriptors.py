@@ -86,6 +86,7 @@ def test_a_bad_table_is_refused_by_name(text, message):
             mixture(["Fe", "CO"], descriptors="elements"),
             "'CO' is not the symbol.*Did you mean 'Co'",
         ),
+        (mixture(["Cf", "Es"], descriptors="elements"), "'Es' is not .* element from H to Cf"),
         (described("elements"), "it has no labels"),
         (described({"a": {"bp": "high"}}), "a: bp is 'high', which is no number"),
         (described({"a": {"bp": 1e200}}), "too large"),
