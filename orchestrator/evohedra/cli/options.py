@@ -98,7 +98,7 @@ ClientTokenFile = Annotated[
     Path | None,
     Option(
         "--token-file",
-        help="The file with the token. It is not used if `EVOHEDRA_TOKEN` is set.",
+        help="The file with the token, to use in place of `EVOHEDRA_TOKEN`.",
         show_default="evohedra.token, only for a server on this machine",
     ),
 ]

@@ -16,8 +16,8 @@ from evohedra.state.files import replacing
 from evohedra.state.repository import Repository, now
 from evohedra.store.base import CHUNK_BYTES
 from evohedra.store.encoding import damaged
-from evohedra_schemas.artefacts import MAX_ARTEFACTS, Artefact, check_name, check_size
-from evohedra_schemas.errors import InputError, NotFoundError, StoreError, located
+from evohedra_schemas.artefacts import MAX_ARTEFACTS, Artefact, check_file, check_name, check_size
+from evohedra_schemas.errors import InputError, NotFoundError, StoreError, located, using_file
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.records import ArtefactRecord, Job, Measurement
 
@@ -91,14 +91,8 @@ def attach(
 ) -> list[Artefact]:
     """Stores files under these names. If one is missing or too large, none is stored."""
     for name, path in files:
-        require_file(path)
-        check_size(check_name(name), path.stat().st_size)
+        check_file(name, path)
     return [_attach_one(repository, trial, name, path) for name, path in files]
-
-
-def require_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file. Nothing was stored.")
 
 
 def listed(repository: Repository, trial: str) -> list[Artefact]:
@@ -134,15 +128,13 @@ def fetch(repository: Repository, trial: str, folder: Path) -> list[Path]:
 def save(artefact: Artefact, contents: Iterable[bytes], folder: Path) -> Path:
     """Writes it into the folder. A different file that is there already is not overwritten."""
     path = folder / check_name(artefact.name)
-    try:
+    with using_file(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists():
             with path.open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() == artefact.sha256:
                     return path
             raise InputError(f"{path} exists, and has other contents. Choose another folder.")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
     with replacing(path) as file:
         file.writelines(contents)
     return path
