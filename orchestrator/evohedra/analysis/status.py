@@ -78,7 +78,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         spent=budget.spent(repository, campaign, jobs),
         cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
         | Counter(cheaper.cheaper_fidelity[cheaper.has_values]),
-        earlier=Counter(one.source for one in repository.unchanging(EarlierResult).values()),
+        earlier=dict(sorted(repository.tally_by_key(EarlierResult).items())),
         stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
         front=len(ranking.front),

@@ -11,7 +11,7 @@ from pathlib import Path
 from evohedra.sheets import workbooks
 from evohedra.sheets.cells import Row, is_filled
 from evohedra.sheets.writing import ESCAPED, Sheet
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import InputError, using_file
 
 MAX_BYTES = 100 * 2**20
 MAX_ROWS = 250_000
@@ -77,14 +77,12 @@ class Source:
         if isinstance(file, Source):
             return file
         path = Path(file)
-        try:
+        with using_file(path):
             if path.stat().st_size > MAX_BYTES:
                 raise InputError(
                     f"{path}: a sheet may have at most {MAX_BYTES // 2**20} MiB. Split it."
                 )
             return cls(str(path), path.read_bytes(), encoding, decimal)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job, Measurement, Record
-from evohedra_schemas.variables import Categorical, Mixture
+from evohedra_schemas.variables import Categorical, Mixture, column_names
 
 _CHUNK = 10_000
 _LISTED_REASONS = 5
@@ -123,7 +123,7 @@ def open_table(
 
 def _require_variables(table: Table, problem: Problem, found: Mapping[str, int]) -> None:
     for variable in problem.variables:
-        own = variable.components if isinstance(variable, Mixture) else [variable.name]
+        own = column_names(variable)
         if not (found.keys() & own or variable.assume is not None or variable.when):
             option = (
                 f"columns={{{own[0]!r}: ...}}" if table.is_frame else f"--map '{own[0]}=COLUMN'"
@@ -148,45 +148,25 @@ def drop_own_rows(repository: Repository, table: Table) -> None:
 
 def _measurements(campaign: str, version: int, rows: Mapping[str, Experiment]) -> list[Measurement]:
     received = now()
-    blank = Measurement(
-        campaign=campaign,
-        id="",
-        trial="",
-        individual="",
-        state="imported",
-        point={},
-        cheaper_fidelity=None,
-        values={},
-        bounds={},
-        std={},
-        unmakeable=False,
-        meta={},
-        problem_version=version,
-        received=received,
-    )
-    # The readers have checked the rows, so each record is a copy made the way that pickle makes
-    # one. Validating it, or even `model_copy`, would take up to a fifth of a large import's time.
-    state = blank.__getstate__()
-    measurements = []
-    for id, row in rows.items():
-        received += _TICK
-        state["__dict__"] = vars(blank) | {
-            "id": id,
-            "trial": id,
-            "individual": id,
-            "point": row.point,
-            "cheaper_fidelity": row.cheaper_fidelity,
-            "values": row.told.values,
-            "bounds": row.told.bounds,
-            "std": row.told.std,
-            "unmakeable": not row.told.values,
-            "meta": row.meta,
-            "received": received,
-        }
-        measurement = Measurement.__new__(Measurement)
-        measurement.__setstate__(state)
-        measurements.append(measurement)
-    return measurements
+    return [
+        Measurement(
+            campaign=campaign,
+            id=id,
+            trial=id,
+            individual=id,
+            state="imported",
+            point=row.point,
+            cheaper_fidelity=row.cheaper_fidelity,
+            values=row.told.values,
+            bounds=row.told.bounds,
+            std=row.told.std,
+            unmakeable=not row.told.values,
+            meta=row.meta,
+            problem_version=version,
+            received=received + number * _TICK,
+        )
+        for number, (id, row) in enumerate(rows.items())
+    ]
 
 
 def column_notes(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:

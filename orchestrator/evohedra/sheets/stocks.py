@@ -2,8 +2,7 @@
 
 import re
 
-from evohedra.sheets.cells import Raw, fold, has_no_value, shown
-from evohedra.sheets.cells import split_unit as split_unit
+from evohedra.sheets.cells import Raw, fold, has_no_value, shown, split_unit
 from evohedra.sheets.grid import Source
 from evohedra.sheets.numbers import is_number, is_percentage
 from evohedra.sheets.table import Table

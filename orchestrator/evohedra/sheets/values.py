@@ -181,6 +181,11 @@ class RowReader:
         if column.labels is not None:
             return self._label(column, cell, planned)
         if column.takes_bounds:
+            if fold(cell).replace(".", "") == "nd":
+                raise ValueError(
+                    f"{cell!r} is not a number. If none was detected, write a bound such as <0.1. "
+                    "If it was not determined, leave the cell empty."
+                )
             cell = without_side(cell)
         if isinstance(planned, int | float) and planned in meanings(shown(cell)).values():
             return planned

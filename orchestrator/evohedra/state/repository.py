@@ -97,6 +97,10 @@ class Repository:
         """How many records are in each state."""
         return self._store.tally(kind, self.name)
 
+    def tally_by_key(self, kind: type[Record]) -> dict[str, int]:
+        """How many records have each `lookup_key`."""
+        return self._store.tally(kind, self.name, "tag")
+
     def count(self, kind: type[Record]) -> int:
         return sum(self.tally(kind).values())
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from evohedra_schemas.records import Record
 
 R = TypeVar("R", bound=Record)
+Indexed = Literal["state", "tag"]
 
 CHUNK_BYTES = 2**20
 """The size of every chunk of a file but its last. Stored files and dumps depend on it."""
@@ -71,8 +72,8 @@ class Store(ABC):
     def ids(self, kind: type[Record], campaign: str) -> list[str]: ...
 
     @abstractmethod
-    def tally(self, kind: type[Record], campaign: str) -> dict[str, int]:
-        """How many records are in each state."""
+    def tally(self, kind: type[Record], campaign: str, by: Indexed = "state") -> dict[str, int]:
+        """How many records are in each state, or have each tag."""
 
     @abstractmethod
     def campaigns(self, state: str | None = None) -> list[str]: ...

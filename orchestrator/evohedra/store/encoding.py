@@ -5,6 +5,7 @@ large, each version is stored once as a record of its own, and the campaign's re
 digests. A version never changes, so a process parses it only once.
 """
 
+import functools
 import hashlib
 import json
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -33,8 +34,15 @@ class ProblemVersion(Unkeyed):
 def parse(kind: type[R], body: str) -> R:
     """Reads a record that is whole in one text. Raises ValueError if it is not one."""
     if kind is CampaignRecord:
-        _require_known_format(json.loads(body))
+        return cast(R, _parse_campaign(body))
     return kind.model_validate_json(body)
+
+
+@functools.lru_cache(maxsize=8)
+def _parse_campaign(body: str) -> CampaignRecord:
+    """One request reads it a dozen times."""
+    _require_known_format(json.loads(body))
+    return CampaignRecord.model_validate_json(body)
 
 
 def damaged(location: str, cause: object) -> StoreError:

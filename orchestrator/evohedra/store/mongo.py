@@ -11,7 +11,7 @@ from bson import Timestamp
 from pymongo.errors import BulkWriteError, PyMongoError
 
 from evohedra.store import locations
-from evohedra.store.base import R, Store, bumped
+from evohedra.store.base import Indexed, R, Store, bumped
 from evohedra.store.chunks import Chunks, Document
 from evohedra.store.encoding import Codec, damaged
 from evohedra.store.gridfs import GridFsContents
@@ -144,13 +144,13 @@ class MongoStore(Store):
                 for d in collection.find(query, ["_id"], sort=[("_id", 1)])
             ]
 
-    def tally(self, kind: type[Record], campaign: str) -> dict[str, int]:
+    def tally(self, kind: type[Record], campaign: str, by: Indexed = "state") -> dict[str, int]:
         query = {"campaign": campaign}
         with self._collection(kind) as collection:
             # One pass, so that a record that changes state meanwhile is not counted twice.
             groups = collection.aggregate(
-                [{"$match": query}, {"$group": {"_id": "$state", "count": {"$sum": 1}}}],
-                hint="census",
+                [{"$match": query}, {"$group": {"_id": f"${by}", "count": {"$sum": 1}}}],
+                hint="census" if by == "state" else by,
             )
             return {group["_id"]: group["count"] for group in groups}
 

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from evohedra.store.base import Contents, R, Store, bumped
+from evohedra.store.base import Contents, Indexed, R, Store, bumped
 from evohedra.store.encoding import Codec, damaged
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.records import CampaignRecord, Record
@@ -117,9 +117,9 @@ class SqliteStore(Store):
     def ids(self, kind: type[Record], campaign: str) -> list[str]:
         return [id for (id,) in self._select("id", "by_id", kind, campaign, "ORDER BY id")]
 
-    def tally(self, kind: type[Record], campaign: str) -> dict[str, int]:
-        rows = self._select("state, count(*)", "by_state", kind, campaign, "GROUP BY state")
-        return {state: int(count) for state, count in rows}
+    def tally(self, kind: type[Record], campaign: str, by: Indexed = "state") -> dict[str, int]:
+        rows = self._select(f"{by}, count(*)", f"by_{by}", kind, campaign, f"GROUP BY {by}")
+        return {value: int(count) for value, count in rows}
 
     def campaigns(self, state: str | None = None) -> list[str]:
         query = "SELECT campaign FROM records WHERE kind = ? AND state LIKE ? ORDER BY campaign"

@@ -84,7 +84,7 @@ def test_only_titles_units_and_totals_are_passed_over(campaign, text, stored):
     [
         ("SiO2,0.1,1\ns,a,y\nNA,0.2,2\n", "row 1: it looks like data, but stands above the header"),
         ("run,s,a,y\n1,NA,0.2,2\nSum,SiO2,0.1,7\n", "row 3: it begins with 'sum'"),
-        ("s,a,y\nSiO2,low,n.d.\nNA,0.2,2\n", r"cell C2 \(y\)"),
+        ("s,a,y\nSiO2,low,n.d.\nNA,0.2,2\n", r"cell C2 \(y\).* a bound such as"),
         ("a,s,y\n0.1 g,ZrO2,<1\n0.2,NA,2\n", r"cell A2 \(a\)"),
         ("s,a,y\nSiO2,0.1,730\nNA,0.2,2\n", r"cell C2 \(y\): y is 730, outside its range"),
     ],

@@ -1,5 +1,6 @@
 """The contract that every store keeps."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def test_a_replacement_needs_the_stored_version(store):
     stale, fresh, absent = job("a", state="failed"), job("b", state="failed"), job("z")
     assert store.replace([stale, fresh, absent]) == [job("b", state="failed", version=1)]
     assert store.tally(Job, "c") == {"done": 1, "failed": 1}
+    assert store.tally(Job, "c", "tag") == Counter(job.lease for job in store.find(Job, "c"))
 
 
 def test_of_writers_with_the_same_change_only_one_wins(store, location):
