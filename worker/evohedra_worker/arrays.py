@@ -71,11 +71,24 @@ def row_blocks(rows: int, size: int) -> list[slice]:
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
     """(n, m), between the rows of a (n, d) and b (m, d). One matrix product beats `cdist`."""
-    squares: Floats = a @ b.T
-    squares *= -2
-    squares += (a * a).sum(1)[:, None]
-    squares += (b * b).sum(1)
+    squares: Floats = with_norms(a) @ distance_factor(b)
     return squares.clip(min=0, out=squares)
+
+
+def distance_factor(b: Floats) -> Floats:
+    """(d + 2, m). With a row's values, its squared norm and a 1, it gives the distances to b."""
+    factor = np.ones((b.shape[1] + 2, len(b)), b.dtype)
+    factor[:-2] = -2 * b.T
+    factor[-1] = np.einsum("ij,ij->i", b, b)
+    return factor
+
+
+def with_norms(a: Floats) -> Floats:
+    """(n, d + 2): each row's values, its squared norm and a 1."""
+    extended = np.ones((len(a), a.shape[1] + 2), a.dtype)
+    extended[:, :-2] = a
+    extended[:, -2] = np.einsum("ij,ij->i", a, a)
+    return extended
 
 
 def log_uniform(limits: tuple[float, float], shape: tuple[int, ...], rng: Draws) -> Floats:

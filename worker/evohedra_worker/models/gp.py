@@ -15,7 +15,7 @@ alpha is K^-1 (y - mean). There are m points to predict, and d inputs.
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
 from scipy.optimize import minimize
 
 from evohedra_schemas.families import GaussianProcess
@@ -63,8 +63,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
         self.inputs = inputs_of(state)
         gram = self._covariance(state["x"], state["x"])
         gram += np.diag(self.noise**2 + state["extra_noise"])
-        factor = cholesky(gram, lower=True)
-        self._inverse_factor = solve_triangular(factor, np.eye(len(gram)), lower=True)
+        self._inverse_factor = kernel.inverse_cholesky(gram)
 
         whitened_ones = self._inverse_factor.sum(1)
         whitened_y = self._inverse_factor @ state["y"]

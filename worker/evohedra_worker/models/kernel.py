@@ -21,14 +21,24 @@ Shapes: n and m rows, d inputs.
 
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from evohedra_worker.arrays import Bools, Floats, Ints, row_blocks, squared_distances
+from evohedra_worker.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    distance_factor,
+    row_blocks,
+    squared_distances,
+    with_norms,
+)
 from evohedra_worker.models.warp import bend
 
-FINE = 4.0
+FINE_DOUBLINGS = 2
+FINE = 2**FINE_DOUBLINGS
 """How many times shorter the second Matern term's length scales are than the first one's."""
 WIDTHS = (0.2, 0.04)
 """The shares of a variable's range at which nearness has fallen to a half."""
@@ -38,7 +48,7 @@ LABEL_GAP = 1e6
 """In the pair terms, two labels are so far apart that they are not near at all."""
 MOSTLY_ABSENT = 0.6
 """From this share of rows at its lowest, it is quicker to go through a variable's other rows."""
-BLOCK_CELLS = 2**16
+BLOCK_CELLS = 2**14
 """A covariance is worked out in blocks of this size, which stay in the processor's cache."""
 MAX_SHARED_CELLS = 2**20
 _latest_pair_terms: deque[tuple[list[np.ndarray], Floats]] = deque(maxlen=2)
@@ -84,17 +94,26 @@ class Data:
 
 def covariance(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> Floats:
     """k between the rows of a (n, d) and of b (m, d), as (n, m)."""
-    lengths = np.exp(theta[inputs.lengths])[inputs.source]
-    scaled_b = b / lengths
+    lengths = np.exp(theta[inputs.lengths])[inputs.source] / np.sqrt(5)
+    variances = np.exp(theta[inputs.all_variances])
+    left = with_norms(a / lengths)
+    right = distance_factor(b / lengths)
     matrix = np.empty((len(a), len(b)))
-    known = _pair_terms_of(a, b, inputs) if 0 < matrix.size <= MAX_SHARED_CELLS else None
-    for rows in row_blocks(len(a), BLOCK_CELLS // len(b)) if len(b) else ():
-        radius = np.sqrt(5 * squared_distances(a[rows] / lengths, scaled_b))
-        of_sets = descriptor_terms(a[rows], b, inputs)
-        pairs = pair_terms(a[rows], b, inputs) if known is None else known[:, rows]
-        terms = *of_sets, _matern(radius)[0], _matern(FINE * radius)[0], *pairs
-        matrix[rows] = _weighted_sum(np.exp(theta[inputs.all_variances]), terms)
+    for part in row_blocks(len(a), MAX_SHARED_CELLS // len(b)) if len(b) else ():
+        pairs = _pair_terms_of(a[part], b, inputs)
+        for rows in row_blocks(pairs.shape[1], BLOCK_CELLS // len(b)):
+            radius = np.sqrt((left[part][rows] @ right).clip(min=0))
+            of_sets = descriptor_terms(a[part][rows], b, inputs)
+            smooth, fine = _matern_terms(radius)
+            terms = *of_sets, smooth.correlation, fine.correlation, *pairs[:, rows]
+            matrix[part][rows] = _weighted_sum(variances, terms)
     return matrix
+
+
+def inverse_cholesky(matrix: Floats) -> Floats:
+    """The inverse of a positive definite matrix's lower Cholesky factor."""
+    factor = cholesky(matrix, lower=True)
+    return np.asarray(lapack.dtrtri(factor, lower=True)[0] if len(factor) else factor)
 
 
 def _pair_terms_of(a: Floats, b: Floats, inputs: Inputs) -> Floats:
@@ -176,14 +195,15 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
     below, above = np.exp(theta[BENDS])
 
     z = data.x / np.exp(theta[inputs.lengths])[inputs.source]
-    radius = np.sqrt(5 * squared_distances(z, z))
-    smooth, smooth_slope = _matern(radius)
-    fine, fine_slope = _matern(FINE * radius)
-    terms = *data.of_sets, smooth, fine, *data.pairs
-    gram = _weighted_sum(variances, terms) + np.diag(noise + data.extra_noise)
-    factor = cholesky(gram, lower=True, check_finite=False)
+    smooth, fine = _matern_terms(np.sqrt(5 * squared_distances(z, z)))
+    terms = *data.of_sets, smooth.correlation, fine.correlation, *data.pairs
+    gram = _weighted_sum(variances, terms)
+    gram[np.diag_indices_from(gram)] += noise + data.extra_noise
+    # Transposed, the matrix is in LAPACK's order and need not be copied.
+    factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
     lower_precision = lapack.dpotri(factor, lower=True)[0]
-    precision = lower_precision + np.tril(lower_precision, -1).T
+    precision = lower_precision.T + lower_precision
+    precision[np.diag_indices_from(precision)] /= 2
 
     bent = bend(y, below, above)
     centred = bent - precision.sum(0) @ bent / precision.sum()
@@ -193,7 +213,8 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
 
     # d log p = tr(W dK) / 2, and each length scale's dK is a slope times squared differences.
     w = np.outer(alpha, alpha) - precision
-    slopes = w * (smooth_variance * smooth_slope + fine_variance * FINE**2 * fine_slope)
+    factors = 5 / 3 * np.array([smooth_variance, fine_variance * FINE**2])
+    slopes = w * _weighted_sum(factors, (smooth.first_order, fine.first_order))
     by_length = np.bincount(inputs.source, slopes.sum(1) @ (z * z) - (z * (slopes @ z)).sum(0))
     by_variance = variances * [np.vdot(w, term) for term in terms] / 2
     by_noise = noise * np.trace(w) / 2
@@ -203,11 +224,33 @@ def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
 
 
 def _weighted_sum(variances: Floats, terms: tuple[Floats, ...]) -> Floats:
-    return np.asarray(sum(v * term for v, term in zip(variances, terms, strict=True)))
+    total: Floats = variances[0] * terms[0]
+    for factor, term in zip(variances[1:], terms[1:], strict=True):
+        total += factor * term
+    return total
 
 
-def _matern(radius: Floats) -> tuple[Floats, Floats]:
-    """The correlation at sqrt(5) r, and minus twice its derivative by the squared distance."""
-    decay = np.exp(-np.minimum(radius, MAX_RADIUS))
-    first_order = (1 + radius) * decay
-    return first_order + radius * radius / 3 * decay, 5 / 3 * first_order
+class _Matern(NamedTuple):
+    correlation: Floats
+    first_order: Floats
+    """Times 5 / 3, it is minus twice the correlation's derivative by the squared distance."""
+
+
+def _matern_terms(radius: Floats) -> tuple[_Matern, _Matern]:
+    """The smooth term and the fine one, at sqrt(5) r."""
+    decay = np.exp(-radius.clip(max=MAX_RADIUS))
+    # Squaring is several times quicker than a second exponential.
+    fine_decay = decay.clip(min=np.exp(-MAX_RADIUS / FINE))
+    for _ in range(FINE_DOUBLINGS):
+        fine_decay *= fine_decay
+    return _matern(radius, decay), _matern(FINE * radius, fine_decay)
+
+
+def _matern(radius: Floats, decay: Floats) -> _Matern:
+    """(1 + radius + radius^2 / 3) decay. The decay is overwritten."""
+    correlation = radius * decay
+    first_order = np.add(decay, correlation, out=decay)
+    correlation *= radius
+    correlation *= 1 / 3
+    correlation += first_order
+    return _Matern(correlation, first_order)

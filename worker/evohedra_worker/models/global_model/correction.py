@@ -14,12 +14,13 @@ Shapes: n rows, of which the first m are the inducing points.
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import cholesky, eigh
 
 from evohedra_schemas.families import Corrected
 from evohedra_worker.arrays import Floats, Ints, Rng
 from evohedra_worker.models.base import Model, State, TrainingSet
-from evohedra_worker.models.global_model.inducing import correlation, gram, own_correlation
+from evohedra_worker.models.global_model.inducing import Kernels, correlation, gram, own_correlation
+from evohedra_worker.models.kernel import inverse_cholesky
 
 INDUCING = 192
 LENGTH_FACTORS = (1, 0.45, 0.2)
@@ -46,8 +47,8 @@ class Correction(Model[Corrected]):
         self._points = state["inducing"] / state["length"]
         self._prior_std = self.noise / float(np.sqrt(state["ratio"]))
         measured = own_correlation(self._points) + np.diag(state["ratio"] / state["counts"])
-        factor = cholesky(measured, lower=True)
-        self._inverse_factor = solve_triangular(factor, np.eye(len(factor)), lower=True)
+        self._inverse_factor = inverse_cholesky(measured)
+        self._kernels = Kernels(self._points)
 
     @classmethod
     def train(
@@ -92,7 +93,7 @@ class Correction(Model[Corrected]):
 
     def _condition(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean, and E, where the results take E E^T off the prior correlation."""
-        cross = correlation(x / self.state["length"], self._points)
+        cross = self._kernels.at(x / self.state["length"])
         return cross @ self.state["weights"], cross @ self._inverse_factor.T
 
 

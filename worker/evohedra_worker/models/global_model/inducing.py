@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 
-from evohedra_worker.arrays import Floats, squared_distances
+from evohedra_worker.arrays import Floats, distance_factor, with_norms
 
 JITTER = 1e-6
 ROUND_OFF = 1e-14
@@ -29,17 +29,29 @@ LOG_RATIOS = (-11, 5)
 TUNING_STEPS = 40
 
 
+class Kernels:
+    """Those at some points (m, d). All points are already divided by their length scales."""
+
+    def __init__(self, points: Floats) -> None:
+        self._factor = distance_factor(points) / -2
+
+    def at(self, x: Floats) -> Floats:
+        """(n, m), for x (n, d)."""
+        exponents = with_norms(x) @ self._factor
+        # Capped, because numbers near underflow slow every later product down a hundredfold.
+        return np.exp(exponents.clip(-60, 0, out=exponents), out=exponents)
+
+
 def correlation(a: Floats, b: Floats) -> Floats:
     """(a, b), for points that are already divided by their length scales."""
-    exponents = squared_distances(a, b)
-    exponents *= -0.5
-    # Capped, because numbers near underflow slow every later product down a hundredfold.
-    return np.exp(exponents.clip(min=-60, out=exponents), out=exponents)
+    return Kernels(b).at(a)
 
 
 def own_correlation(points: Floats) -> Floats:
     """Positive definite, however close the points are."""
-    return correlation(points, points) + JITTER * np.eye(len(points))
+    matrix = correlation(points, points)
+    matrix[np.diag_indices_from(matrix)] += JITTER
+    return matrix
 
 
 def gram(basis: Floats) -> Floats:

@@ -9,6 +9,7 @@ Shapes: m inducing points, r ramps, p = m + r + 1 basis functions with the const
 `weights` (p), and `deviations` (p, SAMPLES), which are samples of the weights' posterior error.
 """
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -75,14 +76,32 @@ class SparseProcess(Learner):
         return both[:, 0], both[:, 1:]
 
     def _combine(self, x: Floats, weights: Floats) -> Floats:
-        return np.concatenate([self._basis(x[rows]) @ weights for rows in chunks(len(x))])
+        of_kernels, of_ramps, constant = np.split(weights, [len(self.state["inducing"]), -1])
+        # Without joining the parts of the basis, which would take a third of the time.
+        parts = [
+            self._kernel_basis(x[rows]) @ of_kernels + self._ramp_basis(x[rows]) @ of_ramps
+            for rows in chunks(len(x))
+        ]
+        return np.concatenate(parts) + constant
 
     def _basis(self, x: Floats) -> Floats:
         """(n, p)."""
-        state = self.state
-        kernels = inducing.correlation(x / state["lengths"], state["inducing"] / state["lengths"])
-        ramps = (x[:, state["ramp_inputs"].astype(int)] - state["starts"]) / state["widths"]
-        return np.hstack([kernels, ramps.clip(0, 1) - 0.5, np.ones((len(x), 1))])
+        return np.hstack([self._kernel_basis(x), self._ramp_basis(x), np.ones((len(x), 1))])
+
+    def _kernel_basis(self, x: Floats) -> Floats:
+        """(n, m)."""
+        return self._kernels.at(x / self.state["lengths"])
+
+    def _ramp_basis(self, x: Floats) -> Floats:
+        """(n, r), from -0.5 to 0.5."""
+        ramps = x.take(self.state["ramp_inputs"].astype(int), axis=1)
+        ramps -= self.state["starts"] + self.state["widths"] / 2
+        ramps *= 1 / self.state["widths"]
+        return ramps.clip(-0.5, 0.5, out=ramps)
+
+    @cached_property
+    def _kernels(self) -> inducing.Kernels:
+        return inducing.Kernels(self.state["inducing"] / self.state["lengths"])
 
     def _sums(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """The basis functions' products with each other (p, p) and with y (p), over all rows."""
