@@ -13,6 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import AnyTask
+from evohedra_worker import execute_locally, set_up_process
 
 HEAVY_SECONDS = 4.0
 """Starting a pool takes a second or two, so it pays only with this much left to do."""
@@ -20,6 +21,8 @@ MAX_PROCESSES = 8
 IDLE_SECONDS = 120
 """A process of the pool ends after this long without a task, and gives back its memory."""
 TRIES = 3
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+"""Or each process would start a thread for each core, and they spin before they sleep."""
 
 
 def default_processes() -> int:
@@ -58,7 +61,7 @@ class LocalRunner(Runner):
                 self._warm_until = time.monotonic() + IDLE_SECONDS
                 break
             started = time.perf_counter()
-            answers.append(_execute(left[0]))
+            answers.append(execute_locally(left[0]))
             each = time.perf_counter() - started
         return answers
 
@@ -91,8 +94,8 @@ class LocalRunner(Runner):
             if not wanted():
                 raise Abandoned
             while waiting and len(running) < self._processes:
-                running[self._started_pool().submit(_execute, messages[waiting[0]])] = waiting[0]
-                del waiting[0]
+                index = waiting.pop(0)
+                running[self._started_pool().submit(execute_locally, messages[index])] = index
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 answers[running.pop(future)] = future.result()
 
@@ -104,32 +107,9 @@ class LocalRunner(Runner):
             pool: Executor = self._pool or ProcessPoolExecutor(
                 self._processes,
                 timeout=IDLE_SECONDS,
-                initializer=_set_up_process,
+                initializer=set_up_process,
                 initargs=(os.getpid(), self._low_priority),
+                env=_ONE_THREAD,
             )
             self._pool = pool
             return pool
-
-
-def _execute(message: str) -> str:
-    from evohedra_worker import execute  # Commands that compute nothing never load scipy.
-
-    try:
-        return execute(message)
-    except Exception as error:  # As on a worker: the campaign stops, with the reason.
-        raise TaskError(f"A task failed with {type(error).__name__}: {error}") from error
-
-
-def _set_up_process(pid: int, low_priority: bool) -> None:
-    """Also has the process end when its parent, whose id this is, is killed outright."""
-    if low_priority and hasattr(os, "nice"):
-        os.nice(19)
-
-    def watch() -> None:
-        while os.getppid() == pid:
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    # Loaded now, while the parent is still reading the store.
-    from evohedra_worker import execute  # noqa: F401

@@ -10,7 +10,6 @@ A greater effort runs several searches on the models, each as a task with its ow
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,24 +18,18 @@ from evohedra_schemas.messages import Allotment, AllotTask, PolyhedronGroup
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import (
     Floats,
-    Ints,
-    Keys,
     Rng,
     descending,
     distinct_rows,
     unpack,
 )
-from evohedra_worker.genetic import signatures
-from evohedra_worker.genetic.amounts import made_allowed, move_into, mutate_multiscale
+from evohedra_worker.genetic.amounts import made_allowed
+from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
 from evohedra_worker.genetic.units import Units, share_out
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.points import encode, keys, new_rows
-from evohedra_worker.space.polyhedra import polyhedra
-from evohedra_worker.space.rounding import round_to_steps
-from evohedra_worker.space.sampling import find_new, sample, sample_inside
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 
 POPULATION = 500
@@ -69,23 +62,6 @@ PLAIN_MUTATION = 0.5
 EXPLORING_CROSSOVER = 0.25
 EXPLORING_MUTATION = 0.7
 """With models, most children change one label or component, and keep the rest of their mother."""
-START_REPAIRS = 8
-CHILD_REPAIRS = 4
-"""The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
-
-
-@dataclass(frozen=True)
-class Variation:
-    """How children differ from their parents."""
-
-    crossover: float
-    """The share of the children that are crossed."""
-    mutation: float
-    """The share of the others that move to a neighbouring polyhedron."""
-    sigma: float | None
-    """The usual size of a mutation of the amounts; None leaves them as they are."""
-    inherit: bool = True
-    """Whether a child in another polyhedron keeps its parents' amounts, or gets random ones."""
 
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
@@ -134,7 +110,7 @@ def _choose_shared_values(
     elif len(parents):
         pairs = stochastic_universal(parents.fitness, 2 * SHARED_VALUE_CHILDREN, rng)
         variation = Variation(EXPLORING_CROSSOVER, EXPLORING_MUTATION, genetic.mutation)
-        points = _breed(space, parents, pairs, variation, rng).points
+        points = breed(space, parents, pairs, variation, rng).points
     else:
         return {}
     return shared_values(space, points[new_rows(space, points, unpack(task.taken))])
@@ -161,7 +137,7 @@ def _search(
     from_sources = Population.without_parents(acquisition.surrogate.source_best)
     random_points = np.vstack(
         [
-            _starting_points(space, taken, rng),
+            starting_points(space, POPULATION, taken, rng),
             _made_allowed(space, from_sources, {}).points,
         ]
     )
@@ -182,7 +158,7 @@ def _search(
         if not len(pool) or (number >= MIN_ROUNDS and _is_too_narrow(space, pool, task.count)):
             break
         pairs = scheme_of(genetic)(pool.fitness, 2 * POPULATION, rng)
-        children = _breed(space, pool, pairs, variation, rng)
+        children = breed(space, pool, pairs, variation, rng)
         # In a small space most children have been seen, and need no second prediction.
         children = children[
             new_rows(space, children.points, np.r_[taken, keys(space, found.points)])
@@ -192,13 +168,6 @@ def _search(
             found = Population.join([found, children.with_fitness(fitness(scores))])
         found = found[new_rows(space, found.points, taken)]
     return found[descending(found.fitness)]
-
-
-def _starting_points(space: Space, taken: Keys, rng: Rng) -> Floats:
-    """No child is a listed point that its mother is not, so the search starts from them all."""
-    if space.point_table:
-        return find_new(space, max(POPULATION, space.point_table.values.shape[0]), taken, rng)
-    return sample(space, POPULATION, rng, START_REPAIRS)
 
 
 def _is_too_narrow(space: Space, pool: Population, batch_size: int) -> bool:
@@ -226,7 +195,7 @@ def _by_one_step(
     genetic = task.problem.search.method.genetic
     pairs = scheme_of(genetic)(parents.fitness, 2 * task.offspring, rng)
     variation = Variation(genetic.crossover, PLAIN_MUTATION, sigma=None)
-    children = _breed(space, parents, pairs, variation, rng)
+    children = breed(space, parents, pairs, variation, rng)
     if not genetic.inherit:
         children = Population.without_parents(children.points)
 
@@ -239,31 +208,3 @@ def _by_one_step(
     is_initial = np.r_[~np.isin(of_children, of_parents), of_parents < len(counts)]
     units = Units(everyone[is_initial], polyhedron[is_initial], counts, np.zeros_like(counts))
     return units.packed(np.arange(len(counts)) // POLYHEDRA_BRED_ONCE)
-
-
-def _breed(
-    space: Space, pool: Population, pairs: Ints, variation: Variation, rng: Rng
-) -> Population:
-    """The allowed children. `pairs` are rows of the pool: all mothers, and then all fathers."""
-    mothers, fathers = pairs.reshape(2, -1)
-    before = pool.points[mothers]
-    crossed = rng.random(len(mothers)) < variation.crossover
-    mutated = ~crossed & (rng.random(len(mothers)) < variation.mutation)
-    crosses = signatures.cross(space, before, pool.points[fathers], rng)
-    after = np.where(crossed[:, None], crosses, before)
-    after[mutated] = signatures.neighbours(space, before[mutated], rng)
-    after = np.where(space.listed, before, after)
-    new_signatures, after = signatures.fill_conditional(space, before, after, rng)
-
-    region, possible = polyhedra(space, new_signatures)
-    region = region.pinned(before, space.listed)[possible]
-    points = move_into(space, region, after[possible])
-    if not variation.inherit:
-        has_moved = (new_signatures != space.signatures(before)).any(1)[possible]
-        points[has_moved] = sample_inside(space, region[has_moved], rng)
-    if variation.sigma is not None:
-        mutants = mutate_multiscale(space, region, points, variation.sigma, rng)
-        points = move_toward(space, region, points, mutants)
-    points, is_allowed = round_to_steps(space, region, points, CHILD_REPAIRS)
-    fathers = np.where(crossed, fathers, mothers)
-    return pool.children(points, mothers[possible], fathers[possible])[is_allowed]

@@ -1,11 +1,9 @@
 """Message in, message out. A task's answer depends on its message alone."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from evohedra_schemas.base import Contract
 from evohedra_schemas.messages import TASK
@@ -21,6 +19,7 @@ from evohedra_worker.steps.learn import learn, prepare
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.sources import train_source
 from evohedra_worker.steps.train import train
+from evohedra_worker.transport.resources import single_threaded
 
 STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
@@ -46,11 +45,5 @@ def execute(message: str) -> str:
     step_number = int.from_bytes(task.step.encode())
     seed = [task.problem.search.seed, task.generation, step_number, task.index]
     rng = np.random.default_rng(seed)
-    # With more threads the order of sums varies, and with it the suggestions.
-    with _thread_pools().limit(limits=1):
+    with single_threaded():
         return STEPS[task.step](task, rng).model_dump_json()
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -12,6 +12,7 @@ and `values` (t, LEAVES).
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from evohedra_worker.arrays import Bools, Floats, Rng
 from evohedra_worker.models.base import State
@@ -53,9 +54,11 @@ class Trees(Learner):
             validation_fraction=0.15,
             random_state=int(rng.integers(2**31)),
         )
-        predictions = booster.fit(x[~held_out], y[~held_out]).predict(x[held_out])
-        trees = max(int(booster.validation_score_.argmax()), 1)
-        booster.set_params(max_iter=trees, early_stopping=False).fit(x, y)
+        # Its OpenMP may have been loaded only now, after the task's threads were limited.
+        with threadpool_limits(1, "openmp"):
+            predictions = booster.fit(x[~held_out], y[~held_out]).predict(x[held_out])
+            trees = max(int(booster.validation_score_.argmax()), 1)
+            booster.set_params(max_iter=trees, early_stopping=False).fit(x, y)
         return cls(export(booster)), predictions
 
     def predict(self, x: Floats) -> Floats:
