@@ -17,7 +17,8 @@ the objective's own units. `benchmarks/intervals.py` measures the outcome.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,30 +66,39 @@ def predicted_trials(
     tested = []
     for result in results:
         individual = individuals.get(result.individual)
-        is_exact = name in result.values and name not in result.bounds
-        if individual and is_exact and individual.predicts(name, result.point):
+        if individual is None or name not in result.values or name in result.bounds:
+            continue
+        if individual.predicts(name, result.point):
             tested.append(CheckedPrediction(result, individual))
     return tested
 
 
 class Calibration:
-    """For one objective, which must have a result."""
+    """For one objective, which must have a result.
+
+    Only the latest scores matter, so `individuals` may lack those of the `older` generations. Their
+    results are then counted as having tested a prediction.
+    """
 
     def __init__(
         self,
         objective: Objective,
         results: Sequence[Measurement],
         individuals: Mapping[str, Individual],
+        older: Set[int] = frozenset(),
     ) -> None:
         name = objective.name
+        results = [result for result in results if name in result.values]
         tested = predicted_trials(name, results, individuals)
-        tested_batches = len({one.individual.generation for one in tested})
+        tested_in = [one.individual.generation for one in tested]
+        tested_in += [result.generation for result in results if result.generation in older]
+        tested_batches = len(set(tested_in))
         self._within_range = objective.within_range
-        self._values = np.sort([one.values[name] for one in results if name in one.values])
+        self._values = np.sort([result.values[name] for result in results])
         lower_quartile, upper_quartile = np.quantile(self._values, [0.25, 0.75]).tolist()
         self._allowance = EXTRAPOLATION * (upper_quartile - lower_quartile) / (1 + tested_batches)
         self._learned_factor = _conformal_factor(name, tested)
-        self._learned_weight = len(tested) / (len(tested) + USUAL_FACTOR_WEIGHT)
+        self._learned_weight = len(tested_in) / (len(tested_in) + USUAL_FACTOR_WEIGHT)
         self._noise_margin = NORMAL_WIDTH / 2 * _replicate_noise(name, results)
 
     def unscaled(self, mean: float, low: float, high: float) -> Prediction:
@@ -120,11 +130,12 @@ class Calibration:
 
 def _replicate_noise(name: str, results: Sequence[Measurement]) -> float:
     """The pooled standard deviation of replicates; 0 while they are too few to rely on."""
-    groups: dict[str, list[float]] = {}
-    for result in results:
-        if name in result.values:
-            groups.setdefault(result.individual, []).append(result.values[name])
-    replicated = [values for values in groups.values() if len(values) > 1]
+    counts = Counter([result.individual for result in results])
+    groups: dict[str, list[float]] = {id: [] for id, count in counts.items() if count > 1}
+    for result in results if groups else ():
+        if result.individual in groups:
+            groups[result.individual].append(result.values[name])
+    replicated = groups.values()
     freedom = sum(len(values) - 1 for values in replicated)
     if freedom < MIN_REPLICATES:
         return 0.0
