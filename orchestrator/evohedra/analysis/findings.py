@@ -13,7 +13,7 @@ from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.findings import Explanation
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Analysis, EarlierResult
-from evohedra_worker import effects
+from evohedra_worker import effects, single_threaded
 
 FAVOURITES = 3
 MIN_R2 = 0.1
@@ -79,6 +79,7 @@ def _r2(predictor: Predictor, name: str) -> float:
     return 1 - predictor.mean_squared_error(name) / variance if variance else 1.0
 
 
+@single_threaded()
 def _explain(
     repository: Repository, runner: Runner, predictor: Predictor, objective: Objective
 ) -> Explanation:

@@ -22,12 +22,17 @@ from evohedra_schemas.messages import PackedPopulation
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Individual, Job
+from evohedra_schemas.records import CampaignRecord, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
-from evohedra_worker import Acquisition, Neighbourhood, PredictedOptima, check_rules, keys, outlooks
-
-MAX_PICKS_FOR_OPTIMA = 32
-"""Breeding for a larger batch takes longer, and finds no better optimum."""
+from evohedra_worker import (
+    Acquisition,
+    Neighbourhood,
+    PredictedOptima,
+    check_rules,
+    keys,
+    outlooks,
+    single_threaded,
+)
 
 
 class Predictor:
@@ -48,6 +53,7 @@ class Predictor:
         )
         return predictor
 
+    @single_threaded()
     def __init__(
         self,
         repository: Repository,
@@ -65,7 +71,6 @@ class Predictor:
         self._inputs = inputs
         self._runner = runner
         self._failed = failed
-        self._bred: dict[int, list[PackedPopulation]] = {}
         self.observations = inputs.observations
         self._tolerated = stored_models.tolerated_results(self.observations)
 
@@ -83,8 +88,9 @@ class Predictor:
         self._models = tasks.SearchModels(surrogates, success)
         self._acquisition = Acquisition(inputs.problem, surrogates, success)
         self.surrogate = self._acquisition.surrogate
-        self._calibrator = Calibrator(self.observations, repository.unchanging(Individual))
+        self._calibrator = Calibrator.of(repository, self.observations)
 
+    @single_threaded()
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
         whole = PointReader(self._inputs.problem).points(points, "Nothing was predicted.")
         forecasts = self.surrogate.forecast(self.observations.encode(whole))
@@ -93,6 +99,7 @@ class Predictor:
             for point, predicted in zip(whole, self._calibrator.reported(forecasts), strict=True)
         ]
 
+    @single_threaded()
     def what_if(self, point: Mapping[str, Any]) -> WhatIf:
         observations = self.observations
         (forecast,) = self.predict([point])
@@ -114,11 +121,11 @@ class Predictor:
             breaks=next((rule for rule, obeyed in checks if not obeyed[0]), None),
         )
 
+    @single_threaded()
     def outlooks(self) -> list[Outlook]:
         observations = self.observations
-        offspring = self._offspring(self._inputs.problem.search.batch)
         return list(
-            outlooks(self._acquisition, offspring, observations.keys, observations.outcomes)
+            outlooks(self._acquisition, self._offspring, observations.keys, observations.outcomes)
         )
 
     def favourites(self, count: int) -> list[Forecast]:
@@ -167,9 +174,8 @@ class Predictor:
 
     @cached_property
     def _trials_by_key(self) -> dict[int, str]:
-        measured_keys = keys(self.observations.space, self.observations.points).tolist()
         trials = [result.trial for result in self.observations.results]
-        return dict(zip(measured_keys, trials, strict=True))
+        return dict(zip(self.observations.keys.tolist(), trials, strict=True))
 
     @cached_property
     def _measured(self) -> list[int]:
@@ -180,27 +186,29 @@ class Predictor:
         return Neighbourhood(self.observations.space, self.observations.points[self._measured])
 
     @cached_property
+    @single_threaded()
     def _optima(self) -> PredictedOptima:
-        picks = min(self._inputs.problem.search.batch, MAX_PICKS_FOR_OPTIMA)
-        return PredictedOptima(self.surrogate, self._offspring(picks))
+        return PredictedOptima(self.surrogate)
 
-    def _offspring(self, picks: int) -> list[PackedPopulation]:
-        """Those that a generation with a batch of this size would breed."""
-        if picks not in self._bred:
-            _, parents = self.observations.parents(model_only=None)
-            allot = tasks.allot(self._inputs, self._models, parents, count=picks, shared={})
-            (allotment,) = self._runner.run([allot])
-            evolve = tasks.evolve(self._inputs, self._models, allotment)
-            self._bred[picks] = self._runner.run(evolve)
-        return self._bred[picks]
+    @cached_property
+    def _offspring(self) -> list[PackedPopulation]:
+        """Those that the next generation would breed."""
+        batch = self._inputs.problem.search.batch
+        _, parents = self.observations.parents(model_only=None)
+        allot = tasks.allot(self._inputs, self._models, parents, count=batch, shared={})
+        (allotment,) = self._runner.run([allot])
+        return self._runner.run(tasks.evolve(self._inputs, self._models, allotment))
 
 
 def _with_models(problem: Problem) -> Problem:
     """The problem with the default search on its own models. If it has none, a Gaussian process."""
-    models = dict(problem.search.method.models)
+    search = problem.search
+    models = dict(search.method.models)
+    if search.preset == "auto" and models["candidates"] and not search.genetic.model_fields_set:
+        return problem  # Word for word, so that the last generation's models are recognised.
     models["candidates"] = models["candidates"] or (GaussianProcess(),)
     changes = {"preset": "auto", "models": ModelSettings(**models), "genetic": GeneticSettings()}
-    return problem.model_copy(update={"search": problem.search.model_copy(update=changes)})
+    return problem.model_copy(update={"search": search.model_copy(update=changes)})
 
 
 def _warning(objectives: Sequence[Objective], predicted: Predictions) -> str | None:

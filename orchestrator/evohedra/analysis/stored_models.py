@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from evohedra.engine.reading import read_models
 from evohedra.engine.training import Models
 from evohedra.state.repository import Repository
@@ -37,8 +39,7 @@ class Basis:
 
 def tolerated_results(observations: Observations) -> int:
     """How many of the newest results the models may lack. Every objective must have many."""
-    results = observations.results
-    fewest = min(sum(name in one.values for one in results) for name in observations.names)
+    fewest = (~np.isnan(observations.outcomes)).sum(0).min()
     return int(TOLERATED_SHARE * fewest) if fewest >= MANY_RESULTS else 0
 
 

@@ -1,7 +1,8 @@
 """How the numerics use the machine: one thread, and memory that is used again."""
 
 import functools
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import scipy.linalg  # noqa: F401  It has a BLAS of its own, which must be loaded to be limited.
@@ -11,10 +12,11 @@ REUSED_BYTES = 30_000_000
 """Just below the 32 MiB up to which glibc adapts to the size of a program's arrays."""
 
 
-def single_threaded() -> AbstractContextManager[object]:
+@contextmanager
+def single_threaded() -> Iterator[None]:
     """With more threads the order of sums varies, and on small arrays they only wait."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
+    with _thread_pools().limit(limits=1):
+        yield
 
 
 @functools.cache
