@@ -24,7 +24,7 @@ from evohedra_worker.models.evolved.decoding import decode
 from evohedra_worker.models.evolved.trees import Node, TreeOperators
 from evohedra_worker.models.fuzzy import descent, rules
 from evohedra_worker.models.fuzzy.fitness import criteria
-from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, Examples, RuleBase, standard_triangles
+from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, Examples, RuleBase, shaped_triangles
 from evohedra_worker.models.mlp import Perceptron
 from evohedra_worker.models.screening import Screen
 from helpers import category, cli, drive, mixture, number, spec, start, write_csv
@@ -133,7 +133,7 @@ def test_the_fitness_terms_of_a_rule():
     x, y, no = np.array([[0.5], [0.25], [0.5], [1]]), np.array([0.5, 0.5, 1, 1]), np.zeros(1, bool)
     terms = np.array([[1, 1]])
     found = criteria(
-        rules.RuleBase(terms, rules.standard_triangles(terms, 3)),
+        rules.RuleBase(terms, shaped_triangles(terms, 0.5, 3)),
         rules.Examples(x, y, no, no),
         np.ones(4, bool),
     )
@@ -259,7 +259,7 @@ def test_the_gradient_of_the_fuzzy_polish_is_right():
     x = rng.random((80, 3)) * (rng.random((80, 3)) < 0.8)
     examples = Examples(x, rng.random(80), np.array([True, True, False]), np.zeros(3, bool))
     terms = np.array([[0, ANY, 2, 0], [ABSENT, 1, ANY, 1], [2, 2, 1, 2], [ANY, ANY, 0, 2]])
-    rules = RuleBase(terms, standard_triangles(terms, 3))
+    rules = RuleBase(terms, shaped_triangles(terms, 0.5, 3))
     posterior = descent._Posterior(rules, examples)
     at = posterior.parameters(rules, np.ones(4))
     at += rng.normal(0, 0.3, len(at))

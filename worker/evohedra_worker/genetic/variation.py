@@ -86,10 +86,12 @@ def non_uniform(
 
     It is from Michalewicz, Genetic Algorithms + Data Structures = Evolution Programs (1992).
     """
-    fraction = 1 - rng.random(genes.shape) ** ((1 - progress) ** NON_UNIFORM_DECAY)
-    mutates = rng.random(genes.shape) < rate
+    draws = rng.random(genes.shape)
+    mutates = np.flatnonzero(rng.random(genes.shape) < rate)
+    fraction = np.zeros(genes.shape)
+    fraction.put(mutates, 1 - draws.take(mutates) ** ((1 - progress) ** NON_UNIFORM_DECAY))
     bound = np.where(rng.random(genes.shape) < 0.5, low, high)
-    return genes + fraction * mutates * (bound - genes)
+    return genes + fraction * (bound - genes)
 
 
 def one_of(mask: Bools, rng: Draws) -> Bools:

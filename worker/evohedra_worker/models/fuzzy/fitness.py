@@ -52,26 +52,30 @@ def criteria(rules: RuleBase, examples: Examples, uncovered: Bools) -> dict[str,
     conditions = examples.firing(rules)
     conclusion = examples.agreement(rules)
     match = np.minimum(conditions, conclusion)
-    new_match = match[:, uncovered]
+    new_match = match.compress(uncovered, axis=1)
     positive = new_match >= FIRING_THRESHOLD
     negative = (conditions >= FIRING_THRESHOLD) & (conclusion < FIRING_THRESHOLD)
     positives = positive.sum(1)
     excess = negative.sum(1) - TOLERATED_NEGATIVES * positives
 
     total_match = match.sum(1)
-    confidence = total_match / conditions.sum(1).clip(_TINY)
-    prior = conclusion.mean(1).clip(_MIN_PRIOR, 1 - _MIN_PRIOR)
+    total_conditions = conditions.sum(1)
+    total_conclusion = conclusion.sum(1)
+    confidence = total_match / total_conditions.clip(_TINY)
+    prior = (total_conclusion / len(uncovered)).clip(_MIN_PRIOR, 1 - _MIN_PRIOR)
     nats = rel_entr(confidence, prior) + rel_entr((1 - confidence).clip(min=0), 1 - prior)
     bits = (nats / np.log(2)).clip(min=0)
 
-    sides = np.diff(rules.triangles).clip(MIN_SIDE)
-    side_ratios = np.where(rules.terms >= 0, sides.max(-1) / sides.min(-1), 1)
+    a, b, c = rules.triangles.transpose(2, 0, 1)
+    left = np.maximum(b - a, MIN_SIDE)
+    right = np.maximum(c - b, MIN_SIDE)
+    side_ratios = np.where(rules.terms >= 0, np.maximum(left / right, right / left), 1)
     return {
         "frequency": new_match.mean(1),
         "covering": (new_match * positive).sum(1) / positives.clip(1),
         "negatives": np.where(excess <= 0, 1, 1 / (excess.clip(min=0) + np.e)),
         "confidence": confidence,
-        "completeness": total_match / conclusion.sum(1).clip(_TINY),
-        "j": conditions.mean(1) * bits * (confidence > prior),
+        "completeness": total_match / total_conclusion.clip(_TINY),
+        "j": total_conditions / len(uncovered) * bits * (confidence > prior),
         "symmetry": 1 / side_ratios.max(1),
     }

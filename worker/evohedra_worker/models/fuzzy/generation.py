@@ -20,8 +20,7 @@ from evohedra_worker.models.fuzzy.rules import (
     PRESENT,
     Examples,
     RuleBase,
-    corner_bounds,
-    standard_triangles,
+    shaped_triangles,
 )
 
 COVERED = 1.5
@@ -97,11 +96,10 @@ class _RuleSearch:
             if stalls >= PATIENCE:
                 break
         best = fitness.argmax()
-        return self._decode(terms[best][None], self._polish(terms[best], shapes[best]))
+        return self._decode(terms[best][None], self._polish(terms[best], shapes[best])[None])
 
     def _decode(self, terms: Ints, shapes: Floats) -> RuleBase:
-        low, high = corner_bounds(standard_triangles(terms, self.settings.terms))
-        return RuleBase(terms, low + (high - low) * shapes.reshape(low.shape))
+        return RuleBase(terms, shaped_triangles(terms, shapes, self.settings.terms))
 
     def _fitness(self, terms: Ints, shapes: Floats) -> Floats:
         rules = self._decode(terms, shapes)
@@ -178,11 +176,10 @@ class _RuleSearch:
         size = count, self.inputs
         prefers_crisp = rng.random(size) < RANDOM_CRISP_CHANCE
         crisp = self.examples.labels | (self.examples.optional & prefers_crisp)
-        crisp_terms = rng.choice([ABSENT, PRESENT], size)
+        crisp_terms = np.where(rng.integers(2, size=size), PRESENT, ABSENT)
         fuzzy_terms = rng.integers(self.settings.terms, size=size)
         conditions = np.where(crisp, crisp_terms, fuzzy_terms)
         condition_chance = min(MAX_CONDITION_CHANCE, RANDOM_CONDITIONS / self.inputs)
         conditions[rng.random(size) > condition_chance] = ANY
         conclusions = rng.integers(self.settings.terms, size=count)
-        terms: Ints = np.c_[conditions, conclusions]
-        return terms
+        return np.column_stack([conditions, conclusions])

@@ -12,6 +12,7 @@ leading shape, such as a population of rule bases that are rated at once.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -74,17 +75,25 @@ class Examples:
 
     def firing(self, rules: RuleBase) -> Floats:
         """How well each example matches each rule's conditions, (r, n)."""
-        return firing(rules.terms, rules.triangles, self.x, self.optional)
+        return firing(rules.terms, rules.triangles, self._x_by_column, self.optional)
 
     def agreement(self, rules: RuleBase) -> Floats:
         """How well each example matches each rule's conclusion, (r, n)."""
         return membership(rules.triangles[:, -1], self.y)
 
+    @cached_property
+    def _x_by_column(self) -> Floats:
+        """Laid out as `firing` reads it."""
+        return np.asfortranarray(self.x, np.float32)  # type: ignore[arg-type]
 
-def standard_triangles(terms: Ints, count: int) -> Floats:
-    """The triangles (..., 3) of terms (...), of which `count` are evenly spaced from 0 to 1."""
-    corners = terms.clip(min=0)[..., None] + np.array([-1.0, 0, 1])
-    return np.asarray(corners / (count - 1))
+
+def shaped_triangles(terms: Ints, shapes: Floats | float, count: int) -> Floats:
+    """The triangles (r, v, 3) of terms (r, v), of which `count` are evenly spaced from 0 to 1.
+
+    A shape (r, 3 v) says where each corner lies between its `corner_bounds`, from 0 to 1.
+    """
+    lowest = np.maximum(terms, 0).repeat(3, axis=1) + np.tile([-1.5, -0.5, 0.5], terms.shape[1])
+    return np.asarray((lowest + shapes) / (count - 1)).reshape(*terms.shape, 3)
 
 
 def corner_bounds(triangles: Floats) -> tuple[Floats, Floats]:
@@ -100,8 +109,10 @@ def membership(triangles: Floats, values: Floats) -> Floats:
     corners = triangles.astype(np.float32)[..., None]
     a, b, c = corners[..., 0, :], corners[..., 1, :], corners[..., 2, :]
     x = values.astype(np.float32, copy=False)
-    rising = (x - a) * (1 / np.maximum(b - a, MIN_SIDE))
-    falling = (c - x) * (1 / np.maximum(c - b, MIN_SIDE))
+    rising = x - a
+    rising *= 1 / np.maximum(b - a, MIN_SIDE)
+    falling = c - x
+    falling *= 1 / np.maximum(c - b, MIN_SIDE)
     degree: Floats = np.minimum(rising, falling, out=rising)
     return degree.clip(0, 1, out=degree)
 
@@ -109,21 +120,24 @@ def membership(triangles: Floats, values: Floats) -> Floats:
 def firing(terms: Ints, triangles: Floats, x: Floats, optional: Bools) -> Floats:
     """Terms (r, v), triangles (..., r, v, 3) and inputs (n, d) give strengths (..., r, n)."""
     strengths = np.ones((*triangles.shape[:-2], len(x)), np.float32)
-    is_condition = terms[:, :-1] != ANY
-    rules, columns = is_condition.nonzero()
-    values = x.T[columns].astype(np.float32)
-    own_terms = terms[rules, columns]
+    conditions = terms[:, :-1]
+    rules, columns = (conditions >= 0).nonzero()
+    values = x.T[columns].astype(np.float32, copy=False)
     degrees = membership(triangles[..., rules, columns, :], values)
-    amounts = optional[columns]  # A little of something is not none of it.
-    degrees[..., amounts, :] *= values[amounts] > 0
-    is_crisp = own_terms < ANY
-    degrees[..., is_crisp, :] = (values[is_crisp] > 0) == (own_terms[is_crisp, None] == PRESENT)
-    # Each rule's first condition, then each one's second, and so on.
-    places = is_condition.cumsum(1)[rules, columns]
-    for place in range(1, places.max(initial=0) + 1):
-        here = places == place
-        so_far = strengths[..., rules[here], :]
-        strengths[..., rules[here], :] = np.minimum(so_far, degrees[..., here, :])
+    # Each rule's first triangle, then each one's second, and so on.
+    places = np.arange(len(rules)) - rules.searchsorted(rules)
+    for place in range(places.max(initial=-1) + 1):
+        here = np.flatnonzero(places == place)
+        of_place = degrees[..., here, :]
+        if place:
+            np.minimum(of_place, strengths[..., rules[here], :], out=of_place)
+        strengths[..., rules[here], :] = of_place
+
+    # A little of something is not none of it, so a triangle too needs its amount to be there.
+    needs = (conditions == PRESENT) | ((conditions >= 0) & optional)
+    # The sum below counts all that are needed only if none of the absent ones takes a 1 off it.
+    signs = needs.astype(np.float32) - (conditions == ABSENT)
+    strengths *= signs @ (x > 0).T.astype(np.float32) == needs.sum(1, dtype=np.float32)[:, None]
     return strengths  # type: ignore[return-value]
 
 
