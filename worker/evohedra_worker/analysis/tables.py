@@ -1,5 +1,6 @@
 """The tasks on a table of results: which model fits it, which variables matter, by which rules."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,10 @@ from evohedra_worker.models.fuzzy.reading import covered_by_any
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.features import Features
 
+MANY_VARIABLES = 40
+"""A screening's GA runs all its generations from this many variables on, and fewer for fewer."""
+RATED_ROWS = 128
+"""It rates a mask on this many rows. It need only come near, since descents on all rows follow."""
 RULE_SETTINGS = Fuzzy(max_rules=10, tuning_generations=0)
 """More rules would not be read. The polish alone tunes them as well, and far sooner."""
 MAX_RULE_ROWS = 600
@@ -69,7 +74,8 @@ def screen(task: ScreenTask, rng: Rng) -> Screening:
         unpack(task.points), unpack(task.values)
     )
     screen = screening.Screen(table, task.classes, rng, task.max_rows)
-    screen.select(task.penalty, rng, task.generations)
+    generations = math.ceil(task.generations * min(len(screen.columns) / MANY_VARIABLES, 1))
+    screen.select(task.penalty, rng, generations, RATED_ROWS)
     penalties = sorted({*screening.PENALTIES, task.penalty}, reverse=True)
     selections = screen.sweep(penalties)
     # The sweep may find a better mask than the GA did, and the tiers must agree with the answer.

@@ -91,6 +91,28 @@ class MaskErrors:
         return cheapest
 
 
+class _Grnn:
+    """Predicts some of the rows, each without it and its replicates."""
+
+    def __init__(self, x: Floats, y: Floats, variable: Ints, group: Ints, rows: Ints) -> None:
+        self._x = x / SMOOTHING
+        self._y = y
+        self._variable = variable
+        self._rows = rows
+        self._left_out = np.flatnonzero(group[rows, None] == group)
+
+    def errors(self, mask: Bools) -> Floats:
+        """The squared error of each of those rows."""
+        x = self._x.compress(mask[self._variable], axis=1)
+        # Minus half the squared distances, but for each row's own length, which cancels out.
+        halves = np.einsum("ij,ij->i", x, x)[:, None] / 2
+        log_weights = np.hstack([x, np.ones_like(halves)])[self._rows] @ np.hstack([x, -halves]).T
+        log_weights.put(self._left_out, -LEFT_OUT)
+        predicted = softmax_mean(log_weights, self._y)
+        errors: Floats = ((predicted - self._y[self._rows]) ** 2).mean(1)
+        return errors
+
+
 class Screen:
     """Screens one table. Errors are root mean squares, as a share of the target's range."""
 
@@ -102,16 +124,24 @@ class Screen:
         self._x = _scaled_inputs(table.x[rows], table.labels)
         self._y = _scaled_targets(table.y[rows], classes)
         self._first_rows, self._group = _replicates(table.x[rows])
-        self._left_out = np.flatnonzero(self._group[:, None] == self._group)
-        self._quick = MaskErrors(self._grnn_errors)
+        self._quick = self._grnn_errors(np.arange(len(rows)))
         self._thorough = self._quick if classes else MaskErrors(self._least_errors)
 
-    def select(self, penalty: float, rng: Rng, generations: int) -> Selection:
-        """Both stages, for one cost of a variable."""
+    def select(
+        self, penalty: float, rng: Rng, generations: int, rated_rows: int | None = None
+    ) -> Selection:
+        """Both stages, for one cost of a variable.
+
+        With `rated_rows`, the GA predicts only so many of the rows, though from all the others.
+        """
+        rough = self._quick
+        if rated_rows and rated_rows < len(self._y):
+            rows = np.linspace(0, len(self._y) - 1, rated_rows).round().astype(np.int64)
+            rough = self._grnn_errors(rows)
         draws = rng.random((POPULATION, len(self.columns)))
         start = draws < rng.uniform(*FIRST_DENSITIES, (POPULATION, 1))
         mask = binary_ga(
-            lambda masks: self._quick.costs(masks, penalty), start, generations, CROSSOVER, rng
+            lambda masks: rough.costs(masks, penalty), start, generations, CROSSOVER, rng
         )
         return self._finish(self._quick.descend(mask, penalty), penalty)
 
@@ -131,24 +161,17 @@ class Screen:
             mask = nothing
         return Selection(self.columns[mask].tolist(), errors.error(mask), errors.error(nothing))
 
-    def _grnn_errors(self, mask: Bools) -> Floats:
-        """Each row's squared error (n), predicted without it and its replicates."""
-        x = self._x[:, mask[self._variable]] / SMOOTHING
-        # Minus half the squared distances, but for each row's own length, which cancels out.
-        halves = (x * x).sum(1, keepdims=True) / 2
-        log_weights = np.hstack([x, np.ones_like(halves)]) @ np.hstack([x, -halves]).T
-        log_weights.put(self._left_out, -LEFT_OUT)
-        errors: Floats = ((softmax_mean(log_weights, self._y) - self._y) ** 2).mean(1)
-        return errors
+    def _grnn_errors(self, rows: Ints) -> MaskErrors:
+        return MaskErrors(_Grnn(self._x, self._y, self._variable, self._group, rows).errors)
 
     def _least_errors(self, mask: Bools) -> Floats:
-        """The same, by whichever of the GRNN and the ridge regressions does best on this mask."""
+        """Each row's squared error (n), by the GRNN or the ridge regression that does best."""
         x = self._x[self._first_rows][:, mask[self._variable]]
-        squares = squared_distances(x, x.copy())  # With itself, numpy takes a slower route.
+        squares = squared_distances(x, x)
         values = self._y[:, 0]
         counts = np.bincount(self._group)
         means = np.bincount(self._group, values) / counts
-        options = [self._grnn_errors(mask)]
+        options = [self._quick.squared_errors(mask)]
         for length, ridge in RIDGE_SETTINGS:
             predicted = _ridge_leave_one_out(squares, means, length, ridge / counts)
             options.append((predicted[self._group] - values) ** 2)
