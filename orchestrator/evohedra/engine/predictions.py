@@ -13,6 +13,8 @@ from evohedra_worker import Floats, Observations
 Predictions = dict[str, Prediction]
 """For one point, by the objective's name."""
 
+BRED = ("suggested", "model-only")
+"""The states of the individuals that may have predictions."""
 ENOUGH_RESULTS = 200
 """The earlier predictions are read, latest first, until each objective has this many results."""
 
@@ -73,6 +75,5 @@ def _predicted_in(repository: Repository, generation: int) -> list[Individual]:
     """The individuals that an emitted generation bred. They never change, and are read once."""
     known: dict[int, list[Individual]] = repository.derived.setdefault("bred individuals", {})
     if generation not in known:
-        states = ["suggested", "model-only"]
-        known[generation] = repository.find(Individual, states=states, generation=generation)
+        known[generation] = repository.find(Individual, states=BRED, generation=generation)
     return known[generation]

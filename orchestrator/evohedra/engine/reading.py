@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -41,12 +42,24 @@ def read_observations(
     earlier = [stored[id] for one in generations for id in one.learned_earlier]
     problems = campaign.problems[: generation.problem_version]
     problem, sources = _with_sources(problems, results, repository.cheaper_results(ids), earlier)
-    last: Observations | None = repository.derived.get("observations")
+    return _observations(repository, "frozen", problem, results, sources)
+
+
+def _observations(
+    repository: Repository,
+    use: Literal["frozen", "latest"],
+    problem: Problem,
+    results: Sequence[Measurement],
+    sources: Sources,
+) -> Observations:
+    """They reuse the arrays of the last ones for the same use, or else of those for the other."""
+    known: dict[str, Observations] = repository.derived.setdefault("observations", {})
+    last = known.get(use) or next(iter(known.copy().values()), None)
     if last and last.problem == problem:
         observations = last.updated(results, sources)
     else:
         observations = Observations(problem, results, sources)
-    repository.derived["observations"] = observations
+    known[use] = observations
     return observations
 
 
@@ -153,7 +166,7 @@ def read_latest(
     results = suspects.believed(repository)
     earlier = list(repository.unchanging(EarlierResult).values())
     problem, sources = _with_sources(problems, results, repository.cheaper_results(), earlier)
-    observations = Observations(problem, results, sources)
+    observations = _observations(repository, "latest", problem, results, sources)
     jobs = repository.get(Job, crashed_ids)
     return GenerationInputs(
         number=1,  # Always the same seeds, so that the same results give the same predictions.

@@ -25,6 +25,8 @@ MIN_GROUP = 3
 """An effect that rests on fewer points is not shown."""
 MAX_POINTS = 200
 """The model's effects are averaged over at most this many points, for speed."""
+CHANGES_AT_ONCE = 16
+"""They are predicted together, since each prediction calls on the model of every cluster."""
 TRADE = 0.1
 """The share of a mixture's total that a component gains at the cost of the rest."""
 QUANTILES = (0.1, 0.5, 0.9)
@@ -61,7 +63,10 @@ def effects(
     ]
     if trusts_model:
         changes = itertools.chain(_trades(space, points), _steps(space, points))
-        found += filter(None, (_modelled_effect(surrogate, name, change) for change in changes))
+        samples = (_allowed_sample(space, change) for change in changes)
+        usable = (change for change in samples if len(change.after) >= MIN_GROUP)
+        while some := list(itertools.islice(usable, CHANGES_AT_ONCE)):
+            found += _modelled_effects(surrogate, name, some)
     return sorted(found, key=lambda effect: -abs(effect.size))
 
 
@@ -79,22 +84,27 @@ def _measured_effect(contrast: Contrast, values: Floats) -> Effect:
     )
 
 
-def _modelled_effect(surrogate: Surrogate, name: str, change: Change) -> Effect | None:
-    """None if the change leaves too few of the points allowed."""
-    rows = np.flatnonzero(allowed(surrogate.space, change.after, as_made=True))
+def _allowed_sample(space: Space, change: Change) -> Change:
+    """The change of some of the points that it leaves allowed."""
+    rows = np.flatnonzero(allowed(space, change.after, as_made=True))
     rows = rows[:: len(rows) // MAX_POINTS + 1]
-    if len(rows) < MIN_GROUP:
-        return None
-    outcome = surrogate.outcomes.index(name)
-    before = surrogate.forecast(change.before[rows]).median[:, outcome]
-    after = surrogate.forecast(change.after[rows]).median[:, outcome]
-    return Effect(
-        variable=change.variable,
-        change=f"{change.variable}: {change.description}",
-        size=float((after - before).mean()),
-        margin=None,
-        counts=(len(rows),),
-    )
+    return change._replace(before=change.before[rows], after=change.after[rows])
+
+
+def _modelled_effects(surrogate: Surrogate, name: str, changes: list[Change]) -> list[Effect]:
+    before = surrogate.median(np.vstack([change.before for change in changes]), name)
+    after = surrogate.median(np.vstack([change.after for change in changes]), name)
+    ends = np.cumsum([len(change.after) for change in changes])
+    return [
+        Effect(
+            variable=change.variable,
+            change=f"{change.variable}: {change.description}",
+            size=float(differences.mean()),
+            margin=None,
+            counts=(len(differences),),
+        )
+        for change, differences in zip(changes, np.split(after - before, ends[:-1]), strict=True)
+    ]
 
 
 def _contrasts(space: Space, points: Floats) -> Iterator[Contrast]:

@@ -87,6 +87,17 @@ class Surrogate:
             parts[:, block, self._computed.columns] = computed
         return Forecasts(*parts)
 
+    def median(self, points: Floats, name: str) -> Floats:
+        """(m,), of one outcome's forecast. Only a formula needs the models of the others."""
+        column = self.outcomes.index(name)
+        if column in self._computed.columns:
+            return self.forecast(points).median[:, column]
+        medians = np.zeros(len(points))
+        for model, outcome, rows, x in self._assignments(points):
+            if outcome == column:
+                medians[rows] = model.forecast(x).median
+        return medians
+
     def noise_margins(self) -> dict[str, float]:
         """For each outcome, how far a measurement of the best point may be from its true value."""
         return {

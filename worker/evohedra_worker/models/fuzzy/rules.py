@@ -84,7 +84,7 @@ class Examples:
     @cached_property
     def _x_by_column(self) -> Floats:
         """Laid out as `firing` reads it."""
-        return np.asfortranarray(self.x, np.float32)  # type: ignore[arg-type]
+        return np.asfortranarray(self.x, np.float32)
 
 
 def shaped_triangles(terms: Ints, shapes: Floats | float, count: int) -> Floats:
@@ -122,8 +122,7 @@ def firing(terms: Ints, triangles: Floats, x: Floats, optional: Bools) -> Floats
     strengths = np.ones((*triangles.shape[:-2], len(x)), np.float32)
     conditions = terms[:, :-1]
     rules, columns = (conditions >= 0).nonzero()
-    values = x.T[columns].astype(np.float32, copy=False)
-    degrees = membership(triangles[..., rules, columns, :], values)
+    degrees = membership(triangles[..., rules, columns, :], x.T[columns])
     # Each rule's first triangle, then each one's second, and so on.
     places = np.arange(len(rules)) - rules.searchsorted(rules)
     for place in range(places.max(initial=-1) + 1):
