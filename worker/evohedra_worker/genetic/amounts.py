@@ -8,7 +8,8 @@ import numpy as np
 
 from evohedra_worker.arrays import Bools, Draws, Floats, log_uniform
 from evohedra_worker.genetic import variation
-from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import move_toward, project, random_ranks
 from evohedra_worker.space.polyhedra import Region, polyhedra
 from evohedra_worker.space.rounding import round_to_steps

@@ -4,7 +4,8 @@ Fix every discrete variable, and fix which amounts are non-zero. Only linear con
 remain, so the allowed points form a convex polyhedron. A space is the union of its polyhedra, of
 which there can be millions. They are therefore built when they are needed, and never listed.
 
-- `layout` compiles a problem to arrays, and `points` turns the user's points into rows.
+- `compilation` turns a problem into arrays and `rules`, and `layout` makes a `Space` of those.
+- `points` turns the user's points into rows.
 - `validator` says whether a point is allowed.
 - `polyhedra` builds polyhedra; `sampling`, `moves` and `rounding` work inside them.
 - `system`, `program` and `propagation` solve what sampling cannot, by linear programming.

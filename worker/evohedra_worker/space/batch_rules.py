@@ -12,8 +12,9 @@ import numpy as np
 from evohedra_schemas.constraints import Distinct, Stock
 from evohedra_schemas.formulas import parse
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys
-from evohedra_worker.space.layout import Space, holds
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.points import keys
+from evohedra_worker.space.rules import holds
 
 _ROUND_OFF = 1e-9
 """Three doses of 0.1 fit in a stock of 0.3."""

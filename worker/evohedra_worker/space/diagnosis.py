@@ -13,10 +13,12 @@ import numpy as np
 from evohedra_schemas.errors import InfeasibleError, InputError
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 from evohedra_worker.arrays import Floats
-from evohedra_worker.space.layout import BOUND_TOLERANCE, TRACE, Rule, Space
+from evohedra_worker.space.compilation import TRACE
+from evohedra_worker.space.layout import BOUND_TOLERANCE, Space
 from evohedra_worker.space.listed import listed_rows
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import round_in_polyhedra
+from evohedra_worker.space.rules import Rule
 from evohedra_worker.space.sampling import find_new, random_polyhedra, sample_inside
 from evohedra_worker.space.system import LinearSystem
 from evohedra_worker.space.validator import check_rules

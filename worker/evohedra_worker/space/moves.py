@@ -12,7 +12,8 @@ columns that may change, and `active` (n, m) the rules whose sums must stay as t
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Draws, Floats, Ints, Rng
-from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.polyhedra import Region
 
 _MAX_FACES = 12

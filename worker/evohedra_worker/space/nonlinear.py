@@ -10,7 +10,8 @@ Shapes: n points, d columns, r formula rules.
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Rng
-from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import move_toward, project
 from evohedra_worker.space.polyhedra import Region
 from evohedra_worker.space.validator import formulas_hold

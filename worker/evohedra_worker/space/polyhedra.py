@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Ints, distinct_rows
-from evohedra_worker.space.layout import TINY, Space, holds
+from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.layout import Space
+from evohedra_worker.space.rules import holds
 from evohedra_worker.space.system import PRECISION, LinearSystem
 from evohedra_worker.space.validator import TOLERANCE, counts_hold
 

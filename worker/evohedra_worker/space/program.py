@@ -15,7 +15,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from evohedra_worker.arrays import Floats, Ints
-from evohedra_worker.space.layout import BOUND_TOLERANCE, Condition, Rule, Space
+from evohedra_worker.space.layout import BOUND_TOLERANCE, Space
+from evohedra_worker.space.rules import Condition, Rule
 from evohedra_worker.space.system import PRECISION, LinearSystem
 
 

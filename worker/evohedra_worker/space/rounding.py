@@ -7,7 +7,8 @@ another rule, a small mixed-integer program finds the nearest point on the steps
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.space.layout import STEP_TOLERANCE, TINY, Space
+from evohedra_worker.space.compilation import STEP_TOLERANCE, TINY
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.listed import is_listed
 from evohedra_worker.space.nonlinear import toward_formulas
 from evohedra_worker.space.polyhedra import Region, bound_polyhedra, reduced_system

@@ -14,7 +14,8 @@ import itertools
 import numpy as np
 
 from evohedra_worker.arrays import Bools, Floats, Keys, Rng
-from evohedra_worker.space.layout import TINY, Space
+from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.listed import listed_rows
 from evohedra_worker.space.moves import hit_and_run, move_toward
 from evohedra_worker.space.nonlinear import toward_formulas, toward_targets

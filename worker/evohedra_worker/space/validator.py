@@ -11,7 +11,8 @@ import numpy as np
 from evohedra_schemas.points import READING, WEIGHING
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.space import listed
-from evohedra_worker.space.layout import Rule, Space, holds, is_among
+from evohedra_worker.space.layout import Space
+from evohedra_worker.space.rules import Rule, holds, is_among
 
 TOLERANCE = 1e-11
 """Room for floating-point error, as a share of the most that a sum or a column can be."""
