@@ -1,9 +1,12 @@
 """Predictions use stored models where those are current, and never where they are not."""
 
+import numpy as np
+import pandas
 import pytest
 
 from evohedra import Campaign, Problem
 from evohedra.analysis.stored_models import Basis
+from evohedra.runners.local import LocalRunner
 from helpers import drive, number, spec, start
 
 MIDDLE = {"a": 0.5, "b": 0.5}
@@ -40,6 +43,37 @@ def test_a_change_reaches_the_next_prediction_of_the_same_program(change):
         else:
             campaign.update(Problem.model_validate(spec([number("a", 0, 9), number("b")])))
         assert campaign.predict(MIDDLE)[0].predicted != before
+
+
+class RecordingRunner(LocalRunner):
+    def __init__(self):
+        super().__init__(processes=1)
+        self.steps = []
+
+    def execute(self, tasks, messages, wanted):
+        self.steps += [task.step for task in tasks]
+        return super().execute(tasks, messages, wanted)
+
+
+def test_an_amendment_trains_only_the_models_that_it_touches():
+    a = np.random.default_rng(0).random(1500).round(6)
+    runner = RecordingRunner()
+    with start(spec([number("a")]), broker=runner) as campaign:
+        campaign.import_results(pandas.DataFrame({"a": a, "y": np.sin(5 * a)}))
+        campaign.ask()
+        clusters = runner.steps.count("train")
+
+        runner.steps.clear()
+        campaign.import_results(pandas.DataFrame({"a": [0.0], "y": [0.0]}))
+        campaign.predict({"a": 0.5})
+        assert 0 < runner.steps.count("train") < clusters
+        assert "learn" not in runner.steps
+
+        runner.steps.clear()
+        campaign.exclude(campaign.best().id)
+        campaign.predict({"a": 0.5})
+        assert "learn" in runner.steps
+        assert runner.steps.count("train") == clusters
 
 
 def test_only_new_results_are_tolerated():

@@ -1,7 +1,11 @@
 """What to expect of a recipe, of the best one, and of one more batch."""
 
+import numpy as np
+import pandas
+import pytest
+
 from evohedra import Outcome
-from helpers import drive, hill, linear, spec, start, write_csv
+from helpers import category, drive, hill, linear, number, spec, start, write_csv
 
 
 def test_a_recipe_far_from_the_data_or_against_a_rule_is_called_so():
@@ -38,6 +42,27 @@ def test_another_batch_promises_much_at_first_and_nothing_on_the_top():
         assert campaign.status().pending == 0
     assert late.chance < 0.15 < 0.4 < early.chance
     assert late.expected < early.expected / 10
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_nothing_near_or_far_is_predicted_better_than_the_best_predicted(seed):
+    rng = np.random.default_rng(seed)
+
+    def points(amounts):
+        return pandas.DataFrame(amounts, columns=[*"abcd"]).assign(
+            gas=rng.choice([*"xyz"], len(amounts))
+        )
+
+    top = rng.uniform(0.2, 0.8, 4)
+    table = points(rng.random((50, 4)))
+    table["y"] = 0.1 * (table.gas == "y") - ((table[[*"abcd"]] - top) ** 2).sum(axis=1)
+    with start(spec([*map(number, "abcd"), category("gas", "xyz")], seed=seed)) as campaign:
+        campaign.import_results(table)
+        best = campaign.best_predicted()
+        near = rng.normal([best.point[name] for name in "abcd"], 0.02, (300, 4)).clip(0, 1)
+        rivals = campaign.predict(points(np.vstack([near, rng.random((300, 4))])))
+    assert best.point["gas"] == "y"
+    assert max(one.predicted["y"].mean for one in rivals) < best.predicted["y"].mean + 2e-4
 
 
 def test_the_search_for_the_best_does_not_grow_with_a_large_batch():

@@ -8,7 +8,9 @@ import pytest
 
 from evohedra import InputError
 from evohedra.analysis import findings
-from evohedra.engine.calibration import FACTOR_LIMITS, USUAL_FACTOR, Calibration
+from evohedra.analysis.predictor import Predictor
+from evohedra.engine import predictions
+from evohedra.engine.calibration import FACTOR_LIMITS, RECENT_SCORES, USUAL_FACTOR, Calibration
 from evohedra.report import trust
 from evohedra.state.repository import now
 from evohedra_schemas.findings import Prediction
@@ -102,6 +104,20 @@ def test_stored_intervals_hold_and_predict_gives_the_same():
     # The two models have other folds, but a Gaussian process does not depend on those.
     assert dict(asked) == pytest.approx(dict(stored))
     assert dict(again) == pytest.approx(dict(best.predicted["y"]))
+
+
+def test_the_latest_predictions_calibrate_as_all_of_them_do(monkeypatch):
+    monkeypatch.setattr(predictions, "ENOUGH_RESULTS", RECENT_SCORES)
+    with start(spec(batch=16)) as campaign:
+        drive(campaign, lambda point: hill(point) + random.Random(point["a"]).gauss(0, 0.1), 5)
+        repository = campaign.repository
+        predictor = Predictor.of(repository, campaign.runner)
+        observations = predictor.observations
+        forecasts = predictor.surrogate.forecast(observations.points)
+        of_all = predictions.Calibrator(observations, repository.unchanging(Individual))
+        of_latest = predictions.Calibrator.of(repository, observations)
+        assert repository.derived["bred individuals"].keys() == {4, 5}
+    assert of_latest.reported(forecasts) == of_all.reported(forecasts)
 
 
 def test_no_way_out_shows_a_yield_above_100():

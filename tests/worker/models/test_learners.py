@@ -189,6 +189,34 @@ def test_screening_finds_an_interaction_and_classes_and_nothing_in_noise():
     assert screened(np.repeat(x[:60], 3, axis=0), np.repeat(RNG(1).normal(size=60), 3)) == []
 
 
+def test_a_screening_that_rates_only_some_rows_finds_what_no_variable_shows_alone():
+    x = RNG(0).uniform(-1, 1, (300, 16))
+    names = [f"x{column}" for column in range(16)]
+    table = np.c_[x, x[:, 3] * x[:, 12] + RNG(1).normal(0, 0.1, 300)]
+    write_csv("table.csv", [dict(zip([*names, "y"], row, strict=True)) for row in table.tolist()])
+    found = json.loads(cli("screen", "table.csv", "--target", "y", "--json"))
+    assert found["selected"] == ["x3", "x12"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rule_fires_as_strongly_as_its_weakest_condition(seed):
+    rng = RNG(seed)
+    x = rng.random((20, 4)) * (rng.random((20, 4)) < 0.7)
+    optional = rng.random(4) < 0.5
+    terms = rng.choice([ANY, ANY, ANY, ABSENT, rules.PRESENT, 0, 1, 2], (30, 5))
+    triangles = shaped_triangles(terms, rng.random((30, 15)), 3)
+    expected = np.ones((30, 20))
+    for rule, column in zip(*(terms[:, :-1] != ANY).nonzero(), strict=True):
+        is_there = x[:, column] > 0
+        if terms[rule, column] >= 0:
+            degree = np.interp(x[:, column], triangles[rule, column], [0, 1, 0])
+            degree *= is_there | ~optional[column]
+        else:
+            degree = is_there == (terms[rule, column] == rules.PRESENT)
+        expected[rule] = np.minimum(expected[rule], degree)
+    assert rules.firing(terms, triangles, x, optional) == pytest.approx(expected, abs=1e-4)
+
+
 def test_screening_finds_strong_variables_among_few_skewed_results():
     for seed in range(5):
         x = RNG(seed).uniform(-1, 1, (24, 2))
