@@ -41,6 +41,9 @@ MIN_RIDGE = 0.002
 POPULATION = 100
 CROSSOVER = 0.3
 """The GA's size and its rate of crossover, which are enough to find 4 variables among 50."""
+FINALISTS = 100
+DESCENTS = 5
+"""A GA on only some rows has its best masks rated on all, and the best of those start descents."""
 FIRST_DENSITIES = (0.05, 0.5)
 """Each first mask keeps its own share of the variables, since the right number is not known."""
 PENALTIES = (0.02, 0.01, 0.005, 0.002, 0.001, 0.0)
@@ -86,9 +89,13 @@ class MaskErrors:
 
     def best(self, penalty: float) -> Bools:
         """The cheapest of the masks that have been rated."""
-        masks = np.array([np.frombuffer(key, bool) for key in self._known])
-        cheapest: Bools = masks[self.costs(masks, penalty).argmin()]
+        cheapest: Bools = self.ranked(penalty)[0]
         return cheapest
+
+    def ranked(self, penalty: float) -> Bools:
+        """The masks (m, v) that have been rated, the cheapest first."""
+        masks = np.array([np.frombuffer(key, bool) for key in self._known])
+        return masks[self.costs(masks, penalty).argsort(kind="stable")]
 
 
 class _Grnn:
@@ -143,6 +150,12 @@ class Screen:
         mask = binary_ga(
             lambda masks: rough.costs(masks, penalty), start, generations, CROSSOVER, rng
         )
+        if rough is not self._quick:
+            finalists = rough.ranked(penalty)[:FINALISTS]
+            order = self._quick.costs(finalists, penalty).argsort(kind="stable")
+            for finalist in finalists[order[:DESCENTS]]:
+                self._quick.descend(finalist, penalty)
+            mask = self._quick.best(penalty)
         return self._finish(self._quick.descend(mask, penalty), penalty)
 
     def sweep(self, penalties: Sequence[float]) -> list[Selection]:
