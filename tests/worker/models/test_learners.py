@@ -24,7 +24,7 @@ from evohedra_worker.models.evolved.decoding import decode
 from evohedra_worker.models.evolved.trees import Node, TreeOperators
 from evohedra_worker.models.fuzzy import descent, rules
 from evohedra_worker.models.fuzzy.fitness import criteria
-from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, Examples, RuleBase, standard_triangles
+from evohedra_worker.models.fuzzy.rules import ABSENT, ANY, Examples, RuleBase, shaped_triangles
 from evohedra_worker.models.mlp import Perceptron
 from evohedra_worker.models.screening import Screen
 from helpers import category, cli, drive, mixture, number, spec, start, write_csv
@@ -133,7 +133,7 @@ def test_the_fitness_terms_of_a_rule():
     x, y, no = np.array([[0.5], [0.25], [0.5], [1]]), np.array([0.5, 0.5, 1, 1]), np.zeros(1, bool)
     terms = np.array([[1, 1]])
     found = criteria(
-        rules.RuleBase(terms, rules.standard_triangles(terms, 3)),
+        rules.RuleBase(terms, shaped_triangles(terms, 0.5, 3)),
         rules.Examples(x, y, no, no),
         np.ones(4, bool),
     )
@@ -187,6 +187,34 @@ def test_screening_finds_an_interaction_and_classes_and_nothing_in_noise():
     assert screened(x, 1.0 * (x[:, 1] * x[:, 7] > 0), classes=True) == [1, 7]
     assert screened(x, RNG(1).normal(size=300)) == []
     assert screened(np.repeat(x[:60], 3, axis=0), np.repeat(RNG(1).normal(size=60), 3)) == []
+
+
+def test_a_screening_that_rates_only_some_rows_finds_what_no_variable_shows_alone():
+    x = RNG(0).uniform(-1, 1, (300, 16))
+    names = [f"x{column}" for column in range(16)]
+    table = np.c_[x, x[:, 3] * x[:, 12] + RNG(1).normal(0, 0.1, 300)]
+    write_csv("table.csv", [dict(zip([*names, "y"], row, strict=True)) for row in table.tolist()])
+    found = json.loads(cli("screen", "table.csv", "--target", "y", "--json"))
+    assert found["selected"] == ["x3", "x12"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rule_fires_as_strongly_as_its_weakest_condition(seed):
+    rng = RNG(seed)
+    x = rng.random((20, 4)) * (rng.random((20, 4)) < 0.7)
+    optional = rng.random(4) < 0.5
+    terms = rng.choice([ANY, ANY, ANY, ABSENT, rules.PRESENT, 0, 1, 2], (30, 5))
+    triangles = shaped_triangles(terms, rng.random((30, 15)), 3)
+    expected = np.ones((30, 20))
+    for rule, column in zip(*(terms[:, :-1] != ANY).nonzero(), strict=True):
+        is_there = x[:, column] > 0
+        if terms[rule, column] >= 0:
+            degree = np.interp(x[:, column], triangles[rule, column], [0, 1, 0])
+            degree *= is_there | ~optional[column]
+        else:
+            degree = is_there == (terms[rule, column] == rules.PRESENT)
+        expected[rule] = np.minimum(expected[rule], degree)
+    assert rules.firing(terms, triangles, x, optional) == pytest.approx(expected, abs=1e-4)
 
 
 def test_screening_finds_strong_variables_among_few_skewed_results():
@@ -259,7 +287,7 @@ def test_the_gradient_of_the_fuzzy_polish_is_right():
     x = rng.random((80, 3)) * (rng.random((80, 3)) < 0.8)
     examples = Examples(x, rng.random(80), np.array([True, True, False]), np.zeros(3, bool))
     terms = np.array([[0, ANY, 2, 0], [ABSENT, 1, ANY, 1], [2, 2, 1, 2], [ANY, ANY, 0, 2]])
-    rules = RuleBase(terms, standard_triangles(terms, 3))
+    rules = RuleBase(terms, shaped_triangles(terms, 0.5, 3))
     posterior = descent._Posterior(rules, examples)
     at = posterior.parameters(rules, np.ones(4))
     at += rng.normal(0, 0.3, len(at))
