@@ -23,7 +23,7 @@ import numpy as np
 import pandas
 
 from evohedra import Campaign, Problem
-from evohedra.runners.local import IDLE_SECONDS
+from evohedra.runners.local import IDLE_SECONDS, ONE_THREAD
 from server import Server
 
 NAME = "coating"
@@ -42,6 +42,8 @@ PROBLEM = {
     "search": {"batch": BATCH, "budget": 500_000},
 }
 SECOND = PROBLEM | {"name": "second", "search": {"batch": BATCH, "budget": 2 * BATCH}}
+FIT_OPTIONS = "--ignore haze --ignore sample --model polynomial --model rbf"
+"""Most other families refuse the largest table."""
 MEASURE = """
 def measure(point):
     return {"hardness": point["resin L"] / 2, "haze": 2 + point["thickness"] / 30}
@@ -284,7 +286,7 @@ def steps():
             ("POST", "/v1/campaigns/second/learn", {"campaign": NAME}),
         ),
         Step("replay", "model", "replay second.json table.csv --runs 3"),
-        Step("fit", "model", "fit table.csv --target hardness --ignore haze --ignore sample"),
+        Step("fit", "model", f"fit table.csv --target hardness {FIT_OPTIONS}"),
         plain("cancel", method="POST"),
     ]
 
@@ -294,10 +296,11 @@ def cpu_seconds():
 
 
 def command_line():
+    as_a_users = {name: one for name, one in os.environ.items() if name not in ONE_THREAD}
     for step in (step for step in steps() if step.command):
         started = cpu_seconds()
         command = [sys.executable, "-m", "evohedra", *shlex.split(step.command)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL)
+        subprocess.run(command, check=True, env=as_a_users, input="", capture_output=True)
         yield step.name, cpu_seconds() - started
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -30,6 +31,7 @@ from evohedra.cli import (
     store,
     workers,
 )
+from evohedra.runners.local import ONE_THREAD
 from evohedra_schemas.errors import EvohedraError
 from evohedra_worker import redact
 
@@ -108,6 +110,10 @@ def main() -> None:
     # Records hold no cycles, and looking for some among them takes a quarter of a command's time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    # Before numpy loads, since threads that exist when a worker forks can hang its children. The
+    # two commands that start the user's programs must leave those their threads.
+    if sys.argv[1:2] not in (["run"], ["evaluate"]):
+        os.environ.update(ONE_THREAD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     # As an exception, the signal lets each command close its store and remove its drafts.

@@ -43,8 +43,6 @@ def worker(
     broker: Broker = None,
 ) -> None:
     """Compute for a farm: train its models and search for recipes. A worker needs no store."""
-    # Before numpy loads: threads that exist at a fork can hang the children.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     os.environ["EVOHEDRA_DEVICE"] = device
     from evohedra_worker import QUEUES, clear_celery_variables, make_worker_app
 

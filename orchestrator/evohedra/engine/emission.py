@@ -57,7 +57,7 @@ def _individuals(
     unscaled: list[Predictions] = [{} for _ in points]
     predicted = unscaled
     if batch.forecasts:
-        calibrator = Calibrator(inputs.observations, repository.unchanging(Individual))
+        calibrator = Calibrator.of(repository, inputs.observations)
         unscaled = calibrator.unscaled(unpack(batch.forecasts))
         predicted = [calibrator.scaled(one) for one in unscaled]
 

@@ -21,7 +21,7 @@ MAX_PROCESSES = 8
 IDLE_SECONDS = 120
 """A process of the pool ends after this long without a task, and gives back its memory."""
 TRIES = 3
-_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 """Or each process would start a thread for each core, and they spin before they sleep."""
 
 
@@ -109,7 +109,7 @@ class LocalRunner(Runner):
                 timeout=IDLE_SECONDS,
                 initializer=set_up_process,
                 initargs=(os.getpid(), self._low_priority),
-                env=_ONE_THREAD,
+                env=ONE_THREAD,
             )
             self._pool = pool
             return pool

@@ -181,6 +181,13 @@ def screened(x, y, classes=False):
     )
 
 
+def test_screening_never_keeps_a_variable_that_does_not_vary():
+    x = RNG(0).uniform(-1, 1, (60, 8)) * ([1, 1] + [0] * 6)
+    inputs = np.arange(8)
+    screen = Screen(TrainingSet(x, x.sum(1), inputs, inputs, inputs < 0), False, RNG(0))
+    assert screen.select(0, RNG(0), 5).columns == [0, 1]
+
+
 def test_screening_finds_an_interaction_and_classes_and_nothing_in_noise():
     x = RNG(0).uniform(-1, 1, (300, 12))
     assert screened(x, x[:, 2] + x[:, 5] * (0.5 + 1.5 * x[:, 9])) == [2, 5, 9]

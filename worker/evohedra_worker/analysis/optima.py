@@ -32,6 +32,8 @@ SIGMAS = (0.1, 0.02)
 """From the first round to the last, fewer children change polyhedron, and their steps shrink."""
 SHORTLIST = 200
 """The best points that get a full forecast."""
+MIN_SHARE = 0.01
+"""An ingredient below this share of its upper bound does not make a recipe a different one."""
 
 _NOTHING: Keys = np.empty(0, np.uint64)
 
@@ -53,7 +55,9 @@ class PredictedOptima:
         """Up to `count` points with their forecasts, best first."""
         rows = descending(self._utility.fitness(self._forecasts.median))
         # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
-        first_of_each, _ = distinct_rows(self._space.signatures(self._points[rows]))
+        space = self._space
+        is_trace = space.has_flag & (self._points < MIN_SHARE * space.high)
+        first_of_each, _ = distinct_rows(space.signatures(self._points * ~is_trace)[rows])
         rows = rows[first_of_each[:count]]
         return self._points[rows], Forecasts(*(part[rows] for part in self._forecasts))
 

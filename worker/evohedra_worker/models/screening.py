@@ -129,6 +129,7 @@ class Screen:
         rows = np.sort(rng.permutation(len(table.y))[:max_rows])
         self.columns, self._variable = np.unique(table.source, return_inverse=True)
         self._x = _scaled_inputs(table.x[rows], table.labels)
+        self._varies = np.bincount(self._variable, np.ptp(self._x, axis=0)) > 0
         self._y = _scaled_targets(table.y[rows], classes)
         self._first_rows, self._group = _replicates(table.x[rows])
         self._quick = self._grnn_errors(np.arange(len(rows)))
@@ -165,7 +166,8 @@ class Screen:
     def _finish(self, mask: Bools, penalty: float) -> Selection:
         """The second stage. It selects nothing unless that is clearly worse."""
         errors = self._thorough
-        mask = errors.descend(mask, penalty)
+        # At no penalty nothing else would keep out a variable that is the same in every row.
+        mask = errors.descend(mask, penalty) & self._varies
         nothing = np.zeros_like(mask)
         # With squared errors, one large result would scatter the gains and hide a perfect fit.
         gains = np.sqrt(errors.squared_errors(nothing)) - np.sqrt(errors.squared_errors(mask))
