@@ -115,6 +115,7 @@ def test_the_latest_predictions_calibrate_as_all_of_them_do(monkeypatch):
         observations = predictor.observations
         forecasts = predictor.surrogate.forecast(observations.points)
         of_all = predictions.Calibrator(observations, repository.unchanging(Individual))
+        del repository.derived["bred individuals"]
         of_latest = predictions.Calibrator.of(repository, observations)
         assert repository.derived["bred individuals"].keys() == {4, 5}
     assert of_latest.reported(forecasts) == of_all.reported(forecasts)
