@@ -1,11 +1,13 @@
 """Every feature, through each interface, on campaigns of 200, 2,000 and 20,000 results.
 
 Half of the results are imported, and half are those of jobs. Each interface gets its own copy of
-the store, and takes the steps in their order, as a user might in a day.
+the store, and takes the steps in their order, as a user might in a day. A figure is the least of
+its repeats.
 """
 
 import contextlib
 import csv
+import itertools
 import json
 import os
 import shlex
@@ -386,24 +388,29 @@ def memory():
 
 def main():
     parts = {part.__name__: part for part in (command_line, python, http, pages, memory)}
-    given = common.options(__doc__, parts, sizes="200,2000,20000", keep=None)
+    given = common.options(__doc__, parts, sizes="200,2000,20000", repeats=2, keep=None)
     sizes = [int(size) for size in given.sizes.split(",")]
     with tempfile.TemporaryDirectory() as temporary:
         for size in sizes:
             if not (folder := Path(given.keep or temporary, str(size))).exists():
                 prepare(folder, size)
         for name in given.parts:
-            rows = {}
-            for size in sizes:
+            least = {}
+            for size, _ in itertools.product(sizes, range(given.repeats)):
                 original = Path(given.keep or temporary, str(size))
-                copy = shutil.copytree(original, Path(temporary, f"{name} {size}"))
-                with contextlib.chdir(copy):
+                with tempfile.TemporaryDirectory() as copy, contextlib.chdir(copy):
+                    shutil.copytree(original, copy, dirs_exist_ok=True)
                     work = {step.name: step.work for step in steps()}
                     for step, seconds in parts[name]():
                         print(f"{name}, {size}, {step}: {seconds:.3f}", file=sys.stderr)
-                        rows.setdefault(step, [step, work.get(step, "")]).append(f"{seconds:.3f}")
+                        by_size = least.setdefault(step, {})
+                        by_size[size] = min(seconds, by_size.get(size, seconds))
+            rows = [
+                [step, work.get(step, ""), *(f"{one:.3f}" for one in by_size.values())]
+                for step, by_size in least.items()
+            ]
             unit = {"command_line": "CPU seconds", "memory": "GB"}.get(name, "seconds")
-            common.table([f"{name}, {unit}", "needs", *sizes], rows.values())
+            common.table([f"{name}, {unit}", "needs", *sizes], rows)
 
 
 if __name__ == "__main__":

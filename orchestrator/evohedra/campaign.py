@@ -10,9 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evohedra.analysis import results, status
 from evohedra.engine import driver
-from evohedra.evaluators import kinds
-from evohedra.evaluators.local_client import LocalClient
-from evohedra.evaluators.pool import EvaluatorPool
 from evohedra.jobs import leases, revisions
 from evohedra.operations import arguments, asking, learning, manual_jobs, steering, telling
 from evohedra.runners import open_runner
@@ -647,6 +644,11 @@ class Campaign:
             >>> status.state, status.reason
             ('finished', 'budget')
         """
+        # Imported here, so that the other commands start without them.
+        from evohedra.evaluators import kinds
+        from evohedra.evaluators.local_client import LocalClient
+        from evohedra.evaluators.pool import EvaluatorPool
+
         evaluator = kinds.evaluator_of(function, command, simulator)
         if parallel is None:
             parallel = kinds.default_parallel(evaluator, self.problem.search.batch)

@@ -20,8 +20,7 @@ from evohedra.cli.options import (
     Timeout,
 )
 from evohedra.cli.progress import interruptible
-from evohedra.evaluators import kinds
-from evohedra.evaluators.pool import LEASE_SECONDS, EvaluatorPool
+from evohedra.jobs.leases import EVALUATOR_LEASE_SECONDS
 from evohedra.operations import tokens
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
@@ -53,7 +52,7 @@ def evaluate(
             max=86_400,
             help="If this program dies, the seconds after which its jobs are handed out again.",
         ),
-    ] = LEASE_SECONDS,
+    ] = EVALUATOR_LEASE_SECONDS,
     outbox: Annotated[
         Path, Option(help="The folder in which results wait while the server cannot be reached.")
     ] = DEFAULT_OUTBOX,
@@ -62,6 +61,8 @@ def evaluate(
 ) -> None:
     """Evaluate a server's jobs with a command, function or simulator, until the campaign ends."""
     # Imported here, so that the other commands start without an HTTP client.
+    from evohedra.evaluators import kinds
+    from evohedra.evaluators.pool import EvaluatorPool
     from evohedra.evaluators.remote_client import RemoteClient
 
     simulator = Simulator.from_file(simulator_file) if simulator_file else None

@@ -22,8 +22,6 @@ from evohedra.cli.options import (
     Timeout,
 )
 from evohedra.cli.progress import RunProgress, interruptible
-from evohedra.evaluators import kinds
-from evohedra.evaluators.job_folders import JobFolders
 from evohedra.jobs import leases
 from evohedra.state.repository import now
 from evohedra_schemas.errors import ConflictError, NotFoundError, StoreError
@@ -47,6 +45,8 @@ def run(
 
     If it is interrupted, the same command goes on from where it was.
     """
+    from evohedra.evaluators import kinds  # The other commands start without the evaluators.
+
     simulator = Simulator.from_file(simulator_file) if simulator_file else None
     # Refuses a missing evaluator before a campaign is created.
     kinds.evaluator_of(function, command, simulator)
@@ -69,6 +69,8 @@ def run(
 def _open_or_create(
     file_or_name: str, simulator: Simulator | None, store: str | None, broker: str | None
 ) -> Campaign:
+    from evohedra.evaluators.job_folders import JobFolders
+
     path = Path(file_or_name)
     if not (path.is_file() or path.suffix.lower() in (".toml", ".json")):
         return Campaign.open(file_or_name, store, broker)

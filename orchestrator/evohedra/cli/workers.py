@@ -13,7 +13,6 @@ from evohedra.cli.options import DEFAULT_TOKEN_FILE, Broker, Host, Port, TokenFi
 from evohedra.operations import tokens
 from evohedra.runners import open_runner
 from evohedra_schemas.errors import InputError
-from evohedra_worker import BrokerAddress
 
 CORES = os.cpu_count() or 1
 
@@ -44,7 +43,7 @@ def worker(
 ) -> None:
     """Compute for a farm: train its models and search for recipes. A worker needs no store."""
     os.environ["EVOHEDRA_DEVICE"] = device
-    from evohedra_worker import QUEUES, clear_celery_variables, make_worker_app
+    from evohedra_worker import QUEUES, BrokerAddress, clear_celery_variables, make_worker_app
 
     names = {name.strip() for name in queues.split(",")}
     if names - QUEUES.keys():
@@ -91,7 +90,7 @@ def flower(
 
     Sign in as `evohedra`. The password is `EVOHEDRA_FLOWER_PASSWORD`, or else the server's token.
     """
-    from evohedra_worker import clear_celery_variables, make_app
+    from evohedra_worker import BrokerAddress, clear_celery_variables, make_app
 
     clear_celery_variables()
     app = make_app(BrokerAddress.parse(_require_broker(broker)))

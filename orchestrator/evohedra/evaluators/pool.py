@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from evohedra.evaluators import answers, kinds
 from evohedra.evaluators.backends import Backend, Evaluation, JobClient
 from evohedra.evaluators.kinds import MAX_PARALLEL
+from evohedra.jobs.leases import EVALUATOR_LEASE_SECONDS
 from evohedra.jobs.outages import FAILURES_IN_A_ROW
 from evohedra_schemas.artefacts import MAX_ARTEFACTS
 from evohedra_schemas.errors import EvaluatorError, EvohedraError, InputError, StoreError
 from evohedra_schemas.exchange import Offer, OpenJob, Outcome
 
-LEASE_SECONDS = 60.0
 MAX_FAILURES = 10
 """Failures in a row that stop an evaluator that has not worked yet."""
 MAX_FAILURES_ONCE_WORKING = 30
@@ -35,7 +35,7 @@ class EvaluatorPool:
     timeout: float | None = None
     max_failures: int | None = None
     on_outcome: Callable[[Outcome], None] = lambda outcome: None
-    lease_seconds: float = LEASE_SECONDS
+    lease_seconds: float = EVALUATOR_LEASE_SECONDS
 
     _backend: Backend = field(init=False)
     _busy: dict[str, Offer] = field(default_factory=dict, init=False)

@@ -16,6 +16,8 @@ from evohedra_schemas.variables import Categorical
 
 JobTest = Callable[[Job], bool]
 
+EVALUATOR_LEASE_SECONDS = 60.0
+
 
 def interface(problem: Problem, created: datetime) -> Interface:
     inputs = {
