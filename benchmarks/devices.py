@@ -14,7 +14,7 @@ from evohedra_worker.models import marquardt, mlp
 FOLDS = 10
 STARTS = 3
 STEPS = 60
-SHAPES = [(100, 5, 6), (500, 10, 13), (2_000, 20, 20), (10_000, 40, 20)]
+SHAPES = [(100, 5, 6), (500, 10, 13), (2_000, 20, 20)]
 """Rows, inputs and hidden neurons."""
 
 

@@ -65,8 +65,9 @@ from .transport.channel import QUEUES as QUEUES
 from .transport.channel import TaskChannel as TaskChannel
 from .transport.channel import queue_for as queue_for
 from .transport.local import execute_locally as execute_locally
+from .transport.local import reuse_freed_memory as reuse_freed_memory
 from .transport.local import set_up_process as set_up_process
 from .transport.logs import configure_logging as configure_logging
 from .transport.logs import redact as redact
-from .transport.resources import single_threaded as single_threaded
+from .transport.threads import single_threaded as single_threaded
 from .transport.tasks import execute as execute

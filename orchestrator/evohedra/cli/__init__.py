@@ -33,7 +33,7 @@ from evohedra.cli import (
 )
 from evohedra.runners.local import ONE_THREAD
 from evohedra_schemas.errors import EvohedraError
-from evohedra_worker import redact
+from evohedra_worker import redact, reuse_freed_memory
 
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
@@ -114,6 +114,8 @@ def main() -> None:
     # two commands that start the user's programs must leave those their threads.
     if sys.argv[1:2] not in (["run"], ["evaluate"]):
         os.environ.update(ONE_THREAD)
+    if sys.argv[1:2] not in (["serve"], ["open"]):  # A server is mostly idle.
+        reuse_freed_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     # As an exception, the signal lets each command close its store and remove its drafts.

@@ -213,6 +213,6 @@ class Repository:
                 for first in range(0, len(missing), READ_AT_ONCE):
                     records = self.get(kind, missing[first : first + READ_AT_ONCE])
                     compact(records.values())
-                    known |= records
+                    known |= {record.id: record for record in records.values()}
                 self._read[kind] = known
             return known

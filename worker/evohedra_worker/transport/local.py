@@ -10,6 +10,18 @@ import time
 
 from evohedra_schemas.errors import TaskError
 
+REUSED_BYTES = 30_000_000
+"""Just below the 32 MiB up to which glibc adapts to the size of a program's arrays."""
+
+
+def reuse_freed_memory() -> None:
+    """For a process that mostly computes. It then holds some tens of MB more while it is idle.
+
+    glibc gives a freed array's memory back to the system, unless it has seen a larger one freed
+    (see M_MMAP_THRESHOLD in mallopt(3)). Mapping it again takes a sixth of a generation's time.
+    """
+    bytes(REUSED_BYTES)
+
 
 def execute_locally(message: str) -> str:
     # Commands that compute nothing never load scipy.
@@ -25,6 +37,7 @@ def set_up_process(pid: int, low_priority: bool) -> None:
     """Also has the process end when its parent, whose id this is, is killed outright."""
     if low_priority and hasattr(os, "nice"):
         os.nice(19)
+    reuse_freed_memory()
 
     def watch() -> None:
         while os.getppid() == pid:

@@ -19,7 +19,7 @@ from evohedra_worker.steps.learn import learn, prepare
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.sources import train_source
 from evohedra_worker.steps.train import train
-from evohedra_worker.transport.resources import single_threaded
+from evohedra_worker.transport.threads import single_threaded
 
 STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
