@@ -1,9 +1,10 @@
 """Recipes that a user types or lists in a table: to add, to predict, to fix or to correct."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from evohedra.sheets import columns, layout, slots
-from evohedra.sheets.cells import fold, split_unit
+from evohedra.sheets.cells import fold
 from evohedra.sheets.grid import Source
 from evohedra.sheets.results import ResultReader, Told, std_names
 from evohedra.sheets.table import Table
@@ -48,7 +49,8 @@ def _refuse_near_misses(table: Table, problem: Problem, found: Mapping[str, int]
     """A variable without a column is left to the search, which must not happen by a slip."""
     missing = [name for name in problem.columns if name not in found]
     for header in table.unused(found.values()).values():
-        without_unit, _ = split_unit(header)
+        # Wider than `split_unit`, or `Pt (mg) weighed` would pass as a note, and leave Pt free.
+        without_unit = re.sub(r"\s*[(\[].*", "", header)
         same = [f" Did you mean {name!r}?" for name in missing if fold(name) == fold(without_unit)]
         if hint := next(iter(same), "") or suggest(header, missing):
             raise InputError(f"{table.name}: the column {header!r} is no variable.{hint}")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evohedra import Campaign, InputError, Source
+from evohedra import Campaign, InputError, Problem, Source
 from evohedra.engine import driver
 from evohedra.sheets import datasets, recipes, repeats
 from evohedra.sheets.experiments import Experiment
@@ -202,3 +202,9 @@ def test_a_withdrawn_job_that_gets_a_result_after_all_is_exported():
         assert unseen not in [row["id"] for row in campaign.rows()]
         campaign.tell({unseen: 1.5})
         assert {row["id"]: row["y"] for row in campaign.rows()}[unseen] == 1.5
+
+
+def test_a_catalogues_column_with_words_after_its_unit_is_not_taken_for_a_note():
+    problem = Problem.model_validate(spec())
+    with pytest.raises(InputError, match="Did you mean 'a'"):
+        recipes.read_catalogue(problem, Source("t.csv", b"a (mg) weighed,b\n0.2,0.4\n"))
