@@ -54,7 +54,7 @@ def _marked_export(repository: Repository) -> Sheet:
     """With the suspect results marked, and the files counted."""
     sheet = rows.export(repository)
     status = _status_column(sheet)
-    suspects = {one.result.trial for one in rank(repository).suspects}
+    suspects = rank(repository).suspect_trials
     files = Counter(id.partition("/")[0] for id in repository.ids(ArtefactRecord))
     for row in sheet.rows:
         if row[0] in suspects:

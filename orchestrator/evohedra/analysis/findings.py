@@ -12,7 +12,7 @@ from evohedra_schemas.computed import used_by
 from evohedra_schemas.errors import ConflictError, TaskError
 from evohedra_schemas.findings import Explanation
 from evohedra_schemas.objectives import Objective
-from evohedra_schemas.records import Analysis, EarlierResult
+from evohedra_schemas.records import Analysis, EarlierResult, Measurement
 from evohedra_worker import effects, single_threaded
 
 FAVOURITES = 3
@@ -70,8 +70,8 @@ def refresh(repository: Repository, runner: Runner) -> None:
 
 
 def _basis(repository: Repository) -> tuple[int, int]:
-    earlier = sum(repository.tally(EarlierResult).values())
-    return len(repository.measurements()) + earlier, len(repository.campaign().problems)
+    told = repository.count(Measurement) + repository.count(EarlierResult)
+    return told, len(repository.campaign().problems)
 
 
 def _r2(predictor: Predictor, name: str) -> float:

@@ -17,7 +17,6 @@ the objective's own units. `benchmarks/intervals.py` measures the outcome.
 """
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
@@ -130,12 +129,10 @@ class Calibration:
 
 def _replicate_noise(name: str, results: Sequence[Measurement]) -> float:
     """The pooled standard deviation of replicates; 0 while they are too few to rely on."""
-    counts = Counter([result.individual for result in results])
-    groups: dict[str, list[float]] = {id: [] for id, count in counts.items() if count > 1}
-    for result in results if groups else ():
-        if result.individual in groups:
-            groups[result.individual].append(result.values[name])
-    replicated = groups.values()
+    groups: dict[str, list[float]] = {}
+    for result in results:
+        groups.setdefault(result.individual, []).append(result.values[name])
+    replicated = [values for values in groups.values() if len(values) > 1]
     freedom = sum(len(values) - 1 for values in replicated)
     if freedom < MIN_REPLICATES:
         return 0.0

@@ -37,8 +37,7 @@ def sections(repository: Repository) -> Sections:
     campaign = repository.campaign()
     problem = campaign.problem
     ranking = rank(repository, campaign)
-    doubted = {suspect.result.trial for suspect in ranking.suspects}
-    results = [result for result in repository.results() if result.trial not in doubted]
+    results = [one for one in repository.results() if one.trial not in ranking.suspect_trials]
     cluster_views = clusters.views(repository)
     cluster_of = {id: view.number for view in cluster_views for id in view.members}
     individuals = repository.unchanging(Individual)

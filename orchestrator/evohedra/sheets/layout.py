@@ -108,8 +108,7 @@ def _summary_words(table: Table) -> dict[int, str]:
     summary_word = functools.cache(_summary_word)  # Labels repeat.
     words = {}
     for row in table.body():
-        cells = table.rows[row]
-        first = cells[0] if cells[0] != "" else next(cell for cell in cells if cell != "")
+        first = next(cell for cell in table.rows[row] if cell != "")
         if isinstance(first, str) and first[0].isalpha() and (word := summary_word(first)):
             words[row] = word
     return words

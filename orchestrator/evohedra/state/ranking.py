@@ -32,8 +32,8 @@ class Ranking:
         rows = table.results
         self.table = table
         self.suspects = outliers.find(repository, outliers.Results(problem, rows, read))
-        doubted = rows.of_trials({suspect.result.trial for suspect in self.suspects})
-        self._is_believed = rows.has_values & ~doubted
+        self.suspect_trials = {suspect.result.trial for suspect in self.suspects}
+        self._is_believed = rows.has_values & ~rows.of_trials(self.suspect_trials)
         self.believed_count = int(self._is_believed.sum())
         self._groups = Groups(problem, rows, self._is_believed & ~rows.is_ruled_out, read)
         self._read = read

@@ -22,7 +22,7 @@ MANY = 200
 def believed(repository: Repository) -> list[Measurement]:
     """The results that count and are not suspect."""
     results = repository.results()
-    doubted = {suspect.result.trial for suspect in rank(repository).suspects}
+    doubted = rank(repository).suspect_trials
     return [result for result in results if result.trial not in doubted]
 
 
