@@ -9,11 +9,17 @@ DESKTOP = {"width": 1280, "height": 850}
 
 def sign_in(page, server, path="/", token=None):
     page.goto(f"{server.url}/login")
-    page.get_by_label("Token").fill(token or server.token)
+    field(page, "Token").fill(token or server.token)
     page.keyboard.press("Enter")
     page.wait_for_url(f"{server.url}/")
     page.goto(server.url + path)
     return page
+
+
+def field(within, label):
+    """By its whole label: a part of one may also match what the page is still loading."""
+    menu = within.get_by_role("combobox", name=label, exact=True)
+    return within.get_by_label(label, exact=True).or_(menu)
 
 
 def click(within, name):
@@ -24,9 +30,9 @@ def go_to(page, tab):
     page.get_by_role("navigation").get_by_role("link", name=tab).click()
 
 
-def enter(field, text):
-    field.fill(text)
-    field.blur()
+def enter(control, text):
+    control.fill(text)
+    control.blur()
 
 
 def says(page, text):

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from browsing import assert_usable, click, downloaded, enter, go_to, says, sign_in
+from browsing import assert_usable, click, downloaded, enter, field, go_to, says, sign_in
 from evohedra import Problem
 from helpers import EVOHEDRA, EXAMPLES, NO_MODEL, category, environment, number, read_csv, spec
 from remote import Server
@@ -24,8 +24,9 @@ def test_a_chemist_goes_from_her_table_to_the_second_plate(page, location, tmp_p
         assert_usable(page)
         sign_in(page, server)
         page.get_by_role("link", name="New campaign").click()
-        page.get_by_label("A table of earlier").set_input_files(EXAMPLES / "couplings.csv")
-        expect(page.get_by_label("yield (%) is")).to_have_value("make it high")
+        table = field(page, "A table of earlier experiments (xlsx, CSV, ods)")
+        table.set_input_files(EXAMPLES / "couplings.csv")
+        expect(field(page, "yield (%) is")).to_have_value("make it high")
         expect(page.locator("#examples .chip").first).to_be_visible()
         assert_usable(page)
         click(page, "Create it and get the first plate")
@@ -43,15 +44,15 @@ def test_a_chemist_goes_from_her_table_to_the_second_plate(page, location, tmp_p
         says(page, "The plate: 8 experiments")
 
         go_to(page, "Results")
-        page.get_by_label("Status").select_option("done (8)")
+        field(page, "Status").select_option("done (8)")
         says(page, "Showing 1 to 8 of 8")
         page.get_by_role("columnheader", name="yield (%)").first.click()
         first = page.locator("#results tbody tr").first
         expect(first).to_contain_text("51.5")
         assert_usable(page)
         first.get_by_role("button").click()
-        page.get_by_role("dialog").get_by_label("yield (%)").fill("61.5")
-        page.get_by_label("Reason").fill("misread")
+        field(page.get_by_role("dialog"), "yield (%)").fill("61.5")
+        field(page, "Reason").fill("misread")
         click(page, "Store the correction")
         expect(page.get_by_role("dialog").locator("tbody tr")).to_contain_text(["51.5", "61.5"])
         assert_usable(page)
@@ -63,15 +64,15 @@ def test_a_chemist_goes_from_her_table_to_the_second_plate(page, location, tmp_p
         go_to(page, "What if")
         says(page, "It is near what has been measured")
         before = page.inner_text("#answer b >> nth=0")
-        page.get_by_label("ligand").select_option("PPh3")
+        field(page, "ligand").select_option("PPh3")
         expect(page.locator("#answer b").first).not_to_have_text(before)
         assert float(page.inner_text("#answer b >> nth=0")) < float(before)
-        enter(page.get_by_label("temperature (C)", exact=True), "300")
+        enter(field(page, "temperature (C)"), "300")
         says(page, "It is far from all data")
         assert_usable(page)
 
         go_to(page, "Problem")
-        enter(page.get_by_role("group", name="temperature").get_by_label("To", exact=True), "80")
+        enter(field(page.get_by_role("group", name="temperature"), "To"), "80")
         says(page, "can no longer be the best")
         assert_usable(page)
         click(page, "Save the change")
@@ -91,7 +92,7 @@ def test_a_chemist_goes_from_her_table_to_the_second_plate(page, location, tmp_p
         click(page, "Sign out")
         page.wait_for_url("**/login")
         page.goto(f"{server.url}/campaigns/couplings")
-        expect(page.get_by_label("Token")).to_be_visible()
+        expect(field(page, "Token")).to_be_visible()
 
 
 def test_one_command_opens_the_pages_signed_in_and_its_link_works_once(new_page):
@@ -111,13 +112,13 @@ def test_one_command_opens_the_pages_signed_in_and_its_link_works_once(new_page)
 def test_a_form_from_nothing_names_a_conflict_beside_its_field(page, laptop_server, api):
     sign_in(page, laptop_server, "/new")
     click(page, "Start from nothing")
-    enter(page.get_by_label("Name of the campaign"), api.name)
+    enter(field(page, "Name of the campaign"), api.name)
     temperature = page.get_by_role("group", name="temperature")
-    enter(temperature.get_by_label("To", exact=True), "10")
+    enter(field(temperature, "To"), "10")
     expect(temperature.get_by_role("alert")).to_be_visible()
     click(page, "Create it and get the first plate")
     says(page, "Mend what is marked in red first. Nothing was stored.")
-    enter(temperature.get_by_label("To", exact=True), "100")
+    enter(field(temperature, "To"), "100")
 
     click(page, "Add a mixture")
     for text in ("metals", "", "Pt\nPd\nNi"):
@@ -125,10 +126,10 @@ def test_a_form_from_nothing_names_a_conflict_beside_its_field(page, laptop_serv
         page.keyboard.press("Tab")
     click(page, "Add a rule")
     rule = page.get_by_role("group", name="rule 1")
-    enter(rule.get_by_label("Formula", exact=True), "Pt + Pd")
-    enter(rule.get_by_label("At least"), "101")
+    enter(field(rule, "Formula"), "Pt + Pd")
+    enter(field(rule, "At least"), "101")
     expect(rule.get_by_role("alert")).to_contain_text("rule 1")
-    enter(rule.get_by_label("At least"), "90")
+    enter(field(rule, "At least"), "90")
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.locator("#examples .chip").first).to_be_visible()
     click(page, "Create it and get the first plate")
@@ -141,7 +142,7 @@ def test_two_people_change_one_problem_and_both_changes_stand(new_page, laptop_s
     api.create()
     pages = [sign_in(new_page(), laptop_server, f"/campaigns/{api.name}/problem") for _ in "ab"]
     for page, name in zip(pages, "ab", strict=True):
-        enter(page.get_by_role("group", name=name, exact=True).get_by_label("To", exact=True), "2")
+        enter(field(page.get_by_role("group", name=name, exact=True), "To"), "2")
     click(pages[0], "Save the change")
     says(pages[1], "Someone else has saved version 2")
     click(pages[1], "Save the change")
@@ -171,7 +172,7 @@ def test_what_needs_a_person_is_settled_beside_it(page, laptop_server, api):
     page.keyboard.press("Escape")
     expect(page.locator("#needs")).to_contain_text("Nothing.")
 
-    page.get_by_label("More budget").fill("5")
+    field(page, "More budget").fill("5")
     page.keyboard.press("Enter")
     says(page, "of a budget of 17 left")
 

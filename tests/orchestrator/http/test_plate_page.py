@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from browsing import click, downloaded, enter, says, sign_in
+from browsing import click, downloaded, enter, field, says, sign_in
 from helpers import read_csv, write_csv
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -26,7 +26,7 @@ def cell(page, row):
 def upload(page, rows, **dialect):
     write_csv("filled.csv", rows, **dialect)
     with page.expect_file_chooser() as chooser:
-        page.get_by_label("Plate file").click()
+        field(page, "Plate file").click()
     chooser.value.set_files("filled.csv")
 
 
@@ -35,8 +35,8 @@ def stored(api):
     return [row[page["header"].index("y")] for row in page["rows"]]
 
 
-def paste(field, text):
-    field.evaluate(
+def paste(control, text):
+    control.evaluate(
         """(input, text) => {
             const clipboardData = new DataTransfer();
             clipboardData.setData("text", text);
@@ -87,7 +87,7 @@ def test_a_result_that_someone_else_stores_meanwhile_is_not_overwritten(plate, a
     click(plate, "Store these results")
     says(plate, "“Correct stored results” ticked")
     assert stored(api) == [0.75]
-    plate.locator(".need").get_by_label("Correct stored results").check()
+    field(plate.locator(".need"), "Correct stored results").check()
     expect(plate.locator(".changes")).to_contain_text("0.75 → 0.25")
     click(plate, "Store these results")
     says(plate, "Stored:")
@@ -102,8 +102,8 @@ def test_a_slow_preview_that_the_form_has_left_behind_cannot_be_stored(plate, ap
     upload(plate, [{"id": rows[0]["id"], "y": 0.9}])
     says(plate, "“Correct stored results” ticked")
     with plate.expect_request("**/plate?*correct=true*"):
-        plate.get_by_label("Correct stored results").check()
-    plate.get_by_label("Correct stored results").uncheck()
+        field(plate, "Correct stored results").check()
+    field(plate, "Correct stored results").uncheck()
     says(plate, "“Correct stored results” ticked")
     with plate.expect_request_finished(lambda request: "correct=true" in request.url):
         held[0].continue_()
@@ -134,21 +134,21 @@ def test_a_setting_is_fixed_and_jobs_are_added_replicated_and_rejected(page, lap
     api.create()
     sign_in(page, laptop_server, f"/campaigns/{api.name}/plate")
     page.get_by_text("Fix a setting").click()
-    enter(page.get_by_label("b", exact=True).first, "0.5")
+    enter(field(page, "b").first, "0.5")
     click(page, "Get the next plate")
     says(page, "The plate: 4 experiments")
     first, *_ = before = on_plate()
-    page.get_by_label("Select A1").press("Space")
+    page.get_by_label("Select A1,").press("Space")
     page.get_by_role("button", name="Reject selected").press("Enter")
     says(page, "Rejected 1 job")
     assert (first in on_plate(), len(on_plate())) == (False, len(before))
     assert {point["b"] for point in on_plate().values()} == {0.5}
 
-    page.get_by_label("Select A2").check()
+    page.get_by_label("Select A2,").check()
     click(page, "Replicate selected")
     says(page, "The plate: 5 experiments")
     page.get_by_text("Add a recipe of your own").click()
-    enter(page.get_by_label("a", exact=True), "0.125")
+    enter(field(page, "a"), "0.125")
     click(page, "Add it to the plate")
     says(page, "The plate: 6 experiments")
     assert {"a": 0.125, "b": 0} in on_plate().values()
