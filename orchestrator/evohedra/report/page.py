@@ -74,11 +74,13 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
     favourites = found.analysis.favourites if found.analysis else ()
     explanations = found.analysis.explanations if found.analysis else ()
     points = [one.point for one in leaders] + [one.point for one in favourites]
+    derived = computing.derived(repository.campaign().problems, points)
     return dict(  # noqa: C408
         problem=problem,
         status=standing,
         leaders=leaders,
-        derived=computing.derived(repository.campaign().problems, [one.point for one in leaders]),
+        derived=derived[: len(leaders)],
+        derived_of_favourites=derived[len(leaders) :],
         molecules=knowledge.molecules_in(problem, points),
         knowledge=list(knowledge.verdicts(problem, standing, explanations)),
         margins=[best.margins_of(one, found.margins, found.has_replicates) for one in leaders],
