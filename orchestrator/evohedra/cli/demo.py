@@ -1,4 +1,4 @@
-"""The demo: a simulated catalyst is optimised, and what was learned serves a second campaign."""
+"""The demo: a simulated catalyst is optimised, and then ways to spare experiments are shown."""
 
 import tempfile
 from collections.abc import Callable
@@ -25,7 +25,8 @@ def demo(
 ) -> None:
     """Optimise a simulated catalyst, and write its report.
 
-    For comparison, a plain genetic algorithm (GA) with no model gets the same budget.
+    For comparison, a plain genetic algorithm (GA) with no model gets the same budget. The demo then
+    pipettes the best recipe, mixes in a cheap test, and learns from the campaign for a second one.
     """
     print(f"A simulated catalyst: {demo_catalyst.SUMMARY}.")
     print("For comparison, a plain genetic algorithm (GA) gets as many experiments.")
@@ -45,6 +46,8 @@ def demo(
                 print(f"{experiments:11}  {best_yield:8.1f}  {plain_yield:8.1f}", flush=True)
             print(f"\nBest recipe: {wording.recipe(campaign.problem, best.point)}", flush=True)
             _print_advice(campaign, best)
+            _print_worklist(best, store)
+            _print_quick_test(seed, store)
             _print_second_reactor(campaign, store)
             campaign.report(output)
     print(f"\nWrote {output}. Open it in a browser.")
@@ -57,6 +60,27 @@ def _print_advice(campaign: Campaign, best: Result) -> None:
     print(f"What if it were on {other}? The model expects {wording.interval(expected)}.")
     for outlook in campaign.outlook():
         print(wording.outlook(outlook), flush=True)
+
+
+def _print_worklist(best: Result, store: Path) -> None:
+    with Campaign.create(demo_catalyst.problem_with_pipetting(), store) as campaign:
+        transfers = campaign.worklist(campaign.add(best.point)).transfers
+    volumes = ", ".join(f"{one.microlitres:g} uL of {one.liquid}" for one in transfers)
+    print(f"To make it from stock solutions, a robot pipettes {volumes}.", flush=True)
+
+
+def _print_quick_test(seed: int, store: Path) -> None:
+    print("\nA quick test is biased, but costs a tenth. Starting anew, for the cost of one batch:")
+    with Campaign.create(demo_catalyst.problem_with_quick_test(seed), store) as campaign:
+        while jobs := campaign.ask():
+            yields = {job.id: demo_catalyst.measure_by(job.fidelity, job.point) for job in jobs}
+            campaign.tell(yields)
+        best = campaign.best()
+        assert best is not None, "the search keeps enough of the budget for one experiment"
+        status = campaign.status()
+    quick = wording.plural(status.cheaper[demo_catalyst.QUICK_TEST], demo_catalyst.QUICK_TEST)
+    real = wording.plural(status.evaluated, "experiment")
+    print(f"{best.values[demo_catalyst.YIELD]:11.1f}  from {quick} and {real}", flush=True)
 
 
 def _print_second_reactor(earlier: Campaign, store: Path) -> None:

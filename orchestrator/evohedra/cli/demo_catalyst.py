@@ -8,6 +8,7 @@ from typing import Any
 from evohedra_schemas.problem import Problem
 
 YIELD = "Yield (%)"
+QUICK_TEST = "quick test"
 SUMMARY = "1 to 4 of 12 metals, one of 5 supports, and a temperature"
 
 # Each support: its activity, and the temperature that suits it.
@@ -53,6 +54,36 @@ def problem(preset: str = "auto", seed: int = 0) -> Problem:
             },
         }
     )
+
+
+def problem_with_quick_test(seed: int) -> Problem:
+    """Its budget pays for one batch in the reactor."""
+    fields = problem(seed=seed).model_dump(exclude_unset=True)
+    fields["name"] = "quick-test"
+    fields["fidelities"] = [{"name": QUICK_TEST, "cost": 0.1}, {"name": "reactor", "cost": 1}]
+    fields["search"]["budget"] = fields["search"]["batch"]
+    return Problem.model_validate(fields)
+
+
+def problem_with_pipetting() -> Problem:
+    """A sample has 10 umol of metal, from a solution of each."""
+    pipetting = {
+        "stocks": [{"name": metal, "concentration": "0.1 M"} for metal in _METALS],
+        "units": {"metals": "10 umol"},
+        "well_volume": "150 uL",
+        "min_volume": "2 uL",
+        "solvent": "water",
+    }
+    fields = problem().model_dump(exclude_unset=True)
+    return Problem.model_validate(fields | {"name": "robot", "pipetting": pipetting})
+
+
+def measure_by(fidelity: str | None, point: Mapping[str, Any]) -> float:
+    """The quick test reads too low, and flatters hot recipes."""
+    if fidelity != QUICK_TEST:
+        return measure(point)
+    flattery: float = (point["temperature"] - 600) / 50
+    return round(0.6 * measure(point) + flattery, 1)
 
 
 def measure_in_second_reactor(point: Mapping[str, Any]) -> float:

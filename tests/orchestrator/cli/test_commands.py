@@ -135,6 +135,12 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
     assert "Best recipe: support = " in printed
     afresh, informed = re.findall(r"([\d.]+)  (?:starting|learning) from", printed)
     assert float(informed) > 2 * float(afresh)
+    assert sum(map(float, re.findall(r"([\d.]+) uL of", printed))) == 150
+    (first_batch,) = re.findall(r"\n +16 +([\d.]+)", printed)
+    (with_quick_tests,) = re.findall(r"([\d.]+)  from \d+ quick tests", printed)
+    assert float(with_quick_tests) > 2 * float(first_batch)
+    measured, predicted = Path("demo-report.html").read_text().split("Predicted by the model")
+    assert [part.count("<small>noble share") for part in (measured, predicted)] == [5, 3]
 
 
 def test_fit_refuses_to_draw_a_model_that_is_no_network_before_it_fits_any():
