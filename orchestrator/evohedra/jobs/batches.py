@@ -6,11 +6,14 @@ These rules count the jobs of the last fidelity. Imported rows were made from ot
 from collections.abc import Sequence
 
 import evohedra_worker as worker
+from evohedra.jobs.plate_layout import jobs_on
 from evohedra.jobs.transitions import OPEN, UNSPENT
-from evohedra.state import versions
+from evohedra.state import computing, versions
 from evohedra.state.repository import Repository
+from evohedra.state.result_pages import result_table
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point, without_round_off
+from evohedra_schemas.constraints import Stock
 from evohedra_schemas.exchange import StockLeft
 from evohedra_schemas.records import CampaignRecord, Job
 
@@ -35,27 +38,13 @@ def neighbours(repository: Repository, campaign: CampaignRecord, plate: int) -> 
     """The jobs that a new one on this plate has to be counted with, if any rule does that."""
     if not campaign.problem.has_rules_per_batch:
         return []
-    return [job for job in _counted(repository) if job.plate == plate]
+    return [job for job in jobs_on(repository, plate) if not job.cheaper_fidelity]
 
 
-def stock_left(
-    repository: Repository, campaign: CampaignRecord, plate: int, more: Sequence[Point] = ()
-) -> list[float]:
-    """Of each stock, after real doses, pending jobs, and `more` points on this plate."""
-    stocks = campaign.problem.stocks
-    if not stocks:
-        return []
-    jobs = _counted(repository)
-    told = repository.trials()
-    points = [*((told.get(job.id) or job).point for job in jobs), *more]
-    is_on_plate = [*(job.plate == plate for job in jobs), *[True] * len(more)]
-    space = worker.space_of(versions.widened(campaign.problems, []))
-    uses = worker.stock_uses(space, stocks, worker.encode(space, points))
-    used = [
-        column.sum(where=is_on_plate if stock.per == "batch" and points else True)
-        for stock, column in zip(stocks, uses.T, strict=True)
-    ]
-    return [stock.max - without_round_off(one) for stock, one in zip(stocks, used, strict=True)]
+def stock_left(repository: Repository, campaign: CampaignRecord, plate: int) -> list[float]:
+    """Of each stock, after real doses and pending jobs."""
+    used = _stock_used(repository, campaign, plate)
+    return [_left(stock, one) for stock, one in zip(campaign.problem.stocks, used, strict=True)]
 
 
 def stocks(repository: Repository, campaign: CampaignRecord) -> tuple[StockLeft, ...]:
@@ -74,11 +63,12 @@ def broken(
     problem = campaign.problem
     if not (problem.distinct or problem.stocks):
         return None
-    before = stock_left(repository, campaign, plate) if more else [0.0] * len(problem.stocks)
-    after = stock_left(repository, campaign, plate, more)
-    for stock, had, left in zip(problem.stocks, before, after, strict=True):
+    used = _stock_used(repository, campaign, plate)
+    needed = computing.stock_uses(campaign.problems, more).sum(0)
+    for stock, so_far, extra in zip(problem.stocks, used, needed, strict=True):
+        left = _left(stock, so_far + extra)
         # A point that uses none of an overdrawn stock is free to go.
-        if left < min(had, 0):
+        if left < 0 and (extra or not more):
             return f"the rule that {stock.describe()} ({wording.figure(-left)} short)"
     space = worker.space_of(versions.widened(campaign.problems, []))
     points = [*(job.point for job in neighbours(repository, campaign, plate)), *more]
@@ -87,8 +77,29 @@ def broken(
     return None
 
 
-def _counted(repository: Repository) -> list[Job]:
-    """A job that failed has still used its materials."""
+def _left(stock: Stock, used: float) -> float:
+    return stock.max - without_round_off(used)
+
+
+def _stock_used(repository: Repository, campaign: CampaignRecord, plate: int) -> list[float]:
+    """Of each stock. One that is per batch counts only this plate."""
+    rules = campaign.problem.stocks
+    if not rules:
+        return []
+    # A job that failed has still used its materials. The jobs are read before the results, so
+    # that one which finishes meanwhile is not missed.
+    unfinished = repository.find(Job, states=(*OPEN, "failed"))
     unspent = {job.id for job in repository.find(Job, states=UNSPENT)}
-    jobs = repository.unchanging(Job).values()
-    return [job for job in jobs if job.id not in unspent and not job.cheaper_fidelity]
+    told = result_table(repository, campaign).latest
+    told = told[~told.of_trials(unspent)]
+    has_result = set(told.trial)
+    planned = [job for job in unfinished if not (job.id in has_result or job.cheaper_fidelity)]
+    planned_uses = computing.stock_uses(campaign.problems, [job.point for job in planned])
+
+    used = []
+    for stock, dosed, to_dose in zip(rules, told.stock_uses.T, planned_uses.T, strict=True):
+        if stock.per == "batch":
+            dosed = dosed[told.of_trials({job.id for job in jobs_on(repository, plate)})]
+            to_dose = to_dose[[job.plate == plate for job in planned]]
+        used.append(float(dosed.sum() + to_dose.sum()))
+    return used

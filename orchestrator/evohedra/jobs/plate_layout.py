@@ -16,11 +16,17 @@ from evohedra_schemas.records import Job
 COLUMNS = {24: 6, 48: 8, 96: 12, 384: 24}
 
 
-def free_slots(repository: Repository, plate: int, count: int) -> list[int]:
-    # A job that waits for the next plate belongs to the generation before it.
-    numbers = range(plate - 1, repository.campaign().generation + 1)
+def jobs_on(repository: Repository, plate: int) -> list[Job]:
+    """Those that were not rejected or withdrawn."""
+    # A job that waits for the next plate belongs to the generation before it. The next
+    # generation's jobs are stored before the campaign counts it.
+    numbers = range(plate - 1, repository.campaign().generation + 2)
     jobs = [job for number in numbers for job in repository.find(Job, generation=number)]
-    taken = {job.slot for job in jobs if job.plate == plate and job.state not in UNSPENT}
+    return [job for job in jobs if job.plate == plate and job.state not in UNSPENT]
+
+
+def free_slots(repository: Repository, plate: int, count: int) -> list[int]:
+    taken = {job.slot for job in jobs_on(repository, plate)}
     return list(itertools.islice((slot for slot in itertools.count() if slot not in taken), count))
 
 

@@ -1,4 +1,4 @@
-"""Derived values and computed objectives. They are never stored, so a new formula holds at once."""
+"""What formulas give for points and results. No record has it, so a new formula holds at once."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,17 @@ def derived(problems: Sequence[Problem], points: Sequence[Point]) -> list[dict[s
     space = worker.space_of(versions.with_labels_of(problems, points))
     rows = worker.encode(space, points)
     return _by_row({name: space.evaluate(name, rows) for name in names})
+
+
+def stock_uses(problems: Sequence[Problem], points: Sequence[Point]) -> "Floats":
+    """How much each point takes of each of today's stocks, as (points, stocks)."""
+    import numpy as np  # Most commands start without it.
+
+    stocks = problems[-1].stocks
+    if not (stocks and points):
+        return np.zeros((len(points), len(stocks)))
+    space = worker.space_of(versions.with_labels_of(problems, points))
+    return worker.stock_uses(space, stocks, worker.encode(space, points))
 
 
 def completed(problems: Sequence[Problem], results: Sequence[Measurement]) -> list[Measurement]:

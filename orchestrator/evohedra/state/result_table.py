@@ -1,6 +1,6 @@
 """Measurements as columns of all that ranking needs, which are far quicker than their records.
 
-Shapes: n measurements, k objectives and g goals, all as one version of the problem has them.
+Shapes: n measurements, k objectives, g goals and t stocks, as one version of the problem has them.
 """
 
 import hashlib
@@ -57,6 +57,8 @@ class ResultTable:
     """(n, k), with NaN for what is missing."""
     utilities: Floats
     """(n, g), with each bound as bad as it may be."""
+    stock_uses: Floats
+    """(n, t), with 0 for imported rows and cheaper fidelities."""
 
     @classmethod
     def of(
@@ -70,6 +72,8 @@ class ResultTable:
         values = [[one.values.get(name, math.nan) for name in names] for one in results]
         rated = [utilities(problem, values) for values in at_worst]
         broken = rules.ruled_out(repository, campaign, results)
+        stock_uses = computing.stock_uses(campaign.problems, [one.point for one in results])
+        stock_uses[[one.imported or bool(one.cheaper_fidelity) for one in results]] = 0
         return cls._of_cells(
             {
                 "id": [one.id for one in results],
@@ -95,6 +99,7 @@ class ResultTable:
                 ],
                 "values": np.reshape(values, (len(results), len(names))),
                 "utilities": np.reshape(rated, (len(results), len(problem.goals))),
+                "stock_uses": stock_uses,
             }
         )
 
@@ -127,8 +132,13 @@ class ResultTable:
         return ResultColumns(lists=lists, arrays=arrays)
 
     @cached_property
+    def latest(self) -> Self:
+        """The rows of `Repository.trials`, in its order: each trial's latest result."""
+        return self[self._latest_rows]
+
+    @cached_property
     def results(self) -> Self:
-        """The rows of `Repository.results`, in its order."""
+        """Those of `Repository.results`."""
         return self[self._counted[~self.is_cheaper[self._counted]]]
 
     @cached_property
@@ -149,14 +159,18 @@ class ResultTable:
 
     @cached_property
     def _counted(self) -> Ints:
-        """The row of each trial's latest result, unless that is excluded."""
+        counted: Ints = self._latest_rows[~self.excluded[self._latest_rows]]
+        return counted
+
+    @cached_property
+    def _latest_rows(self) -> Ints:
         rows = np.lexsort((self.revision, self.trial, self.generation))
         rows = rows[~self.is_conflict[rows]]
         trials = self.trial[rows]
         is_latest = np.ones(len(rows), bool)
         is_latest[:-1] = trials[:-1] != trials[1:]
-        counted: Ints = rows[is_latest & ~self.excluded[rows]]
-        return counted
+        latest: Ints = rows[is_latest]
+        return latest
 
 
 def recipe_number(problem: Problem, point: Point) -> int:

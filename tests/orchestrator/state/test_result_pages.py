@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from evohedra import Campaign
+from evohedra import Campaign, Outcome
+from evohedra.jobs.batches import current_plate
 from evohedra.sheets.grid import Source
 from evohedra.state import backup, means, result_pages
 from evohedra.state.ranking import rank
-from evohedra_schemas.records import Measurement, ResultPage
-from helpers import number, spec, start
+from evohedra_schemas.records import Job, Measurement, ResultPage
+from helpers import NO_MODEL, category, number, spec, start
 
 OBJECTIVES = [{"name": "y", "goal": "maximize"}, {"name": "z", "goal": "minimize", "max": 7}]
 
@@ -116,3 +117,38 @@ def test_a_dump_leaves_the_pages_out():
         assert campaign.repository.count(ResultPage) == 2
         backup.dump(campaign.repository, Path("test.dump"))
     assert ResultPage.kind not in Path("test.dump").read_text()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_stock_that_is_left_is_what_the_jobs_records_give(seed):
+    rng = random.Random(seed)
+    prices = {"water": {"price": 1}, "oil": {"price": 3}}
+    variables = [number("a"), category("base", prices, descriptors=prices)]
+    stocks = [
+        {"type": "stock", "formula": 'a * base["price"]', "max": 1000, "per": per}
+        for per in ("campaign", "batch")
+    ]
+    with start(spec(variables, stocks, **NO_MODEL), "store.db") as campaign:
+        campaign.import_results(Source("rows.csv", b"a,base,y\n0.5,oil,1\n0.5,tar,1\n"))
+        for _ in range(30):
+            job = rng.choice(campaign.ask())
+            match rng.choice(["tell", "dose", "exclude", "fail", "reject"]):
+                case "fail":
+                    campaign.tell(Outcome(id=job.id, error="spilled"))
+                case "reject":
+                    campaign.reject(job.id)
+                case event:
+                    dosed = {"a": rng.random()} if event == "dose" else {}
+                    campaign.tell(Outcome(id=job.id, values={"y": 1}, point=dosed))
+                    if event == "exclude":
+                        campaign.exclude(job.id)
+            told = campaign.repository.trials()
+            plate = current_plate(campaign.repository)
+            expected = [1000, 1000]
+            for job in campaign.repository.find(Job, states=["queued", "done", "failed"]):
+                point = told.get(job.id, job).point
+                use = point["a"] * prices[point["base"]]["price"]
+                expected = [expected[0] - use, expected[1] - use * (job.plate == plate)]
+            with Campaign.open("test", "store.db") as newcomer:
+                assert [one.left for one in newcomer.status().stock] == pytest.approx(expected)
+        assert campaign.repository.count(ResultPage) > 1
