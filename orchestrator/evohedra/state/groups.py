@@ -1,9 +1,10 @@
 """The results of each point as one group, and the order of those groups.
 
-Shapes: m groups and g goals.
+Shapes: m groups, k objectives and g goals.
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,9 +31,14 @@ class Groups:
         rated = table.utilities[oldest]
         acceptable = table.acceptable[oldest]
         replicated = np.flatnonzero(sizes > 1)
-        groups = self._records(starts[replicated], sizes[replicated])
-        for number, group in zip(replicated, groups, strict=True):
-            values = assured(problem.objectives, group)
+        has_bounds = np.logical_or.reduceat(table.has_bounds[rows], starts)
+        # The table does not say which side a bound has, so those groups' records are read.
+        bounded = replicated[has_bounds[replicated]]
+        exact = replicated[~has_bounds[replicated]]
+        groups = self._records(starts[bounded], sizes[bounded])
+        means = [assured(problem.objectives, group) for group in groups]
+        means += _by_name(problem, _means(table.values[rows], starts)[exact])
+        for number, values in zip([*bounded, *exact], means, strict=True):
             rated[number] = utilities(problem, values)
             acceptable[number] = is_acceptable(problem, values)
 
@@ -53,6 +59,22 @@ class Groups:
         spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
         results = iter(self._read([id for start, end in spans for id in self._ids[start:end]]))
         return [list(itertools.islice(results, size)) for size in sizes.tolist()]
+
+
+def _means(values: Floats, starts: Ints) -> Floats:
+    """(m, k), of the rows from each start to the next. NaN where a group has no value."""
+    is_known = ~np.isnan(values)
+    sums = np.add.reduceat(np.where(is_known, values, 0), starts)
+    counts = np.add.reduceat(is_known, starts, dtype=int)
+    return np.where(counts > 0, sums / counts.clip(min=1), np.nan)
+
+
+def _by_name(problem: Problem, values: Floats) -> list[dict[str, float]]:
+    names = [objective.name for objective in problem.objectives]
+    return [
+        {name: value for name, value in zip(names, row, strict=True) if not math.isnan(value)}
+        for row in values.tolist()
+    ]
 
 
 def non_dominated(rated: Floats | Sequence[Sequence[float]]) -> list[int]:

@@ -44,6 +44,7 @@ class ResultTable:
     imported: Bools
     unmakeable: Bools
     has_values: Bools
+    has_bounds: Bools
     recipe: Ints
     """The same for replicates."""
     is_ruled_out: Bools
@@ -89,6 +90,7 @@ class ResultTable:
                 "imported": [one.imported for one in results],
                 "unmakeable": [one.unmakeable for one in results],
                 "has_values": [bool(one.values) for one in results],
+                "has_bounds": [bool(one.bounds) for one in results],
                 "recipe": [recipe_number(problem, one.point) for one in results],
                 "is_ruled_out": [bool(rule) for rule in broken],
                 "broken_rule": broken,

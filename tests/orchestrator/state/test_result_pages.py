@@ -88,7 +88,7 @@ def test_programs_that_take_turns_rank_as_the_records_do(location, seed):
 
 
 def test_the_status_reads_no_result_that_it_does_not_show():
-    text = "a,b,y\n" + "\n".join(f"{row / 20},0.5,{row}" for row in range(20))
+    text = "a,b,y\n" + "\n".join(f"{(row + 1) // 2 / 20},0.5,{row}" for row in range(20))
     with start(spec(), "store.db") as campaign:
         campaign.import_results(Source("rows.csv", text.encode()))
         before = campaign.status()
