@@ -43,6 +43,25 @@ PROBLEM = {
     ],
     "search": {"batch": BATCH, "budget": 500_000},
 }
+VARIANTS = {
+    "plain": {},
+    "stock": {
+        "constraints": [
+            {"type": "stock", "formula": "`resin L` * thickness", "max": 1e9},
+            {"type": "distinct", "of": ["cure"], "max": 3},
+        ]
+    },
+    "fidelities": {"fidelities": [{"name": "quick", "cost": 0.1}, {"name": "real", "cost": 1}]},
+    "goals": {
+        "objectives": [
+            {"name": "hardness", "goal": "maximize"},
+            {"name": "haze", "goal": "minimize"},
+            {"name": "hardness an hour", "formula": "hardness / hours", "min": 0.5},
+        ]
+    },
+    "target": {"search": PROBLEM["search"] | {"target": 90, "patience": 50}},
+}
+"""What `--variant` changes in the problem. Each gives the commands something more to look at."""
 SECOND = PROBLEM | {"name": "second", "search": {"batch": BATCH, "budget": 2 * BATCH}}
 FIT_OPTIONS = "--ignore haze --ignore sample --model polynomial --model rbf"
 """Most other families refuse the largest table."""
@@ -83,18 +102,18 @@ def tell(campaign, jobs, rng):
     campaign.tell({job.id: one for job, one in zip(jobs, values, strict=True)})
 
 
-def prepare(folder, size):
+def prepare(folder, size, problem):
     """Leaves a store whose open plate is in `plate.csv`, filled in."""
     rng = np.random.default_rng(size)
     folder.mkdir(parents=True)
-    (folder / "problem.json").write_text(json.dumps(PROBLEM))
-    (folder / "wider.json").write_text(json.dumps(PROBLEM).replace("[10, 200]", "[10, 250]"))
+    (folder / "problem.json").write_text(json.dumps(problem))
+    (folder / "wider.json").write_text(json.dumps(problem).replace("[10, 200]", "[10, 250]"))
     (folder / "second.json").write_text(json.dumps(SECOND))
     (folder / "measure.py").write_text(MEASURE)
     earlier_table(size, rng).to_csv(folder / "table.csv", index=False)
     earlier_table(10, rng).to_csv(folder / "few.csv", index=False)
     recipes(1, rng).to_csv(folder / "own.csv", index=False)
-    with Campaign.create(Problem.model_validate(PROBLEM), folder / "evohedra.db") as campaign:
+    with Campaign.create(Problem.model_validate(problem), folder / "evohedra.db") as campaign:
         campaign.import_results(earlier_table(size // 2, rng))
         own = recipes(size // 2 - BATCH, rng).to_dict("records")
         for first in range(0, len(own), 1000):
@@ -388,18 +407,20 @@ def memory():
 
 def main():
     parts = {part.__name__: part for part in (command_line, python, http, pages, memory)}
-    given = common.options(__doc__, parts, sizes="200,2000,20000", repeats=2, keep=None)
+    given = common.options(
+        __doc__, parts, sizes="200,2000,20000", repeats=2, keep=None, variant="plain"
+    )
     sizes = [int(size) for size in given.sizes.split(",")]
     with tempfile.TemporaryDirectory() as temporary:
+        originals = Path(given.keep or temporary, given.variant)
         for size in sizes:
-            if not (folder := Path(given.keep or temporary, str(size))).exists():
-                prepare(folder, size)
+            if not (folder := originals / str(size)).exists():
+                prepare(folder, size, PROBLEM | VARIANTS[given.variant])
         for name in given.parts:
             least = {}
             for size, _ in itertools.product(sizes, range(given.repeats)):
-                original = Path(given.keep or temporary, str(size))
                 with tempfile.TemporaryDirectory() as copy, contextlib.chdir(copy):
-                    shutil.copytree(original, copy, dirs_exist_ok=True)
+                    shutil.copytree(originals / str(size), copy, dirs_exist_ok=True)
                     work = {step.name: step.work for step in steps()}
                     for step, seconds in parts[name]():
                         print(f"{name}, {size}, {step}: {seconds:.3f}", file=sys.stderr)
