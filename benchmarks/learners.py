@@ -60,9 +60,6 @@ VARIANTS = {
     "recurrent": partial(EvolvedRnnRegressor, **WITHOUT_POLISH),
     "no early stopping": partial(EvolvedRnnRegressor, **WITHOUT_POLISH, early_stopping=False),
 }
-HARDEST = sorted(FEYNMAN, key=lambda name: FEYNMAN[name][2])[:4]
-"""Those with the paper's lowest scores, on which the variants are compared. The recurrent ones are
-slow, and run on the first alone."""
 COMPARISONS = [
     ("plain", "random trees"),
     ("plain", "recurrent"),
@@ -87,9 +84,7 @@ def feynman(given):
     """Ten runs, as in the paper. The default, with its polish, is slower and has three."""
     scores = {}
     for variant, make in (VARIANTS | {"default": EvolvedNetRegressor}).items():
-        is_recurrent = isinstance(make(), EvolvedRnnRegressor)
-        names = FEYNMAN if variant == "default" else HARDEST[: 1 if is_recurrent else None]
-        for name in names:
+        for name in FEYNMAN:
             seeds = range(3 if variant == "default" else 10)
             measure = partial(on_feynman, make, name)
             runs = ledger.runs(f"feynman.{name}.{variant}", seeds, measure, 3600)
@@ -97,11 +92,7 @@ def feynman(given):
         print(f"{variant}: {runs[0]['evaluations']:,.0f} evaluations, {runs[0]['seconds']:.0f} s")
 
     rows = [
-        [
-            name,
-            paper,
-            *(f"{one[name].mean():.4f}" if name in one else "" for one in scores.values()),
-        ]
+        [name, paper, *(f"{one[name].mean():.4f}" for one in scores.values())]
         for name, (_, _, paper) in FEYNMAN.items()
     ]
     common.table(["problem", "paper", *scores], rows)

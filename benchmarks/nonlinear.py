@@ -101,7 +101,7 @@ def seconds(runs):
 
 def main():
     given = common.options(
-        __doc__, CASES, runs=20, first_seed=0, cap=100.0, optimisers=",".join(SHOWN)
+        __doc__, CASES, runs=20, first_seed=0, cap=6000.0, optimisers=",".join(SHOWN)
     )
     runs = {name: [measure(given, name, one) for one in SHOWN] for name in given.parts}
     for describe in (cell, violations, seconds):
