@@ -7,6 +7,7 @@ import pytest
 
 from evohedra import Campaign, ConflictError, InputError, NotFoundError, Outcome, TaskError
 from evohedra.cli import demo_catalyst
+from evohedra.jobs import leases
 from evohedra.runners.local import LocalRunner
 from evohedra_schemas.records import Individual
 from evohedra_worker.transport import tasks
@@ -140,6 +141,18 @@ def test_several_orchestrators_make_one_generation(location):
         answers = list(pool.map(ask, range(3)))
     assert len(answers[0]) == 4
     assert answers == [answers[0]] * 3
+
+
+def test_the_plate_is_whole_if_another_ask_takes_part_of_it_first(location, monkeypatch):
+    put_on_plate = leases.put_on_plate
+
+    def overtaken(repository, jobs):
+        put_on_plate(repository, jobs[:2])
+        return put_on_plate(repository, jobs)
+
+    monkeypatch.setattr(leases, "put_on_plate", overtaken)
+    with start(store=location) as campaign:
+        assert [job.slot for job in campaign.ask()] == [0, 1, 2, 3]
 
 
 def test_a_pool_of_processes_suggests_the_same_points():

@@ -67,9 +67,8 @@ def ask(
                 f"{other} jobs."
             )
         taken = leases.put_on_plate(repository, jobs)
-        held = taken + [job for job in jobs if job.asked and job.state == "queued"]
-        if held:
-            held.sort(key=lambda job: (job.plate, job.slot))
+        # They are read again, since another `ask` may have put some on the plate meanwhile.
+        if held := list(filter(is_wanted, _asked_jobs(repository))):
             return Plate(leases.shown(held, campaign), [job.id for job in taken])
         for job in unresolved():
             if job.expires and job.state in ("leased", "overdue"):
@@ -82,9 +81,12 @@ def ask(
 
 
 def on_plate(repository: Repository) -> list[OpenJob]:
+    return leases.shown(_asked_jobs(repository), repository.campaign())
+
+
+def _asked_jobs(repository: Repository) -> list[Job]:
     jobs = [job for job in repository.find(Job, states=["queued"]) if job.asked]
-    jobs.sort(key=lambda job: (job.plate, job.slot))
-    return leases.shown(jobs, repository.campaign())
+    return sorted(jobs, key=lambda job: (job.plate, job.slot))
 
 
 def open_plate(repository: Repository, wells: int | None) -> OpenPlate:
