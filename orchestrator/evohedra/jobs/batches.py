@@ -95,11 +95,12 @@ def _stock_used(repository: Repository, campaign: CampaignRecord, plate: int) ->
     has_result = set(told.trial)
     planned = [job for job in unfinished if not (job.id in has_result or job.cheaper_fidelity)]
     planned_uses = computing.stock_uses(campaign.problems, [job.point for job in planned])
+    on_plate = {job.id for job in neighbours(repository, campaign, plate)}
 
     used = []
     for stock, dosed, to_dose in zip(rules, told.stock_uses.T, planned_uses.T, strict=True):
         if stock.per == "batch":
-            dosed = dosed[told.of_trials({job.id for job in jobs_on(repository, plate)})]
+            dosed = dosed[told.of_trials(on_plate)]
             to_dose = to_dose[[job.plate == plate for job in planned]]
         used.append(float(dosed.sum() + to_dose.sum()))
     return used
