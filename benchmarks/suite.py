@@ -26,6 +26,7 @@ class Case:
     cheap_cost: float = 0
     formulas: Sequence[str] = ()
     """Each must be at most 0."""
+    allowed_points: list[dict] | None = None
 
     def problem(self, seed, **search):
         fidelities = [{"name": "cheap", "cost": self.cheap_cost}, {"name": "exact", "cost": 1}]
@@ -34,6 +35,7 @@ class Case:
             "name": "benchmark",
             "objectives": [{"name": "y", "goal": "maximize"}],
             "variables": self.variables,
+            "allowed_points": self.allowed_points,
             "constraints": [{"type": "formula", "formula": one, "max": 0} for one in self.formulas],
             "search": {"batch": self.batch, "budget": self.budget, "seed": seed, **search},
         }
