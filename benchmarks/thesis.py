@@ -25,7 +25,7 @@ from evohedra_worker.arrays import pack
 from evohedra_worker.models import marquardt, mlp
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
-from evohedra_worker.surrogate.clustered import Surrogate
+from evohedra_worker.surrogate.surrogate import Surrogate
 from evohedra_worker.transport.tasks import execute
 
 

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
     from plotly.graph_objects import Figure
 
-    from evohedra.analysis.predictor import Predictor
+    from evohedra.engine.predictor import Predictor
 
 
 class Campaign:
@@ -693,7 +693,7 @@ class Campaign:
             >>> list(campaign.front().to_frame().columns)
             ['id', 'temperature', 'solvent', 'yield', 'replicates', 'generation']
         """
-        return Listing(results.front(self.repository))
+        return Listing(results.front(self.repository, self.runner))
 
     def best_predicted(self) -> Forecast | None:
         """Gives the allowed recipe with the best prediction, whether it was measured or not.
@@ -1070,6 +1070,6 @@ class Campaign:
         return Listing(leases.shown(list(jobs), self.repository.campaign()))
 
     def _predictor(self) -> "Predictor":
-        from evohedra.analysis.predictor import Predictor  # It needs scipy, and `status` does not.
+        from evohedra.engine.predictor import Predictor  # It needs scipy, and `status` does not.
 
         return Predictor.of(self.repository, self.runner)

@@ -24,8 +24,7 @@ from evohedra_schemas.families import (
     Grnn,
     MlpGa,
 )
-from evohedra_schemas.search import ModelSettings
-from evohedra_worker import Bools, Floats, Input, RuleSystem, TrainingSet, attempt
+from evohedra_worker import Bools, Floats, Input, RuleSystem, TrainingSet, fit_to_all
 
 __all__ = [
     "EvolvedNetRegressor",
@@ -65,16 +64,8 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         span = np.ptp(x, axis=0)
         self.low_ = x.min(0)
         self.span_ = np.where(span > 0, span, 1)
-        columns = np.arange(x.shape[1])
-        table = TrainingSet(
-            x=(x - self.low_) / self.span_,
-            y=values.astype(float),
-            source=columns,
-            inputs=columns,
-            optional=np.zeros(len(columns), bool),
-        )
-        no_folds = np.empty((0, len(values)), np.int64)
-        self.fitted_model_ = attempt(settings, table, no_folds, ModelSettings(), rng).fitted_model
+        table = TrainingSet((x - self.low_) / self.span_, values.astype(float))
+        self.fitted_model_ = fit_to_all(settings, table, rng)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

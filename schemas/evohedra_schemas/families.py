@@ -64,16 +64,16 @@ class GaussianProcess(Family):
 
 
 class Corrected(Family):
-    """The global model with a cluster's correction. It stands in for a large Gaussian process."""
+    """A Gaussian process with the global model as its mean. It stands in for a large one."""
 
     family: Literal["global"] = "global"
 
     def module_name(self) -> str:
-        return "global_model.correction"
+        return "gp"
 
 
-class Transfer(Family):
-    """A Gaussian process that builds on the models of earlier campaigns and cheaper fidelities."""
+class WithSources(Family):
+    """Only in old records: a model that built on sources, as every Gaussian process can."""
 
     family: Literal["transfer"] = "transfer"
 
@@ -337,7 +337,7 @@ Families = (
     GaussianProcess | Mlp | Rbf | Polynomial | Svr | MlpGa | Grnn | EvolvedNet | EvolvedRnn | Fuzzy
 )
 AnyFamily = Annotated[Families, Field(discriminator="family"), BeforeValidator(_by_name)]
-AnyArchitecture = AnyFamily | Corrected | Transfer
+AnyArchitecture = AnyFamily | Corrected | WithSources
 """What a stored model can be. The last two are never a user's choice."""
 FAMILIES: dict[str, Any] = {f.model_fields["family"].default: f for f in get_args(Families)}
 """The settings class of each family, by its name."""

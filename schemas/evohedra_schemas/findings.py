@@ -1,11 +1,16 @@
 """What analyses answer: of models, of variables, and of rules."""
 
+import statistics
 from typing import Literal
 
 from pydantic import Field
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.descriptors import DescriptorKind
+
+MIN_VALIDATED = 8
+"""Fewer results cannot show whether a model predicts."""
+LEAST_R2 = 0.1
 
 
 class Prediction(Contract):
@@ -41,10 +46,14 @@ class Forecast(Contract):
     """The recipe: a value for each variable and component."""
     predicted: dict[str, Prediction]
     """The prediction for each objective, by name."""
+    chances: dict[str, float] = {}
+    """For each objective with a limit, the probability that a measurement meets it. Only
+    `best_predicted` sets it."""
     id: str | None = None
     """The job that has already measured this recipe, if any. Only `best_predicted` sets it."""
     warning: str | None = None
-    """A sentence that says so if no recipe is predicted to meet the limits."""
+    """A sentence that says so if no recipe is predicted to meet the limits, or if an objective has
+    no result yet."""
 
 
 class WhatIf(Contract):
@@ -60,6 +69,8 @@ class WhatIf(Contract):
     """The recipe."""
     predicted: dict[str, Prediction]
     """The prediction for each objective, by name."""
+    chances: dict[str, float]
+    """For each objective with a limit, the probability that a measurement meets it."""
     chance_of_failure: float
     """The probability that evaluating it crashes, or that it cannot be made."""
     nearest: str
@@ -73,7 +84,8 @@ class WhatIf(Contract):
 class Outlook(Contract):
     """What one more batch is likely to gain in one goal, beyond the best recipe so far.
 
-    The gain is in the true value of the best recipe, so a lucky measurement does not count.
+    The gain is in the true value of the best recipe, so a lucky measurement does not count. With
+    several goals it is how far the batch moves the Pareto front forward, in this goal's unit.
 
     Example:
         >>> (outlook,) = campaign.outlook()
@@ -93,6 +105,8 @@ class Outlook(Contract):
     """The mean gain, in the unit of the goal."""
     at_best: float
     """A gain that only one batch in ten would pass."""
+    of_front: bool = False
+    """Whether there are several goals, so that the gain is that of the Pareto front."""
 
 
 class Replay(Contract):
@@ -301,14 +315,34 @@ class SourceTrust(Contract):
     """The same for below 0."""
 
 
+class Validation(Contract):
+    """Results, each with what a model predicted that had not learned from it."""
+
+    measured: tuple[float, ...] = ()
+    predicted: tuple[float, ...] = ()
+
+    @property
+    def r2(self) -> float | None:
+        """The share of the results' variance that was predicted. None if they do not vary."""
+        variance = statistics.pvariance(self.measured) if self.measured else 0
+        errors = [(a - b) ** 2 for a, b in zip(self.measured, self.predicted, strict=True)]
+        return 1 - statistics.fmean(errors) / variance if variance else None
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the predictions are clearly better than the results' mean."""
+        return len(self.measured) >= MIN_VALIDATED and (self.r2 or 0) > LEAST_R2
+
+
 class Explanation(Contract):
     objective: str
+    validation: Validation = Validation()
     descriptors: tuple[DescriptorTrust, ...] = ()
     sources: tuple[SourceTrust, ...] = ()
     margin: float | None = None
     """Half of a 95 % interval for one measurement near the best, by the model's noise."""
     expected_gain: float | None = None
-    """For a goal, how much more the model expects of any recipe than of the best measured one."""
+    """Only in old records."""
     r2: float | None
     """Of the models, by cross-validation."""
     effects: tuple[Effect, ...]

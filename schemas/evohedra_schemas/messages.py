@@ -14,10 +14,12 @@ from pydantic import ConfigDict, Field, TypeAdapter
 
 from evohedra_schemas.base import Array, Contract, Point
 from evohedra_schemas.families import AnyArchitecture, AnyFamily
-from evohedra_schemas.findings import DescriptorTrust, Prediction, RuleBook, Screening
+from evohedra_schemas.findings import DescriptorTrust, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+MODEL_METHOD = 2
+"""Raise it when the state of a model changes its meaning, so that stored ones are trained anew."""
 
 
 def outcome_names(problem: Problem) -> tuple[str, ...]:
@@ -29,14 +31,13 @@ class _Aliased(Contract):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
 
-class Readings(Contract):
-    """One outcome of some results."""
+class PackedResults(Contract):
+    """See `evohedra_worker.results`."""
 
+    points: Array
     values: Array
-    stds: Array | None = None
-    """The known measurement errors, with 0 where there is none."""
-    sides: Array | None = None
-    """-1 where the true value is below the one given, 1 where it is above, and else 0."""
+    stds: Array
+    sides: Array
 
 
 class PackedPopulation(_Aliased):
@@ -62,13 +63,15 @@ class Warp(Contract):
     """Negative if the model's scale is the mirror image of the user's."""
     below: float
     above: float
+    span: tuple[float, float] | None = None
+    """The least and the greatest result, before the bend."""
 
 
 class Fitted(Contract):
     """What is needed to rebuild a model."""
 
     outcome: str | None = None
-    """The name of what it predicts. None only in old records: see `evohedra.engine.upgrades`."""
+    """The name of what it predicts. None only in old records."""
     architecture: AnyArchitecture
     inputs: tuple[int, ...]
     """Which of a point's features it sees."""
@@ -87,14 +90,18 @@ class GlobalModel(Contract):
     warp: Warp
     states: dict[LearnerName, dict[str, Array]]
     weights: dict[LearnerName, float]
-    optimism: float = 1
-    """How many times larger its errors are at new points than at those that it learned from."""
+    inputs: tuple[int, ...] = ()
+    """Which of a point's features it sees."""
+    optimism: float | None = None
+    """Only in old records."""
 
 
 class TrainedGlobal(Contract):
     model: GlobalModel
     fingerprints: Array | None = None
     """A number for each result that it learned from. Without them it is never kept."""
+    held_out: Array | None = None
+    """For each of those its prediction from before the learners saw it, or else NaN."""
 
 
 class SourceName(Contract):
@@ -102,17 +109,6 @@ class SourceName(Contract):
 
     kind: Literal["campaign", "fidelity"]
     name: str
-
-
-class SourceModel(Contract):
-    """The models of one source alone: see `evohedra_worker.models.transfer`."""
-
-    source: SourceName
-    fitted: tuple[Fitted, ...]
-    """One for each outcome that the source has."""
-    notes: tuple[str, ...] = ()
-    digest: str = ""
-    """Of what it was trained from, so that a source with no new results keeps its models."""
 
 
 class Centre(Contract):
@@ -135,6 +131,20 @@ class ClusterModel(Contract):
     """How many of the cluster's results have each signature."""
     centre: Centre | None = None
     """None if the cluster goes by its signatures."""
+    source_weights: dict[str, Array] = {}
+    """For each outcome, the means and the stds of its sources' weights, if they were learned here."""
+
+
+class PackedModels(Contract):
+    """What the posteriors are rebuilt from: those of the campaign, or of one of its sources."""
+
+    outcomes: tuple[str, ...]
+    """Those that have results."""
+    clusters: tuple[ClusterModel, ...]
+    global_models: tuple[GlobalModel, ...] = ()
+    sources: "tuple[PackedModels, ...]" = ()
+    source: SourceName | None = None
+    """Whose they are. None stands for the campaign."""
 
 
 class EdgeModel(Contract):
@@ -162,9 +172,11 @@ class SuccessModel(Contract):
 
 
 class Surrogates(Contract):
-    models: tuple[ClusterModel, ...]
-    global_models: tuple[GlobalModel, ...] = ()
-    sources: tuple[SourceModel, ...] = ()
+    models: PackedModels
+    is_informative: bool
+    """Whether anything that is known tells a better recipe from a worse one."""
+    ignored: tuple[str, ...]
+    """The outcomes of which too little is known for their goals and limits to count."""
     incumbents: Array
     """The best measured points, which a new one has to beat. With sources there may be none."""
     source_best: Array
@@ -193,14 +205,37 @@ class Trained(Contract):
     """Also of the candidates that lost, so that none has to start afresh."""
     digest: str = ""
     """Of what it was trained from, so that a cluster in which nothing changed keeps its models."""
+    method: int = 1
+    validation: dict[str, Array] = {}
+    """For each outcome, some of the cluster's results and their held-out predictions, as (2, n)."""
+
+
+class SourceModel(Contract):
+    """The models of one source alone."""
+
+    source: SourceName
+    clusters: tuple[Trained, ...] = ()
+    global_models: tuple[TrainedGlobal, ...] = ()
+    fitted: tuple[Fitted, ...] = ()
+    notes: tuple[str, ...] = ()
+    digest: str = ""
+    """These three are only in old records."""
 
 
 class Prepared(Contract):
+    """What the learners of a global model learn from."""
+
     warp: Warp
+    inputs: tuple[int, ...]
     rows: Array
-    """The results that are no wild outliers."""
+    """The results that are no wild outliers. The other arrays have a row for each of them."""
+    of_sources: Array
+    """The sources' predictions."""
+    values: Array
+    precisions: Array
+    """On the warp's scale, with what stands for the bounds."""
     held_out: Array
-    """Those of `rows` that the learners are scored on."""
+    """The places among them that the learners are scored on."""
 
 
 class Learned(Contract):
@@ -262,44 +297,46 @@ class ClusterTask(Task[Clusters]):
     points: Array
 
 
-class TrainTask(Task[Trained]):
+class ResultsTask(Task[Answer], Generic[Answer]):
+    results: PackedResults
+    sources: tuple[PackedModels, ...] = ()
+    source: SourceName | None = None
+    """Whose results they are. None stands for the campaign."""
+
+
+class Unseen(Contract):
+    """A global model, and the rows of a task's results that can test it."""
+
+    model: GlobalModel
+    rows: Array
+    predictions: Array
+    """From before it saw each of those rows. NaN for one that it has still not seen."""
+
+
+class TrainTask(ResultsTask[Trained]):
     step: Literal["train"] = "train"
-    points: Array
-    outcomes: dict[str, Readings]
     members: int
     """How many of the first rows are the cluster's own. The rest are other clusters'."""
     columns: tuple[int, ...]
     centres: tuple[Centre, ...] = ()
     """Those of all clusters, if they go by centres."""
-    global_models: tuple[GlobalModel, ...] = ()
-    sources: tuple[SourceModel, ...] = ()
+    global_models: tuple[Unseen, ...] = ()
+    is_alone: bool = True
+    """Whether there is no other cluster."""
     has_best: bool = True
     """Whether the best result is in this cluster."""
     hyperparameters: tuple[Hyperparameters, ...] = ()
     """Those of the last generation, as a start."""
 
 
-class SourceTask(Task[SourceModel]):
-    step: Literal["source"] = "source"
-    source: SourceName
-    points: Array
-    outcomes: dict[str, Readings]
-    last: SourceModel | None = None
-    """The source's last models, whose hyperparameters are a start."""
-
-
-class GlobalTask(Task[Answer], Generic[Answer]):
-    outcome: str
-    points: Array
-    values: Array
-
-
-class PrepareTask(GlobalTask[Prepared]):
+class PrepareTask(ResultsTask[Prepared]):
     step: Literal["prepare"] = "prepare"
+    outcome: str
 
 
-class LearnTask(GlobalTask[Learned]):
+class LearnTask(Task[Learned]):
     step: Literal["learn"] = "learn"
+    points: Array
     prepared: Prepared
     learner: LearnerName
 
@@ -355,6 +392,8 @@ class SelectTask(SearchTask[Batch]):
     step: Literal["select"] = "select"
     offspring: tuple[PackedPopulation, ...]
     pending: Array
+    tried: Array
+    """The latest points that any job or result has had, if the batch is to fill the gaps."""
     crashed_once: Array
     """The taken points whose only job crashed."""
     taken: Array
@@ -428,28 +467,10 @@ class DescriptorsTask(Task[DescriptorEvidence]):
     values: Array
 
 
-class TrueValues(Contract):
-    is_noisy: bool
-    first: Prediction
-    """The true value at the first point that was asked about, if there is noise."""
-    miss_chances: tuple[float, ...]
-    """For each point, the chance that it falls short of the target."""
-
-
-class EstimateTask(Task[TrueValues]):
-    """Allows for noise in the results of the first goal."""
-
-    step: Literal["estimate"] = "estimate"
-    points: Array
-    values: Array
-    asked: Array
-
-
 AnyTask = (
     ClusterTask
     | PrepareTask
     | LearnTask
-    | SourceTask
     | TrainTask
     | ClassifyTask
     | AllotTask
@@ -459,7 +480,6 @@ AnyTask = (
     | ScreenTask
     | RulesTask
     | DescriptorsTask
-    | EstimateTask
 )
 TASK: TypeAdapter[AnyTask] = TypeAdapter(
     Annotated[AnyTask, Field(discriminator="step")], config=ConfigDict(defer_build=True)
@@ -468,7 +488,6 @@ ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
     "prepare": Prepared,
     "learn": Learned,
-    "source": SourceModel,
     "train": Trained,
     "classify": SuccessModel,
     "allot": Allotment,
@@ -478,5 +497,4 @@ ANSWERS: dict[str, type[Contract]] = {
     "screen": Screening,
     "rules": RuleBook,
     "descriptors": DescriptorEvidence,
-    "estimate": TrueValues,
 }

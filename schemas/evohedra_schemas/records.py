@@ -88,6 +88,8 @@ class Generation(Unkeyed):
     """The measurements that no earlier generation froze. It learns from those too."""
     learned_earlier: tuple[str, ...] = ()
     """The same for the results of earlier campaigns."""
+    suspects: tuple[str, ...] = ()
+    """The trials whose results were suspect when it began, and teach it nothing."""
     budget_left: float | None = None
     """The most that its jobs may cost, if there are fidelities and a budget."""
     pending: tuple[str, ...]
@@ -148,7 +150,7 @@ class Individual(Unkeyed):
     parents: tuple[str, ...] = ()
     predicted: dict[str, Prediction] = {}
     unscaled: dict[str, Prediction] = {}
-    """The predictions before their conformal factor, from which later factors are learned."""
+    """Only in old records."""
 
     def predicts(self, objective: str, point: Point) -> bool:
         """A prediction for the planned point says nothing of one that was dosed differently."""
@@ -359,7 +361,7 @@ class LatestModels(Unkeyed):
 class ResultColumns(Contract):
     """By the names of the result table's columns."""
 
-    lists: dict[str, list[str | None] | list[int] | list[bool]]
+    lists: dict[str, list[str | None] | list[int] | list[bool] | list[list[str | None]]]
     arrays: dict[str, Array]
 
 

@@ -69,7 +69,7 @@ class ClusterSettings(Settings):
 
     min_size: Count | Literal["weights"] | None = None
     """The fewest results in a cluster. It is raised to what the candidate with the most weights
-    needs, and `weights` asks for no more than that. Without it, clusters begin at 1,000 results."""
+    needs, and `weights` asks for no more than that. Without it, clusters begin at 2,000 results."""
     metric: Annotated[Literal["hamming", "jaccard"], Keyword] = "hamming"
     """How the difference between two recipes is measured. With `jaccard`, an ingredient that both
     lack does not make them more alike."""
@@ -119,7 +119,7 @@ class ModelSettings(Settings):
     margin: Fraction = 0.75
     """The first candidate stays unless the winner's mean squared error is lower by this share. It
     favours the Gaussian process, whose uncertainty picks better batches."""
-    max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
+    max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 1000
     """The most results that a candidate learns from: the best, the neighbours of the very best, and
     a random sample. Past this, a global model of all results joins a Gaussian process."""
     discrete_inputs: bool = True

@@ -9,6 +9,10 @@ from evohedra_schemas.findings import Outlook, Prediction
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
+NO_OUTLOOK = (
+    "It is too early to say what another batch may gain: the model cannot yet predict results that "
+    "it has not seen, or no result is likely to meet the limits."
+)
 MAX_META_SHOWN = 5
 MAX_LINE_CHARS = 60
 _REASONS = {
@@ -88,29 +92,39 @@ def result(one: Result) -> str:
     if one.meta:
         source = f"{pairs(meta(one.meta))}; {source}"
     estimates = "".join(
-        f"; allowing for noise, its estimated {name} is {interval(estimate)}"
+        f"; allowing for noise, its estimated {name} is {interval(estimate, of_true_value=True)}"
         for name, estimate in one.estimate.items()
     )
     return f"{values(one.values, one.bounds)} ({source}){estimates}"
 
 
-def interval(prediction: Prediction) -> str:
-    return f"{prediction.mean:.4g} (95 %: {prediction.low:.4g} to {prediction.high:.4g})"
+def interval(prediction: Prediction, of_true_value: bool = False) -> str:
+    subject = "the true value" if of_true_value else "the next measurement"
+    return (
+        f"{prediction.mean:.4g} (95 % for {subject}: {prediction.low:.4g} to {prediction.high:.4g})"
+    )
+
+
+def chance(probability: float) -> str:
+    """No more exactly than a model can know it."""
+    if probability < 0.05:
+        return "under 5 %"
+    return "over 95 %" if probability > 0.95 else f"about {5 * round(20 * probability)} %"
 
 
 def outlook(one: Outlook) -> str:
     if not one.batch:
         return f"There is no further recipe to try for {one.objective}."
-    if one.chance < 0.05:
-        chance = "under 5"
-    elif one.chance > 0.95:
-        chance = "over 95"
-    else:
-        chance = f"about {5 * round(20 * one.chance)}"
+    # Where a gain is rare, the batch that is luckier than nine others has none.
+    luck = f", or with luck {figure(one.at_best, 2)}" * (one.at_best > one.expected)
+    best = (
+        f"move the Pareto front in {one.objective}"
+        if one.of_front
+        else f"improve the best {one.objective}"
+    )
     return (
-        f"One more batch of {one.batch:,} has a chance of {chance} % to improve the best "
-        f"{one.objective} by more than {figure(one.noticeable, 2)}. Expect a gain of "
-        f"{figure(one.expected, 2)}, or with luck {figure(one.at_best, 2)}."
+        f"One more batch of {one.batch:,} has a chance of {chance(one.chance)} to {best} by more "
+        f"than {figure(one.noticeable, 2)}. Expect a gain of {figure(one.expected, 2)}{luck}."
     )
 
 

@@ -18,8 +18,10 @@ from .space.diagnosis import never_appearing as never_appearing
 from .space.diagnosis import require_feasible as require_feasible
 from .space.layout import Space as Space
 from .space.layout import space_of as space_of
+from .space.points import as_columns as as_columns
 from .space.points import decode as decode
 from .space.points import encode as encode
+from .space.points import encode_columns as encode_columns
 from .space.points import keys as keys
 from .space.sampling import find_new as find_new
 from .space.sampling import sample as sample
@@ -28,17 +30,17 @@ from .space.sharing import with_shared_values as with_shared_values
 from .space.validator import check_rules as check_rules
 
 # A campaign's results and models, and what can be read from them.
-from .acquisition.improvement import Acquisition as Acquisition
 from .analysis.distance import Neighbourhood as Neighbourhood
 from .analysis.outlook import outlooks as outlooks
 from .analysis.effects import effects as effects
-from .analysis.optima import PredictedOptima as PredictedOptima
+from .analysis.optima import best_predicted as best_predicted
+from .analysis.optima import chances_of_limits as chances_of_limits
+from .results import Results as Results
 from .steps.allot import merge_allotments as merge_allotments
 from .steps.global_table import GlobalTable as GlobalTable
 from .steps.global_table import global_tables as global_tables
 from .steps.observations import Observations as Observations
-from .steps.observations import Sources as Sources
-from .surrogate.clustered import Surrogate as Surrogate
+from .surrogate.surrogate import Surrogate as Surrogate
 from .surrogate.features import Features as Features
 
 # Clusters.
@@ -53,7 +55,7 @@ from .surrogate.routing import router as router
 from .analysis.tables import suitable_architectures as suitable_architectures
 from .models.base import Input as Input
 from .models.base import TrainingSet as TrainingSet
-from .models.choice import attempt as attempt
+from .models.choice import fit_to_all as fit_to_all
 from .models.fuzzy.model import RuleSystem as RuleSystem
 
 # Running tasks, here or on a farm.

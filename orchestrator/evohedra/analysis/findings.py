@@ -1,27 +1,26 @@
 """The slow parts of the report. They run as tasks, and a page shows the last that were stored."""
 
+import contextlib
+
 import numpy as np
 
 from evohedra.analysis import explaining, knowledge
-from evohedra.analysis.predictor import Predictor
 from evohedra.engine import estimates
+from evohedra.engine.predictor import Predictor
 from evohedra.runners.base import Runner
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.computed import used_by
 from evohedra_schemas.errors import ConflictError, TaskError
-from evohedra_schemas.findings import Explanation
+from evohedra_schemas.findings import Explanation, Validation
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Analysis, EarlierResult, Measurement
 from evohedra_worker import effects, single_threaded
 
 FAVOURITES = 3
-MIN_R2 = 0.1
-"""The effects that a model gives are left out if it explains less of the variance than this."""
 SCREEN_GENERATIONS = 25
 SCREEN_ROWS = 400
 """Fewer than when the user asks for a screening, so that the report comes sooner."""
-METHOD = 3
+METHOD = 4
 """Raise it when an analysis changes its meaning, so that stored ones are not shown."""
 
 
@@ -36,7 +35,7 @@ def stored(repository: Repository) -> tuple[Analysis | None, bool]:
 def refresh(repository: Repository, runner: Runner) -> None:
     """Computes and stores the analysis, unless the stored one is current."""
     campaign = repository.campaign()
-    estimates.refresh(repository, campaign, rank(repository, campaign))
+    estimates.refresh(repository, campaign, rank(repository, campaign), runner)
     last, current = stored(repository)
     if current and last and not last.error:
         return
@@ -49,7 +48,7 @@ def refresh(repository: Repository, runner: Runner) -> None:
         method=METHOD,
     )
     try:
-        if any(result.values for result in repository.results()):
+        with contextlib.suppress(ConflictError):  # There are no results to predict from yet.
             predictor = Predictor.of(repository, runner)
             problem = predictor.observations.problem
             explanations = [
@@ -74,11 +73,6 @@ def _basis(repository: Repository) -> tuple[int, int]:
     return told, len(repository.campaign().problems)
 
 
-def _r2(predictor: Predictor, name: str) -> float:
-    variance = float(np.nanvar(predictor.observations.values(name)))
-    return 1 - predictor.mean_squared_error(name) / variance if variance else 1.0
-
-
 @single_threaded()
 def _explain(
     repository: Repository, runner: Runner, predictor: Predictor, objective: Objective
@@ -88,6 +82,7 @@ def _explain(
     is_learned = not objective.formula
     nothing = Explanation(
         objective=name,
+        validation=predictor.validation(name) if is_learned else Validation(),
         descriptors=knowledge.descriptor_trust(observations, runner, name) if is_learned else (),
         sources=knowledge.source_trust(predictor, name) if is_learned else (),
         r2=None,
@@ -103,23 +98,22 @@ def _explain(
         return nothing
 
     # A formula is as well known as the least known result that it is computed from.
-    trees = observations.problem.formulas
-    behind = {name} if is_learned else used_by(trees[name], trees)
-    r2 = min(_r2(predictor, one.name) for one in observations.problem.learned if one.name in behind)
+    has_skill = all(
+        predictor.validation(one).has_skill for one in observations.learned_behind(objective)
+    )
     values = observations.values(name)
     known = ~np.isnan(values)
-    points = observations.points[known]
-    found = effects(predictor.surrogate, name, points, values[known], trusts_model=r2 > MIN_R2)
-    return Explanation(
-        objective=name,
-        descriptors=nothing.descriptors,
-        sources=nothing.sources,
-        margin=predictor.surrogate.noise_margins().get(name),
-        expected_gain=predictor.expected_gain(objective),
-        r2=r2 if is_learned else None,
-        effects=tuple(found),
-        screening=explaining.screen(
-            data, runner, generations=SCREEN_GENERATIONS, max_rows=SCREEN_ROWS
-        ),
-        rules=explaining.rules(data, runner),
+    points = observations.results.points[known]
+    found = effects(predictor.surrogate, name, points, values[known], trusts_model=has_skill)
+    screening = explaining.screen(
+        data, runner, generations=SCREEN_GENERATIONS, max_rows=SCREEN_ROWS
+    )
+    return nothing.model_copy(
+        update={
+            "margin": predictor.surrogate.noise_margin(name),
+            "r2": nothing.validation.r2,
+            "effects": tuple(found),
+            "screening": screening,
+            "rules": explaining.rules(data, runner),
+        }
     )

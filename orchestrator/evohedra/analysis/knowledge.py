@@ -1,8 +1,9 @@
 """How far the results bear out what was known beforehand: descriptors and sources."""
 
 import numpy as np
+from scipy.special import ndtr
 
-from evohedra.analysis.predictor import Predictor
+from evohedra.engine.predictor import Predictor
 from evohedra.runners.base import Runner
 from evohedra_schemas.findings import DescriptorTrust, SourceTrust
 from evohedra_schemas.messages import DescriptorsTask
@@ -10,6 +11,8 @@ from evohedra_worker import Observations, pack
 
 MIN_RESULTS = 8
 """Fewer cannot speak for or against descriptors."""
+CLEAR_WEIGHT = 0.25
+"""A kind of source whose weights sum to less than this counts as unrelated."""
 
 
 def descriptor_trust(
@@ -22,28 +25,31 @@ def descriptor_trust(
     task = DescriptorsTask(
         problem=observations.problem,
         generation=0,
-        points=pack(observations.points[known]),
+        points=pack(observations.results.points[known]),
         values=pack(values[known]),
     )
     return runner.run([task])[0].sets
 
 
 def source_trust(predictor: Predictor, outcome: str) -> tuple[SourceTrust, ...]:
-    """Empty where the model in use does not build on sources."""
-    model = predictor.surrogate.transfer_model(outcome)
-    if model is None:
-        return ()
+    """Empty unless a Gaussian process has weighed the sources against results of the campaign."""
     observations = predictor.observations
-    column = observations.names.index(outcome)
-    counts = {one.name: (~np.isnan(one.outcomes[:, column])).sum() for one in observations.sources}
+    posterior = predictor.surrogate.posteriors[observations.names.index(outcome)]
+    if posterior.source_weights is None or outcome not in observations.measured:
+        return ()
+    names = posterior.sources.names
+    kinds = [name.kind for name in names]
+    counts = {one.source: (~np.isnan(one.values(outcome))).sum() for one in observations.sources}
+    means, stds = posterior.source_weights / max(abs(posterior.source_weights[0]).sum(), 1)
+    clear = CLEAR_WEIGHT / np.array([kinds.count(kind) for kind in kinds])
     return tuple(
         SourceTrust(
-            kind=source.name.kind,
-            name=source.name.name,
-            results=int(counts[source.name]),
-            weight=weight,
-            chance_of_agreement=agreement,
-            chance_of_opposition=opposition,
+            kind=name.kind,
+            name=name.name,
+            results=int(counts[name]),
+            weight=mean,
+            chance_of_agreement=ndtr((mean - least) / std),
+            chance_of_opposition=ndtr((-mean - least) / std),
         )
-        for source, weight, agreement, opposition in zip(model.sources, *model.trust(), strict=True)
+        for name, mean, std, least in zip(names, means, stds, clear, strict=True)
     )

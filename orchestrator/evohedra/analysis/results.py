@@ -1,6 +1,7 @@
 """What was measured: the best results, and the history of one."""
 
 from evohedra.engine import estimates
+from evohedra.runners.base import Runner
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import NotFoundError
@@ -8,11 +9,11 @@ from evohedra_schemas.exchange import Result, Revision
 from evohedra_schemas.records import Measurement
 
 
-def front(repository: Repository) -> list[Result]:
+def front(repository: Repository, runner: Runner) -> list[Result]:
     """The Pareto front, best first. The first has an estimate of its true value if it is noisy."""
     campaign = repository.campaign()
     ranking = rank(repository, campaign)
-    estimate = estimates.refresh(repository, campaign, ranking)
+    estimate = estimates.refresh(repository, campaign, ranking, runner)
     if not ranking.front:
         return []
     best, *others = ranking.front

@@ -48,7 +48,7 @@ def outlook(name: Name, store: Store = None, broker: Broker = None) -> None:
     """Say what one more batch is likely to gain, to help you decide whether to go on."""
     with Campaign.open(name, store, broker) as campaign:
         sentences = [wording.outlook(one) for one in campaign.outlook()]
-    print("\n".join(sentences) or "Too early: no result is likely to meet the limits yet.")
+    print("\n".join(sentences) or wording.NO_OUTLOOK)
 
 
 def _print_measured(problem: Problem, found: Best) -> None:
@@ -73,6 +73,8 @@ def _print_predicted(problem: Problem, found: Best) -> None:
     print(f"Best predicted ({found.predicted.id or 'not measured'}):")
     print(f"  {', '.join(intervals)}")
     print(f"    {wording.recipe(problem, found.predicted.point)}")
+    for objective, chance in found.predicted.chances.items():
+        print(f"  Its {objective} meets the limit with a chance of {wording.chance(chance)}.")
     if found.predicted.warning:
         print(found.predicted.warning)
 

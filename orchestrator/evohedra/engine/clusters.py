@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra.engine.reading import read_models, read_observations
+from evohedra.engine.reading import read_frozen, read_models
 from evohedra.engine.training import Models
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, RankedModel
 from evohedra_schemas.messages import Fitted, Score
 from evohedra_schemas.records import Generation
-from evohedra_worker import router
+from evohedra_worker import Features, router
 
 MAX_MODELS_SHOWN = 10
 
@@ -31,26 +31,29 @@ def views(repository: Repository) -> list[ClusterView]:
         return []
     generation, stored = found
     clusters = stored.clusters
-    observations = read_observations(repository, repository.campaign(), generation)
+    inputs = read_frozen(repository, repository.campaign(), generation)
+    observations = inputs.observations
     method = observations.problem.search.method
     rows = observations.training_rows()
     cluster_of = np.zeros(len(rows), np.int64)
     if len(clusters) > 1:
         models = [trained.model for trained in clusters]
         routes = router(observations.space, models, method.clusters.metric)
-        cluster_of = routes.route(observations.points[rows])
+        points = observations.results.points[rows]
+        cluster_of = routes.route(points, Features(observations.space).encode(points))
     return [
         ClusterView(
             number=index + 1,
             objective=objective.name,
-            members=tuple(observations.results[row].trial for row in rows[cluster_of == index]),
+            members=tuple(inputs.rows.trial[rows[cluster_of == index]]),
             criterion=method.models.criterion,
             models=_ranked(scores, fitted),
             notes=trained.notes,
         )
         for index, trained in enumerate(clusters)
+        # An old record may have a further model, of whether a recipe can be made.
         for objective, fitted, scores in zip(
-            observations.problem.learned, trained.model.fitted, trained.scores, strict=True
+            observations.problem.learned, trained.model.fitted, trained.scores, strict=False
         )
     ]
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 from evohedra.engine import confirmations, estimates, evolution_control
 from evohedra.engine.plan import Begin, CheckTarget, Continue, Queue, Review, Snapshot, Write, plan
 from evohedra.engine.snapshots import snapshot
-from evohedra.jobs import batches, plate_layout
+from evohedra.jobs import batches, outages, plate_layout
 from evohedra.jobs.review import review
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Abandoned, Runner, Wanted
+from evohedra.runners.local import LocalRunner
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.errors import ConflictError, TaskError
@@ -24,9 +25,6 @@ from evohedra_schemas.records import (
 
 if TYPE_CHECKING:
     from evohedra.engine.generation import Stages
-
-MAX_FAILED = 1000
-"""A generation learns from this many of the latest failed jobs."""
 
 
 def tidy(repository: Repository) -> None:
@@ -88,14 +86,10 @@ def _apply(repository: Repository, step: Write | Queue | Review | CheckTarget) -
         case Review(campaign):
             review(repository, campaign)
         case CheckTarget(campaign):
-            estimates.refresh(repository, campaign, rank(repository, campaign))
+            # Here, since `tell` must not wait for a worker to learn that a campaign is over.
+            runner = LocalRunner(processes=1)
+            estimates.refresh(repository, campaign, rank(repository, campaign), runner)
             confirmations.queue(repository, leased_only=True)
-
-
-def crashed_jobs(repository: Repository) -> tuple[str, ...]:
-    """The ids of the latest failed jobs whose error may have to do with their point."""
-    failed = repository.find(Job, states=["failed"])
-    return tuple(job.id for job in failed if not job.instrument_fault)[-MAX_FAILED:]
 
 
 def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
@@ -137,9 +131,10 @@ def _freeze(repository: Repository, state: Snapshot, step: Begin) -> Generation:
         learned_earlier=tuple(
             id for id in repository.ids(EarlierResult) if id not in known_earlier
         ),
+        suspects=tuple(sorted(rank(repository, state.campaign).suspect_trials)),
         budget_left=total - state.spent if total and problem.fidelities else None,
         pending=tuple(job.id for job in pending),
-        failed=crashed_jobs(repository),
+        failed=outages.crashed_jobs(repository),
         started=now(),
     )
 

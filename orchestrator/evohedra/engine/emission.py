@@ -6,7 +6,7 @@ from typing import Any
 
 from evohedra.engine import upgrades
 from evohedra.engine.inputs import GenerationInputs
-from evohedra.engine.predictions import Calibrator, Predictions
+from evohedra.engine.predictions import Predictions, predictions
 from evohedra.state.repository import Repository
 from evohedra_schemas.messages import Batch
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job
@@ -21,12 +21,10 @@ def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Gene
     digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0])))
     # The campaign's name is in the id so that a plate cannot be told to the wrong one.
     ids = (f"{generation.campaign}-g{generation.id}-{n:0{digits}}" for n in itertools.count(1))
-    individuals = _individuals(repository, inputs, generation, batch, ids, generation.model_only)
+    individuals = _individuals(inputs, generation, batch, ids, generation.model_only)
     unpicked = []
     if batch.unpicked:
-        unpicked = _individuals(
-            repository, inputs, generation, batch.unpicked, ids, model_only=True
-        )
+        unpicked = _individuals(inputs, generation, batch.unpicked, ids, model_only=True)
     repository.insert(individuals + unpicked)
     if not generation.model_only:
         slots = generation.slots or range(len(individuals))
@@ -45,7 +43,6 @@ def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Gene
 
 
 def _individuals(
-    repository: Repository,
     inputs: GenerationInputs,
     generation: Generation,
     batch: Batch,
@@ -54,12 +51,9 @@ def _individuals(
 ) -> list[Individual]:
     points = inputs.decode(unpack(batch.chosen.points))
     parent_rows = unpack(batch.chosen.parents)
-    unscaled: list[Predictions] = [{} for _ in points]
-    predicted = unscaled
+    predicted: list[Predictions] = [{} for _ in points]
     if batch.forecasts:
-        calibrator = Calibrator.of(repository, inputs.observations)
-        unscaled = calibrator.unscaled(unpack(batch.forecasts))
-        predicted = [calibrator.scaled(one) for one in unscaled]
+        predicted = predictions(inputs.observations, unpack(batch.forecasts))
 
     individuals = []
     for row, point in enumerate(points):
@@ -75,7 +69,6 @@ def _individuals(
             cheaper_fidelity=cheaper,
             parents=tuple(dict.fromkeys(parents)),
             predicted={} if cheaper else predicted[row],
-            unscaled={} if cheaper else unscaled[row],
         )
         individuals.append(individual)
     return individuals

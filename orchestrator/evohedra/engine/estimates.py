@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from evohedra.runners.local import LocalRunner
-from evohedra.state import versions
-from evohedra.state.means import Replicates, assured
+from evohedra.runners.base import Runner
+from evohedra.state.means import Replicates, assured, means
 from evohedra.state.ranking import Ranking
 from evohedra.state.repository import Repository
+from evohedra_schemas import direction
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.exchange import Result
-from evohedra_schemas.messages import EstimateTask, TrueValues
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement
 
@@ -23,6 +22,8 @@ MAX_MISS_CHANCE_IN_KNOWN_NOISE = 0.2
 """The same once replicates have measured the noise, so that the chance is itself more certain."""
 HOPELESS_MISS_CHANCE = 0.9
 """Past this chance of being luck, a result is not worth a replicate."""
+NOTICEABLE = 0.05
+"""Noise is evident where it has moved the best result by this share of the results' spread."""
 MAX_REPLICATES = 4
 """The most results of one point that are spent on settling whether it reaches the target."""
 MAX_POINTS = 50
@@ -59,7 +60,9 @@ def beside(repository: Repository, best: Result, estimate: Estimate | None) -> R
     return best.model_copy(update={"estimate": estimate.predicted})
 
 
-def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) -> Estimate | None:
+def refresh(
+    repository: Repository, campaign: CampaignRecord, ranking: Ranking, runner: Runner
+) -> Estimate | None:
     """The estimate for the results as they are now. None while there is no best result."""
     last = stored(repository)
     if not ranking.front:
@@ -78,7 +81,7 @@ def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) 
     if last and last.model_dump(include=basis) == new.model_dump(include=basis):
         return last
     try:
-        new = _allowing_for_noise(repository, new, campaign, ranking, candidates)
+        new = _allowing_for_noise(repository, runner, new, campaign, ranking, candidates)
     except TaskError as error:  # The measured values then stand, and the status says why.
         new = new.model_copy(update={"error": str(error)})
     repository.overwrite(new)
@@ -87,6 +90,7 @@ def refresh(repository: Repository, campaign: CampaignRecord, ranking: Ranking) 
 
 def _allowing_for_noise(
     repository: Repository,
+    runner: Runner,
     estimate: Estimate,
     campaign: CampaignRecord,
     ranking: Ranking,
@@ -104,11 +108,21 @@ def _allowing_for_noise(
     if not noise_is_seen and (replicated or is_too_early):
         return estimate
 
-    found = _true_values(campaign, ranking, groups)
-    changes: dict[str, object] = {"predicted": {name: found.first} if found.is_noisy else {}}
-    if candidates and not any(result.confirmed for group in groups for result in group):
-        miss_chance = min(found.miss_chances)
-        group = groups[found.miss_chances.index(miss_chance)]
+    # Imported here so that commands that compute nothing start without numpy.
+    from evohedra.engine.predictor import Predictor
+
+    predictor = Predictor.of(repository, runner)
+    first, samples = predictor.true_values([group[0].point for group in groups], name)
+    luck = abs(means(groups[0])[name] - first[name].mean)
+    is_noisy = noise_is_seen or luck > NOTICEABLE * predictor.observations.spread(name)
+    changes: dict[str, object] = {"predicted": {name: first[name]} if is_noisy else {}}
+    target = campaign.problem.search.target
+    is_vouched_for = any(result.confirmed for group in groups for result in group)
+    if candidates and target is not None and not is_vouched_for:
+        low, high = direction.on_target(campaign.problem.goals[0], target)
+        miss_chances = ((samples < low) | (samples > high)).mean(0)
+        miss_chance = float(miss_chances.min())
+        group = groups[miss_chances.argmin()]
         greatest = MAX_MISS_CHANCE_IN_KNOWN_NOISE if noise_is_seen else MAX_MISS_CHANCE
         reached = miss_chance <= greatest
         # From so few results the model can be sure for no reason.
@@ -124,26 +138,3 @@ def _allowing_for_noise(
 def _is_repeatable(group: Replicates, name: str) -> bool:
     values = [result.values[name] for result in group if name in result.values]
     return math.isclose(min(values), max(values))
-
-
-def _true_values(
-    campaign: CampaignRecord, ranking: Ranking, groups: Sequence[Replicates]
-) -> TrueValues:
-    # Imported here so that commands that compute nothing start without numpy.
-    import numpy as np
-
-    from evohedra_worker import encode, pack, space_of
-
-    name = campaign.problem.goals[0].name
-    results = [result for result in ranking.believed() if name in result.values]
-    problem = versions.widened(campaign.problems, results)
-    space = space_of(problem)
-    task = EstimateTask(
-        problem=problem,
-        generation=0,
-        points=pack(encode(space, [result.point for result in results])),
-        values=pack(np.array([result.values[name] for result in results])),
-        asked=pack(encode(space, [group[0].point for group in groups])),
-    )
-    # It takes a moment, and `tell` must not wait for a worker to learn that a campaign is over.
-    return LocalRunner().run([task])[0]

@@ -15,10 +15,11 @@ from evohedra.engine import tasks
 from evohedra.engine.emission import emit_jobs
 from evohedra.engine.evolution_control import results_lacking
 from evohedra.engine.reading import read_inputs, read_models
-from evohedra.engine.training import train_models
+from evohedra.engine.training import Models, train_models
 from evohedra.runners.base import Runner, Wanted
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Contract
+from evohedra_schemas.messages import MODEL_METHOD
 from evohedra_schemas.records import (
     CampaignRecord,
     Generation,
@@ -51,35 +52,48 @@ class Stages:
         self.inputs = read_inputs(repository, campaign, generation)
         self._repository = repository
         self._runner = runner
+        self._stored: dict[tuple[str, ...], Models] = {}
         self._models: tasks.SearchModels | None = None
 
     def run(self, generation: Generation, wanted: Wanted) -> None:
         """Runs the stage that is due. If another orchestrator recorded it first, theirs stands."""
-        stage: Callable[[Generation, Wanted], Changes] = getattr(self, generation.state)
-        changes = stage(generation, wanted)
+        stages: dict[str, Callable[[Generation, Wanted], Changes]] = {
+            "cluster": self.begin,
+            "train": self.train,
+            "allot": self.allot,
+            "evolve": self.evolve,
+            "select": self.select,
+            "emit": self.emit,
+        }
+        # A generation that an earlier release began has models that are of no use any more.
+        is_outdated = generation.state in ("allot", "evolve", "select") and (
+            generation.models and not self._stored_models(generation).are_usable
+        )
+        changes = stages["train" if is_outdated else generation.state](generation, wanted)
         if changes:
             self._repository.replace([generation.model_copy(update=changes)])
 
-    def cluster(self, generation: Generation, wanted: Wanted) -> Changes:
-        """Decides whether the results are to be clustered and learned anew."""
+    def begin(self, generation: Generation, wanted: Wanted) -> Changes:
+        """Decides whether there are models to train, or to keep."""
         observations = self.inputs.observations
-        has_models = bool(self.inputs.problem.search.method.models.candidates)
-        if not (observations.makeable.any() or (observations.sources and has_models)):
-            return {"state": "select"}
-        measured = sum(bool(result.values) for result in observations.results)
-        is_too_early = results_lacking(self.inputs.problem, measured)
-        if not has_models or (is_too_early and not (observations.sources or generation.model_only)):
+        has_candidates = bool(self.inputs.problem.search.method.models.candidates)
+        is_too_early = results_lacking(self.inputs.problem, len(observations.results))
+        if not (has_candidates and (observations.measured or observations.sources)):
+            return {"state": "allot"}
+        if is_too_early and not (observations.sources or generation.model_only):
             return {"state": "allot"}
         if self._can_keep_last_models(generation):
-            last = self.inputs.earlier[-1]
+            last = self.inputs.emitted[-1]
             return {"state": "allot"} | last.model_dump(include=_MODEL_IDS)
         return {"state": "train"}
 
     def train(self, generation: Generation, wanted: Wanted) -> Changes:
         """Steps 2 and 3: clusters the results, and trains and stores the models."""
-        last = next((one for one in reversed(self.inputs.earlier) if one.models), generation)
+        last = next((one for one in reversed(self.inputs.emitted) if one.models), generation)
         last_models = read_models(self._repository, last)
-        models = train_models(self.inputs, self._runner, wanted, last_models)
+        models = train_models(
+            self.inputs.observations, self.inputs.number, self._runner, wanted, last_models
+        )
         kept = dict(zip(last.models, last_models.clusters, strict=True))
         kept_global = dict(zip(last.global_models, last_models.global_models, strict=True))
         kept_sources = dict(zip(last.source_models, last_models.sources, strict=True))
@@ -97,8 +111,10 @@ class Stages:
 
     def allot(self, generation: Generation, wanted: Wanted) -> Changes:
         """Step 4: fixes the shared values, and chooses the polyhedra to breed in."""
+        if not self.inputs.observations.is_informative:
+            return {"state": "select", "allotment": None, "offspring": ()}
         models = self._search_models(generation, wanted)
-        parent_ids, parents = self.inputs.observations.parents(self.inputs.model_only)
+        parent_ids, parents = tasks.parents(self.inputs)
         task = tasks.allot(self.inputs, models, parents, generation.size, generation.shared)
         searches = tasks.searches(task)
         allotments = []
@@ -152,17 +168,22 @@ class Stages:
         for number, model in enumerate(models, 1):
             id = next((id for id, known in stored.items() if known is model), None)
             if id is None:
-                id = f"{generation.id}-{number}"
+                id = f"{generation.id}-{number}.{MODEL_METHOD}"
                 place = {"campaign": generation.campaign, "generation": generation.generation}
                 records.append(kind.model_validate(place | {"id": id, "trained": model}))
             ids.append(id)
         self._repository.insert(records)
         return tuple(ids)
 
+    def _stored_models(self, generation: Generation) -> Models:
+        if generation.models not in self._stored:
+            self._stored[generation.models] = read_models(self._repository, generation)
+        return self._stored[generation.models]
+
     def _can_keep_last_models(self, generation: Generation) -> bool:
-        if generation.learned or generation.learned_earlier or not self.inputs.earlier:
+        if generation.learned or generation.learned_earlier or not self.inputs.emitted:
             return False
-        last = self.inputs.earlier[-1]
+        last = self.inputs.emitted[-1]
         return bool(last.models) and last.problem_version == generation.problem_version
 
     def _search_models(self, generation: Generation, wanted: Wanted) -> tasks.SearchModels:
@@ -178,7 +199,9 @@ class Stages:
             (success,) = self._runner.run([task], wanted)
         surrogates = None
         if generation.models:
-            stored = read_models(self._repository, generation)
-            surrogates = stored.surrogates(self.inputs.observations)
+            observations = self.inputs.observations
+            surrogates = observations.surrogates(
+                self._stored_models(generation).packed(observations)
+            )
         self._models = tasks.SearchModels(surrogates, success)
         return self._models

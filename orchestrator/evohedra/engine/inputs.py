@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from evohedra.state.result_table import ResultTable
 from evohedra_schemas.base import Array, Point
 from evohedra_schemas.messages import CheaperJobs
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Generation, Individual
-from evohedra_worker import Floats, Keys, Observations, decode, pack
+from evohedra_worker import Floats, Keys, Observations, decode, encode, pack
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,11 @@ class GenerationInputs:
     """The generation's number, which seeds its tasks."""
     observations: Observations
     """The results. Their problem also has the labels and components of earlier versions."""
+    rows: ResultTable
+    """Those of the observations' results, in the same order."""
+    evaluated: ResultTable
+    evaluated_points: Floats
+    """All that count, at any fidelity, whether they have values or not."""
     stated_problem: Problem
     """The problem as the user wrote it."""
     crashed: Floats
@@ -38,7 +44,7 @@ class GenerationInputs:
     jobs_left: float | None = None
     is_fixed: bool = False
     """Whether the user has dictated values for this batch."""
-    earlier: Sequence[Generation] = ()
+    emitted: Sequence[Generation] = ()
     model_only: Sequence[Individual] | None = None
     """The individuals of the last generation, if that ran on the model alone."""
 
@@ -50,6 +56,9 @@ class GenerationInputs:
     def distinct_taken(self) -> Array:
         """The taken points, as every task of a search is sent them."""
         return pack(np.unique_counts(self.taken).values)  # Far quicker than plain `np.unique`.
+
+    def encode(self, points: Sequence[Point]) -> Floats:
+        return encode(self.observations.space, points)
 
     def decode(self, rows: Floats) -> list[Point]:
         """The points, without the components that only earlier versions of the problem had."""

@@ -18,10 +18,12 @@ from evohedra_schemas.messages import (
     SuccessModel,
     Surrogates,
 )
-from evohedra_worker import keys, pack, unpack
+from evohedra_worker import Floats, Results, keys, pack, unpack
 
 MAX_OFFSPRING_CELLS = 600_000
 """Keeps a generation's record well inside MongoDB's 16 MiB."""
+MAX_TRIED = 400
+"""A batch keeps away from this many points that are tried and say nothing of the goals."""
 MIN_PLACES = 60
 """A search on the models breeds as for a batch of at least this many, to hold many peaks."""
 RESULTS_PER_EFFORT = 2500
@@ -42,12 +44,10 @@ class SearchModels:
 
 def classify(inputs: GenerationInputs) -> ClassifyTask | None:
     """None if no evaluation has failed."""
-    observations = inputs.observations
-    cheaper = observations.cheaper
-    makeable = np.r_[observations.makeable, [not one.unmakeable for one in cheaper]].astype(bool)
+    points = inputs.evaluated_points
+    makeable = ~inputs.evaluated.unmakeable
     if makeable.all() and not len(inputs.crashed):
         return None
-    points = np.vstack([observations.points, observations.encode([one.point for one in cheaper])])
     return ClassifyTask(
         problem=inputs.problem,
         generation=inputs.number,
@@ -55,6 +55,22 @@ def classify(inputs: GenerationInputs) -> ClassifyTask | None:
         crashed=pack(inputs.crashed),
         unmakeable=pack(points[~makeable]),
     )
+
+
+def parents(inputs: GenerationInputs) -> tuple[list[str], PackedPopulation]:
+    """The individuals that breed, as their ids and as a population."""
+    predicted = None
+    if inputs.model_only is not None:
+        names = inputs.observations.names
+        means = [
+            [one.predicted[name].mean if name in one.predicted else np.nan for name in names]
+            for one in inputs.model_only
+        ]
+        values = np.reshape(means, (-1, len(names)))
+        points = inputs.encode([one.point for one in inputs.model_only])
+        predicted = Results(points, values, *np.zeros((2, *values.shape)))
+    rows, population = inputs.observations.parents(predicted)
+    return [*inputs.rows.individual[rows], *(one.id for one in inputs.model_only or ())], population
 
 
 def allot(
@@ -92,7 +108,7 @@ def evolve(
 ) -> list[EvolveTask]:
     """A task for each group of units."""
     budget = inputs.problem.search.budget
-    spent = sum(generation.size for generation in inputs.earlier if not generation.model_only)
+    spent = sum(generation.size for generation in inputs.emitted if not generation.model_only)
     labels = _polyhedra_labels(allotment.groups)
     return [
         EvolveTask(
@@ -127,7 +143,8 @@ def select(
         surrogates=models.surrogates,
         success=models.success,
         offspring=tuple(offspring),
-        pending=pack(inputs.pending),
+        pending=pack(_awaited(inputs)),
+        tried=pack(_tried(inputs)),
         crashed_once=pack(inputs.crashed[is_only_use]),
         taken=inputs.distinct_taken,
         count=count,
@@ -140,6 +157,20 @@ def select(
         budget_left=inputs.budget_left,
         unconfirmed_cost=inputs.unconfirmed_cost,
     )
+
+
+def _awaited(inputs: GenerationInputs) -> Floats:
+    """The points of the open jobs, and of the latest results that have no goal's value yet."""
+    observations = inputs.observations
+    goals = [observations.names.index(goal.name) for goal in inputs.problem.goals]
+    is_waiting = ~observations.results.known[:, goals].any(1)
+    return np.vstack([observations.results.points[is_waiting][-MAX_TRIED:], inputs.pending])
+
+
+def _tried(inputs: GenerationInputs) -> Floats:
+    cheaper = [unpack(jobs.pending) for jobs in inputs.cheaper.values()]
+    parts = [inputs.evaluated_points[-MAX_TRIED:], inputs.crashed, inputs.pending, *cheaper]
+    return np.vstack(parts)[-MAX_TRIED:]
 
 
 def _searches_models(inputs: GenerationInputs, models: SearchModels) -> bool:

@@ -2,33 +2,31 @@
 
 A small campaign has one cluster, and so one task. Past `max_rows`, each outcome first gets a global
 model, and each cluster then learns what that leaves. Each earlier campaign and cheaper fidelity is
-learned before, in a task of its own. Nothing here reads or writes the store.
+learned before, in the same way. Nothing here reads or writes the store.
 """
 
 import hashlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 
-from evohedra.engine.inputs import GenerationInputs
 from evohedra.runners.base import Runner, Wanted
 from evohedra_schemas.messages import (
+    MODEL_METHOD,
     Centre,
     ClusterTask,
-    GlobalModel,
     LearnerName,
     LearnTask,
-    Prepared,
+    PackedModels,
     PrepareTask,
     SourceModel,
-    SourceTask,
-    Surrogates,
-    Task,
     Trained,
     TrainedGlobal,
     TrainTask,
+    Unseen,
 )
 from evohedra_worker import (
     Features,
@@ -43,8 +41,6 @@ from evohedra_worker import (
 
 LEARNERS: tuple[LearnerName, ...] = get_args(LearnerName)
 
-Digested = TypeVar("Digested", Trained, SourceModel)
-
 
 @dataclass(frozen=True)
 class Models:
@@ -52,13 +48,54 @@ class Models:
     global_models: Sequence[TrainedGlobal] = ()
     sources: Sequence[SourceModel] = ()
 
-    def surrogates(self, observations: Observations) -> Surrogates:
-        """What a search or a prediction is sent."""
-        return observations.surrogates(
-            [one.model for one in self.clusters],
-            [one.model for one in self.global_models],
-            self.sources,
+    @property
+    def are_usable(self) -> bool:
+        """Those that an earlier method stored can be shown, but no longer predict."""
+        return bool(self.clusters) and all(one.method == MODEL_METHOD for one in self.clusters)
+
+    def packed(self, observations: Observations) -> PackedModels:
+        """What a task is sent, given the observations that they were trained on."""
+        return PackedModels(
+            outcomes=observations.measured,
+            clusters=tuple(one.model for one in self.clusters),
+            global_models=tuple(one.model for one in self.global_models),
+            sources=_packed_sources(observations, self.sources),
+            source=observations.source,
         )
+
+
+def train_models(
+    observations: Observations,
+    generation: int,
+    runner: Runner,
+    wanted: Wanted = lambda: True,
+    last: Models | None = None,
+) -> Models:
+    """The models of the observations. Those of `last` that still hold are among them."""
+    last = last if last and last.are_usable else Models()
+    last_of = {one.source: one for one in last.sources}
+    trainer = _Trainer(generation, runner, wanted)
+    trained = trainer.train([(one, last_of.get(one.source)) for one in observations.sources])
+    sources = []
+    for source, models in zip(observations.sources, trained, strict=True):
+        assert source.source
+        new = SourceModel(
+            source=source.source,
+            clusters=tuple(models.clusters),
+            global_models=tuple(models.global_models),
+        )
+        sources.append(last_of[new.source] if last_of.get(new.source) == new else new)
+    (own,) = trainer.train([(observations, last)], _packed_sources(observations, sources))
+    return Models(own.clusters, own.global_models, sources)
+
+
+def _packed_sources(
+    observations: Observations, sources: Sequence[SourceModel]
+) -> tuple[PackedModels, ...]:
+    by_name = {one.source: one for one in observations.sources}
+    return tuple(
+        Models(one.clusters, one.global_models).packed(by_name[one.source]) for one in sources
+    )
 
 
 @dataclass(frozen=True)
@@ -69,156 +106,156 @@ class _Partition:
     centres: tuple[Centre, ...] = ()
 
 
-def train_models(
-    inputs: GenerationInputs,
-    runner: Runner,
-    wanted: Wanted = lambda: True,
-    last: Models | None = None,
-) -> Models:
-    """The models of the inputs' results. Those of `last` that still hold are among them."""
-    last = last or Models()
-    sources = _source_models(inputs, runner, wanted, last.sources)
-    trained_globals = _global_models(inputs, runner, wanted, last.global_models)
-    global_models = tuple(one.model for one in trained_globals)
+@dataclass(frozen=True)
+class _Trainer:
+    generation: int
+    runner: Runner
+    wanted: Wanted
 
-    settings = inputs.problem.search.method.clusters
-    if not inputs.observations.results:
+    def train(
+        self,
+        each: Sequence[tuple[Observations, Models | SourceModel | None]],
+        sources: tuple[PackedModels, ...] = (),
+    ) -> list[Models]:
+        """For some observations, each with its last models. Their clusters train side by side."""
+        global_models, tasks, known = [], [], {}
+        for observations, stored in each:
+            last = stored or Models()
+            tables = global_tables(
+                observations, _digest(*(one.model_dump_json() for one in sources))
+            )
+            trained = self._global_models(observations, tables, sources, last.global_models)
+            partition = self._partition(observations, trained, last)
+            global_models.append(trained)
+            tasks.append(self._tasks(observations, partition, tables, trained, sources, last))
+            known |= {one.digest: one for one in last.clusters}
+
+        # One that was trained from the same before is not trained again, whatever its seed and start.
+        digests = [
+            [
+                _digest(one.model_dump_json(exclude={"generation", "hyperparameters"}))
+                for one in some
+            ]
+            for some in tasks
+        ]
+        every = zip(itertools.chain(*digests), itertools.chain(*tasks), strict=True)
+        due = {digest: task for digest, task in every if digest not in known}
+        for digest, answer in zip(
+            due, self.runner.run(list(due.values()), self.wanted), strict=True
+        ):
+            known[digest] = answer.model_copy(update={"digest": digest})
+        return [
+            Models([known[digest] for digest in some], trained)
+            for some, trained in zip(digests, global_models, strict=True)
+        ]
+
+    def _global_models(
+        self,
+        observations: Observations,
+        tables: Sequence[GlobalTable],
+        sources: tuple[PackedModels, ...],
+        last: Sequence[TrainedGlobal],
+    ) -> list[TrainedGlobal]:
+        found = {table.outcome: one for table in tables for one in last if table.can_keep(one)}
+        due = [table for table in tables if table.outcome not in found]
+        preparing = [
+            PrepareTask(
+                problem=observations.problem,
+                generation=self.generation,
+                index=index,
+                label=table.outcome,
+                outcome=table.outcome,
+                results=table.results.packed(single_precision=True),
+                sources=sources,
+                source=observations.source,
+            )
+            for index, table in enumerate(due)
+        ]
+        preparations = self.runner.run(preparing, self.wanted)
+        learning = [
+            LearnTask(
+                problem=task.problem,
+                generation=task.generation,
+                index=task.index,
+                label=f"{learner} of {task.outcome}",
+                points=task.results.points,
+                prepared=prepared,
+                learner=learner,
+            )
+            for task, prepared in zip(preparing, preparations, strict=True)
+            for learner in LEARNERS
+        ]
+        answers = iter(self.runner.run(learning, self.wanted))
+        for table, prepared in zip(due, preparations, strict=True):
+            found[table.outcome] = table.blend(prepared, {name: next(answers) for name in LEARNERS})
+        return [found[table.outcome] for table in tables]
+
+    def _partition(
+        self, observations: Observations, trained: list[TrainedGlobal], last: Models | SourceModel
+    ) -> _Partition:
+        """With no global model to share what they know, one cluster does best."""
+        problem = observations.problem
+        points = observations.results.points[observations.training_rows()]
         nobody = np.empty(0, np.int64)
-        partition = _Partition([(nobody, nobody)])
-    elif global_models and not settings.by_discrete_values:
-        stays = trained_globals == list(last.global_models)
-        centres = [one.model.centre for one in last.clusters if stays and one.model.centre]
-        partition = _by_centres(inputs.observations, global_models, centres)
-    else:
-        partition = _by_discrete_values(inputs, runner, wanted)
+        if len(points) and problem.search.method.clusters.by_discrete_values:
+            task = ClusterTask(problem=problem, generation=self.generation, points=pack(points))
+            (clusters,) = self.runner.run([task], self.wanted)
+            rows = [(np.array(members), nobody) for members in clusters.members]
+            return _Partition(rows, columns=clusters.columns)
+        if not trained:
+            return _Partition([(np.arange(len(points)), nobody)])
+        x = Features(observations.space).encode(points)
+        stays = trained == list(last.global_models)
+        kept = tuple(one.model.centre for one in last.clusters if stays and one.model.centre)
+        centres = kept or place_centres(x, [one.model for one in trained])
+        return _Partition(members_and_borders(x, centres), centres=centres)
 
-    tasks = _train_tasks(inputs, partition, global_models, sources, last.clusters)
-    return Models(_unless_known(tasks, last.clusters, runner, wanted), trained_globals, sources)
-
-
-def _unless_known(
-    tasks: Sequence[Task[Digested]], last: Sequence[Digested], runner: Runner, wanted: Wanted
-) -> list[Digested]:
-    """The tasks' answers. One that was trained from the same before is not trained again."""
-    digests = [_digest(task) for task in tasks]
-    known = {one.digest: one for one in last}
-    due = {digest: task for digest, task in zip(digests, tasks, strict=True) if digest not in known}
-    for digest, trained in zip(due, runner.run(list(due.values()), wanted), strict=True):
-        known[digest] = trained.model_copy(update={"digest": digest})
-    return [known[digest] for digest in digests]
-
-
-def _source_models(
-    inputs: GenerationInputs, runner: Runner, wanted: Wanted, last: Sequence[SourceModel]
-) -> list[SourceModel]:
-    observations = inputs.observations
-    tasks = [
-        SourceTask(
-            problem=inputs.problem,
-            generation=inputs.number,
-            index=index,
-            label=f"source {index + 1} of {len(observations.sources)}",
-            source=source.name,
-            points=pack(source.points),
-            outcomes=observations.readings(source.results, source.outcomes),
-            last=next((one for one in last if one.source == source.name), None),
-        )
-        for index, source in enumerate(observations.sources)
-    ]
-    return _unless_known(tasks, last, runner, wanted)
-
-
-def _global_models(
-    inputs: GenerationInputs, runner: Runner, wanted: Wanted, last: Sequence[TrainedGlobal]
-) -> list[TrainedGlobal]:
-    tables = global_tables(inputs.observations)
-    found = {table.outcome: one for table in tables for one in last if table.can_keep(one)}
-    due = [table for table in tables if table.outcome not in found]
-
-    preparing = [_prepare_task(inputs, index, table) for index, table in enumerate(due)]
-    preparations = runner.run(preparing, wanted)
-    learning = [
-        _learn_task(task, prepared, learner)
-        for task, prepared in zip(preparing, preparations, strict=True)
-        for learner in LEARNERS
-    ]
-    answers = iter(runner.run(learning, wanted))
-    for table, prepared in zip(due, preparations, strict=True):
-        found[table.outcome] = table.blend(prepared, {name: next(answers) for name in LEARNERS})
-    return [found[table.outcome] for table in tables]
+    def _tasks(
+        self,
+        observations: Observations,
+        partition: _Partition,
+        tables: Sequence[GlobalTable],
+        trained: Sequence[TrainedGlobal],
+        sources: tuple[PackedModels, ...],
+        last: Models | SourceModel,
+    ) -> list[TrainTask]:
+        """A task for each cluster."""
+        best = observations.best_training_row() if len(observations.results) else None
+        unseen = [table.unseen(one) for table, one in zip(tables, trained, strict=True)]
+        count = len(partition.rows)
+        tasks = []
+        for index, (members, border) in enumerate(partition.rows):
+            rows = observations.cluster_rows(np.r_[members, border], [marks for marks, _ in unseen])
+            global_models = (
+                Unseen(
+                    model=one.model,
+                    rows=pack(np.flatnonzero(is_unseen[rows])),
+                    predictions=pack(predictions[rows][is_unseen[rows]]),
+                )
+                for one, (is_unseen, predictions) in zip(trained, unseen, strict=True)
+            )
+            task = TrainTask(
+                problem=observations.problem,
+                generation=self.generation,
+                index=index,
+                label=f"cluster {index + 1} of {count}"
+                + " of a source" * bool(observations.source),
+                results=observations.results[rows].packed(),
+                sources=sources,
+                source=observations.source,
+                members=len(members),
+                columns=partition.columns,
+                centres=partition.centres,
+                global_models=tuple(global_models),
+                is_alone=count == 1,
+                has_best=best is None or best in members,
+                hyperparameters=last.clusters[index].hyperparameters
+                if len(last.clusters) == count
+                else (),
+            )
+            tasks.append(task)
+        return tasks
 
 
-def _prepare_task(inputs: GenerationInputs, index: int, table: GlobalTable) -> PrepareTask:
-    return PrepareTask(
-        problem=inputs.problem,
-        generation=inputs.number,
-        index=index,
-        label=table.outcome,
-        outcome=table.outcome,
-        points=pack(table.points, single_precision=True),
-        values=pack(table.values),
-    )
-
-
-def _learn_task(task: PrepareTask, prepared: Prepared, learner: LearnerName) -> LearnTask:
-    same = {name: value for name, value in task if name not in ("step", "label")}
-    label = f"{learner} of {task.outcome}"
-    return LearnTask(**same, label=label, prepared=prepared, learner=learner)
-
-
-def _by_centres(
-    observations: Observations, global_models: Sequence[GlobalModel], centres: Sequence[Centre]
-) -> _Partition:
-    """Around the given centres, or around new ones if there are none."""
-    x = Features(observations.space).encode(observations.points[observations.training_rows()])
-    centres = centres or place_centres(x, global_models)
-    return _Partition(members_and_borders(x, centres), centres=tuple(centres))
-
-
-def _by_discrete_values(inputs: GenerationInputs, runner: Runner, wanted: Wanted) -> _Partition:
-    observations = inputs.observations
-    points = observations.points[observations.training_rows()]
-    task = ClusterTask(problem=inputs.problem, generation=inputs.number, points=pack(points))
-    (clusters,) = runner.run([task], wanted)
-    rows = [(np.array(members), np.empty(0, np.int64)) for members in clusters.members]
-    return _Partition(rows, columns=clusters.columns)
-
-
-def _train_tasks(
-    inputs: GenerationInputs,
-    partition: _Partition,
-    global_models: tuple[GlobalModel, ...],
-    sources: Sequence[SourceModel],
-    last: Sequence[Trained],
-) -> list[TrainTask]:
-    """A task for each cluster."""
-    observations = inputs.observations
-    best = observations.best_training_row() if observations.results else None
-    tasks = []
-    for index, (members, border) in enumerate(partition.rows):
-        rows = observations.cluster_rows(np.r_[members, border])
-        task = TrainTask(
-            problem=inputs.problem,
-            generation=inputs.number,
-            index=index,
-            label=f"cluster {index + 1} of {len(partition.rows)}",
-            points=pack(observations.points[rows]),
-            outcomes=observations.readings(
-                [observations.results[row] for row in rows], observations.outcomes[rows]
-            ),
-            members=len(members),
-            columns=partition.columns,
-            centres=partition.centres,
-            global_models=global_models,
-            sources=tuple(sources),
-            has_best=best is None or best in members,
-            hyperparameters=last[index].hyperparameters if len(last) == len(partition.rows) else (),
-        )
-        tasks.append(task)
-    return tasks
-
-
-def _digest(task: Task[Digested]) -> str:
-    """Of all that the models are trained from, but for the seed and where they start."""
-    text = task.model_dump_json(exclude={"generation", "label", "hyperparameters", "last"})
-    return hashlib.sha256(text.encode()).hexdigest()
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("".join(texts).encode()).hexdigest()

@@ -14,6 +14,8 @@ from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.records import CampaignRecord, Job, Measurement
 
+MAX_CRASHED = 1000
+"""A generation learns from this many of the latest failed jobs."""
 FAILURES_IN_A_ROW = 4
 """So many call for a control. Where one job in five fails by chance, that is 1 in 800 jobs."""
 MAX_CONTROL_FAILURES = 100
@@ -99,3 +101,9 @@ def control_job(
 
 def _crashed(job: Job) -> bool:
     return job.state == "failed" and not job.instrument_fault
+
+
+def crashed_jobs(repository: Repository) -> tuple[str, ...]:
+    """The ids of the latest failed jobs whose error may have to do with their point."""
+    failed = repository.find(Job, states=["failed"])
+    return tuple(job.id for job in failed if not job.instrument_fault)[-MAX_CRASHED:]

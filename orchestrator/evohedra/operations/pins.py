@@ -5,7 +5,7 @@ from evohedra.operations import steering
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.families import Corrected, GaussianProcess, Transfer
+from evohedra_schemas.families import Corrected, WithSources
 from evohedra_schemas.search import Pin
 
 
@@ -34,18 +34,16 @@ def _new_pin(repository: Repository, model: str, cluster: int | None) -> Pin:
         clusters = [clusters[cluster - 1]]
 
     architectures = [score.architecture for trained in clusters for score in trained.scores[0]]
-    if Transfer() in architectures:  # It stands in for the plain process, which may be pinned.
-        architectures.append(GaussianProcess())
     tried = {architecture.label(): architecture for architecture in architectures}
     if model not in tried:
         raise InputError(
             f"{model!r} is not among the models that were tried.{suggest(model, tried)}"
         )
     architecture = tried[model]
-    if isinstance(architecture, Corrected):
-        raise InputError("The global model cannot be pinned. Take the pins away to let it compete.")
-    if isinstance(architecture, Transfer):
-        raise InputError("The transfer model cannot be pinned. It is used unless another is.")
+    if isinstance(architecture, Corrected | WithSources):
+        raise InputError(
+            f"The {model} model cannot be pinned. Take the pins away to let it compete."
+        )
     if cluster is None:
         return Pin(model=architecture, point=None)
     view = next(view for view in views(repository) if view.number == cluster)

@@ -1,14 +1,9 @@
 """What is best so far?"""
 
-import math
-from collections.abc import Mapping, Sequence
-
-import numpy as np
-from scipy.special import stdtrit
+from collections.abc import Sequence
 
 from evohedra.report import charts
 from evohedra.report.charts import GREY, ORANGE, Chart
-from evohedra.report.progress import Z_95
 from evohedra.state.means import summary
 from evohedra.state.ranking import Ranking
 from evohedra_schemas.exchange import Result
@@ -24,40 +19,6 @@ def leaders(problem: Problem, ranking: Ranking) -> list[Result]:
     if len(problem.goals) > 1:
         return ranking.front[:LISTED_ON_FRONT]
     return [summary(group) for group in ranking.leading(LISTED_FOR_ONE_GOAL)]
-
-
-def margins(
-    results: Sequence[Measurement], groups: Sequence[Sequence[Measurement]]
-) -> dict[str, float]:
-    """Half of a 95 % interval for one measurement of each objective.
-
-    It is Student's t times the pooled standard deviation within the groups of replicates.
-    """
-    replicated = [group for group in groups if len(group) > 1]
-    found = {}
-    for name in {name for result in results for name in result.values}:
-        samples = [
-            [one.values[name] for one in group if name in one.values] for group in replicated
-        ]
-        samples = [sample for sample in samples if len(sample) > 1]
-        degrees_of_freedom = sum(len(sample) - 1 for sample in samples)
-        if degrees_of_freedom:
-            variance = sum(np.var(sample) * len(sample) for sample in samples) / degrees_of_freedom
-            found[name] = float(stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
-    return found
-
-
-def margins_of(result: Result, margins: Mapping[str, float], replicated: bool) -> dict[str, float]:
-    """Half of a 95 % interval for each of its values that is no bound.
-
-    The scatter of replicates includes any known error, and the noise that a model finds does not.
-    """
-    found = {}
-    for name in (margins.keys() | result.std.keys()) & result.values.keys() - result.bounds.keys():
-        noise = margins.get(name, 0) / math.sqrt(result.replicates)
-        known = Z_95 * result.std.get(name, 0)
-        found[name] = max(noise, known) if replicated else math.hypot(noise, known)
-    return found
 
 
 def pareto(

@@ -83,8 +83,6 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
         derived_of_favourites=derived[len(leaders) :],
         molecules=knowledge.molecules_in(problem, points),
         knowledge=list(knowledge.verdicts(problem, standing, explanations)),
-        margins=[best.margins_of(one, found.margins, found.has_replicates) for one in leaders],
-        replicated=found.has_replicates,
         pareto=found.pareto,
         progress=found.progress,
         trust=found.trust,

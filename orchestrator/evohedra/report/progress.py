@@ -9,6 +9,7 @@ from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Chart
 from evohedra.state.means import assured, means
 from evohedra_schemas.direction import utility
+from evohedra_schemas.findings import Outlook
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.records import Measurement
 from evohedra_worker import Floats, Ints
@@ -19,6 +20,9 @@ MIN_BATCH = 4
 """Smaller generations are pooled into one batch, or their quartiles would be single results."""
 MAX_BATCHES = 200
 """Generations are also pooled so that the chart has no more batches than this."""
+LIKELY = 0.5
+POSSIBLE = 0.2
+"""The outlook's chances from which the answer is yes, and perhaps."""
 Z_95 = 1.96
 
 
@@ -34,14 +38,17 @@ def progress(
     results: Sequence[Measurement],
     groups: Sequence[Sequence[Measurement]],
     noise: float | None,
-    expected_gain: float | None,
+    outlook: Outlook | None,
 ) -> Progress:
-    """`noise` is half of a 95 % interval for one measurement. It and the gain may be unknown."""
+    """`noise` is half of a 95 % interval for one measurement. It and the outlook may be unknown."""
     evaluated = [result for result in results if not result.imported]
     numbers = np.flatnonzero([goal.name in result.values for result in evaluated]) + 1
     trials = [result for result in evaluated if goal.name in result.values]
     if not trials:
-        return Progress(goal.name, "Too early: nothing has been evaluated.", None)
+        imported_count = sum(goal.name in result.values for result in results)
+        past = f"All {imported_count:,} results are imported, and no batch has followed them yet."
+        past = past if imported_count else f"There is no result of {goal.name} yet."
+        return Progress(goal.name, _answer("Too early to tell", past, outlook), None)
 
     # As in the table of the best, a recipe counts only if it is allowed, and with the mean of its
     # replicates.
@@ -76,7 +83,7 @@ def progress(
     ]
     return Progress(
         goal.name,
-        _verdict(best, values, ends, noise, expected_gain),
+        _answer(*_history(best, values, ends, noise), outlook),
         charts.chart(traces, "experiments so far", goal.name),
     )
 
@@ -90,52 +97,43 @@ def _batch_ends(generations: Ints, min_size: int) -> list[int]:
     return ends[1:]
 
 
-def _verdict(
-    best: Floats,
-    values: Floats,
-    ends: list[int],
-    noise: float | None,
-    expected_gain: float | None,
-) -> str:
-    """Sets the gain of the last two batches, and the gain that is expected, against the noise.
+def _answer(by_history: str, history: str, outlook: Outlook | None) -> str:
+    """The outlook answers where there is one, since the past gains may be over."""
+    if outlook is None:
+        return f"{by_history}. {history}"
+    if outlook.chance >= LIKELY:
+        return f"Yes, the next batch is likely to improve it. {history}"
+    if outlook.chance >= POSSIBLE:
+        return f"Perhaps: the next batch may improve it. {history}"
+    return f"Hardly: the next batch is unlikely to improve it. {history}"
+
+
+def _history(best: Floats, values: Floats, ends: list[int], noise: float | None) -> tuple[str, str]:
+    """Sets the gain of the last two batches against the noise: an answer, and its reason.
 
     `best` has the best utility so far after each of the results in `values`.
     """
     if not np.isfinite(best[-1]):
-        return "No result is within the rules and limits yet."
+        return "Not yet", "No result is within the rules and limits yet."
     if len(ends) < 3:
-        return "Too early: it takes three batches to tell."
+        return "Too early to tell", "It takes three batches to see a trend."
     recent = values[ends[-3] :]
     lately = f"the last {len(recent):,} evaluations"
     before = best[ends[-3] - 1]
     if not np.isfinite(before):
-        return f"Yes. The first result within the limits came in {lately}."
+        return "Yes", f"The first result within the limits came in {lately}."
 
     gain = best[-1] - before
     negligible = NEGLIGIBLE * values.std()
-    # Noise that is not known can be as large as the whole scatter of the recent results.
-    threshold = max(negligible, Z_95 * recent.std() if noise is None else noise)
     improved = f"The best improved by {gain:.3g} over {lately}"
-    if gain > threshold:
-        answer = "Yes"
-        reason = f"{improved}."
-    elif gain <= 0:
-        answer = "Not lately"
-        reason = f"The last {(best == best[-1]).sum() - 1:,} evaluations brought nothing better."
-    elif noise is not None and gain <= noise:
-        answer = "Hardly"
-        reason = f"{improved}, which is within the noise of ± {noise:.2g}."
-    elif gain <= negligible:
-        answer = "Hardly"
-        reason = f"{improved}, which is very little."
-    else:
-        answer = "Perhaps"
-        reason = f"{improved}, but the noise is not known yet."
-
-    if expected_gain is None:
-        return f"{answer}. {reason}"
-    if expected_gain <= threshold:
-        return f"{answer}. {reason} The model expects no clearly better recipe."
-    if answer != "Yes":
-        answer += ", but more may come"
-    return f"{answer}. {reason} The model expects a further gain of about {expected_gain:.2g}."
+    # Noise that is not known can be as large as the whole scatter of the recent results.
+    if gain > max(negligible, Z_95 * recent.std() if noise is None else noise):
+        return "Yes", f"{improved}."
+    if gain <= 0:
+        fruitless = (best == best[-1]).sum() - 1
+        return "Not lately", f"The last {fruitless:,} evaluations brought nothing better."
+    if noise is not None and gain <= noise:
+        return "Hardly", f"{improved}, which is within the noise of ± {noise:.2g}."
+    if gain <= negligible:
+        return "Hardly", f"{improved}, which is very little."
+    return "Perhaps", f"{improved}, but the noise is not known yet."

@@ -11,7 +11,7 @@ from evohedra.report.charts import Chart
 from evohedra.state import versions
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.findings import ClusterView
+from evohedra_schemas.findings import ClusterView, Validation
 from evohedra_schemas.records import Analysis, Individual
 
 if TYPE_CHECKING:
@@ -23,9 +23,6 @@ class Sections:
     ranking: Ranking
     analysis: Analysis | None
     analysis_is_current: bool
-    margins: dict[str, float]
-    """For each objective, half of a 95 % interval for one measurement."""
-    has_replicates: bool
     clusters: Sequence[ClusterView]
     pareto: Chart | None
     progress: list[progress.Progress]
@@ -44,27 +41,23 @@ def sections(repository: Repository) -> Sections:
 
     analysis, is_current = findings.stored(repository)
     explanations = analysis.explanations if analysis else ()
-    replicate_margins = best.margins(results, ranking.groups)
-    model_margins = {one.objective: one.margin for one in explanations if one.margin}
-    # A few replicates give a very wide margin, so for progress the model's noise comes first.
-    noise = replicate_margins | model_margins
-    gains = {one.objective: one.expected_gain for one in explanations} if is_current else {}
+    noise = {one.objective: one.margin for one in explanations}
+    validations = {one.objective: one.validation for one in explanations}
+    outlooks = {one.objective: one for one in analysis.outlooks} if analysis and is_current else {}
     return Sections(
         ranking=ranking,
         analysis=analysis,
         analysis_is_current=is_current,
-        margins=model_margins | replicate_margins,
-        has_replicates=bool(replicate_margins),
         clusters=cluster_views,
         pareto=best.pareto(problem, results, ranking.front),
         progress=[
             progress.progress(
-                goal, results, ranking.groups, noise.get(goal.name), gains.get(goal.name)
+                goal, results, ranking.groups, noise.get(goal.name), outlooks.get(goal.name)
             )
             for goal in problem.goals
         ],
         trust=[
-            trust.trust(one.name, results, individuals)
+            trust.trust(one.name, results, individuals, validations.get(one.name, Validation()))
             for one in problem.searched
             if not problem.is_known(one.name)
         ],

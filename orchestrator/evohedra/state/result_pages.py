@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 PAGE_ROWS = 1000
 """A program reads fewer records than this beside the pages, in some tens of milliseconds."""
-METHOD = 3
+METHOD = 5
 """Raise it when a column changes its meaning, or the validator its verdict on what was made."""
 
 log = logging.getLogger("evohedra")
@@ -93,5 +93,6 @@ def _digest(campaign: CampaignRecord) -> str:
     """Of all that a row depends on besides its measurement."""
     today = campaign.problem
     has_changed = not all(versions.same_space(one, today) for one in campaign.problems)
-    text = f"{METHOD} {has_changed} {today.model_dump_json(exclude={'search'})}"
+    columns = list(versions.with_labels_of(campaign.problems, []).columns)
+    text = f"{METHOD} {has_changed} {columns} {today.model_dump_json(exclude={'search'})}"
     return hashlib.sha256(text.encode()).hexdigest()

@@ -1,9 +1,11 @@
-"""Measurements as columns of all that ranking needs, which are far quicker than their records.
+"""Measurements as columns, for the ranking and the models. They are far quicker than the records.
 
 Shapes: n measurements, k objectives, g goals and t stocks, as one version of the problem has them.
+Of its columns, c are categories and d are numbers.
 """
 
 import hashlib
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -17,9 +19,21 @@ from evohedra.state import computing, rules, versions
 from evohedra.state.means import assured, is_acceptable, utilities
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
+from evohedra_schemas.objectives import SIGN_OF
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Measurement, ResultColumns
-from evohedra_worker import Bools, Floats, Ints, pack, unpack
+from evohedra_schemas.records import CampaignRecord, EarlierResult, Measurement, ResultColumns
+from evohedra_schemas.variables import Categorical
+from evohedra_worker import (
+    Bools,
+    Floats,
+    Ints,
+    Results,
+    as_columns,
+    encode_columns,
+    pack,
+    space_of,
+    unpack,
+)
 
 Texts = NDArray[np.object_]
 _DTYPES: dict[object, type] = {Texts: object, Ints: np.int64, Bools: bool, Floats: float}
@@ -44,7 +58,9 @@ class ResultTable:
     imported: Bools
     unmakeable: Bools
     has_values: Bools
-    has_bounds: Bools
+    labels: Texts
+    numbers: Floats
+    """(n, c) and (n, d): what was made, with None or NaN where a variable has no value."""
     recipe: Ints
     """The same for replicates."""
     is_ruled_out: Bools
@@ -55,7 +71,9 @@ class ResultTable:
     was_acceptable: Bools
     """Whether it does so, or did under the version of the problem that it was told to."""
     values: Floats
-    """(n, k), with NaN for what is missing."""
+    stds: Floats
+    sides: Floats
+    """(n, k), as `told_columns` gives them."""
     utilities: Floats
     """(n, g), with each bound as bad as it may be."""
     stock_uses: Floats
@@ -70,7 +88,13 @@ class ResultTable:
         results = computing.completed(campaign.problems, measurements)
         at_worst = [assured(problem.objectives, [one]) for one in results]
         acceptable = [is_acceptable(problem, values) for values in at_worst]
-        values = [[one.values.get(name, math.nan) for name in names] for one in results]
+        values, stds, sides = told_columns(names, results)
+        space = space_of(versions.with_labels_of(campaign.problems, []))
+        made = as_columns(space, [one.point for one in results])
+        labels, numbers = (
+            np.reshape([made[name] for name in some], (len(some), len(results))).T
+            for some in _point_columns(campaign.problems)
+        )
         rated = [utilities(problem, values) for values in at_worst]
         broken = rules.ruled_out(repository, campaign, results)
         stock_uses = computing.stock_uses(campaign.problems, [one.point for one in results])
@@ -90,7 +114,8 @@ class ResultTable:
                 "imported": [one.imported for one in results],
                 "unmakeable": [one.unmakeable for one in results],
                 "has_values": [bool(one.values) for one in results],
-                "has_bounds": [bool(one.bounds) for one in results],
+                "labels": labels,
+                "numbers": numbers,
                 "recipe": [recipe_number(problem, one.point) for one in results],
                 "is_ruled_out": [bool(rule) for rule in broken],
                 "broken_rule": broken,
@@ -99,7 +124,9 @@ class ResultTable:
                     is_now or _was_acceptable(campaign.problems, one)
                     for one, is_now in zip(results, acceptable, strict=True)
                 ],
-                "values": np.reshape(values, (len(results), len(names))),
+                "values": values,
+                "stds": stds,
+                "sides": sides,
                 "utilities": np.reshape(rated, (len(results), len(problem.goals))),
                 "stock_uses": stock_uses,
             }
@@ -148,6 +175,24 @@ class ResultTable:
         """Those of `Repository.cheaper_results`."""
         return self[self._counted[self.is_cheaper[self._counted]]]
 
+    @property
+    def has_bounds(self) -> Bools:
+        return np.asarray(self.sides.any(1))
+
+    def labels_used(self, problems: Sequence[Problem]) -> list[Point]:
+        """Each label that a row has, as a point with nothing else."""
+        names, _ = _point_columns(problems)
+        columns = zip(names, self.labels.T, strict=True)
+        return [{name: label} for name, column in columns for label in set(column)]
+
+    def for_models(self, problems: Sequence[Problem], widened: Problem) -> Results:
+        """`widened` is the last of the problems, with every label that the rows have."""
+        names = itertools.chain(*_point_columns(problems))
+        made = dict(zip(names, [*self.labels.T, *self.numbers.T], strict=True))
+        searched = [widened.objectives.index(one) for one in widened.searched]
+        told = (column[:, searched] for column in (self.values, self.stds, self.sides))
+        return Results(encode_columns(space_of(widened), made, len(self)), *told)
+
     def of_trials(self, trials: set[str]) -> Bools:
         if not trials:
             return np.zeros(len(self), bool)
@@ -173,6 +218,27 @@ class ResultTable:
         is_latest[:-1] = trials[:-1] != trials[1:]
         latest: Ints = rows[is_latest]
         return latest
+
+
+def told_columns(
+    names: Sequence[str], results: Sequence[Measurement | EarlierResult]
+) -> tuple[Floats, Floats, Floats]:
+    """The values, known errors and sides (n, k) of some objectives, as `Results` has them."""
+    cells = [one.values.get(name, math.nan) for one in results for name in names]
+    values = np.reshape(cells, (len(results), len(names)))
+    stds, sides = np.zeros((2, *values.shape))
+    for row, one in enumerate(results):
+        if one.std or one.bounds:
+            stds[row] = [one.std.get(name, 0) for name in names]
+            sides[row] = [SIGN_OF[one.bounds.get(name)] for name in names]
+    return values, stds, sides
+
+
+def _point_columns(problems: Sequence[Problem]) -> tuple[list[str], list[str]]:
+    """The names of the categories, and of the numbers, which include former components."""
+    columns = versions.with_labels_of(problems, []).columns
+    categories = [name for name, variable in columns.items() if isinstance(variable, Categorical)]
+    return categories, [name for name in columns if name not in categories]
 
 
 def recipe_number(problem: Problem, point: Point) -> int:

@@ -20,18 +20,16 @@ def widened(versions: Sequence[Problem], results: Learned) -> Problem:
 
     Its allowed points are the same, and it can describe every earlier one.
     """
-    earlier_results = (one.point for one in results if isinstance(one, EarlierResult))
-    return _widened(versions, [result.point for result in results], list(earlier_results))
+    own = [one.point for one in results if not isinstance(one, EarlierResult)]
+    others = [one.point for one in results if isinstance(one, EarlierResult)]
+    return with_labels_of(versions, own, others)
 
 
-def with_labels_of(versions: Sequence[Problem], points: Sequence[Point]) -> Problem:
-    """The same, for points of this campaign."""
-    return _widened(versions, points, [])
-
-
-def _widened(
-    versions: Sequence[Problem], points: Sequence[Point], of_other_campaigns: Sequence[Point]
+def with_labels_of(
+    versions: Sequence[Problem], own: Sequence[Point], of_other_campaigns: Sequence[Point] = ()
 ) -> Problem:
+    """The same, for points of this campaign and of others."""
+    points = [*own, *of_other_campaigns]
     today = versions[-1]
     taken = {
         *today.columns,

@@ -5,7 +5,7 @@ import pandas
 import pytest
 
 from evohedra import Campaign, Problem
-from evohedra.analysis.stored_models import Basis
+from evohedra.engine.stored_models import Basis
 from evohedra.runners.local import LocalRunner
 from helpers import drive, number, spec, start
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from evohedra.engine.calibration import FACTOR_LIMITS, RECENT_SCORES, USUAL_FACTOR, Calibration
 
 from evohedra import InputError
 from evohedra.analysis import findings
-from evohedra.analysis.predictor import Predictor
 from evohedra.engine import predictions
-from evohedra.engine.calibration import FACTOR_LIMITS, RECENT_SCORES, USUAL_FACTOR, Calibration
+from evohedra.engine.predictor import Predictor
 from evohedra.report import trust
 from evohedra.state.repository import now
 from evohedra_schemas.findings import Prediction

@@ -13,7 +13,7 @@ import pytest
 
 from cluster import CPUS, Cluster
 from evohedra import Campaign, EvaluatorError, SchedulerCommands, Simulator, Slurm
-from evohedra.engine.driver import crashed_jobs
+from evohedra.jobs.outages import crashed_jobs
 from helpers import EVOHEDRA, NO_MODEL, cli, environment, save, spec, start, until
 from programs import has_slurm
 

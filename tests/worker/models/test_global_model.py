@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from evohedra_worker.models.global_model.correction import Correction
 from scipy.optimize import approx_fprime
 from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -9,7 +10,6 @@ from evohedra_schemas.families import Corrected
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.global_model import inducing, outliers, trees
 from evohedra_worker.models.global_model.blend import LEARNERS, stack
-from evohedra_worker.models.global_model.correction import Correction
 
 
 def wave(x):

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from evohedra_worker.models.transfer import Source, TransferModel, on_shared_scale
 
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.messages import SourceName
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.choice import attempt
-from evohedra_worker.models.transfer import Source, TransferModel, on_shared_scale
 
 CHEAP = SourceName(kind="fidelity", name="cheap")
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from evohedra.engine.reading import read_models, read_observations
 from evohedra_schemas.records import Individual
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
-from evohedra_worker.surrogate.clustered import Surrogate
+from evohedra_worker.surrogate.surrogate import Surrogate
 from helpers import category, drive, flat, hill, linear, mixture, number, read_csv, spec, start
 
 

@@ -12,27 +12,51 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from evohedra_schemas.search import ControlSettings
-from evohedra_worker.arrays import Floats, Ints, Rng, descending, rank_within
+from evohedra_worker.acquisition.batch import AcquisitionFunction
+from evohedra_worker.arrays import Bools, Floats, Rng, rank_within
 
 
-def by_mix(
-    control: ControlSettings, x: Floats, fitness: Floats, std: Floats, count: int, rng: Rng
-) -> Ints:
-    """`count` rows of x (n, f). Each way takes its share from what the ways before it left."""
-    shares = np.array(list(control.mix.values()))
-    counts = np.diff(np.rint(count * shares.cumsum() / shares.sum()), prepend=0).astype(int)
-    left = np.arange(len(x))
-    picks = []
-    for way, wanted in zip(control.mix, counts, strict=True):
-        if way == "representative":
-            by = control.representative_by
-            scores = _representativeness(x[left], fitness[left], wanted, by, rng)
-        else:
-            scores = {"best": fitness, "uncertain": std, "random": rng.random(len(x))}[way][left]
-        order = left[descending(scores)]
-        picks.append(order[:wanted])
-        left = np.sort(order[wanted:])
-    return np.concatenate(picks)
+class InOrder(AcquisitionFunction):
+    """With no model, the first candidate that may be taken."""
+
+    def scores(self, eligible: Bools) -> Floats:
+        return -np.arange(eligible.shape[1], dtype=float)
+
+
+class Shares(AcquisitionFunction):
+    """Each way takes its share of `count` from what the ways before it left of x (n, f)."""
+
+    def __init__(
+        self,
+        control: ControlSettings,
+        x: Floats,
+        fitness: Floats,
+        std: Floats,
+        count: int,
+        rng: Rng,
+    ) -> None:
+        shares = np.array(list(control.mix.values()))
+        counts = np.diff(np.rint(count * shares.cumsum() / shares.sum()), prepend=0).astype(int)
+        self._ways: list[str] = np.repeat(list(control.mix), counts).tolist()
+        self._by_way = {"best": fitness, "uncertain": std, "random": rng.random(len(x))}
+        self._x = x
+        self._by = control.representative_by
+        self._is_left = np.ones(len(x), bool)
+        self._rng = rng
+
+    def scores(self, eligible: Bools) -> Floats:
+        way = self._ways[0]
+        if way not in self._by_way:  # The representatives come last, so they stand for the rest.
+            left = self._is_left
+            self._by_way[way] = np.zeros(len(left))
+            self._by_way[way][left] = _representativeness(
+                self._x[left], self._by_way["best"][left], len(self._ways), self._by, self._rng
+            )
+        return self._by_way[way]
+
+    def add(self, fidelity: int, row: int) -> None:
+        self._ways.pop(0)
+        self._is_left[row] = False
 
 
 def _representativeness(x: Floats, fitness: Floats, count: int, by: str, rng: Rng) -> Floats:

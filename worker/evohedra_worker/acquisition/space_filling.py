@@ -1,98 +1,63 @@
-"""A batch for when there is no model: new points that together stand for the whole space.
+"""A batch for when nothing tells a better recipe from a worse: it stands for all that is untried.
 
-From a random pool, each pick is the point that would most reduce the variance at all the others,
-under a Gaussian process with a fixed kernel (Cohn, Ghahramani and Jordan, Active Learning with
-Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they can, these do not end
-up in the corners.
+Each pick is the point that would most reduce the variance at all the candidates, under a Gaussian
+process with a fixed kernel that has seen the points tried so far (Cohn, Ghahramani and Jordan, Active
+Learning with Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they can,
+these do not end up in the corners.
 
 With descriptors, the best label is likelier to be an extreme one than a typical one. The picks then
 have the greatest expected best result under the model's prior, and so span the descriptors.
+
+Shapes: n candidates, f features.
 """
 
 import numpy as np
 
-from evohedra_worker.acquisition.improvement import SAMPLES, Gains, greedy_batch
-from evohedra_worker.arrays import Floats, Ints, Keys, Rng, squared_distances
-from evohedra_worker.models import kernel
-from evohedra_worker.models.gp import draw_normal, inputs_of, prior_state
-from evohedra_worker.space.batch_rules import BatchLimits
+from evohedra_schemas.families import GaussianProcess
+from evohedra_worker.acquisition.batch import AcquisitionFunction
+from evohedra_worker.acquisition.improvement import SAMPLES, JointImprovement
+from evohedra_worker.arrays import Bools, Floats, Rng, squared_distances
+from evohedra_worker.models.gp import GaussianProcessModel
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.sampling import find_new, sample_new
 from evohedra_worker.surrogate.features import Features
-from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
 
-POOL_PER_PICK = 20
-MAX_POOL = 800
-"""Each pick is quadratic in the pool. A batch of half its size is left random."""
 BANDWIDTH = 2.5
-"""The kernel's, as a squared distance in units of the pool's variance."""
+"""The kernel's for a first batch, as a squared distance in units of the candidates' variance."""
 NOISE_VARIANCE = 0.01
 """Keeps a point that is already explained from being divided by a variance of zero."""
-SAFEST_SHARE = 0.25
-"""Where few points are likely to work, a batch is spread over this share of the safest."""
 
 
-def spread_out(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """`count` new points. Fewer only if the space holds no more."""
-    if 2 * count < MAX_POOL:
-        size = MAX_POOL if space.descriptors else min(POOL_PER_PICK * count, MAX_POOL)
-        pool = sample_new(space, size, taken, rng)
-        if len(pool) > count:
-            return pool[spread_among(space, pool, count, rng)]
-    return find_new(space, count, taken, rng)
-
-
-def away_from_failures(
-    space: Space, count: int, taken: Keys, success: SuccessPredictor, rng: Rng
-) -> Floats:
-    """As `spread_out`, among the points of the pool that are most likely to work."""
-    pool = sample_new(space, max(MAX_POOL, round(count / SAFEST_SHARE)), taken, rng)
-    if len(pool) <= count:
-        return find_new(space, count, taken, rng)
-    enough = max(count, round(SAFEST_SHARE * len(pool)))
-    pool = pool[safe_enough(success.chance(pool), success.safe_chance, enough)]
-    return (
-        pool[_representatives(space, pool, count, None)] if 2 * count < MAX_POOL else pool[:count]
-    )
-
-
-def spread_among(
-    space: Space, pool: Floats, count: int, rng: Rng, limits: BatchLimits | None = None
-) -> Ints:
-    """The rows of the pool to start with. Under limits there may be fewer than `count`."""
+def space_filling(
+    space: Space, points: Floats, tried: Floats, count: int, rng: Rng
+) -> AcquisitionFunction:
+    features = Features(space)
+    x = features.encode(np.vstack([points, tried]))
     if space.descriptors:
-        return _most_promising(space, pool, count, rng, limits)
-    return _representatives(space, pool, count, limits)
+        nothing = features.training_set(points[:0], np.empty(0))
+        prior, _ = GaussianProcessModel.train(
+            GaussianProcess(), nothing, np.empty((0, 0), int), rng
+        )
+        new, old = np.split(prior.draw(x, SAMPLES, rng), [len(points)], axis=1)
+        return JointImprovement(new, np.c_[new.mean(1), old].max(1))
+    # The more has been tried, the finer are the gaps.
+    fineness = (count / (count + len(tried))) ** (2 / space.size)
+    bandwidth = BANDWIDTH * fineness * x[: len(points)].var(0).sum() or 1
+    return VarianceReduction(np.exp(-squared_distances(x, x) / bandwidth), len(points))
 
 
-def _most_promising(
-    space: Space, pool: Floats, count: int, rng: Rng, limits: BatchLimits | None
-) -> Ints:
-    table = Features(space).training_set(pool, np.zeros(len(pool)))
-    prior = prior_state(table)
-    covariance = kernel.covariance(table.x, table.x, inputs_of(prior), prior["theta"])
-    covariance += NOISE_VARIANCE * np.eye(len(pool))
-    samples = draw_normal(table.y, covariance, SAMPLES, rng)
-    gains = Gains(samples, samples.mean(1))
-    return np.array(greedy_batch(gains, np.ones(len(pool), bool), count, rng, limits), np.int64)
+class VarianceReduction(AcquisitionFunction):
+    def __init__(self, covariance: Floats, count: int) -> None:
+        """The covariance is that of `count` candidates, and then of the points that were tried."""
+        cross, of_tried = np.split(covariance[:, count:], [count])
+        explained = cross @ np.linalg.solve(
+            of_tried + NOISE_VARIANCE * np.eye(len(of_tried)), cross.T
+        )
+        self._covariance = (covariance[:count, :count] - explained).astype(np.float32)
 
+    def scores(self, eligible: Bools) -> Floats:
+        squares = np.einsum("ij,ij->i", self._covariance, self._covariance)
+        return np.asarray(squares / (np.diag(self._covariance) + NOISE_VARIANCE), float)
 
-def _representatives(space: Space, pool: Floats, count: int, limits: BatchLimits | None) -> Ints:
-    x = Features(space).encode(pool)
-    bandwidth = BANDWIDTH * x.var(0).sum() or 1
-    covariance = np.exp(-squared_distances(x, x) / bandwidth).astype(np.float32)
-    picks: list[int] = []
-    for _ in range(count):
-        variances = np.diag(covariance) + NOISE_VARIANCE
-        reductions = np.einsum("ij,ij->i", covariance, covariance) / variances
-        reductions[picks] = -1
-        if limits:
-            reductions[~limits.eligible()] = -1
-        pick = int(reductions.argmax())
-        if reductions[pick] < 0:
-            break
-        if limits:
-            limits.add(pick)
-        picks.append(pick)
-        covariance -= np.outer(covariance[pick], covariance[pick] / variances[pick])
-    return np.array(picks, np.int64)
+    def add(self, fidelity: int, row: int) -> None:
+        picked = self._covariance[row]
+        self._covariance -= np.outer(picked, picked / (picked[row] + NOISE_VARIANCE))

@@ -12,14 +12,17 @@ ICML 2020).
 Shapes: n points, k outcomes, g goals, r directions (one for a single goal), s posterior samples.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from evohedra_schemas.direction import utility
 from evohedra_schemas.problem import Problem
-from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.models.warp import to_model, to_table
-from evohedra_worker.surrogate.clustered import MIN_STD, Surrogate
+from evohedra_worker.arrays import Bools, Floats, Ints
+from evohedra_worker.models.warp import transform, untransform
+from evohedra_worker.surrogate.posterior import MIN_STD
+from evohedra_worker.surrogate.surrogate import Surrogate
 
 DIRECTIONS = 64
 """Enough to cover a front more finely than a batch can."""
@@ -31,21 +34,28 @@ REFERENCE_MARGIN = 0.1
 """How far the reference point lies beyond the worst results, in shares of their range."""
 MAX_SCALED_GOAL = 3
 """In those shares. Unbent to the user's units, one wild sample could outweigh all others."""
-RISK_PENALTY = 200
-"""What the log of the expected improvement loses for each unit of chance below the least."""
+_STEP = 1e-4
+"""Over this much of a model's scale, the slope of its warp is measured."""
+_FAR = 1e4
+"""A point counts as at most this many standard deviations below a bar."""
 
 
 class Utility:
     """Outcomes are in the user's units, with NaN where one is missing."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.objectives = problem.searched
+    def __init__(self, problem: Problem, ignored: Collection[str] = ()) -> None:
+        """The goals and limits of the `ignored` outcomes neither help nor harm."""
+        unwanted = {"goal": None, "value": None, "min": None, "max": None}
+        self.objectives = [
+            one.model_copy(update=unwanted) if one.name in ignored else one
+            for one in problem.searched
+        ]
         self.goals = [column for column, one in enumerate(self.objectives) if one.goal]
         """The outcomes that have a goal."""
         self.lower = np.array([-np.inf if one.min is None else one.min for one in self.objectives])
         self.upper = np.array([np.inf if one.max is None else one.max for one in self.objectives])
         self.is_limited = np.isfinite(self.lower) | np.isfinite(self.upper)
-        self.directions = _directions(len(self.goals))
+        self.directions = _directions(max(len(self.goals), 1))
 
     def of_each(self, outcomes: Floats) -> Floats:
         """Outcomes (..., k), each on a scale where larger is better."""
@@ -70,12 +80,13 @@ class Utility:
         reach: Floats = (scaled_goals[..., None, :] / self.directions).min(-1)
         return reach
 
-    def fitness(self, outcomes: Floats) -> Floats:
+    def fitness(self, outcomes: Floats, ends: tuple[Floats, Floats] | None = None) -> Floats:
         """One number (n,) that ranks the rows of outcomes (n, k) against each other.
 
         Rows within the limits come first, by their goals. The others follow by how far they break
         the limits (Deb, An efficient constraint handling method for genetic algorithms, 2000).
-        A missing value counts as the worst of its column, and breaks that column's limit.
+        A missing value counts as the worst for a goal, and breaks no limit. With `ends`, all that
+        lies between a low and a high end (n, k) must be within the limits.
         """
         if not len(outcomes):
             return np.empty(0)
@@ -86,11 +97,12 @@ class Utility:
         greatest = utilities.max(0)
         width = np.where(greatest > least, greatest - least, 1)
 
-        excess = np.maximum(self.lower - filled, filled - self.upper).clip(min=0) / width
-        violation = (excess + (missing & self.is_limited)).sum(1)
+        low, high = ends or (filled, filled)
+        excess = np.maximum(self.lower - low, high - self.upper).clip(min=0) / width
+        violation = (excess * ~missing).sum(1)
 
-        if len(self.goals) == 1:
-            value = utilities[:, self.goals[0]]
+        if len(self.goals) <= 1:
+            value = utilities[:, self.goals].sum(1)
         else:  # A row is as good as it is in the direction in which it comes nearest to the best.
             reach = self.scalarized(((utilities - least) / width)[:, self.goals] + REFERENCE_MARGIN)
             furthest = reach[violation == violation.min()].max(0, initial=REFERENCE_MARGIN)
@@ -107,85 +119,96 @@ class PosteriorUtility:
     does the distance from a value to match.
     """
 
-    def __init__(self, surrogate: Surrogate, worst: Floats) -> None:
-        """`worst` (k,) are the worst measured outcomes, in the user's units."""
-        self._utility = Utility(surrogate.problem)
+    def __init__(self, surrogate: Surrogate) -> None:
+        self._utility = Utility(surrogate.problem, surrogate.ignored)
         self._warps = surrogate.warps
         self.goals = self._utility.goals
         self.directions = self._utility.directions
         limits = np.c_[self._utility.lower, self._utility.upper]
-        warped = [to_model(warp, pair) for warp, pair in zip(self._warps, limits, strict=True)]
+        warped = [transform(warp, pair) for warp, pair in zip(self._warps, limits, strict=True)]
         self._lower, self._upper = np.sort(warped).T  # A mirrored warp swaps the two.
+        if not self.goals:
+            return
 
-        incumbents, _ = surrogate.posterior(surrogate.leaders)
-        least = self._utility.of_each(worst)[self.goals]
-        greatest = self._goal_utilities(incumbents).max(0)
+        incumbents, _ = surrogate.moments(surrogate.leaders)
+        least = self._utility.of_each(surrogate.worst)[self.goals]
+        greatest = self._goal_utilities(incumbents).max(0, initial=-np.inf)
         scales = [abs(self._warps[goal].scale) for goal in self.goals]
-        self._width = np.where(greatest > least, greatest - least, scales)
+        # Where the results are all alike, their differences are round-off and set no scale.
+        self._width = np.maximum(greatest - least, scales)
         self._reference = least - REFERENCE_MARGIN * self._width
 
         # A point that breaks a limit or fails is worth less than any result. So while no measured
         # point is within the limits, any point that is within them is an improvement.
         self.worthless = 0.0
         if len(self.goals) == 1:
-            on_scale = to_model(self._warps[self.goals[0]], worst[self.goals])
+            on_scale = transform(self._warps[self.goals[0]], surrogate.worst[self.goals])
             self.worthless = float(self._of_single_goal(on_scale)[0] - 1)
+            worth = self._of_single_goal(incumbents[:, self.goals])
+        else:
+            worth = self._utility.scalarized(self._scaled_goals(incumbents))
         feasible = _between(incumbents, self._lower, self._upper)
-        self.best = np.where(feasible[:, None], self.of_goals(incumbents), self.worthless).max(0)
+        self._best = worth[feasible].max(0, initial=self.worthless)
         """(r,). What the best measured point is worth in each direction."""
 
-    def of_goals(self, outcomes: Floats) -> Floats:
-        """What outcomes (n, k) are worth in each direction (n, r), limits aside."""
-        if len(self.goals) == 1:
-            return self._of_single_goal(outcomes[..., self.goals])
-        return self._utility.scalarized(self._scaled_goals(outcomes))
+    def log_expected_improvement(self, mean: Floats, std: Floats, direction: Ints | None) -> Floats:
+        """For normal outcomes (n, k): (n, r), or (n, 1) if each has its own direction (n,).
 
-    def log_expected_improvement(self, mean: Floats, std: Floats, exploration: Floats) -> Floats:
-        """(n, r), for normal outcomes (n, k), their stds multiplied by `exploration` (n, 1)."""
-        goal = self._utility.objectives[self.goals[0]]
-        if len(self.goals) == 1 and goal.value is not None:
-            return self._log_improvement_of_match(goal.value, mean, std * exploration)
-        value = self.of_goals(mean)
+        A point improves in a direction if it passes a bar in every goal. It then does so by the
+        least of its excesses, which are taken to be exponential. For one goal that is exact.
+        """
+        wanted = slice(None) if direction is None else direction[:, None]
         if len(self.goals) == 1:
-            return log_expected_improvement(value, std[:, self.goals] * exploration, self.best)
-        # One std better in each goal. For a value to match, that may be on either side.
-        scaled = self._scaled_goals(mean)
-        step = np.maximum(
-            *(abs(self._scaled_goals(mean + side * std) - scaled) for side in (1, -1))
-        )
-        is_match = [self._utility.objectives[one].value is not None for one in self.goals]
-        better = np.where(is_match, scaled + step, self._scaled_goals(mean + std))
-        value_std = (self._utility.scalarized(better) - value).clip(MIN_STD)
-        return log_expected_improvement(value, value_std * exploration, self.best)
+            return self._log_gain(self.goals[0], mean, std, self._best[wanted])[0]
+        log_chances, log_rates = [], []
+        for index, goal in enumerate(self.goals):
+            reach = self._width[index] * self.directions[wanted, index]
+            bar = self._reference[index] + reach * self._best[wanted]
+            warp = self._warps[goal]
+            # From the goal's utility to the scale of `_of_single_goal`, with the slope between them.
+            if self._utility.objectives[goal].value is None:
+                on_scale = transform(warp, np.sign(warp.scale) * bar)
+                slope = (
+                    abs(untransform(warp, on_scale + _STEP) - untransform(warp, on_scale)) / _STEP
+                )
+            else:
+                on_scale, slope = bar / abs(warp.scale), np.array(abs(warp.scale))
+            log_gain, log_chance = self._log_gain(goal, mean, std, on_scale)
+            log_chances.append(log_chance)
+            log_rates.append(log_chance - log_gain + np.log(reach / slope))
+        return np.asarray(np.sum(log_chances, 0) - np.logaddexp.reduce(log_rates))
 
-    def _log_improvement_of_match(self, value: float, mean: Floats, std: Floats) -> Floats:
-        """The improvement is a triangle about the value, taken as a normal density of its size."""
-        warp = self._warps[self.goals[0]]
-        distance = max(-float(self.best[0]), MIN_STD)
-        low, high = to_model(warp, value + distance * abs(warp.scale) * np.array([-1, 1]))
-        half_width = max((high - low) / 2, MIN_STD)
-        variance = std[:, self.goals] ** 2 + half_width**2 / 6
-        misses = (mean[:, self.goals] - (low + high) / 2) ** 2 / variance
-        return np.asarray(
-            np.log(distance * half_width) - (np.log(2 * np.pi * variance) + misses) / 2
-        )
+    def _log_gain(self, goal: int, mean: Floats, std: Floats, bar: Floats) -> tuple[Floats, Floats]:
+        """The logs of one goal's expected excess over a bar, and of its chance to pass it."""
+        mean, std = mean[:, [goal]], std[:, [goal]]
+        value = self._utility.objectives[goal].value
+        if value is None:
+            z = ((mean - bar) / std).clip(min=-_FAR)
+            return log_expected_improvement(z) + np.log(std), log_ndtr(z)
+        # The excess is a triangle about the value, taken as a normal density of its size.
+        warp = self._warps[goal]
+        distance = (-bar).clip(MIN_STD)
+        low, high = (transform(warp, value + side * distance * abs(warp.scale)) for side in (-1, 1))
+        half_width = ((high - low) / 2).clip(MIN_STD)
+        variance = std**2 + half_width**2 / 6
+        misses = (mean - (low + high) / 2) ** 2 / variance
+        log_gain = np.log(distance * half_width) - (np.log(2 * np.pi * variance) + misses) / 2
+        return log_gain, (log_gain - np.log(distance / 2)).clip(max=0)
 
     def _of_single_goal(self, values: Floats) -> Floats:
         objective = self._utility.objectives[self.goals[0]]
         if objective.value is None:
             return values
         warp = self._warps[self.goals[0]]
-        return np.asarray(utility(objective, to_table(warp, values)) / abs(warp.scale))
+        return np.asarray(utility(objective, untransform(warp, values)) / abs(warp.scale))
 
-    def log_feasibility(self, mean: Floats, std: Floats, excess_risk: Floats) -> Floats:
-        """The log of the factor (n,) by which limits and failures discount an improvement.
+    def log_feasibility(self, mean: Floats, std: Floats) -> Floats:
+        """The log of the probability (n,) that normal outcomes (n, k) meet the limits.
 
-        For the limits it is the probability of meeting them (Gardner et al., Bayesian Optimization
-        with Inequality Constraints, ICML 2014). Expected improvement is boundless where nothing can
-        be measured, so a probability would not hold it back there. The chance of failure beyond
-        what is accepted, `excess_risk` (n,), gets a steep penalty instead.
+        It discounts an improvement (Gardner et al., Bayesian Optimization with Inequality
+        Constraints, ICML 2014).
         """
-        total = -RISK_PENALTY * excess_risk
+        total = np.zeros(len(mean))
         for column in np.flatnonzero(self._utility.is_limited):
             above_lower = log_ndtr((mean[:, column] - self._lower[column]) / std[:, column])
             below_upper = log_ndtr((self._upper[column] - mean[:, column]) / std[:, column])
@@ -213,7 +236,7 @@ class PosteriorUtility:
         """From outcomes (..., k) on the common scale to the goals' utilities (..., g)."""
         objectives = self._utility.objectives
         columns = [
-            utility(objectives[goal], to_table(self._warps[goal], outcomes[..., goal]))
+            utility(objectives[goal], untransform(self._warps[goal], outcomes[..., goal]))
             for goal in self.goals
         ]
         return np.stack(columns, -1)
@@ -223,18 +246,17 @@ class PosteriorUtility:
         return np.asarray(scaled.clip(-MAX_SCALED_GOAL, MAX_SCALED_GOAL))
 
 
-def log_expected_improvement(mean: Floats, std: Floats, best: Floats | float) -> Floats:
-    """log E[max(y - best, 0)] for a normal y, which is log(std (phi(z) + z Phi(z))).
+def log_expected_improvement(z: Floats) -> Floats:
+    """log E[max(y, 0)] for a normal y with the mean z and a std of 1: log(phi(z) + z Phi(z)).
 
-    Below the best, the two terms nearly cancel, so they are written with the scaled complementary
+    Below 0, the two terms nearly cancel, so they are written with the scaled complementary
     error function. Both branches are computed everywhere, and the clips keep each of them finite.
     """
-    z = ((mean - best) / std).clip(min=-1e4)
     below = z.clip(max=0)
     above = z.clip(min=0)
     tail = np.log1p(below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2))) - below**2 / 2
     head = np.log(np.exp(-(above.clip(max=30) ** 2) / 2) + np.sqrt(2 * np.pi) * above * ndtr(above))
-    result: Floats = np.where(z < 0, tail, head) + np.log(std / np.sqrt(2 * np.pi))
+    result: Floats = np.where(z < 0, tail, head) - np.log(2 * np.pi) / 2
     return result
 
 

@@ -4,16 +4,16 @@ The Gaussian process is fitted with all sets, and once more without each. The di
 posterior density at the most probable hyperparameters stands in for the log Bayes factor.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from evohedra_schemas.findings import DescriptorTrust
 from evohedra_schemas.messages import DescriptorEvidence, DescriptorsTask
-from evohedra_worker.arrays import Bools, Rng, unpack
+from evohedra_worker.arrays import Rng, unpack
+from evohedra_worker.models import hyperposterior
 from evohedra_worker.models.base import TrainingSet
-from evohedra_worker.models.gp import GaussianProcessModel
+from evohedra_worker.models.gp import GaussianProcessModel, inputs_of
 from evohedra_worker.models.hyperprior import default_prior
+from evohedra_worker.models.likelihood import Likelihood
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.features import Features
 
@@ -29,20 +29,21 @@ def weigh_descriptors(task: DescriptorsTask, rng: Rng) -> DescriptorEvidence:
     offset, scale = GaussianProcessModel.standardization(values[rows])
     table = features.training_set(unpack(task.points)[rows], (values[rows] - offset) / scale)
 
-    with_all = _log_posterior(table, np.ones(features.count, bool))
+    with_all = _log_posterior(table)
     return DescriptorEvidence(
         sets=tuple(
             DescriptorTrust(
                 variable=encoding.name,
                 kind=encoding.descriptors.kind,
-                log_bayes_factor=with_all - _log_posterior(table, table.source != source),
+                log_bayes_factor=with_all - _log_posterior(table.columns(table.variable != number)),
             )
-            for source, encoding in enumerate(features.described, space.size)
+            for number, encoding in enumerate(features.described, space.size)
         )
     )
 
 
-def _log_posterior(table: TrainingSet, kept: Bools) -> float:
-    names = ("source", "inputs", "optional", "labels", "descriptors")
-    table = replace(table, x=table.x[:, kept], **{one: getattr(table, one)[kept] for one in names})
-    return GaussianProcessModel.most_probable(table, default_prior(table))[1]
+def _log_posterior(table: TrainingSet) -> float:
+    inputs = inputs_of(table)
+    prior = default_prior(table, inputs)
+    likelihood = Likelihood(table.x, table.y, np.zeros(len(table.y)), inputs)
+    return hyperposterior.mode(likelihood, prior, prior.start())[1]

@@ -19,7 +19,7 @@ from evohedra_schemas.variables import Categorical
 from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.validator import allowed
-from evohedra_worker.surrogate.clustered import Surrogate
+from evohedra_worker.surrogate.surrogate import Surrogate
 
 MIN_GROUP = 3
 """An effect that rests on fewer points is not shown."""

@@ -6,18 +6,15 @@ elsewhere, and takes several times as long because it keeps many peaks for a bat
 
 import numpy as np
 
-from evohedra_schemas.direction import utility
-from evohedra_schemas.objectives import Objective
 from evohedra_worker.acquisition.utility import Utility
-from evohedra_worker.arrays import Floats, Keys, Rng, descending, distinct_rows, rank_within
+from evohedra_worker.arrays import Floats, Keys, descending, distinct_rows, rank_within
 from evohedra_worker.genetic.amounts import made_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import stochastic_universal
-from evohedra_worker.models.fitted import Forecasts
 from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.validator import allowed
-from evohedra_worker.surrogate.clustered import Surrogate
+from evohedra_worker.surrogate.surrogate import Surrogate
 
 RANDOM_POINTS = 300
 ROUNDS = 16
@@ -32,87 +29,82 @@ SIGMAS = (0.1, 0.02)
 """From the first round to the last, fewer children change polyhedron, and their steps shrink."""
 SHORTLIST = 200
 """The best points that get a full forecast."""
+CAUTION = 0.6
+"""This share of each side of a 95 % interval is to be within the limits: a chance of about 90 %."""
+CHANCE_SAMPLES = 2000
 MIN_SHARE = 0.01
 """An ingredient below this share of its upper bound does not make a recipe a different one."""
 
 _NOTHING: Keys = np.empty(0, np.uint64)
 
 
-class PredictedOptima:
-    """Chooses among the best measured points, and those others that are likely to work."""
+def best_predicted(surrogate: Surrogate) -> Floats:
+    """Best first, among the best measured points and those others that are likely to work.
 
-    def __init__(self, surrogate: Surrogate) -> None:
-        self._surrogate = surrogate
-        self._space = surrogate.space
-        self._utility = Utility(surrogate.problem)
-        found = self._search(np.random.default_rng(surrogate.problem.search.seed))
-        points = np.vstack([surrogate.incumbents, found])
-        points = points[allowed(self._space, points)]
-        self._points = points[new_rows(self._space, points, _NOTHING)]
-        self._forecasts = surrogate.forecast(self._points)
+    Each is the best of its polyhedron, or they would all be one recipe and its nearest neighbours.
+    """
+    space = surrogate.space
+    points = np.vstack([surrogate.incumbents, _search(surrogate)])
+    points = points[allowed(space, points)]
+    points = points[new_rows(space, points, _NOTHING)]
+    points = points[descending(_fitness(surrogate, _forecasts(surrogate, points)))]
+    is_trace = space.has_flag & (points < MIN_SHARE * space.high)
+    first_of_each, _ = distinct_rows(space.signatures(points * ~is_trace))
+    return points[first_of_each]
 
-    def best(self, count: int) -> tuple[Floats, Forecasts]:
-        """Up to `count` points with their forecasts, best first."""
-        rows = descending(self._utility.fitness(self._forecasts.median))
-        # The best of each polyhedron, or they would all be one recipe and its nearest neighbours.
-        space = self._space
-        is_trace = space.has_flag & (self._points < MIN_SHARE * space.high)
-        first_of_each, _ = distinct_rows(space.signatures(self._points * ~is_trace)[rows])
-        rows = rows[first_of_each[:count]]
-        return self._points[rows], Forecasts(*(part[rows] for part in self._forecasts))
 
-    def expected_gain(self, goal: Objective) -> float | None:
-        """How much better in one goal the best of the points is than the best measured one.
+def chances_of_limits(surrogate: Surrogate, points: Floats) -> dict[str, Floats]:
+    """For each outcome with a limit, the chances (n,) that one measurement of each point meets it."""
+    utility = Utility(surrogate.problem)
+    if not utility.is_limited.any():
+        return {}
+    samples = surrogate.sample(points, CHANCE_SAMPLES, np.random.default_rng(0), with_noise=True)
+    values = surrogate.in_units(samples)
+    chances = ((values >= utility.lower) & (values <= utility.upper)).mean(0)
+    return {surrogate.outcomes[j]: chances[:, j] for j in np.flatnonzero(utility.is_limited)}
 
-        Both are predictions, so that a lucky measurement hides nothing. It is None unless there
-        are points of both kinds that are predicted to meet the limits.
-        """
-        anywhere = self._best_utility(goal, self._forecasts)
-        measured = self._best_utility(goal, self._surrogate.forecast(self._surrogate.incumbents))
-        if anywhere is None or measured is None:
-            return None
-        return max(anywhere - measured, 0)
 
-    def _search(self, rng: Rng) -> Floats:
-        """The best of all that the GA has seen."""
-        space = self._space
-        known = np.vstack([self._surrogate.incumbents, self._surrogate.source_best])
-        known, is_allowed = made_allowed(space, known, START_REPAIRS)
-        random = starting_points(space, RANDOM_POINTS, _NOTHING, rng)
-        points = self._safe(np.vstack([known[is_allowed], random]))
-        outcomes = self._predicted(points)
-        rounds = ROUNDS if len(points) and not space.listed.all() else 0
-        mutations = np.linspace(*MUTATIONS, rounds)
-        for mutation, sigma in zip(mutations, np.geomspace(*SIGMAS, rounds), strict=True):
-            pool = self._fittest(points, outcomes)[:MATING_POOL]
-            pairs = stochastic_universal(pool.fitness, 2 * CHILDREN, rng)
-            children = breed(space, pool, pairs, Variation(CROSSOVER, mutation, sigma), rng).points
-            children = self._safe(children[new_rows(space, children, keys(space, points))])
-            points = np.vstack([points, children])
-            outcomes = np.vstack([outcomes, self._predicted(children)])
-        return self._fittest(points, outcomes).points[:SHORTLIST]
+def _search(surrogate: Surrogate) -> Floats:
+    """The best of all that the GA has seen."""
+    space = surrogate.space
+    rng = np.random.default_rng(surrogate.problem.search.seed)
 
-    def _fittest(self, points: Floats, outcomes: Floats) -> Population:
-        """Best first, with only a few from any one polyhedron."""
-        fitness = self._utility.fitness(outcomes)
-        _, polyhedron = distinct_rows(self._space.signatures(points))
-        rows = descending(fitness)
-        rows = rows[rank_within(polyhedron, fitness)[rows] < PER_POLYHEDRON]
-        return Population.without_parents(points[rows]).with_fitness(fitness[rows])
+    def safe(points: Floats) -> Floats:
+        return points[surrogate.success.chance(points) >= surrogate.success.safe_chance]
 
-    def _safe(self, points: Floats) -> Floats:
-        success = self._surrogate.success
-        return points[success.chance(points) >= success.safe_chance]
+    known = np.vstack([surrogate.incumbents, surrogate.source_best])
+    known, is_allowed = made_allowed(space, known, START_REPAIRS)
+    points = safe(
+        np.vstack([known[is_allowed], starting_points(space, RANDOM_POINTS, _NOTHING, rng)])
+    )
+    forecasts = _forecasts(surrogate, points)
+    rounds = ROUNDS if len(points) and not space.listed.all() else 0
+    mutations = np.linspace(*MUTATIONS, rounds)
+    for mutation, sigma in zip(mutations, np.geomspace(*SIGMAS, rounds), strict=True):
+        pool = _fittest(surrogate, points, forecasts)[:MATING_POOL]
+        pairs = stochastic_universal(pool.fitness, 2 * CHILDREN, rng)
+        children = breed(space, pool, pairs, Variation(CROSSOVER, mutation, sigma), rng).points
+        children = safe(children[new_rows(space, children, keys(space, points))])
+        points = np.vstack([points, children])
+        forecasts = np.hstack([forecasts, _forecasts(surrogate, children)])
+    return _fittest(surrogate, points, forecasts).points[:SHORTLIST]
 
-    def _predicted(self, points: Floats) -> Floats:
-        """The medians (n, k). For speed, a formula is applied to those of its results."""
-        return self._surrogate.in_units(self._surrogate.posterior(points)[0])
 
-    def _best_utility(self, goal: Objective, forecasts: Forecasts) -> float | None:
-        """Among the forecasts that meet the limits, and no better than can be measured."""
-        feasible = forecasts.median[self._utility.within_limits(forecasts.median)]
-        if not len(feasible):
-            return None
-        values = feasible[:, self._surrogate.outcomes.index(goal.name)]
-        best = float(values[utility(goal, values).argmax()])
-        return utility(goal, goal.within_range(best))
+def _fittest(surrogate: Surrogate, points: Floats, forecasts: Floats) -> Population:
+    """Best first, with only a few from any one polyhedron."""
+    fitness = _fitness(surrogate, forecasts)
+    _, polyhedron = distinct_rows(surrogate.space.signatures(points))
+    rows = descending(fitness)
+    rows = rows[rank_within(polyhedron, fitness)[rows] < PER_POLYHEDRON]
+    return Population.without_parents(points[rows]).with_fitness(fitness[rows])
+
+
+def _forecasts(surrogate: Surrogate, points: Floats) -> Floats:
+    """(3, n, k): the medians, and the cautious ends below and above them."""
+    median, _, low, high = surrogate.forecast(points)
+    return np.array([median, median + CAUTION * (low - median), median + CAUTION * (high - median)])
+
+
+def _fitness(surrogate: Surrogate, forecasts: Floats) -> Floats:
+    median, low, high = forecasts
+    return Utility(surrogate.problem, surrogate.ignored).fitness(median, (low, high))

@@ -1,19 +1,19 @@
-"""What one more batch is likely to gain: it is chosen as usual, and its results are sampled.
+"""What one more batch is likely to gain, from posterior samples of it and of the best results.
 
-Shapes: s posterior samples, n points, k outcomes.
+The gain in a sample is how far the batch moves the front forward, with each goal in standard
+deviations of its results: the additive epsilon indicator (Zitzler et al., IEEE Transactions on
+Evolutionary Computation 7, 2003). With one goal that is the gain of the best true value.
+
+Shapes: s posterior samples, n points, k outcomes, g goals.
 """
-
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Outlook
-from evohedra_schemas.messages import PackedPopulation
-from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.acquisition.utility import Utility
-from evohedra_worker.arrays import Floats, Keys, unpack
-from evohedra_worker.space.points import new_rows
+from evohedra_worker.arrays import Floats
+from evohedra_worker.surrogate.surrogate import Surrogate
 
 SAMPLES = 1000
 NOTICEABLE = 0.05
@@ -21,39 +21,47 @@ NOTICEABLE = 0.05
 AT_BEST = 0.9
 
 
-def outlooks(
-    acquisition: Acquisition, offspring: Sequence[PackedPopulation], taken: Keys, outcomes: Floats
-) -> Iterator[Outlook]:
+def outlooks(surrogate: Surrogate, batch: Floats, outcomes: Floats) -> list[Outlook]:
     """One for each goal, unless no result is likely to meet the limits yet.
 
-    `taken` and `outcomes` (n, k) are those of the results so far.
+    `outcomes` (n, k) are those of the results so far.
     """
-    surrogate = acquisition.surrogate
-    problem = surrogate.problem
     rng = np.random.default_rng(0)
-    nobody = np.empty((0, surrogate.space.size))
-    points = np.vstack([nobody, *(unpack(population.points) for population in offspring)])
-    points = points[new_rows(surrogate.space, points, taken)]
-    if len(points) > problem.search.batch:
-        points = points[acquisition.choose_batch(points, nobody, problem.search.batch, rng)]
-    samples = surrogate.in_units(
-        surrogate.sample(np.vstack([points, surrogate.incumbents]), SAMPLES, rng)
+    wanted = Utility(surrogate.problem, surrogate.ignored)
+    columns = [column for column in wanted.goals if not np.isnan(outcomes[:, column]).all()]
+    goals = [wanted.objectives[column] for column in columns]
+    points = np.vstack([batch, surrogate.incumbents])
+    samples = surrogate.in_units(surrogate.sample(points, SAMPLES, rng))
+    counts = wanted.within_limits(samples)
+    counts[:, : len(batch)] &= rng.random((SAMPLES, 1)) < surrogate.success.chance(batch)
+    has_best = counts[:, len(batch) :].any(1)
+    if not goals or has_best.mean() <= 0.5:
+        return []
+
+    spreads = [float(np.nanstd(outcomes[:, column])) or 1 for column in columns]
+    utilities = np.stack(
+        [
+            utility(goal, samples[has_best, :, column].clip(*goal.range or (-np.inf, np.inf)))
+            / spread
+            for goal, column, spread in zip(goals, columns, spreads, strict=True)
+        ],
+        -1,
     )
-    counts = Utility(problem).within_limits(samples)
-    counts[:, : len(points)] &= rng.random((SAMPLES, 1)) < surrogate.success.chance(points)
-    has_best = counts[:, len(points) :].any(1)
-    for goal in problem.goals if has_best.mean() > 0.5 else ():
-        column = surrogate.outcomes.index(goal.name)
-        values = samples[has_best, :, column]
-        values = values.clip(*goal.range) if goal.range else values
-        utilities = np.where(counts[has_best], utility(goal, values), -np.inf)
-        gains = utilities.max(1) - utilities[:, len(points) :].max(1)
-        noticeable = NOTICEABLE * float(np.nanstd(outcomes[:, column]))
-        yield Outlook(
+    new, old = np.split(utilities, [len(batch)], axis=1)
+    new_counts, old_counts = np.split(counts[has_best], [len(batch)], axis=1)
+    gains = np.zeros(len(utilities))
+    for row in range(len(batch)):
+        leads = (new[:, row, None] - old).max(2).min(1, where=old_counts, initial=np.inf)
+        gains = np.maximum(gains, leads * new_counts[:, row])
+    return [
+        Outlook(
             objective=goal.name,
-            batch=len(points),
-            chance=float(np.mean(gains > noticeable)),
-            noticeable=noticeable,
-            expected=float(gains.mean()),
-            at_best=float(np.quantile(gains, AT_BEST)),
+            batch=len(batch),
+            chance=float(np.mean(gains > NOTICEABLE)),
+            noticeable=NOTICEABLE * spread,
+            expected=spread * float(gains.mean()),
+            at_best=spread * float(np.quantile(gains, AT_BEST)),
+            of_front=len(goals) > 1,
         )
+        for goal, spread in zip(goals, spreads, strict=True)
+    ]

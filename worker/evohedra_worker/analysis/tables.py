@@ -10,11 +10,10 @@ from evohedra_schemas.families import AnyFamily, Fuzzy
 from evohedra_schemas.findings import RuleBook, Screening, Tier
 from evohedra_schemas.messages import Assessment, FitTask, RulesTask, ScreenTask
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Rng, pack, unpack
 from evohedra_worker.models import screening
 from evohedra_worker.models.base import Input
-from evohedra_worker.models.choice import affordable, attempt, split
+from evohedra_worker.models.choice import affordable, attempt, fit_to_all, split
 from evohedra_worker.models.fitted import FittedModel
 from evohedra_worker.models.fuzzy.model import RuleSystem
 from evohedra_worker.models.fuzzy.reading import covered_by_any
@@ -109,8 +108,7 @@ def rules(task: RulesTask, rng: Rng) -> RuleBook:
     values = unpack(task.values)
     sample = np.unique(np.linspace(0, len(values) - 1, MAX_RULE_ROWS).round().astype(int))
     table = features.training_set(points[sample], values[sample])
-    no_folds = np.empty((0, len(sample)), np.int64)
-    fitted = attempt(RULE_SETTINGS, table, no_folds, ModelSettings(), rng).fitted_model
+    fitted = fit_to_all(RULE_SETTINGS, table, rng)
     system = fitted.model
     assert isinstance(system, RuleSystem)
 

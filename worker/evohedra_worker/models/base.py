@@ -7,18 +7,25 @@ Shapes: n rows to learn from, m points to predict, d inputs.
 """
 
 import importlib
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
 
 from evohedra_schemas.families import Family
+from evohedra_schemas.messages import Warp
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 
 Architecture = TypeVar("Architecture", bound=Family)
 State = dict[str, Floats]
+TeacherKind = Literal["campaign", "fidelity", "global"]
+"""A teacher is another model whose predictions are inputs: a source's, or the global model."""
+
+_BY_ROW = ("x", "y", "stds", "sides")
+_BY_INPUT = ("variable", "inputs", "optional", "labels", "descriptors")
 
 
 @dataclass(init=False)
@@ -32,7 +39,7 @@ class TrainingSet:
     """(n, d)."""
     y: Floats
     """(n,)."""
-    source: Ints
+    variable: Ints
     """(d,). For each input the variable that it comes from: a category's inputs share one."""
     inputs: Ints
     """(d,). Which of a point's features these are."""
@@ -41,11 +48,15 @@ class TrainingSet:
     labels: Bools
     """(d,). The inputs that tell only which label a category has."""
     descriptors: Bools
-    """(d,). The inputs that are descriptors. They come last, and each set has its own `source`."""
-    stds: Floats | None
+    """(d,). The inputs that are descriptors. Each set of them counts as a `variable`."""
+    stds: Floats
     """(n,). The known errors of y, with 0 where there is none."""
-    sides: Floats | None
+    sides: Floats
     """(n,). -1 where the true value is only known to be below y, 1 for above, and else 0."""
+    teachers: tuple[TeacherKind, ...]
+    """The other models whose predictions are the last inputs: each one's mean, and then its std."""
+    warp: Warp | None
+    """The scale to learn on, if that does not come from y itself."""
     start: Floats | None
     """The `hyperparameters` of a model of nearly the same rows, which training may start from."""
 
@@ -53,26 +64,57 @@ class TrainingSet:
         self,
         x: Floats,
         y: Floats,
-        source: Ints | None = None,
+        variable: Ints | None = None,
         inputs: Ints | None = None,
         optional: Bools | None = None,
         labels: Bools | None = None,
-        start: Floats | None = None,
         descriptors: Bools | None = None,
         stds: Floats | None = None,
         sides: Floats | None = None,
+        teachers: tuple[TeacherKind, ...] = (),
+        warp: Warp | None = None,
+        start: Floats | None = None,
     ) -> None:
         count = x.shape[1]
         self.x = x
         self.y = y
-        self.source = np.arange(count) if source is None else source
+        self.variable = np.arange(count) if variable is None else variable
         self.inputs = np.arange(count) if inputs is None else inputs
         self.optional = np.zeros(count, bool) if optional is None else optional
         self.labels = np.zeros(count, bool) if labels is None else labels
         self.descriptors = np.zeros(count, bool) if descriptors is None else descriptors
-        self.stds = stds
-        self.sides = sides
+        self.stds = np.zeros(len(y)) if stds is None else stds
+        self.sides = np.zeros(len(y)) if sides is None else sides
+        self.teachers = teachers
+        self.warp = warp
         self.start = start
+
+    def rows(self, rows: Ints | Bools) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def columns(self, columns: Ints | Bools) -> Self:
+        by_input = {name: getattr(self, name)[columns] for name in _BY_INPUT}
+        return replace(self, x=self.x[:, columns], **by_input)
+
+    def taught_by(self, teachers: Sequence[TeacherKind], moments: Floats, first: int) -> Self:
+        """With these models' moments (n, 2 t) as inputs. They are the features from `first` on."""
+        inputs = first + np.arange(moments.shape[1])
+        added = TrainingSet(moments, self.y, self.variable.max() + 1 + inputs, inputs)
+        by_input = {name: np.r_[getattr(self, name), getattr(added, name)] for name in _BY_INPUT}
+        return replace(self, x=np.c_[self.x, moments], teachers=tuple(teachers), **by_input)
+
+    def with_plain_inputs(self) -> Self:
+        """For a learner that knows no teachers: their means are inputs like any other."""
+        stds = self.x.shape[1] - 1 - 2 * np.arange(len(self.teachers))
+        plain = self.columns(np.delete(np.arange(self.x.shape[1]), stds))
+        return replace(plain, teachers=())
+
+
+def differ(values: Floats, sides: Floats) -> bool:
+    """Whether results (n,) show any difference. Those that one constant would explain do not."""
+    least = values[sides <= 0].min(initial=np.inf)
+    greatest = values[sides >= 0].max(initial=-np.inf)
+    return bool(greatest > least and not math.isclose(greatest, least, rel_tol=1e-12))
 
 
 @dataclass(frozen=True)

@@ -5,29 +5,28 @@ Errors are measured in the user's units, so that families with different warps c
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from evohedra_schemas.families import AnyFamily
-from evohedra_schemas.messages import Score, Warp
+from evohedra_schemas.messages import Score
 from evohedra_schemas.search import ModelSettings
 from evohedra_worker.arrays import Floats, Ints, Rng, descending, distinct_rows
 from evohedra_worker.models.base import TrainingSet, family
-from evohedra_worker.models.fitted import FittedModel, StoredModel
-from evohedra_worker.models.warp import offset_and_scale, to_table
+from evohedra_worker.models.fitted import FittedModel
+from evohedra_worker.models.warp import straight_warp, transform, untransform
 
 MAX_LISTED = 5
 """A note names at most this many of the architectures that were left out."""
-
-Stored = TypeVar("Stored", bound=StoredModel, covariant=True)
-AnyStored = TypeVar("AnyStored", bound=StoredModel)
+CLEAR_LEAD = 2
+"""The standard errors by which a model must predict better, to be clearly better."""
 
 
 @dataclass(frozen=True)
-class ScoredModel(Generic[Stored]):
-    fitted_model: Stored
+class ScoredModel:
+    fitted_model: FittedModel
     score: Score
+    results: Floats
     residuals: Floats
     """(repeats, rows). Each held-out prediction less its result."""
 
@@ -79,40 +78,38 @@ def attempt(
     settings: ModelSettings,
     rng: Rng,
     mirrored: bool = False,
-) -> ScoredModel[FittedModel]:
+) -> ScoredModel:
     """Trains one architecture on all rows, and scores it on the folds.
 
     With no folds, as when only the final model is wanted, the score is the training error.
     `mirrored` says that the long tail of the outputs is expected above: see `models.warp`.
     """
     model_class = family(architecture)
-    offset, scale = offset_and_scale(table.y, model_class.standardization, mirrored)
-    standardized = replace(
-        table,
-        y=(table.y - offset) / scale,
-        stds=None if table.stds is None else table.stds / abs(scale),
-        sides=None if table.sides is None else table.sides * np.sign(scale),
-    )
-    model, held_out = model_class.train(architecture, standardized, folds, rng)
-    below, above = model.bends
-    warp = Warp(offset=offset, scale=scale, below=below, above=above)
+    warp = table.warp or straight_warp(table.y, model_class.standardization, mirrored)
+    low, y, high = transform(warp, table.y + np.outer([-1, 0, 1], table.stds))
+    scaled = replace(table, y=y, stds=abs(high - low) / 2, sides=table.sides * np.sign(warp.scale))
+    model, held_out = model_class.train(architecture, scaled, folds, rng)
+    if not table.warp:
+        below, above = model.bends
+        span = float(y.min()), float(y.max())
+        warp = warp.model_copy(update={"below": below, "above": above, "span": span})
 
     predicted = held_out if len(folds) else model.predict(table.x)[0]
-    residuals = errors(to_table(warp, predicted), table)
-    return scored(FittedModel(model, table.inputs, warp), residuals, settings)
+    residuals = untransform(warp, predicted) - table.y
+    # A prediction on the right side of a bound has no error.
+    residuals *= residuals * table.sides <= 0
+    judged = residuals if residuals.size else np.zeros(1)
+    error = criterion(settings, judged, model.weights, warp.scale)
+    score = Score(architecture=architecture, error=error, mse=float(np.mean(judged**2)))
+    return ScoredModel(FittedModel(model, table.inputs, warp), score, table.y, residuals)
 
 
-def errors(predicted: Floats, table: TrainingSet) -> Floats:
-    """Each prediction less its result. One that is on the right side of a bound has no error."""
-    differences = predicted - table.y
-    return differences if table.sides is None else differences * (differences * table.sides <= 0)
-
-
-def scored(fitted: AnyStored, residuals: Floats, settings: ModelSettings) -> ScoredModel[AnyStored]:
-    """`residuals` (repeats, rows) are in the user's units."""
-    error = criterion(settings, residuals, fitted.weights, fitted.warp.scale)
-    score = Score(architecture=fitted.architecture, error=error, mse=float(np.mean(residuals**2)))
-    return ScoredModel(fitted, score, residuals)
+def fit_to_all(
+    architecture: AnyFamily, table: TrainingSet, rng: Rng, mirrored: bool = False
+) -> FittedModel:
+    """The model alone, with no cross-validation."""
+    no_folds = np.empty((0, len(table.y)), np.int64)
+    return attempt(architecture, table, no_folds, ModelSettings(), rng, mirrored).fitted_model
 
 
 def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale: float) -> float:
@@ -132,12 +129,20 @@ def criterion(settings: ModelSettings, residuals: Floats, weights: Floats, scale
     return float(criteria[settings.criterion])
 
 
-def winner(
-    candidates: Sequence[ScoredModel[StoredModel]], margin: float
-) -> ScoredModel[StoredModel]:
+def winner(candidates: Sequence[ScoredModel], margin: float) -> ScoredModel:
     """The one with the least error, if its MSE is below the first one's by the margin."""
     first = candidates[0]
     best = min(candidates, key=lambda candidate: candidate.score.error)
     if margin and best.score.mse > (1 - margin) * first.score.mse:
         return first
     return best
+
+
+def is_clearly_better(residuals: Floats, of_rival: Floats) -> bool:
+    """By the held-out errors (repeats, rows) of two models on the same rows.
+
+    It counts the rows that each predicts better, or the few that lie far from the search would
+    decide.
+    """
+    wins = np.sign(abs(of_rival).mean(0) - abs(residuals).mean(0))
+    return bool(wins.sum() > CLEAR_LEAD * np.sqrt(len(wins)))

@@ -97,7 +97,7 @@ def _varying_inputs(table: TrainingSet, state: State) -> TrainingSet:
     return TrainingSet(
         x=_scaled(state, table.x),
         y=table.y,
-        source=table.source[kept],
+        variable=table.variable[kept],
         inputs=table.inputs[kept],
         optional=sometimes_absent[kept],
         labels=table.labels[kept],

@@ -1,155 +1,101 @@
 """A trained model in the user's units, and its passage to and from a message.
 
+No model is right about how rough a response is everywhere, and a search goes where its model is
+most wrong. So the size of a model's errors is itself uncertain: every deviation from the posterior
+mean is multiplied by an unknown factor, which gives the posterior heavy tails.
+
 Shapes: m points, f features of a point. A model picks its own inputs from the features.
 """
 
-import functools
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from evohedra_schemas.families import AnyArchitecture, Corrected
+from evohedra_schemas.families import AnyArchitecture
 from evohedra_schemas.messages import Fitted, Warp
-from evohedra_worker.arrays import Floats, Ints, Rng, pack, unpack
-from evohedra_worker.models.base import Model, State, family
-from evohedra_worker.models.warp import to_table
+from evohedra_worker.arrays import Floats, Ints, Rng, log_uniform, pack, unpack
+from evohedra_worker.models.base import Model, family
+from evohedra_worker.models.warp import untransform
 
+ERROR_FACTORS = (0.5, 2.5)
+"""The unknown factor lies between these, evenly in its logarithm."""
 Z_95 = 1.96
 """Half of a normal distribution's 95 % interval, in standard deviations."""
 CHUNK = 1024
 """The most points that are predicted at once, which bounds the size of a kernel matrix."""
 
+_FACTORS = np.geomspace(*ERROR_FACTORS, 33)[1::2]
+_WIDTHS = np.linspace(0, 3 * max(ERROR_FACTORS), 200)
+HEAVY_Z_95 = float(np.interp(0.975, ndtr(_WIDTHS[:, None] / _FACTORS).mean(1), _WIDTHS))
+"""As `Z_95`, with the unknown factor."""
+
 
 class Forecasts(NamedTuple):
-    """What measurements would show, noise included, in the user's units. All have one shape."""
+    """What measurements would show, or the true values, in the user's units. All have one shape."""
 
     median: Floats
     std: Floats
     low: Floats
     high: Floats
-    """From low to high is a 95 % interval."""
+    """From low to high is a 95 % interval, which a normal distribution of that std would have."""
 
-
-class WarpedModel(ABC):
-    """Predicts on a scale of its own, and forecasts in the user's units."""
-
-    warp: Warp
-
-    @abstractmethod
-    def latent(self, x: Floats) -> tuple[Floats, Floats]:
-        """The mean and std (m,) of the true value at x (m, f), on the model's own scale."""
-
-    @abstractmethod
-    def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        """Joint posterior samples (count, m) of the true values, on the model's own scale."""
-
-    @abstractmethod
-    def noise(self, x: Floats) -> Floats:
-        """The std (m,) of a measurement about the true value, on the model's own scale."""
-
-    def forecast(self, x: Floats) -> Forecasts:
-        """For x (m, f), with each part (m,)."""
-        mean, latent_std = self.latent(x)
-        std = np.hypot(latent_std, self.noise(x))
-        one_std_below, one_std_above = self._interval(mean, std)
-        low, high = self._interval(mean, Z_95 * std)
-        return Forecasts(to_table(self.warp, mean), (one_std_above - one_std_below) / 2, low, high)
-
-    def noise_margin(self, x: Floats) -> Floats:
-        """Half of a 95 % interval (m,) for the noise alone, in the user's units."""
-        mean, _ = self.latent(x)
-        low, high = self._interval(mean, Z_95 * self.noise(x))
-        return (high - low) / 2
-
-    def _interval(self, mean: Floats, half_width: Floats) -> tuple[Floats, Floats]:
-        """Its ends in the user's units, the lower first, also if the warp is mirrored."""
-        one = to_table(self.warp, mean - half_width)
-        other = to_table(self.warp, mean + half_width)
-        return np.minimum(one, other), np.maximum(one, other)
-
-
-class StoredModel(WarpedModel):
-    """One that a few plain arrays describe, so that it can be a message and a record."""
-
-    inputs: Ints
-    """Which of the features it sees."""
-
-    @property
-    @abstractmethod
-    def architecture(self) -> AnyArchitecture: ...
-
-    @property
-    @abstractmethod
-    def state(self) -> State: ...
-
-    @property
-    @abstractmethod
-    def weights(self) -> Floats:
-        """The numbers that were learned, for the criteria that penalise them."""
-
-    def packed(self, outcome: str) -> Fitted:
-        return Fitted(
-            outcome=outcome,
-            architecture=self.architecture,
-            inputs=tuple(self.inputs.tolist()),
-            warp=self.warp,
-            state={name: pack(array) for name, array in self.state.items()},
-        )
+    @classmethod
+    def between(cls, median: Floats, one_end: Floats, other_end: Floats) -> "Forecasts":
+        low, high = np.minimum(one_end, other_end), np.maximum(one_end, other_end)
+        return cls(median, (high - low) / (2 * Z_95), low, high)
 
 
 @dataclass(frozen=True)
-class FittedModel(StoredModel):
-    """A model of one of the families."""
+class FittedModel:
+    """A model of one of the families. It predicts on a scale of its own."""
 
     model: Model[Any]
     inputs: Ints
+    """Which of the features it sees."""
     warp: Warp
 
-    @property
-    def architecture(self) -> AnyArchitecture:
-        architecture: AnyArchitecture = self.model.architecture
-        return architecture
-
-    @property
-    def state(self) -> State:
-        return self.model.state
-
-    @property
-    def weights(self) -> Floats:
-        return self.model.weights
-
-    def latent(self, x: Floats) -> tuple[Floats, Floats]:
+    def moments(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean and std (m,) of the true value at x (m, f), on the model's own scale."""
         chunks = np.array_split(x, len(x) // CHUNK + 1)
         predictions = [self.model.predict(chunk[:, self.inputs]) for chunk in chunks]
         means, stds = zip(*predictions, strict=True)
         return np.concatenate(means), np.concatenate(stds)
 
-    def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        return self.model.draw(x[:, self.inputs], count, rng)
+    def draw(self, x: Floats, factors: Floats, rng: Rng) -> Floats:
+        """Joint samples (s, m) of the true values on that scale, for `error_factors` (s,)."""
+        draws = self.model.draw(x[:, self.inputs], len(factors), rng)
+        mean, _ = self.moments(x)
+        return mean + (draws - mean) * factors[:, None]
 
-    def noise(self, x: Floats) -> Floats:
-        return np.full(len(x), self.model.noise)
+    def forecast(self, x: Floats, with_noise: bool = True) -> Forecasts:
+        """For x (m, f), with each part (m,): of one measurement, or else of the true value."""
+        mean, std = self.moments(x)
+        half_width = np.hypot(HEAVY_Z_95 * std, Z_95 * self.model.noise * with_noise)
+        bands = mean + np.outer([0, -1, 1], half_width)
+        return Forecasts.between(*untransform(self.warp, bands))
 
     def in_units(self, value: float) -> float:
         """A value of the model's own scale in the user's units."""
-        return float(to_table(self.warp, np.array(value)))
+        return float(untransform(self.warp, np.array(value)))
+
+    def packed(self, outcome: str, architecture: AnyArchitecture) -> Fitted:
+        return Fitted(
+            outcome=outcome,
+            architecture=architecture,
+            inputs=tuple(self.inputs.tolist()),
+            warp=self.warp,
+            state={name: pack(array) for name, array in self.model.state.items()},
+        )
+
+
+def error_factors(count: int, rng: Rng) -> Floats:
+    """(count,). The unknown factor, once for each posterior sample."""
+    return log_uniform(ERROR_FACTORS, (count,), rng)
 
 
 def rebuild(fitted: Fitted) -> FittedModel:
-    """Cached by content, since every task of a generation brings the same models."""
-    cached = _cached_corrections if isinstance(fitted.architecture, Corrected) else _cached_models
-    return cached(fitted.model_dump_json())
-
-
-def _rebuild(text: str) -> FittedModel:
-    fitted = Fitted.model_validate_json(text)
     state = {name: unpack(array) for name, array in fitted.state.items()}
     model = family(fitted.architecture)(fitted.architecture, state)
     return FittedModel(model, np.array(fitted.inputs, np.int64), fitted.warp)
-
-
-_cached_models = functools.lru_cache(maxsize=32)(_rebuild)
-_cached_corrections = functools.lru_cache(maxsize=128)(_rebuild)
-"""Corrections are many and small, where one exact Gaussian process may take tens of megabytes."""

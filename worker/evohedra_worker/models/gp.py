@@ -1,31 +1,39 @@
-"""Exact Gaussian process regression that bends long-tailed outputs and discounts outliers.
+"""Exact Gaussian process regression, averaged over its hyperparameters.
 
-The posterior is that of algorithm 2.1 in Rasmussen and Williams, Gaussian Processes for Machine
-Learning, around a constant mean. The hyperparameters are the most probable ones, found by L-BFGS-B.
-`models.kernel` has the kernel and the likelihood, and `models.hyperprior` the prior.
+The posterior of each sample of the hyperparameters is that of algorithm 2.1 in Rasmussen and
+Williams, Gaussian Processes for Machine Learning. With no rows it is the prior. The more rows there
+are, the better they settle the hyperparameters, and the fewer samples are kept.
 
-A result that lies far from what the others predict for it gets extra noise, and the fit is
-repeated. One wild value would otherwise shorten every length scale. `models.readings` allows for
-known errors, and for results that are only bounds.
+Every row has a variance of its own beside the common noise. It holds a known error, what a bound
+leaves open (`models.censoring`), and the doubt in a result that lies far from what the others
+predict for it. One wild value would otherwise shorten every length scale.
 
 Symbols: K is the covariance of the n training rows, noise included, and L its Cholesky factor.
-alpha is K^-1 (y - mean). There are m points to predict, and d inputs.
+alpha is K^-1 (y - mean). There are m points to predict, d inputs and t teachers.
 """
 
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
-from scipy.linalg import cholesky
-from scipy.optimize import minimize
+from scipy.linalg import blas, cholesky, lapack
 
 from evohedra_schemas.families import GaussianProcess
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
-from evohedra_worker.models import kernel
-from evohedra_worker.models.base import Model, State, TrainingSet
+from evohedra_worker.models import hyperposterior, kernel
+from evohedra_worker.models.base import Model, State, TeacherKind, TrainingSet, differ
+from evohedra_worker.models.censoring import joint_sites
 from evohedra_worker.models.hyperprior import Prior, default_prior
-from evohedra_worker.models.readings import Readings
-from evohedra_worker.models.warp import bend
+from evohedra_worker.models.likelihood import Likelihood
+from evohedra_worker.models.warp import MIN_RATE, bend, stretch, unbend
 
+MAX_SAMPLES = 8
+SAMPLED_ROWS = 400
+"""There are as many samples of the hyperparameters as fit into this many rows, times their own."""
+MAX_TUNING_ROWS = 400
+"""The hyperparameters are learned from this many rows. All rows then teach under them."""
+WARM_START_ROWS = 100
+"""With fewer rows a fit is quick anyway, and a new start lets it leave a poor local optimum."""
 IQR_PER_STD = 1.35
 STD_PER_MAD = 1.48
 """A normal distribution's interquartile range and median absolute deviation, against its std."""
@@ -34,41 +42,39 @@ OUTLIER_SCORE = 3.5
 MIN_SCORE_STD = 0.3
 """Where nearly all results are predicted well, an ordinary error is still no outlier."""
 MAX_FITS = 3
-"""The fit is repeated while the set of outliers changes, up to this many times in all."""
-NO_BEND = -12
-"""The logarithm of a rate that bends nothing."""
+"""The fit is repeated while the rows' own variances change, up to this many times in all."""
 JITTER = 1e-7
 """The share of the prior variance that keeps a posterior covariance positive definite."""
 MIN_VARIANCE = 1e-12
 """Round-off may make a posterior variance negative."""
-WARM_START_ROWS = 100
-"""With fewer rows a fit is quick anyway, and a new start lets it leave a poor local optimum."""
-MAX_ITERATIONS = 30
-TOLERANCE = 1e-4
-"""The optimiser stops early, since the hyperparameters' posterior is far wider than this."""
+TEACHER_KINDS: tuple[TeacherKind, ...] = get_args(TeacherKind)
 
 
-class Posterior(NamedTuple):
-    """At m points. It is kept so that their covariance with others takes no second solve."""
+class _Conditioned(NamedTuple):
+    """The process under one sample of the hyperparameters."""
 
-    x: Floats
-    mean: Floats
-    explained: Floats
-    """E (m, n), where the results take E E^T off the prior covariance."""
+    theta: Floats
+    inverse_factor: Floats
+    alpha: Floats
 
 
 class GaussianProcessModel(Model[GaussianProcess]):
     def __init__(self, architecture: GaussianProcess, state: State) -> None:
         super().__init__(architecture, state)
-        self.inputs = inputs_of(state)
-        gram = self._covariance(state["x"], state["x"])
-        gram += np.diag(self.noise**2 + state["extra_noise"])
-        self._inverse_factor = kernel.inverse_cholesky(gram)
-
-        whitened_ones = self._inverse_factor.sum(1)
-        whitened_y = self._inverse_factor @ state["y"]
-        self._mean = float(whitened_ones @ whitened_y / (whitened_ones @ whitened_ones))
-        self._alpha = self._inverse_factor.T @ (whitened_y - self._mean * whitened_ones)
+        self.inputs = kernel.Inputs(
+            state["variable"].astype(np.int64),
+            state["labels"] > 0,
+            state["descriptors"] > 0,
+            [TEACHER_KINDS[int(number)] for number in state["teachers"]],
+        )
+        x = state["x"]
+        self._samples = []
+        for theta, gram in zip(state["thetas"], self._prior_covariances(x, x), strict=True):
+            gram.flat[:: len(x) + 1] += np.exp(theta[kernel.NOISE]) + state["extra_noise"]
+            factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+            inverse = lapack.dtrtri(factor, lower=True)[0] if len(x) else factor
+            centred = state["y"] - kernel.mean(x, self.inputs, theta)
+            self._samples.append(_Conditioned(theta, inverse, inverse.T @ (inverse @ centred)))
 
     @classmethod
     def standardization(cls, y: Floats) -> tuple[float, float]:
@@ -84,60 +90,76 @@ class GaussianProcessModel(Model[GaussianProcess]):
         cls, architecture: GaussianProcess, table: TrainingSet, folds: Ints, rng: Rng
     ) -> tuple[Self, Floats]:
         model = cls._fit(architecture, table, np.ones(len(table.y), bool))
-        held_out = model.state["y"] - fold_residuals(model._inverse_factor, model._alpha, folds)
+        held_out = np.zeros(folds.shape)
+        precisions = [one.inverse_factor.T @ one.inverse_factor for one in model._samples]
         for predictions, fold in zip(held_out, folds, strict=True):
             for rows in fold == np.unique(fold)[:, None]:
                 if architecture.tune_folds and not rows.all():
                     of_the_rest = cls._fit(architecture, table, ~rows, model.bends)
                     predictions[rows] = of_the_rest.predict(table.x[rows])[0]
+                    continue
+                residuals = [
+                    np.linalg.solve(precision[np.ix_(rows, rows)], one.alpha[rows])
+                    for precision, one in zip(precisions, model._samples, strict=True)
+                ]
+                predictions[rows] = model.state["y"][rows] - np.mean(residuals, 0)
         return model, held_out
-
-    @classmethod
-    def most_probable(cls, table: TrainingSet, prior: Prior) -> tuple[Self, float]:
-        """The process under another prior, and its log posterior density up to a constant."""
-        data = _data(table, slice(None))
-        theta, log_posterior = _maximize_posterior(prior.start(), prior, data)
-        return cls(GaussianProcess(), _state(data, theta)), log_posterior
 
     @property
     def weights(self) -> Floats:
-        return self.state["theta"]
+        return self.state["mode"]
 
     @property
     def hyperparameters(self) -> Floats:
-        return self.state["theta"]
+        return self.state["mode"]
 
     @property
     def bends(self) -> tuple[float, float]:
-        below, above = np.exp(self.state["theta"][kernel.BENDS]).tolist()
+        below, above = np.exp(self.state["mode"][kernel.BENDS]).tolist()
         return below, above
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        posterior = self.posterior(x)
-        return posterior.mean, np.sqrt(self.variance(posterior))
+        means, variances = [], []
+        for theta, mean, explained in self._posteriors(x):
+            means.append(mean)
+            prior = kernel.variance(x, self.inputs, theta)
+            variances.append(prior - np.einsum("ij,ij->i", explained, explained))
+        variance = np.mean(variances, 0).clip(MIN_VARIANCE) + np.var(means, 0)
+        return np.mean(means, 0), np.sqrt(variance)
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        posterior = self.posterior(x)
-        jitter = JITTER * kernel.variance(x, self.inputs, self.state["theta"])
-        covariance = self.covariance(posterior, posterior) + np.diag(jitter)
-        return draw_normal(posterior.mean, covariance, count, rng)
+        draws = rng.standard_normal((count, len(x)))
+        posteriors = zip(self._prior_covariances(x, x), self._posteriors(x), strict=True)
+        for first, (covariance, (_, mean, explained)) in enumerate(posteriors):
+            covariance.flat[:: len(x) + 1] *= 1 + JITTER
+            covariance -= explained @ explained.T
+            factor = cholesky(covariance.T, overwrite_a=True, check_finite=False)
+            its_own = slice(first, None, len(self._samples))
+            draws[its_own] = mean + draws[its_own] @ factor
+        return draws
 
-    def posterior(self, x: Floats) -> Posterior:
-        cross = self._covariance(x, self.state["x"])
-        return Posterior(x, self._mean + cross @ self._alpha, cross @ self._inverse_factor.T)
+    def teacher_weights(self) -> tuple[Floats, Floats]:
+        """The posterior means and stds (t,) of the teachers' betas."""
+        means, variances = [], []
+        for theta, inverse_factor, alpha in self._samples:
+            prior_mean, prior_variance = self.inputs.betas(theta)
+            cross = self.state["x"][:, self.inputs.means] * prior_variance
+            means.append(prior_mean + alpha @ cross)
+            variances.append(prior_variance - ((inverse_factor @ cross) ** 2).sum(0))
+        variance = np.mean(variances, 0).clip(MIN_VARIANCE) + np.var(means, 0)
+        return np.mean(means, 0), np.sqrt(variance)
 
-    def variance(self, at: Posterior) -> Floats:
-        """(m,), of the true values."""
-        prior = kernel.variance(at.x, self.inputs, self.state["theta"])
-        explained = np.einsum("ij,ij->i", at.explained, at.explained)
-        return np.asarray((prior - explained).clip(MIN_VARIANCE))
+    def _prior_covariances(self, a: Floats, b: Floats) -> Iterator[Floats]:
+        return kernel.covariances(a, b, self.inputs, self.state["thetas"])
 
-    def covariance(self, a: Posterior, b: Posterior) -> Floats:
-        """Of the true values at two sets of points."""
-        return self._covariance(a.x, b.x) - a.explained @ b.explained.T
-
-    def _covariance(self, a: Floats, b: Floats) -> Floats:
-        return kernel.covariance(a, b, self.inputs, self.state["theta"])
+    def _posteriors(self, x: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """For each sample its theta, the mean (m,), and E (m, n): the rows take E E^T off k."""
+        crosses = self._prior_covariances(x, self.state["x"])
+        for (theta, inverse_factor, alpha), cross in zip(self._samples, crosses, strict=True):
+            mean = kernel.mean(x, self.inputs, theta) + cross @ alpha
+            if cross.size:
+                cross = blas.dtrmm(1, inverse_factor, cross.T, lower=True, overwrite_b=True).T
+            yield theta, mean, cross
 
     @classmethod
     def _fit(
@@ -148,109 +170,98 @@ class GaussianProcessModel(Model[GaussianProcess]):
         bends: tuple[float, float] | None = None,
     ) -> Self:
         """The process of the marked rows. With `bends`, those are not learned."""
-        data = _data(table, rows)
-        prior = default_prior(table)
-        is_binary = len(np.unique(data.y)) <= 2  # Yes or no has no tails, and no outliers.
-        if bends:
-            prior.bounds[kernel.BENDS] = np.log(bends)[:, None]
-        elif is_binary:
-            prior.bounds[kernel.BENDS] = NO_BEND
-
+        inputs = inputs_of(table)
+        prior = default_prior(table, inputs)
         theta = prior.start()
         # A fold may not start from hyperparameters that have seen its held-out rows.
-        may_resume = rows.all() and len(data.y) > WARM_START_ROWS
+        may_resume = rows.all() and len(rows) > WARM_START_ROWS
         if may_resume and table.start is not None and table.start.shape == theta.shape:
-            theta = table.start.clip(*prior.bounds.T)
-        readings = Readings(table, rows)
-        outlier_noise = np.zeros(len(data.y))
+            theta = table.start
+        table = table.rows(rows)
+        has_tails = len(np.unique(table.y)) > 2  # Yes or no has none, and no outliers either.
+        if bends or table.warp or not has_tails:
+            prior.bounds[kernel.BENDS] = np.log(np.clip(bends or 0, MIN_RATE, None)).reshape(-1, 1)
+        theta = theta.clip(*prior.bounds.T)
+
+        # Its own generator, so that the same results always give the same posterior.
+        rng = np.random.default_rng(0)
+        count = int(np.clip(SAMPLED_ROWS // max(len(table.y), 1), 1, MAX_SAMPLES))
+        outlier_noise = np.zeros(len(table.y))
+        if not differ(table.y, table.sides):
+            # Equal results would shrink every variance to nothing, although the next may differ.
+            y, noise = _as_sites(table, inputs, theta, outlier_noise)
+            thetas = _from_prior(prior, theta, count, rng)
+            return cls(architecture, _state(table, y, noise, theta, thetas))
+
+        tuning = np.sort(rng.permutation(len(table.y))[:MAX_TUNING_ROWS])
         for _ in range(MAX_FITS):
-            data = readings.as_data(data, theta, outlier_noise)
-            theta, _ = _maximize_posterior(theta, prior, data)
-            model = cls(architecture, _state(data, theta))
-            found = model._outlier_noise(outlier_noise) * (readings.sides == 0) * (not is_binary)
-            if readings.are_plain and ((found > 0) == (outlier_noise > 0)).all():
+            y, noise = _as_sites(table, inputs, theta, outlier_noise)
+            likelihood = Likelihood(table.x[tuning], y[tuning], noise[tuning], inputs)
+            theta, _ = hyperposterior.mode(likelihood, prior, theta)
+            model = cls(architecture, _state(table, y, noise, theta, theta[None]))
+            found = model._outlier_noise(outlier_noise) * (table.sides == 0) * has_tails
+            is_settled = not (table.stds.any() or table.sides.any())
+            if is_settled and ((found > 0) == (outlier_noise > 0)).all():
                 break
             outlier_noise = found
-        return model
+        if count == 1:
+            return model
+        thetas = hyperposterior.samples(likelihood, prior, theta, count, rng)
+        return cls(architecture, _state(table, y, noise, theta, thetas))
 
     def _outlier_noise(self, given: Floats) -> Floats:
         """An extra variance (n,) for each outlier, in place of the `given`: to make it one std off.
 
         The leave-one-out residuals are those of equation 5.12 in Rasmussen and Williams.
         """
-        precision = (self._inverse_factor**2).sum(0)
-        residuals = self._alpha / precision
+        ((_, inverse_factor, alpha),) = self._samples
+        precision = (inverse_factor**2).sum(0)
+        residuals = alpha / precision
         variance = (1 / precision - given).clip(MIN_VARIANCE)
         scores = abs(residuals) / np.sqrt(variance)
         score_std = max(STD_PER_MAD * float(np.median(scores)), MIN_SCORE_STD)
         return np.where(scores > OUTLIER_SCORE * score_std, residuals**2, 0.0)
 
 
-def fold_residuals(inverse_factor: Floats, alpha: Floats, folds: Ints) -> Floats:
-    """Each result less its held-out prediction, in closed form: the hyperparameters stay."""
-    precision = inverse_factor.T @ inverse_factor
-    residuals = np.zeros(folds.shape)
-    for of_repeat, fold in zip(residuals, folds, strict=True):
-        for rows in fold == np.unique(fold)[:, None]:
-            of_repeat[rows] = np.linalg.solve(precision[np.ix_(rows, rows)], alpha[rows])
-    return residuals
+def inputs_of(table: TrainingSet) -> kernel.Inputs:
+    return kernel.Inputs(table.variable, table.labels, table.descriptors, table.teachers)
 
 
-def draw_normal(mean: Floats, covariance: Floats, count: int, rng: Rng) -> Floats:
-    return mean + rng.normal(size=(count, len(mean))) @ cholesky(covariance, check_finite=False)
+def _as_sites(
+    table: TrainingSet, inputs: kernel.Inputs, theta: Floats, outlier_noise: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's value before the bend and its own variance (n,), under these hyperparameters."""
+    bends = np.exp(theta[kernel.BENDS])
+    noise = outlier_noise + (table.stds / stretch(table.y, *bends)) ** 2
+    if not table.sides.any():
+        return table.y, noise
+    (covariance,) = kernel.covariances(table.x, table.x, inputs, theta[None])
+    covariance += np.diag(np.exp(theta[kernel.NOISE]) + noise)
+    mean = kernel.mean(table.x, inputs, theta)
+    values, site_noise = joint_sites(covariance, bend(table.y, *bends) - mean, table.sides)
+    return unbend(mean + values, *bends), noise + site_noise
 
 
-def inputs_of(state: State) -> kernel.Inputs:
-    """The state of a process with no descriptors does not mention them."""
-    descriptors = state.get("descriptors", 0 * state["labels"])
-    return kernel.Inputs(state["source"].astype(np.int64), state["labels"] > 0, descriptors > 0)
+def _from_prior(prior: Prior, start: Floats, count: int, rng: Rng) -> Floats:
+    """Samples in opposite pairs, with the bends of the start. An odd one is the start itself."""
+    steps = rng.multivariate_normal(0 * start, prior.covariance, count // 2, method="cholesky")
+    steps[:, kernel.BENDS] = 0
+    return np.asarray(np.r_[start + steps, start - steps, [start]][:count].clip(*prior.bounds.T))
 
 
-def prior_state(table: TrainingSet) -> State:
-    """That of a process which has seen no results, and has the likeliest hyperparameters."""
-    inputs = kernel.Inputs(table.source, table.labels, table.descriptors)
-    nothing = kernel.Data(table.x[:0], table.y[:0], inputs, [], np.empty(0), np.empty(0))
-    return _state(nothing, default_prior(table).start())
-
-
-def _data(table: TrainingSet, rows: Bools | slice) -> kernel.Data:
-    inputs = kernel.Inputs(table.source, table.labels, table.descriptors)
-    return kernel.Data.of(table.x[rows], table.y[rows], inputs)
-
-
-def _state(data: kernel.Data, theta: Floats) -> State:
-    descriptors = data.inputs.descriptors
+def _state(table: TrainingSet, y: Floats, noise: Floats, mode: Floats, thetas: Floats) -> State:
     return {
-        "x": data.x,
-        "y": bend(data.y, *np.exp(theta[kernel.BENDS])),
-        "theta": theta,
-        "source": data.inputs.source.astype(float),
-        "labels": data.inputs.labels.astype(float),
-        **({"descriptors": descriptors.astype(float)} if descriptors.any() else {}),
-        "noise": np.array(np.exp(theta[kernel.NOISE] / 2)),
-        "extra_noise": data.extra_noise,
+        "x": table.x,
+        "y": bend(y, *np.exp(mode[kernel.BENDS])),
+        "extra_noise": noise,
+        "mode": mode,
+        "thetas": thetas,
+        "noise": np.sqrt(np.array(np.exp(thetas[:, kernel.NOISE]).mean())),
+        "variable": table.variable.astype(float),
+        "labels": table.labels.astype(float),
+        "descriptors": table.descriptors.astype(float),
+        "teachers": np.array([TEACHER_KINDS.index(kind) for kind in table.teachers], float),
     }
-
-
-def _maximize_posterior(start: Floats, prior: Prior, data: kernel.Data) -> tuple[Floats, float]:
-    """The most probable theta, and its log posterior density up to a constant."""
-
-    # In units of the prior's standard deviations, the problem is better conditioned.
-    def loss(scaled: Floats) -> tuple[float, Floats]:
-        theta = scaled * prior.std
-        of_data, data_gradient = kernel.negative_log_likelihood(theta, data)
-        of_prior, prior_gradient = prior.negative_log_density(theta)
-        return of_data + of_prior, (data_gradient + prior_gradient) * prior.std
-
-    best = minimize(
-        loss,
-        start / prior.std,
-        method="L-BFGS-B",
-        jac=True,
-        bounds=(prior.bounds / prior.std[:, None]).tolist(),
-        options={"maxiter": MAX_ITERATIONS, "ftol": TOLERANCE},
-    )
-    return best.x * prior.std, -float(best.fun)
 
 
 MODEL = GaussianProcessModel

@@ -4,16 +4,18 @@ With few results the likelihood alone would dismiss a variable by chance, so the
 tight prior. It grows with the root of the number of variables, as distances do (Hvarfner, Hellsten
 and Nardi, Vanilla Bayesian Optimization Performs Great in High Dimensions, ICML 2024).
 
-The numbers are for standardised outputs. `models.kernel` gives the order of the hyperparameters.
+The numbers are for standardised outputs. `kernel.Inputs` gives the order of the hyperparameters.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from evohedra_worker.arrays import Floats
-from evohedra_worker.models.base import TrainingSet
+from evohedra_worker.models import kernel
+from evohedra_worker.models.base import TeacherKind, TrainingSet
 
 
 class LogNormal(NamedTuple):
@@ -41,8 +43,9 @@ COMMON_LENGTH_STD = 0.2
 DESCRIPTOR_TREND = LogNormal(0.08, 1.5, -12, 4)
 DESCRIPTOR_EFFECT = LogNormal(0.03, 1.5, -12, 4)
 
-# The kernel's four variances. The smooth trend is expected to explain most.
-SMOOTH = LogNormal(1.0, 0.8, -6, 6)
+# The kernel's own variances. The smooth trend is expected to explain most.
+LEVEL = LogNormal(2.0, 1.0, -12, 6)
+SMOOTH = LogNormal(1.0, 0.8, -14, 8)
 FINE = LogNormal(0.03, 1.4, -12, 3)
 BROAD_PAIRS = LogNormal(0.06, 1.8, -12, 3)
 NARROW_PAIRS = LogNormal(0.04, 1.8, -12, 3)
@@ -55,6 +58,21 @@ NOISE = LogNormal(0.015, 2.8, -12, 2)
 BEND_BELOW = LogNormal(0.37, 1.5, -8, 5)
 BEND_ABOVE = LogNormal(0.14, 1.5, -8, 5)
 """The poor tail, which a warp puts below, is expected to be the longer one."""
+COMMON_VARIANCE_STD = 0.5
+"""The kernel's own variances share a factor, since a few results say little of their scale."""
+
+TEACHER: dict[TeacherKind, LogNormal] = {
+    "campaign": LogNormal(0.4, 1.2, -12, 8),
+    "fidelity": LogNormal(0.8, 1.0, -12, 8),
+    "global": LogNormal(1.0, 1.0, -12, 4),
+}
+"""The square of a teacher's weight. Several of a kind share the weight."""
+UNEXPLAINED: dict[TeacherKind, float] = {"campaign": 0.5, "fidelity": 0.1, "global": 0.02}
+"""The share of the kernel's own variances that is expected to be left beside a kind of teacher."""
+UNEXPLAINED_STD = 1.5
+"""How uncertain that share is. A useless teacher leaves all."""
+SHARED_LEVEL = 0.3
+"""The variance of the level on the scale of a source, whose level it is likely to have."""
 
 
 @dataclass(frozen=True)
@@ -62,60 +80,75 @@ class Prior:
     """Of theta, the logarithms of the h hyperparameters."""
 
     mean: Floats
-    std: Floats
-    lengths: slice
-    """The part of theta that is the length scales."""
-    common_length_std: float
+    covariance: Floats
     bounds: Floats
     """(h, 2). The least and the greatest that each may be."""
+
+    @cached_property
+    def std(self) -> Floats:
+        """(h,), of each while the others stay."""
+        return np.asarray(np.diag(self._precision) ** -0.5)
 
     def start(self) -> Floats:
         """The likeliest theta within the bounds."""
         return np.asarray(self.mean.clip(*self.bounds.T))
 
-    def negative_log_density(self, theta: Floats) -> tuple[float, Floats]:
-        """Up to a constant, with its gradient."""
-        offset = theta - self.mean
-        gradient = offset / self.std**2
-        # The common factor adds a rank of one to the covariance: the Sherman-Morrison formula.
-        common = self.common_length_std**2
-        share = common / (self.std[0] ** 2 + self.lengths.stop * common)
-        gradient[self.lengths] -= share * gradient[self.lengths].sum()
-        return float(offset @ gradient / 2), gradient
+    def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        """Minus the log density, up to a constant."""
+        gradient = self._precision @ (theta - self.mean)
+        return float((theta - self.mean) @ gradient / 2), gradient
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return np.linalg.inv(self.covariance)
 
 
-def default_prior(table: TrainingSet) -> Prior:
+def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
     """A new one each time, so that the caller may change its arrays."""
-    first_inputs = np.unique(table.source, return_index=True)[1]
-    is_set = table.descriptors[first_inputs]
-    is_category = table.labels[first_inputs][~is_set]
+    first_inputs = np.unique(inputs.variable, return_index=True)[1]
+    is_category = inputs.labels[first_inputs][~inputs.descriptors[first_inputs]]
     variables = len(is_category)
-    amount = _with_median(AMOUNT_LENGTH, AMOUNT_LENGTH.median * np.sqrt(variables))
-    categories = max(is_category.sum(), MIN_CATEGORIES)
-    label = _with_median(LABEL_LENGTH, LABEL_LENGTH.median * np.sqrt(categories))
+    amount = _times(AMOUNT_LENGTH, np.sqrt(variables))
+    label = _times(LABEL_LENGTH, np.sqrt(max(is_category.sum(), MIN_CATEGORIES)))
 
-    pairs_kept = min(FEW_VARIABLES / variables, 1) ** PAIRS_FADING_POWER
+    pairs_kept = min(FEW_VARIABLES / variables, 1) ** PAIRS_FADING_POWER * inputs.has_pairs
     pairs_lost = (1 - pairs_kept) * (BROAD_PAIRS.median + NARROW_PAIRS.median)
+    teachers = table.teachers
     priors = [
         *(label if category else amount for category in is_category),
-        *[DESCRIPTOR_LENGTH] * is_set.sum(),
-        *[DESCRIPTOR_TREND, DESCRIPTOR_EFFECT] * is_set.sum(),
+        *[DESCRIPTOR_LENGTH] * len(inputs.sets),
         SMOOTH,
-        _with_median(FINE, FINE.median + pairs_lost),
-        _with_median(BROAD_PAIRS, pairs_kept * BROAD_PAIRS.median),
-        _with_median(NARROW_PAIRS, pairs_kept * NARROW_PAIRS.median),
+        FINE._replace(median=FINE.median + pairs_lost),
+        LEVEL,
+        *(_times(TEACHER[kind], teachers.count(kind) ** -1.6) for kind in teachers),
+        *[DESCRIPTOR_TREND, DESCRIPTOR_EFFECT] * len(inputs.sets),
+        *[_times(BROAD_PAIRS, pairs_kept), _times(NARROW_PAIRS, pairs_kept)] * inputs.has_pairs,
         NOISE,
         BEND_BELOW,
         BEND_ABOVE,
     ]
-    return Prior(
-        mean=np.log([one.median for one in priors]),
-        std=np.array([one.std for one in priors]),
-        lengths=slice(len(first_inputs)),
-        common_length_std=COMMON_LENGTH_STD,
-        bounds=np.array([(one.least, one.greatest) for one in priors], float),
-    )
+    mean = np.log([one.median for one in priors])
+    is_length, is_own = np.zeros((2, len(priors)), bool)
+    is_length[inputs.lengths] = True
+    is_own[[inputs.smooth, inputs.fine]] = is_own[inputs.of_fixed_terms] = True
+    mean[is_own] += np.log(min((UNEXPLAINED[kind] for kind in teachers), default=1))
+    if table.warp:
+        mean[inputs.level] = np.log(SHARED_LEVEL)
+    if not inputs.is_source.all():
+        # All that is left to learn is a small part of the global model's errors.
+        errors = table.y - table.x[:, inputs.means][:, -1]
+        log_variance = np.log(np.median(errors**2) / 0.45 + 1e-12)
+        mean[inputs.level] = mean[inputs.smooth]
+        is_own[inputs.level] = True
+        mean[is_own] += log_variance
+        mean[kernel.NOISE] = log_variance
+
+    covariance = np.diag([one.std**2 for one in priors])
+    covariance += COMMON_LENGTH_STD**2 * np.outer(is_length, is_length)
+    common_std = UNEXPLAINED_STD if teachers else COMMON_VARIANCE_STD
+    covariance += common_std**2 * np.outer(is_own, is_own)
+    return Prior(mean, covariance, np.array([(one.least, one.greatest) for one in priors], float))
 
 
-def _with_median(prior: LogNormal, median: float) -> LogNormal:
-    return prior._replace(median=median)
+def _times(prior: LogNormal, factor: float) -> LogNormal:
+    return prior._replace(median=prior.median * factor)

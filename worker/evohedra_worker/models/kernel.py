@@ -1,30 +1,31 @@
-"""The Gaussian process's kernel, and the marginal likelihood of its hyperparameters.
+"""The Gaussian process's prior mean and kernel.
 
-    k(a, b) = v0 M(r) + v1 M(FINE r) + v2 P(broad) + v3 P(narrow)
+    k(a, b) = v0 M(r) + v1 M(FINE r) + v2 + v3 P(broad) + v4 P(narrow)
 
-M is Matern 5/2 and r the distance in length scales: a smooth trend, and finer detail on it.
-P(width) is the square of the mean, over the variables, of how near a and b are in that variable
-alone. Multiplied out, it is a sum of effects of one or two variables, so a result says something
-of every point that agrees with it in two variables, however far off it is in the others (compare
-Duvenaud, Nickisch and Rasmussen, Additive Gaussian Processes, NIPS 2011).
+M is Matern 5/2 and r the distance in length scales: a smooth trend, and finer detail on it. v2 is
+the variance of the level. P(width) is the square of the mean, over the variables, of how near a and
+b are in that variable alone. Multiplied out, it is a sum of effects of one or two variables, so a
+result says something of every point that agrees with it in two variables, however far off it is in
+the others (compare Duvenaud, Nickisch and Rasmussen, Additive Gaussian Processes, NIPS 2011).
 
 Each set of descriptors counts in r like a variable, beside the label that it describes. It also has
 two terms of its own: a linear one, which carries a trend on to labels beyond all that were tried,
 and a squared exponential one, for the effect that similar labels share.
 
-The hyperparameters `theta` are logarithms: a length scale for each variable and set of descriptors,
-the variances of each set's two terms, the four v, the noise's variance, and the rates at which the
-two tails of the outputs are bent.
+A teacher predicts a mean m and a std s at each point, and has a variance w. The process has the
+term beta m, where beta is normal about the root of w (Kennedy and O'Hagan, Biometrika 87, 2000).
+What the teacher does not know adds w s(a) s(b) times the mean of the two Matern terms. The global
+model is a teacher on the process's own scale, so its beta is 1.
 
-Shapes: n and m rows, d inputs.
+The hyperparameters `theta` are logarithms, in the order that `Inputs` gives.
+
+Shapes: n and m rows, d inputs, t teachers.
 """
 
-from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
 
 from evohedra_worker.arrays import (
     Bools,
@@ -35,13 +36,17 @@ from evohedra_worker.arrays import (
     squared_distances,
     with_norms,
 )
-from evohedra_worker.models.warp import bend
+from evohedra_worker.models.base import TeacherKind
 
 FINE_DOUBLINGS = 2
 FINE = 2**FINE_DOUBLINGS
 """How many times shorter the second Matern term's length scales are than the first one's."""
 WIDTHS = (0.2, 0.04)
 """The shares of a variable's range at which nearness has fallen to a half."""
+MAX_PAIRED_VARIABLES = 16
+"""More variables have too many pairs to learn, and get no pair terms."""
+BETA_SPREAD: dict[TeacherKind, float] = {"campaign": 0.7, "fidelity": 0.45, "global": 0}
+"""The std of a teacher's weight against its mean. A source may also say the opposite."""
 MAX_RADIUS = 60
 """A Matern term's decay stops here: numbers near underflow slow later products a hundredfold."""
 LABEL_GAP = 1e6
@@ -50,88 +55,119 @@ MOSTLY_ABSENT = 0.6
 """From this share of rows at its lowest, it is quicker to go through a variable's other rows."""
 BLOCK_CELLS = 2**14
 """A covariance is worked out in blocks of this size, which stay in the processor's cache."""
-MAX_SHARED_CELLS = 2**20
-_latest_pair_terms: deque[tuple[list[np.ndarray], Floats]] = deque(maxlen=2)
 
-# The parts of theta that do not depend on the inputs.
-VARIANCES = slice(-7, -3)
 NOISE = -3
 BENDS = slice(-2, None)
+"""The end of theta: the noise's variance, and the rates at which the two tails are bent."""
 
 
 class Inputs:
-    """What kind each input is. The arrays are (d,), as those of a `TrainingSet`."""
+    """What kind each input is, as a `TrainingSet` says, and so what the parts of theta are."""
 
-    def __init__(self, source: Ints, labels: Bools, descriptors: Bools) -> None:
-        self.source = np.unique(source, return_inverse=True)[1]
-        """Each input's variable or set of descriptors, numbered from 0."""
-        self.labels = labels
-        self.descriptors = descriptors
-        self.sets = [self.source == one for one in np.unique(self.source[descriptors])]
-        self.lengths = slice(self.source.max() + 1)
-        self.all_variances = slice(self.lengths.stop, VARIANCES.stop)
-        """The parts of theta that are the length scales, and the variances of all terms."""
+    def __init__(
+        self, variable: Ints, labels: Bools, descriptors: Bools, teachers: Sequence[TeacherKind]
+    ) -> None:
+        count = len(variable) - 2 * len(teachers)
+        self.features = slice(count)
+        self.means = slice(count, None, 2)
+        self.stds = slice(count + 1, None, 2)
+        """The columns that describe the point, and those of the teachers' predictions."""
+        self.variable = np.unique(variable[:count], return_inverse=True)[1]
+        """Each feature's variable or set of descriptors, numbered from 0."""
+        self.labels = labels[:count]
+        self.descriptors = descriptors[:count]
+        self.sets = [self.variable == one for one in np.unique(self.variable[self.descriptors])]
+        self.teachers = teachers
+        self.is_source = np.array([kind != "global" for kind in teachers], bool)
+        self.beta_spreads = np.array([BETA_SPREAD[kind] for kind in teachers])
+        groups = int(self.variable.max()) + 1
+        self.has_pairs = (
+            groups - len(self.sets) <= MAX_PAIRED_VARIABLES and "global" not in teachers
+        )
 
+        self.lengths = slice(groups)
+        self.smooth, self.fine, self.level = range(groups, groups + 3)
+        self.of_teachers = slice(groups + 3, groups + 3 + len(teachers))
+        self.of_fixed_terms = slice(self.of_teachers.stop, NOISE)
 
-@dataclass(frozen=True)
-class Data:
-    """All that the likelihood depends on, besides the hyperparameters."""
+    def betas(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The prior means and variances (t,) of the teachers' weights."""
+        variances = np.exp(theta[self.of_teachers])
+        return np.where(self.is_source, np.sqrt(variances), 1), self.beta_spreads**2 * variances
 
-    x: Floats
-    y: Floats
-    inputs: Inputs
-    of_sets: list[Floats]
-    pairs: Floats
-    """The descriptors' terms and the pair terms of x with itself. No length scale is in them."""
-    extra_noise: Floats
-    """(n,). A variance for each row, on top of the noise that all share."""
-
-    @classmethod
-    def of(cls, x: Floats, y: Floats, inputs: Inputs) -> "Data":
-        of_sets = descriptor_terms(x, x, inputs)
-        return cls(x, y, inputs, of_sets, pair_terms(x, x, inputs), np.zeros(len(y)))
-
-
-def covariance(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> Floats:
-    """k between the rows of a (n, d) and of b (m, d), as (n, m)."""
-    lengths = np.exp(theta[inputs.lengths])[inputs.source] / np.sqrt(5)
-    variances = np.exp(theta[inputs.all_variances])
-    left = with_norms(a / lengths)
-    right = distance_factor(b / lengths)
-    matrix = np.empty((len(a), len(b)))
-    for part in row_blocks(len(a), MAX_SHARED_CELLS // len(b)) if len(b) else ():
-        pairs = _pair_terms_of(a[part], b, inputs)
-        for rows in row_blocks(pairs.shape[1], BLOCK_CELLS // len(b)):
-            radius = np.sqrt((left[part][rows] @ right).clip(min=0))
-            of_sets = descriptor_terms(a[part][rows], b, inputs)
-            smooth, fine = _matern_terms(radius)
-            terms = *of_sets, smooth.correlation, fine.correlation, *pairs[:, rows]
-            matrix[part][rows] = _weighted_sum(variances, terms)
-    return matrix
+    def scaled(self, x: Floats, theta: Floats) -> Floats:
+        """The features, with sqrt(5) r as their distance."""
+        lengths = np.exp(theta[self.lengths])[self.variable] / np.sqrt(5)
+        return np.asarray(x[:, self.features] / lengths)
 
 
-def inverse_cholesky(matrix: Floats) -> Floats:
-    """The inverse of a positive definite matrix's lower Cholesky factor."""
-    factor = cholesky(matrix, lower=True)
-    return np.asarray(lapack.dtrtri(factor, lower=True)[0] if len(factor) else factor)
+def mean(x: Floats, inputs: Inputs, theta: Floats) -> Floats:
+    """(n,), before any result."""
+    return x[:, inputs.means] @ inputs.betas(theta)[0]
 
 
-def _pair_terms_of(a: Floats, b: Floats, inputs: Inputs) -> Floats:
-    """They have no hyperparameters, so the models of several outcomes share the latest few."""
-    given = a, b, inputs.source, inputs.labels, inputs.descriptors
-    for arguments, terms in tuple(_latest_pair_terms):
-        if all(map(np.array_equal, arguments, given)):
-            return terms
-    terms = pair_terms(a, b, inputs)
-    _latest_pair_terms.append(([one.copy() for one in given], terms))
-    return terms
+def covariances(a: Floats, b: Floats, inputs: Inputs, thetas: Floats) -> Iterator[Floats]:
+    """k between the rows of a (n, d) and of b (m, d), as (n, m), for each row of thetas."""
+    fixed = fixed_terms(a, b, inputs)
+    for theta in thetas:
+        left = with_norms(inputs.scaled(a, theta))
+        right = distance_factor(inputs.scaled(b, theta))
+        matrix = np.empty((len(a), len(b)))
+        for rows in row_blocks(len(a), BLOCK_CELLS // max(len(b), 1)):
+            smooth, fine = matern_terms(left[rows] @ right)
+            terms = smooth.correlation, fine.correlation, *(term[rows] for term in fixed)
+            matrix[rows] = combined(a[rows], b, inputs, theta, terms)
+        yield matrix
+
+
+def combined(
+    a: Floats, b: Floats, inputs: Inputs, theta: Floats, terms: Sequence[Floats]
+) -> Floats:
+    """k (n, m), from the two Matern correlations and the fixed terms."""
+    variances = np.exp(theta)
+    smooth, fine, *fixed = terms
+    of_smooth, of_fine = matern_variances(a, b, inputs, theta)
+    total: Floats = of_smooth * smooth
+    total += of_fine * fine
+    total += variances[inputs.level]
+    for variance, term in zip(variances[inputs.of_fixed_terms], fixed, strict=True):
+        total += variance * term
+    if inputs.is_source.any():
+        total += a[:, inputs.means] * inputs.betas(theta)[1] @ b[:, inputs.means].T
+    return total
+
+
+def matern_variances(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> tuple[Floats, Floats]:
+    """What the two Matern terms are multiplied by: one number each, or with teachers (n, m)."""
+    variances = np.exp(theta)
+    unknown: Floats | float = 0.0
+    if inputs.teachers:
+        unknown = a[:, inputs.stds] * variances[inputs.of_teachers] / 2 @ b[:, inputs.stds].T
+    return variances[inputs.smooth] + unknown, variances[inputs.fine] + unknown
 
 
 def variance(a: Floats, inputs: Inputs, theta: Floats) -> Floats:
     """k of each row of a (n, d) with itself."""
+    variances = np.exp(theta)
     ones = np.ones(len(a))
-    of_sets = [term for one in inputs.sets for term in (2 * (a[:, one] ** 2).sum(1), ones)]
-    return _weighted_sum(np.exp(theta[inputs.all_variances]), (*of_sets, ones, ones, ones, ones))
+    features = a[:, inputs.features]
+    fixed = [term for one in inputs.sets for term in (2 * (features[:, one] ** 2).sum(1), ones)]
+    fixed += [ones] * (len(WIDTHS) * inputs.has_pairs)
+    return np.asarray(
+        variances[[inputs.smooth, inputs.fine, inputs.level]].sum()
+        + variances[inputs.of_fixed_terms] @ np.reshape(fixed, (len(fixed), len(a)))
+        + a[:, inputs.means] ** 2 @ inputs.betas(theta)[1]
+        + a[:, inputs.stds] ** 2 @ variances[inputs.of_teachers]
+    )
+
+
+def fixed_terms(a: Floats, b: Floats, inputs: Inputs) -> list[Floats]:
+    """The terms (n, m) that have no length scale: those of the descriptors, and of the pairs."""
+    a, b = a[:, inputs.features], b[:, inputs.features]
+    return [
+        *descriptor_terms(a, b, inputs),
+        *(pair_terms(a, b, inputs) if inputs.has_pairs else ()),
+    ]
 
 
 def descriptor_terms(a: Floats, b: Floats, inputs: Inputs) -> list[Floats]:
@@ -145,11 +181,12 @@ def descriptor_terms(a: Floats, b: Floats, inputs: Inputs) -> list[Floats]:
 
 def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
     """P for each width, as (widths, n, m)."""
+    if not len(b):
+        return np.empty((len(WIDTHS), len(a), 0))
     # Each variable becomes one number: its amount, or a code for its label.
-    source = inputs.source
-    codes = np.where(inputs.labels, LABEL_GAP * np.sqrt(np.arange(2, len(source) + 2)), 1)
-    variables = np.unique(source[~inputs.descriptors])
-    to_variables = (source[:, None] == variables) * codes[:, None]
+    codes = np.where(inputs.labels, LABEL_GAP * np.sqrt(np.arange(2, a.shape[1] + 2)), 1)
+    variables = np.unique(inputs.variable[~inputs.descriptors])
+    to_variables = (inputs.variable[:, None] == variables) * codes[:, None]
     left = (a @ to_variables).T
     right = np.ascontiguousarray((b @ to_variables).T)
 
@@ -181,63 +218,15 @@ def _nearness(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.divide(widths, sums, out=sums))
 
 
-def negative_log_likelihood(theta: Floats, data: Data) -> tuple[float, Floats]:
-    """Minus the log marginal likelihood of y, and its gradient by theta.
-
-    These are equations 5.8 and 5.9 of Rasmussen and Williams, Gaussian Processes for Machine
-    Learning, with the likeliest constant mean, and with the Jacobian of the bend.
-    """
-    y = data.y
-    inputs = data.inputs
-    variances = np.exp(theta[inputs.all_variances])
-    smooth_variance, fine_variance, *_ = np.exp(theta[VARIANCES])
-    noise = np.exp(theta[NOISE])
-    below, above = np.exp(theta[BENDS])
-
-    z = data.x / np.exp(theta[inputs.lengths])[inputs.source]
-    smooth, fine = _matern_terms(np.sqrt(5 * squared_distances(z, z)))
-    terms = *data.of_sets, smooth.correlation, fine.correlation, *data.pairs
-    gram = _weighted_sum(variances, terms)
-    gram[np.diag_indices_from(gram)] += noise + data.extra_noise
-    # Transposed, the matrix is in LAPACK's order and need not be copied.
-    factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    lower_precision = lapack.dpotri(factor, lower=True)[0]
-    precision = lower_precision.T + lower_precision
-    precision[np.diag_indices_from(precision)] /= 2
-
-    bent = bend(y, below, above)
-    centred = bent - precision.sum(0) @ bent / precision.sum()
-    alpha = precision @ centred
-    stretch = 1 + (np.where(y < 0, below, above) * y) ** 2  # The bend's slope is stretch ** -0.5.
-    value = centred @ alpha / 2 + np.log(np.diag(factor)).sum() + np.log(stretch).sum() / 2
-
-    # d log p = tr(W dK) / 2, and each length scale's dK is a slope times squared differences.
-    w = np.outer(alpha, alpha) - precision
-    factors = 5 / 3 * np.array([smooth_variance, fine_variance * FINE**2])
-    slopes = w * _weighted_sum(factors, (smooth.first_order, fine.first_order))
-    by_length = np.bincount(inputs.source, slopes.sum(1) @ (z * z) - (z * (slopes @ z)).sum(0))
-    by_variance = variances * [np.vdot(w, term) for term in terms] / 2
-    by_noise = noise * np.trace(w) / 2
-    by_bend = 1 / stretch - 1 - alpha * (y / np.sqrt(stretch) - bent)
-    gradient = np.r_[by_length, by_variance, by_noise, by_bend[y < 0].sum(), by_bend[y >= 0].sum()]
-    return float(value), -gradient
-
-
-def _weighted_sum(variances: Floats, terms: tuple[Floats, ...]) -> Floats:
-    total: Floats = variances[0] * terms[0]
-    for factor, term in zip(variances[1:], terms[1:], strict=True):
-        total += factor * term
-    return total
-
-
-class _Matern(NamedTuple):
+class Matern(NamedTuple):
     correlation: Floats
     first_order: Floats
     """Times 5 / 3, it is minus twice the correlation's derivative by the squared distance."""
 
 
-def _matern_terms(radius: Floats) -> tuple[_Matern, _Matern]:
-    """The smooth term and the fine one, at sqrt(5) r."""
+def matern_terms(squares: Floats) -> tuple[Matern, Matern]:
+    """The smooth term and the fine one, at 5 r^2. The squares are overwritten."""
+    radius = np.sqrt(squares.clip(min=0, out=squares), out=squares)
     decay = np.exp(-radius.clip(max=MAX_RADIUS))
     # Squaring is several times quicker than a second exponential.
     fine_decay = decay.clip(min=np.exp(-MAX_RADIUS / FINE))
@@ -246,11 +235,11 @@ def _matern_terms(radius: Floats) -> tuple[_Matern, _Matern]:
     return _matern(radius, decay), _matern(FINE * radius, fine_decay)
 
 
-def _matern(radius: Floats, decay: Floats) -> _Matern:
+def _matern(radius: Floats, decay: Floats) -> Matern:
     """(1 + radius + radius^2 / 3) decay. The decay is overwritten."""
     correlation = radius * decay
     first_order = np.add(decay, correlation, out=decay)
     correlation *= radius
     correlation *= 1 / 3
     correlation += first_order
-    return _Matern(correlation, first_order)
+    return Matern(correlation, first_order)

@@ -59,7 +59,7 @@ class Selection:
     """A set of variables, and how well it predicts."""
 
     columns: list[int]
-    """The variables, numbered as in `TrainingSet.source`."""
+    """The variables, numbered as in `TrainingSet.variable`."""
     error: float
     """The leave-one-out error with them."""
     baseline: float
@@ -127,7 +127,7 @@ class Screen:
         self, table: TrainingSet, classes: bool, rng: Rng, max_rows: int = MAX_SCREENED_ROWS
     ) -> None:
         rows = np.sort(rng.permutation(len(table.y))[:max_rows])
-        self.columns, self._variable = np.unique(table.source, return_inverse=True)
+        self.columns, self._variable = np.unique(table.variable, return_inverse=True)
         self._x = _scaled_inputs(table.x[rows], table.labels)
         self._varies = np.bincount(self._variable, np.ptp(self._x, axis=0)) > 0
         self._y = _scaled_targets(table.y[rows], classes)

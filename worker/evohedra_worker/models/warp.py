@@ -5,6 +5,7 @@
 The bend is an inverse hyperbolic sine with a rate for each tail, so that results which span orders
 of magnitude can be learned. A Gaussian process learns the rates together with its kernel (Snelson,
 Rasmussen and Ghahramani, Warped Gaussian Processes, NIPS 2003). Other families do not bend.
+Beyond the span of the results nothing is known of the bend, so the warp goes on in a straight line.
 
 The poor results of an optimisation usually trail further from the rest than the good ones do, and
 the priors expect that long tail below. So where low values are the good ones, `scale` is negative
@@ -24,14 +25,24 @@ MAX_EXPONENT = 100
 """Keeps the hyperbolic sine of a wild posterior sample from overflowing."""
 
 
-def offset_and_scale(
+def straight_warp(
     values: Floats, standardization: Callable[[Floats], tuple[float, float]], mirrored: bool
-) -> tuple[float, float]:
-    """Those of a warp for the values. Mirrored, the model sees exactly what -values would give."""
-    if not mirrored:
-        return standardization(values)
-    offset, scale = standardization(-values)
-    return -offset, -scale
+) -> Warp:
+    """One for the values. Mirrored, the model sees exactly what -values would give."""
+    sign = -1 if mirrored else 1
+    offset, scale = standardization(sign * values)
+    return Warp(offset=sign * offset, scale=sign * scale, below=0, above=0)
+
+
+def rescaled(warp: Warp, divisor: float) -> Warp:
+    """The same curve, with the model's scale divided by a number."""
+    return Warp(
+        offset=warp.offset,
+        scale=warp.scale * divisor,
+        below=warp.below * divisor,
+        above=warp.above * divisor,
+        span=warp.span and (warp.span[0] / divisor, warp.span[1] / divisor),
+    )
 
 
 def bend(values: Floats, below: float, above: float) -> Floats:
@@ -47,11 +58,23 @@ def unbend(values: Floats, below: float, above: float) -> Floats:
     return straight
 
 
-def to_model(warp: Warp, values: Floats) -> Floats:
+def stretch(values: Floats, below: float, above: float) -> Floats:
+    """How much longer a short distance at these values is before the bend than after it."""
+    return np.hypot(1, np.where(values < 0, below, above) * values)
+
+
+def transform(warp: Warp, values: Floats) -> Floats:
     """From the user's units to the model's scale."""
-    return bend((values - warp.offset) / warp.scale, warp.below, warp.above)
+    standardized = (values - warp.offset) / warp.scale
+    within = standardized.clip(*warp.span or (-1e300, 1e300))
+    beyond = (standardized - within) / stretch(within, warp.below, warp.above)
+    return bend(within, warp.below, warp.above) + beyond
 
 
-def to_table(warp: Warp, values: Floats) -> Floats:
-    """From the model's scale back to the units of the user's table."""
-    return warp.offset + warp.scale * unbend(values, warp.below, warp.above)
+def untransform(warp: Warp, values: Floats) -> Floats:
+    """From the model's scale back to the user's units."""
+    span = np.array(warp.span or (-1e300, 1e300))
+    bent = values.clip(*bend(span, warp.below, warp.above))
+    within = unbend(bent, warp.below, warp.above)
+    beyond = (values - bent) * stretch(within, warp.below, warp.above)
+    return warp.offset + warp.scale * (within + beyond)

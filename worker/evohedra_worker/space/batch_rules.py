@@ -95,9 +95,9 @@ class BatchLimits:
         self._is_free = np.ones(len(points), bool)
 
     def groups(self) -> Ints:
-        """(n,). A shortlist needs some of each group: each setting, and the thrifty points."""
-        is_thrifty = fits(self._uses * self._places, self._left, self._stocks)
-        marks = np.column_stack([is_thrifty, *(one.number for one in self._settings)])
+        """(n,). A shortlist needs some of each group: each setting, and the points that need little."""
+        needs_little = fits(self._uses * self._places, self._left, self._stocks)
+        marks = np.column_stack([needs_little, *(one.number for one in self._settings)])
         return np.asarray(np.unique(marks, axis=0, return_inverse=True)[1])
 
     def eligible(self) -> Bools:
@@ -117,24 +117,16 @@ class BatchLimits:
         for one in self._settings:
             one.add(row)
 
-    def take(self, order: Ints, count: int) -> Ints:
-        """Up to `count` rows: each time the first in this order that is eligible."""
-        picks: list[int] = []
-        while len(picks) < count and len(eligible := order[self.eligible()[order]]):
-            picks.append(int(eligible[0]))
-            self.add(picks[-1])
-        return np.array(picks, np.int64)
-
     def _leaves_enough(self, eligible: Bools) -> Bools:
-        """Whether the thriftiest other points could still fill the batch after each."""
+        """Whether the other points that need least could still fill the batch after each."""
         if not self._stocks:
             return eligible
         uses = self._uses[eligible]
-        by_thrift = (uses / [stock.max for stock in self._stocks]).sum(1).argsort(kind="stable")
-        reserve = uses[by_thrift[: self._places - 1]].sum(0)
+        least_first = (uses / [stock.max for stock in self._stocks]).sum(1).argsort(kind="stable")
+        reserve = uses[least_first[: self._places - 1]].sum(0)
         leaves_enough = fits(self._uses + reserve, self._left, self._stocks)
-        # If the batch cannot be filled at all, the thriftiest point fills the most of it.
-        leaves_enough[np.flatnonzero(eligible)[by_thrift[:1]]] = True
+        # If the batch cannot be filled at all, the point that needs least fills the most of it.
+        leaves_enough[np.flatnonzero(eligible)[least_first[:1]]] = True
         return leaves_enough
 
 

@@ -5,9 +5,11 @@ whether a point has been used before is a search in one array of integers.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evohedra_schemas.base import Point
 from evohedra_schemas.points import READING
@@ -27,13 +29,23 @@ _ROWS_AT_ONCE = 2048
 
 def encode(space: Space, points: Sequence[Point]) -> Floats:
     """Checked points as rows. A variable that a point lacks gets its assumed value."""
-    rows = np.zeros((len(points), space.size))
+    return encode_columns(space, as_columns(space, points), len(points))
+
+
+def as_columns(space: Space, points: Sequence[Point]) -> dict[str, NDArray[np.object_]]:
+    """The values (n,) of the points by name, as the user has them."""
     assumed = [variable.assume for variable in space.variables]
     # Point by point, since going through many points once for each column misses the CPU's cache.
     cells = itertools.chain.from_iterable(map(point.get, space.names, assumed) for point in points)
-    table = np.fromiter(cells, object, rows.size).reshape(rows.shape)
-    for column, variable in enumerate(space.variables):
-        values = table[:, column]
+    table = np.fromiter(cells, object, len(points) * space.size).reshape(-1, space.size)
+    return dict(zip(space.names, table.T, strict=True))
+
+
+def encode_columns(space: Space, columns: Mapping[str, NDArray[Any]], count: int) -> Floats:
+    """As `encode`, from such columns. A component that has none is absent."""
+    rows = np.zeros((count, space.size))
+    for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
+        values = columns.get(name, rows[:, column])
         if isinstance(variable, Categorical):
             position = space.positions[column]
             rows[:, column] = [position.get(value, 0) for value in values]

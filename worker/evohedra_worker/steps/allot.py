@@ -65,8 +65,9 @@ EXPLORING_MUTATION = 0.7
 
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
-    searches_models = task.problem.search.method.genetic.inner_generations > 0
-    acquisition = Acquisition.of(task) if searches_models else None
+    acquisition = None
+    if task.surrogates and task.problem.search.method.genetic.inner_generations:
+        acquisition = Acquisition(task.problem, task.surrogates, task.success)
     parents = Population.unpacked(task.parents)
     shared = task.shared | _choose_shared_values(task, acquisition, parents, rng)
     space = with_shared_values(task.problem, shared)

@@ -87,12 +87,12 @@ def _explanations(
 ) -> Iterator[tuple[float, EdgeModel]]:
     """Each classifier, with the log of its prior times its evidence."""
     features = Features(space, descriptors=False)
-    source = features.source
+    variable_of = features.variable
     centres, scales = _standardization(space, features, points, rng)
     x = (features.encode(points) - centres) / scales
     randomness = _randomness(succeeded, crashed)
-    for variables, subset_prior in _subsets(x, source, succeeded):
-        inputs = np.flatnonzero(np.isin(source, variables))
+    for variables, subset_prior in _subsets(x, variable_of, succeeded):
+        inputs = np.flatnonzero(np.isin(variable_of, variables))
         norm = math.sqrt(len(variables))
         for length in LENGTHS:
             covariance = classifier.covariance(x[:, inputs] / norm, x[:, inputs] / norm, length)
@@ -126,22 +126,24 @@ def _standardization(
     """Centres and scales (d,) that give each variable a mean of 0 and a variance of 1."""
     drawn = sample(space, REFERENCE_POINTS, rng, repairs=REPAIRS)
     reference = features.encode(drawn if len(drawn) else points)
-    stds = np.sqrt(np.bincount(features.source, reference.var(0)))
-    return reference.mean(0), stds.clip(min=LEAST_SCALE)[features.source]
+    stds = np.sqrt(np.bincount(features.variable, reference.var(0)))
+    return reference.mean(0), stds.clip(min=LEAST_SCALE)[features.variable]
 
 
-def _subsets(x: Floats, source: Ints, succeeded: Bools) -> Iterator[tuple[list[int], float]]:
+def _subsets(x: Floats, variable_of: Ints, succeeded: Bools) -> Iterator[tuple[list[int], float]]:
     """The sets of variables that are worth a classifier, each with its prior probability.
 
     They are the best of each small size by forward selection, the second best single variable,
     and all variables together.
     """
-    everything = np.unique(source).tolist()
+    everything = np.unique(variable_of).tolist()
     priors = SUBSET_PRIORS[: len(everything) - 1]
     chosen: list[int] = []
     for size, prior in enumerate(priors, 1):
         subsets = [[*chosen, variable] for variable in everything if variable not in chosen]
-        scores = [_screen(x[:, np.isin(source, subset)], size, succeeded) for subset in subsets]
+        scores = [
+            _screen(x[:, np.isin(variable_of, subset)], size, succeeded) for subset in subsets
+        ]
         order = descending(np.array(scores))
         for index in order[: 2 if size == 1 else 1]:
             yield subsets[index], prior / math.comb(len(everything), size)

@@ -124,8 +124,6 @@ def _nearest_leaf(
 
 def _min_size(problem: Problem, space: Space, results: int) -> int:
     settings = problem.search.method.clusters
-    if not settings.by_discrete_values:
-        return results  # With no global model to share what they know, one cluster does best.
     needed = max(rows_needed(problem, space), default=0)
     if isinstance(settings.min_size, int):
         return max(settings.min_size, needed)

@@ -118,7 +118,7 @@ def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Populati
     direction = (along_front * len(acquisition.utility.directions)).astype(np.int64)
 
     def fitness_of(points: Floats) -> Floats:
-        scores = acquisition.log_expected_improvement(points, exploration)[mothers, direction]
+        scores = acquisition.log_expected_improvement(points, exploration, direction)[:, 0]
         return np.where(is_taken(keys(space, points), taken), -np.inf, scores)
 
     # Only the root of the effort, since longer climbs stop gaining sooner than more searches do.

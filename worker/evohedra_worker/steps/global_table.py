@@ -16,65 +16,73 @@ from evohedra_schemas.messages import (
     Prepared,
     TrainedGlobal,
 )
-from evohedra_worker.arrays import Floats, Ints, pack, unpack
-from evohedra_worker.models.global_model.blend import Blend, stack
-from evohedra_worker.models.warp import to_model
-from evohedra_worker.space.points import keys
+from evohedra_worker.arrays import Bools, Floats, Ints, pack, unpack
+from evohedra_worker.models.base import differ
+from evohedra_worker.models.global_model.blend import stack
+from evohedra_worker.results import Results
+from evohedra_worker.space.points import splitmix64
 from evohedra_worker.steps.observations import MIN_TRAINING_ROWS, Observations
 from evohedra_worker.surrogate.features import Features
 
-GROWTH = 1.15
-"""A global model is trained again once the results have grown by this factor.
+GROWTH = 0.15
+"""A global model is trained again once the results have grown by this share, or by `max_rows`.
 
-Until then the clusters' corrections learn the new ones. So a campaign stores few global models.
+Until then the clusters' models learn the new ones. So a campaign stores few global models.
 """
 MAX_CELLS = 11_500_000
 """The most results times features, which keeps a task's message within its 64 MiB."""
 
 
 class GlobalTable:
-    def __init__(self, observations: Observations, outcome: str) -> None:
+    def __init__(self, observations: Observations, outcome: str, sources_digest: str) -> None:
         self.outcome = outcome
-        self._features = Features(observations.space)
+        self._observations = observations
+        self._settings = observations.problem.search.method.models
         rows = observations.training_rows()
-        rows = rows[~np.isnan(observations.values(outcome)[rows])]
-        self._points = observations.points[rows]
-        self._values = observations.values(outcome)[rows]
-        point_keys = keys(observations.space, self._points)
-        self.distinct_points = len(np.unique(point_keys))
-        # A number for each result, which changes with its point, its value or the problem.
-        meaning = observations.problem.model_dump_json(exclude={"search"}).encode()
-        salt = np.frombuffer(hashlib.sha256(meaning).digest(), np.uint64)[0]
-        self._fingerprints = point_keys ^ self._values.view(np.uint64) ^ salt
+        self._rows = rows[~np.isnan(observations.values(outcome)[rows])]
+        column = observations.names.index(outcome)
+        results = observations.results
+        values, stds, sides = (
+            one[self._rows, column] for one in (results.values, results.stds, results.sides)
+        )
+        point_keys = observations.keys[self._rows]
+        self.is_worth_learning = len(np.unique(point_keys)) > MIN_TRAINING_ROWS and differ(
+            values, sides
+        )
 
-        sent = min(len(rows), MAX_CELLS // self._features.count)
-        self._sent: Ints = np.linspace(0, len(rows) - 1, sent).round().astype(int)
+        # A number for each result, which changes with all that a model makes of it.
+        meaning = observations.problem.model_dump_json(exclude={"search"})
+        meaning += f"{self._settings.screen} {self._settings.discrete_inputs} {sources_digest}"
+        salt = np.frombuffer(hashlib.sha256(meaning.encode()).digest(), np.uint64)[0]
+        self._fingerprints = point_keys ^ salt
+        for part in (values, stds, sides):
+            self._fingerprints = splitmix64(self._fingerprints ^ part.view(np.uint64))
+
+        most = MAX_CELLS // (Features(observations.space).count + 6 * len(observations.names))
+        self._sent: Ints = np.linspace(0, len(values) - 1, min(len(values), most)).astype(int)
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self._rows)
 
     @property
-    def points(self) -> Floats:
+    def results(self) -> Results:
         """Those that the learners are sent: all, or past `MAX_CELLS` an even sample."""
-        return self._points[self._sent]
-
-    @property
-    def values(self) -> Floats:
-        return self._values[self._sent]
+        return self._observations.results[self._rows[self._sent]]
 
     def can_keep(self, trained: TrainedGlobal) -> bool:
         """Whether every result that it learned from still stands, and few have come since."""
         if trained.model.outcome != self.outcome or trained.fingerprints is None:
             return False
         learned = unpack(trained.fingerprints)
-        has_grown = len(self) > GROWTH * len(learned)
+        has_grown = len(self) - len(learned) > min(GROWTH * len(learned), self._settings.max_rows)
         return not has_grown and bool(np.isin(learned, self._fingerprints).all())
 
     def blend(self, prepared: Prepared, learners: Mapping[LearnerName, Learned]) -> TrainedGlobal:
-        rows = unpack(prepared.rows)[unpack(prepared.held_out)]
-        y = to_model(prepared.warp, self.values[rows])
+        places = unpack(prepared.held_out)
+        y = unpack(prepared.values)[places]
+        roots = np.sqrt(unpack(prepared.precisions)[places])
         held_out = {name: unpack(one.held_out) for name, one in learners.items()}
-        weights = stack(held_out, y)
+        weights = stack({name: (one - y) * roots for name, one in held_out.items()})
         # The sparse process gives the uncertainty and the length scales, whatever its weight.
         kept = [name for name in learners if name in weights or name == "sparse-gp"]
         model = GlobalModel(
@@ -82,30 +90,40 @@ class GlobalTable:
             warp=prepared.warp,
             states={name: learners[name].state for name in kept},
             weights=weights,
+            inputs=prepared.inputs,
+        )
+        predictions = np.full(len(self), np.nan)
+        rows = self._sent[unpack(prepared.rows)[places]]
+        predictions[rows] = sum(weight * held_out[name] for name, weight in weights.items())
+        return TrainedGlobal(
+            model=model, fingerprints=pack(self._fingerprints), held_out=pack(predictions)
         )
 
-        unseen = sum(weight * held_out[name] for name, weight in weights.items())
-        seen, _ = Blend(model).posterior(self._features.encode(self.points[rows]))
-        optimism = abs(unseen - y).mean() / max(abs(seen - y).mean(), 1e-12)
-        model = model.model_copy(update={"optimism": max(float(optimism), 1)})
-        return TrainedGlobal(model=model, fingerprints=pack(self._fingerprints))
+    def unseen(self, trained: TrainedGlobal) -> tuple[Bools, Floats]:
+        """For all of the campaign's results (n,): which can test the model, and its predictions.
+
+        Those are the results that were held out, and the new ones, whose prediction is NaN.
+        """
+        assert trained.fingerprints and trained.held_out
+        learned, first = np.unique(unpack(trained.fingerprints), return_index=True)
+        places = np.searchsorted(learned, self._fingerprints).clip(max=len(learned) - 1)
+        is_new = learned[places] != self._fingerprints
+        predictions = np.full(len(self._observations.results), np.nan)
+        predictions[self._rows] = np.where(is_new, np.nan, unpack(trained.held_out)[first][places])
+        is_unseen = ~np.isnan(predictions)
+        is_unseen[self._rows[is_new]] = True
+        return is_unseen, predictions
 
 
-def global_tables(observations: Observations) -> list[GlobalTable]:
+def global_tables(observations: Observations, sources_digest: str) -> list[GlobalTable]:
     """One for each outcome that gets a global model.
 
-    Those take over from an exact Gaussian process once the results pass its `max_rows`. They see
-    every variable, so settings that choose a model's inputs rule them out. So do fidelities, since
-    they cannot say what a cheaper job would reveal.
+    Those join an exact Gaussian process once the results of any outcome pass its `max_rows`.
     """
     settings = observations.problem.search.method.models
     has_process = any(isinstance(one, GaussianProcess) for one in settings.candidates)
-    if not has_process or settings.screen is not None or not settings.discrete_inputs:
+    known = observations.results.known[observations.training_rows()]
+    if not has_process or known.sum(0).max() <= settings.max_rows:
         return []
-    if observations.problem.fidelities:
-        return []
-    known = ~np.isnan(observations.outcomes[observations.training_rows()])
-    if known.sum(0).max() <= settings.max_rows:
-        return []
-    tables = [GlobalTable(observations, one.name) for one in observations.problem.learned]
-    return [table for table in tables if table.distinct_points > MIN_TRAINING_ROWS]
+    tables = [GlobalTable(observations, name, sources_digest) for name in observations.measured]
+    return [table for table in tables if table.is_worth_learning]

@@ -1,36 +1,32 @@
-"""The results that a generation learns from, as arrays, and which of them each step is sent.
+"""All that a generation learns from, what that says, and which of it each step is sent.
 
 Shapes: n results, oldest first, and k outcomes.
 """
 
-import itertools
-import operator
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from evohedra_schemas.base import Point
+from evohedra_schemas.computed import used_by
 from evohedra_schemas.messages import (
-    ClusterModel,
-    GlobalModel,
+    PackedModels,
     PackedPopulation,
-    Readings,
-    SourceModel,
     SourceName,
     Surrogates,
     outcome_names,
 )
-from evohedra_schemas.objectives import SIGN_OF
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import EarlierResult, Individual, Measurement
+from evohedra_schemas.search import ModelSettings, Search
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys, descending, pack
 from evohedra_worker.genetic.population import Population
+from evohedra_worker.models.base import differ
+from evohedra_worker.results import Results
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.space.points import encode, keys
-from evohedra_worker.space.validator import allowed
+from evohedra_worker.space.points import keys
 
 PARENTS = 64
 """The best results that a search on the models starts from."""
@@ -42,99 +38,81 @@ MIN_TRAINING_ROWS = 30
 """A cluster with fewer values of an outcome borrows this many from the other clusters."""
 
 
-Sources = Mapping[SourceName, Sequence[Measurement | EarlierResult]]
-
-
-class SourceResults(NamedTuple):
-    name: SourceName
-    points: Floats
-    outcomes: Floats
-    results: Sequence[Measurement | EarlierResult]
-
-
 class Observations:
     def __init__(
-        self, problem: Problem, results: Sequence[Measurement], sources: Sources | None = None
+        self,
+        problem: Problem,
+        results: Results,
+        sources: Mapping[SourceName, Results] | None = None,
+        source: SourceName | None = None,
+        is_allowed: Bools | None = None,
     ) -> None:
-        """The problem must be able to describe every result's point, also in the sources."""
+        """`sources` has the nearest to this campaign last. `source` says whose the results are.
+
+        `is_allowed` (n,) marks the results whose points may still be made.
+        """
+        self._is_allowed = np.ones(len(results), bool) if is_allowed is None else is_allowed
         self.problem = problem
         self.results = results
+        self.source = source
         self._sources = sources or {}
         self.space = space_of(problem)
         self.names = outcome_names(problem)
 
-    def updated(self, results: Sequence[Measurement], sources: Sources) -> "Observations":
-        """The observations of these results. Those that both begin with are not encoded again."""
-        same = sum(itertools.takewhile(bool, map(operator.is_, self.results, results)))
-        added = Observations(self.problem, results[same:])
-        updated = Observations(self.problem, results, sources)
-        for name in ("makeable", "points", "outcomes", "keys", "_is_allowed"):
-            rows = np.concatenate([getattr(self, name)[:same], getattr(added, name)])
-            setattr(updated, name, rows)
-        return updated
-
-    @cached_property
-    def makeable(self) -> Bools:
-        """(n,)."""
-        return np.array([not result.unmakeable for result in self.results], bool)
-
     @cached_property
     def keys(self) -> Keys:
         """(n,), of the points."""
-        return keys(self.space, self.points)
+        return keys(self.space, self.results.points)
 
     @cached_property
-    def points(self) -> Floats:
-        """(n, columns of the space)."""
-        return self.encode([result.point for result in self.results])
-
-    @cached_property
-    def outcomes(self) -> Floats:
-        """(n, k), as measured or computed, in the order of `names`. NaN is a missing value."""
-        return self._as_outcomes([result.values for result in self.results], self.points)
-
-    @cached_property
-    def sources(self) -> list[SourceResults]:
-        """Those that have a value of any outcome. The other arrays hold none of their results."""
-        learned = [self.names.index(objective.name) for objective in self.problem.learned]
+    def sources(self) -> list["Observations"]:
+        """Those that teach anything. Values that are all alike say nothing of any recipe."""
+        search = self.problem.search
+        plain = Search(seed=search.seed, models=ModelSettings(max_rows=search.models.max_rows))
+        problem = self.problem.model_copy(update={"search": plain})
         found = []
         for name, results in self._sources.items():
-            points = self.encode([result.point for result in results])
-            outcomes = self._as_outcomes([result.values for result in results], points)
-            if not np.isnan(outcomes[:, learned]).all():
-                found.append(SourceResults(name, points, outcomes, results))
-        return found
-
-    def readings(
-        self, results: Sequence[Measurement | EarlierResult], outcomes: Floats
-    ) -> dict[str, Readings]:
-        """Some results and their outcomes (n, k), as a task is sent them."""
-        marked = [(row, one) for row, one in enumerate(results) if one.std or one.bounds]
-        found = {}
-        for name, values in zip(self.names, outcomes.T, strict=True):
-            stds, sides = np.zeros((2, len(results)))
-            for row, result in marked:
-                stds[row] = result.std.get(name, 0)
-                sides[row] = SIGN_OF[result.bounds.get(name)]
-            found[name] = Readings(
-                values=pack(values),
-                stds=pack(stds) if stds.any() else None,
-                sides=pack(sides) if sides.any() else None,
-            )
-        return found
+            differs = [_differ(results, column) for column in range(len(self.names))]
+            telling = replace(results, values=np.where(differs, results.values, np.nan))
+            found.append(Observations(problem, telling, source=name))
+        return [source for source in found if source.measured]
 
     @cached_property
-    def cheaper(self) -> list[Measurement]:
-        """The results of all cheaper fidelities."""
-        everything = itertools.chain.from_iterable(self._sources.values())
-        return [result for result in everything if isinstance(result, Measurement)]
+    def measured(self) -> tuple[str, ...]:
+        """The learned outcomes that have any result."""
+        learned = (objective.name for objective in self.problem.learned)
+        return tuple(name for name in learned if not np.isnan(self.values(name)).all())
 
-    def encode(self, points: Sequence[Point]) -> Floats:
-        return encode(self.space, points)
+    @cached_property
+    def is_informative(self) -> bool:
+        """Whether anything that is known tells a better recipe from a worse one."""
+        if any(map(self._is_always_missed, self.problem.searched)):
+            return False
+        behind_goals = set[str]().union(*map(self.learned_behind, self.problem.goals))
+        if behind_goals:
+            return bool(behind_goals & self._telling)
+        return bool(len(self.results) or self.sources)
+
+    @cached_property
+    def predictable(self) -> list[Objective]:
+        """Those whose units are known: from results of this campaign, at any fidelity."""
+        cheaper = (one for one in self.sources if one.source and one.source.kind == "fidelity")
+        known = set(self.measured).union(*(source.measured for source in cheaper))
+        return [one for one in self.problem.searched if self.learned_behind(one) <= known]
 
     def values(self, name: str) -> Floats:
         """(n,), of one outcome."""
-        return self.outcomes[:, self.names.index(name)]
+        return self.results.values[:, self.names.index(name)]
+
+    def spread(self, name: str) -> float:
+        """The standard deviation of one outcome's results. There must be some."""
+        return float(np.nanstd(self.values(name)))
+
+    def learned_behind(self, objective: Objective) -> set[str]:
+        """The outcomes with a model that an objective is, or is computed from."""
+        trees = self.problem.formulas
+        names = used_by(trees[objective.name], trees) if objective.formula else {objective.name}
+        return names & {one.name for one in self.problem.learned}
 
     def training_rows(self) -> Ints:
         """The results that the models learn from: under a cap, the newest."""
@@ -146,76 +124,89 @@ class Observations:
         """Where the best result stands among `training_rows`. There must be one."""
         return int(self._fitness[self.training_rows()].argmax())
 
-    def cluster_rows(self, members: Ints) -> Ints:
-        """A cluster's results, and then those that it borrows. `members` index `training_rows`."""
+    def cluster_rows(self, members: Ints, also_needed: Sequence[Bools]) -> Ints:
+        """A cluster's results, and then those that it borrows. `members` index `training_rows`.
+
+        It needs some with each outcome, and some of each other kind that is marked (n,).
+        """
         everyone = self.training_rows()
         rows = everyone[members]
-        for known in ~np.isnan(self.outcomes.T):
-            if known[rows].sum() < MIN_TRAINING_ROWS:
-                others = np.setdiff1d(everyone[known[everyone]], rows)
+        for is_of_kind in [*self.results.known.T, *also_needed]:
+            if is_of_kind[rows].sum() < MIN_TRAINING_ROWS:
+                others = np.setdiff1d(everyone[is_of_kind[everyone]], rows)
                 rows = np.r_[rows, others[-MIN_TRAINING_ROWS:]]
         return rows
 
-    def parents(
-        self, model_only: Sequence[Individual] | None
-    ) -> tuple[list[str], PackedPopulation]:
-        """The individuals that breed, as their ids and as a population.
+    def parents(self, model_only: Results | None) -> tuple[Ints, PackedPopulation]:
+        """The rows of the results that breed, and the population of all parents.
 
         A search on the models starts from the best results ever. A plain GA breeds from the last
         generation and the elite. If that generation ran on the model alone, `model_only` has its
-        individuals, whose predictions stand in for results.
+        predictions, which stand in for results and come last in the population.
         """
         genetic = self.problem.search.method.genetic
-        made = np.flatnonzero(self.makeable)
-        best_first = made[descending(self._fitness[made])]
+        best_first = descending(self._fitness)
         if model_only is not None:
             rows = best_first[: genetic.elite]
         elif genetic.inner_generations:
             rows = best_first[: PARENTS + genetic.elite]
         else:
-            rows = np.union1d(made[-self.problem.search.batch :], best_first[: genetic.elite])
+            newest = np.arange(len(self.results))[-self.problem.search.batch :]
+            rows = np.union1d(newest, best_first[: genetic.elite])
 
-        unmeasured = model_only or ()
-        means = [{name: p.mean for name, p in one.predicted.items()} for one in unmeasured]
-        points = np.vstack([self.points[rows], self.encode([one.point for one in unmeasured])])
-        outcomes = np.vstack([self.outcomes[rows], self._as_outcomes(means, points[len(rows) :])])
-        ids = [self.results[row].individual for row in rows] + [one.id for one in unmeasured]
-        themselves = np.c_[np.arange(len(points)), np.full(len(points), -1)]
-        return ids, Population(points, self._utility.fitness(outcomes), themselves).packed()
+        parents = Results.join([self.results[rows], *([model_only] if model_only else [])])
+        themselves = np.c_[np.arange(len(parents)), np.full(len(parents), -1)]
+        fitness = self._utility.fitness(parents.values)
+        return rows, Population(parents.points, fitness, themselves).packed()
 
-    def surrogates(
-        self,
-        models: Sequence[ClusterModel],
-        global_models: Sequence[GlobalModel] = (),
-        sources: Sequence[SourceModel] = (),
-    ) -> Surrogates:
+    def surrogates(self, models: PackedModels) -> Surrogates:
         """The models, with what the acquisition has to know of the results."""
-        # What cannot be made today sets no bar, unless there is nothing else.
-        rows = np.flatnonzero(self.makeable & self._is_allowed)
-        if not len(rows) and not self.sources:
-            rows = np.array([self._fitness.argmin()])
-        count = INCUMBENTS_PER_GOAL * len(self.problem.goals)
-        incumbents = rows[descending(self._fitness[rows])[:count]]
-        worst = self._utility.worst(self.outcomes)
-        is_unknown = np.isnan(self.outcomes).all(0)
+        worst = self._utility.worst(self.results.values)
+        is_unknown = ~self.results.known.any(0)
         source_best = [np.empty((0, self.space.size))]
-        for _, points, outcomes, _ in self.sources:
-            source_best.append(points[descending(self._utility.fitness(outcomes))[:SOURCE_BEST]])
+        for source in self.sources:
+            source_best.append(source.results.points[descending(source._fitness)[:SOURCE_BEST]])
             # As the model does, an outcome with no results takes the units of the last source.
-            is_lent = is_unknown & ~np.isnan(outcomes).all(0)
-            worst[is_lent] = self._utility.worst(outcomes)[is_lent]
+            is_lent = is_unknown & source.results.known.any(0)
+            worst[is_lent] = self._utility.worst(source.results.values)[is_lent]
+        counted = self._telling.union(self.measured if self.is_informative else ())
         return Surrogates(
-            models=tuple(models),
-            global_models=tuple(global_models),
-            sources=tuple(sources),
-            incumbents=pack(self.points[incumbents]),
+            models=models,
+            is_informative=self.is_informative,
+            ignored=tuple(
+                one.name for one in self.problem.searched if self.learned_behind(one) - counted
+            ),
+            incumbents=pack(self.results.points[self._incumbents()]),
             source_best=pack(np.vstack(source_best)),
             worst=pack(worst),
         )
 
+    def _incumbents(self) -> Ints:
+        """The best results, and the best of those that have all their values."""
+        # What cannot be made today sets no bar, unless there is nothing else.
+        rows = np.flatnonzero(self._is_allowed)
+        if len(self.results) and not (len(rows) or self.sources):
+            rows = np.array([self._fitness.argmin()])
+        rows = rows[descending(self._fitness[rows])]
+        is_complete = self.results.known[rows].all(1)
+        count = INCUMBENTS_PER_GOAL * len(self.problem.goals)
+        is_kept = (np.arange(len(rows)) < count) | (is_complete & (is_complete.cumsum() <= count))
+        return rows[is_kept]
+
     @cached_property
-    def _is_allowed(self) -> Bools:
-        return allowed(self.space, self.points, as_made=True)
+    def _telling(self) -> set[str]:
+        """The learned outcomes that are known to differ between recipes."""
+        own = {name for name in self.measured if _differ(self.results, self.names.index(name))}
+        return own.union(*(source.measured for source in self.sources))
+
+    def _is_always_missed(self, objective: Objective) -> bool:
+        """Whether most results have it, and all miss its limit alike, so that nothing leads in."""
+        values = self.values(objective.name)
+        known = values[~np.isnan(values)]
+        behind = self.learned_behind(objective)
+        if 2 * len(known) <= len(values) or not behind or behind & self._telling:
+            return False
+        return not any(map(objective.accepts, known.tolist()))
 
     @cached_property
     def _utility(self) -> Utility:
@@ -223,15 +214,9 @@ class Observations:
 
     @cached_property
     def _fitness(self) -> Floats:
-        return self._utility.fitness(self.outcomes)
+        return self._utility.fitness(self.results.values)
 
-    def _as_outcomes(self, rows: Sequence[Mapping[str, float]], points: Floats) -> Floats:
-        table = [values.get(name, np.nan) for values in rows for name in self.names]
-        outcomes = np.array(table, float).reshape(-1, len(self.names))
-        measured = {
-            one.name: outcomes[:, self.names.index(one.name)] for one in self.problem.learned
-        }
-        for column, objective in enumerate(self.problem.searched):
-            if objective.formula:
-                outcomes[:, column] = self.space.evaluate(objective.name, points, measured)
-        return outcomes
+
+def _differ(results: Results, column: int) -> bool:
+    known = results.known[:, column]
+    return differ(results.values[known, column], results.sides[known, column])

@@ -12,22 +12,30 @@ import numpy as np
 
 from evohedra_schemas.messages import Centre, GlobalModel
 from evohedra_worker.arrays import Floats, Ints, pack, unpack
-from evohedra_worker.steps.cluster import CLUSTER_SIZE, MAX_CLUSTERS
+from evohedra_worker.steps.cluster import MAX_CLUSTERS
 from evohedra_worker.surrogate.routing import to_centres
 
+RESULTS_PER_CENTRE = 1000
 SAMPLE = 4000
 ROUNDS = 3
 """More rounds would even out the clusters' volumes. Few leave them small where results crowd."""
 MIN_SHARE = 0.2
 """A centre is dropped if it gets less than this share of an average cluster's results."""
-BORDER_SHARE = 0.5
+UNSEEN_LENGTH = 1e6
+"""That of a feature which no model sees."""
+BORDER_SHARE = 0.25
 """A cluster also learns from this many results beyond its borders, for each of its own."""
 
 
 def place_centres(x: Floats, models: Sequence[GlobalModel]) -> tuple[Centre, ...]:
     """The centres for the results' features x (n, f)."""
-    lengths = np.min([unpack(model.states["sparse-gp"]["lengths"]) for model in models], axis=0)
-    count = int(np.clip(len(x) // CLUSTER_SIZE, 1, MAX_CLUSTERS))
+    lengths = np.full(x.shape[1], UNSEEN_LENGTH)
+    for model in models:
+        # Its last inputs may be the sources' predictions, which are no features.
+        seen = [feature for feature in model.inputs if feature < len(lengths)]
+        own = unpack(model.states["sparse-gp"]["lengths"])[: len(seen)]
+        lengths[seen] = np.minimum(lengths[seen], own)
+    count = int(np.clip(len(x) // RESULTS_PER_CENTRE, 1, MAX_CLUSTERS))
     sample = x[:: len(x) // SAMPLE + 1]
     means = sample[np.linspace(0, len(sample) - 1, count).astype(int)]
     for _ in range(ROUNDS):

@@ -13,7 +13,7 @@ from evohedra_worker.space.layout import Space
 
 DRAWS = 400
 """The quantiles of a formula of several results are those of this many fixed combinations."""
-QUANTILES = (0.5, 0.1587, 0.8413, 0.025, 0.975)
+QUANTILES = (0.5, 0.025, 0.975)
 
 
 class ComputedOutcomes:
@@ -59,5 +59,4 @@ class ComputedOutcomes:
         z = np.column_stack([rng.permutation(scores) for _ in self._objectives])[:, None]
         sides = np.where(z < 0, learned.median - learned.low, learned.high - learned.median)
         values = self.values(points, learned.median + z * sides / Z_95)
-        median, below, above, low, high = np.quantile(values, QUANTILES, axis=0)
-        return Forecasts(median, (above - below) / 2, low, high)
+        return Forecasts.between(*np.quantile(values, QUANTILES, axis=0))

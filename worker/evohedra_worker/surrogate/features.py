@@ -252,10 +252,10 @@ class Features:
         ]
         self._derived = [DerivedValue(space, name) for name in space.derived if descriptors]
         self._encodings = [*encodings, *self.described, *self._derived]
-        self.source: Ints = self._each(range(len(self._encodings)))
+        self.variable: Ints = self._each(range(len(self._encodings)))
         """(f,). For each feature the column of the point that it comes from. The sets of
         descriptors and the derived values are numbered on from the last column."""
-        self.count = len(self.source)
+        self.count = len(self.variable)
         self._labels = self._each(one.is_label for one in self._encodings)
         self._optional = self._each(one.is_optional for one in self._encodings)
 
@@ -288,15 +288,15 @@ class Features:
                 [one.name in names for one in self.described],
                 [columns[needed].all() for needed in needs],
             ]
-            inputs = np.flatnonzero(is_seen[self.source])
+            inputs = np.flatnonzero(is_seen[self.variable])
         return TrainingSet(
             x=self.encode(points)[:, inputs],
             y=values,
-            source=self.source[inputs],
+            variable=self.variable[inputs],
             inputs=inputs,
             optional=self._optional[inputs],
             labels=self._labels[inputs],
-            descriptors=self.source[inputs] >= self._space.size,
+            descriptors=self.variable[inputs] >= self._space.size,
         )
 
     def _each(self, values: Iterable[int]) -> NDArray[Any]:

@@ -14,7 +14,6 @@ from evohedra_schemas.messages import Centre, ClusterModel
 from evohedra_schemas.variables import Categorical
 from evohedra_worker.arrays import Floats, Ints, distinct_rows, squared_distances, unpack
 from evohedra_worker.space.layout import Space
-from evohedra_worker.surrogate.features import Features
 
 TIE_DECIMALS = 12
 """Distances that differ only by round-off are ties, which go to the more accurate model."""
@@ -69,21 +68,19 @@ def to_centres(x: Floats, centres: Floats, lengths: Floats) -> Floats:
 class CentreRouter:
     """The cluster with the nearest centre."""
 
-    def __init__(self, space: Space, centres: Sequence[Centre]) -> None:
-        self._features = Features(space)
+    def __init__(self, centres: Sequence[Centre]) -> None:
         self._centres = np.array([unpack(centre.features) for centre in centres])
         self._lengths = unpack(centres[0].lengths)
 
-    def route(self, points: Floats) -> Ints:
-        """For each point, the index of its cluster's model."""
-        x = self._features.encode(points)
+    def route(self, points: Floats, x: Floats) -> Ints:
+        """For each point, with its features x, the index of its cluster's model."""
         return np.asarray(to_centres(x, self._centres, self._lengths).argmin(1))
 
 
 def router(space: Space, models: Sequence[ClusterModel], metric: str) -> "Router | CentreRouter":
     """The one that suits how the clusters were made."""
     centres = [model.centre for model in models if model.centre]
-    return CentreRouter(space, centres) if centres else Router(space, models, metric)
+    return CentreRouter(centres) if centres else Router(space, models, metric)
 
 
 class Router:
@@ -103,8 +100,8 @@ class Router:
                 self._members.append((signatures, unpack(models[cluster].sizes)))
                 self._rank_of |= {signature.tobytes(): rank for signature in signatures}
 
-    def route(self, points: Floats) -> Ints:
-        """For each point, the index of its cluster's model."""
+    def route(self, points: Floats, x: Floats) -> Ints:
+        """For each point, with its features x, the index of its cluster's model."""
         if not self._members:
             return np.zeros(len(points), np.int64)
         signatures = marks(self._space, points)[:, self._columns]

@@ -3,12 +3,10 @@
 Random crashes are left out of that chance, because no choice of point avoids them.
 """
 
-import math
-
 import numpy as np
 
 from evohedra_schemas.messages import EdgeModel, SuccessModel
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng, unpack
+from evohedra_worker.arrays import Bools, Floats, Rng, unpack
 from evohedra_worker.models.classifier import Classifier
 from evohedra_worker.space.layout import Space
 from evohedra_worker.surrogate.features import Features
@@ -53,15 +51,6 @@ class SuccessPredictor:
             for weight, edge, classifier in self._classifiers:
                 risk += weight * (1 - classifier.chance(_inputs(edge, x)))
         return 1 - risk
-
-    def shortlist(self, points: Floats, count: int, rng: Rng) -> Ints:
-        """The rows to choose `count` from: the safe ones, and a few that probe the edge."""
-        chance = self.chance(points)
-        listed = safe_enough(chance, self.safe_chance, count)
-        probes = np.flatnonzero(~listed & (chance >= self.probe_chance))
-        if len(probes):
-            listed[rng.permutation(probes)[: math.ceil(PROBE_SHARE * count)]] = True
-        return np.flatnonzero(listed)
 
     def accepts(self, points: Floats, rng: Rng) -> Bools:
         """Whether each point is worth its risk, where there are no others to compare it with."""

@@ -9,7 +9,6 @@ from evohedra_schemas.base import Contract
 from evohedra_schemas.messages import TASK
 from evohedra_worker.analysis.descriptors import weigh_descriptors
 from evohedra_worker.analysis.tables import fit, rules, screen
-from evohedra_worker.analysis.true_values import estimate
 from evohedra_worker.arrays import Rng
 from evohedra_worker.steps.allot import allot
 from evohedra_worker.steps.classify import classify
@@ -17,7 +16,6 @@ from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
 from evohedra_worker.steps.learn import learn, prepare
 from evohedra_worker.steps.select import select
-from evohedra_worker.steps.sources import train_source
 from evohedra_worker.steps.train import train
 from evohedra_worker.transport.threads import single_threaded
 
@@ -25,7 +23,6 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
     "prepare": prepare,
     "learn": learn,
-    "source": train_source,
     "train": train,
     "classify": classify,
     "allot": allot,
@@ -35,7 +32,6 @@ STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "screen": screen,
     "rules": rules,
     "descriptors": weigh_descriptors,
-    "estimate": estimate,
 }
 
 

@@ -35,12 +35,19 @@ const add = () =>
     return `Added as ${job.id}. It comes with the plate.`;
   });
 
+function percent(chance) {
+  const rounded = Math.round(100 * chance);
+  return rounded < 1 ? "under 1" : rounded > 99 ? "over 99" : rounded;
+}
+
 function prediction([name, { mean, low, high }]) {
+  const chance = answer.chances[name];
   const best = status.best?.values[name];
   const [from, to] = [Math.min(low, best ?? low), Math.max(high, best ?? high)];
   const at = (value) => (to > from ? (100 * (value - from)) / (to - from) : 50);
   return html`<h3>${name}</h3>
-    <p class="verdict"><b>${shown(mean, 4)}</b>, with 95 % between ${shown(low, 3)} and ${shown(high, 3)}</p>
+    <p class="verdict"><b>${shown(mean, 4)}</b>, with 95 % between ${shown(low, 3)} and ${shown(high, 3)} for the next measurement</p>
+    ${chance === undefined ? nothing : html`<p class=${chance < 0.5 ? "notice caution" : ""}>Chance of meeting its limit: <b>${percent(chance)} %</b>.</p>`}
     <div class="interval" aria-hidden="true">
       <span class="range" style="left: ${at(low)}%; width: ${at(high) - at(low)}%"></span>
       <span class="mean" style="left: ${at(mean)}%"></span>
@@ -50,11 +57,10 @@ function prediction([name, { mean, low, high }]) {
 }
 
 function answerView() {
-  const percent = Math.round(100 * answer.chance_of_failure);
   const nearest = html`<button class="link" @click=${() => openJob(answer.nearest, () => {})}>the nearest result</button>`;
   return html`<div id="answer" aria-busy=${answer.asked !== JSON.stringify(point)}>
     ${Object.entries(answer.predicted).map(prediction)}
-    <p>Chance of failure: <b>${percent < 1 ? "under 1" : percent} %</b>, going by the jobs so far.</p>
+    <p>Chance of failure: <b>${percent(answer.chance_of_failure)} %</b>, going by the jobs so far.</p>
     ${answer.far_from_data
       ? html`<p class="notice caution" style="white-space: normal">It is far from all data, so this is a guess. ${answer.far_from_data} See ${nearest}.</p>`
       : html`<p>It is near what has been measured. See ${nearest}.</p>`}
@@ -79,11 +85,13 @@ const page = () => html`<div class="pair from-top">
   </section>
 </div>`;
 
+const knowledge = () => JSON.stringify(["evaluated", "imported", "cheaper", "earlier", "version", "best"].map((key) => status?.[key]));
+
 show(() => html`${point ? page() : nothing} ${jobDialog()}`);
 keepCurrent(async () => {
-  const before = JSON.stringify([status?.evaluated, status?.imported, status?.version, status?.best]);
+  const before = knowledge();
   [{ problem }, status] = await Promise.all([get("/problem/written"), get("")]);
   point = completed(problem, point ?? status.best?.point);
   draw();
-  if (before !== JSON.stringify([status.evaluated, status.imported, status.version, status.best])) await predict();
+  if (before !== knowledge()) await predict();
 });

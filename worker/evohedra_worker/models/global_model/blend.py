@@ -6,7 +6,6 @@ Its uncertainty is the sparse Gaussian process's, plus the learners' disagreemen
 Shapes: n points, f features, h held-out rows.
 """
 
-import functools
 import itertools
 from collections.abc import Mapping
 
@@ -39,47 +38,36 @@ class Blend:
             for name, state in model.states.items()
         }
         self.warp = model.warp
-        self.optimism = model.optimism
+        self.inputs = list(model.inputs)
         self._weights = model.weights
         self._process = SparseProcess(states.pop("sparse-gp"))
         self._others = {name: LEARNERS[name](state) for name, state in states.items()}
-        self.lengths = self._process.state["lengths"]
-        """(f,). The length scale of each feature."""
 
-    def posterior(self, x: Floats) -> tuple[Floats, Floats]:
-        """The means (n,), and deviations (n, any) whose outer product is their covariance."""
+    def moments(self, features: Floats) -> tuple[Floats, Floats]:
+        """The mean and the std (n,) of the true value."""
+        x = features[:, self.inputs]
         by_learner = {name: learner.predict(x) for name, learner in self._others.items()}
         by_learner["sparse-gp"], deviations = self._process.posterior(x)
         means = np.column_stack([by_learner[name] for name in self._weights])
         weights = np.array(list(self._weights.values()))
         mean = means @ weights
         disagreement = (means - mean[:, None]) * np.sqrt(weights)
-        return mean, np.hstack([deviations, disagreement])
+        return mean, np.linalg.norm(np.hstack([deviations, disagreement]), axis=1)
 
 
-def rebuild_blend(model: GlobalModel) -> Blend:
-    """Cached by content, since every task of a generation brings the same model."""
-    return _rebuild(model.model_dump_json())
-
-
-@functools.lru_cache(maxsize=16)
-def _rebuild(text: str) -> Blend:
-    return Blend(GlobalModel.model_validate_json(text))
-
-
-def stack(held_out: Mapping[LearnerName, Floats], y: Floats) -> dict[LearnerName, float]:
-    """The weights that sum to 1 and best predict y (h,) from each learner's predictions (h,).
+def stack(errors_of: Mapping[LearnerName, Floats]) -> dict[LearnerName, float]:
+    """The weights that sum to 1 and leave the least error, from each learner's errors (h,).
 
     Of all the sets of learners, that with the least information criterion is used.
     """
-    sizes = range(1, len(held_out) + 1)
+    sizes = range(1, len(errors_of) + 1)
     options = []
-    for names in (names for size in sizes for names in itertools.combinations(held_out, size)):
-        errors = np.column_stack([held_out[name] - y for name in names])
+    for names in (names for size in sizes for names in itertools.combinations(errors_of, size)):
+        errors = np.column_stack([errors_of[name] for name in names])
         # The last row asks for a sum of 1. Its pull changes the weights' scale, not their ratios.
-        weights = nnls(np.vstack([errors, np.ones(len(names))]), np.r_[np.zeros(len(y)), 1])[0]
+        weights = nnls(np.vstack([errors, np.ones(len(names))]), np.r_[0 * errors[:, 0], 1])[0]
         weights /= weights.sum()
-        deviance = len(y) * np.log(np.mean((errors @ weights) ** 2) + 1e-300)
+        deviance = len(errors) * np.log(np.mean((errors @ weights) ** 2) + 1e-300)
         by_name = dict(zip(names, weights.tolist(), strict=True))
         options.append((deviance + LEARNER_PENALTY * len(names), by_name))
     return min(options, key=lambda option: option[0])[1]

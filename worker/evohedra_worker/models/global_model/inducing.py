@@ -16,6 +16,7 @@ from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 
 from evohedra_worker.arrays import Floats, distance_factor, with_norms
+from evohedra_worker.models.global_model.learner import Rows
 
 JITTER = 1e-6
 ROUND_OFF = 1e-14
@@ -68,12 +69,14 @@ def inverse(matrix: Floats) -> tuple[Floats, float]:
     return lower + np.tril(lower, -1).T, 2 * float(np.log(np.diag(factor)).sum())
 
 
-def tune(x: Floats, y: Floats, inducing: Floats) -> tuple[Floats, float]:
+def tune(rows: Rows, inducing: Floats) -> tuple[Floats, float]:
     """The most probable length scale of each input, and ratio of noise to signal."""
+    x, y, precision = rows
+    centred = Rows(x, y - np.average(y, weights=precision), precision)
     centre = np.log(LENGTH * np.sqrt(x.shape[1]))
 
     def posterior_cost(theta: Floats) -> tuple[float, Floats]:
-        value, gradient = cost(theta, x, y, inducing)
+        value, gradient = cost(theta, centred, inducing)
         off = np.r_[theta[:-1] - centre, 0] / LENGTH_SPREAD
         # L-BFGS-B's first step is the gradient itself, so it has to be small.
         return (value + off @ off / 2) / len(y), (gradient + off / LENGTH_SPREAD) / len(y)
@@ -89,13 +92,15 @@ def tune(x: Floats, y: Floats, inducing: Floats) -> tuple[Floats, float]:
     return np.exp(best.x[:-1]), float(np.exp(best.x[-1]))
 
 
-def cost(theta: Floats, x: Floats, y: Floats, inducing: Floats) -> tuple[float, Floats]:
+def cost(theta: Floats, weighted: Rows, inducing: Floats) -> tuple[float, Floats]:
     """Minus the log likelihood, with its gradient by the log length scales and the log ratio."""
-    x = x / np.exp(theta[:-1])
+    x = weighted.x / np.exp(theta[:-1])
     inducing = inducing / np.exp(theta[:-1])
     ratio = np.exp(theta[-1])
     rows, count = len(x), len(inducing)
-    cross = correlation(x, inducing)
+    roots = np.sqrt(weighted.precision)
+    y = weighted.y * roots
+    cross = correlation(x, inducing) * roots[:, None]
     own = own_correlation(inducing)
 
     own_inverse, own_determinant = inverse(own)

@@ -1,15 +1,25 @@
 """What each learner of the global model provides."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from evohedra_worker.arrays import Bools, Floats, Rng, row_blocks
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, row_blocks
 from evohedra_worker.models.base import State
 
 CHUNK = 512
 """Rows are worked through this many at a time, so that memory stays small and in the cache."""
+
+
+class Rows(NamedTuple):
+    x: Floats
+    y: Floats
+    precision: Floats
+    """(n,), with a mean of 1. A known error or a bound makes a row count for less."""
+
+    def where(self, rows: Bools | Ints) -> "Rows":
+        return Rows(self.x[rows], self.y[rows], self.precision[rows])
 
 
 class Learner(ABC):
@@ -20,7 +30,7 @@ class Learner(ABC):
 
     @classmethod
     @abstractmethod
-    def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+    def train(cls, rows: Rows, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
         """The model of all rows, and predictions for the held-out rows from before it saw them."""
 
     @abstractmethod

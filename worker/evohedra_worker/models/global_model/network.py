@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evohedra_worker.arrays import Bools, Floats, Rng
-from evohedra_worker.models.global_model.learner import Learner, chunks
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng
+from evohedra_worker.models.global_model.learner import Learner, Rows, chunks
 
 Singles = NDArray[np.float32]
 
@@ -32,7 +32,8 @@ LAST_SHARE = 0.2
 
 class Network(Learner):
     @classmethod
-    def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+    def train(cls, rows: Rows, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+        x, y, precision = rows
         # The floor keeps a rare label or a trace of a component from becoming a huge input.
         state = {"centre": x.mean(0), "spread": x.std(0).clip(min=0.1)}
         inputs = ((x - state["centre"]) / state["spread"]).astype(np.float32)
@@ -40,9 +41,11 @@ class Network(Learner):
         steps = int(STEPS_PER_ROOT * len(y) ** 0.5)
 
         weights = _initial_weights(x.shape[1], rng)
-        _descend(weights, inputs[~held_out], targets[~held_out], steps, LEARNING_RATE, rng)
+        batches = _minibatches(precision * ~held_out, steps, rng)
+        _descend(weights, inputs, targets, batches, LEARNING_RATE)
         predictions = cls(state | {"weights": weights.astype(float)}).predict(x[held_out])
-        _descend(weights, inputs, targets, int(LAST_SHARE * steps), LAST_SHARE * LEARNING_RATE, rng)
+        batches = _minibatches(precision, int(LAST_SHARE * steps), rng)
+        _descend(weights, inputs, targets, batches, LAST_SHARE * LEARNING_RATE)
         return cls(state | {"weights": weights.astype(float)}), predictions
 
     def predict(self, x: Floats) -> Floats:
@@ -56,17 +59,22 @@ class Network(Learner):
         return np.concatenate(means)
 
 
-def _descend(weights: Singles, x: Singles, y: Singles, steps: int, rate: float, rng: Rng) -> None:
+def _minibatches(precision: Floats, steps: int, rng: Rng) -> Ints:
+    """(steps, BATCH), of rows that are drawn in proportion to their precision."""
+    counts = rng.multinomial(steps * BATCH, precision / precision.sum())
+    return rng.permutation(np.arange(len(counts)).repeat(counts)).reshape(steps, BATCH)
+
+
+def _descend(weights: Singles, x: Singles, y: Singles, batches: Ints, rate: float) -> None:
     """Changes the weights in place, at a rate that falls in a line to 0."""
     gradient, momentum, squares = np.zeros((3, len(weights)), np.float32)
     layers = _layers(weights, x.shape[1])
     layer_gradients = _layers(gradient, x.shape[1])
-    for step in range(1, steps + 1):
-        rows = rng.integers(len(y), size=BATCH)
+    for step, rows in enumerate(batches, 1):
         _backpropagate(layers, x[rows], y[rows], layer_gradients)
         momentum += 0.1 * (gradient - momentum)
         squares += 0.01 * (gradient**2 - squares)
-        now = rate * (1 - step / steps)
+        now = rate * (1 - step / len(batches))
         unbiased = (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         weights *= 1 - now * DECAY / len(y) ** 0.5
         weights -= now * unbiased * momentum / (np.sqrt(squares) + 1e-8)

@@ -18,14 +18,12 @@ from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
 from evohedra_worker.arrays import Bools, Floats, Rng, distinct_rows
 from evohedra_worker.models.base import State
 from evohedra_worker.models.global_model import inducing
-from evohedra_worker.models.global_model.learner import Learner, chunks
+from evohedra_worker.models.global_model.learner import Learner, Rows, chunks
 
 INDUCING = 512
 TUNING_ROWS = 2000
 TUNING_WORK = 2000 * 192**2
 """Length scales are tuned on a sample. This is its rows times the square of its inducing points."""
-RETUNED_ROWS = 1000
-"""With so few rows the held-out ones matter to the tuning too, so it is done again with them."""
 RAMPS = 320
 MAX_RAMPS_PER_INPUT = 32
 EVIDENCE_ROUNDS = 5
@@ -37,25 +35,25 @@ SAMPLES = 32
 
 class SparseProcess(Learner):
     @classmethod
-    def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
-        model, precision, moments = cls._fit(x[~held_out], y[~held_out], rng)
-        predictions = model.predict(x[held_out])
-        if len(y) <= RETUNED_ROWS:
-            return cls._fit(x, y, rng)[0], predictions
-        more_gram, more_moments = model._sums(x[held_out], y[held_out])
+    def train(cls, rows: Rows, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+        model, precision, moments = cls._fit(rows.where(~held_out), rng)
+        predictions = model.predict(rows.x[held_out])
+        more_gram, more_moments = model._sums(rows.where(held_out))
         model._solve(precision + more_gram, moments + more_moments, rng)
         return model, predictions
 
     @classmethod
-    def _fit(cls, x: Floats, y: Floats, rng: Rng) -> tuple[Self, Floats, Floats]:
+    def _fit(cls, rows: Rows, rng: Rng) -> tuple[Self, Floats, Floats]:
         """The model of these rows, with the precision and the moments that more can be added to."""
-        sample = rng.permutation(len(y))[:TUNING_ROWS]
-        points = x[sample][distinct_rows(x[sample])[0]]
-        few_points = points[: int((TUNING_WORK / len(sample)) ** 0.5)]
-        lengths, ratio = inducing.tune(x[sample], y[sample] - y.mean(), few_points)
-        model = cls({"lengths": lengths, "inducing": points[:INDUCING], **_ramps(x)})
-        gram, moments = model._sums(x, y)
-        prior, variance = model._evidence(gram, moments, y, ratio)
+        # A random order, in which precise rows tend to come first.
+        order = np.argsort(rng.exponential(size=len(rows.y)) / rows.precision)
+        sample = rows.where(order[:TUNING_ROWS])
+        points = sample.x[distinct_rows(sample.x)[0]]
+        few_points = points[: int((TUNING_WORK / len(sample.y)) ** 0.5)]
+        lengths, ratio = inducing.tune(sample, few_points)
+        model = cls({"lengths": lengths, "inducing": points[:INDUCING], **_ramps(rows.x)})
+        gram, moments = model._sums(rows)
+        prior, variance = model._evidence(gram, moments, rows.y * np.sqrt(rows.precision), ratio)
         model.state["noise"] = np.sqrt(np.array(variance))
         model._solve(gram + prior, moments, rng)
         return model, gram + prior, moments
@@ -103,13 +101,14 @@ class SparseProcess(Learner):
     def _kernels(self) -> inducing.Kernels:
         return inducing.Kernels(self.state["inducing"] / self.state["lengths"])
 
-    def _sums(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """The basis functions' products with each other (p, p) and with y (p), over all rows."""
+    def _sums(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The basis functions' weighted products with each other (p, p) and with y (p)."""
         gram, moments = np.zeros((1, 1)), np.zeros(1)
-        for rows in chunks(len(x)):
-            basis = self._basis(x[rows])
+        roots = np.sqrt(rows.precision)
+        for part in chunks(len(roots)):
+            basis = self._basis(rows.x[part]) * roots[part, None]
             gram = gram + inducing.gram(basis)
-            moments = moments + y[rows] @ basis
+            moments = moments + (rows.y * roots)[part] @ basis
         return gram, moments
 
     def _evidence(

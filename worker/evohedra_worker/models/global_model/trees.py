@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from evohedra_worker.arrays import Bools, Floats, Rng
 from evohedra_worker.models.base import State
-from evohedra_worker.models.global_model.learner import Learner, chunks
+from evohedra_worker.models.global_model.learner import Learner, Rows, chunks
 
 LEAVES = 12
 """Small trees fit less noise than scikit-learn's 31 leaves, and grow faster."""
@@ -41,7 +41,7 @@ class Trees(Learner):
             self._tables.append((column, thresholds, np.bitwise_and.accumulate(masks)))
 
     @classmethod
-    def train(cls, x: Floats, y: Floats, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
+    def train(cls, rows: Rows, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
         # Importing scikit-learn takes most of a second, which a prediction should not pay.
         from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -49,16 +49,16 @@ class Trees(Learner):
             learning_rate=LEARNING_RATE,
             max_iter=MAX_TREES,
             max_leaf_nodes=LEAVES,
-            min_samples_leaf=int(np.clip(len(y) // 100, *ROWS_PER_LEAF)),
+            min_samples_leaf=int(np.clip(len(rows.y) // 100, *ROWS_PER_LEAF)),
             early_stopping=True,
             validation_fraction=0.15,
             random_state=int(rng.integers(2**31)),
         )
         # Its OpenMP may have been loaded only now, after the task's threads were limited.
         with threadpool_limits(1, "openmp"):
-            predictions = booster.fit(x[~held_out], y[~held_out]).predict(x[held_out])
+            predictions = booster.fit(*rows.where(~held_out)).predict(rows.x[held_out])
             trees = max(int(booster.validation_score_.argmax()), 1)
-            booster.set_params(max_iter=trees, early_stopping=False).fit(x, y)
+            booster.set_params(max_iter=trees, early_stopping=False).fit(*rows)
         return cls(export(booster)), predictions
 
     def predict(self, x: Floats) -> Floats:

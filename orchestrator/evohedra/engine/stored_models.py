@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from evohedra.engine.reading import read_models
 from evohedra.engine.training import Models
 from evohedra.state.repository import Repository
@@ -39,7 +37,7 @@ class Basis:
 
 def tolerated_results(observations: Observations) -> int:
     """How many of the newest results the models may lack. Every objective must have many."""
-    fewest = (~np.isnan(observations.outcomes)).sum(0).min()
+    fewest = observations.results.known.sum(0).min()
     return int(TOLERATED_SHARE * fewest) if fewest >= MANY_RESULTS else 0
 
 
@@ -50,19 +48,18 @@ def find(
     tolerated = tolerated_results(observations)
     generations = repository.generations(campaign.generation)
     last = generations[-1] if generations else None
-    # A generation also learns from suspect results, and the thesis's presets cluster otherwise.
-    is_alike = campaign.problem.search.preset == "auto" and (
-        len(observations.results) == len(repository.results())
-    )
+    # The thesis's presets search on other models than those that predict.
+    is_alike = campaign.problem.search.preset == "auto"
     if last and last.models and last.amendments is not None and is_alike:
         learned = sum(len(generation.learned) for generation in generations)
         basis = Basis(last.problem_version, learned, last.amendments)
-        if basis.serves(today, tolerated):
-            return read_models(repository, last), basis
+        if basis.serves(today, tolerated) and (models := read_models(repository, last)).are_usable:
+            return models, basis
     if record := repository.one(LatestModels, "latest"):
         basis = Basis(record.problem_version, record.measurements, record.amendments)
-        if basis.serves(today, tolerated):
-            return Models(record.trained, record.global_models, record.sources), basis
+        models = Models(record.trained, record.global_models, record.sources)
+        if basis.serves(today, tolerated) and models.are_usable:
+            return models, basis
     return None
 
 

@@ -1,0 +1,126 @@
+"""Which acquisition function a batch is picked by, and among which of the candidates.
+
+Shapes: n candidates.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evohedra_schemas.messages import SelectTask
+from evohedra_worker.acquisition.batch import (
+    AcquisitionFunction,
+    Budget,
+    Candidates,
+    Fidelity,
+    pick_batch,
+)
+from evohedra_worker.acquisition.evolution_control import InOrder, Shares
+from evohedra_worker.acquisition.fidelities import GainPerCost
+from evohedra_worker.acquisition.improvement import Acquisition
+from evohedra_worker.acquisition.space_filling import space_filling
+from evohedra_worker.acquisition.utility import Utility
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, rank_within, unpack
+from evohedra_worker.models.fitted import ERROR_FACTORS
+from evohedra_worker.space.batch_rules import BatchLimits
+from evohedra_worker.space.layout import space_of
+from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
+
+SHORTLIST_PER_JOB = 20
+SHORTLIST = (400, 800)
+"""The least and the most candidates that are weighed jointly, which is cubic in their number."""
+LIKELY = 0.5
+LIKELIEST_SHARE = 0.25
+"""A batch that fills the space keeps to what is likely to meet the limits, or else to this share."""
+
+Limits = Callable[[Floats], BatchLimits]
+"""Those of a batch that is picked from some points."""
+
+
+class Selector:
+    def __init__(self, task: SelectTask, rng: Rng) -> None:
+        self._task = task
+        self._rng = rng
+        self._space = space_of(task.problem)
+        self._control = task.problem.search.method.control
+        self._success = SuccessPredictor(self._space, task.success)
+        self.acquisition = None
+        if task.surrogates:
+            self.acquisition = Acquisition(task.problem, task.surrogates, task.success)
+        self.has_guide = bool(task.surrogates and task.surrogates.is_informative)
+        """Whether there are models that can tell a better point from a worse one."""
+        self.fills_space = not (self.has_guide or task.offspring)
+
+    def budget(self, fidelities: list[Fidelity]) -> Budget:
+        """That of the whole batch, for jobs of these fidelities."""
+        listed = self._task.problem.fidelities
+        costs: dict[Fidelity, float] = {one.name: one.cost for one in listed}
+        costs[None] = listed[-1].cost if listed else 1
+        left = np.inf if self._task.budget_left is None else self._task.budget_left
+        return Budget({name: costs[name] for name in fidelities}, costs[None], left)
+
+    def pick(
+        self, points: Floats, count: int, limits: Limits, budget: Budget
+    ) -> tuple[Ints, list[Fidelity]]:
+        """The rows of up to `count` of the points, and the fidelity of each."""
+        if not (len(points) and count):
+            return np.empty(0, np.int64), []
+        rows = self._shortlist(points, count, limits)
+        shortlist = points[rows]
+        taken = {name: unpack(jobs.taken) for name, jobs in self._task.cheaper.items()}
+        candidates = Candidates(self._space, shortlist, self._success, taken, limits(shortlist))
+        function = self._function(shortlist, count, len(budget.costs) > 1)
+        picks, fidelities = pick_batch(function, candidates, budget, count, self._rng)
+        return rows[picks], fidelities
+
+    def _function(self, points: Floats, count: int, has_choice: bool) -> AcquisitionFunction:
+        """`has_choice` says whether a job can have one of several fidelities."""
+        task = self._task
+        if not (self.acquisition and self.has_guide):
+            # A batch of half of the candidates can hardly be more even than they are.
+            if self.fills_space and self._control.spread and 2 * count < max(SHORTLIST):
+                return space_filling(self._space, points, unpack(task.tried), count, self._rng)
+            return InOrder()
+        if self._control.mix:
+            surrogate = self.acquisition.surrogate
+            utility = Utility(task.problem, surrogate.ignored)
+            means, stds = surrogate.moments(points)
+            fitness = utility.fitness(surrogate.in_units(means))
+            x = surrogate.features.encode(points)
+            return Shares(
+                self._control, x, fitness, stds[:, utility.goals].sum(1), count, self._rng
+            )
+        if has_choice:
+            return GainPerCost(self.acquisition, task, points, self._rng)
+        return self.acquisition.for_batch(points, unpack(task.pending), self._rng)
+
+    def _shortlist(self, points: Floats, count: int, limits: Limits) -> Ints:
+        """The most promising rows, with the best of every group that the limits tell apart."""
+        size = max(int(np.clip(SHORTLIST_PER_JOB * count, *SHORTLIST)), 2 * count)
+        if self.fills_space:
+            places = np.where(self._are_promising(points, count), 0, len(points))
+            size = min(max(SHORTLIST), np.count_nonzero(places == 0))
+        elif self.acquisition and not self._control.mix:
+            # Even the boldest sample must find its pick, and that accepts more risk than most may.
+            places = self.acquisition.places(points, max(ERROR_FACTORS))
+            if self._task.success:
+                places = np.minimum(
+                    places, self.acquisition.places(points, 1) * size // (2 * count)
+                )
+        else:
+            return np.arange(len(points))
+        order = np.argsort(places, kind="stable")
+        groups = limits(points).groups()[order]
+        turn = rank_within(groups, -np.arange(len(order), dtype=float))
+        return order[np.sort(np.argsort(turn, kind="stable")[: max(size, count)])]
+
+    def _are_promising(self, points: Floats, count: int) -> Bools:
+        """Which are likely to work and to meet the limits, with nothing known of the goals."""
+        enough = max(count, round(LIKELIEST_SHARE * len(points)))
+        chances = (self._success.chance(points) / self._success.safe_chance).clip(max=1)
+        if self.acquisition:
+            moments = self.acquisition.surrogate.moments(points)
+            chances *= (np.exp(self.acquisition.utility.log_feasibility(*moments)) / LIKELY).clip(
+                max=1
+            )
+        return safe_enough(chances, 1, enough)

@@ -1,0 +1,120 @@
+"""The posterior of one learned outcome, whatever is known of it and however much.
+
+A point's features are followed by what the outcome's sources predict there, and then by what its
+global model does, if it has one. The model of the point's cluster picks its inputs from those. A
+source has a posterior of this same kind.
+
+Each cluster's model has a warp of its own. That of the best point's cluster is the common scale.
+
+Shapes: m points, f features, t sources, s samples.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evohedra_schemas.messages import PackedModels, SourceName, Warp
+from evohedra_worker.arrays import Floats, Ints, Rng, unpack
+from evohedra_worker.models.fitted import FittedModel, Forecasts, rebuild
+from evohedra_worker.models.global_model.blend import Blend
+from evohedra_worker.models.warp import rescaled, transform, untransform
+from evohedra_worker.space.layout import Space
+from evohedra_worker.surrogate.routing import router
+
+MIN_STD = 1e-9
+"""The acquisition divides by a standard deviation."""
+
+
+class Posterior:
+    """Its methods take points (m, columns) together with their features x (m, f)."""
+
+    def __init__(
+        self, space: Space, outcome: str, models: PackedModels, metric: str = "hamming"
+    ) -> None:
+        self.sources = Sources(space, outcome, models.sources)
+        self._router = router(space, models.clusters, metric)
+        self._models = [
+            rebuild(fitted)
+            for cluster in models.clusters
+            for fitted in cluster.fitted
+            if fitted.outcome == outcome
+        ]
+        self._blends = [Blend(one) for one in models.global_models if one.outcome == outcome]
+        weighing = [one for one in models.clusters if outcome in one.source_weights]
+        self.source_weights = unpack(weighing[0].source_weights[outcome]) if weighing else None
+        """The means and the stds (2, t) of the sources' weights, if a Gaussian process was tried."""
+
+    def model_at(self, point: Floats, x: Floats) -> FittedModel:
+        """That of the first of the points, or of the first cluster if there is none."""
+        return self._models[self._router.route(point[:1], x[:1]).sum()]
+
+    def moments(self, points: Floats, x: Floats, warp: Warp) -> tuple[Floats, Floats]:
+        """The mean and the std (m,) of the true value, on the scale of a warp."""
+        means, stds = np.zeros((2, len(points)))
+        for model, rows, inputs in self._by_cluster(points, x):
+            mean, std = model.moments(inputs)
+            low, means[rows], high = _rewarped(model, warp, mean + np.outer([-1, 0, 1], std))
+            stds[rows] = (high - low) / 2
+        return means, stds.clip(MIN_STD)
+
+    def sample(self, points: Floats, x: Floats, warp: Warp, factors: Floats, rng: Rng) -> Floats:
+        """Joint samples (s, m) of the true values on that scale, for `error_factors` (s,)."""
+        samples = np.zeros((len(factors), len(points)))
+        for model, rows, inputs in self._by_cluster(points, x):
+            samples[:, rows] = _rewarped(model, warp, model.draw(inputs, factors, rng))
+        return samples
+
+    def forecast(self, points: Floats, x: Floats, with_noise: bool) -> Forecasts:
+        """With each part (m,): of one measurement, or else of the true value."""
+        parts = np.zeros((len(Forecasts._fields), len(points)))
+        for model, rows, inputs in self._by_cluster(points, x):
+            parts[:, rows] = model.forecast(inputs, with_noise)
+        return Forecasts(*parts)
+
+    @property
+    def standard(self) -> FittedModel:
+        """The model whose scale stands for all, where this is the posterior of a source."""
+        return self._models[0]
+
+    def _by_cluster(self, points: Floats, x: Floats) -> Iterator[tuple[FittedModel, Ints, Floats]]:
+        """Each model that is needed, with its points' rows and all that it may see of them."""
+        clusters = self._router.route(points, x)
+        x = np.c_[x, self.sources.moments(points, x)]
+        for blend in self._blends:
+            x = np.column_stack([x, *blend.moments(x)])
+        for cluster in np.unique(clusters).tolist():
+            rows = np.flatnonzero(clusters == cluster)
+            yield self._models[cluster], rows, x[rows]
+
+
+class Sources:
+    """Those that have results of one outcome, each on a scale where they spread by 1."""
+
+    def __init__(self, space: Space, outcome: str, models: Sequence[PackedModels]) -> None:
+        teaching = {one.source: one for one in models if one.source and outcome in one.outcomes}
+        self.names: list[SourceName] = list(teaching)
+        self._posteriors = [Posterior(space, outcome, one) for one in teaching.values()]
+        models_in_use = [posterior.standard for posterior in self._posteriors]
+        spreads = [float(np.sqrt(np.mean(one.model.state["y"] ** 2))) or 1 for one in models_in_use]
+        pairs = list(zip(models_in_use, spreads, strict=True))
+        self._warps = [rescaled(model.warp, spread) for model, spread in pairs]
+        self.noises = np.array([model.model.noise / spread for model, spread in pairs])
+        """(t,). The std of one measurement of each."""
+
+    @property
+    def warp(self) -> Warp | None:
+        """That of the source which is nearest to the campaign."""
+        return self._warps[-1] if self._warps else None
+
+    def moments(self, points: Floats, x: Floats) -> Floats:
+        """(m, 2 t): each source's mean, and then its std."""
+        columns = [
+            column
+            for posterior, warp in zip(self._posteriors, self._warps, strict=True)
+            for column in posterior.moments(points, x, warp)
+        ]
+        return np.reshape(columns, (len(columns), len(points))).T
+
+
+def _rewarped(model: FittedModel, warp: Warp, values: Floats) -> Floats:
+    return values if model.warp == warp else transform(warp, untransform(model.warp, values))

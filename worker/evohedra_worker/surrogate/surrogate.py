@@ -1,0 +1,167 @@
+"""The posteriors of all outcomes, both learned and computed, as one surrogate.
+
+Forecasts are in the user's units. Moments and samples, which the acquisition needs to be about
+normal, are on each outcome's common scale.
+
+Shapes: m points, k outcomes, in the order of `Surrogate.outcomes`, and s samples.
+"""
+
+import functools
+
+import numpy as np
+
+from evohedra_schemas.direction import lower_is_better
+from evohedra_schemas.messages import (
+    PackedModels,
+    SourceName,
+    SuccessModel,
+    Surrogates,
+    Warp,
+    outcome_names,
+)
+from evohedra_schemas.problem import Problem
+from evohedra_worker.arrays import Floats, Rng, row_blocks, unpack
+from evohedra_worker.models.fitted import CHUNK, Z_95, Forecasts, error_factors
+from evohedra_worker.models.warp import transform, untransform
+from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.surrogate.computed import ComputedOutcomes
+from evohedra_worker.surrogate.features import Features
+from evohedra_worker.surrogate.posterior import MIN_STD, Posterior
+from evohedra_worker.surrogate.success import SuccessPredictor
+
+SPAN = 3
+"""From the worst result to the best, in units of a model's scale."""
+_AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
+
+
+class Surrogate:
+    def __init__(
+        self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None = None
+    ) -> None:
+        self.problem = problem
+        self.outcomes = outcome_names(problem)
+        self.ignored = surrogates.ignored
+        self.worst = unpack(surrogates.worst)
+        self.space = space_of(problem)
+        self.features = Features(self.space)
+        self.incumbents = unpack(surrogates.incumbents)
+        """The best measured points, best first."""
+        self.source_best = unpack(surrogates.source_best)
+        self.leaders = self.incumbents if len(self.incumbents) else self.source_best
+        """The best points that are known: the incumbents, or else those of the sources."""
+        self.success = SuccessPredictor(self.space, success)
+        self._computed = ComputedOutcomes(problem, self.space, self.worst)
+        metric = problem.search.method.clusters.metric
+        by_name = _rebuild(self.space, metric, surrogates.models.model_dump_json())
+        self.posteriors = {self.outcomes.index(name): one for name, one in by_name.items()}
+        """By the column of each learned outcome."""
+        self._tried_sources = {one.source for one in surrogates.models.sources}
+
+        self.warps = [_AS_IT_IS] * len(self.outcomes)
+        """For each outcome, its common scale."""
+        self._noises = np.zeros(len(self.outcomes))
+        best = self.leaders[:1]
+        for column, posterior in self.posteriors.items():
+            model = posterior.model_at(best, self.features.encode(best))
+            self.warps[column] = model.warp
+            self._noises[column] = model.model.noise
+        if self._computed.columns:
+            self._scale_computed()
+
+    def forecast(self, points: Floats, with_noise: bool = True) -> Forecasts:
+        """With each part (m, k): what one measurement would show, or else the true values."""
+        parts = np.zeros((len(Forecasts._fields), len(points), len(self.outcomes)))
+        x = self.features.encode(points)
+        for column, posterior in self.posteriors.items():
+            parts[..., column] = posterior.forecast(points, x, with_noise)
+        for block in row_blocks(len(points), CHUNK) if self._computed.columns else ():
+            computed = self._computed.forecasts(points[block], Forecasts(*parts[:, block]))
+            parts[:, block, self._computed.columns] = computed
+        return Forecasts(*parts)
+
+    def median(self, points: Floats, name: str) -> Floats:
+        """(m,), of one outcome's forecast. Only a formula needs the models of the others."""
+        column = self.outcomes.index(name)
+        if column in self._computed.columns:
+            return self.forecast(points).median[:, column]
+        return self.posteriors[column].forecast(points, self.features.encode(points), False).median
+
+    def noise_margin(self, name: str) -> float | None:
+        """How far one measurement of the best point may be from its true value, 95 times in 100."""
+        column = self.outcomes.index(name)
+        if column not in self.posteriors or not len(self.leaders):
+            return None
+        mean = self.moments(self.leaders[:1])[0][0, column]
+        ends = untransform(
+            self.warps[column], mean + Z_95 * self._noises[column] * np.array([-1, 1])
+        )
+        return float(np.ptp(ends) / 2)
+
+    def moments(self, points: Floats) -> tuple[Floats, Floats]:
+        """The mean and the std (m, k) of the true outcomes, on the common scale."""
+        mean, std = np.zeros((2, len(points), len(self.outcomes)))
+        x = self.features.encode(points)
+        for column, posterior in self.posteriors.items():
+            mean[:, column], std[:, column] = posterior.moments(points, x, self.warps[column])
+        if columns := self._computed.columns:
+            bands = self.in_units(np.array([mean - std, mean, mean + std]))
+            values, stds = self._computed.moments(points, bands)
+            mean[:, columns] = self._on_computed_scale(values)
+            std[:, columns] = (stds / [abs(self.warps[j].scale) for j in columns]).clip(MIN_STD)
+        return mean, std
+
+    def sample(self, points: Floats, count: int, rng: Rng, with_noise: bool = False) -> Floats:
+        """Joint samples (s, m, k) on the common scale: of the true outcomes, or of measurements."""
+        samples = np.zeros((count, len(points), len(self.outcomes)))
+        x = self.features.encode(points)
+        for column, posterior in self.posteriors.items():
+            factors = error_factors(count, rng)
+            samples[..., column] = posterior.sample(points, x, self.warps[column], factors, rng)
+        if with_noise:
+            samples += self._noises * rng.standard_normal(samples.shape)
+        if columns := self._computed.columns:
+            values = self._computed.values(points, self.in_units(samples))
+            samples[..., columns] = self._on_computed_scale(values)
+        return samples
+
+    def revealed(self, points: Floats, fidelity: str, variances: Floats) -> Floats:
+        """The share (m, k) of these variances (m, k) that a cheaper job at each point removes."""
+        name = SourceName(kind="fidelity", name=fidelity)
+        # A fidelity that has taught nothing yet may reveal all.
+        shares = np.full(variances.shape, float(name not in self._tried_sources))
+        x = self.features.encode(points)
+        for column, posterior in self.posteriors.items():
+            sources = posterior.sources
+            if name in sources.names and posterior.source_weights is not None:
+                index = sources.names.index(name)
+                unknown = sources.moments(points, x)[:, 2 * index + 1] ** 2
+                learned = unknown**2 / (unknown + sources.noises[index] ** 2)
+                removed = posterior.source_weights[0, index] ** 2 * learned
+                shares[:, column] = (removed / variances[:, column].clip(MIN_STD**2)).clip(max=1)
+        shares[:, self._computed.columns] = shares[:, self._computed.learned].mean(1, keepdims=True)
+        return shares
+
+    def in_units(self, outcomes: Floats) -> Floats:
+        columns = [untransform(warp, outcomes[..., j]) for j, warp in enumerate(self.warps)]
+        return np.stack(columns, -1)
+
+    def _scale_computed(self) -> None:
+        """A computed outcome's scale is straight, and spans about as much as a learned one's."""
+        values, _ = self.moments(self.leaders)
+        for column in self._computed.columns:
+            known = np.r_[values[:, column], self.worst[column]]
+            scale = float(np.ptp(known) / SPAN or abs(known[0]) or 1)
+            sign = -1 if lower_is_better(self.problem.searched[column]) else 1
+            self.warps[column] = Warp(offset=known[0], scale=sign * scale, below=0, above=0)
+
+    def _on_computed_scale(self, values: Floats) -> Floats:
+        warps = enumerate(self.warps[column] for column in self._computed.columns)
+        return np.stack([transform(warp, values[..., index]) for index, warp in warps], -1)
+
+
+@functools.lru_cache(maxsize=4)
+def _rebuild(space: Space, metric: str, text: str) -> dict[str, Posterior]:
+    """Cached by content, since every task of a generation brings the same models."""
+    models = PackedModels.model_validate_json(text)
+    names = [str(fitted.outcome) for fitted in models.clusters[0].fitted]
+    return {name: Posterior(space, name, models, metric) for name in names}
