@@ -6,8 +6,9 @@ import pytest
 
 from checker import assert_sound
 from evohedra import InfeasibleError, InputError, Outcome, Problem
+from evohedra_schemas.records import Individual
 from evohedra_worker import space_of
-from helpers import category, drive, flat, hill, mixture, number, read_csv, spec, start
+from helpers import category, drive, flat, hill, linear, mixture, number, read_csv, spec, start
 
 
 def formula(text, **limits):
@@ -93,6 +94,24 @@ def test_a_rule_can_use_a_descriptor_of_the_chosen_label():
             campaign.add({"solvent": "THF", "T": 60})
     assert all(point["T"] <= boils[point["solvent"]]["bp"] - 10 for point in points)
     assert max(point["T"] for point in points) > 140
+
+
+@pytest.mark.parametrize("search", [{}, {"preset": "plain-ga"}])
+def test_amounts_with_no_step_meet_an_equation_that_has_whole_numbers_too(search):
+    layers = range(6)
+    variables = [number(f"g{i}", 1, 5, "integer") for i in layers]
+    variables += [number(f"p{i}", 0.01, 0.7) for i in layers]
+    constraints = [
+        linear([f"g{i}" for i in layers], min=10, max=10),
+        formula(f"({' + '.join(f'g{i} * p{i}' for i in layers)}) / 10", min=0.6, max=0.6),
+    ]
+    with start(spec(variables, constraints, batch=8, **search)) as campaign:
+        batches = drive(campaign, lambda point: point["g0"] * point["p1"], 3)
+        bred = [one for one in campaign.repository.find(Individual, generation=3) if one.parents]
+    assert ([len(batch) for batch in batches], bool(bred)) == ([8, 8, 8], True)
+    for point in flat(batches):
+        assert sum(point[f"g{i}"] * point[f"p{i}"] for i in layers) == pytest.approx(6, abs=1e-8)
+        assert sum(point[f"g{i}"] for i in layers) == 10
 
 
 def test_a_nested_mixture_sums_to_its_amount():

@@ -2,6 +2,7 @@
 
 A mixture is rounded by the largest remainder method, which keeps its total. Where rounding breaks
 another rule, a small mixed-integer program finds the nearest point on the steps that obeys them.
+Where it breaks a formula, the amounts that have no step make up for it.
 """
 
 import numpy as np
@@ -46,8 +47,21 @@ def _round_under_formulas(
         rows = np.flatnonzero(~valid)
         if len(rows) and space.in_formulas.any():
             moved = toward_formulas(space, region[rows], points[rows], margin)
-            rounded[rows], valid[rows] = round_in_polyhedra(space, region[rows], moved, repairs)
-            valid[rows] &= formulas_hold(space, rounded[rows])
+            rounded[rows], valid[rows] = _round_and_make_up(space, region[rows], moved, repairs)
+    return rounded, valid
+
+
+def _round_and_make_up(
+    space: Space, region: Region, points: Floats, repairs: int
+) -> tuple[Floats, Bools]:
+    """Rounds, and then moves only the amounts with no step until the formulas hold again."""
+    rounded, valid = round_in_polyhedra(space, region, points, repairs)
+    rows = np.flatnonzero(valid & ~formulas_hold(space, rounded))
+    if len(rows):
+        on_steps = region[rows].pinned(rounded[rows], space.step > 0)
+        moved = toward_formulas(space, on_steps, rounded[rows], margin=False)
+        rounded[rows], valid[rows] = round_in_polyhedra(space, on_steps, moved)
+        valid[rows] &= formulas_hold(space, rounded[rows])
     return rounded, valid
 
 
