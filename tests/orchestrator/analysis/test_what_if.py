@@ -5,7 +5,7 @@ import pandas
 import pytest
 
 from evohedra import Outcome
-from helpers import category, drive, hill, linear, number, spec, start, write_csv
+from helpers import category, drive, hill, linear, mixture, number, spec, start, write_csv
 
 
 def test_a_recipe_far_from_the_data_or_against_a_rule_is_called_so():
@@ -19,6 +19,22 @@ def test_a_recipe_far_from_the_data_or_against_a_rule_is_called_so():
     assert (near.far_from_data, near.breaks, near.chance_of_failure) == (None, None, 0)
     assert far.far_from_data
     assert "constraint 1" in far.breaks
+
+
+def test_a_mixture_that_is_empty_or_far_from_its_total_is_far():
+    with start(spec([mixture("abcdefgh", total=100, active=[3, 8])], batch=16)) as campaign:
+        (batch,) = drive(campaign, lambda point: point["a"], 1)
+        even = min(batch, key=lambda point: max(point.values()))
+        far = {
+            share: campaign.what_if({name: share * one for name, one in even.items()}).far_from_data
+            for share in (0, 0.5, 0.99, 1.3)
+        }
+    assert far == {
+        0: "No result has mix that sums to 0.",
+        0.5: "No result has mix that sums to 50.",
+        0.99: None,
+        1.3: "No result has mix that sums to 130.",
+    }
 
 
 def test_the_chance_of_failure_is_high_where_jobs_have_failed():

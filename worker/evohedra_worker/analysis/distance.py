@@ -7,6 +7,7 @@ Shapes: n results, d columns.
 import numpy as np
 
 from evohedra_worker.arrays import Floats
+from evohedra_worker.space.compilation import TINY, MixtureColumns
 from evohedra_worker.space.layout import Space
 
 BEYOND_THE_RESULTS = 0.1
@@ -32,7 +33,7 @@ class Neighbourhood:
         """The row of the nearest result to a point (d), and a sentence if that is far."""
         distances = self._distances(point)
         row = int(distances.argmin())
-        reason = self._untried(point)
+        reason = self._untried(point) or self._off_total(point)
         if not reason and distances[row] > self._near * (1 + 1e-9):
             reason = "No result has a similar combination of values."
         return row, reason
@@ -54,6 +55,23 @@ class Neighbourhood:
                     f"The results have {name} only from {measured.min():g} to {measured.max():g}."
                 )
         return None
+
+    def _off_total(self, point: Floats) -> str | None:
+        """Spread over many components, even a whole missing total is a short distance."""
+        for mixture in self._space.mixtures:
+            measured = self._surplus(mixture, self._points)
+            (surplus,) = self._surplus(mixture, point[None])
+            if abs(surplus - measured).min() > BEYOND_THE_RESULTS:
+                name = self._space.variables[mixture.columns[0]].name
+                return f"No result has {name} that sums to {point[mixture.columns].sum():g}."
+        return None
+
+    def _surplus(self, mixture: MixtureColumns, points: Floats) -> Floats:
+        """(n,). A mixture's sum less its total, as a share of the greater. -1 if it is empty."""
+        sums = points[:, mixture.columns].sum(1)
+        exists = self._space.exists(points)[:, mixture.columns[0]]
+        totals = mixture.totals(points)[:, 0] * exists
+        return np.asarray((sums - totals) / np.maximum(sums, totals).clip(TINY))
 
     def _distances(self, point: Floats) -> Floats:
         gaps = np.where(
