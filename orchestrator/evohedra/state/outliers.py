@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evohedra.state import rules
 from evohedra.state.repository import Repository
 from evohedra.state.result_table import Reader, ResultTable, recipe_number
 from evohedra_schemas.findings import Prediction
@@ -19,9 +18,17 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Individual, Measurement
 from evohedra_worker import Bools, Floats, Ints
 
-MIN_OTHERS = 3
-MIN_OTHERS_FOR_SEVERAL = 6
+OTHERS_PER_SUSPECT = 3
 """Two high results among five are a screening's usual hits, not two slips."""
+MAX_SUSPECTS = 5
+RESULTS_PER_FURTHER_SUSPECT = 40
+"""More recipes than that, all as high, are a finding."""
+MAX_GROUP = 50
+"""The most results that stand apart together, with their replicates."""
+USUAL_SKEW = 3.0
+"""The best of ordinary results is up to this many times their median."""
+MAX_WIDENING = 2.0
+"""With more, ten times the best result would pass for a hit in skewed results."""
 FALSE_ALARMS = 0.01
 """The chance that evenly spread results have a gap that is called wide."""
 WIDE_GAP = 3.0
@@ -77,6 +84,16 @@ class Results:
         read = iter(self._read(self._rows.id[rows[rows < stored]].tolist()))
         return [next(read) if row < stored else self._new[row - stored] for row in rows]
 
+    def recipes(self, rows: Ints) -> list[int]:
+        """A number for each row, the same for replicates."""
+        stored = len(self._rows)
+        return [
+            self._rows.recipe[row]
+            if row < stored
+            else recipe_number(self.problem, self._new[row - stored].point)
+            for row in rows
+        ]
+
     def are_replicates(self, result: Measurement) -> Bools:
         recipe = recipe_number(self.problem, result.point)
         stored = (self._rows.individual == result.individual) | (self._rows.recipe == recipe)
@@ -107,21 +124,20 @@ def _outliers(
     values: Floats,
     upward: bool,
 ) -> Iterator[Suspect]:
-    """The largest group at the start of `rows` whose `values` stand apart from the rest."""
+    """Those of each group at the start of `rows` whose `values` stand apart from the rest."""
     name = objective.name
-    for count in range(min(2 + len(values) // 40, 50), 0, -1):
+    recipes = results.recipes(rows[:MAX_GROUP])
+    most = MAX_SUSPECTS + len(values) // RESULTS_PER_FURTHER_SUSPECT
+    for count in range(len(recipes), 0, -1):
         others = len(values) - count
-        if others < (MIN_OTHERS if count == 1 else MIN_OTHERS_FOR_SEVERAL):
+        # Recipes are counted, so that the replicate of one suspect does not clear the others.
+        if len(set(recipes[:count])) > min(most, others // OTHERS_PER_SUSPECT):
             continue
-        # The last tenth is left out, or a wild result at the other end would hide this one.
         near = float(values[count])
-        far = float(values[-1 - others // 10])
-        scale = _scale(objective, near, far)
+        scale = _scale(objective, values[count:])
         if not scale or abs(values[count - 1] - near) < UNFORESEEN_GAP * scale:
             continue
         group = results.records(rows[:count])
-        if _vouched(group):
-            continue
         favourable = _is_favourable(objective, upward, near)
         wide = max(WIDE_GAP, FALSE_ALARMS ** (-1 / (others - 1)) - 1)
         predictions = _predictions(repository, group, name)
@@ -131,10 +147,9 @@ def _outliers(
         ):
             last = float(values[-1])
             span = min(near, last), max(near, last)
-            for result in group:
+            for result in _unconfirmed(group, recipes[:count]):
                 again = tuple(values[count:][results.are_replicates(result)[rows[count:]]].tolist())
                 yield Suspect(result, name, span, favourable, again)
-            return
 
 
 def _is_favourable(objective: Objective, upward: bool, others: float) -> bool:
@@ -145,17 +160,45 @@ def _is_favourable(objective: Objective, upward: bool, others: float) -> bool:
     return objective.max is None if upward else objective.min is None
 
 
-def _scale(objective: Objective, near: float, far: float) -> float:
-    """The range of the rest, or more where they happen to lie close together."""
+def _scale(objective: Objective, rest: Floats) -> float:
+    """The range of the rest, or more where that understates what can be measured."""
+    # The last tenth is left out, or a wild result at the other end would hide this one.
+    near = float(rest[0])
+    far = float(rest[-1 - len(rest) // 10])
+    span = abs(near - far)
+    if abs(far) < abs(near) / 10:
+        # In a screening most results lie near 0, and each hit is a multiple of the one before.
+        middle = float(rest[(len(rest) - 1) // 2] + rest[len(rest) // 2]) / 2
+        skew = abs(near / middle / USUAL_SKEW) if middle else math.inf
+        span *= min(max(skew, 1), MAX_WIDENING)
     if objective.range:  # After yields of 0 to 3 %, one of 50 % is a hit and no slip.
-        return max(abs(near - far), (objective.range[1] - objective.range[0]) / 4)
-    return max(abs(near - far), abs(near) / 20) if near != far else abs(near)
+        return max(span, (objective.range[1] - objective.range[0]) / 4)
+    return max(span, abs(near) / 20) if span else abs(near)
 
 
-def _vouched(group: Sequence[Measurement]) -> bool:
-    """Whether a person or a replicate has confirmed one of them."""
-    recipes = {rules.recipe_key(result.point) for result in group}
-    return len(recipes) < len(group) or any(result.confirmed for result in group)
+def _unconfirmed(group: Sequence[Measurement], recipes: Sequence[int]) -> list[Measurement]:
+    """Those that neither a person nor a replicate has confirmed.
+
+    A confirmed result also shows what can be measured, but only for the jobs that come after it.
+    """
+    by_recipe: dict[int, list[Measurement]] = {}
+    for result, recipe in zip(group, recipes, strict=True):
+        by_recipe.setdefault(recipe, []).append(result)
+    waiting = []
+    confirmations = []
+    for replicates in by_recipe.values():
+        first, *repeats = sorted(replicates, key=lambda one: one.received)
+        if first.confirmed:
+            confirmations.append(first)
+        elif repeats:
+            confirmations.append(repeats[0])
+        else:
+            waiting.append(first)
+    return [one for one in waiting if not any(_follows(one, other) for other in confirmations)]
+
+
+def _follows(result: Measurement, earlier: Measurement) -> bool:
+    return result.generation > earlier.generation and result.received > earlier.received
 
 
 def _is_wild(

@@ -76,6 +76,40 @@ def test_two_slips_do_not_vouch_for_each_other():
         assert set(receipt.suspect) == set(ids[:2])
 
 
+def waiting(campaign, ids):
+    return [id for id in ids if any(f"{id} is suspect" in one for one in campaign.status().needs)]
+
+
+def test_each_of_three_slips_waits_for_its_own_confirmation_or_replicate():
+    values = [730, 710, 690, 68, 71, 70, 66, 73, 69, 72, 67, 74]
+    with start(spec(batch=12, **NO_MODEL)) as campaign:
+        ids = [job.id for job in campaign.ask()]
+        assert set(campaign.tell(dict(zip(ids, values, strict=True))).suspect) == set(ids[:3])
+        campaign.confirm(ids[2])
+        assert (waiting(campaign, ids), campaign.best().id) == (ids[:2], ids[2])
+        (again,) = campaign.replicate(ids[1])
+        campaign.tell({again.id: 712})
+        assert (waiting(campaign, ids), campaign.best().values) == (ids[:1], {"y": 711})
+
+
+def test_a_confirmed_result_speaks_only_for_jobs_that_come_after_it():
+    with start(spec(batch=8, **NO_MODEL)) as campaign:
+        slip, _ = with_a_slip(campaign)
+        before, after, wilder, *others = (job.id for job in campaign.ask())
+        campaign.tell(dict(zip([before, *others], [690, *PLATE], strict=False)))
+        campaign.confirm(slip)
+        campaign.tell({after: 745, wilder: 7400})
+        assert waiting(campaign, [slip, before, after, wilder]) == [before, wilder]
+
+
+@pytest.mark.parametrize(("hits", "suspects"), [([45], 0), ([45, 50, 58], 0), ([90], 1)])
+def test_among_results_near_zero_a_hit_needs_a_wider_gap(hits, suspects):
+    values = [*hits, 0, 0, 0, 0.2, 0.5, 1, 2, 4, 9]
+    with start(spec(batch=len(values), **NO_MODEL)) as campaign:
+        ids = [job.id for job in campaign.ask()]
+        assert len(campaign.tell(dict(zip(ids, values, strict=True))).suspect) == suspects
+
+
 def test_a_smaller_slip_is_caught_by_what_the_model_predicted():
     with start(spec(batch=8)) as campaign:
         drive(campaign, hill, 2)
