@@ -674,7 +674,9 @@ class Campaign:
 
         Returns:
             That recipe with its results, or None if there is none yet. With several goals it is
-            the best by the first goal, and `front` has the other trade-offs.
+            the best by the first goal, and `front` has the other trade-offs. Until some recipe is
+            known to meet every limit, it is the best so far, and `outstanding` names the results
+            that it still waits for.
 
         Example:
             >>> round(campaign.best().values["yield"])

@@ -291,6 +291,9 @@ class Result(Contract):
     estimate: dict[str, Prediction] = {}
     """The best of noisy results is partly luck, so this is the model's estimate of its true value.
     It is empty for other results, and where no noise is evident."""
+    outstanding: tuple[str, ...] = ()
+    """The objectives with a limit whose results are not back yet. The recipe may still miss those
+    limits."""
 
 
 class Revision(Contract):
@@ -417,7 +420,8 @@ class Status(Contract):
     stock: tuple[StockLeft, ...] = ()
     """What is left of each stock."""
     best: Result | None
-    """The best measured recipe within the rules and limits, if there is one."""
+    """The best measured recipe within the rules and limits, if there is one. Until one is known to
+    meet every limit, it may have `outstanding` results."""
     front: int
     """How many results no other beats in every goal."""
     needs: tuple[str, ...]

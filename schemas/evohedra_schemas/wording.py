@@ -91,7 +91,13 @@ def result(one: Result) -> str:
         f"; allowing for noise, its estimated {name} is {interval(estimate)}"
         for name, estimate in one.estimate.items()
     )
-    return f"{values(one.values, one.bounds)} ({source}){estimates}"
+    waiting = f"; {outstanding(one)}" if one.outstanding else ""
+    return f"{values(one.values, one.bounds)} ({source}){waiting}{estimates}"
+
+
+def outstanding(one: Result) -> str:
+    verb = "is" if len(one.outstanding) == 1 else "are"
+    return f"its {' and '.join(one.outstanding)} {verb} outstanding"
 
 
 def interval(prediction: Prediction) -> str:

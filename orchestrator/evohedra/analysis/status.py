@@ -86,6 +86,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         notes=(
             *_target_notes(campaign, ranking, estimate),
             *_better_but_ruled_out(ranking),
+            *_better_but_waiting(ranking),
             *_plain_ga_note(campaign, ranking),
             *_model_notes(repository, campaign.generation),
         ),
@@ -111,6 +112,14 @@ def _better_but_ruled_out(ranking: Ranking) -> Iterator[str]:
         yield (
             f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
             f"out: it breaks {rule}. It still teaches the models."
+        )
+
+
+def _better_but_waiting(ranking: Ranking) -> Iterator[str]:
+    if result := ranking.better_but_waiting():
+        yield (
+            f"{result.id} with {wording.values(result.values, result.bounds)} may prove better, "
+            f"but {wording.outstanding(result)}."
         )
 
 

@@ -37,7 +37,7 @@ def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
     """The points whose measured mean meets the target, best first."""
     goal = problem.goals[0]
     target = problem.search.target
-    if target is None:
+    if target is None or ranking.is_provisional:
         return []
     return [
         group

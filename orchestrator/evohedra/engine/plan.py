@@ -318,6 +318,8 @@ def _patience_has_run_out(snapshot: Snapshot) -> bool:
     search = snapshot.campaign.problem.search
     if not (search.patience and snapshot.front) or snapshot.withdrawn:
         return False
+    if snapshot.front[0].outstanding:  # No recipe is known to meet the limits yet.
+        return False
     last_gain = max(snapshot.campaign.reopened, *(best.generation for best in snapshot.front))
     # A generation that only replaces jobs is no batch of its own.
     batches = [one for one in snapshot.emitted[last_gain:] if one.plate == one.generation]

@@ -23,7 +23,7 @@ def leaders(problem: Problem, ranking: Ranking) -> list[Result]:
     """The results for the table of the best."""
     if len(problem.goals) > 1:
         return ranking.front[:LISTED_ON_FRONT]
-    return [summary(group) for group in ranking.leading(LISTED_FOR_ONE_GOAL)]
+    return [ranking.summary(group) for group in ranking.leading(LISTED_FOR_ONE_GOAL)]
 
 
 def margins(

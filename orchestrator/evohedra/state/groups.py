@@ -9,14 +9,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra.state.means import Replicates, assured, is_acceptable, utilities
+from evohedra.state.means import Replicates, assured, is_acceptable, outstanding, utilities
 from evohedra.state.result_table import Reader, ResultTable
 from evohedra_schemas.problem import Problem
 from evohedra_worker import Bools, Floats, Ints
 
 
 class Groups:
-    """Those that meet the limits, best first, goal by goal. Of two equal ones the older leads."""
+    """Those that meet the limits, best first, goal by goal. Of two equal ones the older leads.
+
+    Until one is known to meet them all, those that still wait for a limit's result stand in.
+    """
 
     def __init__(self, problem: Problem, table: ResultTable, counts: Bools, read: Reader) -> None:
         """`counts` marks the rows that may be recommended."""
@@ -30,6 +33,7 @@ class Groups:
         oldest = rows[starts]
         rated = table.utilities[oldest]
         acceptable = table.acceptable[oldest]
+        is_waiting = table.is_waiting[oldest]
         replicated = np.flatnonzero(sizes > 1)
         has_bounds = np.logical_or.reduceat(table.has_bounds[rows], starts)
         # The table does not say which side a bound has, so those groups' records are read.
@@ -41,9 +45,15 @@ class Groups:
         for number, values in zip([*bounded, *exact], means, strict=True):
             rated[number] = utilities(problem, values)
             acceptable[number] = is_acceptable(problem, values)
+            is_waiting[number] = bool(outstanding(problem, values))
 
         order = np.lexsort((oldest, *-rated.T[::-1]))
-        order = order[acceptable[order]]
+        self.are_waiting = not acceptable.any()
+        if self.are_waiting:
+            order, waiting = order[is_waiting[order]], order[:0]
+        else:
+            order, waiting = order[acceptable[order]], order[is_waiting[order]]
+        self._waiting = starts[waiting], sizes[waiting], rated[waiting]
         self._starts = starts[order]
         self.sizes: Ints = sizes[order]
         self.utilities: Floats = rated[order]
@@ -54,6 +64,14 @@ class Groups:
 
     def front(self) -> list[Replicates]:
         return self[non_dominated(self.utilities)]
+
+    def better_but_waiting(self) -> Replicates | None:
+        """The first that is not among these only because a limit's result is not back yet."""
+        starts, sizes, rated = self._waiting
+        rows = np.arange(len(rated))
+        for leader in self.utilities[non_dominated(self.utilities)] if len(rows) else ():
+            rows = rows[(rated[rows] > leader).any(1)]
+        return next(iter(self._records(starts[rows[:1]], sizes[rows[:1]])), None)
 
     def _records(self, starts: Ints, sizes: Ints) -> list[Replicates]:
         spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)

@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from evohedra_schemas.computed import used_by
 from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.objectives import Objective, Side
@@ -69,11 +70,29 @@ def _bounds(group: Sequence[Measurement]) -> dict[str, Side]:
 
 def is_acceptable(problem: Problem, values: dict[str, float]) -> bool:
     """Whether the values meet every limit and include every goal."""
-    for objective in problem.objectives:
-        value = values.get(objective.name)
-        if (value is None and objective.goal) or not objective.accepts(value):
-            return False
-    return True
+    return all(_is_met(one, values.get(one.name)) for one in problem.objectives)
+
+
+def outstanding(problem: Problem, values: dict[str, float]) -> tuple[str, ...]:
+    """The limits whose results are not back yet, if nothing else keeps the values from counting."""
+    unmet = [one for one in problem.objectives if not _is_met(one, values.get(one.name))]
+    if all(_awaits_result(problem, one, values) for one in unmet):
+        return tuple(one.name for one in unmet)
+    return ()
+
+
+def _is_met(objective: Objective, value: float | None) -> bool:
+    return objective.accepts(value) and not (value is None and objective.goal)
+
+
+def _awaits_result(problem: Problem, objective: Objective, values: dict[str, float]) -> bool:
+    if objective.goal or objective.name in values:
+        return False
+    if not objective.formula:
+        return True
+    # A formula that has all its results and still no value is undefined, and stays so.
+    needed = used_by(problem.formulas[objective.name], problem.formulas)
+    return any(one.name in needed and one.name not in values for one in problem.measured)
 
 
 def utilities(problem: Problem, values: dict[str, float]) -> list[float]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evohedra.state import computing
-from evohedra.state.means import Replicates, summary
+from evohedra.state.means import Replicates, assured, outstanding, summary
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
 from evohedra_schemas.exchange import Result
@@ -36,12 +36,28 @@ class Ranking:
         self._is_believed = rows.has_values & ~rows.of_trials(self.suspect_trials)
         self.believed_count = int(self._is_believed.sum())
         self._groups = Groups(problem, rows, self._is_believed & ~rows.is_ruled_out, read)
+        self._problem = problem
         self._read = read
 
     @cached_property
     def front(self) -> list[Result]:
         """The points that no other matches in every goal. With one goal, the best alone."""
-        return [summary(group) for group in self._groups.front()]
+        return [self.summary(group) for group in self._groups.front()]
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether no point is known to meet every limit, so that those that may do so lead."""
+        return self._groups.are_waiting
+
+    def summary(self, group: Replicates) -> Result:
+        """A point's results taken together, with the limits that they still wait for."""
+        names = outstanding(self._problem, assured(self._problem.objectives, group))
+        return summary(group).model_copy(update={"outstanding": names})
+
+    def better_but_waiting(self) -> Result | None:
+        """The best point that would join the front if its outstanding limits were met."""
+        group = self._groups.better_but_waiting()
+        return self.summary(group) if group else None
 
     @cached_property
     def groups(self) -> list[Replicates]:
@@ -70,8 +86,8 @@ class Ranking:
         """The result that would lead but for a rule or a limit that has changed, and which."""
         rows = self.table.results
         for_rule = rows.acceptable & rows.is_ruled_out
-        for_limit = rows.was_acceptable & ~rows.acceptable
-        best_allowed = self._groups.utilities[:, 0].max(initial=-math.inf)
+        for_limit = rows.was_acceptable & ~rows.acceptable & ~rows.is_waiting
+        best_allowed = -math.inf if self.is_provisional else self._groups.utilities[:, 0].max()
         is_better = rows.utilities[:, 0] > best_allowed
         rows = rows[self._is_believed & (for_rule | for_limit) & is_better]
         if not len(rows):

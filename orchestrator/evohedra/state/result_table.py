@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evohedra.state import computing, rules, versions
-from evohedra.state.means import assured, is_acceptable, utilities
+from evohedra.state.means import assured, is_acceptable, outstanding, utilities
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.problem import Problem
@@ -52,8 +52,10 @@ class ResultTable:
     """Why its point may not be recommended, or None."""
     acceptable: Bools
     """Whether it has every goal and meets the limits."""
+    is_waiting: Bools
+    """Whether it would, but for a limit whose result is not back yet."""
     was_acceptable: Bools
-    """Whether it does so, or did under the version of the problem that it was told to."""
+    """Whether it is acceptable, or was under the version of the problem that it was told to."""
     values: Floats
     """(n, k), with NaN for what is missing."""
     utilities: Floats
@@ -95,6 +97,10 @@ class ResultTable:
                 "is_ruled_out": [bool(rule) for rule in broken],
                 "broken_rule": broken,
                 "acceptable": acceptable,
+                "is_waiting": [
+                    not is_now and bool(outstanding(problem, values))
+                    for values, is_now in zip(at_worst, acceptable, strict=True)
+                ],
                 "was_acceptable": [
                     is_now or _was_acceptable(campaign.problems, one)
                     for one, is_now in zip(results, acceptable, strict=True)

@@ -207,6 +207,18 @@ def test_a_reader_sees_every_page_and_no_control_that_writes(page, laptop_server
         assert page.get_by_role("button", name=writing).count() == 0
 
 
+def test_the_pages_say_that_a_limit_of_the_best_is_outstanding(page, laptop_server, api):
+    objectives = [{"name": "y", "goal": "maximize"}, {"name": "stability", "min": 95}]
+    api.create(spec(objectives=objectives, **NO_MODEL))
+    api.report(api.call("ask")[:2])
+    assert api.get(f"{api.path}/best").json()["measured"]["outstanding"] == ["stability"]
+    sign_in(page, laptop_server)
+    expect(page.get_by_role("row", name=api.name)).to_contain_text("stability outstanding")
+    page.get_by_role("link", name=api.name).click()
+    says(page, "best y; stability outstanding")
+    expect(page.locator("#best")).to_contain_text("outstanding")
+
+
 def test_another_site_cannot_write_with_the_cookie(page, laptop_server, api):
     api.create()
     sign_in(page, laptop_server, "/campaigns/nonesuch")

@@ -303,3 +303,47 @@ def test_missing_results_need_a_person_and_a_bare_number_needs_its_objective():
             campaign.tell({jobs[0].id: 42.0})
         campaign.tell({job.id: {"y": 1} for job in jobs})
         assert campaign.status().needs[0].startswith("ee is missing for 4 jobs: test-g1-001")
+
+
+SLOW_LIMIT = [{"name": "y", "goal": "maximize"}, {"name": "stability", "min": 95}]
+
+
+def test_the_best_so_far_says_which_limit_is_outstanding_and_reaches_no_target():
+    with start(spec(objectives=SLOW_LIMIT, target=80, **NO_MODEL), "evohedra.db") as campaign:
+        ids = [job.id for job in campaign.ask()]
+        campaign.tell({id: {"y": y} for id, y in zip(ids, [90, 85, 60, 50], strict=True)})
+        assert (campaign.best().id, campaign.best().outstanding) == (ids[0], ("stability",))
+        assert (campaign.status().state, campaign.status().notes) == ("running", ())
+        campaign.report("report.html", analyse=False)
+        for text in (cli("best", "test"), cli("status", "test"), Path("report.html").read_text()):
+            assert "its stability is outstanding" in text
+
+        campaign.tell({ids[0]: {"stability": 80}})
+        assert campaign.best().id == ids[1]
+        campaign.tell({ids[2]: {"stability": 97}})
+        status = campaign.status()
+        assert (status.best.id, status.best.outstanding, status.state) == (ids[2], (), "running")
+        assert status.notes == (
+            f"{ids[1]} with y = 85 may prove better, but its stability is outstanding.",
+        )
+
+        campaign.tell({ids[1]: {"stability": 96}})
+        status = campaign.status()
+        assert (status.best.id, status.reason, status.notes) == (ids[1], "target", ())
+
+
+def test_patience_waits_for_a_recipe_that_meets_the_limits():
+    with start(spec(objectives=SLOW_LIMIT, patience=1, **NO_MODEL)) as campaign:
+        assert len(drive(campaign, lambda point: {"y": 1}, 4)) == 4
+
+
+def test_a_computed_limit_is_outstanding_only_while_a_result_in_it_is():
+    objectives = [
+        {"name": "y", "goal": "maximize"},
+        {"name": "waste"},
+        {"name": "ratio", "formula": "y / waste", "min": 2},
+    ]
+    with start(spec(objectives=objectives, **NO_MODEL)) as campaign:
+        first, second, *_ = campaign.ask()
+        campaign.tell({first.id: {"y": 9, "waste": 0}, second.id: {"y": 5}})
+        assert (campaign.best().id, campaign.best().outstanding) == (second.id, ("ratio",))

@@ -1,7 +1,7 @@
 // The list of campaigns.
 
 import { campaignUrl, pageUrl, request, settings } from "./api.js";
-import { Activity, chips, draw, html, ifWriting, nothing, show } from "./view.js";
+import { Activity, chips, draw, html, ifWriting, nothing, outstanding, show } from "./view.js";
 
 const REFRESH_MILLISECONDS = 10_000;
 const MAX_WITH_STATUS = 100;
@@ -16,7 +16,7 @@ function row(name) {
     <td>${status?.state}</td>
     <td class="number">${status && (status.evaluated + status.imported).toLocaleString("en")}</td>
     <td class="number">${status?.pending}</td>
-    <td class="recipe">${status?.best ? chips(status.best.values) : nothing}</td>
+    <td class="recipe">${status?.best ? chips(status.best.values) : nothing}${outstanding(status?.best)}</td>
     <td>${status?.needs.length ? html`<a href=${pageUrl("", name)}>Needs a person</a>` : nothing}</td>
   </tr>`;
 }

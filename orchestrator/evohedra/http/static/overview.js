@@ -3,7 +3,7 @@
 import { get, inPageWords, keepCurrent, pageUrl, post, request, settings } from "./api.js";
 import { drawCharts } from "./charts.js";
 import { jobDialog, openJob } from "./job.js";
-import { Activity, draw, field, html, ifWriting, nothing, onSubmit, plural, show, shown } from "./view.js";
+import { Activity, draw, field, html, ifWriting, nothing, onSubmit, outstanding, plural, show, shown } from "./view.js";
 import { stateInWords } from "./state.js";
 
 const MAX_LISTED = 10;
@@ -64,7 +64,7 @@ function summary() {
   return html`
     <p class="soft ${status.stage ? "busy" : ""}">${stateInWords(status)}</p>
     <div class="tiles">
-      ${tile(best, `best ${goal}`)} ${tile(count(status.evaluated), status.imported ? `evaluated, and ${count(status.imported)} imported` : "evaluated")}
+      ${tile(best, `best ${goal}${outstanding(status.best)}`)} ${tile(count(status.evaluated), status.imported ? `evaluated, and ${count(status.imported)} imported` : "evaluated")}
       ${tile(count(status.pending), "pending")} ${tile(count(status.failed + status.unmakeable), "failed or unmakeable")}
       ${status.budget ? tile(shown(Math.max(status.budget - status.spent, 0), 7), `of a budget of ${count(status.budget)} left`) : nothing}
     </div>

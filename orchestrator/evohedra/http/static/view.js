@@ -21,6 +21,9 @@ export const ifWriting = (controls) => (settings.readOnly ? nothing : controls);
 
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+// What follows a best result that still waits for a limit.
+export const outstanding = (result) => (result?.outstanding.length ? `; ${result.outstanding.join(" and ")} outstanding` : "");
+
 export const shown = (value, digits = 6) => (typeof value === "number" ? String(Number(value.toPrecision(digits))) : (value ?? ""));
 
 export const field = (label, control, mistakes = []) => html`
