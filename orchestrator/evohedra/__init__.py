@@ -34,6 +34,7 @@ from evohedra_schemas.errors import (
 )
 from evohedra_schemas.exchange import (
     Change,
+    Counts,
     JobView,
     OpenJob,
     Outcome,
@@ -99,6 +100,7 @@ __all__ = [
     "Continuous",
     "ControlSettings",
     "CountOf",
+    "Counts",
     "Database",
     "Derived",
     "DescriptorSet",

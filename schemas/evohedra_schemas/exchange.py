@@ -370,6 +370,25 @@ class StockLeft(Contract):
     """What remains after real doses and pending jobs. It is below 0 if more was used."""
 
 
+class Counts(Contract):
+    """What became of the jobs and rows of one fidelity.
+
+    Example:
+        >>> failed = {name: one.failed for name, one in campaign.status().by_fidelity.items()}
+    """
+
+    evaluated: int
+    """How many jobs have a result."""
+    imported: int
+    """How many earlier results were imported."""
+    pending: int
+    """How many jobs await a result."""
+    failed: int
+    """How many jobs have failed."""
+    unmakeable: int
+    """How many recipes could not be made."""
+
+
 class Status(Contract):
     """Where a campaign stands.
 
@@ -415,6 +434,9 @@ class Status(Contract):
     """How much of the budget the jobs so far take, pending ones included."""
     cheaper: dict[str, int] = {}
     """How many results each cheaper fidelity has. `evaluated` and `imported` are of the last."""
+    by_fidelity: dict[str, Counts] = {}
+    """The counts of each fidelity, the cheapest first. `pending`, `failed` and `unmakeable` above
+    are of all fidelities together."""
     earlier: dict[str, int] = {}
     """How many results of each earlier campaign teach the models."""
     stock: tuple[StockLeft, ...] = ()

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 
 from evohedra_schemas.base import Meta, Point
-from evohedra_schemas.exchange import JobView, Result, Status, StockLeft
+from evohedra_schemas.exchange import Counts, JobView, Result, Status, StockLeft
 from evohedra_schemas.findings import Outlook, Prediction
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
@@ -126,11 +126,20 @@ def state(status: Status) -> str:
     )
 
 
-def fidelities(problem: Problem, status: Status) -> str:
-    counts = status.cheaper | {problem.fidelities[-1].name: status.evaluated + status.imported}
-    listed = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+def counts(one: Status | Counts, budget: float | None = None) -> str:
+    evaluated = f"{one.evaluated:,} evaluated" + (f" of {budget:,}" if budget else "")
+    others = {
+        "pending": one.pending,
+        "failed": one.failed,
+        "unmakeable": one.unmakeable,
+        "imported": one.imported,
+    }
+    return ", ".join([evaluated, *(f"{count:,} {word}" for word, count in others.items() if count)])
+
+
+def cost(status: Status) -> str:
     budget = f" of {figure(status.budget)}" if status.budget else ""
-    return f"Results: {listed}. The jobs so far cost {figure(status.spent)}{budget}."
+    return f"jobs so far cost {figure(status.spent)}{budget}"
 
 
 def earlier_campaigns(status: Status) -> str:

@@ -14,7 +14,7 @@ from evohedra.state.database import Database
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import JobView, Status
+from evohedra_schemas.exchange import Counts, JobView, Status
 from evohedra_schemas.http import Summary
 from evohedra_schemas.records import (
     CampaignRecord,
@@ -78,6 +78,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         spent=budget.spent(repository, campaign, jobs),
         cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
         | Counter(cheaper.cheaper_fidelity[cheaper.has_values]),
+        by_fidelity=_by_fidelity(repository, campaign, ranking),
         earlier=dict(sorted(repository.tally_by_key(EarlierResult).items())),
         stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
@@ -91,6 +92,30 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
             *_model_notes(repository, campaign.generation),
         ),
     )
+
+
+def _by_fidelity(
+    repository: Repository, campaign: CampaignRecord, ranking: Ranking
+) -> dict[str, Counts]:
+    """A fidelity that an update has removed is counted for as long as it has jobs or results."""
+    problem = campaign.problem
+    if not problem.fidelities:
+        return {}
+    cheaper = ranking.table.cheaper
+    jobs = repository.find(Job, states=(*OPEN, "failed"))
+    used = [*cheaper.cheaper_fidelity, *filter(None, (job.cheaper_fidelity for job in jobs))]
+    counts = {}
+    for name in dict.fromkeys([*problem.cheaper_fidelities, *used, None]):
+        rows = cheaper[cheaper.cheaper_fidelity == name] if name else ranking.table.results
+        states = Counter(job.state for job in jobs if job.cheaper_fidelity == name)
+        counts[name or problem.fidelities[-1].name] = Counts(
+            evaluated=int((~rows.imported & ~rows.unmakeable).sum()),
+            imported=int(rows.imported.sum()),
+            pending=sum(states[state] for state in OPEN),
+            failed=states["failed"],
+            unmakeable=int((~rows.imported & rows.unmakeable).sum()),
+        )
+    return counts
 
 
 def _target_notes(

@@ -47,9 +47,12 @@ def csv(sheet: Sheet) -> None:
 
 def status(problem: Problem, status: Status) -> None:
     print(f"{status.name}: {wording.state(status)}")
-    print(f"Generation {status.generation}: {_job_counts(problem, status)}")
-    if problem.fidelities:
-        print(wording.fidelities(problem, status))
+    if status.by_fidelity:
+        print(f"Generation {status.generation}: the {wording.cost(status)}")
+        for fidelity, counts in status.by_fidelity.items():
+            print(f"  {fidelity}: {wording.counts(counts)}")
+    else:
+        print(f"Generation {status.generation}: {wording.counts(status, status.budget)}")
     if status.earlier:
         print(wording.earlier_campaigns(status))
     for stock in status.stock:
@@ -63,17 +66,3 @@ def status(problem: Problem, status: Status) -> None:
     for need in status.needs:
         print(need)
     notes(status.notes)
-
-
-def _job_counts(problem: Problem, status: Status) -> str:
-    evaluated = f"{status.evaluated:,} evaluated"
-    if status.budget and not problem.fidelities:
-        evaluated += f" of {status.budget:,}"
-    others = {
-        "pending": status.pending,
-        "failed": status.failed,
-        "unmakeable": status.unmakeable,
-        "imported": status.imported,
-    }
-    counts = [f"{count:,} {word}" for word, count in others.items() if count]
-    return ", ".join([evaluated, *counts])

@@ -3,14 +3,14 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from typer import Exit
 
 from evohedra.campaign import Campaign
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Outcome, Result
+from evohedra_schemas.exchange import Counts, Outcome, Result, Status
 
 # Ranking all results after each one would slow a fast simulator down.
 SECONDS_BETWEEN_RANKINGS = 0.2
@@ -42,9 +42,10 @@ class RunProgress:
         )
 
         status = campaign.status()
+        counts: Iterable[Status | Counts] = status.by_fidelity.values() or [status]
         self._campaign = campaign
         self._search = campaign.problem.search
-        self._finished_jobs = status.evaluated + status.failed
+        self._finished_jobs = sum(one.evaluated + one.failed for one in counts)
         self._best = _describe(status.best)
         self._ranked_at = 0.0
         self._console = Console(stderr=True, markup=False, highlight=False)

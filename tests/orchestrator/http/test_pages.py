@@ -219,6 +219,21 @@ def test_the_pages_say_that_a_limit_of_the_best_is_outstanding(page, laptop_serv
     expect(page.locator("#best")).to_contain_text("outstanding")
 
 
+def test_the_pages_count_jobs_by_fidelity(page, laptop_server, api):
+    api.create(
+        spec() | {"fidelities": [{"name": "coarse", "cost": 0.1}, {"name": "fine", "cost": 1}]}
+    )
+    api.report(api.call("ask")[:3])
+    sign_in(page, laptop_server)
+    row = page.get_by_role("row", name=api.name)
+    expect(row.get_by_role("cell")).to_contain_text(["3 coarse, 0 fine", "1 coarse, 0 fine"])
+    page.get_by_role("link", name=api.name).click()
+    expect(page.locator(".tile")).to_contain_text(
+        ["coarse3 evaluated, 1 pending", "fine0 evaluated"]
+    )
+    assert_usable(page)
+
+
 def test_another_site_cannot_write_with_the_cookie(page, laptop_server, api):
     api.create()
     sign_in(page, laptop_server, "/campaigns/nonesuch")

@@ -10,7 +10,19 @@ from checker import broken_rules
 from evohedra import ConflictError, InputError, Outcome, Problem, Source
 from evohedra.engine import driver
 from evohedra.jobs import leases
-from helpers import category, hill, linear, mixture, number, read_csv, spec, start, until, write_csv
+from helpers import (
+    category,
+    cli,
+    hill,
+    linear,
+    mixture,
+    number,
+    read_csv,
+    spec,
+    start,
+    until,
+    write_csv,
+)
 
 COARSE_AND_FINE = [{"name": "coarse", "cost": 0.1}, {"name": "fine", "cost": 1}]
 
@@ -45,6 +57,21 @@ def test_cheap_jobs_find_the_place_and_only_exact_ones_are_best():
     assert [row["fidelity"] for row in rows[:4]] == ["coarse"] * 4
     assert rows[-1]["fidelity"] == "fine"
     assert "the fidelity coarse, with" in Path("report.html").read_text()
+
+
+def test_jobs_are_counted_by_fidelity():
+    with start(with_fidelities(batch=6), "evohedra.db") as campaign:
+        campaign.import_results(Source("old.csv", b"a,b,y,fidelity\n0.1,0.2,3,fine"))
+        jobs = campaign.add([{"a": a / 10, "b": 0.5} for a in range(6)], fidelity="coarse")
+        (fine,) = campaign.add({"a": 0.9, "b": 0.9}, fidelity="fine")
+        campaign.tell({job.id: 1 for job in [*jobs[:3], fine]})
+        campaign.tell(Outcome(id=job.id, error="it crashed") for job in jobs[3:5])
+        campaign.report("report.html", analyse=False)
+    coarse, fine = "3 evaluated, 1 pending, 2 failed", "1 evaluated, 1 imported"
+    assert f"cost 1.6\n  coarse: {coarse}\n  fine: {fine}\n" in cli("status", "test")
+    report = Path("report.html").read_text()
+    assert f"<b>coarse</b>{coarse}<" in report and f"<b>fine</b>{fine}<" in report
+    assert "failed or unmakeable" not in report
 
 
 def test_a_useless_fidelity_is_given_up():

@@ -9,13 +9,19 @@ const MAX_WITH_STATUS = 100;
 const statuses = new Map();
 const loading = new Activity();
 
+function counted(status, count) {
+  const text = (counts) => count(counts).toLocaleString("en");
+  const byFidelity = Object.entries(status.by_fidelity).map(([name, counts]) => `${text(counts)} ${name}`);
+  return byFidelity.join(", ") || text(status);
+}
+
 function row(name) {
   const status = statuses.get(name);
   return html`<tr>
     <th scope="row"><a href=${pageUrl("", name)}>${name}</a></th>
     <td>${status?.state}</td>
-    <td class="number">${status && (status.evaluated + status.imported).toLocaleString("en")}</td>
-    <td class="number">${status?.pending}</td>
+    <td class="number">${status && counted(status, (one) => one.evaluated + one.imported)}</td>
+    <td class="number">${status && counted(status, (one) => one.pending)}</td>
     <td class="recipe">${status?.best ? chips(status.best.values) : nothing}${outstanding(status?.best)}</td>
     <td>${status?.needs.length ? html`<a href=${pageUrl("", name)}>Needs a person</a>` : nothing}</td>
   </tr>`;

@@ -57,15 +57,29 @@ const mend = ([, route, done], ids) =>
 
 const tile = (value, label) => html`<div class="tile"><b>${value}</b>${label}</div>`;
 
+const count = (number) => number.toLocaleString("en");
+
+const countTiles = () => [
+  tile(count(status.evaluated), status.imported ? `evaluated, and ${count(status.imported)} imported` : "evaluated"),
+  tile(count(status.pending), "pending"),
+  tile(count(status.failed + status.unmakeable), "failed or unmakeable"),
+];
+
+const inWords = (counts) =>
+  Object.entries(counts)
+    .filter(([word, number]) => number || word === "evaluated")
+    .map(([word, number]) => `${count(number)} ${word}`)
+    .join(", ");
+
 function summary() {
   const goal = status.objectives.find((objective) => objective.goal).name;
   const best = status.best ? (status.best.bounds[goal] ?? "") + shown(status.best.values[goal], 4) : "None yet";
-  const count = (number) => number.toLocaleString("en");
+  const fidelities = Object.entries(status.by_fidelity);
   return html`
     <p class="soft ${status.stage ? "busy" : ""}">${stateInWords(status)}</p>
     <div class="tiles">
-      ${tile(best, `best ${goal}${outstanding(status.best)}`)} ${tile(count(status.evaluated), status.imported ? `evaluated, and ${count(status.imported)} imported` : "evaluated")}
-      ${tile(count(status.pending), "pending")} ${tile(count(status.failed + status.unmakeable), "failed or unmakeable")}
+      ${tile(best, `best ${goal}${outstanding(status.best)}`)}
+      ${fidelities.length ? fidelities.map(([name, counts]) => tile(name, inWords(counts))) : countTiles()}
       ${status.budget ? tile(shown(Math.max(status.budget - status.spent, 0), 7), `of a budget of ${count(status.budget)} left`) : nothing}
     </div>
     ${status.stock.map((one) => html`<p class="soft">Stock of ${one.formula}: ${shown(one.left, 4)} of ${shown(one.max, 4)} left.</p>`)}
