@@ -251,7 +251,7 @@ class RuleBook(Contract):
     target: str
     """The objective that the rules describe."""
     rules: tuple[FuzzyRule, ...]
-    """The rules."""
+    """The rules that say something: each mostly holds, and more often than it would by chance."""
     rows: int
     """How many results they were checked against."""
     uncovered: int

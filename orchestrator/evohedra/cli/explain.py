@@ -117,9 +117,9 @@ def _print_rules(rule_book: RuleBook) -> None:
         print("Confidence counts those of them that also meet its THEN.")
         print(f"The rules were made from {rule_book.rows:,} results, and cover {covered:,}.")
         if rule_book.r2 is not None:
-            print(f"Their R² on those results is {rule_book.r2:.2f}, where 1 is perfect.")
+            print(f"The model behind them has an R² of {rule_book.r2:.2f}, where 1 is perfect.")
     else:
-        print(f"There are no rules: {rule_book.target} does not vary with anything.")
+        print(f"There are no rules: none says more of {rule_book.target} than chance would.")
     display.notes(rule_book.notes)
     for answer in rule_book.answers:
         if answer is None:

@@ -14,6 +14,7 @@ from evohedra.estimators import FuzzyRegressor
 from evohedra.report import progress
 from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.findings import Effect, Explanation, Screening
+from evohedra_worker.models.fuzzy.reading import ReadableRule, Statement
 from helpers import EXAMPLES, category, drive, number, spec, start
 
 PRINTED_RULE = re.compile(
@@ -83,6 +84,37 @@ def test_a_campaigns_rules_can_be_recounted(hcn):
     covered = recount([str(rule) for rule in book.rules], [r.point | r.values for r in results])
     assert len(covered) == book.rows - book.uncovered
     assert covered == {row for row, answer in enumerate(book.answers) if answer is not None}
+
+
+@pytest.mark.parametrize(
+    ("condition", "conclusion", "is_shown"),
+    [
+        ((0, 9), (0, 12), True),
+        ((0, 9), (0, 39), False),
+        ((0, 9), (0, 37), False),
+        ((5, 5), (20, 30), False),
+        ((5, 5), (5, 5), False),
+        ((0, 9), (0, 2), False),
+    ],
+)
+def test_a_rule_says_something_if_it_mostly_holds_and_not_by_chance(
+    condition, conclusion, is_shown
+):
+    rule = ReadableRule([Statement("x", 0, *condition)], Statement("y", 1, *conclusion), 1)
+    assert rule.is_informative(np.c_[np.arange(40.0), np.arange(40.0)]) == is_shown
+
+
+def test_only_rules_that_say_something_are_shown(hcn):
+    rng = np.random.default_rng(0)
+    points = [{"a": a, "b": b} for a, b in rng.random((24, 2)).tolist()]
+    values = [80 * point["a"] ** 4 + rng.exponential(10) for point in points]
+    book = explaining.rules(
+        Dataset(Problem.model_validate(spec()), "y", points, values), hcn.runner
+    )
+    assert book.rules
+    for rule in book.rules:
+        assert rule.confirmed >= max(2, rule.covered / 2)
+        assert not all(meets({"y": value}, rule.text.split(" THEN ")[1]) for value in values)
 
 
 def test_rules_are_counted_on_all_rows_and_not_where_a_variable_is_missing(hcn):

@@ -85,7 +85,7 @@ class RuleSystem(Ensemble[Fuzzy]):
     def readable_rules(
         self, inputs: list[Input], output: Input, columns: Floats
     ) -> list[reading.ReadableRule]:
-        """Each rule in words, the highest outcomes first. `reading` describes the columns."""
+        """The rules that say something of the `columns` (see `reading`), highest outcomes first."""
         rules, weights = self._rules(self._final_member, TUNED)
         # A rule has a term for each input that varies, and then one for the output.
         used = np.r_[np.flatnonzero(self.state["span"] > 0), len(inputs)]
@@ -115,7 +115,7 @@ class RuleSystem(Ensemble[Fuzzy]):
                 if term != ANY
             )
             readable.append(reading.ReadableRule(conditions, conclusion, float(weights[row])))
-        return readable
+        return [rule for rule in readable if rule.is_informative(columns)]
 
     def stage_errors(self) -> list[StageError]:
         """The size and the errors of the rule base after each of the `STAGES`."""
@@ -133,7 +133,10 @@ class RuleSystem(Ensemble[Fuzzy]):
         columns = self._training_columns(inputs, output)
         rules = self.readable_rules(inputs, output, columns)
         lines = [str(rule.counted(columns)) for rule in rules]
-        for name, (count, training, held_out) in zip(STAGES, self.stage_errors(), strict=True):
+        errors = self.stage_errors()
+        if left_out := errors[TUNED].rules - len(rules):
+            lines.append(f"Rules that help to predict, but say too little to be shown: {left_out}")
+        for name, (count, training, held_out) in zip(STAGES, errors, strict=True):
             checked = "" if held_out is None else f", CV MSE {unit * held_out:.6g}"
             lines.append(
                 f"After {name}: {count} rules, training MSE {unit * training:.6g}{checked}"

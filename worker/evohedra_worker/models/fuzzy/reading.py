@@ -28,6 +28,10 @@ DIGITS = 3
 """The significant digits of a range's ends; more where the range is narrow."""
 EXACT_DIGITS = 12
 """The digits that survive the way to a model's scale and back."""
+MIN_CONFIRMED = 2
+"""A rule that holds in one row only repeats that row."""
+MAX_CHANCE = 0.1
+"""A rule says nothing if rows drawn at random would meet its conclusion as often, this easily."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,21 @@ class ReadableRule:
     def covers(self, columns: Floats) -> Bools:
         """Which rows meet every condition. The output's column may be left off."""
         return np.asarray(np.all([one.holds(columns) for one in self.conditions], axis=0))
+
+    def is_informative(self, columns: Floats) -> bool:
+        """Whether the conclusion mostly holds where the conditions do, and clearly less elsewhere.
+
+        The latter is Fisher's exact test, which a conclusion that spans the whole range fails.
+        """
+        from scipy.stats import hypergeom  # It is slow to load, and a search does not need it.
+
+        inside = self.covers(columns)
+        concluded = self.conclusion.holds(columns)
+        confirmed = int((inside & concluded).sum())
+        if confirmed < max(MIN_CONFIRMED, inside.sum() / 2):
+            return False
+        chance = hypergeom.sf(confirmed - 1, len(columns), concluded.sum(), inside.sum())
+        return bool(chance <= MAX_CHANCE)
 
     def counted(self, columns: Floats) -> FuzzyRule:
         """The rule as text, with how many of these rows it covers and is right about."""
