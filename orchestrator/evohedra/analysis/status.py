@@ -56,6 +56,9 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     jobs = repository.tally(Job)
     estimate = estimates.stored(repository)
     upcoming = repository.generation(campaign.generation + 1)
+    earlier = dict(sorted(repository.tally_by_key(EarlierResult).items()))
+    has_model = bool(campaign.problem.search.method.models.candidates)
+    unused = () if has_model else earlier
     return Status(
         name=campaign.id,
         state=campaign.state,
@@ -79,7 +82,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
         | Counter(cheaper.cheaper_fidelity[cheaper.has_values]),
         by_fidelity=_by_fidelity(repository, campaign, ranking),
-        earlier=dict(sorted(repository.tally_by_key(EarlierResult).items())),
+        earlier=earlier if has_model else {},
         stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
         front=len(ranking.front),
@@ -89,6 +92,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
             *_better_but_ruled_out(ranking),
             *_better_but_waiting(ranking),
             *_plain_ga_note(campaign, ranking),
+            *(f"the search has no model, and so does not use {name}." for name in unused),
             *_model_notes(repository, campaign.generation),
         ),
     )

@@ -75,15 +75,16 @@ def _open_or_create(
     if not (path.is_file() or path.suffix.lower() in (".toml", ".json")):
         return Campaign.open(file_or_name, store, broker)
     problem = Problem.from_file(path)
-    # The stored descriptors are used again, so that a resumed run does not compute them anew.
-    problem = prepared(path, problem, _stored(problem.name, store) if problem.described else None)
+    # A resumed run keeps its stored descriptors, and any settings that a new one would be refused.
+    stored = _stored(problem.name, store)
+    problem = prepared(path, problem, stored)
     if simulator:  # Refuses a template that does not fit, before the problem is stored.
         JobFolders(simulator, leases.interface(problem, now()))
-    try:
-        return Campaign.create(problem, store, broker)
-    except ConflictError:
-        campaign = Campaign.open(problem.name, store, broker)
+    if not stored:
+        with contextlib.suppress(ConflictError):  # Another run has just created it.
+            return Campaign.create(problem, store, broker)
 
+    campaign = Campaign.open(problem.name, store, broker)
     versions = campaign.repository.campaign().problems
     if problem.model_dump(exclude={"search"}) != versions[-1].model_dump(exclude={"search"}):
         campaign.close()

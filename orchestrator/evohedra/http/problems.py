@@ -13,6 +13,7 @@ from evohedra.http.dependencies import (
     router,
 )
 from evohedra.operations import reviewing, steering
+from evohedra.operations.idle_settings import refuse_idle_settings
 from evohedra_schemas import files
 from evohedra_schemas.drafts import Draft, Mistake, Review, stated_roles
 from evohedra_schemas.errors import InputError
@@ -49,6 +50,7 @@ def read(file: Upload) -> dict[str, Any]:
     data = files.parse_bytes(file.data, file.name)
     problem = validated(Problem, data, prefix=f"{file.name}: ")
     steering.refuse_files(problem)
+    refuse_idle_settings(problem)  # The form has no fields in which to mend them.
     return problem_files.as_written(problem)
 
 

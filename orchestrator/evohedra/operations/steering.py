@@ -7,6 +7,7 @@ from pydantic import ValidationError
 import evohedra_worker as worker
 from evohedra.engine import driver
 from evohedra.jobs import budget
+from evohedra.operations.idle_settings import refuse_idle_settings
 from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.descriptors import ELEMENTS
@@ -20,6 +21,7 @@ MAX_VERSIONS = 1000
 
 def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
     """The problem as it is stored, if any point obeys its rules. `earlier` is its last version."""
+    refuse_idle_settings(problem, earlier)
     if problem.described:
         from evohedra.operations import descriptors  # It needs numpy, and most commands do not.
 

@@ -61,6 +61,11 @@ def import_results(
     validated(_Named, {"source": source})
     campaign = repository.campaign()
     problem = campaign.problem
+    if not problem.search.method.models.candidates:
+        raise InputError(
+            f"{repository.name} cannot learn from {source}, since its search has no model. "
+            "Update it to a preset that has one, such as auto."
+        )
     table, found = imports.open_table(file, problem, mapping, described_too=True)
     variables = columns.variable_columns(problem, found)
     if not variables:
