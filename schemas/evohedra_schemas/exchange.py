@@ -291,6 +291,9 @@ class Result(Contract):
     estimate: dict[str, Prediction] = {}
     """The best of noisy results is partly luck, so this is the model's estimate of its true value.
     It is empty for other results, and where no noise is evident."""
+    outstanding: tuple[str, ...] = ()
+    """The objectives with a limit whose results are not back yet. The recipe may still miss those
+    limits."""
 
 
 class Revision(Contract):
@@ -367,6 +370,25 @@ class StockLeft(Contract):
     """What remains after real doses and pending jobs. It is below 0 if more was used."""
 
 
+class Counts(Contract):
+    """What became of the jobs and rows of one fidelity.
+
+    Example:
+        >>> failed = {name: one.failed for name, one in campaign.status().by_fidelity.items()}
+    """
+
+    evaluated: int
+    """How many jobs have a result."""
+    imported: int
+    """How many earlier results were imported."""
+    pending: int
+    """How many jobs await a result."""
+    failed: int
+    """How many jobs have failed."""
+    unmakeable: int
+    """How many recipes could not be made."""
+
+
 class Status(Contract):
     """Where a campaign stands.
 
@@ -412,12 +434,16 @@ class Status(Contract):
     """How much of the budget the jobs so far take, pending ones included."""
     cheaper: dict[str, int] = {}
     """How many results each cheaper fidelity has. `evaluated` and `imported` are of the last."""
+    by_fidelity: dict[str, Counts] = {}
+    """The counts of each fidelity, the cheapest first. `pending`, `failed` and `unmakeable` above
+    are of all fidelities together."""
     earlier: dict[str, int] = {}
     """How many results of each earlier campaign teach the models."""
     stock: tuple[StockLeft, ...] = ()
     """What is left of each stock."""
     best: Result | None
-    """The best measured recipe within the rules and limits, if there is one."""
+    """The best measured recipe within the rules and limits, if there is one. Until one is known to
+    meet every limit, it may have `outstanding` results."""
     front: int
     """How many results no other beats in every goal."""
     needs: tuple[str, ...]

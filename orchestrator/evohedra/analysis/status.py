@@ -14,7 +14,7 @@ from evohedra.state.database import Database
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import JobView, Status
+from evohedra_schemas.exchange import Counts, JobView, Status
 from evohedra_schemas.http import Summary
 from evohedra_schemas.records import (
     CampaignRecord,
@@ -56,6 +56,9 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     jobs = repository.tally(Job)
     estimate = estimates.stored(repository)
     upcoming = repository.generation(campaign.generation + 1)
+    earlier = dict(sorted(repository.tally_by_key(EarlierResult).items()))
+    has_model = bool(campaign.problem.search.method.models.candidates)
+    unused = () if has_model else earlier
     return Status(
         name=campaign.id,
         state=campaign.state,
@@ -78,7 +81,8 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         spent=budget.spent(repository, campaign, jobs),
         cheaper=dict.fromkeys(campaign.problem.cheaper_fidelities, 0)
         | Counter(cheaper.cheaper_fidelity[cheaper.has_values]),
-        earlier=dict(sorted(repository.tally_by_key(EarlierResult).items())),
+        by_fidelity=_by_fidelity(repository, campaign, ranking),
+        earlier=earlier if has_model else {},
         stock=batches.stocks(repository, campaign),
         best=estimates.beside(repository, ranking.front[0], estimate) if ranking.front else None,
         front=len(ranking.front),
@@ -86,10 +90,36 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         notes=(
             *_target_notes(campaign, ranking, estimate),
             *_better_but_ruled_out(ranking),
+            *_better_but_waiting(ranking),
             *_plain_ga_note(campaign, ranking),
+            *(f"the search has no model, and so does not use {name}." for name in unused),
             *_model_notes(repository, campaign.generation),
         ),
     )
+
+
+def _by_fidelity(
+    repository: Repository, campaign: CampaignRecord, ranking: Ranking
+) -> dict[str, Counts]:
+    """A fidelity that an update has removed is counted for as long as it has jobs or results."""
+    problem = campaign.problem
+    if not problem.fidelities:
+        return {}
+    cheaper = ranking.table.cheaper
+    jobs = repository.find(Job, states=(*OPEN, "failed"))
+    used = [*cheaper.cheaper_fidelity, *filter(None, (job.cheaper_fidelity for job in jobs))]
+    counts = {}
+    for name in dict.fromkeys([*problem.cheaper_fidelities, *used, None]):
+        rows = cheaper[cheaper.cheaper_fidelity == name] if name else ranking.table.results
+        states = Counter(job.state for job in jobs if job.cheaper_fidelity == name)
+        counts[name or problem.fidelities[-1].name] = Counts(
+            evaluated=int((~rows.imported & ~rows.unmakeable).sum()),
+            imported=int(rows.imported.sum()),
+            pending=sum(states[state] for state in OPEN),
+            failed=states["failed"],
+            unmakeable=int((~rows.imported & rows.unmakeable).sum()),
+        )
+    return counts
 
 
 def _target_notes(
@@ -111,6 +141,14 @@ def _better_but_ruled_out(ranking: Ranking) -> Iterator[str]:
         yield (
             f"the best result, {result.trial} with {wording.pairs(result.values)}, is ruled "
             f"out: it breaks {rule}. It still teaches the models."
+        )
+
+
+def _better_but_waiting(ranking: Ranking) -> Iterator[str]:
+    if result := ranking.better_but_waiting():
+        yield (
+            f"{result.id} with {wording.values(result.values, result.bounds)} may prove better, "
+            f"but {wording.outstanding(result)}."
         )
 
 

@@ -76,6 +76,40 @@ def test_two_slips_do_not_vouch_for_each_other():
         assert set(receipt.suspect) == set(ids[:2])
 
 
+def waiting(campaign, ids):
+    return [id for id in ids if any(f"{id} is suspect" in one for one in campaign.status().needs)]
+
+
+def test_each_of_three_slips_waits_for_its_own_confirmation_or_replicate():
+    values = [730, 710, 690, 68, 71, 70, 66, 73, 69, 72, 67, 74]
+    with start(spec(batch=12, **NO_MODEL)) as campaign:
+        ids = [job.id for job in campaign.ask()]
+        assert set(campaign.tell(dict(zip(ids, values, strict=True))).suspect) == set(ids[:3])
+        campaign.confirm(ids[2])
+        assert (waiting(campaign, ids), campaign.best().id) == (ids[:2], ids[2])
+        (again,) = campaign.replicate(ids[1])
+        campaign.tell({again.id: 712})
+        assert (waiting(campaign, ids), campaign.best().values) == (ids[:1], {"y": 711})
+
+
+def test_a_confirmed_result_speaks_only_for_jobs_that_come_after_it():
+    with start(spec(batch=8, **NO_MODEL)) as campaign:
+        slip, _ = with_a_slip(campaign)
+        before, after, wilder, *others = (job.id for job in campaign.ask())
+        campaign.tell(dict(zip([before, *others], [690, *PLATE], strict=False)))
+        campaign.confirm(slip)
+        campaign.tell({after: 745, wilder: 7400})
+        assert waiting(campaign, [slip, before, after, wilder]) == [before, wilder]
+
+
+@pytest.mark.parametrize(("hits", "suspects"), [([45], 0), ([45, 50, 58], 0), ([90], 1)])
+def test_among_results_near_zero_a_hit_needs_a_wider_gap(hits, suspects):
+    values = [*hits, 0, 0, 0, 0.2, 0.5, 1, 2, 4, 9]
+    with start(spec(batch=len(values), **NO_MODEL)) as campaign:
+        ids = [job.id for job in campaign.ask()]
+        assert len(campaign.tell(dict(zip(ids, values, strict=True))).suspect) == suspects
+
+
 def test_a_smaller_slip_is_caught_by_what_the_model_predicted():
     with start(spec(batch=8)) as campaign:
         drive(campaign, hill, 2)
@@ -269,3 +303,47 @@ def test_missing_results_need_a_person_and_a_bare_number_needs_its_objective():
             campaign.tell({jobs[0].id: 42.0})
         campaign.tell({job.id: {"y": 1} for job in jobs})
         assert campaign.status().needs[0].startswith("ee is missing for 4 jobs: test-g1-001")
+
+
+SLOW_LIMIT = [{"name": "y", "goal": "maximize"}, {"name": "stability", "min": 95}]
+
+
+def test_the_best_so_far_says_which_limit_is_outstanding_and_reaches_no_target():
+    with start(spec(objectives=SLOW_LIMIT, target=80, **NO_MODEL), "evohedra.db") as campaign:
+        ids = [job.id for job in campaign.ask()]
+        campaign.tell({id: {"y": y} for id, y in zip(ids, [90, 85, 60, 50], strict=True)})
+        assert (campaign.best().id, campaign.best().outstanding) == (ids[0], ("stability",))
+        assert (campaign.status().state, campaign.status().notes) == ("running", ())
+        campaign.report("report.html", analyse=False)
+        for text in (cli("best", "test"), cli("status", "test"), Path("report.html").read_text()):
+            assert "its stability is outstanding" in text
+
+        campaign.tell({ids[0]: {"stability": 80}})
+        assert campaign.best().id == ids[1]
+        campaign.tell({ids[2]: {"stability": 97}})
+        status = campaign.status()
+        assert (status.best.id, status.best.outstanding, status.state) == (ids[2], (), "running")
+        assert status.notes == (
+            f"{ids[1]} with y = 85 may prove better, but its stability is outstanding.",
+        )
+
+        campaign.tell({ids[1]: {"stability": 96}})
+        status = campaign.status()
+        assert (status.best.id, status.reason, status.notes) == (ids[1], "target", ())
+
+
+def test_patience_waits_for_a_recipe_that_meets_the_limits():
+    with start(spec(objectives=SLOW_LIMIT, patience=1, **NO_MODEL)) as campaign:
+        assert len(drive(campaign, lambda point: {"y": 1}, 4)) == 4
+
+
+def test_a_computed_limit_is_outstanding_only_while_a_result_in_it_is():
+    objectives = [
+        {"name": "y", "goal": "maximize"},
+        {"name": "waste"},
+        {"name": "ratio", "formula": "y / waste", "min": 2},
+    ]
+    with start(spec(objectives=objectives, **NO_MODEL)) as campaign:
+        first, second, *_ = campaign.ask()
+        campaign.tell({first.id: {"y": 9, "waste": 0}, second.id: {"y": 5}})
+        assert (campaign.best().id, campaign.best().outstanding) == (second.id, ("ratio",))

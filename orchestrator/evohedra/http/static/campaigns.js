@@ -1,7 +1,7 @@
 // The list of campaigns.
 
 import { campaignUrl, pageUrl, request, settings } from "./api.js";
-import { Activity, chips, draw, html, ifWriting, nothing, show } from "./view.js";
+import { Activity, chips, draw, html, ifWriting, nothing, outstanding, show } from "./view.js";
 
 const REFRESH_MILLISECONDS = 10_000;
 const MAX_WITH_STATUS = 100;
@@ -9,14 +9,20 @@ const MAX_WITH_STATUS = 100;
 const statuses = new Map();
 const loading = new Activity();
 
+function counted(status, count) {
+  const text = (counts) => count(counts).toLocaleString("en");
+  const byFidelity = Object.entries(status.by_fidelity).map(([name, counts]) => `${text(counts)} ${name}`);
+  return byFidelity.join(", ") || text(status);
+}
+
 function row(name) {
   const status = statuses.get(name);
   return html`<tr>
     <th scope="row"><a href=${pageUrl("", name)}>${name}</a></th>
     <td>${status?.state}</td>
-    <td class="number">${status && (status.evaluated + status.imported).toLocaleString("en")}</td>
-    <td class="number">${status?.pending}</td>
-    <td class="recipe">${status?.best ? chips(status.best.values) : nothing}</td>
+    <td class="number">${status && counted(status, (one) => one.evaluated + one.imported)}</td>
+    <td class="number">${status && counted(status, (one) => one.pending)}</td>
+    <td class="recipe">${status?.best ? chips(status.best.values) : nothing}${outstanding(status?.best)}</td>
     <td>${status?.needs.length ? html`<a href=${pageUrl("", name)}>Needs a person</a>` : nothing}</td>
   </tr>`;
 }
