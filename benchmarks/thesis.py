@@ -16,11 +16,11 @@ from evohedra import Problem
 from evohedra_schemas.messages import (
     Clusters,
     ClusterTask,
-    Readings,
-    Surrogates,
+    PackedModels,
     Trained,
     TrainTask,
 )
+from evohedra_worker import Observations, Results
 from evohedra_worker.arrays import pack
 from evohedra_worker.models import marquardt, mlp
 from evohedra_worker.space.layout import space_of
@@ -130,21 +130,17 @@ def trained(problem, points, values):
     clusters = Clusters.model_validate_json(
         execute(ClusterTask(**header, points=pack(points)).model_dump_json())
     )
+    results = Results(points, values[:, None], *np.zeros((2, len(values), 1)))
     models = []
     for rows in map(list, clusters.members):
-        arrays = {
-            "points": pack(points[rows]),
-            "outcomes": {problem.goals[0].name: Readings(values=pack(values[rows]))},
-        }
-        task = TrainTask(**header, **arrays, members=len(rows), columns=clusters.columns)
+        task = TrainTask(
+            **header, results=results[rows].packed(), members=len(rows), columns=clusters.columns
+        )
         models.append(Trained.model_validate_json(execute(task.model_dump_json())).model)
     error = np.average([model.error for model in models], weights=list(map(len, clusters.members)))
-    surrogates = Surrogates(
-        models=models,
-        incumbents=pack(points[:1]),
-        source_best=pack(points[:0]),
-        worst=pack(values[:1]),
-    )
+    observations = Observations(problem, results)
+    packed = PackedModels(outcomes=observations.measured, clusters=models)
+    surrogates = observations.surrogates(packed)
     return error, models, Surrogate(problem, surrogates)
 
 

@@ -212,7 +212,7 @@ def check(situation):
 
     random = situation.worth(situation.rng("random").random((1000, BATCH + len(pending), 3)))
     worth = situation.worth(recipes)
-    for some in (np.ones(BATCH, bool), is_fine):
+    for some in [np.ones(BATCH, bool)] + [is_fine] * (not is_fine.all()):
         is_clump = some.sum() > BATCH / 3 and np.median(pdist(recipes[some])) < NEAR
         if is_clump and np.median(worth[some]) < AT_OPTIMUM * random.max():
             faults.append("it is near-copies, and not at an optimum")

@@ -120,6 +120,8 @@ class Generation(Unkeyed):
     """The clusters' models. These and the two kinds below may be an earlier generation's."""
     global_models: tuple[str, ...] = ()
     source_models: tuple[str, ...] = ()
+    idle_sources: tuple[str, ...] = ()
+    """The earlier campaigns whose results are all alike."""
     parents: tuple[str, ...] = ()
     allotment: Allotment | None = None
     offspring: tuple[PackedPopulation, ...] = ()

@@ -22,7 +22,6 @@ from evohedra_schemas.records import (
     Estimate,
     Job,
     ModelRecord,
-    SourceModelRecord,
 )
 
 
@@ -165,8 +164,10 @@ def _model_notes(repository: Repository, number: int) -> list[str]:
     if number > known[0]:
         generation = repository.generations(number)[-1]
         records = repository.get(ModelRecord, generation.models)
-        sources = repository.get(SourceModelRecord, generation.source_models)
         notes = [note for record in records.values() for note in record.trained.notes]
-        notes += [note for record in sources.values() for note in record.trained.notes]
+        notes += [
+            f"{name} teaches nothing, since its results do not differ."
+            for name in generation.idle_sources
+        ]
         repository.derived["model notes"] = known = number, list(dict.fromkeys(notes))[:5]
     return known[1]

@@ -148,7 +148,13 @@ class Stages:
             self.inputs, models, generation.offspring, generation.size, generation.shared
         )
         (batch,) = self._runner.run([task], wanted)
-        return {"state": "emit", "offspring": (), "batch": batch, "selected": now()}
+        return {
+            "state": "emit",
+            "offspring": (),
+            "batch": batch,
+            "selected": now(),
+            "idle_sources": tuple(self.inputs.observations.idle_sources()),
+        }
 
     def emit(self, generation: Generation, wanted: Wanted) -> Changes:
         """Step 7: stores the batch as jobs, and advances the campaign."""

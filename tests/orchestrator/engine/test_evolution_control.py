@@ -8,9 +8,20 @@ import pytest
 from checker import assert_sound
 from evohedra_schemas.records import Individual, ModelRecord
 from evohedra_schemas.search import ControlSettings, GeneticSettings, Search
-from evohedra_worker.acquisition.evolution_control import by_mix
+from evohedra_worker.acquisition.evolution_control import Shares
 from evohedra_worker.genetic.selection import rank_shares, scheme_of, stochastic_universal
 from helpers import GP_ONLY, category, cli, drive, flat, hill, mixture, number, spec, start
+
+
+def by_mix(control, x, fitness, std, count, rng):
+    shares = Shares(control, x, fitness, std, count, rng)
+    is_left = np.ones((1, len(x)), bool)
+    picks = []
+    for _ in range(count):
+        picks.append(np.where(is_left, shares.scores(is_left), -np.inf).argmax())
+        shares.add(0, picks[-1])
+        is_left[0, picks[-1]] = False
+    return np.array(picks)
 
 
 def thesis(preset, batch=12, **search):

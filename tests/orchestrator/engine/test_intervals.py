@@ -4,83 +4,28 @@ import random
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
-from evohedra.engine.calibration import FACTOR_LIMITS, RECENT_SCORES, USUAL_FACTOR, Calibration
 
-from evohedra import InputError
+from evohedra import InputError, Problem
 from evohedra.analysis import findings
-from evohedra.engine import predictions
-from evohedra.engine.predictor import Predictor
+from evohedra.engine.predictions import predictions
 from evohedra.report import trust
-from evohedra.state.repository import now
-from evohedra_schemas.findings import Prediction
-from evohedra_schemas.objectives import Objective
-from evohedra_schemas.records import Analysis, Individual, Measurement
-from helpers import category, drive, hill, mixture, number, spec, start
-
-GOAL = Objective(name="y", goal="maximize")
-STANDARD = Prediction(mean=0, std=1, low=-1.96, high=1.96)
-
-
-def past(values, field="unscaled"):
-    """Results in batches of ten, each of which was predicted to be a standard normal."""
-    results, individuals = [], {}
-    for row, value in enumerate(values):
-        same = {"campaign": "c", "id": str(row), "generation": row // 10, "point": {"a": row}}
-        individuals[str(row)] = Individual(
-            **same, **{"predicted": {"y": STANDARD}, field: {"y": STANDARD}}
-        )
-        results.append(
-            Measurement(
-                **same,
-                trial=str(row),
-                individual=str(row),
-                values={"y": value},
-                problem_version=1,
-                received=now(),
-            )
-        )
-    return results, individuals
-
-
-def reported(calibration, mean=0, side=1.96):
-    return calibration.scaled(calibration.unscaled(mean, mean - side, mean + side))
-
-
-@pytest.mark.parametrize("field", ["unscaled", "predicted"], ids=["today", "format 1"])
-@pytest.mark.parametrize("true_std", [1.5, 3])
-def test_a_model_that_is_too_sure_is_corrected_by_its_own_record(field, true_std):
-    rng = np.random.default_rng(0)
-    shares = []
-    for _ in range(20):
-        prediction = reported(Calibration(GOAL, *past(rng.normal(0, true_std, 100), field)))
-        later = rng.normal(0, true_std, 500)
-        shares.append(np.mean((prediction.low <= later) & (later <= prediction.high)))
-    assert 0.92 < np.mean(shares) < 0.98
-
-
-def test_a_record_neither_narrows_an_interval_nor_widens_it_without_end():
-    assert 1.96 < reported(Calibration(GOAL, *past([0.0] * 200))).high < 2.2
-    assert reported(Calibration(GOAL, *past([0.0, 0.0, 0.0, 0.0, 1e9] * 40))).high < (
-        1.96 * FACTOR_LIMITS[1]
-    )
-
-
-def test_only_a_prediction_at_the_edge_of_the_results_gets_the_allowance():
-    results, _ = past(np.linspace(-50, 50, 100))
-    untested = Calibration(GOAL, results, {})
-    usual = reported(untested, mean=5).std
-    assert usual == pytest.approx(USUAL_FACTOR, rel=1e-3)
-    assert reported(untested, mean=60).std == pytest.approx(reported(untested, mean=-60).std)
-    assert reported(untested, mean=60).std > 3 * usual
+from evohedra_schemas.findings import Validation
+from evohedra_schemas.records import Analysis, Individual
+from evohedra_worker import Observations, Results
+from helpers import category, cli, drive, hill, mixture, number, spec, start
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_prediction_stays_within_the_range_and_its_std_fits_its_interval(seed):
     rng = np.random.default_rng(seed)
-    objective = Objective(name="y", goal="minimize", range=(0, 100))
-    calibration = Calibration(objective, *past(rng.uniform(0, 100, rng.integers(1, 60))))
-    found = reported(calibration, rng.uniform(-100, 200), 10 ** rng.uniform(-3, 3))
+    objectives = [{"name": "y", "goal": "minimize", "range": [0, 100]}]
+    results = Results(rng.random((1, 2)), np.full((1, 1), 50.0), *np.zeros((2, 1, 1)))
+    observations = Observations(Problem.model_validate(spec(objectives=objectives)), results)
+    median, std = rng.uniform(-100, 200), 10 ** rng.uniform(-3, 3)
+    forecast = np.reshape([median, std, median - 1.96 * std, median + 1.96 * std], (4, 1, 1))
+    found = predictions(observations, forecast)[0]["y"]
     assert 0 <= found.low <= found.mean <= found.high <= 100
     assert found.high - found.low == pytest.approx(2 * 1.96 * found.std)
     assert found.std > 0
@@ -95,30 +40,65 @@ def test_stored_intervals_hold_and_predict_gives_the_same():
         repository = campaign.repository
         job = campaign.ask()[0]
         individuals = repository.unchanging(Individual)
-        assert trust.trust("y", repository.results(), individuals).coverage >= 0.9
+        assert trust.trust("y", repository.results(), individuals, Validation()).coverage >= 0.9
         stored = individuals[job.id].predicted["y"]
         asked = campaign.predict([job.point])[0].predicted["y"]
         best = campaign.best_predicted()
         again = campaign.predict([best.point])[0].predicted["y"]
-    assert stored.std > individuals[job.id].unscaled["y"].std
-    # The two models have other folds, but a Gaussian process does not depend on those.
     assert dict(asked) == pytest.approx(dict(stored))
     assert dict(again) == pytest.approx(dict(best.predicted["y"]))
 
 
-def test_the_latest_predictions_calibrate_as_all_of_them_do(monkeypatch):
-    monkeypatch.setattr(predictions, "ENOUGH_RESULTS", RECENT_SCORES)
-    with start(spec(batch=16)) as campaign:
-        drive(campaign, lambda point: hill(point) + random.Random(point["a"]).gauss(0, 0.1), 5)
-        repository = campaign.repository
-        predictor = Predictor.of(repository, campaign.runner)
-        observations = predictor.observations
-        forecasts = predictor.surrogate.forecast(observations.points)
-        of_all = predictions.Calibrator(observations, repository.unchanging(Individual))
-        del repository.derived["bred individuals"]
-        of_latest = predictions.Calibrator.of(repository, observations)
-        assert repository.derived["bred individuals"].keys() == {4, 5}
-    assert of_latest.reported(forecasts) == of_all.reported(forecasts)
+def peak(table):
+    return 100 * np.exp(-8 * ((table["a"] - 0.3) ** 2 + (table["b"] - 0.6) ** 2))
+
+
+def noisy_peak(count, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pandas.DataFrame(rng.random((count, 2)), columns=["a", "b"])
+    return table.assign(y=peak(table) + rng.normal(size=count))
+
+
+@pytest.mark.parametrize("count", [100, 1500])
+def test_right_after_an_import_they_hold_and_are_narrow_at_the_top(count):
+    later = noisy_peak(400, seed=1)
+    with start() as campaign:
+        campaign.import_results(noisy_peak(count))
+        found = [one.predicted["y"] for one in campaign.predict(later[["a", "b"]])]
+        best = campaign.best_predicted()
+    held = [one.low <= value <= one.high for one, value in zip(found, later["y"], strict=True)]
+    assert 0.9 < np.mean(held) < 0.995
+    assert best.predicted["y"].high - best.predicted["y"].low < 15
+    assert best.predicted["y"].mean == pytest.approx(peak(best.point), abs=3)
+
+
+def test_one_recipe_has_one_estimate_and_two_intervals_that_say_which_they_are():
+    table = noisy_peak(60)
+    table["y"] += np.random.default_rng(2).normal(0, 8, 60)
+    with start(store="evohedra.db") as campaign:
+        campaign.import_results(table)
+        best = campaign.best()
+        of_next = campaign.what_if(best.point).predicted["y"]
+        campaign.report("report.html")
+    of_truth = best.estimate["y"]
+    assert of_truth.mean == pytest.approx(of_next.mean)
+    assert of_next.low < of_truth.low < of_truth.high < of_next.high
+    for text in (cli("best", "test"), Path("report.html").read_text("utf-8")):
+        assert "95 % for the true value" in text
+        assert "95 % for the next measurement" in text
+
+
+def test_the_recommendation_is_likely_to_meet_a_limit_and_each_chance_is_given():
+    objectives = [{"name": "y", "goal": "maximize"}, {"name": "cost", "max": 60}]
+    table = noisy_peak(40)
+    noise = np.random.default_rng(3).normal(0, 3, 40)
+    with start(spec(objectives=objectives), "evohedra.db") as campaign:
+        campaign.import_results(table.assign(y=table["a"], cost=100 * table["a"] + noise))
+        best = campaign.best_predicted()
+        beyond = campaign.what_if({"a": 0.63, "b": 0.5})
+    assert 0.5 < best.point["a"] < 0.58
+    assert best.chances["cost"] > 0.8 > 0.35 > beyond.chances["cost"] > 0.02
+    assert "Its cost meets the limit with a chance of" in cli("best", "test")
 
 
 def test_no_way_out_shows_a_yield_above_100():

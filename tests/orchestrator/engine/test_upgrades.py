@@ -1,16 +1,15 @@
-"""Models and batches that the first release stored, which hold a minimised goal negated."""
+"""Generations that earlier releases left unfinished, with their models and batches."""
 
 import numpy as np
 import pytest
 
 from evohedra import Campaign
-from evohedra.engine.reading import read_models, read_observations
 from evohedra.state import backup
 from evohedra_schemas.records import Individual
-from evohedra_worker import Surrogate
-from helpers import ROOT
+from helpers import ROOT, hill
 
-# What that release went on to suggest first, and the cost and the std that it predicted there.
+# The first release held a minimised goal negated. What it went on to suggest first, and the cost
+# and the std that it predicted there:
 POINT = {"a": 0.745922025019, "s": "p"}
 COST = 55.904068452978535
 STD = 1.2609725121581228
@@ -26,17 +25,18 @@ def stopped_at(stage, database):
     return Campaign.open("minimised", database)
 
 
-def test_a_stored_model_predicts_what_it_did(database):
-    with stopped_at("evolve", database) as campaign:
-        repository = campaign.repository
-        generation = repository.generation(2)
-        observations = read_observations(repository, repository.campaign(), generation)
-        (trained,) = read_models(repository, generation).clusters
-        surrogate = Surrogate(campaign.problem, observations.surrogates([trained.model]))
-    median, std, low, high = np.array(surrogate.forecast(observations.encode([POINT])))[:, 0]
-    assert (median[0], std[0]) == pytest.approx((COST, STD))
-    assert median[1] == pytest.approx(POINT["a"], abs=0.05)
-    assert ((low < median) & (median < high)).all()
+def test_stored_models_of_every_kind_are_shown_and_then_trained_anew(database):
+    path = ROOT / "tests/formats/1-global-and-source-at-evolve.dump"
+    backup.restore(database, path, backup.verify(path))
+    top = {"a": 0.3, "b": 0.6}
+    with Campaign.open("kept", database) as campaign:
+        assert [one.model for one in campaign.models()[0].models] == ["transfer"]
+        campaign.report("report.html", analyse=False)
+        assert campaign.predict(top)[0].predicted["y"].mean == pytest.approx(0, abs=0.02)
+        jobs = campaign.ask()
+        assert [job.generation for job in jobs] == [2] * 4
+        assert max(hill(job.point) for job in jobs) > -0.01
+        assert {one.model for one in campaign.models()[0].models} == {"gp", "global"}
 
 
 def test_a_stored_batch_keeps_its_predictions(database):

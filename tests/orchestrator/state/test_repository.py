@@ -1,7 +1,5 @@
 """What a repository keeps in memory stays equal to what a new one reads from the store."""
 
-import numpy as np
-
 from evohedra import Campaign, Outcome, Problem
 from evohedra.engine.reading import read_inputs
 from helpers import NO_MODEL, drive, hill, number, spec, start, write_csv
@@ -17,10 +15,8 @@ def assert_as_if_new(campaign, location):
                 read_inputs(one.repository, record, generation) for one in (campaign, new)
             )
             assert sorted(kept.taken) == sorted(read.taken)
-            for name in ("points", "outcomes", "makeable", "keys"):
-                np.testing.assert_array_equal(
-                    getattr(kept.observations, name), getattr(read.observations, name)
-                )
+            assert kept.observations.results.packed() == read.observations.results.packed()
+            assert list(kept.evaluated.id) == list(read.evaluated.id)
 
 
 def test_results_that_come_late_change_or_come_from_elsewhere(location):

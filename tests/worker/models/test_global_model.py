@@ -2,18 +2,20 @@
 
 import numpy as np
 import pytest
-from evohedra_worker.models.global_model.correction import Correction
 from scipy.optimize import approx_fprime
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from evohedra_schemas.families import Corrected
-from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.global_model import inducing, outliers, trees
 from evohedra_worker.models.global_model.blend import LEARNERS, stack
+from evohedra_worker.models.global_model.learner import Rows
 
 
 def wave(x):
     return np.sin(5 * x[:, 0]) + 2 * x[:, 1] * x[:, 2]
+
+
+def alike(x, y):
+    return Rows(x, y, np.ones(len(y)))
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def test_a_learner_is_scored_before_it_sees_the_held_out_rows_and_then_learns_th
     held_out = np.arange(300) < 60
 
     def trained(values):
-        return LEARNERS[name].train(x, values, held_out, np.random.default_rng(1))
+        return LEARNERS[name].train(alike(x, values), held_out, np.random.default_rng(1))
 
     model, predictions = trained(y)
     shifted, same_predictions = trained(y + 5 * held_out)
@@ -39,7 +41,7 @@ def test_a_learner_is_scored_before_it_sees_the_held_out_rows_and_then_learns_th
 
 def test_the_sparse_process_takes_many_exact_results_of_a_plane(rng):
     x = rng.random((8000, 2))
-    model, _ = LEARNERS["sparse-gp"].train(x, x.sum(1), np.arange(8000) < 100, rng)
+    model, _ = LEARNERS["sparse-gp"].train(alike(x, x.sum(1)), np.arange(8000) < 100, rng)
     assert model.predict(x) == pytest.approx(x.sum(1), abs=1e-2)
 
 
@@ -57,14 +59,14 @@ def test_exported_trees_predict_what_scikit_learns_do(constant, rng):
 def test_the_sparse_likelihoods_gradient(rng):
     x = rng.random((80, 3))
     theta = np.log([0.4, 0.7, 0.5, 0.1])
-    numeric = approx_fprime(theta, lambda at: inducing.cost(at, x, wave(x), x[:15])[0], 1e-6)
-    assert inducing.cost(theta, x, wave(x), x[:15])[1] == pytest.approx(numeric, abs=1e-2)
+    rows = Rows(x, wave(x), rng.uniform(0.2, 2, 80))
+    numeric = approx_fprime(theta, lambda at: inducing.cost(at, rows, x[:15])[0], 1e-6)
+    assert inducing.cost(theta, rows, x[:15])[1] == pytest.approx(numeric, abs=1e-2)
 
 
 def test_stacking_averages_independent_errors_and_drops_a_useless_learner(rng):
-    y = rng.normal(size=2000)
-    one, other = y + rng.normal(0, 0.2, (2, 2000))
-    weights = stack({"sparse-gp": one, "network": other, "trees": 3 * one - 2 * y}, y)
+    one, other = rng.normal(0, 0.2, (2, 2000))
+    weights = stack({"sparse-gp": one, "network": other, "trees": 3 * one})
     assert weights == pytest.approx({"sparse-gp": 0.5, "network": 0.5}, abs=0.05)
 
 
@@ -80,21 +82,10 @@ def test_a_lone_wild_result_is_an_outlier_and_a_narrow_peak_is_not(rng):
     assert found[on_peak].mean() < 0.1
 
 
-def corrected(x, left, rng):
-    return Correction.train(Corrected(), TrainingSet(x, left), np.arange(len(x))[None] % 5, rng)[0]
-
-
-def test_a_correction_leaves_noise_alone(rng):
+@pytest.mark.parametrize("name", LEARNERS)
+def test_an_imprecise_row_hardly_teaches_a_learner(name, rng):
     x = rng.random((600, 3))
-    mean, std = corrected(x, rng.normal(size=600), rng).predict(x)
-    assert abs(mean).max() < 0.01 < std.min()
-
-
-def test_a_correction_learns_what_is_left_and_draws_as_it_predicts(rng):
-    x = rng.random((600, 3))
-    model = corrected(x, wave(x) + rng.normal(0, 0.1, 600), rng)
-    asked = np.vstack([rng.random((50, 3)), [[3, 3, 3]]])
-    mean, std = model.predict(asked)
-    assert np.std((mean - wave(asked))[:-1]) < 0.05
-    assert std[-1] > 10 * np.median(std)
-    assert model.draw(asked, 4000, rng).std(0) == pytest.approx(std, rel=0.1)
+    is_rough = np.arange(600) % 2 == 0
+    rows = Rows(x, wave(x) + 3 * is_rough, np.where(is_rough, 1e-4, 2))
+    model, _ = LEARNERS[name].train(rows, np.arange(600) < 60, rng)
+    assert np.sqrt(np.mean((model.predict(x) - wave(x)) ** 2)) < 0.2

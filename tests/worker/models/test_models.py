@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
-from scipy.optimize import approx_fprime
 
 from evohedra import Problem
 from evohedra_schemas.families import FAMILIES, AnyFamily, Mlp, Rbf
@@ -14,7 +13,6 @@ from evohedra_worker.arrays import pack
 from evohedra_worker.models import choice, kernel, marquardt, mlp, rbf
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.fitted import rebuild
-from evohedra_worker.models.hyperprior import Prior
 from helpers import spec
 
 SMALL = {"population": 5, "generations": 2, "weight_generations": 5}
@@ -59,8 +57,8 @@ def test_it_learns_knows_its_uncertainty_and_survives_the_store(architecture, st
     assert np.all((std > 0) & (low < value) & (value < high))
     assert np.mean((low <= truth(asked)) & (truth(asked) <= high)) >= 0.75
 
-    mean, latent_std = scored.fitted_model.latent(asked)
-    draws = scored.fitted_model.draw(asked, 2000, np.random.default_rng(0))
+    mean, latent_std = scored.fitted_model.moments(asked)
+    draws = scored.fitted_model.draw(asked, np.ones(2000), np.random.default_rng(0))
     assert draws.mean(0) == pytest.approx(mean, abs=0.15 * latent_std.max() + 1e-3)
     assert draws.std(0) == pytest.approx(latent_std, rel=0.15, abs=2e-3)
     alone = [scored.fitted_model.forecast(point[None]).median[0] for point in asked[:5]]
@@ -68,7 +66,7 @@ def test_it_learns_knows_its_uncertainty_and_survives_the_store(architecture, st
 
     nothing = pack(np.empty(0))
     model = ClusterModel(
-        fitted=[scored.fitted_model.packed("y")],
+        fitted=[scored.fitted_model.packed("y", architecture)],
         error=0,
         columns=(),
         signatures=nothing,
@@ -126,21 +124,6 @@ def test_torch_trains_on_the_device_that_is_set(monkeypatch):
         attempt(Mlp(), table(np.eye(3), [1, 2, 3]))
 
 
-def test_the_gaussian_processs_gradient_is_right():
-    rng = np.random.default_rng(0)
-    x, source = rng.random((15, 5)), np.array([0, 1, 1, 2, 2])
-    data = kernel.Data.of(x, rng.normal(size=15), kernel.Inputs(source, source == 1, source == 2))
-    prior = Prior(rng.normal(size=12), np.r_[0.4, 0.4, 0.4, np.ones(9)], slice(3), 0.5, bounds=None)
-    for cost in (
-        lambda theta: kernel.negative_log_likelihood(theta, data),
-        prior.negative_log_density,
-    ):
-        theta = rng.normal(-0.5, 0.5, 12)
-        assert cost(theta)[1] == pytest.approx(
-            approx_fprime(theta, lambda t, cost=cost: cost(t)[0], 1e-7), abs=1e-4
-        )
-
-
 @pytest.mark.parametrize("basis", rbf.BASES)
 def test_training_all_of_an_rbfs_parameters_lowers_its_error(basis):
     x = np.random.default_rng(0).random((80, 2))
@@ -158,7 +141,6 @@ def test_a_mirrored_model_predicts_the_values_themselves():
     of_negated = attempt(ARCHITECTURES[0], table(x, -costs)).fitted_model
     median, std, low, high = of_negated.forecast(asked)
     assert np.array_equal(mirrored.forecast(asked), [-median, std, -high, -low])
-    assert np.array_equal(mirrored.noise_margin(asked), of_negated.noise_margin(asked))
 
 
 def test_a_wild_result_does_not_mislead_the_gaussian_process():
@@ -174,15 +156,15 @@ def test_the_pair_terms_follow_their_formula_across_blocks_and_repeated_values()
     gaps = a[:, None] - b
     expected = [np.mean(1 / (1 + (gaps / width) ** 2), 2) ** 2 for width in kernel.WIDTHS]
     assert np.allclose(
-        kernel.pair_terms(a, b, kernel.Inputs(np.arange(3), *np.zeros((2, 3), bool))), expected
+        kernel.pair_terms(a, b, kernel.Inputs(np.arange(3), *np.zeros((2, 3), bool), ())), expected
     )
 
 
 def test_the_order_of_a_categorys_labels_means_nothing_to_the_kernel():
-    labels, source = np.eye(4) / np.sqrt(2), np.zeros(4, int)
-    apart = kernel.covariance(
-        labels, labels, kernel.Inputs(source, source == 0, source == 1), np.zeros(8)
-    )[~np.eye(4, dtype=bool)]
+    labels, variable = np.eye(4) / np.sqrt(2), np.zeros(4, int)
+    inputs = kernel.Inputs(variable, variable == 0, variable == 1, ())
+    (covariance,) = kernel.covariances(labels, labels, inputs, np.zeros((1, 9)))
+    apart = covariance[~np.eye(4, dtype=bool)]
     assert np.ptp(apart) < 1e-12
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from checker import assert_sound
 from evohedra import Campaign, InfeasibleError, Outcome, Problem
-from evohedra.engine.reading import read_models, read_observations
+from evohedra.engine.reading import read_frozen, read_models
 from evohedra_schemas.records import Individual
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
@@ -28,9 +28,9 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
         last = store.find(Individual, "test", generation=6)
         generation = campaign.repository.generation(6)
         repository = campaign.repository
-        observations = read_observations(repository, repository.campaign(), generation)
-        (trained,) = read_models(repository, generation).clusters
-        surrogate = Surrogate(campaign.problem, observations.surrogates([trained.model]))
+        observations = read_frozen(repository, repository.campaign(), generation).observations
+        models = read_models(repository, generation).packed(observations)
+        surrogate = Surrogate(campaign.problem, observations.surrogates(models))
     assert all(sum(point.values()) == 100 for point in points)
     assert sorted(best.values()) == [33, 33, 34]
     expected = surrogate.forecast(encode(surrogate.space, [one.point for one in last])).median

@@ -18,7 +18,7 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.constraints import Distinct, Formula
 from evohedra_schemas.messages import SelectTask
 from evohedra_worker.acquisition.batch import Budget, Fidelity
-from evohedra_worker.acquisition.selection import SHORTLIST, SHORTLIST_PER_JOB, Limits, Selector
+from evohedra_worker.acquisition.selection import SHORTLIST, Limits, Selector
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.genetic.amounts import made_allowed
 from evohedra_worker.genetic.population import Population
@@ -36,6 +36,8 @@ from evohedra_worker.space.sampling import find_new, sample, sample_new
 from evohedra_worker.space.sharing import with_shared_values
 
 RANDOM_POINTS = 400
+RANDOM_POINTS_PER_JOB = 20
+"""Enough for an even batch, where no descriptor, failure or limit narrows the choice."""
 VARIANTS = 3000
 VARIANTS_PER_JOB = 6
 """How many pairings of a setting with other variables are tried: the greater of the two."""
@@ -108,7 +110,7 @@ class CandidatePool:
         if len(offspring) >= count and not self._distinct:
             return offspring
         is_plain = not (self._space.descriptors or self._task.success or self._task.surrogates)
-        size = min(SHORTLIST_PER_JOB * count, max(SHORTLIST)) if is_plain else max(SHORTLIST)
+        size = min(RANDOM_POINTS_PER_JOB * count, SHORTLIST) if is_plain else SHORTLIST
         size = max(size, 2 * count, RANDOM_POINTS * bool(self._distinct or self._stocks))
         drawn = sample_new(self._space, size, self._taken, self._rng)
         pool = self._with_new(offspring, Population.without_parents(drawn))

@@ -7,6 +7,10 @@ posterior samples (Wilson, Hutter and Deisenroth, Maximizing acquisition functio
 optimization, NeurIPS 2018). The samples include the best measured points, so that a lucky result
 sets no false bar, and the pending jobs, so that those are not repeated.
 
+A model is least sure at the ends of the ranges, but a result there says the least about other
+points. Expected improvement looks no further than the next result, and would spend early batches on
+corners. So uncertainty counts for less near the ends, while a predicted gain counts in full.
+
 Shapes: n points, k outcomes, r directions (one for a single goal), s posterior samples.
 """
 
@@ -14,6 +18,7 @@ import numpy as np
 
 from evohedra_schemas.messages import SuccessModel, Surrogates
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
 from evohedra_worker.acquisition.utility import PosteriorUtility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
@@ -28,6 +33,8 @@ RISK_PENALTY = 200
 """What the log of the expected improvement loses for each unit of chance below the least."""
 NO_GAIN = 1e-9
 """Less than this is the round-off that is left when no sample can be improved."""
+EDGE_DISCOUNT = 0.0
+"""How fast the worth of uncertainty falls toward the ends of the ranges."""
 SPACING = 0.01
 """Two jobs of a batch that are closer than this, in shares of the ranges, are near-copies."""
 
@@ -41,6 +48,9 @@ class Acquisition:
         self.surrogate = Surrogate(problem, surrogates, success)
         self.utility = PosteriorUtility(self.surrogate)
         self._may_fail = success is not None
+        space = self.surrogate.space
+        is_number = [isinstance(one, Continuous | Integer) for one in space.variables]
+        self._has_ends = np.array(is_number) & ~space.optional
 
     def log_expected_improvement(
         self, points: Floats, exploration: Floats | float = 1, direction: Ints | None = None
@@ -52,7 +62,7 @@ class Acquisition:
         not hold it back there. Risk beyond what is accepted gets a steep penalty instead.
         """
         mean, std = self.surrogate.moments(points)
-        widened = std * np.reshape(exploration, (-1, 1))
+        widened = std * (exploration * self._worth_of_uncertainty(points))[:, None]
         improvement = self.utility.log_expected_improvement(mean, widened, direction)
 
         success = self.surrogate.success
@@ -75,7 +85,12 @@ class Acquisition:
         surrogate = self.surrogate
         incumbents = surrogate.incumbents
         count = max(SAMPLES // len(surrogate.outcomes), MIN_SAMPLES)
-        samples = surrogate.sample(np.vstack([points, incumbents, pending]), count, rng)
+        everyone = np.vstack([points, incumbents, pending])
+        samples = surrogate.sample(everyone, count, rng)
+        goals = samples[..., self.utility.goals]
+        mean = goals.mean(0)
+        worth = self._worth_of_uncertainty(everyone)[:, None]
+        samples[..., self.utility.goals] = mean + (goals - mean) * worth
         if not self._may_fail:
             return samples, np.ones(samples.shape[:2], bool)
         # One number decides for all points of a sample: where the edge is near, the riskier points
@@ -93,6 +108,13 @@ class Acquisition:
         utilities = self.utility.of_samples(*self.sample(points, pending, rng))
         best_so_far = utilities[:, len(points) :].max(1, initial=self.nothing)
         return JointImprovement(utilities[:, : len(points)], best_so_far)
+
+    def _worth_of_uncertainty(self, points: Floats) -> Floats:
+        """(n,). It is 1 in the middle of the ranges. For labels and components there are no ends."""
+        space = self.surrogate.space
+        ends = (2 * space.to_unit(points).clip(0, 1) - 1) ** 4 * space.exists(points)
+        nearness = ends[:, self._has_ends].sum(1) / np.sqrt(max(self._has_ends.sum(), 1))
+        return np.asarray(np.exp(-EDGE_DISCOUNT * nearness))
 
 
 class JointImprovement(AcquisitionFunction):

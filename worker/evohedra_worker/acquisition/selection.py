@@ -26,12 +26,13 @@ from evohedra_worker.space.batch_rules import BatchLimits
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
 
-SHORTLIST_PER_JOB = 20
-SHORTLIST = (400, 800)
-"""The least and the most candidates that are weighed jointly, which is cubic in their number."""
+SHORTLIST = 800
+"""The candidates that are weighed jointly, which is cubic in their number."""
 LIKELY = 0.5
-LIKELIEST_SHARE = 0.25
-"""A batch that fills the space keeps to what is likely to meet the limits, or else to this share."""
+LIKELIEST_SHARE = 0.4
+"""A batch that fills the space keeps to what is likely to work, or else to the likeliest share."""
+POOREST_SHARE = 0.25
+"""It also leaves out this share of the space, where a few results or a small source look poorest."""
 
 Limits = Callable[[Floats], BatchLimits]
 """Those of a batch that is picked from some points."""
@@ -68,7 +69,9 @@ class Selector:
         rows = self._shortlist(points, count, limits)
         shortlist = points[rows]
         taken = {name: unpack(jobs.taken) for name, jobs in self._task.cheaper.items()}
-        candidates = Candidates(self._space, shortlist, self._success, taken, limits(shortlist))
+        # A batch that fills the space has weighed the risk already, and would crowd where it is least.
+        success = SuccessPredictor(self._space, None) if self.fills_space else self._success
+        candidates = Candidates(self._space, shortlist, success, taken, limits(shortlist))
         function = self._function(shortlist, count, len(budget.costs) > 1)
         picks, fidelities = pick_batch(function, candidates, budget, count, self._rng)
         return rows[picks], fidelities
@@ -78,7 +81,7 @@ class Selector:
         task = self._task
         if not (self.acquisition and self.has_guide):
             # A batch of half of the candidates can hardly be more even than they are.
-            if self.fills_space and self._control.spread and 2 * count < max(SHORTLIST):
+            if self.fills_space and self._control.spread and 2 * count < SHORTLIST:
                 return space_filling(self._space, points, unpack(task.tried), count, self._rng)
             return InOrder()
         if self._control.mix:
@@ -96,17 +99,13 @@ class Selector:
 
     def _shortlist(self, points: Floats, count: int, limits: Limits) -> Ints:
         """The most promising rows, with the best of every group that the limits tell apart."""
-        size = max(int(np.clip(SHORTLIST_PER_JOB * count, *SHORTLIST)), 2 * count)
+        size = max(SHORTLIST, 2 * count)
         if self.fills_space:
             places = np.where(self._are_promising(points, count), 0, len(points))
-            size = min(max(SHORTLIST), np.count_nonzero(places == 0))
+            size = min(SHORTLIST, int(np.count_nonzero(places == 0)))
         elif self.acquisition and not self._control.mix:
-            # Even the boldest sample must find its pick, and that accepts more risk than most may.
-            places = self.acquisition.places(points, max(ERROR_FACTORS))
-            if self._task.success:
-                places = np.minimum(
-                    places, self.acquisition.places(points, 1) * size // (2 * count)
-                )
+            # Both the most cautious sample and the boldest must find their picks.
+            places = np.min([self.acquisition.places(points, one) for one in ERROR_FACTORS], 0)
         else:
             return np.arange(len(points))
         order = np.argsort(places, kind="stable")
@@ -115,12 +114,18 @@ class Selector:
         return order[np.sort(np.argsort(turn, kind="stable")[: max(size, count)])]
 
     def _are_promising(self, points: Floats, count: int) -> Bools:
-        """Which are likely to work and to meet the limits, with nothing known of the goals."""
-        enough = max(count, round(LIKELIEST_SHARE * len(points)))
+        """Which are likely to work and to meet the limits, and do not look poor in the goals."""
         chances = (self._success.chance(points) / self._success.safe_chance).clip(max=1)
+        fitness = np.zeros(len(points))
         if self.acquisition:
-            moments = self.acquisition.surrogate.moments(points)
-            chances *= (np.exp(self.acquisition.utility.log_feasibility(*moments)) / LIKELY).clip(
-                max=1
+            surrogate = self.acquisition.surrogate
+            means, stds = surrogate.moments(points)
+            feasible = np.exp(self.acquisition.utility.log_feasibility(means, stds))
+            chances *= (feasible / LIKELY).clip(max=1)
+            fitness = Utility(self._task.problem, surrogate.ignored).fitness(
+                surrogate.in_units(means)
             )
-        return safe_enough(chances, 1, enough)
+        is_likely = safe_enough(chances, 1, max(count, round(LIKELIEST_SHARE * len(points))))
+        least = np.quantile(fitness[is_likely], POOREST_SHARE, method="lower")
+        is_promising = is_likely & (fitness >= least)
+        return is_promising if is_promising.sum() >= count else is_likely

@@ -13,7 +13,6 @@ Shapes: n candidates, f features.
 
 import numpy as np
 
-from evohedra_schemas.families import GaussianProcess
 from evohedra_worker.acquisition.batch import AcquisitionFunction
 from evohedra_worker.acquisition.improvement import SAMPLES, JointImprovement
 from evohedra_worker.arrays import Bools, Floats, Rng, squared_distances
@@ -34,9 +33,7 @@ def space_filling(
     x = features.encode(np.vstack([points, tried]))
     if space.descriptors:
         nothing = features.training_set(points[:0], np.empty(0))
-        prior, _ = GaussianProcessModel.train(
-            GaussianProcess(), nothing, np.empty((0, 0), int), rng
-        )
+        prior = GaussianProcessModel.likeliest_prior(nothing)
         new, old = np.split(prior.draw(x, SAMPLES, rng), [len(points)], axis=1)
         return JointImprovement(new, np.c_[new.mean(1), old].max(1))
     # The more has been tried, the finer are the gaps.

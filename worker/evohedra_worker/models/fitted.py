@@ -19,7 +19,7 @@ from evohedra_worker.arrays import Floats, Ints, Rng, log_uniform, pack, unpack
 from evohedra_worker.models.base import Model, family
 from evohedra_worker.models.warp import untransform
 
-ERROR_FACTORS = (0.5, 2.5)
+ERROR_FACTORS = (0.4, 2.0)
 """The unknown factor lies between these, evenly in its logarithm."""
 Z_95 = 1.96
 """Half of a normal distribution's 95 % interval, in standard deviations."""

@@ -105,6 +105,12 @@ class GaussianProcessModel(Model[GaussianProcess]):
                 predictions[rows] = model.state["y"][rows] - np.mean(residuals, 0)
         return model, held_out
 
+    @classmethod
+    def likeliest_prior(cls, nothing: TrainingSet) -> Self:
+        """The process of a table with no rows, under the likeliest hyperparameters alone."""
+        theta = default_prior(nothing, inputs_of(nothing)).start()
+        return cls(GaussianProcess(), _state(nothing, nothing.y, nothing.y, theta, theta[None]))
+
     @property
     def weights(self) -> Floats:
         return self.state["mode"]
@@ -119,24 +125,20 @@ class GaussianProcessModel(Model[GaussianProcess]):
         return below, above
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        means, variances = [], []
-        for theta, mean, explained in self._posteriors(x):
-            means.append(mean)
-            prior = kernel.variance(x, self.inputs, theta)
-            variances.append(prior - np.einsum("ij,ij->i", explained, explained))
-        variance = np.mean(variances, 0).clip(MIN_VARIANCE) + np.var(means, 0)
-        return np.mean(means, 0), np.sqrt(variance)
+        means, variances, _ = self._moments(x)
+        return means.mean(0), np.sqrt(variances.mean(0) + means.var(0))
 
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
-        draws = rng.standard_normal((count, len(x)))
-        posteriors = zip(self._prior_covariances(x, x), self._posteriors(x), strict=True)
-        for first, (covariance, (_, mean, explained)) in enumerate(posteriors):
-            covariance.flat[:: len(x) + 1] *= 1 + JITTER
-            covariance -= explained @ explained.T
-            factor = cholesky(covariance.T, overwrite_a=True, check_finite=False)
-            its_own = slice(first, None, len(self._samples))
-            draws[its_own] = mean + draws[its_own] @ factor
-        return draws
+        """Each sample of theta has its own means and stds. For speed, all correlate as the mode."""
+        means, variances, explained = self._moments(x)
+        (covariance,) = kernel.covariances(x, x, self.inputs, self.state["thetas"][-1:])
+        covariance.flat[:: len(x) + 1] *= 1 + JITTER
+        covariance -= explained @ explained.T
+        stds = np.sqrt(np.diag(covariance))
+        factor = cholesky(covariance.T, overwrite_a=True, check_finite=False) / stds
+        which = np.arange(count) % len(means)
+        deviations = rng.standard_normal((count, len(x))) @ factor
+        return np.asarray(means[which] + np.sqrt(variances)[which] * deviations)
 
     def teacher_weights(self) -> tuple[Floats, Floats]:
         """The posterior means and stds (t,) of the teachers' betas."""
@@ -152,14 +154,20 @@ class GaussianProcessModel(Model[GaussianProcess]):
     def _prior_covariances(self, a: Floats, b: Floats) -> Iterator[Floats]:
         return kernel.covariances(a, b, self.inputs, self.state["thetas"])
 
-    def _posteriors(self, x: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """For each sample its theta, the mean (m,), and E (m, n): the rows take E E^T off k."""
+    def _moments(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each sample's means and variances (samples, m), and E (m, n) of the last, the mode.
+
+        The rows take E E^T off the prior covariance.
+        """
+        means, variances = np.zeros((2, len(self._samples), len(x)))
         crosses = self._prior_covariances(x, self.state["x"])
-        for (theta, inverse_factor, alpha), cross in zip(self._samples, crosses, strict=True):
-            mean = kernel.mean(x, self.inputs, theta) + cross @ alpha
+        for row, (sample, cross) in enumerate(zip(self._samples, crosses, strict=True)):
+            means[row] = kernel.mean(x, self.inputs, sample.theta) + cross @ sample.alpha
             if cross.size:
-                cross = blas.dtrmm(1, inverse_factor, cross.T, lower=True, overwrite_b=True).T
-            yield theta, mean, cross
+                cross = blas.dtrmm(1, sample.inverse_factor, cross.T, lower=1, overwrite_b=1).T
+            explained = np.einsum("ij,ij->i", cross, cross)
+            variances[row] = kernel.variance(x, self.inputs, sample.theta) - explained
+        return means, variances.clip(MIN_VARIANCE), cross
 
     @classmethod
     def _fit(
@@ -206,7 +214,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
             outlier_noise = found
         if count == 1:
             return model
-        thetas = hyperposterior.samples(likelihood, prior, theta, count, rng)
+        thetas = np.r_[hyperposterior.samples(likelihood, prior, theta, count - 1, rng), [theta]]
         return cls(architecture, _state(table, y, noise, theta, thetas))
 
     def _outlier_noise(self, given: Floats) -> Floats:
@@ -243,10 +251,10 @@ def _as_sites(
 
 
 def _from_prior(prior: Prior, start: Floats, count: int, rng: Rng) -> Floats:
-    """Samples in opposite pairs, with the bends of the start. An odd one is the start itself."""
+    """Samples in opposite pairs with the bends of the start, and then the start itself."""
     steps = rng.multivariate_normal(0 * start, prior.covariance, count // 2, method="cholesky")
     steps[:, kernel.BENDS] = 0
-    return np.asarray(np.r_[start + steps, start - steps, [start]][:count].clip(*prior.bounds.T))
+    return np.asarray(np.r_[start + steps, start - steps, [start]][-count:].clip(*prior.bounds.T))
 
 
 def _state(table: TrainingSet, y: Floats, noise: Floats, mode: Floats, thetas: Floats) -> State:

@@ -31,10 +31,7 @@ from evohedra_worker.arrays import (
     Bools,
     Floats,
     Ints,
-    distance_factor,
     row_blocks,
-    squared_distances,
-    with_norms,
 )
 from evohedra_worker.models.base import TeacherKind
 
@@ -95,10 +92,9 @@ class Inputs:
         variances = np.exp(theta[self.of_teachers])
         return np.where(self.is_source, np.sqrt(variances), 1), self.beta_spreads**2 * variances
 
-    def scaled(self, x: Floats, theta: Floats) -> Floats:
-        """The features, with sqrt(5) r as their distance."""
-        lengths = np.exp(theta[self.lengths])[self.variable] / np.sqrt(5)
-        return np.asarray(x[:, self.features] / lengths)
+    def weights(self, theta: Floats) -> Floats:
+        """Of each feature's squared difference, so that they sum to 5 r^2."""
+        return np.asarray(5 * np.exp(-2 * theta[self.lengths])[self.variable])
 
 
 def mean(x: Floats, inputs: Inputs, theta: Floats) -> Floats:
@@ -108,33 +104,35 @@ def mean(x: Floats, inputs: Inputs, theta: Floats) -> Floats:
 
 def covariances(a: Floats, b: Floats, inputs: Inputs, thetas: Floats) -> Iterator[Floats]:
     """k between the rows of a (n, d) and of b (m, d), as (n, m), for each row of thetas."""
-    fixed = fixed_terms(a, b, inputs)
-    for theta in thetas:
-        left = with_norms(inputs.scaled(a, theta))
-        right = distance_factor(inputs.scaled(b, theta))
-        matrix = np.empty((len(a), len(b)))
+    features, others = a[:, inputs.features], b[:, inputs.features]
+    squares, other_squares = features**2, others**2
+    of_fixed = np.tensordot(np.exp(thetas[:, inputs.of_fixed_terms]), fixed_terms(a, b, inputs), 1)
+    for theta, matrix in zip(thetas, of_fixed, strict=True):
+        weights = inputs.weights(theta)
+        right = -2 * (others * weights).T
+        left_norms, right_norms = (squares @ weights)[:, None], other_squares @ weights
         for rows in row_blocks(len(a), BLOCK_CELLS // max(len(b), 1)):
-            smooth, fine = matern_terms(left[rows] @ right)
-            terms = smooth.correlation, fine.correlation, *(term[rows] for term in fixed)
-            matrix[rows] = combined(a[rows], b, inputs, theta, terms)
+            distances = features[rows] @ right
+            distances += left_norms[rows]
+            distances += right_norms
+            add_other_terms(matrix[rows], a[rows], b, inputs, theta, matern_terms(distances))
         yield matrix
 
 
-def combined(
-    a: Floats, b: Floats, inputs: Inputs, theta: Floats, terms: Sequence[Floats]
-) -> Floats:
-    """k (n, m), from the two Matern correlations and the fixed terms."""
-    variances = np.exp(theta)
-    smooth, fine, *fixed = terms
-    of_smooth, of_fine = matern_variances(a, b, inputs, theta)
-    total: Floats = of_smooth * smooth
-    total += of_fine * fine
-    total += variances[inputs.level]
-    for variance, term in zip(variances[inputs.of_fixed_terms], fixed, strict=True):
-        total += variance * term
+def add_other_terms(
+    total: Floats,
+    a: Floats,
+    b: Floats,
+    inputs: Inputs,
+    theta: Floats,
+    materns: tuple["Matern", "Matern"],
+) -> None:
+    """Makes k (n, m) of the weighted sum of the fixed terms."""
+    for variance, matern in zip(matern_variances(a, b, inputs, theta), materns, strict=True):
+        total += variance * matern.correlation
+    total += np.exp(theta[inputs.level])
     if inputs.is_source.any():
         total += a[:, inputs.means] * inputs.betas(theta)[1] @ b[:, inputs.means].T
-    return total
 
 
 def matern_variances(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> tuple[Floats, Floats]:
@@ -161,21 +159,20 @@ def variance(a: Floats, inputs: Inputs, theta: Floats) -> Floats:
     )
 
 
-def fixed_terms(a: Floats, b: Floats, inputs: Inputs) -> list[Floats]:
-    """The terms (n, m) that have no length scale: those of the descriptors, and of the pairs."""
+def fixed_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
+    """(terms, n, m). They have no length scale: those of the descriptors, and of the pairs."""
     a, b = a[:, inputs.features], b[:, inputs.features]
-    return [
-        *descriptor_terms(a, b, inputs),
-        *(pair_terms(a, b, inputs) if inputs.has_pairs else ()),
-    ]
-
-
-def descriptor_terms(a: Floats, b: Floats, inputs: Inputs) -> list[Floats]:
-    """The linear and the smooth term (n, m) of each set. A typical label has a variance of 1."""
-    terms = []
-    for one in inputs.sets:
-        terms.append(2 * a[:, one] @ b[:, one].T)
-        terms.append(np.exp(-squared_distances(a[:, one], b[:, one]).clip(max=MAX_RADIUS)))
+    count = 2 * len(inputs.sets)
+    terms = np.empty((count + len(WIDTHS) * inputs.has_pairs, len(a), len(b)))
+    for one, linear, smooth in zip(inputs.sets, terms[:count:2], terms[1:count:2], strict=True):
+        # A typical label has a variance of 1 in each.
+        left, right = a[:, one], b[:, one]
+        np.matmul(left, 2 * right.T, out=linear)
+        np.subtract(linear, (left**2).sum(1)[:, None], out=smooth)
+        smooth -= (right**2).sum(1)
+        np.exp(smooth.clip(-MAX_RADIUS, 0, out=smooth), out=smooth)
+    if inputs.has_pairs:
+        terms[count:] = pair_terms(a, b, inputs)
     return terms
 
 

@@ -16,7 +16,7 @@ from evohedra_worker.models.warp import bend, stretch
 
 class Likelihood:
     def __init__(self, x: Floats, y: Floats, extra_noise: Floats, inputs: kernel.Inputs) -> None:
-        """y (n,) is not bent yet. `extra_noise` (n,) is a variance beside the one that all share."""
+        """y (n,) is not bent yet. `extra_noise` (n,) is a variance beside the common one."""
         self._x = x
         self._y = y
         self._extra_noise = extra_noise
@@ -44,7 +44,7 @@ class Likelihood:
         traces[inputs.smooth] = np.vdot(w, smooth.correlation)
         traces[inputs.fine] = np.vdot(w, fine.correlation)
         traces[inputs.level] = w.sum()
-        traces[inputs.of_fixed_terms] = [np.vdot(w, term) for term in self._fixed]
+        traces[inputs.of_fixed_terms] = np.tensordot(self._fixed, w)
         traces[kernel.NOISE] = np.trace(w)
         gradient = np.exp(theta) * traces / 2
 
@@ -60,7 +60,7 @@ class Likelihood:
         # The dK of a length scale is a slope times squared differences.
         of_smooth, of_fine = kernel.matern_variances(x, x, inputs, theta)
         slopes = w * (of_smooth * smooth.first_order + of_fine * kernel.FINE**2 * fine.first_order)
-        z = inputs.scaled(x, theta)
+        z = self._scaled(theta)
         by_feature = (slopes.sum(1) @ (z * z) - (z * (slopes @ z)).sum(0)) / 3
         gradient[inputs.lengths] = np.bincount(inputs.variable, by_feature)
 
@@ -72,13 +72,16 @@ class Likelihood:
 
     def _factor(self, theta: Floats) -> tuple[Floats, tuple[kernel.Matern, kernel.Matern]]:
         """The lower Cholesky factor of the results' covariance, and its Matern terms."""
-        z = self._inputs.scaled(self._x, theta)
-        smooth, fine = kernel.matern_terms(squared_distances(z, z))
-        terms = smooth.correlation, fine.correlation, *self._fixed
-        gram = kernel.combined(self._x, self._x, self._inputs, theta, terms)
+        z = self._scaled(theta)
+        materns = kernel.matern_terms(squared_distances(z, z))
+        gram = np.tensordot(np.exp(theta[self._inputs.of_fixed_terms]), self._fixed, 1)
+        kernel.add_other_terms(gram, self._x, self._x, self._inputs, theta, materns)
         gram.flat[:: len(gram) + 1] += np.exp(theta[kernel.NOISE]) + self._extra_noise
         # Transposed, the matrix is in LAPACK's order and need not be copied.
-        return cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False), (smooth, fine)
+        return cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False), materns
+
+    def _scaled(self, theta: Floats) -> Floats:
+        return self._x[:, self._inputs.features] * np.sqrt(self._inputs.weights(theta))
 
     def _centred(self, theta: Floats) -> Floats:
         bent = bend(self._y, *np.exp(theta[kernel.BENDS]))

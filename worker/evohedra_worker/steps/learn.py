@@ -57,7 +57,9 @@ def prepare(task: PrepareTask, rng: Rng) -> Prepared:
     of_sources = Sources(space, task.outcome, task.sources).moments(results.points, x)
     x = np.c_[x, of_sources]
     values, variances = _as_sites(pilot, x, values, stds, sides)
-    scaled = pilot.model.inputs.scaled(x[:, pilot.inputs], pilot.model.hyperparameters) / np.sqrt(5)
+    inputs = pilot.model.inputs
+    lengths = np.exp(pilot.model.hyperparameters[inputs.lengths])[inputs.variable]
+    scaled = x[:, pilot.inputs[inputs.features]] / lengths
     errors = outliers.rough_errors(scaled, transform(pilot.warp, values)) / np.sqrt(variances)
     rows = np.flatnonzero(~outliers.isolated(scaled, errors))
 

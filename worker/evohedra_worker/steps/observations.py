@@ -34,6 +34,13 @@ INCUMBENTS_PER_GOAL = 32
 """With noise, any of the best results may be the truly best, so a new point must beat them all."""
 SOURCE_BEST = 32
 """The best results of each source that the search also starts from."""
+MIN_TELLING_RESULTS = 3
+TELLING_SHARE_OF_BATCH = 0.6
+TELLING_PER_VARIABLE = 2.5
+"""Results lead a batch once they are this share of it, or this many for each variable.
+
+From fewer, a large batch would follow a trend that is mostly chance into the corners.
+"""
 MIN_TRAINING_ROWS = 30
 """A cluster with fewer values of an outcome borrows this many from the other clusters."""
 
@@ -76,6 +83,11 @@ class Observations:
             telling = replace(results, values=np.where(differs, results.values, np.nan))
             found.append(Observations(problem, telling, source=name))
         return [source for source in found if source.measured]
+
+    def idle_sources(self) -> list[str]:
+        """The earlier campaigns that teach nothing."""
+        teaching = {source.source for source in self.sources}
+        return [one.name for one in self._sources if one.kind == "campaign" and one not in teaching]
 
     @cached_property
     def measured(self) -> tuple[str, ...]:
@@ -169,7 +181,13 @@ class Observations:
             # As the model does, an outcome with no results takes the units of the last source.
             is_lent = is_unknown & source.results.known.any(0)
             worst[is_lent] = self._utility.worst(source.results.values)[is_lent]
-        counted = self._telling.union(self.measured if self.is_informative else ())
+        # Equal results leave room to improve on, but only once something else shows the way.
+        counted = {
+            name
+            for one in (self, *self.sources)
+            for name in one.measured
+            if self.is_informative or _differ(one.results, self.names.index(name))
+        }
         return Surrogates(
             models=models,
             is_informative=self.is_informative,
@@ -195,9 +213,17 @@ class Observations:
 
     @cached_property
     def _telling(self) -> set[str]:
-        """The learned outcomes that are known to differ between recipes."""
-        own = {name for name in self.measured if _differ(self.results, self.names.index(name))}
-        return own.union(*(source.measured for source in self.sources))
+        """The learned outcomes that enough results show to differ between recipes."""
+        for_batch = TELLING_SHARE_OF_BATCH * self.problem.search.batch
+        enough = max(min(for_batch, TELLING_PER_VARIABLE * self.space.size), MIN_TELLING_RESULTS)
+        return {
+            name
+            for one in (self, *self.sources)
+            for column, name in enumerate(self.names)
+            if name in one.measured
+            and one.results.known[:, column].sum() >= enough
+            and _differ(one.results, column)
+        }
 
     def _is_always_missed(self, objective: Objective) -> bool:
         """Whether most results have it, and all miss its limit alike, so that nothing leads in."""
