@@ -8,7 +8,7 @@ from pydantic import Field
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.descriptors import DescriptorKind
 
-MIN_VALIDATED = 8
+MIN_VALIDATED = 12
 """Fewer results cannot show whether a model predicts."""
 LEAST_R2 = 0.1
 
@@ -332,6 +332,11 @@ class Validation(Contract):
     def has_skill(self) -> bool:
         """Whether the predictions are clearly better than the results' mean."""
         return len(self.measured) >= MIN_VALIDATED and (self.r2 or 0) > LEAST_R2
+
+    @property
+    def shows_no_skill(self) -> bool:
+        """Whether there are enough results to tell, and the predictions are no better."""
+        return len(self.measured) >= MIN_VALIDATED and not self.has_skill
 
 
 class Explanation(Contract):

@@ -119,9 +119,10 @@ class ModelSettings(Settings):
     margin: Fraction = 0.75
     """The first candidate stays unless the winner's mean squared error is lower by this share. It
     favours the Gaussian process, whose uncertainty picks better batches."""
-    max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 1000
+    max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
     """The most results that a candidate learns from: the best, the neighbours of the very best, and
-    a random sample. Past this, a global model of all results joins a Gaussian process."""
+    a random sample. Past this, a global model of all results joins a Gaussian process, which may
+    then have 2.5 times as many."""
     discrete_inputs: bool = True
     """Whether the models see the categorical and discrete variables."""
     screen: Fraction | None = None

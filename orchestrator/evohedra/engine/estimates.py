@@ -124,7 +124,7 @@ def _allowing_for_noise(
         miss_chance = float(miss_chances.min())
         group = groups[miss_chances.argmin()]
         greatest = MAX_MISS_CHANCE_IN_KNOWN_NOISE if noise_is_seen else MAX_MISS_CHANCE
-        reached = miss_chance <= greatest
+        reached = miss_chance <= greatest or not is_noisy
         # From so few results the model can be sure for no reason.
         reached &= noise_is_seen or ranking.believed_count >= MIN_RESULTS
         changes["reached"] = reached

@@ -42,6 +42,7 @@ from evohedra_worker import (
 
 MAX_VALIDATED = 300
 """The held-out predictions that are shown, and that a model's skill is judged by."""
+MIN_FOR_OUTLOOK = 5
 TRUE_VALUE_SAMPLES = 2000
 
 
@@ -137,12 +138,12 @@ class Predictor:
 
     @single_threaded()
     def outlooks(self) -> list[Outlook]:
-        """None from models that cannot predict the results that they have not seen."""
+        """None while results are few, or the models cannot predict those they have not seen."""
         observations = self.observations
         goals = observations.problem.goals
         behind = set[str]().union(*map(observations.learned_behind, goals))
-        has_skill = not behind or any(self.validation(name).has_skill for name in behind)
-        if not (observations.is_informative and has_skill):
+        is_hopeless = behind and all(self.validation(name).shows_no_skill for name in behind)
+        if is_hopeless or not observations.is_informative or len(observations.results) < MIN_FOR_OUTLOOK:
             return []
         return outlooks(self.surrogate, self._next_batch, observations.results.values)
 

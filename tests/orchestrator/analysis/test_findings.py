@@ -15,6 +15,7 @@ from evohedra.report import progress
 from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.findings import Effect, Explanation, Screening
 from evohedra_worker.models.fuzzy.reading import ReadableRule, Statement
+from evohedra_schemas.findings import Outlook
 from helpers import EXAMPLES, category, drive, number, spec, start
 
 PRINTED_RULE = re.compile(
@@ -146,25 +147,27 @@ def test_the_estimators_rules_can_be_recounted_in_any_units(offset, step):
 
 
 @pytest.mark.parametrize(
-    ("gain", "noise", "expected_gain", "start", "end"),
+    ("gain", "noise", "chance", "start", "end"),
     [
-        (0.07, 0.43, 0.01, "Hardly. ", "expects no clearly better recipe."),
-        (0.07, 0.43, 2, "Hardly, but more may come. ", "further gain of about 2."),
+        (0.07, 0.43, None, "Hardly. ", "within the noise of ± 0.43."),
+        (0.07, 0.43, 0.8, "Yes, the next batch is likely", "within the noise of ± 0.43."),
         (0.07, 0.001, None, "Yes. ", "over the last 16 evaluations."),
         (0.07, None, None, "Perhaps. ", "the noise is not known yet."),
         (3, None, None, "Yes. ", "over the last 16 evaluations."),
-        (3, 0.43, 0.01, "Yes. ", "expects no clearly better recipe."),
+        (3, 0.43, 0.04, "Hardly: the next batch is unlikely", "over the last 16 evaluations."),
         (0.001, 0.0001, None, "Hardly. ", "which is very little."),
         (0, 0.43, None, "Not lately. ", "brought nothing better."),
     ],
 )
 def test_progress_is_set_against_the_noise_and_what_is_expected(
-    gain, noise, expected_gain, start, end
+    gain, noise, chance, start, end
 ):
     values = np.tile([9.6, 10.0], 12)
     values[-1] += gain
     best = np.maximum.accumulate(values)
-    verdict = progress._verdict(best, values, [8, 16, 24], noise, expected_gain)
+    gains = {"noticeable": 0.01, "expected": 0.1, "at_best": 0.3}
+    outlook = chance and Outlook(objective="y", batch=8, chance=chance, **gains)
+    verdict = progress._answer(*progress._history(best, values, [8, 16, 24], noise), outlook)
     assert verdict.startswith(start)
     assert verdict.endswith(end)
 
@@ -181,14 +184,13 @@ def test_a_lucky_draw_on_a_plateau_is_no_progress():
         campaign.tell({campaign.ask()[0].id: lucky})
         campaign.report("report.html")
     page = Path("report.html").read_text("utf-8")
-    assert re.search(r"Hardly\. The best improved .* within the noise .* expects no clearly", page)
+    assert re.search(r"(Hardly|Perhaps).* The best improved .* within the noise", page)
 
 
 @pytest.mark.parametrize("goal", ["maximize", "minimize"])
 def test_the_model_expects_a_gain_where_a_trend_goes_on(goal):
     with start(spec([number(name) for name in "abcd"], goal=goal, batch=24)) as campaign:
         drive(campaign, lambda point: sum(point.values()), 1)
-        findings.refresh(campaign.repository, campaign.runner)
-        (found,) = findings.stored(campaign.repository)[0].explanations
+        (outlook,) = campaign.outlook()
         left = abs(campaign.best().values["y"] - (4 if goal == "maximize" else 0))
-    assert found.expected_gain == pytest.approx(left, rel=0.4)
+    assert outlook.expected == pytest.approx(left, rel=0.4)

@@ -56,7 +56,7 @@ class RecordingRunner(LocalRunner):
 
 
 def test_an_amendment_trains_only_the_models_that_it_touches():
-    a = np.random.default_rng(0).random(1500).round(6)
+    a = np.random.default_rng(0).random(3000).round(6)
     runner = RecordingRunner()
     with start(spec([number("a")]), broker=runner) as campaign:
         campaign.import_results(pandas.DataFrame({"a": a, "y": np.sin(5 * a)}))

@@ -64,8 +64,8 @@ def test_every_result_teaches_in_clusters_that_are_trained_apart_and_kept():
         campaign.ask()
         # 400 results this noisy leave an error of 0.1.
         assert error(campaign) < 0.06
-        assert {"train: cluster 6 of 6", "learn: trees of y"} <= set(runner.labels)
-        assert chosen(campaign) == ["global"] * 6
+        assert {"train: cluster 3 of 3", "learn: trees of y"} <= set(runner.labels)
+        assert chosen(campaign) == ["global"] * 3
         assert sum(len(view.members) for view in campaign.models()) == 3000
         assert not any(view.notes for view in campaign.models())
 
@@ -74,7 +74,7 @@ def test_every_result_teaches_in_clusters_that_are_trained_apart_and_kept():
         campaign.ask()
         second, _ = latest(campaign.repository)
         assert second.global_models == first.global_models
-        assert 0 < len(set(second.models) - set(first.models)) < 6
+        assert 0 < len(set(second.models) - set(first.models)) < 3
 
 
 @pytest.mark.parametrize("change", ["growth", "exclusion", "update"])
@@ -160,7 +160,7 @@ def test_where_precise_results_crowd_the_exact_process_takes_over():
 
 def test_a_pin_replaces_the_global_model_in_its_cluster_alone():
     with start(spec(VARIABLES, models={"candidates": ["gp", "polynomial"]})) as campaign:
-        campaign.import_results(results(1000))
+        campaign.import_results(results(2000))
         finish_batch(campaign)
         with pytest.raises(InputError, match="cannot be pinned"):
             campaign.pin("global")

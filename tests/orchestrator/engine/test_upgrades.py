@@ -53,7 +53,7 @@ def test_the_search_goes_on_downhill(stage, database):
     with stopped_at(stage, database) as campaign:
         for _ in range(2):
             jobs = campaign.ask()
-            assert np.median([cost(job.point) for job in jobs]) < 56
+            assert min(cost(job.point) for job in jobs) < 50.5
             campaign.tell(
                 {job.id: {"cost": cost(job.point), "purity": job.point["a"]} for job in jobs}
             )

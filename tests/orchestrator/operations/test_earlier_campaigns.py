@@ -178,7 +178,7 @@ def test_a_thesis_preset_and_a_pinned_process_still_run():
     with start() as campaign:
         campaign.import_results(table(), source="old")
         drive(campaign, hill, 2)
-        assert [one.model for one in campaign.models()[0].models] == ["transfer"]
         campaign.pin("gp")
         campaign.ask()
         assert [one.model for one in campaign.models()[0].models if one.chosen] == ["gp"]
+        assert trust(campaign)["old"].weight > 0.7

@@ -77,7 +77,7 @@ def test_noise_and_sameness_are_not_taken_for_findings(page):
     with start(spec(batch=20)) as campaign:
         drive(campaign, lambda point: random.Random(point["a"]).random(), 3)
         text = show(page, campaign)
-    assert "No. It does not foresee" in text["trust"]
+    assert "No. Nothing can be predicted" in text["trust"]
     assert "Nothing stands out" in text["matters"]
     with start(spec(batch=24)) as campaign:
         drive(campaign, lambda point: 0, 2)

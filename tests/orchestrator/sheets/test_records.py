@@ -128,7 +128,7 @@ def test_the_report_shows_known_errors_and_other_cells_stay_text():
         campaign.report("report.html", analyse=False)
     page = Path("report.html").read_text()
     assert "<small>&lt;b&gt;</small> &lt;script&gt;1" in page
-    assert "<small>± 3.9</small>" in page
+    assert "<small>sd 2</small>" in page
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_routing_prefers_a_member_then_the_nearest_then_the_least_error():
     points = np.array(
         [[1, 0, 0, 0, 0], [0, 0.5, 0, 0.5, 0], [0, 1, 0, 0, 0], [0.4, 0.3, 0.3, 0, 0]]
     )
-    assert Router(SPACE, models, "hamming").route(points).tolist() == [0, 0, 1, 2]
+    assert Router(SPACE, models, "hamming").route(points, points).tolist() == [0, 0, 1, 2]
 
 
 def test_a_variable_that_the_flags_determine_is_not_clustered_by():

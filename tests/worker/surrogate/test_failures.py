@@ -185,7 +185,10 @@ def test_a_batch_that_only_crashed_still_teaches():
     with start(spec(batch=8)) as campaign:
         answer(campaign, lambda point: False, rising, generations=1)
         crashed = answer(campaign, lambda point: True, rising, generations=1)
+        (control,) = campaign.ask()
+        campaign.tell({control.id: rising(control.point)})
         following = [job.point["a"] for job in campaign.ask()]
+    assert len(following) == 8
     assert np.median(following) < np.median([point["a"] for point in crashed]) - 0.05
 
 

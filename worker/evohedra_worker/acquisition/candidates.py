@@ -1,7 +1,7 @@
 """The points that a batch is picked from: the offspring, made to suit the rules about batches.
 
-Random points join where the offspring are too few, as in the first generation. The offspring know
-nothing of `distinct` and `stock` rules, so:
+Random points join them, since a GA gathers on peaks and the first generation has none at all. The
+offspring know nothing of `distinct` and `stock` rules, so:
 
 - For each `distinct` rule, the settings are those of the points that would be picked if each needed
   a setting of its own. The pool then pairs those settings with the other variables of many points.
@@ -105,8 +105,11 @@ class CandidatePool:
         return pool[rows], fidelities
 
     def _topped_up(self, offspring: Population) -> Population:
-        """The offspring, and random points if those are too few or too alike to be paired."""
+        """The offspring, and random points unless the batch is to be of the offspring alone."""
         count = self._count
+        if len(offspring) >= 2 * count and (self._selector.weighs_jointly or self._distinct):
+            drawn = sample(self._space, RANDOM_POINTS, self._rng, REPAIRS)
+            return self._with_new(offspring, Population.without_parents(drawn))
         if len(offspring) >= count and not self._distinct:
             return offspring
         is_plain = not (self._space.descriptors or self._task.success or self._task.surrogates)

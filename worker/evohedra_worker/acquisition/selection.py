@@ -20,7 +20,7 @@ from evohedra_worker.acquisition.fidelities import GainPerCost
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.acquisition.space_filling import space_filling
 from evohedra_worker.acquisition.utility import Utility
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng, rank_within, unpack
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows, rank_within, unpack
 from evohedra_worker.models.fitted import ERROR_FACTORS
 from evohedra_worker.space.batch_rules import BatchLimits
 from evohedra_worker.space.layout import space_of
@@ -28,6 +28,8 @@ from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
 
 SHORTLIST = 800
 """The candidates that are weighed jointly, which is cubic in their number."""
+CELL = 0.05
+"""The best candidate of each cell of this size, in shares of the ranges, comes before any second."""
 LIKELY = 0.5
 LIKELIEST_SHARE = 0.4
 """A batch that fills the space keeps to what is likely to work, or else to the likeliest share."""
@@ -50,6 +52,7 @@ class Selector:
             self.acquisition = Acquisition(task.problem, task.surrogates, task.success)
         self.has_guide = bool(task.surrogates and task.surrogates.is_informative)
         """Whether there are models that can tell a better point from a worse one."""
+        self.weighs_jointly = self.has_guide and not self._control.mix
         self.fills_space = not (self.has_guide or task.offspring)
 
     def budget(self, fidelities: list[Fidelity]) -> Budget:
@@ -103,14 +106,17 @@ class Selector:
         if self.fills_space:
             places = np.where(self._are_promising(points, count), 0, len(points))
             size = min(SHORTLIST, int(np.count_nonzero(places == 0)))
-        elif self.acquisition and not self._control.mix:
+        elif self.acquisition and self.weighs_jointly:
             # Both the most cautious sample and the boldest must find their picks.
             places = np.min([self.acquisition.places(points, one) for one in ERROR_FACTORS], 0)
         else:
             return np.arange(len(points))
         order = np.argsort(places, kind="stable")
-        groups = limits(points).groups()[order]
-        turn = rank_within(groups, -np.arange(len(order), dtype=float))
+        if not self.fills_space:  # The offspring crowd on a few peaks, and a batch needs more.
+            cells = np.floor(self._space.to_unit(points[order]) / CELL)
+            cells = np.where(self._space.discrete, points[order], cells)
+            order = order[np.argsort(_turns(distinct_rows(cells)[1]), kind="stable")]
+        turn = _turns(limits(points).groups()[order])
         return order[np.sort(np.argsort(turn, kind="stable")[: max(size, count)])]
 
     def _are_promising(self, points: Floats, count: int) -> Bools:
@@ -129,3 +135,8 @@ class Selector:
         least = np.quantile(fitness[is_likely], POOREST_SHARE, method="lower")
         is_promising = is_likely & (fitness >= least)
         return is_promising if is_promising.sum() >= count else is_likely
+
+
+def _turns(groups: Ints) -> Ints:
+    """For each row, how many of its group come before it."""
+    return rank_within(groups, -np.arange(len(groups), dtype=float))

@@ -63,13 +63,13 @@ COMMON_VARIANCE_STD = 0.5
 
 TEACHER: dict[TeacherKind, LogNormal] = {
     "campaign": LogNormal(0.4, 1.2, -12, 8),
-    "fidelity": LogNormal(0.8, 1.0, -12, 8),
+    "fidelity": LogNormal(0.8, 0.8, -12, 8),
     "global": LogNormal(1.0, 1.0, -12, 4),
 }
 """The square of a teacher's weight. Several of a kind share the weight."""
-UNEXPLAINED: dict[TeacherKind, float] = {"campaign": 0.5, "fidelity": 0.1, "global": 0.02}
+UNEXPLAINED: dict[TeacherKind, float] = {"campaign": 0.5, "fidelity": 0.1, "global": 0.003}
 """The share of the kernel's own variances that is expected to be left beside a kind of teacher."""
-UNEXPLAINED_STD = 1.5
+UNEXPLAINED_STD = 1.3
 """How uncertain that share is. A useless teacher leaves all."""
 SHARED_LEVEL = 0.3
 """The variance of the level on the scale of a source, whose level it is likely to have."""

@@ -25,7 +25,8 @@ from evohedra_worker.steps.observations import MIN_TRAINING_ROWS, Observations
 from evohedra_worker.surrogate.features import Features
 
 GROWTH = 0.15
-"""A global model is trained again once the results have grown by this share, or by `max_rows`.
+MAX_NEW_RESULTS = 1000
+"""A global model is trained again once the results have grown by this share, or by so many.
 
 Until then the clusters' models learn the new ones. So a campaign stores few global models.
 """
@@ -74,7 +75,7 @@ class GlobalTable:
         if trained.model.outcome != self.outcome or trained.fingerprints is None:
             return False
         learned = unpack(trained.fingerprints)
-        has_grown = len(self) - len(learned) > min(GROWTH * len(learned), self._settings.max_rows)
+        has_grown = len(self) - len(learned) > min(GROWTH * len(learned), MAX_NEW_RESULTS)
         return not has_grown and bool(np.isin(learned, self._fingerprints).all())
 
     def blend(self, prepared: Prepared, learners: Mapping[LearnerName, Learned]) -> TrainedGlobal:

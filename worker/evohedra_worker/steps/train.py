@@ -46,8 +46,8 @@ from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.posterior import Sources
 from evohedra_worker.surrogate.routing import CentreRouter, marks
 
-MOST_RESULTS = 0.8
-"""A model of this share of all results stays unless the global one is clearly better."""
+EXACT_ROWS = 2.5
+"""Beside a global model, an exact process may have this multiple of `max_rows`."""
 MAX_VALIDATION_ROWS = 300
 """The held-out predictions that are kept to show."""
 
@@ -111,23 +111,24 @@ class _Trainer:
             (one for one in task.global_models if one.model.outcome == objective.name), None
         )
         pinned = self._pinned()
-        rows = self._within_cap(known)
+        cap = int(self._settings.max_rows * (EXACT_ROWS if unseen else 1))
+        rows = self._at_most(cap, known)
         candidates = self._candidates(objective, rows, pinned, has_global=unseen is not None)
         best = next((one for one in candidates if one.score.architecture == pinned), None)
         if best is None and candidates:
             best = winner(candidates, self._settings.margin)
 
         if unseen:
-            tested = self._within_cap(unpack(unseen.rows))
+            tested = self._at_most(cap, unpack(unseen.rows))
             corrected = self._corrected(objective, unseen, tested)
             candidates = [corrected, *candidates]
             if best is None:
                 return corrected, candidates
             _, ours, theirs = np.intersect1d(rows, tested, return_indices=True)
             own, of_global = best.residuals[:, ours], corrected.residuals[:, theirs]
-            if task.is_alone and len(rows) >= MOST_RESULTS * len(known):
-                stays = not is_clearly_better(of_global, own)
-            else:
+            if task.is_alone and len(rows) == len(known):
+                stays = bool(np.mean(own**2) < np.mean(of_global**2))
+            else:  # It would leave results out.
                 stays = is_clearly_better(own, of_global)
             if not (pinned or stays):
                 return corrected, candidates
@@ -137,8 +138,7 @@ class _Trainer:
             self.notes.append(note)
         return best, candidates
 
-    def _within_cap(self, rows: Ints) -> Ints:
-        cap = self._settings.max_rows
+    def _at_most(self, cap: int, rows: Ints) -> Ints:
         if len(rows) <= cap:
             return rows
         x = self._features.encode(self._results.points[rows])
@@ -179,7 +179,8 @@ class _Trainer:
         )
         means, stds = blend.moments(np.c_[x, of_sources])
         earlier = unpack(unseen.predictions)[np.searchsorted(unpack(unseen.rows), rows)]
-        moments = np.c_[np.where(np.isnan(earlier), means, earlier), stds]
+        # A row that it has learned since says no more about what it is unsure of.
+        moments = np.where(np.isnan(earlier), [means, stds], [earlier, 0 * stds]).T
 
         column = outcome_names(self._task.problem).index(objective.name)
         table = self._features.training_set(results.points, results.values[:, column])
