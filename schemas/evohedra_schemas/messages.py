@@ -132,7 +132,7 @@ class ClusterModel(Contract):
     centre: Centre | None = None
     """None if the cluster goes by its signatures."""
     source_weights: dict[str, Array] = {}
-    """For each outcome, the means and the stds of its sources' weights, if they were learned here."""
+    """For each outcome, the means and the stds of its sources' weights, if learned here."""
 
 
 class PackedModels(Contract):

@@ -109,7 +109,7 @@ class Predictor:
 
     @single_threaded()
     def true_values(self, points: Sequence[Point], name: str) -> tuple[Predictions, Floats]:
-        """With no noise of measuring: those of the first point, and one outcome's samples (s, n)."""
+        """Without noise: the predictions of the first point, and one outcome's samples (s, n)."""
         rows = self._inputs.encode(points)
         (first,) = self._predictions(rows[:1], with_noise=False)
         samples = self.surrogate.sample(rows, TRUE_VALUE_SAMPLES, np.random.default_rng(0))
@@ -143,7 +143,11 @@ class Predictor:
         goals = observations.problem.goals
         behind = set[str]().union(*map(observations.learned_behind, goals))
         is_hopeless = behind and all(self.validation(name).shows_no_skill for name in behind)
-        if is_hopeless or not observations.is_informative or len(observations.results) < MIN_FOR_OUTLOOK:
+        if (
+            is_hopeless
+            or not observations.is_informative
+            or len(observations.results) < MIN_FOR_OUTLOOK
+        ):
             return []
         return outlooks(self.surrogate, self._next_batch, observations.results.values)
 

@@ -23,6 +23,7 @@ from evohedra_schemas.messages import (
     PackedModels,
     PrepareTask,
     SourceModel,
+    SourceName,
     Trained,
     TrainedGlobal,
     TrainTask,
@@ -73,7 +74,7 @@ def train_models(
 ) -> Models:
     """The models of the observations. Those of `last` that still hold are among them."""
     last = last if last and last.are_usable else Models()
-    last_of = {one.source: one for one in last.sources}
+    last_of: dict[SourceName | None, SourceModel] = {one.source: one for one in last.sources}
     trainer = _Trainer(generation, runner, wanted)
     trained = trainer.train([(one, last_of.get(one.source)) for one in observations.sources])
     sources = []
@@ -118,7 +119,8 @@ class _Trainer:
         sources: tuple[PackedModels, ...] = (),
     ) -> list[Models]:
         """For some observations, each with its last models. Their clusters train side by side."""
-        global_models, tasks, known = [], [], {}
+        global_models, tasks = [], []
+        known: dict[str | None, Trained] = {}
         for observations, stored in each:
             last = stored or Models()
             tables = global_tables(
@@ -130,7 +132,7 @@ class _Trainer:
             tasks.append(self._tasks(observations, partition, tables, trained, sources, last))
             known |= {one.digest: one for one in last.clusters}
 
-        # One that was trained from the same before is not trained again, whatever its seed and start.
+        # A task that was run before is not run again, whatever its seed and its warm start.
         digests = [
             [
                 _digest(one.model_dump_json(exclude={"generation", "hyperparameters"}))

@@ -9,13 +9,12 @@ import pandas as pd
 import pytest
 
 from evohedra import Campaign, Problem
-from evohedra.analysis import explaining, findings
+from evohedra.analysis import explaining
 from evohedra.estimators import FuzzyRegressor
 from evohedra.report import progress
 from evohedra.sheets.datasets import Dataset
-from evohedra_schemas.findings import Effect, Explanation, Screening
+from evohedra_schemas.findings import Effect, Explanation, Outlook, Screening
 from evohedra_worker.models.fuzzy.reading import ReadableRule, Statement
-from evohedra_schemas.findings import Outlook
 from helpers import EXAMPLES, category, drive, number, spec, start
 
 PRINTED_RULE = re.compile(
@@ -159,9 +158,7 @@ def test_the_estimators_rules_can_be_recounted_in_any_units(offset, step):
         (0, 0.43, None, "Not lately. ", "brought nothing better."),
     ],
 )
-def test_progress_is_set_against_the_noise_and_what_is_expected(
-    gain, noise, chance, start, end
-):
+def test_progress_is_set_against_the_noise_and_what_is_expected(gain, noise, chance, start, end):
     values = np.tile([9.6, 10.0], 12)
     values[-1] += gain
     best = np.maximum.accumulate(values)

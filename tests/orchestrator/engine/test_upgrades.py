@@ -1,6 +1,5 @@
 """Generations that earlier releases left unfinished, with their models and batches."""
 
-import numpy as np
 import pytest
 
 from evohedra import Campaign

@@ -33,7 +33,7 @@ RISK_PENALTY = 200
 """What the log of the expected improvement loses for each unit of chance below the least."""
 NO_GAIN = 1e-9
 """Less than this is the round-off that is left when no sample can be improved."""
-EDGE_DISCOUNT = 0.0
+EDGE_DISCOUNT = 0.3
 """How fast the worth of uncertainty falls toward the ends of the ranges."""
 SPACING = 0.01
 """Two jobs of a batch that are closer than this, in shares of the ranges, are near-copies."""
@@ -50,7 +50,7 @@ class Acquisition:
         self._may_fail = success is not None
         space = self.surrogate.space
         is_number = [isinstance(one, Continuous | Integer) for one in space.variables]
-        self._has_ends = np.array(is_number) & ~space.optional
+        self._has_ends = np.array(is_number) & ~space.optional & ~space.listed
 
     def log_expected_improvement(
         self, points: Floats, exploration: Floats | float = 1, direction: Ints | None = None
@@ -110,7 +110,7 @@ class Acquisition:
         return JointImprovement(utilities[:, : len(points)], best_so_far)
 
     def _worth_of_uncertainty(self, points: Floats) -> Floats:
-        """(n,). It is 1 in the middle of the ranges. For labels and components there are no ends."""
+        """(n,). It is 1 in the middle of the ranges. Labels, components and lists have no ends."""
         space = self.surrogate.space
         ends = (2 * space.to_unit(points).clip(0, 1) - 1) ** 4 * space.exists(points)
         nearness = ends[:, self._has_ends].sum(1) / np.sqrt(max(self._has_ends.sum(), 1))

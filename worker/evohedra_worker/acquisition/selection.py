@@ -29,12 +29,12 @@ from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
 SHORTLIST = 800
 """The candidates that are weighed jointly, which is cubic in their number."""
 CELL = 0.05
-"""The best candidate of each cell of this size, in shares of the ranges, comes before any second."""
+"""The best candidate of each cell of this share of the ranges comes before any second."""
 LIKELY = 0.5
 LIKELIEST_SHARE = 0.4
 """A batch that fills the space keeps to what is likely to work, or else to the likeliest share."""
 POOREST_SHARE = 0.25
-"""It also leaves out this share of the space, where a few results or a small source look poorest."""
+"""It also leaves out this share, where a few results or a small source look poorest."""
 
 Limits = Callable[[Floats], BatchLimits]
 """Those of a batch that is picked from some points."""
@@ -72,7 +72,7 @@ class Selector:
         rows = self._shortlist(points, count, limits)
         shortlist = points[rows]
         taken = {name: unpack(jobs.taken) for name, jobs in self._task.cheaper.items()}
-        # A batch that fills the space has weighed the risk already, and would crowd where it is least.
+        # A shortlist to fill the space has weighed the risk. More would crowd where it is least.
         success = SuccessPredictor(self._space, None) if self.fills_space else self._success
         candidates = Candidates(self._space, shortlist, success, taken, limits(shortlist))
         function = self._function(shortlist, count, len(budget.costs) > 1)

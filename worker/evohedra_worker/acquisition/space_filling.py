@@ -1,9 +1,9 @@
 """A batch for when nothing tells a better recipe from a worse: it stands for all that is untried.
 
 Each pick is the point that would most reduce the variance at all the candidates, under a Gaussian
-process with a fixed kernel that has seen the points tried so far (Cohn, Ghahramani and Jordan, Active
-Learning with Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they can,
-these do not end up in the corners.
+process with a fixed kernel that has seen the points tried so far (Cohn, Ghahramani and Jordan,
+Active Learning with Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they
+can, these do not end up in the corners.
 
 With descriptors, the best label is likelier to be an extreme one than a typical one. The picks then
 have the greatest expected best result under the model's prior, and so span the descriptors.

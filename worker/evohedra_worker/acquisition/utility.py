@@ -108,7 +108,8 @@ class Utility:
             furthest = reach[violation == violation.min()].max(0, initial=REFERENCE_MARGIN)
             value = (reach / furthest).max(1)
         floor = value.min(initial=0)
-        return np.where(violation > 0, floor - (1 + abs(floor)) * (1 + violation), value)
+        penalised = floor - (1 + abs(floor)) * (1 + violation)
+        return np.asarray(np.where(violation > 0, penalised, value))
 
 
 class PosteriorUtility:
@@ -165,7 +166,7 @@ class PosteriorUtility:
             reach = self._width[index] * self.directions[wanted, index]
             bar = self._reference[index] + reach * self._best[wanted]
             warp = self._warps[goal]
-            # From the goal's utility to the scale of `_of_single_goal`, with the slope between them.
+            # From the goal's utility to the scale of `_of_single_goal`, and the slope between.
             if self._utility.objectives[goal].value is None:
                 on_scale = transform(warp, np.sign(warp.scale) * bar)
                 slope = (

@@ -54,7 +54,7 @@ def best_predicted(surrogate: Surrogate) -> Floats:
 
 
 def chances_of_limits(surrogate: Surrogate, points: Floats) -> dict[str, Floats]:
-    """For each outcome with a limit, the chances (n,) that one measurement of each point meets it."""
+    """For each limited outcome, the chances (n,) that a measurement of each point is within."""
     utility = Utility(surrogate.problem)
     if not utility.is_limited.any():
         return {}

@@ -69,7 +69,7 @@ def samples(likelihood: Likelihood, prior: Prior, centre: Floats, count: int, rn
             height := log_ratio(moved := position * np.cos(angle) + other * np.sin(angle))
         ) < least:
             bracket[angle > 0] = angle
-            angle = rng.uniform(*bracket)
+            angle = rng.uniform(bracket[0], bracket[1])
         position = moved
         chain.append(theta_at(position).clip(*prior.bounds.T))
     return np.array(chain[STEPS_PER_SAMPLE - 1 :: STEPS_PER_SAMPLE])

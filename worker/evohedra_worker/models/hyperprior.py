@@ -100,7 +100,7 @@ class Prior:
 
     @cached_property
     def _precision(self) -> Floats:
-        return np.linalg.inv(self.covariance)
+        return np.asarray(np.linalg.inv(self.covariance), float)
 
 
 def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:

@@ -68,7 +68,7 @@ def transform(warp: Warp, values: Floats) -> Floats:
     standardized = (values - warp.offset) / warp.scale
     within = standardized.clip(*warp.span or (-1e300, 1e300))
     beyond = (standardized - within) / stretch(within, warp.below, warp.above)
-    return bend(within, warp.below, warp.above) + beyond
+    return np.asarray(bend(within, warp.below, warp.above) + beyond)
 
 
 def untransform(warp: Warp, values: Floats) -> Floats:
@@ -77,4 +77,4 @@ def untransform(warp: Warp, values: Floats) -> Floats:
     bent = values.clip(*bend(span, warp.below, warp.above))
     within = unbend(bent, warp.below, warp.above)
     beyond = (values - bent) * stretch(within, warp.below, warp.above)
-    return warp.offset + warp.scale * (within + beyond)
+    return np.asarray(warp.offset + warp.scale * (within + beyond))

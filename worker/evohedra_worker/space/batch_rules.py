@@ -95,7 +95,7 @@ class BatchLimits:
         self._is_free = np.ones(len(points), bool)
 
     def groups(self) -> Ints:
-        """(n,). A shortlist needs some of each group: each setting, and the points that need little."""
+        """(n,). A shortlist needs some of each setting, and some points that need little stock."""
         needs_little = fits(self._uses * self._places, self._left, self._stocks)
         marks = np.column_stack([needs_little, *(one.number for one in self._settings)])
         return np.asarray(np.unique(marks, axis=0, return_inverse=True)[1])

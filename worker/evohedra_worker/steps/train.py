@@ -1,7 +1,7 @@
 """Step 3: cross-validates the candidate models on one cluster, and keeps the winners.
 
 Where an outcome has a global model, a Gaussian process with that model as its mean joins them. It
-learns from the rows that the global model has predicted unseen, so it knows that model's true errors.
+learns from the rows that the global model has predicted unseen, and so knows its true errors.
 
 Shapes: n results, f features.
 """
@@ -216,7 +216,7 @@ class _Trainer:
         return candidate
 
     def _as_plain_numbers(self, table: TrainingSet, mirrored: bool) -> TrainingSet:
-        """Other families know no bounds or errors, so such rows get what a process expects there."""
+        """Other families know no bounds or errors, so such rows get what a process expects."""
         is_inexact = (table.sides != 0) | (table.stds > 0)
         if is_inexact.any():
             process = fit_to_all(GaussianProcess(), table, self._rng, mirrored)

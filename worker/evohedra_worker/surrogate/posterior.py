@@ -42,11 +42,11 @@ class Posterior:
         self._blends = [Blend(one) for one in models.global_models if one.outcome == outcome]
         weighing = [one for one in models.clusters if outcome in one.source_weights]
         self.source_weights = unpack(weighing[0].source_weights[outcome]) if weighing else None
-        """The means and the stds (2, t) of the sources' weights, if a Gaussian process was tried."""
+        """The means and stds (2, t) of the sources' weights, if a Gaussian process was tried."""
 
     def model_at(self, point: Floats, x: Floats) -> FittedModel:
         """That of the first of the points, or of the first cluster if there is none."""
-        return self._models[self._router.route(point[:1], x[:1]).sum()]
+        return self._models[int(self._router.route(point[:1], x[:1]).sum())]
 
     def moments(self, points: Floats, x: Floats, warp: Warp) -> tuple[Floats, Floats]:
         """The mean and the std (m,) of the true value, on the scale of a warp."""
