@@ -1,10 +1,11 @@
-"""What another batch was said to gain, against what it really gained."""
+"""What another batch was said to gain, against what it really gained, also on random numbers."""
 
 import itertools
 
 import common
 
 import numpy as np
+import pandas
 
 import ledger
 import protocol
@@ -12,6 +13,7 @@ import suite
 
 CASES = ["hartmann-6", "heavy-noise", "valero-20", "oer-3496", "arylation", "integers"]
 BATCHES = 8
+RANDOM_ROWS = (12, 24, 128)
 CHANCES = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.001]
 
 
@@ -30,6 +32,17 @@ def forecasts(case, seed):
     return {"batches": found}
 
 
+def on_random_numbers(seed):
+    """The outlook's chance after an import of results that have nothing to do with the recipes."""
+    case = suite.CASES["heavy-noise"](None, seed)
+    rng = np.random.default_rng([8, seed])
+    names = [variable["name"] for variable in case.variables]
+    table = pandas.DataFrame(rng.random((RANDOM_ROWS[seed % 3], len(names))), columns=names)
+    optimiser = protocol.Evohedra(case, seed, budget=None)
+    optimiser.campaign.import_results(table.assign(y=rng.uniform(0, 100, len(table))))
+    return {"chances": [one.chance for one in optimiser.campaign.outlook()]}
+
+
 def scores(batches):
     chance, noticeable, expected, at_best, gain, unit = (
         np.array([batch[key] for batch in batches])
@@ -41,7 +54,7 @@ def scores(batches):
 
 
 def main():
-    given = common.options(__doc__, CASES, data=None, runs=8, first_seed=0)
+    given = common.options(__doc__, CASES, data=None, runs=20, first_seed=0)
     seeds = range(given.first_seed, given.first_seed + given.runs)
     by_case = {}
     for name in given.parts:
@@ -63,6 +76,9 @@ def main():
     header = ["batches", "chance said", "gained", "passed `at_best`", "real over expected gain"]
     for groups in (by_case | {"all": every}, by_chance):
         common.table(["", *header], [[k, *scores(one)] for k, one in groups.items() if one])
+    runs = ledger.runs("outlook.random", seeds, on_random_numbers, 36_000)
+    chances = [f"{chance:.0%}" for run in runs for chance in run["chances"]]
+    print(f"On random numbers, {len(chances)} of {len(runs)} give an outlook:", *chances)
 
 
 if __name__ == "__main__":

@@ -30,15 +30,15 @@ class Evohedra:
         self.campaign.tell({job.id: value for job, value in zip(self.jobs, values, strict=True)})
 
 
-def run(make, case, seed, whole_budget=False):
+def run(make, case, seed):
     """Evaluations are counted in whole batches until a true value reaches the target.
 
-    A miss counts as budget + batch. A run ends at the target, unless it is for the `whole_budget`.
+    A miss counts as budget + batch. A run ends at the target.
     """
     optimiser, noise = make(case, seed), np.random.default_rng([7, seed])
     curve, seconds, batches = [-np.inf], [], case.budget // case.batch
     violations = 0
-    while len(seconds) < batches and (whole_budget or curve[-1] < case.target):
+    while len(seconds) < batches and curve[-1] < case.target:
         started = time.perf_counter()
         points = optimiser.ask(case.batch)
         truth = case.truth(points)
