@@ -44,9 +44,9 @@ def _sheet(repository: Repository) -> Sheet:
     """Is made again only after a change."""
     basis = [repository.tally(kind) for kind in (Job, Measurement, ArtefactRecord)]
     basis.append({"versions": len(repository.campaign().problems)})
-    known_basis, known = repository.derived.get("rows", (None, None))
+    known_basis, known = repository.cache.get("rows", (None, None))
     sheet: Sheet = known if known_basis == basis else _marked_export(repository)
-    repository.derived["rows"] = basis, sheet
+    repository.cache["rows"] = basis, sheet
     return sheet
 
 

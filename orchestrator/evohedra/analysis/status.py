@@ -160,7 +160,7 @@ def _plain_ga_note(campaign: CampaignRecord, ranking: Ranking) -> Iterator[str]:
 
 def _model_notes(repository: Repository, number: int) -> list[str]:
     """Of an emitted generation. Its models are large, so they are read only once."""
-    known: tuple[int, list[str]] = repository.derived.get("model notes", (0, []))
+    known: tuple[int, list[str]] = repository.cache.get("model notes", (0, []))
     if number > known[0]:
         generation = repository.generations(number)[-1]
         records = repository.get(ModelRecord, generation.models)
@@ -169,5 +169,5 @@ def _model_notes(repository: Repository, number: int) -> list[str]:
             f"{name} teaches nothing, since its results do not differ."
             for name in generation.idle_sources
         ]
-        repository.derived["model notes"] = known = number, list(dict.fromkeys(notes))[:5]
+        repository.cache["model notes"] = known = number, list(dict.fromkeys(notes))[:5]
     return known[1]

@@ -12,10 +12,10 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture, Range
 
 
-def prepared(file: Path, problem: Problem, earlier: Problem | None = None) -> Problem:
+def prepared(file: Path, problem: Problem, previous: Problem | None = None) -> Problem:
     """The problem of a file as it is stored. It is refused if no point obeys all its rules."""
     try:
-        return steering.prepared(problem, earlier)
+        return steering.prepared(problem, previous)
     except InputError as error:
         raise type(error)(f"{file}: {error}") from None
 

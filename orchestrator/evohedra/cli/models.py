@@ -29,7 +29,7 @@ def models(
     """Show how well a campaign's models predict, or choose one yourself.
 
     It lists the ten best models of each cluster. A cluster is a group of similar results that has
-    a model of its own. By default there is one cluster, up to 1,000 results.
+    a model of its own. By default there is one cluster, up to 2,000 results.
     """
     with Campaign.open(name, store) as campaign:
         if pin or unpin:

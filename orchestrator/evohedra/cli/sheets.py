@@ -58,11 +58,13 @@ def ask(
         fixed = recipes.typed_values(campaign.problem, fix or [])
         if output:
             is_pipetted = campaign.problem.pipetting is not None
-            earlier = asking.on_plate(campaign.repository) if is_pipetted else []
+            on_plate = asking.on_plate(campaign.repository) if is_pipetted else []
             jobs = campaign.write_plate(output, wells, force, fidelity=fidelity, fix=fixed)
             print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
             if is_pipetted and jobs:
-                _print_worklist(campaign.worklist(jobs, wells), output, {job.id for job in earlier})
+                _print_worklist(
+                    campaign.worklist(jobs, wells), output, {job.id for job in on_plate}
+                )
         else:
             jobs = campaign.ask(fidelity=fidelity, fix=fixed)
             display.csv(rows.plate(campaign.repository.campaign().problems, jobs, wells))
@@ -164,13 +166,13 @@ def export(
             display.csv(rows.export(campaign.repository, model_only))
 
 
-def _print_worklist(worklist: Worklist, plate: Path, earlier: set[str]) -> None:
+def _print_worklist(worklist: Worklist, plate: Path, previous: set[str]) -> None:
     table, protocol = worklists.paths_beside(plate)
     print(f"Wrote {table}{f' and {protocol}' if worklist.protocol else ''}. Prepare these liquids:")
     liquids = worklists.liquids_sheet(worklist)
     display.table(liquids.header, liquids.rows)
     display.notes(worklist.notes)
-    if again := earlier & {transfer.id for transfer in worklist.transfers}:
+    if again := previous & {transfer.id for transfer in worklist.transfers}:
         count = wording.plural(len(again), "job")
         print(f"Warning: an earlier worklist also had {count} of these. Pipette each only once.")
 

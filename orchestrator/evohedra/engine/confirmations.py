@@ -4,7 +4,7 @@ from evohedra.engine import estimates
 from evohedra.jobs import batches, budget, plate_layout, replicates
 from evohedra.jobs.transitions import OPEN
 from evohedra.state import rules, versions
-from evohedra.state.means import assured, is_acceptable
+from evohedra.state.means import is_acceptable, worst_case
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
@@ -72,7 +72,7 @@ def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) ->
         result
         for result in lucky + doubted
         if target is not None
-        and is_acceptable(problem, values := assured(problem.objectives, [result]))
+        and is_acceptable(problem, values := worst_case(problem.objectives, [result]))
         and reaches(goal, values[goal.name], target)
     ]
     jobs = repository.get(Job, [result.trial for result in lucky + doubted])

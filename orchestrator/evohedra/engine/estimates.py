@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from evohedra.runners.base import Runner
-from evohedra.state.means import Replicates, assured, means
+from evohedra.state.means import Replicates, means, worst_case
 from evohedra.state.ranking import Ranking
 from evohedra.state.repository import Repository
 from evohedra_schemas import direction
@@ -43,7 +43,7 @@ def on_target(problem: Problem, ranking: Ranking) -> list[Replicates]:
     return [
         group
         for group in ranking.leading(MAX_POINTS)
-        if reaches(goal, assured([goal], group)[goal.name], target)
+        if reaches(goal, worst_case([goal], group)[goal.name], target)
     ]
 
 

@@ -55,13 +55,11 @@ class Predictor:
         campaign = repository.campaign()
         today = Basis.of(repository, campaign)
         failed = repository.tally(Job).get("failed", 0)
-        known: Predictor | None = repository.derived.get("predictor")
+        known: Predictor | None = repository.cache.get("predictor")
         if known and known._serves(today, failed):
             known._runner = runner
             return known
-        repository.derived["predictor"] = predictor = cls(
-            repository, runner, campaign, today, failed
-        )
+        repository.cache["predictor"] = predictor = cls(repository, runner, campaign, today, failed)
         return predictor
 
     @single_threaded()

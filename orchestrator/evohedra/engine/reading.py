@@ -173,12 +173,12 @@ def _unconfirmed_cost(problem: Problem, generations: Sequence[Generation]) -> fl
 
 def _job_keys(repository: Repository, inputs: GenerationInputs, jobs: Mapping[str, Job]) -> Keys:
     """The key of each job's point. The repository only ever adds jobs after those that it had."""
-    problem, known = repository.derived.get("job keys", (None, None))
+    problem, known = repository.cache.get("job keys", (None, None))
     if problem != inputs.problem:
         known = np.empty(0, np.uint64)
     added = [job.point for job in itertools.islice(jobs.values(), len(known), None)]
     known = np.r_[known, keys(inputs.observations.space, inputs.encode(added))]
-    repository.derived["job keys"] = inputs.problem, known
+    repository.cache["job keys"] = inputs.problem, known
     return np.asarray(known[: len(jobs)])
 
 

@@ -4,19 +4,19 @@ import logging
 from dataclasses import dataclass
 
 from evohedra.evaluators.backends import Backend, JobClient
+from evohedra.evaluators.executors import (
+    CommandExecutor,
+    Executor,
+    Function,
+    FunctionExecutor,
+    LocalBackend,
+    SimulatorExecutor,
+    ThreadExecutor,
+)
 from evohedra.evaluators.job_folders import JobFolders
 from evohedra.evaluators.journal import Journal
 from evohedra.evaluators.scheduled import ScheduledBackend
 from evohedra.evaluators.schedulers import open_scheduler
-from evohedra.evaluators.slots import (
-    CommandSlot,
-    Function,
-    FunctionSlot,
-    LocalBackend,
-    SimulatorSlot,
-    Slot,
-    ThreadSlot,
-)
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.simulators import Simulator
 
@@ -66,7 +66,7 @@ def open_backend(
     evaluator: Evaluator, client: JobClient, lease_seconds: float, timeout: float | None
 ) -> Backend:
     if not isinstance(evaluator, Simulator):
-        return LocalBackend(client, lease_seconds, lambda: _slot(evaluator), timeout)
+        return LocalBackend(client, lease_seconds, lambda: _executor(evaluator), timeout)
     interface = client.interface()
     folders = JobFolders(evaluator, interface)
     if evaluator.template and folders.unused:
@@ -76,7 +76,7 @@ def open_backend(
             ", ".join(folders.unused[:MAX_NAMED]),
         )
     if not (settings := evaluator.scheduler):
-        return LocalBackend(client, lease_seconds, lambda: SimulatorSlot(folders), timeout)
+        return LocalBackend(client, lease_seconds, lambda: SimulatorExecutor(folders), timeout)
     scheduler = open_scheduler(settings, timeout)
     journal = Journal(folders.workdir, interface, client.fidelity)
     return ScheduledBackend(
@@ -84,9 +84,9 @@ def open_backend(
     )
 
 
-def _slot(evaluator: Function | NamedFunction | Command) -> Slot:
+def _executor(evaluator: Function | NamedFunction | Command) -> Executor:
     if isinstance(evaluator, Command):
-        return CommandSlot(evaluator.text)
+        return CommandExecutor(evaluator.text)
     if isinstance(evaluator, NamedFunction):
-        return FunctionSlot(evaluator.name)
-    return ThreadSlot(evaluator)
+        return FunctionExecutor(evaluator.name)
+    return ThreadExecutor(evaluator)

@@ -40,20 +40,20 @@ def revisions(repository: Repository, trials: Collection[str]) -> Revisions:
 
 
 def compare(
-    new: Measurement, earlier: Sequence[Measurement], *, correcting: bool, retried: bool
+    new: Measurement, previous: Sequence[Measurement], *, correcting: bool, retried: bool
 ) -> Comparison:
     """`retried` says that the trial's job has been queued again since its last result."""
     first: Verdict = "unmakeable" if new.unmakeable else "measured"
-    if not earlier:
+    if not previous:
         return Comparison(first, new)
-    last = earlier[-1]
+    last = previous[-1]
     if new.retracted and correcting:
         return Comparison("corrected", _revised(last, {**dict(new), "excluded": True}))
     if last.retracted and (retried or correcting):
         return Comparison(first, _revised(last, dict(new)))
 
     # An old sheet that is told again must not undo a correction, unless it is meant as one.
-    known = [last] if correcting else earlier
+    known = [last] if correcting else previous
     added = {
         key: value
         for key, value in new.meta.items()

@@ -38,11 +38,11 @@ _NO_ELEMENT = "is not the symbol of an element from H to Cf"
 ADVICE = "Nothing was changed."
 
 
-def computed(problem: Problem, earlier: Problem | None = None) -> Problem:
+def computed(problem: Problem, previous: Problem | None = None) -> Problem:
     """The problem with every variable's descriptors as a table. `earlier` is its last version."""
     if not problem.described:
         return problem
-    last = {one.name: one.descriptors for one in earlier.described} if earlier else {}
+    last = {one.name: one.descriptors for one in previous.described} if previous else {}
     described = {}
     room = MAX_DESCRIPTOR_VALUES
     for variable in problem.described:

@@ -139,9 +139,9 @@ _RULES = (
 """Where several rules apply to a key, the first gives the message."""
 
 
-def refuse_idle_settings(problem: Problem, earlier: Problem | None = None) -> None:
-    """A setting that did nothing in the `earlier` version may stay as it is."""
-    before = [(name, value) for name, value, _ in _idle(earlier)] if earlier else []
+def refuse_idle_settings(problem: Problem, previous: Problem | None = None) -> None:
+    """A setting that did nothing in the `previous` version may stay as it is."""
+    before = [(name, value) for name, value, _ in _idle(previous)] if previous else []
     lines: dict[str, str] = {}
     for name, value, rule in _idle(problem):
         if (name, value) not in before:

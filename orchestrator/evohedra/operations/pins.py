@@ -18,8 +18,8 @@ def pin(repository: Repository, model: str | None, cluster: int | None) -> None:
     pins = []
     if model is not None:
         # A pin for all clusters replaces every earlier one.
-        earlier = settings.pins if cluster else ()
-        pins = [*earlier, _new_pin(repository, model, cluster)]
+        previous = settings.pins if cluster else ()
+        pins = [*previous, _new_pin(repository, model, cluster)]
     steering.change_search(repository, models=settings.model_dump() | {"pins": pins})
 
 

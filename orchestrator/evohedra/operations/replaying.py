@@ -140,7 +140,7 @@ def _good_recipes(
     problem: Problem, groups: dict[int, list[Measurement]], target: float | None
 ) -> tuple[set[int], int, str]:
     """Their keys, how many of them are needed, and that aim in words."""
-    values = {key: means.assured(problem.objectives, group) for key, group in groups.items()}
+    values = {key: means.worst_case(problem.objectives, group) for key, group in groups.items()}
     values = {key: one for key, one in values.items() if means.is_acceptable(problem, one)}
     if not values:
         raise InputError("No recipe of the table meets the problem's limits.")

@@ -25,13 +25,13 @@ Place = tuple[str | int, ...]
 
 
 def prepared_or_mistakes(
-    data: Mapping[str, Any], earlier: Problem | None = None
+    data: Mapping[str, Any], previous: Problem | None = None
 ) -> Problem | list[Mistake]:
     """For a problem that came over HTTP, and so may name no files."""
     try:
         problem = Problem.model_validate(data)
         steering.refuse_files(problem)
-        return steering.prepared(problem, earlier)
+        return steering.prepared(problem, previous)
     except ValidationError as error:
         details = [one for one in error.errors() if one["type"] != "too_short" or not one["input"]]
         return [

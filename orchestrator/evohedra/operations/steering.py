@@ -19,22 +19,22 @@ from evohedra_schemas.records import CampaignRecord, CampaignState, EarlierResul
 MAX_VERSIONS = 1000
 
 
-def prepared(problem: Problem, earlier: Problem | None = None) -> Problem:
+def prepared(problem: Problem, previous: Problem | None = None) -> Problem:
     """The problem as it is stored, if any point obeys its rules. `earlier` is its last version."""
-    refuse_idle_settings(problem, earlier)
+    refuse_idle_settings(problem, previous)
     if problem.described:
         from evohedra.operations import descriptors  # It needs numpy, and most commands do not.
 
-        problem = descriptors.computed(problem, earlier)
+        problem = descriptors.computed(problem, previous)
     if problem.allowed_points:
         from evohedra.operations import point_lists
 
         problem = point_lists.with_table(problem)
-    if problem.pipetting and not (earlier and versions.same_space(problem, earlier)):
+    if problem.pipetting and not (previous and versions.same_space(problem, previous)):
         from evohedra.operations import pipetting  # Pint takes half a second to load.
 
         problem = pipetting.with_volumes(problem, problem.pipetting)
-    if not (earlier and versions.same_space(problem, earlier)):
+    if not (previous and versions.same_space(problem, previous)):
         worker.require_feasible(worker.space_of(problem))
     return problem
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Chart
-from evohedra.state.means import assured, means
+from evohedra.state.means import means, worst_case
 from evohedra_schemas.direction import utility
 from evohedra_schemas.findings import Outlook
 from evohedra_schemas.objectives import Objective
@@ -55,7 +55,7 @@ def progress(
     utility_of = {}
     mean_by_utility = {-np.inf: np.nan}
     for group in groups:
-        rating = utility(goal, assured([goal], group)[goal.name])
+        rating = utility(goal, worst_case([goal], group)[goal.name])
         mean_by_utility[rating] = means(group)[goal.name]
         for one in group:
             utility_of[one.id] = rating

@@ -128,10 +128,10 @@ def _read(
         else:
             outcome, errors = outcome_of(position, word)
             mistakes += errors
-            first, earlier = told.setdefault(id, (row, outcome))
-            if earlier and outcome and earlier == outcome.model_copy(update={"meta": earlier.meta}):
-                told[id] = first, earlier.model_copy(update={"meta": outcome.meta | earlier.meta})
-            elif earlier != outcome:
+            first, known = told.setdefault(id, (row, outcome))
+            if known and outcome and known == outcome.model_copy(update={"meta": known.meta}):
+                told[id] = first, known.model_copy(update={"meta": outcome.meta | known.meta})
+            elif known != outcome:
                 told[id] = first, None
                 text = f"{table.row_name(first)} has this id and other values."
                 mistakes.append(table.message(row, id_column, text))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra.state.means import Replicates, assured, is_acceptable, outstanding, utilities
+from evohedra.state.means import Replicates, is_acceptable, outstanding, utilities, worst_case
 from evohedra.state.result_table import Reader, ResultTable
 from evohedra_schemas.problem import Problem
 from evohedra_worker import Bools, Floats, Ints
@@ -40,7 +40,7 @@ class Groups:
         bounded = replicated[has_bounds[replicated]]
         exact = replicated[~has_bounds[replicated]]
         groups = self._records(starts[bounded], sizes[bounded])
-        means = [assured(problem.objectives, group) for group in groups]
+        means = [worst_case(problem.objectives, group) for group in groups]
         means += _by_name(problem, _means(table.values[rows], starts)[exact])
         for number, values in zip([*bounded, *exact], means, strict=True):
             rated[number] = utilities(problem, values)

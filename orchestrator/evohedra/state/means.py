@@ -39,7 +39,7 @@ def means(group: Sequence[Measurement]) -> dict[str, float]:
     }
 
 
-def assured(objectives: Sequence[Objective], group: Sequence[Measurement]) -> dict[str, float]:
+def worst_case(objectives: Sequence[Objective], group: Sequence[Measurement]) -> dict[str, float]:
     """The means, with each bound as bad as it may be: a purity of <99 meets no least purity."""
     values = means(group)
     bounds = _bounds(group)

@@ -197,8 +197,8 @@ def _unconfirmed(group: Sequence[Measurement], recipes: Sequence[int]) -> list[M
     return [one for one in waiting if not any(_follows(one, other) for other in confirmations)]
 
 
-def _follows(result: Measurement, earlier: Measurement) -> bool:
-    return result.generation > earlier.generation and result.received > earlier.received
+def _follows(result: Measurement, previous: Measurement) -> bool:
+    return result.generation > previous.generation and result.received > previous.received
 
 
 def _is_wild(

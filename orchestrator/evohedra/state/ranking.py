@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evohedra.state import computing
-from evohedra.state.means import Replicates, assured, outstanding, summary
+from evohedra.state.means import Replicates, outstanding, summary, worst_case
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
 from evohedra_schemas.exchange import Result
@@ -51,7 +51,7 @@ class Ranking:
 
     def summary(self, group: Replicates) -> Result:
         """A point's results taken together, with the limits that they still wait for."""
-        names = outstanding(self._problem, assured(self._problem.objectives, group))
+        names = outstanding(self._problem, worst_case(self._problem.objectives, group))
         return summary(group).model_copy(update={"outstanding": names})
 
     def better_but_waiting(self) -> Result | None:
@@ -102,10 +102,10 @@ def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Rank
     campaign = campaign or repository.campaign()
     with repository.ranking_lock:
         table = result_table(repository, campaign)
-        known: Ranking | None = repository.derived.get("ranking")
+        known: Ranking | None = repository.cache.get("ranking")
         if known is None or known.table is not table:
             known = Ranking(repository, campaign.problem, table, repository.results_of)
-            repository.derived["ranking"] = known
+            repository.cache["ranking"] = known
         return known
 
 

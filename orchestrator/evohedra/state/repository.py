@@ -34,7 +34,7 @@ class Repository:
         self.reachable_since: datetime | None = None
         """Since when evaluators have been able to renew their leases, if a server knows."""
         self.demand = DemandTracker()
-        self.derived: dict[str, Any] = {}
+        self.cache: dict[str, Any] = {}
         """What was last computed from the records, for whoever can tell that it still holds."""
         self.ranking_lock = threading.RLock()
         """Requests that arrive together wait for one ranking, and do not each make their own."""
@@ -181,10 +181,6 @@ class Repository:
             known = known | {one.id: one for one in computing.completed(problems, new)}
             self._completed = len(problems), known
         return [known[result.id] for result in results]
-
-    def cheaper_results(self, ids: Collection[str] | None = None) -> list[Measurement]:
-        """Those at the other fidelities, which only teach."""
-        return list(self._latest(ids).cheaper)
 
     def everything_learned(self) -> list[Measurement | EarlierResult]:
         """All that the models learn from, whatever its source."""

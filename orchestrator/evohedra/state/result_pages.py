@@ -50,7 +50,7 @@ def result_table(repository: Repository, campaign: CampaignRecord) -> "ResultTab
         if new:
             added = known.table.of(repository, campaign, repository.measured(new))
             known = replace(known, table=known.table.followed_by([added]))
-        repository.derived["result table"] = _saved(repository, known) if new else known
+        repository.cache["result table"] = _saved(repository, known) if new else known
         return known.table
 
 
@@ -59,7 +59,7 @@ def _known(repository: Repository, campaign: CampaignRecord) -> _Known:
     from evohedra.state.result_table import ResultTable  # Most commands start without numpy.
 
     version = len(campaign.problems)
-    known: _Known | None = repository.derived.get("result table")
+    known: _Known | None = repository.cache.get("result table")
     if known and known.problem_version == version:
         return known
     digest = _digest(campaign)

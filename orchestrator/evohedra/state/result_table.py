@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evohedra.state import computing, rules, versions
-from evohedra.state.means import assured, is_acceptable, outstanding, utilities
+from evohedra.state.means import is_acceptable, outstanding, utilities, worst_case
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.objectives import SIGN_OF
@@ -88,7 +88,7 @@ class ResultTable:
         problem = campaign.problem
         names = [objective.name for objective in problem.objectives]
         results = computing.completed(campaign.problems, measurements)
-        at_worst = [assured(problem.objectives, [one]) for one in results]
+        at_worst = [worst_case(problem.objectives, [one]) for one in results]
         acceptable = [is_acceptable(problem, values) for values in at_worst]
         values, stds, sides = told_columns(names, results)
         space = space_of(versions.with_labels_of(campaign.problems, []))
@@ -178,7 +178,7 @@ class ResultTable:
 
     @cached_property
     def cheaper(self) -> Self:
-        """Those of `Repository.cheaper_results`."""
+        """Those at the other fidelities, which only teach."""
         return self[self._counted[self.is_cheaper[self._counted]]]
 
     @property
@@ -257,4 +257,4 @@ def recipe_number(problem: Problem, point: Point) -> int:
 
 def _was_acceptable(problems: Sequence[Problem], result: Measurement) -> bool:
     then = problems[: result.problem_version][-1]
-    return is_acceptable(then, assured(then.objectives, [result]))
+    return is_acceptable(then, worst_case(then.objectives, [result]))

@@ -41,14 +41,14 @@ def with_labels_of(
     variables: list[object] = []
     constraints: list[object] = []
     for variable in today.variables:
-        earlier = [v for one in versions[:-1] for v in one.variables if v.name == variable.name]
+        previous = [v for one in versions[:-1] for v in one.variables if v.name == variable.name]
         changes: dict[str, object] = {}
         if isinstance(variable, Categorical):
-            if labels := _former_labels(variable, earlier, points):
+            if labels := _former_labels(variable, previous, points):
                 changes = {"values": [*variable.values, *labels]}
                 constraints.append({"type": "forbid", "when": {variable.name: labels}})
         elif isinstance(variable, Mixture) and (
-            components := sorted(_former_components(variable, earlier, of_other_campaigns) - taken)
+            components := sorted(_former_components(variable, previous, of_other_campaigns) - taken)
         ):
             bounds = variable.bounds | dict.fromkeys(components, (0, 0))
             changes = {"components": [*variable.components, *components], "bounds": bounds}
@@ -66,21 +66,21 @@ def with_labels_of(
 
 
 def _former_labels(
-    variable: Categorical, earlier: Sequence[Variable], points: Sequence[Point]
+    variable: Categorical, previous: Sequence[Variable], points: Sequence[Point]
 ) -> list[str]:
-    """The labels that earlier versions or imported results have, and the variable has not."""
+    """The labels that previous versions or imported results have, and the variable has not."""
     seen = {point.get(variable.name) for point in points}
-    for version in earlier:
+    for version in previous:
         if isinstance(version, Categorical):
             seen.update(version.values)
     return sorted(label for label in seen.difference(variable.values) if isinstance(label, str))
 
 
 def _former_components(
-    mixture: Mixture, earlier: Sequence[Variable], points: Sequence[Point]
+    mixture: Mixture, previous: Sequence[Variable], points: Sequence[Point]
 ) -> set[str]:
-    """Those of earlier versions, and those of earlier campaigns that have descriptors."""
-    found = {name for one in earlier if isinstance(one, Mixture) for name in one.components}
+    """Those of previous versions, and those of earlier campaigns that have descriptors."""
+    found = {name for one in previous if isinstance(one, Mixture) for name in one.components}
     if isinstance(mixture.descriptors, DescriptorTable):
         amounts = {
             name for point in points for name, value in point.items() if type(value) is float

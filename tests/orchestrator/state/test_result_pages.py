@@ -42,7 +42,7 @@ def ranked_from_records(repository):
     rated = [
         (means.utilities(today, values), [result.id for result in group])
         for group in by_point.values()
-        if means.is_acceptable(today, values := means.assured(today.objectives, group))
+        if means.is_acceptable(today, values := means.worst_case(today.objectives, group))
     ]
     rated.sort(key=lambda pair: pair[0], reverse=True)
     front = [

@@ -69,8 +69,8 @@ def within_groups(scheme: Scheme, group: Ints, fitness: Floats, wanted: Ints, rn
     chosen = np.empty(len(wanted), np.int64)
     for number in np.unique(wanted):
         members = np.flatnonzero(group == number)
-        slots = wanted == number
-        chosen[slots] = members[scheme(fitness[members], int(slots.sum()), rng)]
+        is_wanted = wanted == number
+        chosen[is_wanted] = members[scheme(fitness[members], int(is_wanted.sum()), rng)]
     return chosen
 
 

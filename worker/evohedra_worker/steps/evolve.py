@@ -5,7 +5,7 @@ only with its mother, as in differential evolution (Storn and Price, Journal of 
 11, 1997), so the population keeps many peaks for the batch to choose from. Without models, or with
 `inner_generations = 0`, one generation is bred from the measured parents, as in the thesis.
 
-Shapes: n slots, one for each offspring that is due, in the order of their u units.
+Shapes: n members, one for each offspring that is due, in the order of their u units.
 """
 
 import math
@@ -31,12 +31,12 @@ from evohedra_worker.space.sharing import with_shared_values
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 EXPLORATION = (0.2, 4)
-"""Each slot has its own exploration factor in this range, from greedy to adventurous."""
+"""Each member has its own exploration factor in this range, from greedy to adventurous."""
 SEVERAL_GOALS_FACTOR = 4
 """A front leaves each of its parts few individuals, so they get this many times the generations."""
 ATTEMPTS = 6
 ATTEMPTS_WITH_CROSSOVER = 3
-"""A slot is bred again until its child is new. The later attempts mutate, ever more widely."""
+"""A member is bred again until its child is new. The later attempts mutate, ever more widely."""
 BREEDING_REPAIRS = 8
 """The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
 CLIMBING_REPAIR_SHARE = 0.005
@@ -49,7 +49,7 @@ The last bits of a prediction vary with the rows beside it, and must decide noth
 
 
 @dataclass(frozen=True)
-class Slots:
+class Members:
     """Where the offspring of one task must lie, and the points that they descend from."""
 
     space: Space
@@ -59,10 +59,10 @@ class Slots:
     unit: Ints
     """(n,)."""
     region: Region
-    """The bounds and rules of each slot's polyhedron."""
+    """The bounds and rules of each member's polyhedron."""
 
     @classmethod
-    def of(cls, task: EvolveTask) -> "Slots":
+    def of(cls, task: EvolveTask) -> "Members":
         space = with_shared_values(task.problem, task.shared)
         units = Units.unpacked(task.group)
         one_of_each = units.initial.points[np.unique(units.unit, return_index=True)[1]]
@@ -73,11 +73,11 @@ class Slots:
 
     @property
     def place(self) -> Ints:
-        """(n,). Each slot's number within its unit."""
+        """(n,). Each member's number within its unit."""
         return np.asarray(np.arange(len(self.unit)) - np.searchsorted(self.unit, self.unit))
 
     def filled(self) -> Population:
-        """A point for each slot. A unit's initial points take turns, the best first."""
+        """A point for each member. A unit's initial points take turns, the best first."""
         order = self.units.unit.argsort(kind="stable")
         first = np.searchsorted(self.units.unit[order], self.unit)
         available = np.bincount(self.units.unit)[self.unit]
@@ -92,29 +92,29 @@ class Slots:
 
 
 def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
-    slots = Slots.of(task)
+    members = Members.of(task)
     if not (task.surrogates and task.problem.search.method.genetic.inner_generations):
-        return _breed_once(task, slots, rng).packed()
-    climbed = slots.filled()
+        return _breed_once(task, members, rng).packed()
+    climbed = members.filled()
     if len(climbed):
-        climbed = _climb(task, slots, Acquisition(task.problem, task.surrogates, task.success))
+        climbed = _climb(task, members, Acquisition(task.problem, task.surrogates, task.success))
     # Unit by unit, so that the answers of all tasks join into the same order however they are cut.
-    order = np.r_[slots.unit, slots.units.unit].argsort(kind="stable")
-    offspring = Population.join([climbed, slots.units.initial])[order]
-    return offspring[new_rows(slots.space, offspring.points, unpack(task.taken))].packed()
+    order = np.r_[members.unit, members.units.unit].argsort(kind="stable")
+    offspring = Population.join([climbed, members.units.initial])[order]
+    return offspring[new_rows(members.space, offspring.points, unpack(task.taken))].packed()
 
 
-def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Population:
-    """Each slot climbs with its own exploration factor, and toward its own part of the front."""
+def _climb(task: EvolveTask, members: Members, acquisition: Acquisition) -> Population:
+    """Each member climbs with its own exploration factor, and toward its own part of the front."""
     genetic = task.problem.search.method.genetic
-    space = slots.space
-    region = slots.region.pinned(slots.filled().points, space.listed)
+    space = members.space
+    region = members.region.pinned(members.filled().points, space.listed)
     taken = unpack(task.taken)
-    rng = slots.streams(task.problem.search.seed, task.generation)
-    mothers = np.arange(len(slots.unit))
+    rng = members.streams(task.problem.search.seed, task.generation)
+    mothers = np.arange(len(members.unit))
     exploration = log_uniform(EXPLORATION, mothers.shape, rng)
-    # The slots of each unit are spread evenly along the front.
-    along_front = (slots.place + rng.random(len(mothers))) / slots.units.sizes[slots.unit]
+    # The members of each unit are spread evenly along the front.
+    along_front = (members.place + rng.random(len(mothers))) / members.units.sizes[members.unit]
     direction = (along_front * len(acquisition.utility.directions)).astype(np.int64)
 
     def fitness_of(points: Floats) -> Floats:
@@ -125,11 +125,11 @@ def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Populati
     generations = round(genetic.inner_generations * math.sqrt(task.effort))
     if len(acquisition.utility.goals) > 1:
         generations *= SEVERAL_GOALS_FACTOR
-    population = slots.filled()
+    population = members.filled()
     points = population.points
     fitness = fitness_of(points)
     for _ in range(generations):
-        fathers = random_mates(slots.unit, rng)
+        fathers = random_mates(members.unit, rng)
         # A mother is crossed only with a better father, and otherwise mutated.
         may_cross = rng.random(len(points)) < genetic.crossover / 2
         crossed = may_cross & (fitness[fathers] > fitness + MIN_GAIN)
@@ -144,7 +144,7 @@ def _climb(task: EvolveTask, slots: Slots, acquisition: Acquisition) -> Populati
         points[won] = children.points[won]
         population.parents[won] = children.parents[won]
         fitness[won] = child_fitness[won]
-    # Each slot had a fitness of its own kind, which says nothing to step 6.
+    # Each member had a fitness of its own kind, which says nothing to step 6.
     return population.with_fitness(np.zeros(len(points)))
 
 
@@ -165,7 +165,7 @@ def _sigma(task: EvolveTask) -> float:
     return genetic.mutation * (1 - genetic.shrink * task.progress)
 
 
-def _breed_once(task: EvolveTask, slots: Slots, rng: Rng) -> Population:
+def _breed_once(task: EvolveTask, members: Members, rng: Rng) -> Population:
     """One generation from the measured parents.
 
     A child that is not new, or too likely to fail, is bred again. A polyhedron with no parents is
@@ -174,16 +174,16 @@ def _breed_once(task: EvolveTask, slots: Slots, rng: Rng) -> Population:
     genetic = task.problem.search.method.genetic
     scheme = scheme_of(genetic)
     success = SuccessPredictor(space_of(task.problem), task.success)
-    space = slots.space
-    parents = slots.units.initial
+    space = members.space
+    parents = members.units.initial
     taken = unpack(task.taken)
 
     offspring = []
-    empty = np.arange(len(slots.unit))
+    empty = np.arange(len(members.unit))
     for attempt in range(ATTEMPTS):
-        region = slots.region[empty]
-        wanted = np.tile(slots.unit[empty], 2)
-        pairs = within_groups(scheme, slots.units.unit, parents.fitness, wanted, rng)
+        region = members.region[empty]
+        wanted = np.tile(members.unit[empty], 2)
+        pairs = within_groups(scheme, members.units.unit, parents.fitness, wanted, rng)
         mothers, fathers = pairs.reshape(2, -1)
         crossover = genetic.crossover if attempt < ATTEMPTS_WITH_CROSSOVER else 0
         widening = 2 ** max(attempt - ATTEMPTS_WITH_CROSSOVER, 0)

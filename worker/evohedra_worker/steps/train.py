@@ -178,9 +178,9 @@ class _Trainer:
             results.points, x
         )
         means, stds = blend.moments(np.c_[x, of_sources])
-        earlier = unpack(unseen.predictions)[np.searchsorted(unpack(unseen.rows), rows)]
+        held_out = unpack(unseen.predictions)[np.searchsorted(unpack(unseen.rows), rows)]
         # A row that it has learned since says no more about what it is unsure of.
-        moments = np.where(np.isnan(earlier), [means, stds], [earlier, 0 * stds]).T
+        moments = np.where(np.isnan(held_out), [means, stds], [held_out, 0 * stds]).T
 
         column = outcome_names(self._task.problem).index(objective.name)
         table = self._features.training_set(results.points, results.values[:, column])

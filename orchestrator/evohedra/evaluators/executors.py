@@ -1,4 +1,4 @@
-"""Runs jobs on this machine. A slot evaluates one job at a time, within a time limit."""
+"""Runs jobs on this machine. An executor evaluates one job at a time, within a time limit."""
 
 import contextlib
 import json
@@ -28,47 +28,47 @@ from evohedra_schemas.exchange import OpenJob
 Function = Callable[[dict[str, Any]], object]
 
 
-class Slot(Protocol):
+class Executor(Protocol):
     def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation: ...
     def stop(self) -> None: ...
 
 
 class LocalBackend(Backend):
-    """Makes slots as they are needed, and uses each again once its job is finished."""
+    """Makes executors as they are needed, and uses each again once its job is finished."""
 
     def __init__(
         self,
         client: JobClient,
         lease_seconds: float,
-        new_slot: Callable[[], Slot],
+        new_executor: Callable[[], Executor],
         timeout: float | None,
     ) -> None:
         super().__init__(client, lease_seconds)
-        self._new_slot = new_slot
+        self._new_executor = new_executor
         self._timeout = timeout
-        self._idle: list[Slot] = []
-        self._busy: dict[str, Slot] = {}
+        self._idle: list[Executor] = []
+        self._busy: dict[str, Executor] = {}
         self._lock = threading.Lock()
 
     def evaluate(self, job: OpenJob) -> Evaluation:
         with self._lock:
-            slot = self._idle.pop() if self._idle else self._new_slot()
-            self._busy[job.id] = slot
-        return slot.evaluate(job, self._timeout)
+            executor = self._idle.pop() if self._idle else self._new_executor()
+            self._busy[job.id] = executor
+        return executor.evaluate(job, self._timeout)
 
     def finish(self, id: str) -> None:
         with self._lock:
-            if slot := self._busy.pop(id, None):
-                self._idle.append(slot)
+            if executor := self._busy.pop(id, None):
+                self._idle.append(executor)
 
     def stop(self) -> None:
         with self._lock:
-            for slot in [*self._idle, *self._busy.values()]:
-                slot.stop()
+            for executor in [*self._idle, *self._busy.values()]:
+                executor.stop()
 
 
 @dataclass
-class ThreadSlot:
+class ThreadExecutor:
     """For a function object, which cannot be sent to another process.
 
     One that hangs is left behind.
@@ -86,7 +86,7 @@ class ThreadSlot:
         pass
 
 
-class FunctionSlot:
+class FunctionExecutor:
     """For a function that is named as module:name or file.py:name."""
 
     def __init__(self, name: str) -> None:
@@ -103,7 +103,7 @@ class FunctionSlot:
         self._child.stop()
 
 
-class CommandSlot:
+class CommandExecutor:
     """For a command that runs in the current folder. What it prints is kept only if it fails."""
 
     def __init__(self, command: str) -> None:
@@ -129,7 +129,7 @@ class CommandSlot:
         self._temporary.cleanup()
 
 
-class SimulatorSlot:
+class SimulatorExecutor:
     """For a simulator that runs in a new folder for each job."""
 
     def __init__(self, folders: JobFolders) -> None:
