@@ -760,7 +760,8 @@ class Campaign:
         """Says what one more batch is likely to gain, to help you decide whether to go on.
 
         Returns:
-            An entry for each goal. There are none while no result is likely to meet the limits.
+            An entry for each goal. There are none while the model cannot predict results that it
+            has not seen, or no result is likely to meet the limits.
 
         Raises:
             ConflictError: There are no results to predict from yet.
