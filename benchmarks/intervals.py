@@ -53,7 +53,7 @@ def scored_predictions(campaign):
     return [
         [result.values["y"] / spread, predicted.low / spread, predicted.high / spread]
         for result in results
-        if (predicted := individuals[result.individual].predicted.get("y"))
+        if not result.imported and (predicted := individuals[result.individual].predicted.get("y"))
     ]
 
 

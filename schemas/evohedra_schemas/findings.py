@@ -1,5 +1,6 @@
 """What analyses answer: of models, of variables, and of rules."""
 
+import math
 import statistics
 from typing import Literal
 
@@ -327,6 +328,11 @@ class Validation(Contract):
         variance = statistics.pvariance(self.measured) if self.measured else 0
         errors = [(a - b) ** 2 for a, b in zip(self.measured, self.predicted, strict=True)]
         return 1 - statistics.fmean(errors) / variance if variance else None
+
+    @property
+    def correlation(self) -> float:
+        """The root of R², which a few results could put at nothing by chance."""
+        return math.sqrt(max(self.r2 or 0, LEAST_R2))
 
     @property
     def has_skill(self) -> bool:

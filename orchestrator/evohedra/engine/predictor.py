@@ -140,14 +140,13 @@ class Predictor:
         observations = self.observations
         goals = observations.problem.goals
         behind = set[str]().union(*map(observations.learned_behind, goals))
-        is_hopeless = behind and all(self.validation(name).shows_no_skill for name in behind)
-        if (
-            is_hopeless
-            or not observations.is_informative
-            or len(observations.results) < MIN_FOR_OUTLOOK
-        ):
+        validations = [self.validation(name) for name in sorted(behind)]
+        is_hopeless = bool(behind) and all(one.shows_no_skill for one in validations)
+        is_too_early = len(observations.results) < MIN_FOR_OUTLOOK
+        if is_hopeless or is_too_early or not observations.is_informative:
             return []
-        return outlooks(self.surrogate, self._next_batch, observations.results.values)
+        correlation = float(np.mean([one.correlation for one in validations] or 1))
+        return outlooks(self.surrogate, self._next_batch, observations.results.values, correlation)
 
     @single_threaded()
     def favourites(self, count: int) -> list[Forecast]:

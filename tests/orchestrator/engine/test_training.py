@@ -150,8 +150,8 @@ def test_results_that_say_little_still_give_a_batch(values):
 
 def test_where_precise_results_crowd_the_exact_process_takes_over():
     table = results(500, noise=0)
-    table.loc[200:, list("abc")] = 0.3 + 0.002 * (table.loc[200:, list("abc")] - 0.5)
-    table["y"] = -np.sqrt(((table[list("abc")] - 0.3) ** 2).sum(axis=1))
+    table.loc[200:, list("abc")] = 0.3 + 0.02 * (table.loc[200:, list("abc")] - 0.5)
+    table["y"] = -np.hypot(0.05, np.linalg.norm(table[list("abc")] - 0.3, axis=1))
     with start(spec(VARIABLES)) as campaign:
         campaign.import_results(table)
         campaign.ask()

@@ -113,7 +113,7 @@ def test_a_mixture_in_another_total_is_scaled(total, rows):
 
 def test_another_component_counts_by_its_descriptors_and_a_pressure_is_no_phosphorus():
     data = spec([mixture(["Na", "K", "Fe", "Ni"], active=[1, 1], descriptors="elements")], batch=1)
-    rows = "Na,Fe,Rb,Cs,Co,P,y\n1,0,0,0,0,5,6\n0,1,0,0,0,5,1\n"
+    rows = "Na,Fe,Rb,Cs,Co,P,y\n1,0,0,0,0,5,4\n0,1,0,0,0,5,1\n"
     rows += "0,0,1,0,0,5,9\n0,0,0,1,0,5,9\n0,0,0,0,1,5,1"
     with start(data) as campaign:
         campaign.import_results(csv(rows), source="old")

@@ -14,6 +14,7 @@ from evohedra_worker.models.choice import fit_to_all
 from evohedra_worker.models.gp import inputs_of
 from evohedra_worker.models.hyperprior import default_prior
 from evohedra_worker.models.likelihood import Likelihood
+from evohedra_worker.models.misfit import with_misfit
 from evohedra_worker.models.warp import rescaled, transform, untransform
 
 AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
@@ -142,3 +143,13 @@ def test_a_warp_can_be_undone_and_rescaled_and_is_straight_beyond_its_span(span)
     assert untransform(warp, scaled) == pytest.approx(values)
     assert transform(rescaled(warp, 4), values) == pytest.approx(scaled / 4)
     assert (abs(np.diff(scaled[:20], 2)).max() < 1e-9) == bool(span)
+
+
+def test_intervals_widen_only_where_results_were_missed_or_the_prediction_passes_them():
+    y = np.arange(100.0)
+    means, stds = np.array([20.0, 50.0, 120.0]), np.ones(3)
+    calm, rough, above = with_misfit(means, stds, y, np.where(abs(y - 50) < 5, 4.0, 1.0))
+    assert calm == pytest.approx(1)
+    assert 2 < rough < 4
+    assert above == pytest.approx(5**0.5)
+    assert with_misfit(means, stds / 1000, y, np.ones(100)).max() < 0.003

@@ -183,7 +183,8 @@ def test_with_no_success_yet_the_search_moves_away_from_the_failures(failure):
 
 def test_a_batch_that_only_crashed_still_teaches():
     with start(spec(batch=8)) as campaign:
-        answer(campaign, lambda point: False, rising, generations=1)
+        safe = campaign.add([{"a": a / 16, "b": a * 3 % 8 / 8} for a in range(8)])
+        campaign.tell({job.id: rising(job.point) for job in safe})
         crashed = answer(campaign, lambda point: True, rising, generations=1)
         (control,) = campaign.ask()
         campaign.tell({control.id: rising(control.point)})

@@ -4,6 +4,9 @@ The gain in a sample is how far the batch moves the front forward, with each goa
 deviations of its results: the additive epsilon indicator (Zitzler et al., IEEE Transactions on
 Evolutionary Computation 7, 2003). With one goal that is the gain of the best true value.
 
+A model that fits poorly takes roughness for promise. So each gain counts only as far as the model's
+predictions correlate with results that it has not seen.
+
 Shapes: s posterior samples, n points, k outcomes, g goals.
 """
 
@@ -21,7 +24,9 @@ NOTICEABLE = 0.05
 AT_BEST = 0.9
 
 
-def outlooks(surrogate: Surrogate, batch: Floats, outcomes: Floats) -> list[Outlook]:
+def outlooks(
+    surrogate: Surrogate, batch: Floats, outcomes: Floats, correlation: float
+) -> list[Outlook]:
     """One for each goal, unless no result is likely to meet the limits yet.
 
     `outcomes` (n, k) are those of the results so far.
@@ -52,7 +57,7 @@ def outlooks(surrogate: Surrogate, batch: Floats, outcomes: Floats) -> list[Outl
     gains = np.zeros(len(utilities))
     for row in range(len(batch)):
         leads = (new[:, row, None] - old).max(2).min(1, where=old_counts, initial=np.inf)
-        gains = np.maximum(gains, leads * new_counts[:, row])
+        gains = np.maximum(gains, correlation * leads * new_counts[:, row])
     return [
         Outlook(
             objective=goal.name,

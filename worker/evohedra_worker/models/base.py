@@ -152,6 +152,10 @@ class Model(ABC, Generic[Architecture]):
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean and the standard deviation (m,) of the true value at each row of x (m, d)."""
 
+    def with_misfit(self, means: Floats, stds: Floats) -> Floats:
+        """The stds (m,) of these predictions, allowing for the model itself being wrong."""
+        return stds
+
     @abstractmethod
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
         """(count, m). Each row is a joint posterior sample of the true values at all points."""

@@ -72,6 +72,7 @@ class FittedModel:
     def forecast(self, x: Floats, with_noise: bool = True) -> Forecasts:
         """For x (m, f), with each part (m,): of one measurement, or else of the true value."""
         mean, std = self.moments(x)
+        std = self.model.with_misfit(mean, std)
         half_width = np.hypot(HEAVY_Z_95 * std, Z_95 * self.model.noise * with_noise)
         bands = mean + np.outer([0, -1, 1], half_width)
         return Forecasts.between(*untransform(self.warp, bands))

@@ -25,6 +25,7 @@ from evohedra_worker.models.base import Model, State, TeacherKind, TrainingSet, 
 from evohedra_worker.models.censoring import joint_sites
 from evohedra_worker.models.hyperprior import Prior, default_prior
 from evohedra_worker.models.likelihood import Likelihood
+from evohedra_worker.models.misfit import with_misfit
 from evohedra_worker.models.warp import MIN_RATE, bend, stretch, unbend
 
 MAX_SAMPLES = 8
@@ -128,6 +129,11 @@ class GaussianProcessModel(Model[GaussianProcess]):
         means, variances, _ = self._moments(x)
         return means.mean(0), np.sqrt(variances.mean(0) + means.var(0))
 
+    def with_misfit(self, means: Floats, stds: Floats) -> Floats:
+        if not self.inputs.is_source.all():
+            return stds  # Its rows are the true errors of a global model, and lack the best.
+        return with_misfit(means, stds, self.state["y"], self.state["scores"])
+
     def draw(self, x: Floats, count: int, rng: Rng) -> Floats:
         """Each sample of theta has its own means and stds. For speed, all correlate as the mode."""
         means, variances, explained = self._moments(x)
@@ -207,28 +213,34 @@ class GaussianProcessModel(Model[GaussianProcess]):
             likelihood = Likelihood(table.x[tuning], y[tuning], noise[tuning], inputs)
             theta, _ = hyperposterior.mode(likelihood, prior, theta)
             model = cls(architecture, _state(table, y, noise, theta, theta[None]))
-            found = model._outlier_noise(outlier_noise) * (table.sides == 0) * has_tails
+            residuals, scores = model._left_out(outlier_noise)
+            found = _outlier_noise(residuals, scores) * (table.sides == 0) * has_tails
             is_settled = not (table.stds.any() or table.sides.any())
             if is_settled and ((found > 0) == (outlier_noise > 0)).all():
                 break
             outlier_noise = found
-        if count == 1:
-            return model
-        thetas = np.r_[hyperposterior.samples(likelihood, prior, theta, count - 1, rng), [theta]]
-        return cls(architecture, _state(table, y, noise, theta, thetas))
+        if count > 1:
+            others = hyperposterior.samples(likelihood, prior, theta, count - 1, rng)
+            model = cls(architecture, _state(table, y, noise, theta, np.r_[others, [theta]]))
+        model.state["scores"] = scores
+        return model
 
-    def _outlier_noise(self, given: Floats) -> Floats:
-        """An extra variance (n,) for each outlier, in place of the `given`: to make it one std off.
+    def _left_out(self, outlier_noise: Floats) -> tuple[Floats, Floats]:
+        """The leave-one-out residuals (n,), and their sizes in stds without the outliers' noise.
 
-        The leave-one-out residuals are those of equation 5.12 in Rasmussen and Williams.
+        They are those of equation 5.12 in Rasmussen and Williams.
         """
         ((_, inverse_factor, alpha),) = self._samples
         precision = (inverse_factor**2).sum(0)
         residuals = alpha / precision
-        variance = (1 / precision - given).clip(MIN_VARIANCE)
-        scores = abs(residuals) / np.sqrt(variance)
-        score_std = max(STD_PER_MAD * float(np.median(scores)), MIN_SCORE_STD)
-        return np.where(scores > OUTLIER_SCORE * score_std, residuals**2, 0.0)
+        variance = (1 / precision - outlier_noise).clip(MIN_VARIANCE)
+        return residuals, abs(residuals) / np.sqrt(variance)
+
+
+def _outlier_noise(residuals: Floats, scores: Floats) -> Floats:
+    """An extra variance (n,) for each outlier, which makes it one std off."""
+    score_std = max(STD_PER_MAD * float(np.median(scores)), MIN_SCORE_STD)
+    return np.where(scores > OUTLIER_SCORE * score_std, residuals**2, 0.0)
 
 
 def inputs_of(table: TrainingSet) -> kernel.Inputs:
@@ -262,6 +274,7 @@ def _state(table: TrainingSet, y: Floats, noise: Floats, mode: Floats, thetas: F
         "x": table.x,
         "y": bend(y, *np.exp(mode[kernel.BENDS])),
         "extra_noise": noise,
+        "scores": np.zeros(len(y)),
         "mode": mode,
         "thetas": thetas,
         "noise": np.sqrt(np.array(np.exp(thetas[:, kernel.NOISE]).mean())),

@@ -126,10 +126,9 @@ class _Trainer:
                 return corrected, candidates
             _, ours, theirs = np.intersect1d(rows, tested, return_indices=True)
             own, of_global = best.residuals[:, ours], corrected.residuals[:, theirs]
-            if task.is_alone and len(rows) == len(known):
-                stays = bool(np.mean(own**2) < np.mean(of_global**2))
-            else:  # It would leave results out.
-                stays = is_clearly_better(own, of_global)
+            has_all = task.is_alone and len(rows) == len(known)
+            has_less_error = bool(np.mean(own**2) < np.mean(of_global**2))
+            stays = (has_all and has_less_error) or is_clearly_better(own, of_global)
             if not (pinned or stays):
                 return corrected, candidates
         assert best

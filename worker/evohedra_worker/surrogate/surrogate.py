@@ -136,7 +136,9 @@ class Surrogate:
                 index = sources.names.index(name)
                 unknown = sources.moments(points, x)[:, 2 * index + 1] ** 2
                 learned = unknown**2 / (unknown + sources.noises[index] ** 2)
-                removed = posterior.source_weights[0, index] ** 2 * learned
+                # A weight that is within its own error of nothing reveals nothing.
+                weight, error = posterior.source_weights[:, index]
+                removed = max(weight**2 - error**2, 0) * learned
                 shares[:, column] = (removed / variances[:, column].clip(MIN_STD**2)).clip(max=1)
         shares[:, self._computed.columns] = shares[:, self._computed.learned].mean(1, keepdims=True)
         return shares
