@@ -72,7 +72,7 @@ def error(knowledge, count, seed):
 
 
 def main():
-    given = common.options(__doc__, KNOWLEDGE, runs=20, first_seed=0, results="400,401,800,2000")
+    given = common.options(__doc__, KNOWLEDGE, runs=20, first_seed=0, results="400,401,1000")
     seeds = range(given.first_seed, given.first_seed + given.runs)
     counts = [int(count) for count in given.results.split(",")]
     rows = []

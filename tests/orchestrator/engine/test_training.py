@@ -12,6 +12,7 @@ from evohedra.engine.clusters import latest
 from evohedra.runners.local import LocalRunner
 from evohedra_schemas.messages import ClusterTask
 from evohedra_worker import pack
+from evohedra_worker.models.choice import is_clearly_better
 from evohedra_worker.steps.cluster import cluster
 from helpers import category, number, spec, start
 
@@ -200,3 +201,26 @@ campaign.import_results("results.csv")
 assert campaign.ask() and "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_precision_in_a_crowd_is_not_worth_forgetting_the_rest():
+    of_global = np.full((1, 100), 0.1)
+    precise = np.r_[np.full(80, 0.01), np.full(20, 0.11)][None]
+    assert is_clearly_better(precise, of_global)
+    assert not is_clearly_better(np.where(precise > 0.1, 1, precise), of_global)
+
+
+def test_a_batch_far_above_the_rest_does_not_spoil_the_predictions_elsewhere():
+    def with_peak(table):
+        squares = ((table[list("abc")] - 0.5) ** 2).sum(axis=1)
+        return table.assign(y=table["y"] + 5 * np.exp(-2000 * squares))
+
+    probes = results(200, seed=1, noise=0)
+    crowd = results(60, seed=2)
+    crowd[list("abc")] = 0.5 + 0.02 * (crowd[list("abc")] - 0.5)
+    with start(spec(VARIABLES)) as campaign:
+        campaign.import_results(results(900))
+        campaign.ask()
+        before = np.median(abs(predicted(campaign, probes) - probes["y"]))
+        campaign.import_results(with_peak(crowd))
+        assert np.median(abs(predicted(campaign, probes) - probes["y"])) < 2 * before

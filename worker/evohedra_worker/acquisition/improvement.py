@@ -22,6 +22,7 @@ from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
 from evohedra_worker.acquisition.utility import PosteriorUtility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
+from evohedra_worker.models.fitted import ERROR_FACTORS
 from evohedra_worker.surrogate.surrogate import Surrogate
 
 SAMPLES = 1024
@@ -61,7 +62,25 @@ class Acquisition:
         improvement is boundless where nothing can be measured, so a probability of success would
         not hold it back there. Risk beyond what is accepted gets a steep penalty instead.
         """
+        return self._rate(points, *self.surrogate.moments(points), exploration, direction)
+
+    def places(self, points: Floats) -> Ints:
+        """(n,), from 0: a point's best place under the least and the greatest error factor.
+
+        With several goals, the best in every direction come before any second.
+        """
         mean, std = self.surrogate.moments(points)
+        scores = np.hstack([self._rate(points, mean, std, one, None) for one in ERROR_FACTORS])
+        return np.asarray((-scores).argsort(0, kind="stable").argsort(0).min(1))
+
+    def _rate(
+        self,
+        points: Floats,
+        mean: Floats,
+        std: Floats,
+        exploration: Floats | float,
+        direction: Ints | None,
+    ) -> Floats:
         widened = std * (exploration * self._worth_of_uncertainty(points))[:, None]
         improvement = self.utility.log_expected_improvement(mean, widened, direction)
 
@@ -71,11 +90,6 @@ class Acquisition:
         excess_risk = (least_chance - success.chance(points)).clip(min=0)
         discount = self.utility.log_feasibility(mean, std) - RISK_PENALTY * excess_risk
         return np.asarray(improvement + discount[:, None])
-
-    def places(self, points: Floats, exploration: float) -> Ints:
-        """(n,), from 0. With several goals, the best in every direction come before any second."""
-        scores = self.log_expected_improvement(points, exploration)
-        return np.asarray((-scores).argsort(0, kind="stable").argsort(0).min(1))
 
     def sample(self, points: Floats, pending: Floats, rng: Rng) -> tuple[Floats, Bools]:
         """Outcomes (s, n, k) of the points, the incumbents and the pending jobs, in that order.

@@ -21,7 +21,6 @@ from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.acquisition.space_filling import space_filling
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows, rank_within, unpack
-from evohedra_worker.models.fitted import ERROR_FACTORS
 from evohedra_worker.space.batch_rules import BatchLimits
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.surrogate.success import SuccessPredictor, safe_enough
@@ -107,8 +106,7 @@ class Selector:
             places = np.where(self._are_promising(points, count), 0, len(points))
             size = min(SHORTLIST, int(np.count_nonzero(places == 0)))
         elif self.acquisition and self.weighs_jointly:
-            # Both the most cautious sample and the boldest must find their picks.
-            places = np.min([self.acquisition.places(points, one) for one in ERROR_FACTORS], 0)
+            places = self.acquisition.places(points)
         else:
             return np.arange(len(points))
         order = np.argsort(places, kind="stable")

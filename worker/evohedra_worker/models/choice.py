@@ -20,6 +20,10 @@ MAX_LISTED = 5
 """A note names at most this many of the architectures that were left out."""
 CLEAR_LEAD = 2
 """The standard errors by which a model must predict better, to be clearly better."""
+CLEAR_SHARE = 0.7
+"""Its median error must also be below this share of the other's."""
+TOLERATED_MSE = 2
+"""And its mean squared error must be below this multiple of the other's."""
 
 
 @dataclass(frozen=True)
@@ -141,8 +145,13 @@ def winner(candidates: Sequence[ScoredModel], margin: float) -> ScoredModel:
 def is_clearly_better(residuals: Floats, of_rival: Floats) -> bool:
     """By the held-out errors (repeats, rows) of two models on the same rows.
 
-    It counts the rows that each predicts better, or the few that lie far from the search would
-    decide.
+    It goes by the typical row, or the few that lie far from the search would decide. But precision
+    where the results crowd is not worth far greater errors elsewhere.
     """
-    wins = np.sign(abs(of_rival).mean(0) - abs(residuals).mean(0))
-    return bool(wins.sum() > CLEAR_LEAD * np.sqrt(len(wins)))
+    errors, of_other = abs(residuals).mean(0), abs(of_rival).mean(0)
+    is_sure = np.sign(of_other - errors).sum() > CLEAR_LEAD * np.sqrt(len(errors))
+    return bool(
+        is_sure
+        and np.median(errors) < CLEAR_SHARE * np.median(of_other)
+        and np.mean(errors**2) < TOLERATED_MSE * np.mean(of_other**2)
+    )

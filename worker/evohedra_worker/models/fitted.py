@@ -66,8 +66,8 @@ class FittedModel:
     def draw(self, x: Floats, factors: Floats, rng: Rng) -> Floats:
         """Joint samples (s, m) of the true values on that scale, for `error_factors` (s,)."""
         draws = self.model.draw(x[:, self.inputs], len(factors), rng)
-        mean, _ = self.moments(x)
-        return mean + (draws - mean) * factors[:, None]
+        mean = draws.mean(0)
+        return np.asarray(mean + (draws - mean) * factors[:, None])
 
     def forecast(self, x: Floats, with_noise: bool = True) -> Forecasts:
         """For x (m, f), with each part (m,): of one measurement, or else of the true value."""

@@ -200,6 +200,8 @@ class GaussianProcessModel(Model[GaussianProcess]):
         # Its own generator, so that the same results always give the same posterior.
         rng = np.random.default_rng(0)
         count = int(np.clip(SAMPLED_ROWS // max(len(table.y), 1), 1, MAX_SAMPLES))
+        if not inputs.is_source.all():
+            count = 1  # Beside a global model, the hyperparameters decide little.
         outlier_noise = np.zeros(len(table.y))
         if not differ(table.y, table.sides):
             # Equal results would shrink every variance to nothing, although the next may differ.

@@ -16,6 +16,7 @@ from evohedra_schemas.messages import (
     MODEL_METHOD,
     ClusterModel,
     Hyperparameters,
+    Score,
     Trained,
     TrainTask,
     Unseen,
@@ -30,6 +31,7 @@ from evohedra_worker.models.choice import (
     affordable,
     attempt,
     by_information,
+    criterion,
     fit_to_all,
     is_clearly_better,
     split,
@@ -37,7 +39,7 @@ from evohedra_worker.models.choice import (
 )
 from evohedra_worker.models.global_model.blend import Blend
 from evohedra_worker.models.gp import GaussianProcessModel
-from evohedra_worker.models.warp import untransform
+from evohedra_worker.models.warp import transform, untransform
 from evohedra_worker.results import Results
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
@@ -46,8 +48,10 @@ from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.posterior import Sources
 from evohedra_worker.surrogate.routing import CentreRouter, marks
 
-EXACT_ROWS = 2.5
-"""Beside a global model, an exact process may have this multiple of `max_rows`."""
+EXACT_ROWS = 1.5
+"""Beside a global model, an exact process learns all results up to this multiple of `max_rows`."""
+UNSEEN_ROWS = 2.5
+"""The process on a global model may have this multiple, so that it holds all new results."""
 MAX_VALIDATION_ROWS = 300
 """The held-out predictions that are kept to show."""
 
@@ -111,22 +115,22 @@ class _Trainer:
             (one for one in task.global_models if one.model.outcome == objective.name), None
         )
         pinned = self._pinned()
-        cap = int(self._settings.max_rows * (EXACT_ROWS if unseen else 1))
-        rows = self._at_most(cap, known)
+        most = self._settings.max_rows
+        has_all = bool(unseen) and task.is_alone and len(known) <= EXACT_ROWS * most
+        rows = known if has_all else self._at_most(most, known)
         candidates = self._candidates(objective, rows, pinned, has_global=unseen is not None)
         best = next((one for one in candidates if one.score.architecture == pinned), None)
         if best is None and candidates:
             best = winner(candidates, self._settings.margin)
 
         if unseen:
-            tested = self._at_most(cap, unpack(unseen.rows))
+            tested = self._at_most(int(UNSEEN_ROWS * most), unpack(unseen.rows))
             corrected = self._corrected(objective, unseen, tested)
             candidates = [corrected, *candidates]
             if best is None:
                 return corrected, candidates
             _, ours, theirs = np.intersect1d(rows, tested, return_indices=True)
             own, of_global = best.residuals[:, ours], corrected.residuals[:, theirs]
-            has_all = task.is_alone and len(rows) == len(known)
             has_less_error = bool(np.mean(own**2) < np.mean(of_global**2))
             stays = (has_all and has_less_error) or is_clearly_better(own, of_global)
             if not (pinned or stays):
@@ -169,17 +173,17 @@ class _Trainer:
         return [self._attempt(objective, one, table, folds) for one in architectures]
 
     def _corrected(self, objective: Objective, unseen: Unseen, rows: Ints) -> ScoredModel:
-        """The Gaussian process on the global model."""
+        """The Gaussian process on the global model, for rows that it has held out or never had."""
         blend = Blend(unseen.model)
         results = self._results[rows]
         x = self._features.encode(results.points)
-        of_sources = Sources(self._space, objective.name, self._task.sources).moments(
-            results.points, x
-        )
+        sources = Sources(self._space, objective.name, self._task.sources)
+        of_sources = sources.moments(results.points, x)
         means, stds = blend.moments(np.c_[x, of_sources])
         held_out = unpack(unseen.predictions)[np.searchsorted(unpack(unseen.rows), rows)]
-        # A row that it has learned since says no more about what it is unsure of.
-        moments = np.where(np.isnan(held_out), [means, stds], [held_out, 0 * stds]).T
+        is_new = np.isnan(held_out)
+        # Learned rows keep what new ones say from spreading. Alone they would count twice.
+        moments = np.c_[means, stds * is_new.any()]
 
         column = outcome_names(self._task.problem).index(objective.name)
         table = self._features.training_set(results.points, results.values[:, column])
@@ -190,7 +194,22 @@ class _Trainer:
         )
         folds = split(table.x, self._settings, self._rng)
         scored = attempt(GaussianProcess(), table, folds, self._settings, self._rng)
-        return replace(scored, score=scored.score.model_copy(update={"architecture": Corrected()}))
+        return self._as_if_unseen(scored, table, means, np.where(is_new, means, held_out))
+
+    def _as_if_unseen(
+        self, scored: ScoredModel, table: TrainingSet, means: Floats, held_out: Floats
+    ) -> ScoredModel:
+        """Its errors and its noise, by what the global model predicted before it saw the rows."""
+        fitted = scored.fitted_model
+        shifts = untransform(fitted.warp, held_out) - untransform(fitted.warp, means)
+        is_exact = table.sides == 0
+        residuals = scored.residuals + shifts * is_exact
+        y = transform(fitted.warp, table.y)
+        optimism = np.mean(((held_out - y) ** 2 - (means - y) ** 2) * is_exact).clip(min=0)
+        fitted.model.state["noise"] = np.array(np.sqrt(fitted.model.noise**2 + optimism))
+        error = criterion(self._settings, residuals, fitted.model.weights, fitted.warp.scale)
+        score = Score(architecture=Corrected(), error=error, mse=float(np.mean(residuals**2)))
+        return replace(scored, score=score, residuals=residuals)
 
     def _attempt(
         self, objective: Objective, architecture: AnyFamily, table: TrainingSet, folds: Ints
