@@ -53,8 +53,8 @@ class Forecast(Contract):
     id: str | None = None
     """The job that has already measured this recipe, if any. Only `best_predicted` sets it."""
     warning: str | None = None
-    """A sentence that says so if no recipe is predicted to meet the limits, or if an objective has
-    no result yet."""
+    """A sentence that says so if no recipe is predicted to meet the limits, if an objective has no
+    result yet, or if the model predicts no better than the results' mean."""
 
 
 class WhatIf(Contract):

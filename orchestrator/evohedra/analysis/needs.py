@@ -110,6 +110,6 @@ def _missing_values(campaign: CampaignRecord, ranking: Ranking) -> Iterator[Need
         lacking = rows[is_told_of_job & rows.lacks(campaign.problem, name)]
         versions = zip(lacking.trial, lacking.problem_version, strict=True)
         if ids := [trial for trial, version in versions if name in wanted[version - 1]]:
-            listed = ", ".join(ids[:MAX_NAMED]) + (", ..." if len(ids) > MAX_NAMED else "")
+            listed = ", ".join(ids[:MAX_NAMED]) + (" and more" if len(ids) > MAX_NAMED else "")
             text = f"{name} is missing for {plural(len(ids), 'job')}: {listed}. Tell it when known."
             yield Need(kind="missing", text=text, ids=tuple(ids))

@@ -60,7 +60,8 @@ def _print_measured(problem: Problem, found: Best) -> None:
         print(f"  {wording.result(result)}")
         print(f"    {wording.recipe(problem, result.point)}")
     if not found.front:
-        print("  Nothing yet that is within the rules and limits.")
+        at = f" at the fidelity {problem.fidelities[-1].name}" if problem.fidelities else ""
+        print(f"  Nothing yet{at} that is within the rules and limits.")
 
 
 def _print_predicted(problem: Problem, found: Best) -> None:

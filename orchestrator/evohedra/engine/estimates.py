@@ -101,7 +101,8 @@ def _allowing_for_noise(
     if campaign.problem.is_known(name) or any(name in one.bounds for one in groups[0]):
         return estimate  # It has no noise, or no value that noise could have moved.
     replicated = ranking.replicated()
-    noise_is_seen = not all(_is_repeatable(group, name) for group in replicated)
+    has_known_error = any(one.std.get(name) for one in groups[0])
+    noise_is_seen = has_known_error or not all(_is_repeatable(one, name) for one in replicated)
     jobs = repository.get(Job, [group[0].trial for group in candidates])
     has_evaluator = any(job.hold for job in jobs.values())
     is_too_early = ranking.believed_count < MIN_RESULTS and not has_evaluator
@@ -115,7 +116,9 @@ def _allowing_for_noise(
     first, samples = predictor.true_values([group[0].point for group in groups], name)
     luck = abs(means(groups[0])[name] - first[name].mean)
     is_noisy = noise_is_seen or luck > NOTICEABLE * predictor.observations.spread(name)
-    changes: dict[str, object] = {"predicted": {name: first[name]} if is_noisy else {}}
+    # A model that predicts nothing cannot tell noise from roughness either.
+    is_shown = noise_is_seen or (is_noisy and not predictor.is_hopeless)
+    changes: dict[str, object] = {"predicted": {name: first[name]} if is_shown else {}}
     target = campaign.problem.search.target
     is_vouched_for = any(result.confirmed for group in groups for result in group)
     if candidates and target is not None and not is_vouched_for:

@@ -138,14 +138,10 @@ class Predictor:
     def outlooks(self) -> list[Outlook]:
         """None while results are few, or the models cannot predict those they have not seen."""
         observations = self.observations
-        goals = observations.problem.goals
-        behind = set[str]().union(*map(observations.learned_behind, goals))
-        validations = [self.validation(name) for name in sorted(behind)]
-        is_hopeless = bool(behind) and all(one.shows_no_skill for one in validations)
         is_too_early = len(observations.results) < MIN_FOR_OUTLOOK
-        if is_hopeless or is_too_early or not observations.is_informative:
+        if self.is_hopeless or is_too_early or not observations.is_informative:
             return []
-        correlation = float(np.mean([one.correlation for one in validations] or 1))
+        correlation = float(np.mean([one.correlation for one in self._of_goals] or 1))
         return outlooks(self.surrogate, self._next_batch, observations.results.values, correlation)
 
     @single_threaded()
@@ -164,7 +160,7 @@ class Predictor:
                 predicted=predicted,
                 chances=chances,
                 id=trials.get(key),
-                warning=_warning(objectives, predicted),
+                warning=_warning(objectives, predicted, self.is_hopeless),
             )
             for point, predicted, chances, key in zip(
                 inputs.decode(rows),
@@ -181,6 +177,16 @@ class Predictor:
         pairs = np.hstack([unpack(trained.validation[name]) for trained in self._trained])
         measured, predicted = pairs[:, :: pairs.shape[1] // MAX_VALIDATED + 1].tolist()
         return Validation(measured=measured, predicted=predicted)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether enough results show that no goal can be predicted."""
+        return bool(self._of_goals) and all(one.shows_no_skill for one in self._of_goals)
+
+    @cached_property
+    def _of_goals(self) -> list[Validation]:
+        behind = map(self.observations.learned_behind, self.observations.problem.goals)
+        return [self.validation(name) for name in sorted(set[str]().union(*behind))]
 
     def _serves(self, today: Basis, failed: int) -> bool:
         new_failures = abs(failed - self._failed)
@@ -231,9 +237,11 @@ def _with_models(problem: Problem) -> Problem:
     return problem.model_copy(update={"search": search.model_copy(update=changes)})
 
 
-def _warning(objectives: Sequence[Objective], predicted: Predictions) -> str | None:
+def _warning(
+    objectives: Sequence[Objective], predicted: Predictions, is_hopeless: bool
+) -> str | None:
     """What to say of the best point, if it falls short or not all of it can be predicted."""
-    sentences = []
+    sentences = ["So far the model predicts no better than the results' mean."] * is_hopeless
     if shortfalls := _shortfalls(objectives, predicted):
         sentences.append(
             "No point is predicted to meet the limits. "

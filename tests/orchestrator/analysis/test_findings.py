@@ -191,3 +191,16 @@ def test_the_model_expects_a_gain_where_a_trend_goes_on(goal):
         (outlook,) = campaign.outlook()
         left = abs(campaign.best().values["y"] - (4 if goal == "maximize" else 0))
     assert outlook.expected == pytest.approx(left, rel=0.4)
+
+
+def test_a_result_with_a_known_error_has_an_estimate_and_random_numbers_have_a_warning():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((24, 3)), columns=["a", "b", "y"])
+    with start() as campaign:
+        campaign.import_results(table)
+        assert not campaign.best().estimate
+        assert "no better than" in campaign.best_predicted().warning
+    with start() as campaign:
+        campaign.import_results(table.assign(y=10 * table["a"], **{"y sd": 0.1}))
+        assert campaign.best().estimate["y"].mean == pytest.approx(10 * table["a"].max(), abs=0.3)
+        assert campaign.best_predicted().warning is None

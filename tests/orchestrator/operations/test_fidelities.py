@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -222,3 +224,14 @@ def test_a_finished_campaign_is_extended_by_a_cost():
 def test_mistakes_are_named(data, message):
     with pytest.raises(InputError, match=message):
         Problem.from_dict(data)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_jobs_are_not_spent_on_what_coarse_results_show_to_be_poor(seed):
+    table = pandas.DataFrame(np.random.default_rng(seed).random((30, 2)), columns=["a", "b"])
+    table["y"] = [5 + 0.8 * hill(point) for point in table.to_dict("records")]
+    fidelities = [{"name": "coarse", "cost": 0.05}, {"name": "fine", "cost": 1}]
+    with start(with_fidelities(fidelities=fidelities, batch=8, seed=seed)) as campaign:
+        campaign.import_results(table.assign(fidelity="coarse"))
+        fine = [hill(job.point) for job in campaign.ask() if job.fidelity == "fine"]
+    assert fine and 5 + 0.8 * min(fine) > table["y"].median()

@@ -26,7 +26,7 @@ from evohedra_worker.models.censoring import joint_sites
 from evohedra_worker.models.hyperprior import Prior, default_prior
 from evohedra_worker.models.likelihood import Likelihood
 from evohedra_worker.models.misfit import with_misfit
-from evohedra_worker.models.warp import MIN_RATE, bend, stretch, unbend
+from evohedra_worker.models.warp import MIN_RATE, bend, unbend
 
 MAX_SAMPLES = 8
 SAMPLED_ROWS = 400
@@ -254,7 +254,9 @@ def _as_sites(
 ) -> tuple[Floats, Floats]:
     """Each row's value before the bend and its own variance (n,), under these hyperparameters."""
     bends = np.exp(theta[kernel.BENDS])
-    noise = outlier_noise + (table.stds / stretch(table.y, *bends)) ** 2
+    # A large error reaches to where the bend is flatter, so its slope at the result would not do.
+    low, middle, high = bend(table.y + np.outer([-2, 0, 2], table.stds), *bends)
+    noise = outlier_noise + (np.maximum(middle - low, high - middle) / 2) ** 2
     if not table.sides.any():
         return table.y, noise
     (covariance,) = kernel.covariances(table.x, table.x, inputs, theta[None])

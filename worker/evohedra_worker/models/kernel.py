@@ -42,8 +42,11 @@ WIDTHS = (0.2, 0.04)
 """The shares of a variable's range at which nearness has fallen to a half."""
 MAX_PAIRED_VARIABLES = 16
 """More variables have too many pairs to learn, and get no pair terms."""
-BETA_SPREAD: dict[TeacherKind, float] = {"campaign": 0.7, "fidelity": 0.45, "global": 0}
-"""The std of a teacher's weight against its mean. A source may also say the opposite."""
+BETA_SPREAD: dict[TeacherKind, float] = {"campaign": 0.7, "fidelity": 0.3, "global": 0}
+"""The std of a teacher's weight against its mean. A source may also say the opposite.
+
+A fidelity hardly does. With more doubt, exact jobs would be spent on its worst points to find out.
+"""
 MAX_RADIUS = 60
 """A Matern term's decay stops here: numbers near underflow slow later products a hundredfold."""
 LABEL_GAP = 1e6

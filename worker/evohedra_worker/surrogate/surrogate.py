@@ -31,6 +31,8 @@ from evohedra_worker.surrogate.success import SuccessPredictor
 
 SPAN = 3
 """From the worst result to the best, in units of a model's scale."""
+LEAST_WEIGHT = 0.3
+"""A fidelity whose weight, less its error, is below this explains so little that it is given up."""
 _AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
 
 
@@ -136,9 +138,8 @@ class Surrogate:
                 index = sources.names.index(name)
                 unknown = sources.moments(points, x)[:, 2 * index + 1] ** 2
                 learned = unknown**2 / (unknown + sources.noises[index] ** 2)
-                # A weight that is within its own error of nothing reveals nothing.
                 weight, error = posterior.source_weights[:, index]
-                removed = max(weight**2 - error**2, 0) * learned
+                removed = weight**2 * learned * (weight**2 - error**2 > LEAST_WEIGHT**2)
                 shares[:, column] = (removed / variances[:, column].clip(MIN_STD**2)).clip(max=1)
         shares[:, self._computed.columns] = shares[:, self._computed.learned].mean(1, keepdims=True)
         return shares
