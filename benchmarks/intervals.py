@@ -32,8 +32,8 @@ def demo(data, seed):
     problem["objectives"][0]["name"] = "y"
 
     class Demo(suite.Case):
-        def problem(self, seed):
-            return problem
+        def problem(self, seed, **search):
+            return problem | {"search": problem["search"] | search}
 
     def truth(points):
         return np.array([demo_catalyst.measure(point) for point in points])
