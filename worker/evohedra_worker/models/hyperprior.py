@@ -63,7 +63,7 @@ COMMON_VARIANCE_STD = 0.5
 
 TEACHER: dict[TeacherKind, LogNormal] = {
     "campaign": LogNormal(0.4, 1.2, -12, 8),
-    "fidelity": LogNormal(0.8, 1.5, -12, 8),
+    "fidelity": LogNormal(0.8, 0.8, -12, 8),
     "global": LogNormal(1.0, 1.0, -12, 4),
 }
 """The square of a teacher's weight. Several of a kind share the weight."""
