@@ -122,7 +122,7 @@ class ModelSettings(Settings):
     max_rows: Annotated[Whole, Field(ge=10, le=3000)] = 400
     """The most results that a candidate learns from: the best, the neighbours of the very best, and
     a random sample. Past this, a global model of all results joins a Gaussian process, which may
-    then have 2.5 times as many."""
+    then have 1.5 times as many."""
     discrete_inputs: bool = True
     """Whether the models see the categorical and discrete variables."""
     screen: Fraction | None = None

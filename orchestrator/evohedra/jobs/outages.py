@@ -106,4 +106,4 @@ def _crashed(job: Job) -> bool:
 def crashed_jobs(repository: Repository) -> tuple[str, ...]:
     """The ids of the latest failed jobs whose error may have to do with their point."""
     failed = repository.find(Job, states=["failed"])
-    return tuple(job.id for job in failed if not job.instrument_fault)[-MAX_CRASHED:]
+    return tuple(job.id for job in failed if _crashed(job))[-MAX_CRASHED:]

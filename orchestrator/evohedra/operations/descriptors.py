@@ -39,7 +39,7 @@ ADVICE = "Nothing was changed."
 
 
 def computed(problem: Problem, previous: Problem | None = None) -> Problem:
-    """The problem with every variable's descriptors as a table. `earlier` is its last version."""
+    """The problem with every variable's descriptors as a table. `previous` is its last version."""
     if not problem.described:
         return problem
     last = {one.name: one.descriptors for one in previous.described} if previous else {}

@@ -20,7 +20,7 @@ MAX_VERSIONS = 1000
 
 
 def prepared(problem: Problem, previous: Problem | None = None) -> Problem:
-    """The problem as it is stored, if any point obeys its rules. `earlier` is its last version."""
+    """The problem as it is stored, if a point obeys its rules. `previous` is its last version."""
     refuse_idle_settings(problem, previous)
     if problem.described:
         from evohedra.operations import descriptors  # It needs numpy, and most commands do not.

@@ -130,7 +130,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
         return means.mean(0), np.sqrt(variances.mean(0) + means.var(0))
 
     def with_misfit(self, means: Floats, stds: Floats) -> Floats:
-        if not self.inputs.is_source.all():
+        if self.inputs.has_global:
             return stds  # Its rows are the true errors of a global model, and lack the best.
         return with_misfit(means, stds, self.state["y"], self.state["scores"])
 
@@ -200,7 +200,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
         # Its own generator, so that the same results always give the same posterior.
         rng = np.random.default_rng(0)
         count = int(np.clip(SAMPLED_ROWS // max(len(table.y), 1), 1, MAX_SAMPLES))
-        if not inputs.is_source.all():
+        if inputs.has_global:
             count = 1  # Beside a global model, the hyperparameters decide little.
         outlier_noise = np.zeros(len(table.y))
         if not differ(table.y, table.sides):

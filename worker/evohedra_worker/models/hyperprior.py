@@ -134,7 +134,7 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
     mean[is_own] += np.log(min((UNEXPLAINED[kind] for kind in teachers), default=1))
     if table.warp:
         mean[inputs.level] = np.log(SHARED_LEVEL)
-    if not inputs.is_source.all():
+    if inputs.has_global:
         # All that is left to learn is a small part of the global model's errors.
         errors = table.y - table.x[:, inputs.means][:, -1]
         log_variance = np.log(np.median(errors**2) / 0.45 + 1e-12)

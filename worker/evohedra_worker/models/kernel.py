@@ -79,11 +79,10 @@ class Inputs:
         self.sets = [self.variable == one for one in np.unique(self.variable[self.descriptors])]
         self.teachers = teachers
         self.is_source = np.array([kind != "global" for kind in teachers], bool)
+        self.has_global = "global" in teachers
         self.beta_spreads = np.array([BETA_SPREAD[kind] for kind in teachers])
         groups = int(self.variable.max()) + 1
-        self.has_pairs = (
-            groups - len(self.sets) <= MAX_PAIRED_VARIABLES and "global" not in teachers
-        )
+        self.has_pairs = groups - len(self.sets) <= MAX_PAIRED_VARIABLES and not self.has_global
 
         self.lengths = slice(groups)
         self.smooth, self.fine, self.level = range(groups, groups + 3)
