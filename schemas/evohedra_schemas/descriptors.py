@@ -10,6 +10,8 @@ ELEMENTS = "elements"
 """The word for the built-in properties of the chemical elements."""
 SMILES = "smiles"
 """The key or column that gives a molecule."""
+FINGERPRINT = tuple(f"fingerprint {number}" for number in range(1, 65))
+"""The columns that say which fragments a molecule has."""
 MAX_DESCRIPTORS = 2000
 MAX_DESCRIPTOR_VALUES = 8_000_000
 """In a whole problem. Even if they cannot be compressed, they fit in a message to a worker."""

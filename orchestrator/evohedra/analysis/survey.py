@@ -129,6 +129,8 @@ def _describe(stored: DescriptorSet, used: list[str]) -> str:
     origin = wording.DESCRIPTOR_KINDS[stored.kind]
     if not used:
         return f"{origin} do not tell its labels apart, and are not used."
+    if stored.kind == "molecule":
+        return f"the models use {origin}."
     text = f"the models use {len(used)} of {origin}"
     if stored.kind != "given":
         return f"{text}."

@@ -1,13 +1,18 @@
 """What RDKit says of a molecule. It is imported only when a campaign is created or drawn."""
 
+import functools
+import hashlib
 import importlib.util
 import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from evohedra_schemas.descriptors import MAX_SMILES_CHARS, SMILES
+import numpy as np
+
+from evohedra_schemas.descriptors import FINGERPRINT, MAX_SMILES_CHARS, SMILES
 from evohedra_schemas.errors import InputError
+from evohedra_worker import Floats
 
 PROPERTIES = (
     "exactmw", "amw", "lipinskiHBA", "lipinskiHBD", "NumRotatableBonds", "NumHBD", "NumHBA",
@@ -19,9 +24,11 @@ PROPERTIES = (
     "chi1v", "chi2v", "chi3v", "chi4v", "chi0n", "chi1n", "chi2n", "chi3n", "chi4n",
     "hallKierAlpha",
 )  # fmt: skip
-"""Size, polarity, rings and shape. They predict as well as all of RDKit's 2D descriptors, in a
-tenth of the time. Kier's kappa indices and Phi are left out. They divide by a count of paths that
-is nearly 0 in small molecules and salts: kappa3 is 2 for ethanol, and 1,129 for isopropanol."""
+"""Size, polarity, rings and shape, for the models and for formulas. Kier's kappa indices and Phi
+are left out. They divide by a count of paths that is nearly 0 in small molecules and salts: kappa3
+is 2 for ethanol, and 1,129 for isopropanol."""
+MAX_FINGERPRINTED = 20_000
+"""A larger catalogue gets no fingerprints, which would slow every message to a worker."""
 PICTURE_SIZE = (220, 150)
 _SAMPLED_TEXTS = 50
 _STRUCTURE = re.compile(r"[=(\[]|c\d|CC.")
@@ -32,6 +39,11 @@ def is_available() -> bool:
     return importlib.util.find_spec("rdkit") is not None
 
 
+def columns(molecules: int) -> tuple[str, ...]:
+    """What is computed for a variable with so many molecules."""
+    return PROPERTIES + FINGERPRINT * (molecules <= MAX_FINGERPRINTED)
+
+
 class Calculator:
     def __init__(self) -> None:
         if not is_available():
@@ -40,12 +52,13 @@ class Calculator:
                 "`chem`."
             )
         from rdkit import Chem
-        from rdkit.Chem import rdMolDescriptors
+        from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
         self._water = Chem.MolFromSmarts("[OX2H2]")
         self._properties = rdMolDescriptors.Properties(list(PROPERTIES))
+        self._morgan = rdFingerprintGenerator.GetMorganGenerator(radius=1)
 
-    def properties(self, smiles: str) -> dict[str, float] | None:
+    def properties(self, smiles: str, with_fingerprint: bool = True) -> dict[str, float] | None:
         """By name, without those that are undefined. None if the SMILES is not valid."""
         molecule = _parse(smiles)
         if molecule is None:
@@ -54,15 +67,34 @@ class Calculator:
         if any(atom.GetIsotope() for atom in molecule.GetAtoms()):
             # Deuterium would count as a part of the skeleton. It changes only the mass.
             masses = {name: values[name] for name in ("exactmw", "amw")}
-            values = self._computed(_without_isotopes(molecule)) | masses
+            molecule = _without_isotopes(molecule)
+            values = self._computed(molecule) | masses
         # RDKit's patterns for hydrogen bonds match an OH group, but not water.
         waters = len(molecule.GetSubstructMatches(self._water))
         values["NumHBD"] += waters
         values["NumHBA"] += waters
+        if with_fingerprint:
+            values |= zip(FINGERPRINT, self._fingerprint(molecule), strict=True)
         return {name: value for name, value in values.items() if math.isfinite(value)}
+
+    def _fingerprint(self, molecule: Any) -> list[float]:
+        """A random projection of the roots of how often each atom occurs with its neighbours.
+
+        It keeps the distances between molecules, and does not depend on the rest of the catalogue.
+        """
+        counts = self._morgan.GetSparseCountFingerprint(molecule).GetNonzeroElements()
+        projected = np.sqrt(list(counts.values())) @ np.array([_signs(one) for one in counts])
+        return list(projected)
 
     def _computed(self, molecule: Any) -> dict[str, float]:
         return dict(zip(PROPERTIES, self._properties.ComputeProperties(molecule), strict=True))
+
+
+@functools.lru_cache(maxsize=4096)
+def _signs(fragment: int) -> Floats:
+    """By a hash, since no release of a library may change them."""
+    digest = hashlib.shake_128(str(fragment).encode()).digest(len(FINGERPRINT) // 8)
+    return 2.0 * np.unpackbits(np.frombuffer(digest, np.uint8)) - 1
 
 
 def is_smiles(text: str) -> bool:

@@ -16,6 +16,7 @@ from evohedra.sheets import descriptors as sheets
 from evohedra.sheets.grid import ProblemSource
 from evohedra_schemas.descriptors import (
     ELEMENTS,
+    FINGERPRINT,
     MAX_DESCRIPTOR_VALUES,
     MAX_DESCRIPTORS,
     SMILES,
@@ -104,7 +105,7 @@ class _Builder:
             raise InputError(
                 f"{self.given.name}: there are too many descriptors. A variable may have "
                 f"{MAX_LABELS:,} labels and {MAX_DESCRIPTORS:,} columns, and a problem "
-                f"{MAX_DESCRIPTOR_VALUES:,} numbers. A SMILES is {len(molecules.PROPERTIES)}."
+                f"{MAX_DESCRIPTOR_VALUES:,} numbers. A SMILES is {len(molecules.columns(rows))}."
             )
 
     def _checked(self, table: DescriptorTable) -> DescriptorTable:
@@ -137,7 +138,7 @@ class _Builder:
         smiles_keys = [name for name in keys if name.lower() == SMILES]
         names = [name for name in keys if name not in smiles_keys]
         smiles = [next(filter(None, map(row.get, smiles_keys)), None) for row in rows.values()]
-        self._take_room(len(rows), len(names) + len(molecules.PROPERTIES) * any(smiles))
+        self._take_room(len(rows), len(names) + len(molecules.columns(len(rows))) * any(smiles))
         sets = [self._of_numbers(rows, names)] if names else []
         texts = tuple(None if one is None else str(one).strip() for one in smiles)
         if any(texts):
@@ -164,7 +165,7 @@ class _Builder:
 
     def _of_molecules(self, labels: list[str], smiles: Sequence[str | None]) -> DescriptorSet:
         """A stored column that is no longer computed stays, with a gap for each new molecule."""
-        names: Sequence[str] = molecules.PROPERTIES
+        names: Sequence[str] = molecules.columns(len(labels))
         known: dict[str | None, Sequence[float] | Floats | None] = {}
         if self.last and (stored := self._stored("molecule")):
             names = stored.names
@@ -173,7 +174,7 @@ class _Builder:
         if new := {one for one in smiles if one is not None and one not in known}:
             calculator = molecules.Calculator()
             for one in new:
-                found = calculator.properties(one)
+                found = calculator.properties(one, with_fingerprint=FINGERPRINT[0] in names)
                 known[one] = None if found is None else [found.get(n, math.nan) for n in names]
         refuse(
             (

@@ -4,8 +4,11 @@ The Gaussian process is fitted with all sets, and once more without each. The di
 posterior density at the most probable hyperparameters stands in for the log Bayes factor.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
+from evohedra_schemas.descriptors import DescriptorKind
 from evohedra_schemas.findings import DescriptorTrust
 from evohedra_schemas.messages import DescriptorEvidence, DescriptorsTask
 from evohedra_worker.arrays import Rng, unpack
@@ -29,15 +32,20 @@ def weigh_descriptors(task: DescriptorsTask, rng: Rng) -> DescriptorEvidence:
     offset, scale = GaussianProcessModel.standardization(values[rows])
     table = features.training_set(unpack(task.points)[rows], (values[rows] - offset) / scale)
 
+    # The two sets of a molecule are one to the user.
+    numbers = defaultdict[tuple[str, DescriptorKind], list[int]](list)
+    for number, encoding in enumerate(features.described, space.size):
+        numbers[encoding.name, encoding.descriptors.kind].append(number)
     with_all = _log_posterior(table)
     return DescriptorEvidence(
         sets=tuple(
             DescriptorTrust(
-                variable=encoding.name,
-                kind=encoding.descriptors.kind,
-                log_bayes_factor=with_all - _log_posterior(table.columns(table.variable != number)),
+                variable=name,
+                kind=kind,
+                log_bayes_factor=with_all
+                - _log_posterior(table.columns(~np.isin(table.variable, own))),
             )
-            for number, encoding in enumerate(features.described, space.size)
+            for (name, kind), own in numbers.items()
         )
     )
 
