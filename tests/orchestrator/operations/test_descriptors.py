@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from checker import assert_sound
 from evohedra import Campaign, InputError, Problem, Source
 from evohedra.chemistry import elements, molecules
 from evohedra.operations import descriptors
 from evohedra_worker import space_of, unpack
+from evohedra_worker.descriptors import scaled_descriptors
 from evohedra_worker.genetic.signatures import neighbours
 from helpers import category, cli, drive, flat, mixture, number, save, spec, start
 
@@ -160,7 +162,7 @@ def test_stored_columns_that_a_new_campaign_would_lack_stay_and_labels_can_be_ad
         assert len(campaign.ask()) == 3
     assert given.names == ("CID",)
     assert unpack(computed.values)[:2] == pytest.approx(values)
-    assert np.isnan(unpack(computed.values)[2]).tolist() == [False] * 39 + [True]
+    assert np.isnan(unpack(computed.values)[2]).tolist() == [False] * (39 + 64) + [True]
 
 
 def test_a_note_under_the_table_is_no_label():
@@ -233,6 +235,43 @@ def test_a_label_that_was_never_tried_is_predicted_and_found():
     page = Path("report.html").read_text()
     assert "They help" in page
     assert f'alt="{"C" * 22}O"' in page
+
+
+def test_a_fragment_is_recognised_where_the_properties_cannot_see_it():
+    tails = [f"{'C' * length}{end}" for length in range(1, 7) for end in ("O", "N", "F")]
+    isomers = {
+        f"{ring} {tail}": {"smiles": smiles + tail}
+        for tail in tails
+        for ring, smiles in [("2-pyridyl", "c1cccnc1"), ("4-pyridyl", "c1cnccc1")]
+    }
+    labels = list(isomers)
+    with start(spec([described(isomers)])) as campaign:
+        rows = "".join(f"\n{one},{int(one[0] == '2')}" for one in labels[:-12])
+        campaign.import_results(Source("rows", f"solvent,y{rows}".encode()))
+        forecasts = campaign.predict([{"solvent": one} for one in labels[-12:]])
+    predicted = [one.predicted["y"].mean for one in forecasts]
+    assert predicted == pytest.approx([1, 0] * 6, abs=0.25)
+
+
+def test_a_fingerprint_does_not_depend_on_the_catalogue_and_keeps_its_distances(monkeypatch):
+    few = {label: ALCOHOLS[label] for label in ("C1", "C2", "C3")}
+    (of_all,), (of_few,) = (stored(described(one)).descriptors.sets for one in (ALCOHOLS, few))
+    assert unpack(of_all.values)[:3] == pytest.approx(unpack(of_few.values))
+    bits = unpack(of_few.values)[:, -64:]
+    bits = bits[:, bits.std(0) > 1e-4]
+    shortened = scaled_descriptors(stored(described(few)))[1].values
+    assert shortened.shape == (3, 3)
+    distances = pdist(bits / bits.std(0))
+    assert pdist(shortened) / pdist(shortened)[0] == pytest.approx(distances / distances[0], 1e-3)
+    monkeypatch.setattr(molecules, "MAX_FINGERPRINTED", 2)
+    assert len(scaled_descriptors(stored(described(few)))) == 1
+
+
+def test_the_first_batch_from_a_list_reaches_to_its_extremes():
+    grid = [{"a": a / 10, "b": b / 10} for a in range(11) for b in range(11)]
+    with start(spec() | {"allowed_points": grid}) as campaign:
+        points = np.array([list(job.point.values()) for job in campaign.ask()])
+    assert np.ptp(points, axis=0).min() >= 0.8
 
 
 def test_a_metal_that_was_never_tried_is_predicted_from_its_neighbours():

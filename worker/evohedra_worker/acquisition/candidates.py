@@ -115,7 +115,12 @@ class CandidatePool:
             return self._with_new(offspring, Population.without_parents(drawn))
         if len(offspring) >= count and not self._distinct:
             return offspring
-        is_plain = not (self._space.descriptors or self._task.success or self._task.surrogates)
+        is_plain = not (
+            self._space.descriptors
+            or self._space.listed.all()
+            or self._task.success
+            or self._task.surrogates
+        )
         size = min(RANDOM_POINTS_PER_JOB * count, SHORTLIST) if is_plain else SHORTLIST
         size = max(size, 2 * count, RANDOM_POINTS * bool(self._distinct or self._stocks))
         drawn = sample_new(self._space, size, self._taken, self._rng)

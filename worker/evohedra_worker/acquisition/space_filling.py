@@ -5,8 +5,9 @@ process with a fixed kernel that has seen the points tried so far (Cohn, Ghahram
 Active Learning with Statistical Models, JAIR 4, 1996). Unlike picks that keep as far apart as they
 can, these do not end up in the corners.
 
-With descriptors, the best label is likelier to be an extreme one than a typical one. The picks then
-have the greatest expected best result under the model's prior, and so span the descriptors.
+With descriptors, the best label is likelier to be an extreme one than a typical one. So it is with
+a list, since each of its points was thought worth making. The picks then have the greatest expected
+best result under the model's prior, and so span the descriptors or the list.
 
 Shapes: n candidates, f features.
 """
@@ -31,7 +32,7 @@ def space_filling(
 ) -> AcquisitionFunction:
     features = Features(space)
     x = features.encode(np.vstack([points, tried]))
-    if space.descriptors:
+    if space.descriptors or space.listed.all():
         nothing = features.training_set(points[:0], np.empty(0))
         prior = GaussianProcessModel.likeliest_prior(nothing)
         new, old = np.split(prior.draw(x, SAMPLES, rng), [len(points)], axis=1)
