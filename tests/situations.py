@@ -6,6 +6,7 @@ The laboratory is one smooth hill in three variables, with its top in a new plac
 """
 
 import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -172,17 +173,35 @@ class Situation:
             coarse = self.measured(20, "coarse")
             campaign.import_results(coarse.assign(y=0.9 * coarse["y"] - 3, fidelity="coarse"))
         if self.tells("failures"):
-            x = self.rng("failures").random((200, 3)).round(4)
-            failed = pandas.DataFrame(x[self.fails(x)][:8], columns=NAMES).assign(y="unmakeable")
+            failed = pandas.DataFrame(self.failed(), columns=NAMES).assign(y="unmakeable")
             campaign.import_results(failed)
 
-    def batch(self):
-        """The recipes (BATCH, 3), with those of the jobs that were pending, and the fine ones."""
+    @contextmanager
+    def campaign(self):
         with (
             tempfile.TemporaryDirectory() as folder,
             Campaign.create(self.problem(), Path(folder, "store.db")) as campaign,
         ):
             self.prepare(campaign)
+            yield campaign
+
+    def foresees_failure(self):
+        """Whether a recipe in the failing region is held likely to fail, and the best is not."""
+        failing = self.failed()[np.argmax(self.failed()[:, 1])]
+        with self.campaign() as campaign:
+            risky, safe = (
+                campaign.what_if(dict(zip(NAMES, one.tolist(), strict=True)))
+                for one in (failing, self.top)
+            )
+        return risky.chance_of_failure > 0.5 > safe.chance_of_failure
+
+    def failed(self):
+        x = self.rng("failures").random((200, 3)).round(4)
+        return x[self.fails(x)][:8]
+
+    def batch(self):
+        """The recipes (BATCH, 3), with those of the jobs that were pending, and the fine ones."""
+        with self.campaign() as campaign:
             jobs = campaign.ask()
             pending = []
             if self.tells("pending"):
@@ -221,6 +240,9 @@ def check(situation):
         # Errors and bounds say which results to believe, and so need results that differ.
         can_tell = feature not in ("errors", "bounds") or situation.amount[0].isdigit()
         if can_tell and np.array_equal(replace(situation, withheld=feature).batch()[0], recipes):
-            faults.append(f"{feature} had no effect")
+            # A batch at a well-known optimum is right to ignore failures far from it.
+            may_ignore = feature == "failures" and ROWS[situation.amount] >= 400
+            if not (may_ignore and situation.foresees_failure()):
+                faults.append(f"{feature} had no effect")
     best = max(worth.max(), situation.worth(pending).max(initial=0))
     return faults, float(np.mean(random.max(1) <= best))
