@@ -12,6 +12,7 @@ from suite import Case
 
 EARLIER_CAMPAIGNS = 4
 EARLIER_RESULTS = 40
+EARLIER_SCREENS = 20
 
 
 def records(data, name):
@@ -62,24 +63,40 @@ def described(name, data, seed, knowledge):
 
 
 def related(name, by, data, seed, knowledge):
-    """The runs take the table's slices in turn. Rows of other slices are the earlier results."""
-    slices = {}
-    for row in records(data, name):
-        slices.setdefault(tuple(row[column] for column in by), []).append(row)
-    others = [slices[key] for key in sorted(slices)]
-    own = others.pop(seed % len(others))
-    *columns, objective = own[0]
-    factors = [column for column in columns if column not in by]
+    """A few random rows of some other slices of the table are the earlier results."""
+    own, others, factors = slices(name, by, data, seed)
     budget = min(60, len(own))
     case = of_table(data, name, own, factors, "true", seed, rank=3, batch=3, budget=budget)
+    return taught(case, others, factors, seed, knowledge, EARLIER_CAMPAIGNS, EARLIER_RESULTS)
+
+
+def history(name, by, data, seed, knowledge):
+    """The full screens of other substrates are the earlier results. The best 3 % are the target."""
+    own, others, factors = slices(name, by, data, seed)
+    rank = max(round(0.03 * len(own)), 2)
+    budget = min(60, len(own))
+    case = of_table(data, name, own, factors, "true", seed, rank=rank, batch=3, budget=budget)
+    return taught(case, others, factors, seed, knowledge, EARLIER_SCREENS, len(own))
+
+
+def slices(name, by, data, seed):
+    """The rows of this run's slice, those of each other one, and the factors. Runs take turns."""
+    found = {}
+    for row in records(data, name):
+        found.setdefault(tuple(row[column] for column in by), []).append(row)
+    others = [found[key] for key in sorted(found)]
+    own = others.pop(seed % len(others))
+    return own, others, [column for column in list(own[0])[:-1] if column not in by]
+
+
+def taught(case, others, factors, seed, knowledge, campaigns, results):
     if knowledge == "none":
         return case
-
     rng = np.random.default_rng([40, seed])
     earlier = []
-    for index in rng.permutation(len(others))[:EARLIER_CAMPAIGNS]:
-        rows = [others[index][row] for row in rng.permutation(len(own))[:EARLIER_RESULTS]]
-        values = np.array([float(row[objective]) for row in rows])
+    for index in rng.permutation(len(others))[:campaigns]:
+        rows = [others[index][row] for row in rng.permutation(len(others[index]))[:results]]
+        values = np.array([float(list(row.values())[-1]) for row in rows])
         values = spoilt(values, knowledge, np.random.default_rng([41, seed, index]))
         points = [{factor: row[factor] for factor in factors} for row in rows]
         earlier.append([point | {"y": y} for point, y in zip(points, values, strict=True)])

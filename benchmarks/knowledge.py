@@ -12,15 +12,20 @@ import informed
 import ledger
 import protocol
 
+PARTNERS = ["electrophile", "nucleophile"]
 CASES = {
     **{
         f"described-{name}": partial(informed.described, name)
         for name in ("direct_arylation", "suzuki", "opv", "dye_lasers", "polarizability")
     },
     "related-direct_arylation": partial(informed.related, "direct_arylation", ["temp_c"]),
-    "related-suzuki": partial(informed.related, "suzuki", ["electrophile", "nucleophile"]),
+    "related-suzuki": partial(informed.related, "suzuki", PARTNERS),
     "related-amidation": partial(informed.related, "amidation", ["amine"]),
     "related-catalyst": informed.similar_catalyst,
+    "history-amidation": partial(informed.history, "amidation", ["amine"]),
+    "history-deoxyfluorination": partial(informed.history, "deoxyfluorination", ["alcohol"]),
+    "history-nanomole_coupling": partial(informed.history, "nanomole_coupling", PARTNERS),
+    "history-suzuki": partial(informed.history, "suzuki", PARTNERS),
     "sources-cofs": partial(informed.two_sources, "cofs", 0.065),
     "sources-polarizability": partial(informed.two_sources, "polarizability", 0.167),
 }

@@ -18,7 +18,7 @@ from evohedra_schemas.findings import DescriptorTrust, RuleBook, Screening
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
-MODEL_METHOD = 2
+MODEL_METHOD = 3
 """Raise it when the state of a model changes its meaning, so that stored ones are trained anew."""
 
 
@@ -137,6 +137,27 @@ class ClusterModel(Contract):
     """For each outcome, the means and the stds of its sources' weights, if learned here."""
 
 
+class SharedModel(Contract):
+    """One outcome in many earlier campaigns: see `evohedra_worker.steps.history`."""
+
+    fitted: Fitted
+    """A Gaussian process whose rows are the support points, with the last campaign's units."""
+    campaigns: tuple[SourceName, ...]
+    means: Array
+    """Each campaign's posterior mean at each support point, as (points, campaigns)."""
+    variances: Array
+    """The mean of each campaign's posterior variances there."""
+
+
+class History(Contract):
+    """The models of earlier campaigns that are learned together."""
+
+    models: tuple[SharedModel, ...]
+    """One for each outcome that any of them has."""
+    digest: str = ""
+    """Of what it was trained from, so that it is kept until that changes."""
+
+
 class PackedModels(Contract):
     """What the posteriors are rebuilt from: those of the campaign, or of one of its sources."""
 
@@ -144,7 +165,7 @@ class PackedModels(Contract):
     """Those that have results."""
     clusters: tuple[ClusterModel, ...]
     global_models: tuple[GlobalModel, ...] = ()
-    sources: "tuple[PackedModels, ...]" = ()
+    sources: "tuple[PackedModels | History, ...]" = ()
     source: SourceName | None = None
     """Whose they are. None stands for the campaign."""
 
@@ -301,7 +322,7 @@ class ClusterTask(Task[Clusters]):
 
 class ResultsTask(Task[Answer], Generic[Answer]):
     results: PackedResults
-    sources: tuple[PackedModels, ...] = ()
+    sources: tuple[PackedModels | History, ...] = ()
     source: SourceName | None = None
     """Whose results they are. None stands for the campaign."""
 
@@ -329,6 +350,14 @@ class TrainTask(ResultsTask[Trained]):
     """Whether the best result is in this cluster."""
     hyperparameters: tuple[Hyperparameters, ...] = ()
     """Those of the last generation, as a start."""
+
+
+class HistoryTask(Task[History]):
+    step: Literal["history"] = "history"
+    campaigns: tuple[SourceName, ...]
+    counts: tuple[int, ...]
+    results: PackedResults
+    """Those of each campaign in turn, which has its count of them."""
 
 
 class PrepareTask(ResultsTask[Prepared]):
@@ -471,6 +500,7 @@ class DescriptorsTask(Task[DescriptorEvidence]):
 
 AnyTask = (
     ClusterTask
+    | HistoryTask
     | PrepareTask
     | LearnTask
     | TrainTask
@@ -488,6 +518,7 @@ TASK: TypeAdapter[AnyTask] = TypeAdapter(
 )
 ANSWERS: dict[str, type[Contract]] = {
     "cluster": Clusters,
+    "history": History,
     "prepare": Prepared,
     "learn": Learned,
     "train": Trained,

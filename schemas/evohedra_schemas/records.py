@@ -10,6 +10,7 @@ from evohedra_schemas.messages import (
     Allotment,
     Batch,
     Clusters,
+    History,
     PackedPopulation,
     SourceModel,
     Trained,
@@ -177,7 +178,7 @@ class GlobalModelRecord(Unkeyed):
 
 class SourceModelRecord(Unkeyed):
     kind = "source_models"
-    trained: SourceModel
+    trained: SourceModel | History
 
 
 class Individual(Unkeyed):
@@ -463,7 +464,7 @@ class LatestModels(Unkeyed):
     amendments: int
     trained: tuple[Trained, ...]
     global_models: tuple[TrainedGlobal, ...] = ()
-    sources: tuple[SourceModel, ...] = ()
+    sources: tuple[SourceModel | History, ...] = ()
 
 
 class ResultColumns(Contract):

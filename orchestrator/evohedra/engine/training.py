@@ -2,7 +2,7 @@
 
 A small campaign has one cluster, and so one task. Past `max_rows`, each outcome first gets a global
 model, and each cluster then learns what that leaves. Each earlier campaign and cheaper fidelity is
-learned before, in the same way. Nothing here reads or writes the store.
+learned before, in the same way, or many campaigns together. Nothing here reads or writes the store.
 """
 
 import hashlib
@@ -18,6 +18,8 @@ from evohedra_schemas.messages import (
     MODEL_METHOD,
     Centre,
     ClusterTask,
+    History,
+    HistoryTask,
     LearnerName,
     LearnTask,
     PackedModels,
@@ -35,6 +37,7 @@ from evohedra_worker import (
     GlobalTable,
     Ints,
     Observations,
+    Results,
     global_tables,
     members_and_borders,
     pack,
@@ -43,12 +46,14 @@ from evohedra_worker import (
 
 LEARNERS: tuple[LearnerName, ...] = get_args(LearnerName)
 
+PackedSources = tuple[PackedModels | History, ...]
+
 
 @dataclass(frozen=True)
 class Models:
     clusters: Sequence[Trained] = ()
     global_models: Sequence[TrainedGlobal] = ()
-    sources: Sequence[SourceModel] = ()
+    sources: Sequence[SourceModel | History] = ()
 
     @property
     def are_usable(self) -> bool:
@@ -80,11 +85,16 @@ def train_models(
 ) -> Models:
     """The models of the observations. Those of `last` that still hold are among them."""
     last = last if last and last.are_usable else Models()
-    last_of: dict[SourceName | None, SourceModel] = {one.source: one for one in last.sources}
+    last_of: dict[SourceName | None, SourceModel] = {
+        one.source: one for one in last.sources if isinstance(one, SourceModel)
+    }
     trainer = _Trainer(generation, runner, wanted)
-    trained = trainer.train([(one, last_of.get(one.source)) for one in observations.sources])
-    sources = []
-    for source, models in zip(observations.sources, trained, strict=True):
+    sources: list[SourceModel | History] = []
+    if observations.history:
+        sources.append(trainer.history(observations.history, last))
+    separate = [one for one in observations.sources if one not in observations.history]
+    trained = trainer.train([(one, last_of.get(one.source)) for one in separate])
+    for source, models in zip(separate, trained, strict=True):
         assert source.source
         new = SourceModel(
             source=source.source,
@@ -97,11 +107,14 @@ def train_models(
 
 
 def _packed_sources(
-    observations: Observations, sources: Sequence[SourceModel]
-) -> tuple[PackedModels, ...]:
+    observations: Observations, sources: Sequence[SourceModel | History]
+) -> PackedSources:
     by_name = {one.source: one for one in observations.sources}
     return tuple(
-        Models(one.clusters, one.global_models).packed(by_name[one.source]) for one in sources
+        one
+        if isinstance(one, History)
+        else Models(one.clusters, one.global_models).packed(by_name[one.source])
+        for one in sources
     )
 
 
@@ -122,7 +135,7 @@ class _Trainer:
     def train(
         self,
         each: Sequence[tuple[Observations, Models | SourceModel | None]],
-        sources: tuple[PackedModels, ...] = (),
+        sources: PackedSources = (),
     ) -> list[Models]:
         """For some observations, each with its last models. Their clusters train side by side."""
         global_models, tasks = [], []
@@ -157,11 +170,26 @@ class _Trainer:
             for some, trained in zip(digests, global_models, strict=True)
         ]
 
+    def history(self, campaigns: Sequence[Observations], last: Models) -> History:
+        task = HistoryTask(
+            problem=campaigns[0].problem,
+            generation=self.generation,
+            label=f"{len(campaigns)} earlier campaigns",
+            campaigns=tuple(one.source for one in campaigns if one.source),
+            counts=tuple(len(one.results) for one in campaigns),
+            results=Results.join([one.results for one in campaigns]).packed(),
+        )
+        digest = _digest(task.model_dump_json(exclude={"generation"}))
+        for one in last.sources:
+            if isinstance(one, History) and one.digest == digest:
+                return one
+        return self.runner.run([task], self.wanted)[0].model_copy(update={"digest": digest})
+
     def _global_models(
         self,
         observations: Observations,
         tables: Sequence[GlobalTable],
-        sources: tuple[PackedModels, ...],
+        sources: PackedSources,
         last: Sequence[TrainedGlobal],
     ) -> list[TrainedGlobal]:
         found = {table.outcome: one for table in tables for one in last if table.can_keep(one)}
@@ -227,7 +255,7 @@ class _Trainer:
         partition: _Partition,
         tables: Sequence[GlobalTable],
         trained: Sequence[TrainedGlobal],
-        sources: tuple[PackedModels, ...],
+        sources: PackedSources,
         last: Models | SourceModel,
     ) -> list[TrainTask]:
         """A task for each cluster."""

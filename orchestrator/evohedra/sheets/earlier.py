@@ -27,8 +27,8 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import EarlierResult
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range
 
-MAX_SOURCES = 20
-"""Each adds to the time of every prediction."""
+MAX_SOURCES = 500
+"""Each is two inputs of every model."""
 _LISTED_LABELS = 5
 
 

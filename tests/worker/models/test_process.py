@@ -38,7 +38,10 @@ def taught(x, y, kind, mean, **settings):
     return fit_to_all(GaussianProcess(), table, None)
 
 
-@pytest.mark.parametrize("teachers", [[], ["campaign", "fidelity"], ["global"]])
+@pytest.mark.parametrize(
+    "teachers",
+    [[], ["campaign", "fidelity"], ["global"], [*["campaign"] * 3, "fidelity", "fidelity"]],
+)
 def test_the_gradient_and_the_variance_agree_with_the_kernel(teachers, rng):
     variable = np.array([0, 1, 1, 2, 2])
     table = TrainingSet(
@@ -57,7 +60,7 @@ def test_the_gradient_and_the_variance_agree_with_the_kernel(teachers, rng):
         assert cost(theta)[1] == pytest.approx(numeric, abs=1e-4)
     assert likelihood.loss(theta) == pytest.approx(likelihood.loss_and_gradient(theta)[0])
     (covariance,) = kernel.covariances(table.x, table.x, inputs, theta[None])
-    assert np.diag(covariance) == pytest.approx(kernel.variance(table.x, inputs, theta))
+    assert np.diag(covariance) == pytest.approx(kernel.variances(table.x, inputs, theta[None])[0])
 
 
 def test_the_samples_of_the_hyperparameters_have_their_posterior(rng):

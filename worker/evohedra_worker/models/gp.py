@@ -112,7 +112,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
     def likeliest_prior(cls, nothing: TrainingSet) -> Self:
         """The process of a table with no rows, under the likeliest hyperparameters alone."""
         theta = default_prior(nothing, inputs_of(nothing)).start()
-        return cls(GaussianProcess(), _state(nothing, nothing.y, nothing.y, theta, theta[None]))
+        return cls(GaussianProcess(), state_of(nothing, nothing.y, nothing.y, theta, theta[None]))
 
     @property
     def weights(self) -> Floats:
@@ -130,6 +130,14 @@ class GaussianProcessModel(Model[GaussianProcess]):
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         means, variances, _ = self._moments(x)
         return means.mean(0), np.sqrt(variances.mean(0) + means.var(0))
+
+    def predict_each(self, x: Floats, ys: Floats) -> tuple[Floats, Floats]:
+        """The means (m, c) if the rows had each column of ys (n, c), and their one std (m,).
+
+        They are those of the likeliest hyperparameters, with no teachers.
+        """
+        _, variances, explained = self._moments(x)
+        return explained @ (self._samples[-1].inverse_factor @ ys), np.sqrt(variances[-1])
 
     def with_misfit(self, means: Floats, stds: Floats) -> Floats:
         if self.inputs.has_global:  # Its rows are that model's true errors, and lack the best.
@@ -152,10 +160,10 @@ class GaussianProcessModel(Model[GaussianProcess]):
         """The posterior means and stds (t,) of the teachers' betas."""
         means, variances = [], []
         for theta, inverse_factor, alpha in self._samples:
-            prior_mean, prior_variance = self.inputs.betas(theta)
-            cross = self.state["x"][:, self.inputs.means] * prior_variance
+            prior_mean, prior_covariance = self.inputs.betas(theta)
+            cross = self.state["x"][:, self.inputs.means] @ prior_covariance
             means.append(prior_mean + alpha @ cross)
-            variances.append(prior_variance - ((inverse_factor @ cross) ** 2).sum(0))
+            variances.append(np.diag(prior_covariance) - ((inverse_factor @ cross) ** 2).sum(0))
         variance = np.mean(variances, 0).clip(MIN_VARIANCE) + np.var(means, 0)
         return np.mean(means, 0), np.sqrt(variance)
 
@@ -167,14 +175,14 @@ class GaussianProcessModel(Model[GaussianProcess]):
 
         The rows take E E^T off the prior covariance.
         """
-        means, variances = np.zeros((2, len(self._samples), len(x)))
+        variances = kernel.variances(x, self.inputs, self.state["thetas"])
+        means = np.zeros(variances.shape)
         crosses = self._prior_covariances(x, self.state["x"])
         for row, (sample, cross) in enumerate(zip(self._samples, crosses, strict=True)):
             means[row] = kernel.mean(x, self.inputs, sample.theta) + cross @ sample.alpha
             if cross.size:
                 cross = blas.dtrmm(1, sample.inverse_factor, cross.T, lower=1, overwrite_b=1).T
-            explained = np.einsum("ij,ij->i", cross, cross)
-            variances[row] = kernel.variance(x, self.inputs, sample.theta) - explained
+            variances[row] -= np.einsum("ij,ij->i", cross, cross)
         return means, variances.clip(MIN_VARIANCE), cross
 
     @classmethod
@@ -208,16 +216,16 @@ class GaussianProcessModel(Model[GaussianProcess]):
         outlier_noise = np.zeros(len(table.y))
         if not differ(table.y, table.sides):
             # Equal results would shrink every variance to nothing, although the next may differ.
-            y, noise = _as_sites(table, inputs, theta, outlier_noise)
+            y, noise = as_sites(table, inputs, theta, outlier_noise)
             thetas = _from_prior(prior, theta, count, rng)
-            return cls(architecture, _state(table, y, noise, theta, thetas))
+            return cls(architecture, state_of(table, y, noise, theta, thetas))
 
         tuning = np.sort(rng.permutation(len(table.y))[:tuning_rows])
         for _ in range(MAX_FITS):
-            y, noise = _as_sites(table, inputs, theta, outlier_noise)
+            y, noise = as_sites(table, inputs, theta, outlier_noise)
             likelihood = Likelihood(table.x[tuning], y[tuning], noise[tuning], inputs)
             theta, _ = hyperposterior.mode(likelihood, prior, theta)
-            model = cls(architecture, _state(table, y, noise, theta, theta[None]))
+            model = cls(architecture, state_of(table, y, noise, theta, theta[None]))
             residuals, scores = model._left_out(outlier_noise)
             found = _outlier_noise(residuals, scores) * (table.sides == 0) * has_tails
             is_settled = not (table.stds.any() or table.sides.any())
@@ -226,7 +234,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
             outlier_noise = found
         if count > 1:
             others = hyperposterior.samples(likelihood, prior, theta, count - 1, rng)
-            model = cls(architecture, _state(table, y, noise, theta, np.r_[others, [theta]]))
+            model = cls(architecture, state_of(table, y, noise, theta, np.r_[others, [theta]]))
         model.state["scores"] = scores
         return model
 
@@ -252,7 +260,7 @@ def inputs_of(table: TrainingSet) -> kernel.Inputs:
     return kernel.Inputs(table.variable, table.labels, table.descriptors, table.teachers)
 
 
-def _as_sites(
+def as_sites(
     table: TrainingSet, inputs: kernel.Inputs, theta: Floats, outlier_noise: Floats
 ) -> tuple[Floats, Floats]:
     """Each row's value before the bend and its own variance (n,), under these hyperparameters."""
@@ -276,7 +284,7 @@ def _from_prior(prior: Prior, start: Floats, count: int, rng: Rng) -> Floats:
     return np.asarray(np.r_[start + steps, start - steps, [start]][-count:].clip(*prior.bounds.T))
 
 
-def _state(table: TrainingSet, y: Floats, noise: Floats, mode: Floats, thetas: Floats) -> State:
+def state_of(table: TrainingSet, y: Floats, noise: Floats, mode: Floats, thetas: Floats) -> State:
     return {
         "x": table.x,
         "y": bend(y, *np.exp(mode[kernel.BENDS])),

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from evohedra_worker.arrays import Floats, Rng
 from evohedra_worker.models import kernel
 from evohedra_worker.models.hyperprior import Prior
-from evohedra_worker.models.likelihood import Likelihood
+from evohedra_worker.models.likelihood import JointLikelihood, Likelihood
 
 MAX_ITERATIONS = 30
 TOLERANCE = 1e-4
@@ -23,7 +23,9 @@ DIFFERENCE = 0.05
 STEPS_PER_SAMPLE = 2
 
 
-def mode(likelihood: Likelihood, prior: Prior, start: Floats) -> tuple[Floats, float]:
+def mode(
+    likelihood: Likelihood | JointLikelihood, prior: Prior, start: Floats
+) -> tuple[Floats, float]:
     """The most probable theta, and its log posterior density up to a constant."""
 
     # In units of the prior's standard deviations, the problem is better conditioned.

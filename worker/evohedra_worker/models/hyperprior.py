@@ -40,7 +40,7 @@ COMMON_LENGTH_STD = 0.2
 
 # The variances of the two terms of a set of descriptors. They are wide, since some sets explain
 # nearly all and others nothing.
-DESCRIPTOR_TREND = LogNormal(0.08, 1.5, -12, 4)
+DESCRIPTOR_TREND = LogNormal(0.03, 1.5, -12, 4)
 DESCRIPTOR_EFFECT = LogNormal(0.03, 1.5, -12, 4)
 
 # The kernel's own variances. The smooth trend is expected to explain most.
@@ -66,11 +66,13 @@ TEACHER: dict[TeacherKind, LogNormal] = {
     "fidelity": LogNormal(0.8, 0.8, -12, 8),
     "global": LogNormal(1.0, 1.0, -12, 4),
 }
-"""The square of a teacher's weight. Several of a kind share the weight."""
+"""The square of a teacher's weight. Several fidelities share the weight."""
 UNEXPLAINED: dict[TeacherKind, float] = {"campaign": 0.5, "fidelity": 0.1, "global": 0.003}
 """The share of the kernel's own variances that is expected to be left beside a kind of teacher."""
 UNEXPLAINED_STD = 1.3
 """How uncertain that share is. A useless teacher leaves all."""
+ROUGHNESS_BESIDE_CAMPAIGNS = 6
+"""Several campaigns explain the smooth trends, so the fine term has this multiple of its part."""
 SHARED_LEVEL = 0.3
 """The variance of the level on the scale of a source, whose level it is likely to have."""
 
@@ -113,7 +115,7 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
 
     pairs_kept = min(FEW_VARIABLES / variables, 1) ** PAIRS_FADING_POWER * inputs.has_pairs
     pairs_lost = (1 - pairs_kept) * (BROAD_PAIRS.median + NARROW_PAIRS.median)
-    teachers = table.teachers
+    teachers = inputs.variance_kinds
     priors = [
         *(label if category else amount for category in is_category),
         *[DESCRIPTOR_LENGTH] * len(inputs.sets),
@@ -132,6 +134,8 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
     is_length[inputs.lengths] = True
     is_own[[inputs.smooth, inputs.fine]] = is_own[inputs.of_fixed_terms] = True
     mean[is_own] += np.log(min((UNEXPLAINED[kind] for kind in teachers), default=1))
+    if table.teachers.count("campaign") > 1:
+        mean[inputs.fine] += np.log(ROUGHNESS_BESIDE_CAMPAIGNS)
     if table.warp:
         mean[inputs.level] = np.log(SHARED_LEVEL)
     if inputs.has_global:

@@ -17,6 +17,10 @@ term beta m, where beta is normal about the root of w (Kennedy and O'Hagan, Biom
 What the teacher does not know adds w s(a) s(b) times the mean of the two Matern terms. The global
 model is a teacher on the process's own scale, so its beta is 1.
 
+Earlier campaigns share one w. Their mean acts as one teacher does, and the process may also differ
+from that mean as they do themselves, by a multiple of their sample covariance
+(compare Wang et al., Pre-trained Gaussian Processes for Bayesian Optimization, JMLR 25, 2024).
+
 The hyperparameters `theta` are logarithms, in the order that `Inputs` gives.
 
 Shapes: n and m rows, d inputs, t teachers.
@@ -47,6 +51,8 @@ BETA_SPREAD: dict[TeacherKind, float] = {"campaign": 0.7, "fidelity": 0.3, "glob
 
 A fidelity hardly does. With more doubt, exact jobs would be spent on its worst points to find out.
 """
+DISAGREEMENT = 2
+"""The multiple of the earlier campaigns' sample covariance, against w."""
 MAX_RADIUS = 60
 """A Matern term's decay stops here: numbers near underflow slow later products a hundredfold."""
 LABEL_GAP = 1e6
@@ -80,19 +86,36 @@ class Inputs:
         self.teachers = teachers
         self.is_source = np.array([kind != "global" for kind in teachers], bool)
         self.has_global = "global" in teachers
-        self.beta_spreads = np.array([BETA_SPREAD[kind] for kind in teachers])
+        owners = [
+            teachers.index(kind) if kind == "campaign" else number
+            for number, kind in enumerate(teachers)
+        ]
+        first, self.teacher_variance = np.unique(np.array(owners, np.int64), return_inverse=True)
+        """Which w each teacher has, numbered from 0."""
+        self.variance_kinds: list[TeacherKind] = [teachers[number] for number in first]
+        self._shares = 1 / np.bincount(self.teacher_variance)[self.teacher_variance]
+        spreads = np.array([BETA_SPREAD[kind] for kind in teachers])
+        averaging = (self.teacher_variance[:, None] == self.teacher_variance) * self._shares
+        of_deviations = DISAGREEMENT * (np.eye(len(teachers)) - averaging)
+        self.beta_covariance = spreads**2 * averaging + of_deviations
+        """(t, t), against the teachers' parts of w."""
         groups = int(self.variable.max()) + 1
         self.has_pairs = groups - len(self.sets) <= MAX_PAIRED_VARIABLES and not self.has_global
 
         self.lengths = slice(groups)
         self.smooth, self.fine, self.level = range(groups, groups + 3)
-        self.of_teachers = slice(groups + 3, groups + 3 + len(teachers))
+        self.of_teachers = slice(groups + 3, groups + 3 + len(first))
         self.of_fixed_terms = slice(self.of_teachers.stop, NOISE)
 
+    def teacher_variances(self, theta: Floats) -> Floats:
+        """Each teacher's part (t,) of its w."""
+        return np.asarray(np.exp(theta[self.of_teachers])[self.teacher_variance] * self._shares)
+
     def betas(self, theta: Floats) -> tuple[Floats, Floats]:
-        """The prior means and variances (t,) of the teachers' weights."""
-        variances = np.exp(theta[self.of_teachers])
-        return np.where(self.is_source, np.sqrt(variances), 1), self.beta_spreads**2 * variances
+        """The prior means (t,) and covariance (t, t) of the teachers' weights."""
+        variances = self.teacher_variances(theta)
+        means = np.where(self.is_source, np.sqrt(variances * self._shares), 1)
+        return means, self.beta_covariance * variances
 
     def weights(self, theta: Floats) -> Floats:
         """Of each feature's squared difference, so that they sum to 5 r^2."""
@@ -108,7 +131,10 @@ def covariances(a: Floats, b: Floats, inputs: Inputs, thetas: Floats) -> Iterato
     """k between the rows of a (n, d) and of b (m, d), as (n, m), for each row of thetas."""
     features, others = a[:, inputs.features], b[:, inputs.features]
     squares, other_squares = features**2, others**2
-    of_fixed = np.tensordot(np.exp(thetas[:, inputs.of_fixed_terms]), fixed_terms(a, b, inputs), 1)
+    of_fixed = np.empty((len(thetas), len(a), len(b)))
+    variances = np.exp(thetas[:, inputs.of_fixed_terms])
+    for rows in row_blocks(len(a), 2 * BLOCK_CELLS // max(len(b), 1)):
+        of_fixed[:, rows] = np.tensordot(variances, fixed_terms(a[rows], b, inputs), 1)
     for theta, matrix in zip(thetas, of_fixed, strict=True):
         weights = inputs.weights(theta)
         right = -2 * (others * weights).T
@@ -134,7 +160,7 @@ def add_other_terms(
         total += variance * matern.correlation
     total += np.exp(theta[inputs.level])
     if inputs.is_source.any():
-        total += a[:, inputs.means] * inputs.betas(theta)[1] @ b[:, inputs.means].T
+        total += a[:, inputs.means] @ (inputs.betas(theta)[1] @ b[:, inputs.means].T)
 
 
 def matern_variances(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> tuple[Floats, Floats]:
@@ -142,22 +168,23 @@ def matern_variances(a: Floats, b: Floats, inputs: Inputs, theta: Floats) -> tup
     variances = np.exp(theta)
     unknown: Floats | float = 0.0
     if inputs.teachers:
-        unknown = a[:, inputs.stds] * variances[inputs.of_teachers] / 2 @ b[:, inputs.stds].T
+        unknown = a[:, inputs.stds] * inputs.teacher_variances(theta) / 2 @ b[:, inputs.stds].T
     return variances[inputs.smooth] + unknown, variances[inputs.fine] + unknown
 
 
-def variance(a: Floats, inputs: Inputs, theta: Floats) -> Floats:
-    """k of each row of a (n, d) with itself."""
-    variances = np.exp(theta)
+def variances(a: Floats, inputs: Inputs, thetas: Floats) -> Floats:
+    """k of each row of a (n, d) with itself, as (thetas, n)."""
+    of_terms = np.exp(thetas)
     ones = np.ones(len(a))
     features = a[:, inputs.features]
     fixed = [term for one in inputs.sets for term in (2 * (features[:, one] ** 2).sum(1), ones)]
     fixed += [ones] * (len(WIDTHS) * inputs.has_pairs)
+    means = a[:, inputs.means]
+    of_teachers = means @ inputs.beta_covariance * means + a[:, inputs.stds] ** 2
     return np.asarray(
-        variances[[inputs.smooth, inputs.fine, inputs.level]].sum()
-        + variances[inputs.of_fixed_terms] @ np.reshape(fixed, (len(fixed), len(a)))
-        + a[:, inputs.means] ** 2 @ inputs.betas(theta)[1]
-        + a[:, inputs.stds] ** 2 @ variances[inputs.of_teachers]
+        of_terms[:, [inputs.smooth, inputs.fine, inputs.level]].sum(1, keepdims=True)
+        + of_terms[:, inputs.of_fixed_terms] @ np.reshape(fixed, (len(fixed), len(a)))
+        + np.array([inputs.teacher_variances(theta) for theta in thetas]) @ of_teachers.T
     )
 
 

@@ -6,6 +6,8 @@ with the Jacobian of the bend.
 Shapes: n rows, d inputs, h hyperparameters.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
@@ -50,12 +52,13 @@ class Likelihood:
 
         if inputs.teachers:
             means, stds = x[:, inputs.means], x[:, inputs.stds]
-            betas, beta_variances = inputs.betas(theta)
-            of_means = beta_variances * (means * (w @ means)).sum(0)
+            betas, beta_covariance = inputs.betas(theta)
+            of_means = (means @ beta_covariance * (w @ means)).sum(0)
             of_stds = (stds * (w * (smooth.correlation + fine.correlation) @ stds)).sum(0) / 2
-            of_stds *= np.exp(theta[inputs.of_teachers])
+            of_stds *= inputs.teacher_variances(theta)
             of_prior_mean = inputs.is_source * betas * (alpha @ means)
-            gradient[inputs.of_teachers] = (of_means + of_stds + of_prior_mean) / 2
+            by_teacher = (of_means + of_stds + of_prior_mean) / 2
+            gradient[inputs.of_teachers] = np.bincount(inputs.teacher_variance, by_teacher)
 
         # The dK of a length scale is a slope times squared differences.
         of_smooth, of_fine = kernel.matern_variances(x, x, inputs, theta)
@@ -90,3 +93,14 @@ class Likelihood:
     def _log_volume(self, factor: Floats, theta: Floats) -> float:
         stretches = stretch(self._y, *np.exp(theta[kernel.BENDS]))
         return float(np.log(np.diag(factor)).sum() + np.log(stretches).sum())
+
+
+class JointLikelihood:
+    """That of several independent sets of results, which share their hyperparameters."""
+
+    def __init__(self, parts: Sequence[Likelihood]) -> None:
+        self._parts = parts
+
+    def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        losses, gradients = zip(*(one.loss_and_gradient(theta) for one in self._parts), strict=True)
+        return sum(losses), np.sum(gradients, 0)

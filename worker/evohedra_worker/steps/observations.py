@@ -3,6 +3,7 @@
 Shapes: n results, oldest first, and k outcomes.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -33,7 +34,10 @@ PARENTS = 64
 INCUMBENTS_PER_GOAL = 32
 """With noise, any of the best results may be the truly best, so a new point must beat them all."""
 SOURCE_BEST = 32
-"""The best results of each source that the search also starts from."""
+MAX_SOURCE_BEST = 400
+"""The best results of each source that the search also starts from, and the most of all sources."""
+MAX_SEPARATE_CAMPAIGNS = 3
+"""More earlier campaigns are learned together, since each model adds to every prediction's time."""
 MIN_TELLING_RESULTS = 3
 TELLING_SHARE_OF_BATCH = 0.6
 TELLING_PER_VARIABLE = 2.5
@@ -83,6 +87,18 @@ class Observations:
             telling = replace(results, values=np.where(differs, results.values, np.nan))
             found.append(Observations(problem, telling, source=name))
         return [source for source in found if source.measured]
+
+    @cached_property
+    def history(self) -> list["Observations"]:
+        """The sources that are learned together. One that needs a global model is never of them."""
+        small = [
+            one
+            for one in self.sources
+            if one.source
+            and one.source.kind == "campaign"
+            and len(one.results) <= self.problem.search.method.models.max_rows
+        ]
+        return small if len(small) > MAX_SEPARATE_CAMPAIGNS else []
 
     def idle_sources(self) -> list[str]:
         """The earlier campaigns that teach nothing."""
@@ -177,7 +193,8 @@ class Observations:
         is_unknown = ~self.results.known.any(0)
         source_best = [np.empty((0, self.space.size))]
         for source in self.sources:
-            source_best.append(source.results.points[descending(source._fitness)[:SOURCE_BEST]])
+            count = min(SOURCE_BEST, math.ceil(MAX_SOURCE_BEST / len(self.sources)))
+            source_best.append(source.results.points[descending(source._fitness)[:count]])
             # As the model does, an outcome with no results takes the units of the last source.
             is_lent = is_unknown & source.results.known.any(0)
             worst[is_lent] = self._utility.worst(source.results.values)[is_lent]

@@ -2,7 +2,7 @@
 
 A point's features are followed by what the outcome's sources predict there, and then by what its
 global model does, if it has one. The model of the point's cluster picks its inputs from those. A
-source has a posterior of this same kind.
+source has a posterior of this same kind, but many earlier campaigns share one model.
 
 Each cluster's model has a warp of its own. That of the best point's cluster is the common scale.
 
@@ -13,10 +13,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evohedra_schemas.messages import PackedModels, SourceName, Warp
-from evohedra_worker.arrays import Floats, Ints, Rng, unpack
-from evohedra_worker.models.fitted import FittedModel, Forecasts, rebuild
+from evohedra_schemas.messages import History, PackedModels, SharedModel, SourceName, Warp
+from evohedra_worker.arrays import Floats, Ints, Rng, row_blocks, unpack
+from evohedra_worker.models.fitted import CHUNK, FittedModel, Forecasts, rebuild
 from evohedra_worker.models.global_model.blend import Blend
+from evohedra_worker.models.gp import GaussianProcessModel
 from evohedra_worker.models.warp import rescaled, rewarp, rewarp_moments
 from evohedra_worker.space.layout import Space
 from evohedra_worker.surrogate.routing import router
@@ -86,29 +87,60 @@ class Posterior:
 
 
 class Sources:
-    """Those that have results of one outcome, each on a scale where they spread by 1."""
+    """Those that have results of one outcome, each on a scale where they spread by about 1."""
 
-    def __init__(self, space: Space, outcome: str, models: Sequence[PackedModels]) -> None:
-        teaching = {one.source: one for one in models if one.source and outcome in one.outcomes}
-        self.names: list[SourceName] = list(teaching)
-        self._posteriors = [Posterior(space, outcome, one) for one in teaching.values()]
-        models_in_use = [posterior.standard for posterior in self._posteriors]
-        spreads = [float(np.sqrt(np.mean(one.model.state["y"] ** 2))) or 1 for one in models_in_use]
-        pairs = list(zip(models_in_use, spreads, strict=True))
-        self._warps = [rescaled(model.warp, spread) for model, spread in pairs]
-        self.noises = np.array([model.model.noise / spread for model, spread in pairs])
+    def __init__(
+        self, space: Space, outcome: str, models: Sequence[PackedModels | History]
+    ) -> None:
+        self._parts: list[_OneSource | _ManyCampaigns] = []
+        for one in models:
+            if isinstance(one, History):
+                shared = (model for model in one.models if model.fitted.outcome == outcome)
+                self._parts += map(_ManyCampaigns, shared)
+            elif outcome in one.outcomes:
+                self._parts.append(_OneSource(space, outcome, one))
+        self.names = [name for part in self._parts for name in part.names]
+        self.noises = np.array([part.noise for part in self._parts for _ in part.names])
         """(t,). The std of one measurement of each."""
 
     @property
     def warp(self) -> Warp | None:
         """That of the source which is nearest to the campaign."""
-        return self._warps[-1] if self._warps else None
+        return self._parts[-1].warp if self._parts else None
 
     def moments(self, points: Floats, x: Floats) -> Floats:
         """(m, 2 t): each source's mean, and then its std."""
-        columns = [
-            column
-            for posterior, warp in zip(self._posteriors, self._warps, strict=True)
-            for column in posterior.moments(points, x, warp)
-        ]
-        return np.reshape(columns, (len(columns), len(points))).T
+        return np.hstack([x[:, :0], *(part.moments(points, x) for part in self._parts)])
+
+
+class _OneSource:
+    def __init__(self, space: Space, outcome: str, models: PackedModels) -> None:
+        assert models.source
+        self.names: Sequence[SourceName] = [models.source]
+        self._posterior = Posterior(space, outcome, models)
+        fitted = self._posterior.standard
+        spread = float(np.sqrt(np.mean(fitted.model.state["y"] ** 2))) or 1
+        self.warp = rescaled(fitted.warp, spread)
+        self.noise = fitted.model.noise / spread
+
+    def moments(self, points: Floats, x: Floats) -> Floats:
+        return np.column_stack(self._posterior.moments(points, x, self.warp))
+
+
+class _ManyCampaigns:
+    def __init__(self, shared: SharedModel) -> None:
+        self.names: Sequence[SourceName] = shared.campaigns
+        fitted = rebuild(shared.fitted)
+        assert isinstance(fitted.model, GaussianProcessModel)
+        self._process = fitted.model
+        self._means = unpack(shared.means)
+        self._variances = unpack(shared.variances)
+        self.warp = fitted.warp
+        self.noise = fitted.model.noise
+
+    def moments(self, points: Floats, x: Floats) -> Floats:
+        moments = np.empty((len(x), 2 * len(self.names)))
+        for rows in row_blocks(len(x), CHUNK):
+            moments[rows, ::2], unsupported = self._process.predict_each(x[rows], self._means)
+            moments[rows, 1::2] = np.sqrt(unsupported[:, None] ** 2 + self._variances)
+        return moments

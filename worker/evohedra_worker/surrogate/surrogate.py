@@ -57,7 +57,7 @@ class Surrogate:
         by_name = _rebuild(self.space, metric, surrogates.models.model_dump_json())
         self.posteriors = {self.outcomes.index(name): one for name, one in by_name.items()}
         """By the column of each learned outcome."""
-        self._tried_sources = {one.source for one in surrogates.models.sources}
+        self._tried_sources = {name for one in by_name.values() for name in one.sources.names}
 
         self.warps = [_AS_IT_IS] * len(self.outcomes)
         """For each outcome, its common scale."""

@@ -14,6 +14,7 @@ from evohedra_worker.steps.allot import allot
 from evohedra_worker.steps.classify import classify
 from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
+from evohedra_worker.steps.history import learn_history
 from evohedra_worker.steps.learn import learn, prepare
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.train import train
@@ -21,6 +22,7 @@ from evohedra_worker.transport.threads import single_threaded
 
 STEPS: dict[str, Callable[[Any, Rng], Contract]] = {
     "cluster": cluster,
+    "history": learn_history,
     "prepare": prepare,
     "learn": learn,
     "train": train,
