@@ -398,6 +398,23 @@ class Campaign:
             earlier_campaign=source,
         )
 
+    def related(self) -> dict[str, int]:
+        """The campaigns of the same store that `learn_from` could add.
+
+        A campaign is related if it has results, an objective of the same name, and at least half of
+        this one's variables, with some of the same values.
+
+        Returns:
+            How many results each has, by its name. Those with the most in common come first.
+
+        Example:
+            >>> next_problem = campaign.problem.model_dump() | {"name": "next"}
+            >>> with Campaign.create(next_problem, "lab.db") as new:
+            ...     new.related()
+            {'coupling': 24}
+        """
+        return learning.related(self.repository)
+
     def learn_from(
         self,
         other: "Campaign | str",

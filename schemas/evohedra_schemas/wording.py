@@ -25,6 +25,7 @@ _REASONS = {
     "outage": "the evaluator fails also where it once worked",
     "model-only": "the generations on the model are done; `replicate` has any individual evaluated",
 }
+MAX_NAMED_CAMPAIGNS = 10
 DESCRIPTOR_KINDS = {
     "given": "your descriptors",
     "molecule": "the descriptors from SMILES",
@@ -165,8 +166,14 @@ def cost(status: Status) -> str:
 
 
 def earlier_campaigns(status: Status) -> str:
-    listed = [f"{name} ({plural(count, 'result')})" for name, count in status.earlier.items()]
-    return f"It also learns from {', '.join(sorted(listed))}."
+    return f"It also learns from {campaigns(status.earlier)}."
+
+
+def campaigns(results: Mapping[str, int]) -> str:
+    """From each one's number of results."""
+    listed = [f"{name} ({plural(count, 'result')})" for name, count in results.items()]
+    others = len(listed) - MAX_NAMED_CAMPAIGNS
+    return ", ".join(listed[:MAX_NAMED_CAMPAIGNS]) + f" and {others} more" * (others > 0)
 
 
 def aims(problem: Problem) -> str:

@@ -16,6 +16,7 @@ def create(file: ProblemFile, store: Store = None) -> None:
     """Start a campaign from a problem file."""
     with Campaign.create(read_problem(file), store) as campaign:
         print(f"Created {campaign.name} in {campaign.repository.location}.")
+        display.related(campaign.name, campaign.related())
 
 
 def update(

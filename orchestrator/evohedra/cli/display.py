@@ -1,7 +1,8 @@
 """How things look in a terminal. Users' text is never taken for markup."""
 
+import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from evohedra.sheets.writing import Sheet
@@ -32,6 +33,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def notes(texts: Iterable[str]) -> None:
     for text in texts:
         print(f"Note: {text}")
+
+
+def related(name: str, campaigns: Mapping[str, int]) -> None:
+    if campaigns:
+        print(f"The store has related campaigns: {wording.campaigns(campaigns)}.")
+        command = ["evohedra", "import", name, "--campaign", next(iter(campaigns))]
+        print(f"To learn from one, run: {shlex.join(command)}")
 
 
 def spinner(activity: str) -> AbstractContextManager[object]:

@@ -122,6 +122,12 @@ def import_(
     )
 
 
+@routes.get("/{name}/related")
+def related(campaign: OpenCampaign) -> dict[str, int]:
+    """The related campaigns that it does not learn from yet, each with its number of results."""
+    return campaign.related()
+
+
 @routes.post("/{name}/learn")
 def learn(body: RelatedCampaign, campaign: OpenCampaign, dry_run: bool = False) -> SheetReceipt:
     """Copies the results of a related campaign. They teach, and are never the best."""

@@ -1,4 +1,4 @@
-"""Lets a campaign learn from another that is stored."""
+"""Finds the stored campaigns that a campaign could learn from, and lets it learn from one."""
 
 from collections.abc import Mapping
 
@@ -7,17 +7,57 @@ from evohedra.sheets import earlier
 from evohedra.sheets.cells import Row
 from evohedra.sheets.grid import FrameSource
 from evohedra.state import suspects, versions
+from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import InputError, StoreError
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 from evohedra_schemas.renames import Renames
-from evohedra_schemas.variables import Categorical
+from evohedra_schemas.variables import Categorical, Mixture, Variable
 
 _OPPOSITE: dict[Side, Side] = {"<": ">", ">": "<"}
+
+
+def related(repository: Repository) -> dict[str, int]:
+    """How many results each has, the most alike first. Those that it learns from are left out."""
+    ours = repository.campaign().problem
+    if not ours.search.method.models.candidates:
+        return {}
+    in_use = {one.table for one in repository.earlier("counts", "excluded")}
+    found = []
+    for other in repository.siblings():
+        if _origin(other) in in_use:
+            continue
+        try:
+            likeness = _likeness(ours, other.campaign().problem)
+        except StoreError:  # Such as one of a later release. It is no reason to offer no other.
+            continue
+        if likeness and (count := int(rank(other).table.results.has_values.sum())):
+            found.append((-likeness, -count, other.name))
+    return {name: -count for _, count, name in sorted(found)}
+
+
+def _likeness(ours: Problem, theirs: Problem) -> int:
+    """How many variables they share. It is 0 unless that is half of ours, and an objective too."""
+    by_name = {variable.name: variable for variable in theirs.variables}
+    shared = sum(
+        one.name in by_name and _are_alike(one, by_name[one.name]) for one in ours.variables
+    )
+    objectives = {one.name for one in ours.measured} & {one.name for one in theirs.measured}
+    return shared if objectives and 2 * shared >= len(ours.variables) else 0
+
+
+def _are_alike(ours: Variable, theirs: Variable) -> bool:
+    if isinstance(ours, Mixture) and isinstance(theirs, Mixture):
+        return not set(ours.components).isdisjoint(theirs.components)
+    return versions.share_values(ours, theirs)
+
+
+def _origin(other: Repository) -> str:
+    return f"campaign {other.name}"
 
 
 def learn_from(
@@ -59,7 +99,7 @@ def learn_from(
     results = [one.model_copy(update={"point": relabelled.point(one.point)}) for one in results]
     table = _as_table(other.name, theirs, results, negated)
     receipt = earlier.import_results(
-        repository, table, source or other.name, columns, dry_run, origin=f"campaign {other.name}"
+        repository, table, source or other.name, columns, dry_run, origin=_origin(other)
     )
     driver.tidy(repository)
     return receipt.model_copy(update={"notes": (*notes, *receipt.notes)})

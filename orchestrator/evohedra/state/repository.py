@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -72,6 +72,10 @@ class Repository:
     def sibling(self, name: str) -> "Repository":
         """Another campaign of the same store."""
         return Repository(self._store, name)
+
+    def siblings(self) -> "Iterator[Repository]":
+        """All the other campaigns of the store."""
+        return (self.sibling(name) for name in self._store.campaigns(None) if name != self.name)
 
     def insert(self, records: Sequence[R]) -> list[R]:
         """Adds the records whose ids are free, and returns those. The first writer wins."""

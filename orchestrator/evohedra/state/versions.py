@@ -189,7 +189,9 @@ def _likely_renames(
         if gone.name in told and (gone.goal, gone.is_wanted) == (added.goal, added.is_wanted)
     ]
     if results or handed_out:
-        pairs += [pair for pair in itertools.product(old.variables, new.variables) if _meet(*pair)]
+        pairs += [
+            pair for pair in itertools.product(old.variables, new.variables) if share_values(*pair)
+        ]
     for gone, added in pairs:
         if gone.name not in kept and added.name not in known:
             yield (
@@ -198,8 +200,7 @@ def _likely_renames(
             )
 
 
-def _meet(a: Variable, b: Variable) -> bool:
-    """Whether they share some of their values."""
+def share_values(a: Variable, b: Variable) -> bool:
     if isinstance(a, Categorical) and isinstance(b, Categorical):
         return not set(a.values).isdisjoint(b.values)
     if isinstance(a, Range | Discrete) and isinstance(b, Range | Discrete):

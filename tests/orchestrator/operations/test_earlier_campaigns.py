@@ -11,8 +11,9 @@ from evohedra import Campaign, InputError, NotFoundError, Source
 from evohedra.analysis import findings
 from evohedra.engine import driver
 from evohedra.state import backup
+from evohedra_schemas import wording
 from evohedra_schemas.records import EarlierResult
-from helpers import category, cli, drive, flat, hill, linear, mixture, number, spec, start
+from helpers import category, cli, drive, flat, hill, linear, mixture, number, save, spec, start
 
 
 def table(measure=hill, rows=40, seed=0):
@@ -74,6 +75,85 @@ def test_each_of_several_sources_gets_its_own_weight():
         campaign.import_results(table(rows=20, seed=2))
         found = trust(campaign)
     assert found["alike"].weight > 0.7 > 0.2 > abs(found["unlike"].weight)
+
+
+def peak_at(a, b):
+    return lambda point: -((point["a"] - a) ** 2) - (point["b"] - b) ** 2
+
+
+@pytest.mark.parametrize("goal", ["maximize", "minimize"])
+def test_many_campaigns_show_where_to_look_whatever_their_units_and_slips(goal, location):
+    sign = 1 if goal == "maximize" else -1
+    with start(spec(objectives=[{"name": "y", "goal": goal}]), location) as campaign:
+        for seed in range(8):
+            earlier = table(rows=15, seed=seed)
+            earlier["y"] = sign * 10.0**seed * np.exp(5 * earlier["y"])
+            earlier.loc[0, "y"] *= 1000 if seed == 3 else 1
+            campaign.import_results(earlier, source=f"old {seed}")
+        (first,) = drive(campaign, lambda point: sign * hill(point), 1)
+        trained = campaign.runner.seconds["history"]
+        drive(campaign, lambda point: sign * hill(point), 1)
+        assert campaign.runner.seconds["history"] == trained > 0
+        campaign.forget("old 3")
+        campaign.ask()
+        assert campaign.runner.seconds["history"] > trained
+    assert max(map(hill, first)) > -0.02
+
+
+def test_a_few_results_tell_which_kind_of_earlier_campaign_this_one_is_like():
+    kinds = {"left": peak_at(0.15, 0.8), "right": peak_at(0.85, 0.2)}
+    with start() as campaign:
+        for seed, kind in enumerate(["left"] * 9 + ["right"] * 3):
+            campaign.import_results(table(kinds[kind], 20, seed), source=f"{kind} {seed}")
+        first = [job.point for job in campaign.ask()]
+        assert all(max(map(measure, first)) > -0.1 for measure in kinds.values())
+        campaign.tell({job.id: kinds["right"](job.point) for job in campaign.ask()})
+        assert (
+            np.median([kinds["right"](point) for point in flat(drive(campaign, kinds["right"], 1))])
+            > -0.1
+        )
+        campaign.import_results(table(kinds["right"], 14, 20))
+        weights = dict.fromkeys(kinds, 0)
+        for name, one in trust(campaign).items():
+            weights[name.split()[0]] += one.weight
+        assert wording.earlier_campaigns(campaign.status()).endswith("(20 results) and 2 more.")
+    assert weights["right"] > 2 * abs(weights["left"])
+
+
+def test_many_campaigns_may_lack_variables_and_objectives_and_stand_beside_a_fidelity():
+    objectives = [{"name": "y", "goal": "maximize"}, {"name": "w", "max": 0.5}]
+    fidelities = [{"name": "coarse", "cost": 0.1}, {"name": "fine", "cost": 1}]
+    variables = [number("a"), number("b"), number("t")]
+    with start(spec(variables, objectives=objectives) | {"fidelities": fidelities}) as campaign:
+        for seed in range(5):
+            earlier = table(rows=25, seed=seed)
+            earlier["y"] = earlier["y"].map(lambda y: y if y > -0.3 else "<-0.3")
+            campaign.import_results(
+                earlier.assign(w=earlier["a"]) if seed < 2 else earlier, source=str(seed)
+            )
+        batches = drive(campaign, lambda point: {"y": hill(point), "w": point["a"]}, 3)
+    assert max(map(hill, batches[0])) > -0.03
+
+
+def test_related_campaigns_are_offered_until_it_learns_from_them(location):
+    others = {
+        "same": spec(),
+        "wider": spec([number("a"), number("c")]),
+        "empty": spec(),
+        "other variables": spec([number("c"), number("d")]),
+        "other objective": spec(objectives=[{"name": "z", "goal": "maximize"}]),
+    }
+    for name, data in others.items():
+        with start(data | {"name": name}, location) as other:
+            drive(other, lambda point: sum(point.values()), int(name != "empty"))
+    offered = cli("create", save(spec(name="new one")), "--store", location)
+    assert "same (4 results), wider (4 results)." in offered
+    assert "evohedra import 'new one' --campaign same" in offered
+    with Campaign.open("new one", location) as new:
+        new.learn_from("same", source="last year")
+        assert new.related() == {"wider": 4}
+        new.forget("last year")
+        assert list(new.related()) == ["same", "wider"]
 
 
 def test_its_points_may_be_suggested_and_its_other_labels_never_are():

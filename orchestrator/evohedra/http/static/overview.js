@@ -7,6 +7,7 @@ import { Activity, draw, field, html, ifWriting, nothing, onSubmit, outstanding,
 import { afterAdding, stateInWords } from "./state.js";
 
 const MAX_LISTED = 10;
+const MAX_UNFOLDED = 3;
 const REPORT_PAUSE_MILLISECONDS = 3000;
 
 const RETRY = ["Retry", "/retry", "Queued again"];
@@ -30,6 +31,7 @@ const ACTIONS = {
 let status = null;
 let needs = [];
 let failedJobs = [];
+let related = [];
 const steering = new Activity();
 const mending = new Activity();
 const findings = document.createElement("div");
@@ -84,12 +86,19 @@ function summary() {
       ${status.budget ? tile(shown(Math.max(status.budget - status.spent, 0), 7), `of a budget of ${count(status.budget)} left`) : nothing}
     </div>
     ${status.stock.map((one) => html`<p class="soft">Stock of ${one.formula}: ${shown(one.left, 4)} of ${shown(one.max, 4)} left.</p>`)}
-    ${Object.entries(status.earlier).map(sourceLine)}
+    ${folded(Object.entries(status.earlier).map(sourceLine), "that it learns from")}
+    ${ifWriting(folded(related.filter(([name]) => !(name in status.earlier)).map(offer), "that it could learn from"))}
     ${status.state === "cancelled" ? nothing : ifWriting(controls())} ${steering.view()}`;
 }
 
 const sourceLine = ([source, results]) => html`<p class="soft">It also learns from ${source} (${plural(results, "result")}).
   ${ifWriting(html`<button class="quiet small" @click=${() => steer("/forget", { source }, `It no longer learns from ${source}. Import that again to bring it back.`)}>Forget</button>`)}</p>`;
+
+const offer = ([campaign, results]) => html`<p class="soft">The campaign ${campaign} is related, and has ${plural(results, "result")}.
+  <button class="quiet small" @click=${() => steer("/learn", { campaign }, `It now learns from ${campaign}.`)}>Learn from it</button></p>`;
+
+const folded = (lines, which) =>
+  lines.length > MAX_UNFOLDED ? html`<details><summary>${plural(lines.length, "campaign")} ${which}</summary>${lines}</details>` : lines;
 
 const resume = (label = "Resume") => html`<button @click=${() => steer("/resume", {}, "It is running again.")}>${label}</button>`;
 
@@ -163,3 +172,6 @@ show(() => html`${status ? [summary(), needsSection()] : nothing} ${findings} ${
 // The report takes the server longer, and would hold the summary up.
 await new Promise((resolve) => keepCurrent(() => load().then(resolve)));
 keepCurrent(loadFindings);
+// Only once, since the server looks through all its campaigns for these.
+related = Object.entries(await get("/related").catch(() => ({})));
+draw();
