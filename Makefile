@@ -2,15 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint docs farm
+.PHONY: demo test lint docs farm system-packages
 
 demo: .venv/installed
 	$(BIN)/evohedra demo
 
-# Tests start many processes, which find the source compiled, and often wait for them.
-test: lint docs .servers/installed .opentrons/installed
-	$(BIN)/python tests/programs.py
-	$(BIN)/python -m compileall -q schemas worker orchestrator
+# The tests start hundreds of processes, and each would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+# Each step before pytest keeps at most one core busy, so they run side by side. The tests often
+# wait for other processes, so three run at a time.
+test:
+	$(MAKE) --jobs .venv/installed-dev .opentrons/installed system-packages
+	$(MAKE) --jobs lint docs .servers/installed
+	$(BIN)/python tests/programs.py browser
 	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/installed-dev
@@ -24,21 +29,23 @@ docs: .venv/installed-docs
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 	@echo "Open site/index.html in a browser."
 
+system-packages:
+	$(PYTHON) tests/programs.py packages
+
 farm: .servers/installed
 	$(BIN)/python deploy/farm.py
 
 .env:
 	$(PYTHON) deploy/passwords.py
 
-.servers/installed: deploy/servers.py | .venv/installed
-	$(INSTALL) --editable '.[farm]'
+.servers/installed: deploy/servers.py | .venv/installed-farm
 	$(BIN)/python deploy/servers.py
 	touch $@
 
 # Opentrons' simulator needs an older numpy than Evohedra does, so it has its own environment.
 .opentrons/installed:
 	$(PYTHON) -m venv .opentrons
-	.opentrons/bin/python -m pip install --quiet opentrons==8.8.2 'pydantic<2.12'
+	.opentrons/bin/python -m pip install --quiet --no-compile opentrons==8.8.2 'pydantic<2.12'
 	touch $@
 
 $(BIN)/python:
@@ -52,6 +59,11 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[chem,docs]'
 	touch $@ .venv/installed
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[chem,dev]'
+.venv/installed-farm: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[chem,farm]'
 	touch $@ .venv/installed
+
+# Most modules of the libraries are never imported, and the others are compiled when they are.
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --no-compile --editable '.[chem,dev,docs,farm]'
+	touch $@ .venv/installed .venv/installed-docs .venv/installed-farm

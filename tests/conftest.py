@@ -3,7 +3,7 @@ import uuid
 from contextlib import closing
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 from playwright.sync_api import expect, sync_playwright
 
 from evohedra.state.database import Database
@@ -20,6 +20,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Property tests are the longest. Run last, they would leave the other processes idle."""
+    items.sort(key=lambda item: not is_hypothesis_test(getattr(item, "obj", None)))
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ def has_slurm():
     return all(shutil.which(program, path=PATH) for program in SLURM)
 
 
-def main():
+def install_packages():
     packages = [] if chromium() else ["chromium"]
     packages += [] if has_slurm() else ["munge", "slurmctld", "slurmd", "slurm-client"]
     release = Path("/etc/os-release")
@@ -27,9 +27,13 @@ def main():
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         install = ["apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages]
         subprocess.run(install, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
-    elif not chromium():
+
+
+def install_browser():
+    """Playwright's own, where the system has none."""
+    if not chromium():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
 
 
 if __name__ == "__main__":
-    main()
+    {"packages": install_packages, "browser": install_browser}[sys.argv[1]]()
