@@ -22,12 +22,16 @@ from evohedra_worker.acquisition.improvement import (
 )
 from evohedra_worker.arrays import Bools, Floats, Rng, unpack
 
-CONFIRMATION_WEIGHT = 3.0
+CONFIRMATION_WEIGHT = 1.5
 """How much a job of the last fidelity is credited for its improvement on the results.
 
 A point that looks good can be confirmed later, when a better one may have turned up. So this holds
-once cheaper jobs have cost as much as one of the last, and it grows with the cube of their cost.
+once cheaper jobs have cost as much as one of the last, and it grows with the cube of their cost
+until then. Growing further, it would spend such jobs where there is nothing to confirm.
 """
+UNPROVEN_COST = 0.7
+"""Until results bear the cheaper fidelities out, a confirmation also tests them. So it is due once
+they have cost this share of it, and grows ever more urgent."""
 
 
 class GainPerCost(AcquisitionFunction):
@@ -40,11 +44,13 @@ class GainPerCost(AcquisitionFunction):
         self._costs = np.array([fidelity.cost for fidelity in task.problem.fidelities])
         self._count = len(points)
         self._unconfirmed_cost = task.unconfirmed_cost
+        self._is_proven = acquisition.surrogate.has_proven_fidelity
 
     def scores(self, eligible: Bools) -> Floats:
         gains = self._of_knowledge.gains.reshape(eligible.shape).copy()
-        urgency = CONFIRMATION_WEIGHT * (self._unconfirmed_cost / self._costs[-1]) ** 3
-        gains[-1] += urgency * self._of_results.gains
+        waited = self._unconfirmed_cost / self._costs[-1]
+        urgency = min(waited, 1) if self._is_proven else waited / UNPROVEN_COST
+        gains[-1] += CONFIRMATION_WEIGHT * urgency**3 * self._of_results.gains
         if gains[eligible].max() < NO_GAIN:  # Then as cheaply as can be.
             sample = self._of_results.thompson_sample()
             gains[:] = sample - sample.min() + NO_GAIN

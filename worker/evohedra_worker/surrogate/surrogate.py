@@ -144,6 +144,19 @@ class Surrogate:
         shares[:, self._computed.columns] = shares[:, self._computed.learned].mean(1, keepdims=True)
         return shares
 
+    @property
+    def has_proven_fidelity(self) -> bool:
+        """Whether, for each outcome, results show some cheaper fidelity to be of use."""
+
+        def is_proven(posterior: Posterior) -> bool:
+            if posterior.source_weights is None:
+                return False
+            weights, errors = posterior.source_weights
+            is_fidelity = [name.kind == "fidelity" for name in posterior.sources.names]
+            return bool((weights - Z_95 * errors > LEAST_WEIGHT)[is_fidelity].any())
+
+        return all(map(is_proven, self.posteriors.values()))
+
     def in_units(self, outcomes: Floats) -> Floats:
         columns = [untransform(warp, outcomes[..., j]) for j, warp in enumerate(self.warps)]
         return np.stack(columns, -1)
