@@ -129,8 +129,8 @@ def _allowing_for_noise(
         group = groups[miss_chances.argmin()]
         greatest = MAX_MISS_CHANCE_IN_KNOWN_NOISE if noise_is_seen else MAX_MISS_CHANCE
         reached = miss_chance <= greatest or not is_noisy
-        # From so few results the model can be sure for no reason.
-        reached &= noise_is_seen or ranking.believed_count >= MIN_RESULTS
+        # A model can take noise for detail, and be sure for no reason. One more job settles that.
+        reached &= noise_is_seen or not has_evaluator
         changes["reached"] = reached
         # Until replicates have shown noise, it may be a rough but repeatable result.
         if not reached and len(group) < MAX_REPLICATES:

@@ -109,6 +109,20 @@ def test_one_command_opens_the_pages_signed_in_and_its_link_works_once(new_page)
             process.terminate()
 
 
+def test_the_overview_offers_a_related_campaign(page, laptop_server, api):
+    problem = spec([number(f"only in {api.name}")])
+    api.create(problem)
+    rows = f"only in {api.name},y\n0.1,1\n0.5,3\n0.9,2"
+    api.post(f"{api.path}/import", content=rows).raise_for_status()
+    api.post("/v1/campaigns", json=problem | {"name": f"{api.name}-next"}).raise_for_status()
+    sign_in(page, laptop_server, f"/campaigns/{api.name}-next")
+    says(page, f"The campaign {api.name} is related, and has 3 results.")
+    assert_usable(page)
+    click(page, "Learn from it")
+    says(page, f"It also learns from {api.name} (3 results).")
+    expect(page.get_by_role("button", name="Learn from it")).to_have_count(0)
+
+
 def test_a_form_from_nothing_names_a_conflict_beside_its_field(page, laptop_server, api):
     sign_in(page, laptop_server, "/new")
     click(page, "Start from nothing")

@@ -189,6 +189,19 @@ def test_one_replicate_tells_an_evaluators_early_luck_from_no_noise(again, reaso
     assert (status.reason, status.evaluated) == (reason, 2 if reason == "target" else 8)
 
 
+def test_an_evaluator_repeats_a_result_on_target_however_smooth_the_others_are():
+    seen = []
+
+    def measure(point):
+        seen.append(point)
+        return hill(point)
+
+    with start(spec(budget=60, target=-1e-5)) as campaign:
+        assert campaign.run(measure).reason == "target"
+        assert len(seen) > 12
+        assert seen.count(campaign.best().point) == 2
+
+
 @pytest.mark.parametrize("way", ["dose", "import"])
 @pytest.mark.parametrize(
     ("made", "counts"),
