@@ -450,11 +450,12 @@ class Campaign:
         theirs = other.repository if isinstance(other, Campaign) else self.repository.sibling(other)
         return learning.learn_from(self.repository, theirs, columns or {}, source, dry_run)
 
-    def forget(self, source: str) -> None:
+    def forget(self, source: str, *others: str) -> None:
         """Stops learning from a related campaign. You can import it again later.
 
         Args:
             source: What it is called here, as `status` lists it under `earlier`.
+            *others: Further ones. If any is unknown, none is forgotten.
 
         Raises:
             NotFoundError: There is no such source.
@@ -467,7 +468,7 @@ class Campaign:
             >>> campaign.status().earlier
             {}
         """
-        sources.forget(self.repository, source)
+        sources.forget(self.repository, [source, *others])
         driver.tidy(self._repository)
 
     def add(

@@ -313,7 +313,8 @@ class SourceTrust(Contract):
     """How far the model expects the objective to move, in standard deviations, where the source
     moves by one of its own. Several sources share the weight of what they agree on."""
     chance_of_agreement: float
-    """The probability that its weight is clearly above 0."""
+    """The probability that its weight is clearly above 0. For one of several earlier campaigns, it
+    is that of its correlation with the results."""
     chance_of_opposition: float
     """The same for below 0."""
 

@@ -7,12 +7,14 @@ from evohedra.engine.predictor import Predictor
 from evohedra.runners.base import Runner
 from evohedra_schemas.findings import DescriptorTrust, SourceTrust
 from evohedra_schemas.messages import DescriptorsTask
-from evohedra_worker import Observations, pack
+from evohedra_worker import Floats, Observations, pack
 
 MIN_RESULTS = 8
 """Fewer cannot speak for or against descriptors."""
 CLEAR_WEIGHT = 0.25
 """A kind of source whose weights sum to less than this counts as unrelated."""
+MAX_CORRELATED = 1000
+"""The latest results that an earlier campaign is held against."""
 
 
 def descriptor_trust(
@@ -42,14 +44,41 @@ def source_trust(predictor: Predictor, outcome: str) -> tuple[SourceTrust, ...]:
     counts = {one.source: (~np.isnan(one.values(outcome))).sum() for one in observations.sources}
     means, stds = posterior.source_weights / max(abs(posterior.source_weights[0]).sum(), 1)
     clear = CLEAR_WEIGHT / np.array([kinds.count(kind) for kind in kinds])
+    chances = ndtr((np.array([means, -means]) - clear) / stds)
+    if kinds.count("campaign") > 1:
+        # Campaigns that agree share their weight, so it says little of any one of them.
+        is_campaign = np.array(kinds) == "campaign"
+        chances[:, is_campaign] = _chances_of_correlation(predictor, outcome)[:, is_campaign]
     return tuple(
         SourceTrust(
             kind=name.kind,
             name=name.name,
             results=int(counts[name]),
             weight=mean,
-            chance_of_agreement=ndtr((mean - least) / std),
-            chance_of_opposition=ndtr((-mean - least) / std),
+            chance_of_agreement=agreement,
+            chance_of_opposition=opposition,
         )
-        for name, mean, std, least in zip(names, means, stds, clear, strict=True)
+        for name, mean, agreement, opposition in zip(names, means, *chances, strict=True)
     )
+
+
+def _chances_of_correlation(predictor: Predictor, outcome: str) -> Floats:
+    """(2, sources): that each one clearly goes with the results, and against them.
+
+    They follow from Fisher's transformation of the rank correlation.
+    """
+    from scipy.stats import rankdata  # It is slow to load, and rarely needed.
+
+    observations, surrogate = predictor.observations, predictor.surrogate
+    column = observations.names.index(outcome)
+    results = observations.results[observations.results.known[:, column]][-MAX_CORRELATED:]
+    x = surrogate.features.encode(results.points)
+    predicted = surrogate.posteriors[column].sources.moments(results.points, x)[:, ::2]
+    ranks = rankdata(
+        np.c_[results.values[:, column] * surrogate.warps[column].scale, predicted], axis=0
+    )
+    ranks -= ranks.mean(0)
+    ranks /= np.linalg.norm(ranks, axis=0).clip(min=1e-9)
+    z = np.arctanh((ranks[:, 0] @ ranks[:, 1:]).clip(-0.999, 0.999))
+    precision = np.sqrt(max(len(results) - 3, 0))
+    return np.asarray(ndtr((np.array([z, -z]) - np.arctanh(CLEAR_WEIGHT)) * precision))

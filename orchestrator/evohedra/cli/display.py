@@ -40,6 +40,8 @@ def related(name: str, campaigns: Mapping[str, int]) -> None:
         print(f"The store has related campaigns: {wording.campaigns(campaigns)}.")
         command = ["evohedra", "import", name, "--campaign", next(iter(campaigns))]
         print(f"To learn from one, run: {shlex.join(command)}")
+        if len(campaigns) > 1:
+            print("Repeat --campaign for several.")
 
 
 def spinner(activity: str) -> AbstractContextManager[object]:

@@ -130,9 +130,13 @@ def import_(
             "far as they prove to hold here, and are never the best."
         ),
     ] = None,
-    other: Annotated[
-        str | None,
-        Option("--campaign", help="A related campaign of this store, to learn from in that way."),
+    others: Annotated[
+        list[str] | None,
+        Option(
+            "--campaign",
+            help="A related campaign of this store, to learn from in that way. Repeat the option "
+            "for several.",
+        ),
     ] = None,
     mapping: Annotated[
         list[str] | None,
@@ -150,8 +154,11 @@ def import_(
     store: Store = None,
 ) -> None:
     """Learn from experiments that were done earlier. They cost no budget."""
-    if bool(file) == bool(other):
+    if bool(file) == bool(others):
         raise InputError("Give either a file or --campaign.")
+    names = list(dict.fromkeys(others or ()))
+    if source and len(names) > 1:
+        raise InputError("--source names one campaign. Leave it out, or import them one by one.")
     with Campaign.open(name, store) as campaign:
         columns = split_pairs(mapping or [], campaign.problem, campaign.repository.former_names())
         if file:
@@ -159,9 +166,14 @@ def import_(
             receipt = campaign.import_results(
                 table, columns, dry_run=dry_run, skip_bad=skip_bad, source=source
             )
-        else:
-            receipt = campaign.learn_from(str(other), columns, source=source, dry_run=dry_run)
-        _print_receipt(receipt, as_json)
+            _print_receipt(receipt, as_json)
+        for other in names[1:]:  # So that none is imported if one cannot be.
+            campaign.learn_from(other, columns, dry_run=True)
+        for other in names:
+            receipt = campaign.learn_from(other, columns, source=source, dry_run=dry_run)
+            if len(names) > 1 and not as_json:
+                print(f"{other}: ", end="")
+            _print_receipt(receipt, as_json)
 
 
 def export(
@@ -185,13 +197,18 @@ def export(
 
 def forget(
     name: Name,
-    source: Annotated[str, Option(help="The name under which it was imported.")],
+    sources: Annotated[
+        list[str],
+        Option(
+            "--source", help="The name under which it was imported. Repeat the option for several."
+        ),
+    ],
     store: Store = None,
 ) -> None:
     """Stop learning from a related campaign."""
     with Campaign.open(name, store) as campaign:
-        campaign.forget(source)
-    print(f"{name} no longer learns from {source}.")
+        campaign.forget(*sources)
+    print(f"{name} no longer learns from {', '.join(sources)}.")
 
 
 def _print_worklist(worklist: Worklist, plate: Path) -> None:

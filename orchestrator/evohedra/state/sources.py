@@ -55,11 +55,12 @@ def change(
             return
 
 
-def forget(repository: Repository, source: str) -> int:
-    """Returns how many rows it had."""
-    if not (rows := rows_of(repository, source)):
-        known = list(counts(repository))
-        hint = suggest(source, known) or f" It learns from {', '.join(known) or 'none'}."
-        raise NotFoundError(f"{repository.name} has no source {source!r}.{hint}")
-    change(repository, ((row, "removed") for row in rows))
-    return len(rows)
+def forget(repository: Repository, names: Iterable[str]) -> None:
+    forgotten = []
+    for source in names:
+        if not (rows := rows_of(repository, source)):
+            known = list(counts(repository))
+            hint = suggest(source, known) or f" It learns from {', '.join(known) or 'none'}."
+            raise NotFoundError(f"{repository.name} has no source {source!r}.{hint}")
+        forgotten += rows
+    change(repository, ((row, "removed") for row in forgotten))

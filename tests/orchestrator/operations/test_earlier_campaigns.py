@@ -135,6 +135,30 @@ def test_many_campaigns_may_lack_variables_and_objectives_and_stand_beside_a_fid
     assert max(map(hill, batches[0])) > -0.03
 
 
+def test_each_of_many_campaigns_gets_its_own_verdict():
+    with start() as campaign:
+        for seed in range(6):
+            measure = (lambda point: -hill(point)) if seed == 5 else hill
+            campaign.import_results(table(measure, 20, seed), source=str(seed))
+        campaign.import_results(table(rows=12, seed=9))
+        *alike, opposite = trust(campaign).values()
+    assert min(one.chance_of_agreement for one in alike) > 0.9
+    assert opposite.chance_of_opposition > 0.9
+
+
+def test_several_campaigns_are_imported_at_once_or_not_at_all():
+    for name in ("p", "q", "new"):
+        with start(spec(name=name), "evohedra.db") as campaign:
+            drive(campaign, generations=int(name != "new"))
+    cli("import", "new", "--campaign", "p", "--campaign", "nobody", code=1)
+    assert "q: 4 matched" in cli("import", "new", "--campaign", "p", "--campaign", "q")
+    cli("forget", "new", "--source", "p", "--source", "nobody", code=1)
+    with Campaign.open("new") as new:
+        assert new.status().earlier == {"p": 4, "q": 4}
+        cli("forget", "new", "--source", "p", "--source", "q")
+        assert not new.status().earlier
+
+
 def test_related_campaigns_are_offered_until_it_learns_from_them(location):
     others = {
         "same": spec(),
