@@ -18,8 +18,6 @@ MIN_RESULTS = 12
 """With fewer, only a replicate can show noise. On plates that would cost a whole further round."""
 MAX_MISS_CHANCE = 0.1
 """The greatest chance of being luck at which a result counts as reaching the target."""
-MAX_MISS_CHANCE_IN_KNOWN_NOISE = 0.2
-"""The same once replicates have measured the noise, so that the chance is itself more certain."""
 HOPELESS_MISS_CHANCE = 0.9
 """Past this chance of being luck, a result is not worth a replicate."""
 NOTICEABLE = 0.03
@@ -127,8 +125,7 @@ def _allowing_for_noise(
         miss_chances = ((samples < low) | (samples > high)).mean(0)
         miss_chance = float(miss_chances.min())
         group = groups[miss_chances.argmin()]
-        greatest = MAX_MISS_CHANCE_IN_KNOWN_NOISE if noise_is_seen else MAX_MISS_CHANCE
-        reached = miss_chance <= greatest or not is_noisy
+        reached = miss_chance <= MAX_MISS_CHANCE or not is_noisy
         # A model can take noise for detail, and be sure for no reason. One more job settles that.
         reached &= noise_is_seen or not has_evaluator
         changes["reached"] = reached
