@@ -97,8 +97,7 @@ class Inputs:
         spreads = np.array([BETA_SPREAD[kind] for kind in teachers])
         averaging = (self.teacher_variance[:, None] == self.teacher_variance) * self._shares
         of_deviations = DISAGREEMENT * (np.eye(len(teachers)) - averaging)
-        # The more campaigns there are, the less likely is it that their mean says the opposite.
-        self.beta_covariance = spreads**2 * np.sqrt(self._shares) * averaging + of_deviations
+        self.beta_covariance = spreads**2 * averaging + of_deviations
         """(t, t), against the teachers' parts of w."""
         groups = int(self.variable.max()) + 1
         self.has_pairs = groups - len(self.sets) <= MAX_PAIRED_VARIABLES and not self.has_global
