@@ -141,6 +141,38 @@ class Baybe:
         self.campaign.add_measurements(self.frame(points).assign(y=values))
 
 
+class BaybeOnTable(Baybe):
+    """The allowed points are its discrete space, with the same SMILES or descriptors."""
+
+    def __init__(self, case, seed):
+        import baybe
+        import pandas as pd
+        from baybe import searchspace, targets
+
+        quietly()
+        baybe.active_settings.random_seed = seed
+        rows = pd.DataFrame(case.allowed_points)
+        given = [self._parameter(variable, rows) for variable in case.variables]
+        space = searchspace.SubspaceDiscrete.from_dataframe(rows, given)
+        self.case, self.frame = case, pd.DataFrame
+        self.campaign = baybe.Campaign(space, targets.NumericalTarget("y"))
+
+    @staticmethod
+    def _parameter(variable, rows):
+        import pandas as pd
+        from baybe import parameters
+
+        name = variable["name"]
+        if variable["type"] == "continuous":
+            return parameters.NumericalDiscreteParameter(name, rows[name].unique().tolist())
+        if not variable["descriptors"]:
+            return parameters.CategoricalParameter(name, variable["values"])
+        described = pd.DataFrame(variable["descriptors"]).T
+        if "smiles" in described:
+            return parameters.SubstanceParameter(name, described["smiles"].to_dict())
+        return parameters.CustomDiscreteParameter(name, described.loc[:, described.nunique() > 1])
+
+
 class Bofire:
     """A random first batch, then its single-objective strategy."""
 
