@@ -12,7 +12,6 @@ import numpy as np
 
 import ledger
 import tables
-from evohedra_worker.acquisition import improvement
 from evohedra_worker.models import hyperprior, kernel
 
 ABSENT = hyperprior.LogNormal(1e-5, 0.1, -20, 0)
@@ -29,7 +28,6 @@ WITHOUT = {
         (hyperprior, "COMMON_LENGTH_STD", 0),
         (hyperprior, "COMMON_VARIANCE_STD", 0),
     ],
-    "the discount at the edges": [(improvement, "EDGE_DISCOUNT", 0)],
 }
 STUDIES = {"oer_plate_3496": "oer", "oer_plate_3851": "oer"}
 """Any other table is a study of its own."""

@@ -25,8 +25,9 @@ import protocol
 import scale
 import suite
 from evohedra import Campaign, Problem
+from evohedra.runners.base import as_answer, as_message
 from evohedra.runners.local import LocalRunner
-from evohedra_worker import encode
+from evohedra_worker import answer_locally, encode
 from evohedra_worker.acquisition.improvement import Acquisition
 
 BATCH = 100
@@ -59,27 +60,25 @@ class TimingRunner(LocalRunner):
         """What a worker spends on rebuilding a generation's models, before its first search."""
         self.total = 0.0
 
-    def execute(self, tasks, messages, wanted):
-        stage = Stage(tasks[0].step)
-        answers = []
-        for task, message in zip(tasks, messages, strict=True):
-            answer, seconds = self._timed(task, message, wanted)
+    def execute(self, tasks, wanted):
+        self.stages.append(stage := Stage(tasks[0].step))
+        self.last[stage.step] = tasks[0]
+        for index, task in enumerate(tasks):
+            message = as_message(task)
+            text, seconds = self._timed(message)
             if stage.step == "allot" and self.loading is None:
-                _, again = self._timed(task, message, wanted)
+                _, again = self._timed(message)
                 self.loading = max(seconds - again, 0)
                 seconds -= self.loading
-            answers.append(answer)
             stage.seconds.append(seconds)
-        self.stages.append(stage)
-        self.last[stage.step] = tasks[0]
-        return answers
+            yield index, as_answer(task, text)
 
-    def _timed(self, task, message, wanted):
+    def _timed(self, message):
         started = time.process_time()
-        (answer,) = super().execute([task], [message], wanted)
+        text = answer_locally(message)
         seconds = time.process_time() - started
         self.total += seconds
-        return answer, seconds
+        return text, seconds
 
 
 def simulate(runner, serial, workers):

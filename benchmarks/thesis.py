@@ -14,10 +14,8 @@ import protocol
 import suite
 from evohedra import Problem
 from evohedra_schemas.messages import (
-    Clusters,
     ClusterTask,
     PackedModels,
-    Trained,
     TrainTask,
 )
 from evohedra_worker import Observations, Results
@@ -127,16 +125,14 @@ MODELS = {
 def trained(problem, points, values):
     """The size-weighted cross-validation error, each cluster's model, and all as one."""
     header = {"problem": problem, "generation": 1}
-    clusters = Clusters.model_validate_json(
-        execute(ClusterTask(**header, points=pack(points)).model_dump_json())
-    )
+    clusters = execute(ClusterTask(**header, points=pack(points)))
     results = Results(points, values[:, None], *np.zeros((2, len(values), 1)))
     models = []
     for rows in map(list, clusters.members):
         task = TrainTask(
             **header, results=results[rows].packed(), members=len(rows), columns=clusters.columns
         )
-        models.append(Trained.model_validate_json(execute(task.model_dump_json())).model)
+        models.append(execute(task).model)
     error = np.average([model.error for model in models], weights=list(map(len, clusters.members)))
     observations = Observations(problem, results)
     packed = PackedModels(outcomes=observations.measured, clusters=models)

@@ -8,13 +8,16 @@ own, the `SuccessModel`.
 Some answers are stored, so a field that was renamed keeps its stored name as an alias.
 """
 
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from collections.abc import Sequence
+from typing import Annotated, Any, Generic, Literal, Protocol, Self, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from evohedra_schemas.base import Array, Contract, Point
 from evohedra_schemas.families import AnyArchitecture, AnyFamily
 from evohedra_schemas.findings import DescriptorTrust, RuleBook, Screening
+from evohedra_schemas.objectives import Side
+from evohedra_schemas.parts import Part
 from evohedra_schemas.problem import Problem
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -163,9 +166,9 @@ class PackedModels(Contract):
 
     outcomes: tuple[str, ...]
     """Those that have results."""
-    clusters: tuple[ClusterModel, ...]
-    global_models: tuple[GlobalModel, ...] = ()
-    sources: "tuple[PackedModels | History, ...]" = ()
+    clusters: tuple[Part[ClusterModel], ...]
+    global_models: tuple[Part[GlobalModel], ...] = ()
+    sources: "tuple[PackedModels | Part[History], ...]" = ()
     source: SourceName | None = None
     """Whose they are. None stands for the campaign."""
 
@@ -245,6 +248,24 @@ class SourceModel(Contract):
     """These three are only in old records."""
 
 
+class Models(Contract):
+    """All that was trained on some results."""
+
+    clusters: tuple[Trained, ...] = ()
+    global_models: tuple[TrainedGlobal, ...] = ()
+    sources: tuple[SourceModel | History, ...] = ()
+
+    @property
+    def are_usable(self) -> bool:
+        """Those that an earlier method stored can be shown, but no longer predict."""
+        return bool(self.clusters) and all(one.method == MODEL_METHOD for one in self.clusters)
+
+    def are_of(self, problem: Problem) -> bool:
+        """Whether they are usable, and call the outcomes what the problem does."""
+        named = {fitted.outcome for one in self.clusters for fitted in one.model.fitted}
+        return self.are_usable and named == {objective.name for objective in problem.learned}
+
+
 class Prepared(Contract):
     """What the learners of a global model learn from."""
 
@@ -304,7 +325,7 @@ Answer = TypeVar("Answer", bound=Contract)
 
 
 class Task(Contract, Generic[Answer]):
-    problem: Problem
+    problem: Part[Problem]
     generation: int
     index: int = 0
     label: str = ""
@@ -315,6 +336,11 @@ class Task(Contract, Generic[Answer]):
         return cls
 
 
+class RunTasks(Protocol):
+    def __call__(self, tasks: Sequence[Task[Answer]]) -> list[Answer]:
+        """The answers, in order. The tasks are of one step, and may run side by side."""
+
+
 class ClusterTask(Task[Clusters]):
     step: Literal["cluster"] = "cluster"
     points: Array
@@ -322,7 +348,7 @@ class ClusterTask(Task[Clusters]):
 
 class ResultsTask(Task[Answer], Generic[Answer]):
     results: PackedResults
-    sources: tuple[PackedModels | History, ...] = ()
+    sources: tuple[PackedModels | Part[History], ...] = ()
     source: SourceName | None = None
     """Whose results they are. None stands for the campaign."""
 
@@ -330,7 +356,7 @@ class ResultsTask(Task[Answer], Generic[Answer]):
 class Unseen(Contract):
     """A global model, and the rows of a task's results that can test it."""
 
-    model: GlobalModel
+    model: Part[GlobalModel]
     rows: Array
     predictions: Array
     """From before it saw each of those rows. NaN for one that it has still not seen."""
@@ -367,8 +393,8 @@ class PrepareTask(ResultsTask[Prepared]):
 
 class LearnTask(Task[Learned]):
     step: Literal["learn"] = "learn"
-    points: Array
-    prepared: Prepared
+    points: Part[Array]
+    prepared: Part[Prepared]
     learner: LearnerName
 
 
@@ -385,14 +411,14 @@ class ClassifyTask(Task[SuccessModel]):
 class SearchTask(Task[Answer], Generic[Answer]):
     surrogates: Surrogates | None
     """None if there are no models of the objectives."""
-    success: SuccessModel | None = None
+    success: Part[SuccessModel] | None = None
     """None if no evaluation has failed."""
 
 
 class AllotTask(SearchTask[Allotment]):
     step: Literal["allot"] = "allot"
     parents: PackedPopulation
-    taken: Array
+    taken: Part[Array]
     count: int
     offspring: int
     effort: int = 1
@@ -404,7 +430,7 @@ class AllotTask(SearchTask[Allotment]):
 class EvolveTask(SearchTask[PackedPopulation]):
     step: Literal["evolve"] = "evolve"
     group: PolyhedronGroup
-    taken: Array
+    taken: Part[Array]
     progress: float
     """The share of the budget that is spent."""
     effort: int = 1
@@ -419,15 +445,15 @@ class CheaperJobs(Contract):
     taken: Array
 
 
-class SelectTask(SearchTask[Batch]):
-    step: Literal["select"] = "select"
-    offspring: tuple[PackedPopulation, ...]
+class BatchRequest(Contract):
+    """What a batch must be, and what it has to keep away from."""
+
     pending: Array
     tried: Array
     """The latest points that any job or result has had, if the batch is to fill the gaps."""
     crashed_once: Array
     """The taken points whose only job crashed."""
-    taken: Array
+    taken: Part[Array]
     count: int
     shared: Point
     is_fixed: bool = False
@@ -444,6 +470,58 @@ class SelectTask(SearchTask[Batch]):
     """The most that the batch may cost, if there are fidelities and a budget."""
     unconfirmed_cost: float = 0
     """What the cheaper jobs have cost since the latest job of the last fidelity."""
+
+
+class SelectTask(SearchTask[Batch], BatchRequest):
+    step: Literal["select"] = "select"
+    offspring: tuple[PackedPopulation, ...]
+
+
+class SearchRequest(Contract):
+    """All that steps 4 to 6 need besides the results and their models."""
+
+    generation: int
+    batch: BatchRequest
+    failures: ClassifyTask | None
+    """None if no evaluation has failed."""
+    progress: float
+    """The share of the budget that is spent."""
+    model_only: PackedResults | None
+    """The predictions of the last generation, if that ran on the model alone."""
+
+
+class Found(Contract):
+    """What steps 4 to 6 give."""
+
+    batch: Batch
+    shared: Point
+    parents: tuple[int, ...]
+    """The results that bred. The individuals of `model_only` follow them in the list of parents."""
+
+
+class PackedObservations(Contract):
+    """See `evohedra_worker.steps.observations`."""
+
+    results: PackedResults
+    sources: tuple[tuple[SourceName, PackedResults], ...]
+    ruled_out: tuple[int, ...]
+    """The results whose points may no longer be made."""
+
+
+class Computed(Contract):
+    models: Models
+    found: Found
+
+
+class GenerationTask(Task[Computed]):
+    """Steps 2 to 6 of a generation that is too small to gain from several workers."""
+
+    step: Literal["generation"] = "generation"
+    observations: PackedObservations
+    models: Models
+    trains: bool
+    """Whether those models are only the start of new ones."""
+    request: SearchRequest
 
 
 class Assessment(Contract):
@@ -498,6 +576,35 @@ class DescriptorsTask(Task[DescriptorEvidence]):
     values: Array
 
 
+class Measured(Contract):
+    """What one experiment gave."""
+
+    values: dict[str, float]
+    bounds: dict[str, Side]
+    std: dict[str, float]
+
+
+class ReplayedTable(Contract):
+    """Its recipes go by their keys."""
+
+    results: dict[int, tuple[Measured, ...]]
+    good: tuple[int, ...]
+    needed: int
+    """How many of the good recipes must be found."""
+
+
+class ReplayedRun(Contract):
+    experiments: int | None
+    """None if the budget ended first."""
+
+
+class ReplayTask(Task[ReplayedRun]):
+    """A whole campaign on a measured table. `index` is added to the problem's seed."""
+
+    step: Literal["replay"] = "replay"
+    table: Part[ReplayedTable]
+
+
 AnyTask = (
     ClusterTask
     | HistoryTask
@@ -508,10 +615,12 @@ AnyTask = (
     | AllotTask
     | EvolveTask
     | SelectTask
+    | GenerationTask
     | FitTask
     | ScreenTask
     | RulesTask
     | DescriptorsTask
+    | ReplayTask
 )
 TASK: TypeAdapter[AnyTask] = TypeAdapter(
     Annotated[AnyTask, Field(discriminator="step")], config=ConfigDict(defer_build=True)
@@ -526,8 +635,10 @@ ANSWERS: dict[str, type[Contract]] = {
     "allot": Allotment,
     "evolve": PackedPopulation,
     "select": Batch,
+    "generation": Computed,
     "fit": Assessment,
     "screen": Screening,
     "rules": RuleBook,
     "descriptors": DescriptorEvidence,
+    "replay": ReplayedRun,
 }

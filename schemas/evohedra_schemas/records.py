@@ -25,6 +25,9 @@ FORMAT = 2
 IMPORTED = "_row-"
 """Begins the id of an imported row. No campaign's name, and so no job's id, begins like it."""
 
+SERVER = "_server"
+"""Stands for the campaign of records that have none. No campaign's name begins like it."""
+
 CampaignState = Literal["running", "paused", "finished", "failed", "cancelled"]
 JobState = Literal["queued", "leased", "overdue", "done", "failed", "cancelled", "withdrawn"]
 """A withdrawn job was taken back before anyone saw it, so its point may be suggested again."""
@@ -113,10 +116,13 @@ class ProblemVersion(Unkeyed):
 
 
 class Generation(Unkeyed):
-    """A generation's frozen inputs, and the result of each stage until the next has used it."""
+    """A generation's frozen inputs, then its models, and then its batch."""
 
     kind = "generations"
     state: Literal["cluster", "train", "allot", "evolve", "select", "emit"]
+    """The step that is due: "train", "allot" or "emit". The others are only in old records."""
+    server: str = ""
+    """The id of the `ServerLease` under which it is being computed, if any."""
     problem_version: int
     size: int
     model_only: bool = False
@@ -153,7 +159,9 @@ class Generation(Unkeyed):
     started: AwareDatetime
     selected: AwareDatetime | None = None
     clusters: Clusters | None = None
-    """Only in old records. The stage `train` now makes its own."""
+    allotment: Allotment | None = None
+    offspring: tuple[PackedPopulation, ...] = ()
+    """These three are only in old records."""
     models: tuple[str, ...] = ()
     """The clusters' models. These and the two kinds below may be an earlier generation's."""
     global_models: tuple[str, ...] = ()
@@ -161,8 +169,6 @@ class Generation(Unkeyed):
     idle_sources: tuple[str, ...] = ()
     """The earlier campaigns whose results are all alike."""
     parents: tuple[str, ...] = ()
-    allotment: Allotment | None = None
-    offspring: tuple[PackedPopulation, ...] = ()
     batch: Batch | None = None
 
 
@@ -300,6 +306,16 @@ class SignOut(Unkeyed):
     """A browser's session that has ended. `generation` is the day after which it has expired."""
 
     kind = "sign_outs"
+
+
+class ServerLease(Unkeyed):
+    """Says that a server is alive, for as long as it keeps changing."""
+
+    kind = "server_leases"
+    renewed: AwareDatetime
+    """By its own server's clock."""
+    computing: tuple[str, ...] = ()
+    """The campaigns that it was working on."""
 
 
 class Lease(Unkeyed):

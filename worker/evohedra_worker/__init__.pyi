@@ -36,9 +36,9 @@ from .analysis.effects import effects as effects
 from .analysis.optima import best_predicted as best_predicted
 from .analysis.optima import chances_of_limits as chances_of_limits
 from .results import Results as Results
-from .steps.allot import merge_allotments as merge_allotments
-from .steps.global_table import GlobalTable as GlobalTable
-from .steps.global_table import global_tables as global_tables
+from .generation.search import search as search
+from .generation.training import packed_models as packed_models
+from .generation.training import train_models as train_models
 from .steps.observations import Observations as Observations
 from .surrogate.surrogate import Surrogate as Surrogate
 from .surrogate.features import Features as Features
@@ -46,8 +46,6 @@ from .surrogate.features import Features as Features
 # Clusters.
 from .steps.cluster import dendrogram as dendrogram
 from .steps.cluster import rows_needed as rows_needed
-from .steps.partition import members_and_borders as members_and_borders
-from .steps.partition import place_centres as place_centres
 from .surrogate.routing import marks as marks
 from .surrogate.routing import router as router
 
@@ -65,6 +63,9 @@ from .transport.celery_app import make_app as make_app
 from .transport.celery_app import make_worker_app as make_worker_app
 from .transport.channel import QUEUES as QUEUES
 from .transport.channel import TaskChannel as TaskChannel
+from .transport.channel import celery_queue as celery_queue
+from .transport.channel import version as version
+from .transport.local import answer_locally as answer_locally
 from .transport.channel import queue_for as queue_for
 from .transport.local import execute_locally as execute_locally
 from .transport.local import reuse_freed_memory as reuse_freed_memory

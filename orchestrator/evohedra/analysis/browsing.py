@@ -10,7 +10,7 @@ from evohedra_schemas.base import Cell
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.http import RowQuery, Rows
 from evohedra_schemas.outcomes import split_bound
-from evohedra_schemas.records import ArtefactRecord
+from evohedra_schemas.records import ArtefactRecord, Measurement
 
 
 def page(repository: Repository, query: RowQuery) -> Rows:
@@ -41,7 +41,8 @@ def page(repository: Repository, query: RowQuery) -> Rows:
 
 def _sheet(repository: Repository) -> Sheet:
     """Is made again only after a change."""
-    basis = repository.stamp()
+    # Another server's stamp can come a moment after the result that it has acknowledged.
+    basis = repository.stamp(), repository.count(Measurement)
     known_basis, known = repository.cache.get("rows", (None, None))
     sheet: Sheet = known if known_basis == basis else _with_files(repository)
     repository.cache["rows"] = basis, sheet

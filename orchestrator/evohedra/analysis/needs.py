@@ -92,9 +92,9 @@ def _missing_workers(workers: Workers, outage: str) -> Iterator[Need]:
     elif workers and (idle := [queue for queue, names in workers.items() if not names]):
         text = (
             f"There is no worker running for {' or '.join(idle)} tasks. "
-            "Start one with `evohedra worker`."
+            f"Start one with `evohedra worker`. {outage}"
         )
-        yield Need(kind="workers", text=text)
+        yield Need(kind="workers", text=text.strip())
 
 
 def _failing_evaluator(repository: Repository, tally: Mapping[str, int]) -> Iterator[Need]:

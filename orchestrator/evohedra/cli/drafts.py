@@ -2,13 +2,15 @@
 
 import shlex
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, confirm
 
 from evohedra.cli import display
-from evohedra.cli.options import Decimal, Encoding, Ignore, Json, ProblemFile
+from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, ProblemFile
+from evohedra.runners import open_runner
 from evohedra.sheets.grid import Source
 from evohedra.state import files
 from evohedra_schemas.drafts import Draft, Role, stated_roles
@@ -89,6 +91,7 @@ def replay(
     ] = DEFAULT_REPLAY,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    broker: Broker = None,
     as_json: Json = False,
 ) -> None:
     """Find out how many experiments the search would have needed on a table that is measured.
@@ -106,9 +109,12 @@ def replay(
     problem = Problem.from_file(file)
     source = Source.of(table, encoding, decimal)
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with (
+        closing(open_runner(broker)) as runner,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+    ):
         task = bar.add_task("Replaying", total=runs)
-        found = replaying.replay(problem, source, runs, target, lambda: bar.advance(task))
+        found = replaying.replay(problem, source, runs, runner, target, lambda: bar.advance(task))
     report.write(problem.name, found, output)
     if as_json:
         print(found.model_dump_json(indent=2))

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import socket
 import tempfile
 import threading
 import webbrowser
@@ -45,7 +46,7 @@ def open_(
             raise
         listener = app.listen(LOOPBACK, 0)
     token = tokens.server_token(token_file, create=True)
-    with _scheduler(store, broker) as scheduler, contextlib.suppress(KeyboardInterrupt):
+    with _scheduler(store, broker, listener) as scheduler, contextlib.suppress(KeyboardInterrupt):
         pages = app.make_app(scheduler, token)
         link = f"http://{LOOPBACK}:{listener.getsockname()[1]}/login?code={pages.state.sessions.new_code()}"
         print(f"Your campaigns are kept in {scheduler.database.location}.")
@@ -79,7 +80,7 @@ def serve(
     tls = app.Certificate(certificate, key) if certificate else None
     listener = app.listen(host, port)
     token = tokens.server_token(token_file, create=True)
-    with _scheduler(store, broker) as scheduler:
+    with _scheduler(store, broker, listener) as scheduler:
         configure_logging()
         details = {
             "url": f"{'https' if tls else 'http'}://{host}:{listener.getsockname()[1]}",
@@ -106,10 +107,13 @@ def _page_leading_to(link: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _scheduler(store: str | None, broker: str | None) -> Iterator[Scheduler]:
+def _scheduler(
+    store: str | None, broker: str | None, listener: socket.socket
+) -> Iterator[Scheduler]:
     # Without a broker every task goes to the pool, where it cannot slow the answers down.
     with (
         closing(open_runner(broker or LocalRunner(heavy_seconds=0))) as runner,
         closing(Database.open(store, create=True)) as database,
     ):
-        yield Scheduler(database, runner)
+        host, port, *_ = listener.getsockname()
+        yield Scheduler(database, runner, f"{socket.gethostname()} {host}:{port}")

@@ -43,16 +43,22 @@ def worker(
 ) -> None:
     """Compute for a farm: train its models and search for recipes. A worker needs no store."""
     os.environ["EVOHEDRA_DEVICE"] = device
-    from evohedra_worker import QUEUES, BrokerAddress, clear_celery_variables, make_worker_app
+    from evohedra_worker import (
+        QUEUES,
+        BrokerAddress,
+        celery_queue,
+        clear_celery_variables,
+        make_worker_app,
+    )
 
     names = {name.strip() for name in queues.split(",")}
-    if names - QUEUES.keys():
+    if names - set(QUEUES):
         raise InputError(f"The queues are {' and '.join(QUEUES)}, not {queues!r}.")
     if device != "cpu":
         _require_device(device)
-    celery_queues = [QUEUES[name] for name in sorted(names)]
+    celery_queues = [celery_queue(name) for name in sorted(names)]
     clear_celery_variables()
-    app = make_worker_app(BrokerAddress.parse(_require_broker(broker)), celery_queues)
+    app = make_worker_app(BrokerAddress.parse(_require_broker(broker)), sorted(names))
     app.worker_main(
         [
             "--quiet",
@@ -71,8 +77,9 @@ def workers(broker: Broker = None) -> None:
     """List the running workers of each queue. The exit code is 1 if a queue has none."""
     with closing(open_runner(_require_broker(broker))) as runner:
         workers_by_queue = runner.workers()
-    if not workers_by_queue:
+    if runner.outage:
         print(runner.outage, file=sys.stderr)
+    if not workers_by_queue:
         raise Exit(1)
     for queue, names in workers_by_queue.items():
         print(f"{queue}: {', '.join(names) or 'none'}")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra.engine.reading import read_frozen, read_models
-from evohedra.engine.training import Models
+from evohedra.engine.reading import read_frozen
+from evohedra.engine.stored_models import read_models
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, RankedModel
-from evohedra_schemas.messages import Fitted, Score
+from evohedra_schemas.messages import Fitted, Models, Score
 from evohedra_schemas.records import Generation
 from evohedra_worker import Features, router
 

@@ -4,20 +4,21 @@ from evohedra.engine import estimates
 from evohedra.jobs import batches, budget, plates, replicates
 from evohedra.state import rules, versions
 from evohedra.state.means import is_acceptable, worst_case
-from evohedra.state.ranking import rank
+from evohedra.state.ranking import Ranking
 from evohedra.state.repository import Repository
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.records import CampaignRecord, Individual, Job, Measurement
 
 
-def queue(repository: Repository, leased_only: bool = False) -> bool:
+def queue(
+    repository: Repository, campaign: CampaignRecord, ranking: Ranking, leased_only: bool = False
+) -> bool:
     """Puts the replicates that are due on the next plate, and says whether there were any.
 
     A result that would end the campaign is replicated however it came in. Another suspect result
     is replicated only for an evaluator: a person can look at it before anything is spent.
     """
-    campaign = repository.campaign()
-    if campaign.state != "running" or not (due := _due(repository, campaign, leased_only)):
+    if campaign.state != "running" or not (due := _due(repository, campaign, ranking, leased_only)):
         return False
     plate = campaign.generation + 1
     room = int(min(len(due), budget.room(campaign, budget.spent(repository, campaign))))
@@ -49,14 +50,15 @@ def queue(repository: Repository, leased_only: bool = False) -> bool:
     return bool(queued)
 
 
-def _due(repository: Repository, campaign: CampaignRecord, leased_only: bool) -> list[Measurement]:
+def _due(
+    repository: Repository, campaign: CampaignRecord, ranking: Ranking, leased_only: bool
+) -> list[Measurement]:
     problem = campaign.problem
     goal = problem.goals[0]
     target = problem.search.target
     estimate = estimates.stored(repository) if target is not None else None
     if estimate and estimate.reached and estimate.measurements == repository.count(Measurement):
         return []
-    ranking = rank(repository, campaign)
     doubted = [
         suspect.result
         for suspect in ranking.suspects

@@ -15,7 +15,12 @@ from evohedra_worker import unpack
 MIN_ID_DIGITS = 3
 
 
-def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Generation) -> None:
+def emit_jobs(
+    repository: Repository,
+    campaign: CampaignRecord,
+    inputs: GenerationInputs,
+    generation: Generation,
+) -> None:
     assert generation.batch
     batch = upgrades.batch(inputs.problem, generation.batch)
     digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0])))
@@ -39,7 +44,7 @@ def emit_jobs(repository: Repository, inputs: GenerationInputs, generation: Gene
         reviewed = min(campaign.reviewed, generation.problem_version)
         return {"generation": max(campaign.generation, generation.generation), "reviewed": reviewed}
 
-    repository.amend(advanced)
+    repository.amend(advanced, campaign)
 
 
 def _individuals(

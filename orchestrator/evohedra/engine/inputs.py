@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-
-import numpy as np
 
 from evohedra.state.result_table import ResultTable
-from evohedra_schemas.base import Array, Point
+from evohedra_schemas.base import Point
 from evohedra_schemas.messages import CheaperJobs
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Generation, Individual
-from evohedra_worker import Floats, Keys, Observations, decode, encode, pack
+from evohedra_worker import Floats, Keys, Observations, decode, encode
 
 
 @dataclass(frozen=True)
@@ -51,11 +48,6 @@ class GenerationInputs:
     @property
     def problem(self) -> Problem:
         return self.observations.problem
-
-    @cached_property
-    def distinct_taken(self) -> Array:
-        """The taken points, as every task of a search is sent them."""
-        return pack(np.unique_counts(self.taken).values)  # Far quicker than plain `np.unique`.
 
     def encode(self, points: Sequence[Point]) -> Floats:
         return encode(self.observations.space, points)

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from evohedra.engine import stored_models, tasks
+from evohedra.engine import requests, stored_models
 from evohedra.engine.clusters import latest
 from evohedra.engine.predictions import Predictions, predictions
 from evohedra.engine.reading import read_latest
 from evohedra.engine.stored_models import Basis
-from evohedra.engine.training import train_models
 from evohedra.jobs import stocks
 from evohedra.jobs.outages import crashed_jobs
 from evohedra.runners.base import Runner
@@ -22,6 +21,7 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast, Outlook, Validation, WhatIf
+from evohedra_schemas.messages import Models
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
@@ -36,7 +36,10 @@ from evohedra_worker import (
     check_rules,
     keys,
     outlooks,
+    packed_models,
+    search,
     single_threaded,
+    train_models,
     unpack,
 )
 
@@ -85,15 +88,15 @@ class Predictor:
             models, self._basis = stored
         else:
             last = latest(repository)
-            models = train_models(self.observations, inputs.number, runner, last=last and last[1])
+            start = last[1] if last else Models()
+            models = train_models(self.observations, inputs.number, start, runner.run)
             self._basis = today
             stored_models.keep(repository, models, today)
-        self._trained = models.clusters
-        classify = tasks.classify(inputs)
-        success = runner.run([classify])[0] if classify else None
-        surrogates = self.observations.surrogates(models.packed(self.observations))
-        self._models = tasks.SearchModels(surrogates, success)
-        self.surrogate = Surrogate(inputs.problem, surrogates, success)
+        self._models = models
+        classify = requests.classify(inputs)
+        self._success = runner.run([classify])[0] if classify else None
+        surrogates = self.observations.surrogates(packed_models(self.observations, models))
+        self.surrogate = Surrogate(inputs.problem, surrogates, self._success)
 
     @single_threaded()
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
@@ -121,7 +124,7 @@ class Predictor:
         checks = check_rules(self.observations.space, rows, any_step=True)
         # Crashes that have nothing to do with the recipe can meet this one too.
         crashes = len(inputs.crashed) + inputs.evaluated.unmakeable.sum()
-        in_regions = self._models.success.failing_share if self._models.success else 0
+        in_regions = self._success.failing_share if self._success else 0
         at_random = max(crashes / (len(inputs.crashed) + len(inputs.evaluated)) - in_regions, 0)
         return WhatIf(
             point=forecast.point,
@@ -173,7 +176,7 @@ class Predictor:
 
     def validation(self, name: str) -> Validation:
         """Some results of a learned outcome, and their predictions by cross-validation."""
-        pairs = np.hstack([unpack(trained.validation[name]) for trained in self._trained])
+        pairs = np.hstack([unpack(trained.validation[name]) for trained in self._models.clusters])
         measured, predicted = pairs[:, :: pairs.shape[1] // MAX_VALIDATED + 1].tolist()
         return Validation(measured=measured, predicted=predicted)
 
@@ -217,23 +220,20 @@ class Predictor:
         campaign = self._repository.campaign()
         left = stocks.left(self._repository, campaign, campaign.generation + 1)
         inputs = replace(self._inputs, stock_left=tuple(left))
-        count = inputs.problem.search.batch
-        allot = tasks.allot(inputs, self._models, tasks.parents(inputs)[1], count, shared={})
-        (allotment,) = self._runner.run([allot])
-        offspring = self._runner.run(tasks.evolve(inputs, self._models, allotment))
-        select = tasks.select(inputs, self._models, offspring, count, allotment.shared)
-        return unpack(self._runner.run([select])[0].chosen.points)
+        request = requests.search_request(inputs, inputs.problem.search.batch, shared={})
+        found = search(self.observations, self._models, request, self._runner.run)
+        return unpack(found.batch.chosen.points)
 
 
 def _with_models(problem: Problem) -> Problem:
     """The problem with the default search on its own models. If it has none, a Gaussian process."""
-    search = problem.search
-    models = dict(search.method.models)
-    if search.preset == "auto" and models["candidates"] and not search.genetic.model_fields_set:
+    stated = problem.search
+    models = dict(stated.method.models)
+    if stated.preset == "auto" and models["candidates"] and not stated.genetic.model_fields_set:
         return problem  # Word for word, so that the last generation's models are recognised.
     models["candidates"] = models["candidates"] or (GaussianProcess(),)
     changes = {"preset": "auto", "models": ModelSettings(**models), "genetic": GeneticSettings()}
-    return problem.model_copy(update={"search": search.model_copy(update=changes)})
+    return problem.model_copy(update={"search": stated.model_copy(update=changes)})
 
 
 def _warning(

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from evohedra.engine.inputs import GenerationInputs
-from evohedra.engine.training import Models
 from evohedra.state import versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
@@ -20,11 +19,8 @@ from evohedra_schemas.records import (
     CampaignRecord,
     EarlierResult,
     Generation,
-    GlobalModelRecord,
     Individual,
     Job,
-    ModelRecord,
-    SourceModelRecord,
 )
 from evohedra_worker import Floats, Keys, Observations, Results, encode, keys, pack, space_of
 
@@ -53,16 +49,18 @@ def read_frozen(
     """The results that a generation froze, under the problem as it was then, and no jobs."""
     generations = [*repository.generations(generation.generation - 1), generation]
     problems = campaign.problems[: generation.problem_version]
-    table = result_table(repository, campaign.model_copy(update={"problems": problems}))
     ids = {id for one in generations for id in one.learned}
+    then = campaign.model_copy(update={"problems": problems})
+    table = result_table(repository, then, len(ids))
+    if not ids.issubset(table.id):
+        table = result_table(repository, then)
     if len(ids) < len(table):
         table = table[np.array([id in ids for id in table.id], bool)]
-    stored = repository.unchanging(EarlierResult)
+    learned_earlier = [id for one in generations for id in one.learned_earlier]
+    stored = repository.unchanging(EarlierResult) if learned_earlier else {}
     changed = repository.earlier_states(generation.source_changes)
     uncounted = {id for id, (_, state) in changed.items() if state != "counts"}
-    earlier = [
-        stored[id] for one in generations for id in one.learned_earlier if id not in uncounted
-    ]
+    earlier = [stored[id] for id in learned_earlier if id not in uncounted]
     return _inputs(problems, table, set(generation.suspects), earlier)
 
 
@@ -184,18 +182,3 @@ def _job_keys(repository: Repository, inputs: GenerationInputs, jobs: Mapping[st
     known = np.r_[known, keys(inputs.observations.space, inputs.encode(added))]
     repository.cache["job keys"] = inputs.problem, known
     return np.asarray(known[: len(jobs)])
-
-
-def read_models(repository: Repository, generation: Generation) -> Models:
-    """The stored models that a generation searched on. None if later ones have replaced them."""
-    clusters = repository.get(ModelRecord, generation.models)
-    global_models = repository.get(GlobalModelRecord, generation.global_models)
-    sources = repository.get(SourceModelRecord, generation.source_models)
-    wanted = (*generation.models, *generation.global_models, *generation.source_models)
-    if len(clusters) + len(global_models) + len(sources) < len(wanted):
-        return Models()
-    return Models(
-        [clusters[id].trained for id in generation.models],
-        [global_models[id].trained for id in generation.global_models],
-        [sources[id].trained for id in generation.source_models],
-    )

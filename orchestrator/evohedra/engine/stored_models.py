@@ -1,18 +1,70 @@
-"""Finds stored models that are current enough to predict with, so that none is trained twice."""
+"""Stores models, and finds those that are current enough, so that none is trained twice."""
 
 from dataclasses import dataclass
 from typing import Self
 
-from evohedra.engine.reading import read_models
-from evohedra.engine.training import Models
 from evohedra.state.repository import Repository
-from evohedra_schemas.messages import TrainedGlobal
-from evohedra_schemas.records import CampaignRecord, LatestModels, Measurement
+from evohedra_schemas.messages import MODEL_METHOD, Models, TrainedGlobal
+from evohedra_schemas.records import (
+    CampaignRecord,
+    Generation,
+    GlobalModelRecord,
+    LatestModels,
+    Measurement,
+    ModelRecord,
+    SourceModelRecord,
+)
 from evohedra_worker import Observations
 
 MANY_RESULTS = 1000
 TOLERATED_SHARE = 0.02
 """Past many results, models that lack this share of the newest predict as well as new ones."""
+_KINDS: tuple[tuple[str, str, type[ModelRecord | GlobalModelRecord | SourceModelRecord]], ...] = (
+    ("clusters", "models", ModelRecord),
+    ("global_models", "global_models", GlobalModelRecord),
+    ("sources", "source_models", SourceModelRecord),
+)
+"""For each field of `Models`, that of a generation which has their ids, and their records."""
+
+ModelIds = dict[str, tuple[str, ...]]
+
+
+def read_models(repository: Repository, generation: Generation) -> Models:
+    """The models that a generation searched on. None if later ones have replaced them."""
+    ids = {field: getattr(generation, field) for _, field, _ in _KINDS}
+    known: tuple[ModelIds, Models] | None = repository.cache.get("models")
+    if known and known[0] == ids:
+        return known[1]
+    found = {}
+    for name, field, kind in _KINDS:
+        records = repository.get(kind, ids[field])
+        if len(records) < len(ids[field]):
+            return Models()
+        found[name] = tuple(records[id].trained for id in ids[field])
+    repository.cache["models"] = ids, (models := Models.model_validate(found))
+    return models
+
+
+def store_models(
+    repository: Repository, models: Models, number: int, renamed: int, last: Generation
+) -> ModelIds:
+    """For generation `number`. It inserts only those that `last` does not have."""
+    last_models = read_models(repository, last)
+    ids: ModelIds = {}
+    for name, field, kind in _KINDS:
+        stored = list(zip(getattr(last, field), getattr(last_models, name), strict=False))
+        records = []
+        ids[field] = ()
+        for place, model in enumerate(getattr(models, name), 1):
+            id = next((id for id, known in stored if known == model), None)
+            if id is None:
+                id = f"{number}-{place}.{MODEL_METHOD}.{renamed}"
+                fields = {"campaign": repository.name, "generation": number, "trained": model}
+                records.append(kind.model_validate(fields | {"id": id}))
+            ids[field] += (id,)
+        repository.insert(records)
+    repository.cache["models"] = ids, models
+    return ids
 
 
 @dataclass(frozen=True)
@@ -57,7 +109,9 @@ def find(
             return models, basis
     if record := repository.one(LatestModels, "latest"):
         basis = Basis(record.problem_version, record.measurements, record.amendments)
-        models = Models(record.trained, record.global_models, record.sources)
+        models = Models(
+            clusters=record.trained, global_models=record.global_models, sources=record.sources
+        )
         if basis.serves(today, tolerated) and models.are_usable:
             return models, basis
     return None

@@ -57,13 +57,14 @@ class LocalClient:
         offer = leases.lease(
             self._repository, count, seconds, on_expiry, request_id, holder, self.fidelity
         )
-        if offer.held:
-            raise ConflictError(offer.held)
         waiting = count - len(offer.jobs)
         self._repository.demand.note_waiting(self, waiting, others_work=bool(self._background))
+        offer = leases.explained(self._repository, offer, self.fidelity)
+        if offer.held:
+            raise ConflictError(offer.held)
         if self._background:
             self._background.wake()
-        return offer.model_copy(update={"advice": leases.idle_advice(self._repository, offer)})
+        return offer
 
     def renew(self, renewal: Renewal) -> Held | None:
         with contextlib.suppress(StoreError):  # The next renewal comes well before the lease ends.

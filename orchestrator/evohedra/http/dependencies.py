@@ -63,7 +63,7 @@ def _campaign(name: Name, scheduler: RunningScheduler, request: Request) -> Iter
     yield Campaign(repository, scheduler.runner, lambda: scheduler.await_batch(name))
     if request.method != "GET":
         scheduler.schedule(name)
-        scheduler.served(name).changes += 1
+        scheduler.served(name).announce()
 
 
 OpenCampaign = Annotated[Campaign, Depends(_campaign)]

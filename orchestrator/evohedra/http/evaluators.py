@@ -1,6 +1,7 @@
 """Routes for evaluators: lease, renew, release, report."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Hashable
 
@@ -9,11 +10,14 @@ from starlette.concurrency import run_in_threadpool
 
 from evohedra.engine import driver
 from evohedra.http.dependencies import Name, OpenCampaign, OpenRepository, RunningScheduler, router
-from evohedra.http.scheduler import POLL_SECONDS, ServedCampaign
+from evohedra.http.scheduler import ServedCampaign
 from evohedra.jobs import intake, leases
 from evohedra_schemas.exchange import Offer, Receipt
 from evohedra_schemas.http import Held, Interface, JobIds, LeaseRequest, Release, Renewal, Results
 from evohedra_schemas.records import Job
+
+RECHECK_SECONDS = 5.0
+"""A long poll is woken when there may be jobs. It looks this often in case a server died."""
 
 routes = router("evaluators")
 
@@ -31,28 +35,37 @@ async def lease(
 ) -> Offer:
     """Takes queued jobs. With `wait`, the answer is held back until there are some."""
     body = body or LeaseRequest()
-    campaign = await run_in_threadpool(scheduler.served, name)
+    campaign = scheduler.known(name) or await run_in_threadpool(scheduler.served, name)
+    demand = campaign.repository.demand
     deadline = time.monotonic() + body.wait
     # Each long poll is one waiting evaluator. Short ones repeat, so they count by who sends them.
     holder = request.state.caller.name
     host = request.client.host if request.client else ""
     requester = object() if body.wait else (holder, host)
+    loop = asyncio.get_running_loop()
+    changed = asyncio.Event()
     try:
-        while True:
-            changes = campaign.changes
-            offer = await run_in_threadpool(_lease, campaign, body, holder, requester)
-            scheduler.schedule(name)
-            is_over = offer.state in ("finished", "cancelled")
-            if offer.jobs or is_over or time.monotonic() >= deadline:
-                return offer
-            again = min(deadline, time.monotonic() + POLL_SECONDS)
-            while campaign.changes == changes and time.monotonic() < again:
-                await asyncio.sleep(0.02)
-            if scheduler.stopping.is_set() or await request.is_disconnected():
-                return offer
+        with campaign.listening(lambda: loop.call_soon_threadsafe(changed.set)):
+            while True:
+                changed.clear()
+                offer = await run_in_threadpool(_lease, campaign, body, holder, requester)
+                # Unless the batches follow the demand, a lease changes no plan until it runs out.
+                if offer.jobs or demand.current().is_parallel:
+                    scheduler.schedule(name, 0 if demand.current().is_parallel else body.seconds)
+                if offer.jobs or offer.state in ("finished", "cancelled"):
+                    return offer
+                with contextlib.suppress(TimeoutError):
+                    seconds = min(deadline - time.monotonic(), RECHECK_SECONDS)
+                    await asyncio.wait_for(changed.wait(), seconds)
+                if not changed.is_set():
+                    scheduler.schedule(name)
+                is_over = time.monotonic() >= deadline or scheduler.stopping.is_set()
+                if is_over or await request.is_disconnected():
+                    break
+        return await run_in_threadpool(leases.explained, campaign.repository, offer, body.fidelity)
     finally:
         if body.wait:
-            campaign.repository.demand.note_waiting(requester, 0, others_work=False)
+            demand.note_waiting(requester, 0, others_work=False)
 
 
 @routes.post("/{name}/leases/renew")
@@ -94,5 +107,5 @@ def _lease(campaign: ServedCampaign, body: LeaseRequest, holder: str, requester:
     # A robot may ask for all there is. Only a request that gets nothing shows who is waiting.
     waiting = 0 if offer.jobs else body.count
     others_work = bool(waiting and repository.find(Job, states=["leased"], limit=1))
-    repository.demand.note_waiting(requester, waiting, others_work)
-    return offer.model_copy(update={"advice": leases.idle_advice(repository, offer)})
+    repository.demand.note_waiting(requester, waiting, others_work, min(body.wait, RECHECK_SECONDS))
+    return offer

@@ -40,12 +40,17 @@ class _Campaigns(Collector):
         workers = GaugeMetricFamily("evohedra_workers", "Live workers.", labels=["queue"])
         for queue, names in (runner.workers() or {}).items():
             workers.add_metric([queue], len(names))
+        waiting = GaugeMetricFamily(
+            "evohedra_tasks_waiting", "This server's tasks that await a worker.", labels=["queue"]
+        )
+        for queue, count in runner.waiting().items():
+            waiting.add_metric([queue], count)
         seconds = CounterMetricFamily(
             "evohedra_step_seconds", "Time spent in each step.", labels=["step"]
         )
         for step, spent in list(runner.seconds.items()):
             seconds.add_metric([step], spent)
-        yield from (states, generation, jobs, workers, seconds)
+        yield from (states, generation, jobs, workers, waiting, seconds)
         yield CounterMetricFamily(
             "evohedra_tasks_republished", "Tasks that went silent or vanished.", runner.republished
         )

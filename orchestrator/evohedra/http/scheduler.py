@@ -1,38 +1,47 @@
 """Drives all the campaigns of a server with a few threads. An idle campaign costs nothing.
 
-A campaign is visited when a request has changed it, when the store says that another program has,
-and when one of its leases or deadlines runs out. A visit asks the plan for a step. Only a campaign
-that has one takes a thread, until it has to wait for results again.
+A campaign is visited when a request to this server has changed it, when the store says that a
+program other than a server has, and when one of its leases or deadlines runs out. A visit asks the
+plan for a step. Only a campaign that has one takes a thread, until it has to wait for results.
+
+Each server sees to what follows from its own requests. When one's lease lapses, another visits all
+that are running.
 """
 
 import logging
 import math
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from evohedra.engine import driver
-from evohedra.engine.plan import next_deadline, plan
+from evohedra.engine.plan import Continue, Snapshot, Step, next_deadline, plan
 from evohedra.engine.snapshots import snapshot
+from evohedra.http.server_leases import RENEW_SECONDS, ServerLeases
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
-from evohedra.state.database import Database
+from evohedra.state.database import Change, Database
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.errors import ConflictError, EvohedraError, NotFoundError, StoreError
 from evohedra_schemas.http import MAX_WAIT_SECONDS
+from evohedra_schemas.records import SERVER
 
-POLL_SECONDS = 1.0
+POLL_SECONDS = 0.25
 """How soon another program's write is noticed. It takes one query for all campaigns."""
 FIRST_VISIT_SECONDS = 0.01
 """The first visits after a start are this far apart, so that requests are served meanwhile."""
-MAX_GENERATIONS = 64
+MAX_GENERATIONS = 256
 """How many campaigns may compute a generation at once."""
+MAX_ANALYSES = 4
+RETRY_SECONDS = 1.0
 REST_FACTOR = 15
-"""A campaign rests for this many times the length of a visit, at most until the next poll, so that
-a stream of results does not keep the server planning instead of storing."""
+MAX_REST_SECONDS = 1.0
+"""A campaign rests for this many times the length of a visit, so that a
+stream of results does not keep the server planning instead of storing."""
 
 log = logging.getLogger("evohedra")
 
@@ -43,36 +52,57 @@ class ServedCampaign:
     leasing: threading.Lock = field(default_factory=threading.Lock)
     """Only spares requests the race for the head of the queue; the store decides it anyway."""
     analysing: threading.Lock = field(default_factory=threading.Lock)
-    changes: int = 0
-    """Goes up when there may be new jobs, which ends a long poll's wait."""
+    listeners: set[Callable[[], object]] = field(default_factory=set)
+    """The requests that wait for jobs."""
     is_busy: bool = False
+    is_leased: bool = False
+    """Whether this server has the generation that is due, and so must notice every change."""
     rests_until: float = 0
     logged: object = None
 
+    def announce(self) -> None:
+        """There may be new jobs, or none to wait for any more."""
+        for listener in list(self.listeners):
+            listener()
+
+    @contextmanager
+    def listening(self, listener: Callable[[], object]) -> Iterator[None]:
+        self.listeners.add(listener)
+        try:
+            yield
+        finally:
+            self.listeners.remove(listener)
+
 
 class Scheduler:
-    def __init__(self, database: Database, runner: Runner) -> None:
+    def __init__(self, database: Database, runner: Runner, name: str = "") -> None:
+        """`name` tells this server from the others of the store."""
         self.database = database
         self.runner = runner
-        self.analysis_runner = LocalRunner(heavy_seconds=0, processes=1, low_priority=True)
-        """Analyses have a process of their own, so that no generation ever waits for one."""
         self.stopping = threading.Event()
+        self._leases = ServerLeases(database, name or uuid.uuid4().hex)
+        self._own_process = LocalRunner(heavy_seconds=0, processes=1, low_priority=True)
         self._campaigns: dict[str, ServedCampaign] = {}
         self._due: dict[str, float] = {}
         """When each campaign that has something to wait for is to be visited."""
         self._wake = threading.Condition()
         self._generations = ThreadPoolExecutor(MAX_GENERATIONS)
-        self._analyses = threading.Lock()
+        self._analyses = threading.Semaphore(MAX_ANALYSES)
         self._reachable_since = now()
 
     def start(self) -> None:
-        threading.Thread(target=self._watch_store, daemon=True).start()
-        threading.Thread(target=self._visit_due, daemon=True).start()
+        self.database.serve()
+        for loop in (self._watch_store, self._watch_leases, self._visit_due):
+            threading.Thread(target=loop, daemon=True).start()
 
     def close(self) -> None:
         self.stopping.set()
         self._generations.shutdown(wait=False, cancel_futures=True)
-        self.analysis_runner.close()
+        self._own_process.close()
+
+    def known(self, name: str) -> ServedCampaign | None:
+        """As `served`, if that needs no look at the store."""
+        return self._campaigns.get(name)
 
     def served(self, name: str) -> ServedCampaign:
         if name not in self._campaigns:
@@ -92,28 +122,36 @@ class Scheduler:
 
     def await_batch(self, name: str) -> None:
         """Returns once no generation is due. A request is never kept waiting without end."""
-        repository = self.served(name).repository
+        campaign = self.served(name)
         deadline = time.monotonic() + MAX_WAIT_SECONDS
-        while plan(snapshot(repository), now()):
-            if time.monotonic() > deadline or self.stopping.is_set():
-                raise ConflictError(f"The next batch of {name} is not ready. See its status.")
-            self.schedule(name)
-            time.sleep(0.1)
+        changed = threading.Event()
+        with campaign.listening(changed.set):
+            while plan(snapshot(campaign.repository), now()):
+                if time.monotonic() > deadline or self.stopping.is_set():
+                    raise ConflictError(f"The next batch of {name} is not ready. See its status.")
+                self.schedule(name)
+                changed.wait(RETRY_SECONDS)
+                changed.clear()
 
     def prediction_runner(self) -> Runner:
         """The farm; but while a queue has no worker, a request would wait for it without end."""
         workers = self.runner.workers()
         has_workers = workers is None or (workers and all(workers.values()))
-        return self.runner if has_workers else self.analysis_runner
+        return self.runner if has_workers else self._own_process
 
     def analyse(self, name: str, work: Callable[[Runner], None]) -> None:
-        """Queues an analysis, unless the campaign has one queued. One runs at a time."""
+        """Queues an analysis, unless the campaign has one queued.
+
+        On a farm it takes turns with the generations. Otherwise it has a process of its own with a
+        low priority, so that no generation waits for it.
+        """
         queued = self.served(name).analysing
 
         def run() -> None:
             try:
                 with self._analyses:
-                    work(self.analysis_runner)
+                    is_farm = not isinstance(self.runner, LocalRunner)
+                    work(self.prediction_runner() if is_farm else self._own_process)
             except EvohedraError as error:  # The next view of the page tries again.
                 log.warning("analysis failed", extra={"campaign": name, "error": str(error)})
             finally:
@@ -123,28 +161,61 @@ class Scheduler:
             threading.Thread(target=run, daemon=True).start()
 
     def _watch_store(self) -> None:
-        seen: dict[str, float] | None = None
-        unswept: list[str] = []
+        seen: dict[str, Change] | None = None
+        latest = 0.0
         while not self.stopping.is_set():
-            try:
-                changes = self.database.changes(max(seen.values(), default=0) if seen else 0)
+            with self._outage_noted():
+                changes = self.database.changes(latest)
                 if seen is None:  # Any campaign may have been left with work or with leases.
-                    for number, name in enumerate(self.database.names()):
-                        self.schedule(name, number * FIRST_VISIT_SECONDS)
+                    self._schedule_all(self.database.names())
+                    seen = {}
                 else:
-                    for name, _ in changes.items() - seen.items():
-                        self.schedule(name)
-                seen = changes or seen or {}
+                    for name, change in changes.items():
+                        self._notice(name, seen.get(name, Change(0, 0, 0)), change)
+                seen |= changes
+                latest = max([latest, *(change.stamp for change in changes.values())])
+            self.stopping.wait(POLL_SECONDS)
+        for campaign in list(self._campaigns.values()):
+            campaign.announce()
+
+    def _notice(self, name: str, before: Change, change: Change) -> None:
+        if name == SERVER or change.by_others == before.by_others:
+            return
+        campaign = self._campaigns.get(name)
+        if campaign:
+            campaign.announce()
+        if change.unserved != before.unserved or (campaign and campaign.is_leased):
+            self.schedule(name)
+
+    def _watch_leases(self) -> None:
+        unswept: list[str] = []
+        while not self.stopping.wait(RENEW_SECONDS):
+            with self._outage_noted():
+                if self.runner.workers() != {}:  # Another server may still reach the broker.
+                    self._leases.renew()
+                for lease in self._leases.remove_lapsed():
+                    log.warning("taking over", extra={"server": lease.id})
+                    self._schedule_all([*lease.computing, *self.database.names("running")])
                 # One more in turn, in case a program died between a write and its notice.
                 unswept = unswept or self.database.names("running")
                 if unswept:
                     self.schedule(unswept.pop())
-            except StoreError as error:
-                log.warning("store unreachable", extra={"error": str(error)})
-                self._reachable_since = now()
-                for campaign in list(self._campaigns.values()):
-                    campaign.repository.reachable_since = self._reachable_since
-            self.stopping.wait(POLL_SECONDS)
+
+    def _schedule_all(self, names: list[str]) -> None:
+        for number, name in enumerate(names):
+            self.schedule(name, number * FIRST_VISIT_SECONDS)
+
+    @contextmanager
+    def _outage_noted(self) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:
+            log.warning("store unreachable", extra={"error": str(error)})
+            self._leases.forget_others()
+            self._reachable_since = now()
+            for campaign in list(self._campaigns.values()):
+                campaign.repository.reachable_since = self._reachable_since
+            self.stopping.wait(RETRY_SECONDS)
 
     def _visit_due(self) -> None:
         while not self.stopping.is_set():
@@ -153,13 +224,13 @@ class Scheduler:
                     self._visit(name)
 
     def _next_due(self) -> str | None:
-        """Waits for a campaign to be due, for a poll at most."""
+        """Waits for a campaign to be due, for a second at most."""
         with self._wake:
             moment = time.monotonic()
             starts = {name: self._start_of(name) for name in self._due}
             name = min(starts, key=starts.__getitem__, default=None)
             if name is None or starts[name] > moment:
-                self._wake.wait(min([*starts.values(), moment + POLL_SECONDS]) - moment)
+                self._wake.wait(min([*starts.values(), moment + 1]) - moment)
                 return None
             del self._due[name]
             return name
@@ -170,38 +241,63 @@ class Scheduler:
             return math.inf
         return max(self._due[name], campaign.rests_until if campaign else 0)
 
+    def _take_if_due(self, name: str) -> bool:
+        """For the thread that a campaign is busy in, which then makes the visit itself."""
+        with self._wake:
+            return self._due.get(name, math.inf) <= time.monotonic() and bool(self._due.pop(name))
+
     def _visit(self, name: str) -> None:
         started = time.thread_time()
         campaign = self.served(name)
         state = snapshot(campaign.repository)
-        if plan(state, now()):
+        if step := self._own_step(campaign, state):
             campaign.is_busy = True
-            self._generations.submit(self._advance, name)
-        elif deadline := next_deadline(state, now()):
+            self._generations.submit(self._advance, name, state, step)
+        rest = min(REST_FACTOR * (time.thread_time() - started), MAX_REST_SECONDS)
+        campaign.rests_until = time.monotonic() + rest
+
+    def _own_step(self, campaign: ServedCampaign, state: Snapshot) -> Step | None:
+        """The plan's step, unless that is another server's. It also plans the next visit."""
+        name = state.campaign.id
+        if deadline := next_deadline(state, now()):
             self.schedule(name, (deadline - now()).total_seconds())
         facts = state.campaign.model_dump(include={"state", "generation", "reason"})
         if facts != campaign.logged:
             campaign.logged = facts
-            campaign.changes += 1
             log.info("campaign", extra={"campaign": name, **facts})
-        rest = min(REST_FACTOR * (time.thread_time() - started), POLL_SECONDS)
-        campaign.rests_until = time.monotonic() + rest
+        campaign.is_leased = bool(state.upcoming and state.upcoming.server == self._leases.name)
+        step = plan(state, now())
+        if isinstance(step, Continue) and self._leases.is_anothers(step.generation):
+            return None
+        return step
 
-    def _advance(self, name: str) -> None:
+    def _advance(self, name: str, state: Snapshot, step: Step | None) -> None:
         campaign = self.served(name)
+        repository = campaign.repository
 
-        def is_wanted() -> bool:
-            return not self.stopping.is_set()
+        def is_wanted(number: int) -> bool:
+            if self.stopping.is_set() or not self._take_if_due(name):
+                return not self.stopping.is_set()
+            latest = driver.tidy(repository)
+            self._own_step(campaign, latest)
+            campaign.announce()
+            return driver.lacks_batch(latest, number)
 
-        def on_jobs() -> None:
-            campaign.changes += 1
-
-        with self._failures_contained(name):
-            driver.advance(campaign.repository, self.runner, is_wanted, on_jobs)
-            self.schedule(name)
+        with self._failures_contained(name), self._leases.held(name):
+            while step and not self.stopping.is_set():
+                campaign.is_leased = True
+                if isinstance(step, Continue):
+                    generation = self._leases.claim(repository, step.generation)
+                    step = Continue(generation) if generation else None
+                if step:
+                    driver.apply(repository, self.runner, state, step, is_wanted, self._leases.name)
+                campaign.announce()
+                self._take_if_due(name)
+                step = self._own_step(campaign, state := snapshot(repository))
         with self._wake:
             campaign.is_busy = False
-            self._wake.notify()
+            if name in self._due:
+                self._wake.notify()
 
     @contextmanager
     def _failures_contained(self, name: str) -> Iterator[None]:
@@ -215,10 +311,11 @@ class Scheduler:
                 log.exception("campaign failed", extra={"campaign": name})
                 reason = f"the orchestrator: {type(error).__name__}: {error}"
                 driver.fail(self.database.repository(name), reason)
+                self.schedule(name)
         except NotFoundError:
             pass  # A restore writes the campaign's own record last, and that is noticed too.
         except StoreError as error:
             log.warning("store error", extra={"campaign": name, "error": str(error)})
             if name in self._campaigns:
                 self._campaigns[name].repository.reachable_since = now()
-            self.schedule(name, POLL_SECONDS)
+            self.schedule(name, RETRY_SECONDS)

@@ -10,13 +10,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from evohedra.state.database import Database
-from evohedra_schemas.records import SignOut
+from evohedra_schemas.records import SERVER, SignOut
 
 _DAY_SECONDS = 86_400
 MAX_AGE_SECONDS = 30 * _DAY_SECONDS
 CODE_SECONDS = 600
-_SERVER = "_server"
-"""Stands for the campaign of records that have none. No campaign's name begins like it."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Sessions:
         self._signer = URLSafeTimedSerializer(token, salt="evohedra pages")
         # Servers on different ports of one host share their cookies, so each names its own.
         self._cookie = f"evohedra-{hashlib.sha256(f'cookie {token}'.encode()).hexdigest()[:6]}"
-        self._ended = database.repository(_SERVER)
+        self._ended = database.repository(SERVER)
         self._codes: dict[str, float] = {}
 
     def of(self, request: Request) -> Session | None:
@@ -57,7 +55,7 @@ class Sessions:
         if session := self.of(request):
             today = int(time.time()) // _DAY_SECONDS
             last_day = today + MAX_AGE_SECONDS // _DAY_SECONDS + 1
-            self._ended.insert([SignOut(campaign=_SERVER, id=session.id, generation=last_day)])
+            self._ended.insert([SignOut(campaign=SERVER, id=session.id, generation=last_day)])
             expired = [one.id for one in self._ended.find(SignOut) if one.generation < today]
             self._ended.delete(SignOut, expired)
         response.delete_cookie(self._cookie)

@@ -197,7 +197,7 @@ class _Intake:
             if id in self.notes and self.notes[id] != self._made(id) and not self._result(id):
                 fields["dosed_differently"].append(id)
         changed = [one.record for one in comparisons if one.verdict in ("measured", "corrected")]
-        if found := suspects.among(self.repository, changed):
+        if found := suspects.among(self.repository, changed, self.campaign):
             fields["suspect"] = [one.result.trial for one in found]
             fields["warnings"] += suspects.warnings(self.repository, found)
         return Receipt.model_validate(fields)
@@ -234,7 +234,7 @@ class _Intake:
             if job.state == "leased" and job.started:
                 self.repository.demand.note_duration((self.received - job.started).total_seconds())
         # If a crash loses this write, the plan makes it again from the results.
-        change(self.repository, answered, _answered, durable=False)
+        change(self.repository, answered, _answered, durable=False, read=self.jobs)
         change(self.repository, retracted, lambda job: self._failed(job, "retract"))
         change(self.repository, failed, lambda job: self._failed(job, "fail"))
 

@@ -77,7 +77,6 @@ def lease(
     if record:
         stored = repository.get(Job, record.jobs)
         jobs = [stored[id] for id in record.jobs]
-    is_idle = campaign.state == "running" and not jobs
     return Offer(
         jobs=tuple(shown(repository, jobs, campaign)),
         lease=lease_id,
@@ -85,10 +84,6 @@ def lease(
         state=campaign.state,
         objectives=tuple(objective.name for objective in problem.measured),
         ranges={one.name: one.range for one in problem.measured if one.range},
-        held=_held_by_plate(repository) if is_idle and not fidelity else None,
-        advice=_awaited_fidelities(repository, problem, is_wanted)
-        if is_idle and fidelity
-        else None,
     )
 
 
@@ -98,11 +93,18 @@ def of_fidelity(problem: Problem, fidelity: str | None) -> JobTest:
     return lambda job: fidelity is None or job.cheaper_fidelity == cheaper
 
 
-def idle_advice(repository: Repository, offer: Offer) -> str | None:
-    """A sentence, if this request went empty because the problem's batch is too small."""
-    if offer.jobs or offer.state != "running" or offer.advice:
-        return offer.advice
+def explained(repository: Repository, offer: Offer, fidelity: str | None) -> Offer:
+    """With the reason why it has no jobs, if that is not just that the next ones are not ready."""
+    if offer.jobs or offer.state != "running":
+        return offer
     problem = repository.campaign().problem
+    awaited = fidelity and _awaited_fidelities(repository, problem, of_fidelity(problem, fidelity))
+    held = None if fidelity else _held_by_plate(repository)
+    advice = awaited or _too_few_jobs(repository, problem)
+    return offer.model_copy(update={"held": held, "advice": advice})
+
+
+def _too_few_jobs(repository: Repository, problem: Problem) -> str | None:
     search = problem.search
     working = repository.tally(Job).get("leased", 0)
     most = search.trigger.in_flight or search.batch

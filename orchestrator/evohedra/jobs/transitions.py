@@ -1,6 +1,6 @@
 """The life of a job, as one table, and how its transitions are applied."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Literal
 
 from evohedra.state.repository import Repository
@@ -76,11 +76,16 @@ def change(
     ids: Collection[str],
     rule: Callable[[Job], Job | None],
     durable: bool = True,
+    read: Mapping[str, Job] | None = None,
 ) -> list[Job]:
-    """Applies a transition to these jobs, again to any that someone else changed meanwhile."""
+    """Applies a transition to these jobs, again to any that someone else changed meanwhile.
+
+    `read` has the jobs, if the caller has them already.
+    """
     changed: list[Job] = []
     while ids:
-        jobs = repository.get(Job, ids).values()
+        jobs = [read[id] for id in ids if id in read] if read else repository.get(Job, ids).values()
+        read = None
         wanted = [new for job in jobs if (new := rule(job))]
         won = repository.replace(wanted, durable)
         changed += won

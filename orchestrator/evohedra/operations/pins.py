@@ -31,7 +31,7 @@ def _new_pin(repository: Repository, model: str, cluster: int | None) -> Pin:
     if cluster is not None:
         if not 1 <= cluster <= len(clusters):
             raise InputError(f"There is no cluster {cluster}. They run from 1 to {len(clusters)}.")
-        clusters = [clusters[cluster - 1]]
+        clusters = (clusters[cluster - 1],)
 
     architectures = [score.architecture for trained in clusters for score in trained.scores[0]]
     tried = {architecture.label(): architecture for architecture in architectures}

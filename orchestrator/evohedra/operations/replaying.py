@@ -1,11 +1,9 @@
 """Runs the search on a table that has been measured already, to see how soon it finds the best."""
 
-import functools
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,8 @@ from evohedra.engine import driver
 from evohedra.jobs import intake
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations import point_lists, steering, telling
-from evohedra.runners.local import LocalRunner, default_processes
+from evohedra.runners.base import Runner
+from evohedra.runners.local import LocalRunner
 from evohedra.sheets.grid import Source
 from evohedra.state import means, rules
 from evohedra.state.database import Database
@@ -25,6 +24,7 @@ from evohedra_schemas.direction import reaches, utility
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.findings import Replay
+from evohedra_schemas.messages import Measured, ReplayedRun, ReplayedTable, ReplayTask
 from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
@@ -37,24 +37,15 @@ DEFAULT_BUDGET = 200
 RANDOM_ORDERS = 1000
 MIN_RECIPES = 10
 MAX_RUNS = 1000
-
-
-@dataclass(frozen=True)
-class _Task:
-    """The table's recipes, and what counts as finding the best of them."""
-
-    problem: Problem
-    results: dict[int, list[Outcome]]
-    """What was measured for each recipe, by its key."""
-    good: set[int]
-    needed: int
-    """How many of the good recipes must be found."""
+SECONDS_PER_RUN = 2
+"""Roughly what a run computes."""
 
 
 def replay(
     problem: Problem,
     source: Source,
     runs: int,
+    runner: Runner,
     target: float | None = None,
     on_run: Callable[[], None] = lambda: None,
 ) -> Replay:
@@ -85,8 +76,12 @@ def replay(
     good, needed, aim = _good_recipes(
         problem, groups, problem.search.target if target is None else target
     )
-    results = {key: [_outcome(problem, one) for one in group] for key, group in groups.items()}
-    task = _Task(listed, results, good, needed)
+    results = {key: tuple(_told(problem, one) for one in group) for key, group in groups.items()}
+    table = ReplayedTable(results=results, good=tuple(sorted(good)), needed=needed)
+    tasks = [ReplayTask(problem=listed, generation=0, index=n, table=table) for n in range(runs)]
+    runner.expect(runs * SECONDS_PER_RUN)
+    searched = runner.run(tasks, on_answer=on_run)
+    batch = problem.search.batch
     rng = np.random.default_rng(problem.search.seed)
     shuffled = (
         rng.permutation(np.array(list(groups), np.uint64)).tolist() for _ in range(RANDOM_ORDERS)
@@ -94,11 +89,11 @@ def replay(
     return Replay(
         aim=aim,
         recipes=len(groups),
-        batch=problem.search.batch,
+        batch=batch,
         budget=int(listed.search.budget or 0),
-        searched=tuple(_search_runs(task, runs, on_run)),
-        random=tuple(_experiments_needed(task, one) for one in shuffled),
-        actual=_experiments_needed(task, order),
+        searched=tuple(run.experiments for run in searched),
+        random=tuple(_experiments_needed(table, one, batch) for one in shuffled),
+        actual=_experiments_needed(table, order, batch),
         notes=tuple(notes),
     )
 
@@ -169,43 +164,28 @@ def _good_recipes(
     return good, 1, f"{which}, with {goal.name} {side} {wording.figure(target)}"
 
 
-def _outcome(problem: Problem, result: Measurement) -> Outcome:
+def _told(problem: Problem, result: Measurement) -> Measured:
     values = {
         one.name: result.values[one.name] for one in problem.measured if one.name in result.values
     }
     bounds = {name: side for name, side in result.bounds.items() if name in values}
-    return Outcome(id=result.id, values=values, bounds=bounds, std=result.std)
+    return Measured(values=values, bounds=bounds, std=result.std)
 
 
-def _experiments_needed(task: _Task, order: Sequence[int]) -> int:
+def _experiments_needed(table: ReplayedTable, order: Sequence[int], batch: int) -> int:
     """Counted in whole batches, as the search's are."""
-    batch = task.problem.search.batch
-    found: set[int] = set()
+    missing = set(table.good)
     for count, key in enumerate(order, 1):
-        found |= {key} & task.good
-        if len(found) == task.needed:
+        missing.discard(key)
+        if len(table.good) - len(missing) == table.needed:
             return min(math.ceil(count / batch) * batch, len(order))
     raise AssertionError("Every order has all the good recipes.")
 
 
-def _search_runs(task: _Task, runs: int, on_run: Callable[[], None]) -> list[int | None]:
-    from loky import ProcessPoolExecutor
-
-    counts = []
-    with ProcessPoolExecutor(min(runs, default_processes())) as pool:
-        try:
-            for count in pool.map(functools.partial(_search_run, task), range(runs)):
-                counts.append(count)
-                on_run()
-        except KeyboardInterrupt:
-            pool.shutdown(kill_workers=True)
-            raise
-    return counts
-
-
-def _search_run(task: _Task, number: int) -> int | None:
-    """How many experiments it takes. None if the budget ends first."""
-    seed = (task.problem.search.seed + number) % 2**64
+def run_once(task: ReplayTask, _: np.random.Generator) -> ReplayedRun:
+    """The step of a worker. It has the run's campaign in a store of its own."""
+    table = task.table
+    seed = (task.problem.search.seed + task.index) % 2**64
     search = task.problem.search.model_copy(update={"seed": seed})
     problem = task.problem.model_copy(update={"search": search})
     rng = np.random.default_rng(seed)
@@ -213,17 +193,17 @@ def _search_run(task: _Task, number: int) -> int | None:
     found: set[int] = set()
     experiments = 0
     with _temporary_campaign(problem) as repository:
-        while len(found) < task.needed:
+        while len(found) < table.needed:
             driver.advance(repository, runner)
             driver.require_active(repository.campaign())
             if not (jobs := repository.find(Job, states=OPEN)):
-                return None
+                return ReplayedRun(experiments=None)
             keys = rules.point_keys(problem, [job.point for job in jobs])
-            told = [task.results[key][rng.integers(len(task.results[key]))] for key in keys]
+            told = [table.results[key][rng.integers(len(table.results[key]))] for key in keys]
             outcomes = [
-                one.model_copy(update={"id": job.id}) for job, one in zip(jobs, told, strict=True)
+                Outcome(id=job.id, **dict(one)) for job, one in zip(jobs, told, strict=True)
             ]
             intake.take(repository, outcomes)
             experiments += len(jobs)
-            found |= task.good.intersection(keys)
-    return experiments
+            found |= set(keys).intersection(table.good)
+    return ReplayedRun(experiments=experiments)

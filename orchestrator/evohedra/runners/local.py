@@ -9,11 +9,12 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from typing import Any
 
-from evohedra.runners.base import Abandoned, Runner, Wanted
+from evohedra.runners.base import Abandoned, Answers, Runner, Wanted, as_answer, as_message
 from evohedra_schemas.errors import TaskError
-from evohedra_schemas.messages import AnyTask
-from evohedra_worker import execute_locally, set_up_process
+from evohedra_schemas.messages import AnyTask, Task
+from evohedra_worker import answer_locally, execute_locally, set_up_process
 
 HEAVY_SECONDS = 4.0
 """Starting a pool takes a second or two, so it pays only with this much left to do."""
@@ -51,19 +52,20 @@ class LocalRunner(Runner):
             with contextlib.suppress(BrokenExecutor):
                 self._started_pool().submit(os.getpid)
 
-    def execute(self, tasks: Sequence[AnyTask], messages: list[str], wanted: Wanted) -> list[str]:
-        answers: list[str] = []
+    def execute(self, tasks: Sequence[AnyTask], wanted: Wanted) -> Answers:
+        left = dict(enumerate(tasks))
         each = 0.0
-        while left := messages[len(answers) :]:
+        while left:
             is_warm = time.monotonic() < self._warm_until
             if is_warm or self._is_worth_a_pool(each * (len(left) - 1)):
-                answers += self._in_pool(left, wanted)
+                yield from self._in_pool(left, wanted)
                 self._warm_until = time.monotonic() + IDLE_SECONDS
-                break
+                return
             started = time.perf_counter()
-            answers.append(execute_locally(left[0]))
+            index = next(iter(left))
+            task: Task[Any] = left.pop(index)
+            yield index, execute_locally(task)
             each = time.perf_counter() - started
-        return answers
 
     def close(self) -> None:
         with self._lock:
@@ -76,28 +78,36 @@ class LocalRunner(Runner):
         # With no threshold the pool is there to keep this process responsive, and not for speed.
         return seconds >= self._heavy_seconds and (self._processes > 1 or not self._heavy_seconds)
 
-    def _in_pool(self, messages: list[str], wanted: Wanted) -> list[str]:
-        answers: dict[int, str] = {}
+    def _in_pool(self, left: dict[int, AnyTask], wanted: Wanted) -> Answers:
         for _ in range(TRIES):
             try:
-                self._fill(answers, messages, wanted)
-                return [answers[index] for index in range(len(messages))]
+                yield from self._submit_all(left, wanted)
+                return
             except BrokenExecutor:
                 self.close()
         raise TaskError(f"A task's process died {TRIES} times. It may have run out of memory.")
 
-    def _fill(self, answers: dict[int, str], messages: list[str], wanted: Wanted) -> None:
-        """Keeps few tasks waiting, so that other campaigns on this runner get their turns."""
-        waiting = [index for index in range(len(messages)) if index not in answers]
+    def _submit_all(self, left: dict[int, AnyTask], wanted: Wanted) -> Answers:
+        """Takes each answered task out of `left`.
+
+        It keeps few tasks waiting, so that other campaigns on this runner get their turns.
+        """
+        waiting = list(left)
         running: dict[Future[str], int] = {}
+        due = time.monotonic() + 1
         while waiting or running:
-            if not wanted():
-                raise Abandoned
+            if time.monotonic() >= due:
+                if not wanted():
+                    raise Abandoned
+                due = time.monotonic() + 1
             while waiting and len(running) < self._processes:
                 index = waiting.pop(0)
-                running[self._started_pool().submit(execute_locally, messages[index])] = index
+                message = as_message(left[index])
+                running[self._started_pool().submit(answer_locally, message)] = index
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                answers[running.pop(future)] = future.result()
+                text = future.result()
+                index = running.pop(future)
+                yield index, as_answer(left.pop(index), text)
 
     def _started_pool(self) -> Executor:
         # Unlike multiprocessing, loky does not run the user's script again in each process.

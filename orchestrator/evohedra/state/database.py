@@ -5,6 +5,7 @@ from typing import Self
 
 from evohedra.state.repository import Repository, now
 from evohedra.store import open_store
+from evohedra.store.base import Change as Change
 from evohedra.store.base import Store
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.problem import Problem
@@ -28,8 +29,12 @@ class Database:
         """The campaigns: all, or those in this state."""
         return self._store.campaigns(state)
 
-    def changes(self, since: float) -> dict[str, float]:
-        """The stamp of each campaign's last write, for at least those from the stamp `since` on."""
+    def serve(self) -> None:
+        """Says that this program sees to what follows from its own writes, and polls `changes`."""
+        self._store.is_served = True
+
+    def changes(self, since: float) -> dict[str, Change]:
+        """By campaign, for at least those that were written to from the stamp `since` on."""
         return self._store.changes(since)
 
     def repository(self, name: str) -> Repository:

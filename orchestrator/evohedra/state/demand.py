@@ -30,12 +30,17 @@ class DemandTracker:
         self._job_seconds: float | None = None
         self._lock = threading.Lock()
 
-    def note_waiting(self, requester: Hashable, count: int, others_work: bool) -> None:
-        """A requester's new count replaces its last, and 0 withdraws it."""
+    def note_waiting(
+        self, requester: Hashable, count: int, others_work: bool, seconds: float = 0
+    ) -> None:
+        """A requester's new count replaces its last, and 0 withdraws it.
+
+        `seconds` is for how long its request is held, before it can ask again.
+        """
         with self._lock:
             self._requests.pop(requester, None)
             if count:
-                self._requests[requester] = count, time.monotonic()
+                self._requests[requester] = count, time.monotonic() + seconds
                 self._is_parallel |= others_work
 
     def note_duration(self, seconds: float) -> None:

@@ -107,11 +107,13 @@ class Ranking:
         return result, rows.broken_rule[best] if rows.acceptable[best] else "a new limit"
 
 
-def rank(repository: Repository, campaign: CampaignRecord | None = None) -> Ranking:
+def rank(
+    repository: Repository, campaign: CampaignRecord | None = None, count: int | None = None
+) -> Ranking:
     """Ranks again only after a new measurement or a change of what is ranked by."""
     campaign = campaign or repository.campaign()
     with repository.ranking_lock:
-        table = result_table(repository, campaign)
+        table = result_table(repository, campaign, count)
         known: Ranking | None = repository.cache.get("ranking")
         if known is None or known.table is not table:
             known = Ranking(repository, campaign.problem, table, repository.results_of)

@@ -87,9 +87,6 @@ def in_todays_names(renames: Renames, record: R) -> R:
             changes["spoiled"] = tuple(map(renames.point, record.spoiled))
         case Generation():
             changes = {key: renames.point(getattr(record, key)) for key in ("shared", "fixed")}
-            if allotment := record.allotment:
-                shared = renames.point(allotment.shared)
-                changes["allotment"] = allotment.model_copy(update={"shared": shared})
     return record.model_copy(update=changes) if changes else record
 
 

@@ -66,6 +66,8 @@ class Repository:
         self.usual_values: dict[str, tuple[float, float]] = {}
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}
+        self._inserted: dict[tuple[type[Record], str], Any] = {}
+        """Records of those kinds that this program wrote, and so need not read."""
         self._trials = Trials()
         self._completed: tuple[int, dict[str, Measurement]] = 0, {}
 
@@ -82,6 +84,8 @@ class Repository:
         inserted = self._store.insert(records)
         if inserted and (ids := self._ids.get(type(inserted[0]))) is not None:
             ids.update(dict.fromkeys(record.id for record in inserted))
+            if len(inserted) <= READ_AT_ONCE:
+                self._inserted.update({(type(one), one.id): one for one in inserted})
         return inserted
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
@@ -137,17 +141,21 @@ class Repository:
     def count(self, kind: type[Record]) -> int:
         return sum(self.tally(kind).values())
 
-    def known_ids(self, kind: type[Record]) -> list[str]:
-        """Every id, in the order in which this program learned of them."""
+    def known_ids(self, kind: type[Record], count: int | None = None) -> list[str]:
+        """Every id, in the order in which this program learned of them.
+
+        `count` spares a query to a caller who has counted the records.
+        """
         ids = self._ids.setdefault(kind, {})
         # None of these is ever removed, so their count tells whether anyone else has added some.
-        if len(ids) != self.count(kind):
+        if len(ids) < (self.count(kind) if count is None else count):
             ids.update(dict.fromkeys(self.ids(kind)))
         return list(ids)
 
     def stamp(self) -> float:
         """A number that grows with every write to the campaign."""
-        return self._store.changes(0).get(self.name, 0)
+        change = self._store.changes(0).get(self.name)
+        return change.stamp if change else 0
 
     def verify(self) -> None:
         """Looks for damage in the store that reading records would not show."""
@@ -179,12 +187,17 @@ class Repository:
         other._start_afresh(campaign.renamed, campaign.renames)
         return other
 
-    def amend(self, change: Callable[[CampaignRecord], dict[str, Any]]) -> CampaignRecord:
-        """Changes the campaign's record, starting again if someone else changed it first."""
-        while True:
+    def amend(
+        self, change: Callable[[CampaignRecord], dict[str, Any]], read: CampaignRecord | None = None
+    ) -> CampaignRecord:
+        """Changes the campaign's record, starting again if someone else changed it first.
+
+        `read` is the record, if the caller has it already.
+        """
+        record = read or self.campaign()
+        while not (replaced := self.replace([record.model_copy(update=change(record))])):
             record = self.campaign()
-            if replaced := self.replace([record.model_copy(update=change(record))]):
-                return replaced[0]
+        return replaced[0]
 
     def generation(self, number: int) -> Generation | None:
         return self.one(Generation, str(number))
@@ -285,11 +298,16 @@ class Repository:
                 # A new dict, since another thread may be reading the old one.
                 known = dict(known)
                 for first in range(0, len(missing), READ_AT_ONCE):
-                    records = self.get(kind, missing[first : first + READ_AT_ONCE])
+                    records = self._first_read(kind, missing[first : first + READ_AT_ONCE])
                     compact(records.values())
                     known |= {record.id: record for record in records.values()}
                 self._read[kind] = known
             return known
+
+    def _first_read(self, kind: type[R], ids: Sequence[str]) -> dict[str, R]:
+        own = [one for id in ids if (one := self._inserted.pop((kind, id), None))]
+        found = {record.id: record for record in self._in_todays_names(own)}
+        return found | self.get(kind, [id for id in ids if id not in found])
 
 
 class _Preview(Repository):

@@ -39,11 +39,16 @@ class _Known:
     """The table has a row for this many of the repository's first `known_ids`."""
 
 
-def result_table(repository: Repository, campaign: CampaignRecord) -> "ResultTable":
-    """Of every measurement, under the campaign's newest problem. The same until one is added."""
+def result_table(
+    repository: Repository, campaign: CampaignRecord, count: int | None = None
+) -> "ResultTable":
+    """Of every measurement, under the campaign's newest problem. The same until one is added.
+
+    `count` spares a query to a caller who knows how many there were a moment ago.
+    """
     with repository.ranking_lock:
         known = _known(repository, campaign)
-        ids = repository.known_ids(Measurement)
+        ids = repository.known_ids(Measurement, count)
         new = ids[known.ids_seen :]
         if not known.ids_seen:
             in_pages = set(known.table.id)

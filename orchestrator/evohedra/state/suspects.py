@@ -11,7 +11,7 @@ from evohedra.state import plates
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
-from evohedra_schemas.records import Measurement
+from evohedra_schemas.records import CampaignRecord, Measurement
 
 if TYPE_CHECKING:
     from evohedra.state.outliers import Suspect
@@ -27,12 +27,14 @@ def believed(repository: Repository) -> list[Measurement]:
     return [result for result in results if result.trial not in doubted]
 
 
-def among(repository: Repository, new: Sequence[Measurement]) -> "list[Suspect]":
+def among(
+    repository: Repository, new: Sequence[Measurement], campaign: CampaignRecord | None = None
+) -> "list[Suspect]":
     """Which of these results are suspect, or would be if they were stored."""
     new = [result for result in new if not result.cheaper_fidelity]
     if not new:
         return []
-    campaign = repository.campaign()
+    campaign = campaign or repository.campaign()
     learned = [objective.name for objective in campaign.problem.learned]
     told = ((name, one.values[name]) for one in new for name in learned if name in one.values)
     is_doubted = any(result.doubted for result in new)

@@ -12,6 +12,8 @@ from evohedra_schemas.records import (
     SourceModelRecord,
 )
 
+SWEEP_EVERY = 5
+"""Generations. A sweep takes a dozen queries, which is a third of a small generation's."""
 KEPT_GENERATIONS = 2
 """So many generations keep their models. Another program may still be reading the one before."""
 ANSWERS_KEPT = timedelta(days=7)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from evohedra_schemas.records import Record
 
@@ -11,6 +11,17 @@ Indexed = Literal["state", "tag"]
 
 CHUNK_BYTES = 2**20
 """The size of every chunk of a file but its last. Stored files and dumps depend on it."""
+
+
+class Change(NamedTuple):
+    """Numbers that grow with the writes to one campaign. The last two may also grow without."""
+
+    stamp: float
+    """With any."""
+    by_others: float
+    """With those of other programs."""
+    unserved: float
+    """With those of programs that are no servers."""
 
 
 class Contents(ABC):
@@ -43,6 +54,8 @@ class Store(ABC):
     location: str
     """Where the store is, fit to be shown: without a password."""
     contents: Contents
+    is_served: bool = False
+    """Whether a server has it open. Its writes may then be stamped at its next `changes`."""
 
     @abstractmethod
     def insert(self, records: Sequence[R]) -> list[R]:
@@ -87,8 +100,8 @@ class Store(ABC):
     def campaigns(self, state: str | None = None) -> list[str]: ...
 
     @abstractmethod
-    def changes(self, since: float) -> dict[str, float]:
-        """The stamp of each campaign's last write, for at least those from the stamp `since` on.
+    def changes(self, since: float) -> dict[str, Change]:
+        """By campaign, for at least those that were written to from the stamp `since` on.
 
         Stamps only grow, so one query tells a server which of all its campaigns to look at.
         """

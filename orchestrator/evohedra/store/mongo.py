@@ -1,7 +1,9 @@
 """The store in MongoDB: a collection for each kind of record."""
 
 import functools
+import threading
 import uuid
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +13,7 @@ from bson import Timestamp
 from pymongo.errors import BulkWriteError, PyMongoError
 
 from evohedra.store import locations
-from evohedra.store.base import Indexed, R, Store, bumped
+from evohedra.store.base import Change, Indexed, R, Store, bumped
 from evohedra.store.chunks import Chunks, Document
 from evohedra.store.encoding import Codec, damaged
 from evohedra.store.gridfs import GridFsContents
@@ -22,12 +24,13 @@ from evohedra_schemas.records import (
     CampaignRecord,
     ProblemPart,
     Record,
+    ServerLease,
     SignOut,
 )
 
 _DUPLICATE_KEY = 11000
 _IDS_PER_QUERY = 20_000
-_NOT_JOURNALED = pymongo.WriteConcern(1, j=False)
+_NOT_JOURNALED = pymongo.WriteConcern("majority", j=False)
 _STAMP_SLACK_SECONDS = 2
 """A stamp can become visible after a later one, so the latest are read again."""
 _ORDER = [("generation", 1), ("_id", 1)]
@@ -44,9 +47,18 @@ class MongoStore(Store):
         try:
             # The client would only warn of a bad option, and quote what may be a password.
             pymongo.uri_parser.parse_uri(url, warn=False)
-            # Without the journal, a killed mongod forgets writes that it had acknowledged.
+            # Without the journal, a killed mongod forgets writes that it had acknowledged. What no
+            # majority of a replica set has can be rolled back, so it must not be read either.
             self._client: pymongo.MongoClient[Document] = pymongo.MongoClient(
-                url, journal=True, serverSelectionTimeoutMS=5000, socketTimeoutMS=120_000
+                url,
+                journal=True,
+                w="majority",
+                readConcernLevel="majority",
+                serverSelectionTimeoutMS=5000,
+                socketTimeoutMS=120_000,
+                # These two say how soon a request to a member that is cut off is given up.
+                connectTimeoutMS=5000,
+                heartbeatFrequencyMS=3000,
             )
             self._db = self._client.get_default_database(
                 "evohedra", read_preference=pymongo.ReadPreference.PRIMARY
@@ -56,6 +68,9 @@ class MongoStore(Store):
         self._codec = Codec(self)
         self._chunks = Chunks(self._db["chunks"])
         self._changes = self._db.get_collection("changes", write_concern=_NOT_JOURNALED)
+        self._unstamped: set[str] = set()
+        self._own_stamps: Counter[str] = Counter()
+        self._stamping = threading.Lock()
         self._indexed = False
         self.contents: GridFsContents = GridFsContents(
             self._db, functools.partial(self._collection, ArtefactRecord)
@@ -177,11 +192,18 @@ class MongoStore(Store):
         with self._collection(CampaignRecord) as collection:
             return sorted(collection.distinct("campaign", {"state": state} if state else {}))
 
-    def changes(self, since: float) -> dict[str, float]:
+    def changes(self, since: float) -> dict[str, Change]:
         oldest = Timestamp(max(int(since) - _STAMP_SLACK_SECONDS, 0), 0)
-        with self._collection(CampaignRecord):
-            documents = self._changes.find({"stamp": {"$gte": oldest}})
-            return {d["_id"]: d["stamp"].time + d["stamp"].inc / 2**20 for d in documents}
+        with self._collection(CampaignRecord), self._stamping:
+            self._write_stamps()
+            return {
+                one["_id"]: Change(
+                    stamp=one["stamp"].time + one["stamp"].inc / 2**20,
+                    by_others=one.get("count", 0) - self._own_stamps[one["_id"]],
+                    unserved=one.get("unserved", 0),
+                )
+                for one in self._changes.find({"stamp": {"$gte": oldest}})
+            }
 
     def verify(self) -> None:
         pass  # The server checks the checksum of every page that it reads.
@@ -190,9 +212,28 @@ class MongoStore(Store):
         self._client.close()
 
     def _stamp(self, campaign: str) -> None:
-        """By the server's clock, since those of the orchestrators differ."""
-        stamp = {"$currentDate": {"stamp": {"$type": "timestamp"}}}
-        self._changes.update_one({"_id": campaign}, stamp, upsert=True)
+        self._unstamped.add(campaign)
+        if not self.is_served:
+            with self._stamping:
+                self._write_stamps()
+
+    def _write_stamps(self) -> None:
+        """By MongoDB's clock, since those of the orchestrators differ."""
+        if not (names := list(self._unstamped)):
+            return
+        stamp = {
+            "$currentDate": {"stamp": {"$type": "timestamp"}},
+            "$inc": {"count": 1, "unserved": int(not self.is_served)},
+        }
+        self._unstamped.difference_update(names)
+        try:
+            self._changes.bulk_write(
+                [pymongo.UpdateOne({"_id": name}, stamp, upsert=True) for name in names], False
+            )
+        except PyMongoError:
+            self._unstamped.update(names)
+            raise
+        self._own_stamps.update(names)
 
     def _document(self, record: Record) -> Document:
         fields = {
@@ -225,7 +266,7 @@ class MongoStore(Store):
         try:
             if not self._indexed:
                 indexes = _INDEXES | {"census": [("campaign", 1), ("_id", 1), ("state", 1)]}
-                kinds: list[type[Record]] = [*KINDS, ProblemPart, SignOut]
+                kinds: list[type[Record]] = [*KINDS, ProblemPart, ServerLease, SignOut]
                 for each in kinds:
                     self._db[each.kind].create_indexes(
                         [pymongo.IndexModel(k, name=n) for n, k in indexes.items()]

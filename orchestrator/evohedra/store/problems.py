@@ -6,7 +6,6 @@ which every large value, such as a catalogue, is a part with a digest of its own
 change, so a process reads each only once.
 """
 
-import functools
 import hashlib
 import json
 from collections.abc import Callable, Collection, Mapping
@@ -42,18 +41,23 @@ class CampaignCodec:
         """By the digest of all but its search, one version that has that."""
         self._digests: dict[int, str] = {}
         """By the identity of each of the `_versions`."""
+        self._whole: tuple[str, CampaignRecord] | None = None
+        """The last record that was read as one text. One request reads it a dozen times."""
 
     def encode(self, record: CampaignRecord) -> str:
         """Writes the parts that are new."""
         if not self._versions and _is_small(record):
-            return record.model_dump_json()
+            body = record.model_dump_json()
+            if self._whole and self._whole[1].problems is record.problems:
+                self._whole = body, record
+            return body
         fields = record.model_dump(mode="json", exclude={"problems"})
         return json.dumps(fields | {_VERSIONS: list(map(self._save, record.problems))})
 
     def decode(self, body: str) -> CampaignRecord:
         """Raises ValueError, KeyError or TypeError if it is damaged."""
         if f'"{_VERSIONS}"' not in body or _VERSIONS not in (fields := known_format(body)):
-            return _parse_whole(body)
+            return self._parse_whole(body)
         digests = fields.pop(_VERSIONS)
         if unread := [digest for digest in digests if digest not in self._versions]:
             for digest, text in self._read(unread).items():
@@ -62,6 +66,13 @@ class CampaignCodec:
         return record.model_copy(
             update={"problems": tuple(map(self._versions.__getitem__, digests))}
         )
+
+    def _parse_whole(self, body: str) -> CampaignRecord:
+        whole = self._whole
+        if not whole or whole[0] != body:
+            known_format(body)
+            self._whole = whole = body, CampaignRecord.model_validate_json(body)
+        return whole[1]
 
     def _save(self, problem: Problem) -> str:
         if digest := self._digests.get(id(problem)):
@@ -101,13 +112,6 @@ def known_format(body: str) -> dict[str, Any]:
             f"Evohedra reads up to {FORMAT}. Upgrade Evohedra."
         )
     return fields
-
-
-@functools.lru_cache(maxsize=8)
-def _parse_whole(body: str) -> CampaignRecord:
-    """One request reads it a dozen times."""
-    known_format(body)
-    return CampaignRecord.model_validate_json(body)
 
 
 def _is_small(record: CampaignRecord) -> bool:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from evohedra.store.base import Contents, Indexed, R, Store, bumped
+from evohedra.store.base import Change, Contents, Indexed, R, Store, bumped
 from evohedra.store.encoding import Codec, damaged
 from evohedra_schemas.errors import StoreError
 from evohedra_schemas.records import CampaignRecord, Record
@@ -130,10 +130,12 @@ class SqliteStore(Store):
                 name for (name,) in self._db.execute(query, [CampaignRecord.kind, state or "%"])
             ]
 
-    def changes(self, since: float) -> dict[str, float]:
+    def changes(self, since: float) -> dict[str, Change]:
+        """One file has one server, so writers are not told apart."""
         query = "SELECT campaign, stamp FROM changes WHERE stamp >= ?"
         with self._guarded():
-            return dict(self._db.execute(query, [since]).fetchall())
+            rows = self._db.execute(query, [since])
+            return {name: Change(stamp, stamp, stamp) for name, stamp in rows}
 
     def verify(self) -> None:
         with self._guarded():

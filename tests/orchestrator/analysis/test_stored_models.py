@@ -50,9 +50,9 @@ class RecordingRunner(LocalRunner):
         super().__init__(processes=1)
         self.steps = []
 
-    def execute(self, tasks, messages, wanted):
+    def execute(self, tasks, wanted):
         self.steps += [task.step for task in tasks]
-        return super().execute(tasks, messages, wanted)
+        return super().execute(tasks, wanted)
 
 
 def test_an_amendment_trains_only_the_models_that_it_touches():

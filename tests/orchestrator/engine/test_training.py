@@ -55,9 +55,9 @@ class Recording(LocalRunner):
         super().__init__()
         self.labels = []
 
-    def run(self, tasks, *wanted):
+    def execute(self, tasks, wanted):
         self.labels += [f"{task.step}: {task.label}" for task in tasks]
-        return super().run(tasks, *wanted)
+        return super().execute(tasks, wanted)
 
 
 def test_every_result_teaches_in_clusters_that_are_trained_apart_and_kept():

@@ -15,7 +15,7 @@ def test_a_store_tells_which_campaigns_have_changed(database):
     assert before.keys() == {"quiet", "busy"}
     quiet.status()
     busy.pause()
-    after = database.changes(max(before.values()))
+    after = database.changes(max(change.stamp for change in before.values()))
     assert [name for name, _ in after.items() - before.items()] == ["busy"]
 
 

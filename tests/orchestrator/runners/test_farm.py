@@ -128,9 +128,7 @@ def test_the_compose_file_is_valid_and_closed_by_default(tmp_path):
 
 def test_the_farm_suggests_what_a_laptop_does_and_flower_lists_the_tasks(farm):
     with client(farm) as api:
-        data = api.create(
-            spec(VARIABLES, batch=30, budget=90, preset="auto", clusters={"min_size": 20})
-        )
+        data = api.create(spec(VARIABLES, batch=30, budget=90, preset="auto", effort=2))
         while jobs := api.lease():
             api.report(jobs, measure)
         assert api.status()["workers"] == 1
@@ -147,10 +145,17 @@ def test_the_farm_suggests_what_a_laptop_does_and_flower_lists_the_tasks(farm):
             if task["state"] == "SUCCESS"
         ]
 
-    until(lambda: {"evohedra.train", "evohedra.evolve"} <= {task["name"] for task in tasks()})
+    until(
+        lambda: (
+            {"evohedra.generation", "evohedra.train", "evohedra.evolve"}
+            <= {task["name"] for task in tasks()}
+        )
+    )
     labels = [task["args"] for task in tasks()]
     assert f"{api.name}, generation 2, train 1/1, cluster 1 of 1" in labels
-    assert any(f"{api.name}, generation 2, evolve 1/1, polyhedr" in label for label in labels)
+    assert any(
+        f"{api.name}, generation 2, evolve 1/" in label and "polyhedr" in label for label in labels
+    )
     assert all(len(task["result"]) < 30 for task in tasks())
     secrets = [line.split("=")[1] for line in (farm.folder / ".env").read_text().split()]
     assert not [name for name in farm.processes for secret in secrets if secret in farm.log(name)]
@@ -242,7 +247,7 @@ def test_a_task_that_always_kills_its_worker_stops_only_its_campaign(rigged):
         while jobs := healthy.lease():
             healthy.report(jobs, measure)
         until(lambda: poison.status()["state"] == "failed")
-        assert "generation 2, train: A task was tried 3 times" in poison.status()["reason"]
+        assert "generation 2: A task was tried 3 times" in poison.status()["reason"]
         assert "evohedra_tasks_republished_total 0" not in poison.get("/metrics").text
     assert_as_on_a_laptop(rigged, data)
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from checker import assert_sound
 from evohedra import Outcome, Problem
+from evohedra.engine import generation
 from evohedra.runners.local import LocalRunner
 from evohedra_worker import unpack
 from evohedra_worker.genetic.streams import Streams
@@ -34,9 +35,15 @@ class RecordingRunner(LocalRunner):
         super().__init__()
         self.stages = {}
 
-    def execute(self, tasks, messages, wanted):
+    def execute(self, tasks, wanted):
         self.stages[tasks[0].step] = tasks
-        return super().execute(tasks, messages, wanted)
+        return super().execute(tasks, wanted)
+
+
+@pytest.fixture
+def fanning_out(monkeypatch):
+    """Even the smallest generation then has a task for each step."""
+    monkeypatch.setattr(generation, "MAX_SMALL_RESULTS", -1)
 
 
 def second_batch(data, runner=None):
@@ -52,7 +59,7 @@ def second_batch(data, runner=None):
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_the_packing_changes_no_suggestion(name, monkeypatch):
+def test_the_packing_changes_no_suggestion(name, monkeypatch, fanning_out):
     batches = []
     task_counts = []
     monkeypatch.setattr(allot, "MIN_OFFSPRING_PER_TASK", 1)
@@ -63,6 +70,16 @@ def test_the_packing_changes_no_suggestion(name, monkeypatch):
         task_counts.append(len(runner.stages["evolve"]))
     assert 1 == task_counts[0] < task_counts[1] < task_counts[2]
     assert batches[0] == batches[1] == batches[2]
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_a_small_generation_is_one_task_that_finds_the_same_batch(name, request):
+    whole, apart = RecordingRunner(), RecordingRunner()
+    batch = second_batch(PROBLEMS[name], whole)
+    request.getfixturevalue("fanning_out")
+    assert second_batch(PROBLEMS[name], apart) == batch
+    assert list(whole.stages) == ["generation"]
+    assert set(apart.stages) == {"train", "classify", "allot", "evolve", "select"}
 
 
 def test_a_stream_is_the_same_whichever_others_run_beside_it():

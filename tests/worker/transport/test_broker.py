@@ -17,9 +17,10 @@ import redis
 
 from evohedra import Campaign, InputError
 from evohedra.runners import open_runner
+from evohedra_schemas.parts import Message
 from evohedra_worker.transport.broker import BrokerAddress
 from evohedra_worker.transport.celery_app import make_app
-from evohedra_worker.transport.channel import TaskChannel
+from evohedra_worker.transport.channel import TaskChannel, celery_queue
 from farm import PATH, free_ports
 from helpers import EVOHEDRA, NO_MODEL, cli, drive, environment, spec, start, until
 
@@ -182,9 +183,9 @@ def test_a_lost_task_is_published_again(server, loss, monkeypatch):
         drive(local, generations=1)
         pool.submit(remote._advance)
         try:
-            until(lambda: client.llen("evohedra.ga"))
-            client.delete("evohedra.ga") if loss == "queue entry" else client.flushdb()
-            until(lambda: remote.runner.republished and client.llen("evohedra.ga"))
+            until(lambda: client.llen(celery_queue("ga")))
+            client.delete(celery_queue("ga")) if loss == "queue entry" else client.flushdb()
+            until(lambda: remote.runner.republished and client.llen(celery_queue("ga")))
         finally:
             local.pause()
 
@@ -194,8 +195,8 @@ def test_in_a_busy_queue_only_a_task_that_was_overtaken_is_lost(server):
         closing(TaskChannel(BrokerAddress.parse(server.plain))) as channel,
         closing(redis.Redis.from_url(server.plain)) as client,
     ):
-        client.rpush("busy", "another campaign's task")
-        tickets = {id: channel.leave(id, "message", "busy") for id in "abc"}
+        client.rpush(celery_queue("busy"), "another campaign's task")
+        tickets = {id: channel.leave(id, Message("text", {}), "busy") for id in "abc"}
         assert channel.waiting("busy", tickets) == ["a", "b", "c"]
-        channel.serve("b", "mailbox", "busy", tickets["b"], str.upper)
+        channel.serve("b", "mailbox", "busy", tickets["b"], lambda text, fetch: text)
         assert channel.waiting("busy", tickets) == ["c"]

@@ -13,6 +13,7 @@ import numpy as np
 from evohedra_schemas.computed import used_by
 from evohedra_schemas.messages import (
     PackedModels,
+    PackedObservations,
     PackedPopulation,
     SourceName,
     Surrogates,
@@ -69,6 +70,25 @@ class Observations:
         self._sources = sources or {}
         self.space = space_of(problem)
         self.names = outcome_names(problem)
+
+    @classmethod
+    def unpacked(cls, problem: Problem, message: PackedObservations) -> "Observations":
+        results = Results.unpacked(message.results)
+        sources = {name: Results.unpacked(one) for name, one in message.sources}
+        is_allowed = ~np.isin(np.arange(len(results)), message.ruled_out)
+        return cls(problem, results, sources, is_allowed=is_allowed)
+
+    def packed(self) -> PackedObservations:
+        return PackedObservations(
+            results=self.results.packed(),
+            sources=tuple((name, one.packed()) for name, one in self._sources.items()),
+            ruled_out=tuple(np.flatnonzero(~self._is_allowed).tolist()),
+        )
+
+    @property
+    def count(self) -> int:
+        """How many results there are, with those of the sources."""
+        return sum(map(len, (self.results, *self._sources.values())))
 
     @cached_property
     def keys(self) -> Keys:

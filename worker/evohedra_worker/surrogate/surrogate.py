@@ -6,8 +6,9 @@ normal, are on each outcome's common scale.
 Shapes: m points, k outcomes, in the order of `Surrogate.outcomes`, and s samples.
 """
 
-import functools
+import threading
 
+import cachetools
 import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
@@ -19,6 +20,7 @@ from evohedra_schemas.messages import (
     Warp,
     outcome_names,
 )
+from evohedra_schemas.parts import digest
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Rng, row_blocks, unpack
 from evohedra_worker.models.fitted import CHUNK, Z_95, Forecasts, error_factors
@@ -54,7 +56,7 @@ class Surrogate:
         self.success = SuccessPredictor(self.space, success)
         self._computed = ComputedOutcomes(problem, self.space, self.worst)
         metric = problem.search.method.clusters.metric
-        by_name = _rebuild(self.space, metric, surrogates.models.model_dump_json())
+        by_name = _rebuild(self.space, metric, surrogates.models)
         self.posteriors = {self.outcomes.index(name): one for name, one in by_name.items()}
         """By the column of each learned outcome."""
         self._tried_sources = {name for one in by_name.values() for name in one.sources.names}
@@ -175,9 +177,12 @@ class Surrogate:
         return np.stack([transform(warp, values[..., index]) for index, warp in warps], -1)
 
 
-@functools.lru_cache(maxsize=4)
-def _rebuild(space: Space, metric: str, text: str) -> dict[str, Posterior]:
+@cachetools.cached(
+    cachetools.LRUCache(4),
+    key=lambda space, metric, models: (space, metric, digest(models)),
+    lock=threading.Lock(),
+)
+def _rebuild(space: Space, metric: str, models: PackedModels) -> dict[str, Posterior]:
     """Cached by content, since every task of a generation brings the same models."""
-    models = PackedModels.model_validate_json(text)
     names = [str(fitted.outcome) for fitted in models.clusters[0].fitted]
     return {name: Posterior(space, name, models, metric) for name in names}

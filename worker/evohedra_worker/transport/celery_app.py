@@ -9,7 +9,7 @@ from celery import Celery, signals
 
 from evohedra_schemas.messages import ANSWERS
 from evohedra_worker.transport.broker import BrokerAddress
-from evohedra_worker.transport.channel import TaskChannel, queue_for
+from evohedra_worker.transport.channel import TaskChannel, celery_queue, queue_for
 
 _COMMAND_LINE_VARIABLES = ("APP", "BROKER_URL", "RESULT_BACKEND", "LOADER", "CONFIG_MODULE")
 """What Celery's command line reads besides the variables that begin with CELERY_."""
@@ -51,7 +51,9 @@ def make_app(broker: BrokerAddress) -> Celery:
         broker_use_ssl=broker.tls or False,
         accept_content=["json"],
         task_ignore_result=True,
-        task_routes={f"evohedra.{step}": {"queue": queue_for(step)} for step in ANSWERS},
+        task_routes={
+            f"evohedra.{step}": {"queue": celery_queue(queue_for(step))} for step in ANSWERS
+        },
         # The orchestrator alone retries. Redelivery would run a task that kills its worker for
         # ever.
         task_acks_late=False,

@@ -12,11 +12,11 @@ from evohedra_schemas.messages import ANSWERS
 from evohedra_worker.transport import logs
 from evohedra_worker.transport.broker import BrokerAddress
 from evohedra_worker.transport.channel import TaskChannel
-from evohedra_worker.transport.tasks import execute
+from evohedra_worker.transport.tasks import answer
 
 
 def run_step(task: "Task[..., str]", mailbox: str, queue: str, ticket: int) -> str:
-    return _channel(task.app).serve(str(task.request.id), mailbox, queue, ticket, execute)
+    return _channel(task.app).serve(str(task.request.id), mailbox, queue, ticket, answer)
 
 
 @functools.cache

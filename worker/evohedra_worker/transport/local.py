@@ -7,8 +7,12 @@ import importlib
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from evohedra_schemas.errors import TaskError
+from evohedra_schemas.messages import Answer, Task
+from evohedra_schemas.parts import Message
 
 REUSED_BYTES = 30_000_000
 """Just below the 32 MiB up to which glibc adapts to the size of a program's arrays."""
@@ -23,13 +27,28 @@ def reuse_freed_memory() -> None:
     bytes(REUSED_BYTES)
 
 
-def execute_locally(message: str) -> str:
+def execute_locally(task: Task[Answer]) -> Answer:
     # Commands that compute nothing never load scipy.
     from evohedra_worker.transport.tasks import execute
 
+    with _as_on_a_worker():
+        return execute(task)
+
+
+def answer_locally(message: Message) -> str:
+    """In a process of the pool. The answer is JSON."""
+    from evohedra_worker.transport.tasks import answer
+
+    with _as_on_a_worker():
+        return answer(message.text, message.parts.__getitem__)
+
+
+@contextmanager
+def _as_on_a_worker() -> Iterator[None]:
+    """Any error stops the campaign, with the reason."""
     try:
-        return execute(message)
-    except Exception as error:  # As on a worker: the campaign stops, with the reason.
+        yield
+    except Exception as error:
         raise TaskError(f"A task failed with {type(error).__name__}: {error}") from error
 
 

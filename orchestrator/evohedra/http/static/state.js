@@ -11,20 +11,11 @@ const REASONS = {
   "model-only": "its generations on the model are done",
 };
 
-const STAGES = {
-  cluster: "reading the results (step 1 of 5)",
-  train: "learning from the results (step 2 of 5)",
-  allot: "choosing where to look (step 3 of 5)",
-  evolve: "refining the recipes (step 4 of 5)",
-  select: "picking the batch (step 5 of 5)",
-  emit: "picking the batch (step 5 of 5)",
-};
-
 /** The objectives whose results are told, and not computed. */
 export const resultNames = ({ objectives }) => objectives.filter((objective) => !objective.formula).map((objective) => objective.name);
 
 export function stateInWords({ state, reason, stage }) {
-  if (state === "running" && stage) return `The next batch is being prepared: ${STAGES[stage]}.`;
+  if (state === "running" && stage) return `The next batch is being prepared: ${stage === "train" ? "learning from the results" : "searching for recipes"}.`;
   if (state === "failed") return "It has stopped after a fault.";
   return REASONS[reason] ? `It is ${state}: ${REASONS[reason]}.` : `It is ${state}.`;
 }

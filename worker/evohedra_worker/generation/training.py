@@ -2,7 +2,7 @@
 
 A small campaign has one cluster, and so one task. Past `max_rows`, each outcome first gets a global
 model, and each cluster then learns what that leaves. Each earlier campaign and cheaper fidelity is
-learned before, in the same way, or many campaigns together. Nothing here reads or writes the store.
+learned before, in the same way, or many campaigns together.
 """
 
 import hashlib
@@ -13,17 +13,17 @@ from typing import get_args
 
 import numpy as np
 
-from evohedra.runners.base import Runner, Wanted
 from evohedra_schemas.messages import (
-    MODEL_METHOD,
     Centre,
     ClusterTask,
     History,
     HistoryTask,
     LearnerName,
     LearnTask,
+    Models,
     PackedModels,
     PrepareTask,
+    RunTasks,
     SourceModel,
     SourceName,
     Trained,
@@ -31,64 +31,27 @@ from evohedra_schemas.messages import (
     TrainTask,
     Unseen,
 )
-from evohedra_schemas.problem import Problem
-from evohedra_worker import (
-    Features,
-    GlobalTable,
-    Ints,
-    Observations,
-    Results,
-    global_tables,
-    members_and_borders,
-    pack,
-    place_centres,
-)
+from evohedra_worker.arrays import Ints, pack
+from evohedra_worker.results import Results
+from evohedra_worker.steps.global_table import GlobalTable, global_tables
+from evohedra_worker.steps.observations import Observations
+from evohedra_worker.steps.partition import members_and_borders, place_centres
+from evohedra_worker.surrogate.features import Features
 
 LEARNERS: tuple[LearnerName, ...] = get_args(LearnerName)
 
 PackedSources = tuple[PackedModels | History, ...]
 
 
-@dataclass(frozen=True)
-class Models:
-    clusters: Sequence[Trained] = ()
-    global_models: Sequence[TrainedGlobal] = ()
-    sources: Sequence[SourceModel | History] = ()
-
-    @property
-    def are_usable(self) -> bool:
-        """Those that an earlier method stored can be shown, but no longer predict."""
-        return bool(self.clusters) and all(one.method == MODEL_METHOD for one in self.clusters)
-
-    def are_of(self, problem: Problem) -> bool:
-        """Whether they are usable, and call the outcomes what the problem does."""
-        named = {fitted.outcome for one in self.clusters for fitted in one.model.fitted}
-        return self.are_usable and named == {objective.name for objective in problem.learned}
-
-    def packed(self, observations: Observations) -> PackedModels:
-        """What a task is sent, given the observations that they were trained on."""
-        return PackedModels(
-            outcomes=observations.measured,
-            clusters=tuple(one.model for one in self.clusters),
-            global_models=tuple(one.model for one in self.global_models),
-            sources=_packed_sources(observations, self.sources),
-            source=observations.source,
-        )
-
-
 def train_models(
-    observations: Observations,
-    generation: int,
-    runner: Runner,
-    wanted: Wanted = lambda: True,
-    last: Models | None = None,
+    observations: Observations, generation: int, last: Models, run: RunTasks
 ) -> Models:
     """The models of the observations. Those of `last` that still hold are among them."""
-    last = last if last and last.are_usable else Models()
+    last = last if last.are_usable else Models()
     last_of: dict[SourceName | None, SourceModel] = {
         one.source: one for one in last.sources if isinstance(one, SourceModel)
     }
-    trainer = _Trainer(generation, runner, wanted)
+    trainer = _Trainer(generation, run)
     sources: list[SourceModel | History] = []
     if observations.history:
         sources.append(trainer.history(observations.history, last))
@@ -103,7 +66,18 @@ def train_models(
         )
         sources.append(last_of[new.source] if last_of.get(new.source) == new else new)
     (own,) = trainer.train([(observations, last)], _packed_sources(observations, sources))
-    return Models(own.clusters, own.global_models, sources)
+    return own.model_copy(update={"sources": tuple(sources)})
+
+
+def packed_models(observations: Observations, models: Models | SourceModel) -> PackedModels:
+    """What a task is sent, given the observations that the models were trained on."""
+    return PackedModels(
+        outcomes=observations.measured,
+        clusters=tuple(one.model for one in models.clusters),
+        global_models=tuple(one.model for one in models.global_models),
+        sources=_packed_sources(observations, models.sources if isinstance(models, Models) else ()),
+        source=observations.source,
+    )
 
 
 def _packed_sources(
@@ -111,9 +85,7 @@ def _packed_sources(
 ) -> PackedSources:
     by_name = {one.source: one for one in observations.sources}
     return tuple(
-        one
-        if isinstance(one, History)
-        else Models(one.clusters, one.global_models).packed(by_name[one.source])
+        one if isinstance(one, History) else packed_models(by_name[one.source], one)
         for one in sources
     )
 
@@ -129,8 +101,7 @@ class _Partition:
 @dataclass(frozen=True)
 class _Trainer:
     generation: int
-    runner: Runner
-    wanted: Wanted
+    run: RunTasks
 
     def train(
         self,
@@ -161,12 +132,10 @@ class _Trainer:
         ]
         every = zip(itertools.chain(*digests), itertools.chain(*tasks), strict=True)
         due = {digest: task for digest, task in every if digest not in known}
-        for digest, answer in zip(
-            due, self.runner.run(list(due.values()), self.wanted), strict=True
-        ):
+        for digest, answer in zip(due, self.run(list(due.values())), strict=True):
             known[digest] = answer.model_copy(update={"digest": digest})
         return [
-            Models([known[digest] for digest in some], trained)
+            Models(clusters=tuple(known[digest] for digest in some), global_models=tuple(trained))
             for some, trained in zip(digests, global_models, strict=True)
         ]
 
@@ -183,7 +152,7 @@ class _Trainer:
         for one in last.sources:
             if isinstance(one, History) and one.digest == digest:
                 return one
-        return self.runner.run([task], self.wanted)[0].model_copy(update={"digest": digest})
+        return self.run([task])[0].model_copy(update={"digest": digest})
 
     def _global_models(
         self,
@@ -208,7 +177,7 @@ class _Trainer:
             )
             for index, (table, part) in enumerate(parts)
         ]
-        preparations = self.runner.run(preparing, self.wanted)
+        preparations = self.run(preparing)
         learning = [
             LearnTask(
                 problem=task.problem,
@@ -222,7 +191,7 @@ class _Trainer:
             for task, prepared in zip(preparing, preparations, strict=True)
             for learner in LEARNERS
         ]
-        answers = iter(self.runner.run(learning, self.wanted))
+        answers = iter(self.run(learning))
         learned = [(one, {name: next(answers) for name in LEARNERS}) for one in preparations]
         for table in due:
             own = [one for (of, _), one in zip(parts, learned, strict=True) if of is table]
@@ -238,7 +207,7 @@ class _Trainer:
         nobody = np.empty(0, np.int64)
         if len(points) and problem.search.method.clusters.by_discrete_values:
             task = ClusterTask(problem=problem, generation=self.generation, points=pack(points))
-            (clusters,) = self.runner.run([task], self.wanted)
+            (clusters,) = self.run([task])
             rows = [(np.array(members), nobody) for members in clusters.members]
             return _Partition(rows, columns=clusters.columns)
         if not trained:

@@ -1,0 +1,149 @@
+"""Steps 4 to 6: searches on the models, and picks the batch. `steps` has their numerics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evohedra_schemas.base import Point
+from evohedra_schemas.messages import (
+    Allotment,
+    AllotTask,
+    EvolveTask,
+    Found,
+    Models,
+    PackedPopulation,
+    PolyhedronGroup,
+    RunTasks,
+    SearchRequest,
+    SelectTask,
+)
+from evohedra_worker.arrays import unpack
+from evohedra_worker.generation.training import packed_models
+from evohedra_worker.results import Results
+from evohedra_worker.space.sharing import is_settled
+from evohedra_worker.steps.allot import merge_allotments
+from evohedra_worker.steps.observations import Observations
+
+MAX_OFFSPRING_CELLS = 600_000
+"""Keeps the last step's message, and the offspring that a batch stores, to a few megabytes."""
+MIN_PLACES = 60
+"""A search on the models breeds as for a batch of at least this many, to hold many peaks."""
+RESULTS_PER_EFFORT = 2500
+MAX_EFFORT_FROM_RESULTS = 4
+"""The effort grows with the results up to this factor, because the better a model knows the space,
+the narrower are the places where it still expects a gain."""
+
+
+def search(
+    observations: Observations, models: Models, request: SearchRequest, run: RunTasks
+) -> Found:
+    """Without models it is a plain GA, and while the results tell nothing it fills the space."""
+    steps = _Steps(observations, models, request, run)
+    parent_rows: list[int] = []
+    offspring: list[PackedPopulation] = []
+    shared = request.batch.shared
+    if observations.is_informative:
+        model_only = Results.unpacked(request.model_only) if request.model_only else None
+        rows, parents = observations.parents(model_only)
+        parent_rows = rows.tolist()
+        allotment = steps.allot(parents)
+        shared = allotment.shared
+        offspring = steps.evolve(allotment)
+    (batch,) = run([steps.select_task(offspring, shared)])
+    return Found(batch=batch, shared=shared, parents=tuple(parent_rows))
+
+
+class _Steps:
+    def __init__(
+        self, observations: Observations, models: Models, request: SearchRequest, run: RunTasks
+    ) -> None:
+        self._observations = observations
+        self._problem = problem = observations.problem
+        self._request = request
+        self._run = run
+        # It is never stored, since its task always answers the same.
+        self._success = run([request.failures])[0] if request.failures else None
+        self._surrogates = None
+        if models.clusters:
+            self._surrogates = observations.surrogates(packed_models(observations, models))
+        self._searches_models = bool(
+            self._surrogates and problem.search.method.genetic.inner_generations
+        )
+        self._effort = 1
+        if self._searches_models:
+            factor = round(len(observations.results) / RESULTS_PER_EFFORT)
+            self._effort = problem.search.effort * min(max(factor, 1), MAX_EFFORT_FROM_RESULTS)
+
+    def allot(self, parents: PackedPopulation) -> Allotment:
+        """Step 4: fixes the shared values, and chooses the polyhedra to breed in."""
+        batch = self._request.batch
+        # Where a model will pick among the offspring, they are more than the batch.
+        enlarge = self._problem.search.method.control.enlarge if self._surrogates else 1
+        places = max(batch.count, MIN_PLACES) if self._searches_models else batch.count
+        most = MAX_OFFSPRING_CELLS // self._observations.space.size
+        task = AllotTask(
+            problem=self._problem,
+            generation=self._request.generation,
+            surrogates=self._surrogates,
+            success=self._success,
+            parents=parents,
+            taken=batch.taken,
+            count=batch.count,
+            offspring=max(batch.count, min(enlarge * places, most)),
+            effort=self._effort,
+            shared=batch.shared,
+        )
+        searches = [task.model_copy(update={"index": index}) for index in range(self._effort)]
+        allotments = []
+        if not is_settled(task.problem, task.shared):
+            # The first search chooses the shared values, and the others must keep to them.
+            allotments = self._run(searches[:1])
+            shared = allotments[0].shared
+            others = searches[1:] if is_settled(task.problem, shared) else []
+            searches = [one.model_copy(update={"shared": shared}) for one in others]
+        return merge_allotments(task, allotments + self._run(searches))
+
+    def evolve(self, allotment: Allotment) -> list[PackedPopulation]:
+        """Step 5: breeds the offspring inside each polyhedron, in a task for each group."""
+        labels = _polyhedra_labels(allotment.groups)
+        tasks = [
+            EvolveTask(
+                problem=self._problem,
+                generation=self._request.generation,
+                index=index,
+                label=labels[index],
+                surrogates=self._surrogates,
+                success=self._success,
+                group=group,
+                taken=self._request.batch.taken,
+                progress=self._request.progress,
+                effort=self._effort,
+                shared=allotment.shared,
+            )
+            for index, group in enumerate(allotment.groups)
+        ]
+        return self._run(tasks)
+
+    def select_task(self, offspring: Sequence[PackedPopulation], shared: Point) -> SelectTask:
+        """Step 6: picks the batch from all offspring together."""
+        return SelectTask(
+            problem=self._problem,
+            generation=self._request.generation,
+            surrogates=self._surrogates,
+            success=self._success,
+            offspring=tuple(offspring),
+            **dict(self._request.batch) | {"shared": shared},
+        )
+
+
+def _polyhedra_labels(groups: Sequence[PolyhedronGroup]) -> list[str]:
+    """Which polyhedra each group has, by their numbers in the allotment."""
+    labels = []
+    begun = 0
+    for group in groups:
+        islands = unpack(group.islands) if group.islands else np.zeros(group.offspring_counts.shape)
+        numbers = begun + (islands == 0).cumsum()
+        first = numbers[0]
+        begun = numbers[-1]
+        labels.append(f"polyhedron {first}" if first == begun else f"polyhedra {first} to {begun}")
+    return labels
