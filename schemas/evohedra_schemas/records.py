@@ -166,6 +166,8 @@ class Generation(Unkeyed):
     """The clusters' models. These and the two kinds below may be an earlier generation's."""
     global_models: tuple[str, ...] = ()
     source_models: tuple[str, ...] = ()
+    models_ahead: int = 0
+    """How many global models its jobs will outgrow: see `evohedra.engine.ahead`."""
     idle_sources: tuple[str, ...] = ()
     """The earlier campaigns whose results are all alike."""
     parents: tuple[str, ...] = ()

@@ -38,6 +38,8 @@ from .analysis.optima import chances_of_limits as chances_of_limits
 from .results import Results as Results
 from .generation.search import search as search
 from .generation.training import packed_models as packed_models
+from .steps.global_table import outgrown_soon as outgrown_soon
+from .generation.training import train_ahead as train_ahead
 from .generation.training import train_models as train_models
 from .steps.observations import Observations as Observations
 from .surrogate.surrogate import Surrogate as Surrogate

@@ -1,5 +1,7 @@
 """Reads a campaign's snapshot, asks the plan for a step, and applies it."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Sequence
 
 from evohedra.engine import confirmations, estimates
@@ -64,6 +66,8 @@ def apply(
     nothing is computed, and the next plan finds theirs.
     """
     match step:
+        case Begin() if repository.campaign().version != state.campaign.version:
+            pass  # The snapshot may have the jobs that a change withdrew, and lack that change.
         case Begin():
             ranking = rank(repository, state.campaign, state.measurements)
             # Replicates that are due take their places on the plate first.
@@ -75,6 +79,18 @@ def apply(
             _compute(repository, runner, state.campaign, generation, is_wanted)
         case _:
             _apply_small(repository, step)
+
+
+def prepare_next(repository: Repository, runner: Runner, state: Snapshot, wanted: Wanted) -> bool:
+    """Trains what the next generation is known to need, and says whether there was any."""
+    last = state.emitted[-1] if state.emitted else None
+    if not (last and last.models_ahead and state.campaign.state == "running"):
+        return False
+    from evohedra.engine.ahead import models_ahead  # It needs numpy.
+
+    with contextlib.suppress(Abandoned, TaskError):  # That generation tries again.
+        models_ahead(repository, state.campaign, last, functools.partial(runner.run, wanted=wanted))
+    return True
 
 
 def lacks_batch(state: Snapshot, number: int) -> bool:

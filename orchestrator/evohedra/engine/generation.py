@@ -9,6 +9,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+from evohedra.engine.ahead import models_ahead
 from evohedra.engine.emission import emit_jobs
 from evohedra.engine.evolution_control import results_lacking
 from evohedra.engine.inputs import GenerationInputs
@@ -20,7 +21,7 @@ from evohedra.state.repository import Repository, now
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.messages import GenerationTask, Models
 from evohedra_schemas.records import CampaignRecord, Generation
-from evohedra_worker import search, train_models
+from evohedra_worker import outgrown_soon, search, train_models
 
 SECONDS_PER_RESULT = 0.001
 """Roughly what a generation computes for each result that it learns from."""
@@ -74,10 +75,13 @@ def _choose_batch(
             request=request,
         )
         (computed,) = run([task])
-        found = computed.found
-        model_ids = stored(computed.models)
+        models, found = computed.models, computed.found
+        model_ids = stored(models)
     else:
-        models = train_models(observations, inputs.number, models, run) if trains else models
+        if trains:
+            is_foreseen = _has_only_new_results(generation, last)
+            ahead = models_ahead(repository, campaign, last, run) if is_foreseen else []
+            models = train_models(observations, inputs.number, models, run, ahead)
         model_ids = stored(models)
         generation = _record(repository, generation, {"state": "allot"} | model_ids)
         found = search(observations, models, request, run)
@@ -90,6 +94,7 @@ def _choose_batch(
         "shared": found.shared,
         "batch": found.batch,
         "selected": now(),
+        "models_ahead": len(outgrown_soon(observations, models.global_models, generation.size)),
         "idle_sources": tuple(observations.idle_sources()),
         "allotment": None,
         "offspring": (),
@@ -125,11 +130,18 @@ def _knows_no_more(generation: Generation, last: Generation) -> bool:
     )
 
 
+def _has_only_new_results(generation: Generation, last: Generation) -> bool:
+    """Whether nothing was imported, corrected or updated since the generation before."""
+    basis = {"problem_version", "amendments"}
+    is_next = generation.generation == last.generation + 1
+    return is_next and generation.model_dump(include=basis) == last.model_dump(include=basis)
+
+
 def _is_small(inputs: GenerationInputs, generation: Generation) -> bool:
     """Other families of models can be slow at any size, and may be meant for certain workers."""
     settings = inputs.problem.search
     return (
-        inputs.observations.count <= MAX_SMALL_RESULTS
+        inputs.observations.count <= min(MAX_SMALL_RESULTS, settings.method.models.max_rows)
         and generation.size <= MAX_SMALL_BATCH
         and settings.effort == 1
         and all(isinstance(one, GaussianProcess) for one in settings.method.models.candidates)

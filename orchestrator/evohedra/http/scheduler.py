@@ -19,7 +19,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from evohedra.engine import driver
-from evohedra.engine.plan import Continue, Snapshot, Step, next_deadline, plan
+from evohedra.engine.plan import Begin, Continue, Snapshot, Step, next_deadline, plan
 from evohedra.engine.snapshots import snapshot
 from evohedra.http.server_leases import RENEW_SECONDS, ServerLeases
 from evohedra.runners.base import Runner
@@ -275,13 +275,20 @@ class Scheduler:
         campaign = self.served(name)
         repository = campaign.repository
 
-        def is_wanted(number: int) -> bool:
+        def goes_on(is_of_use: Callable[[Snapshot], bool]) -> bool:
+            """While tasks are awaited. The store is read only if a visit is due."""
             if self.stopping.is_set() or not self._take_if_due(name):
                 return not self.stopping.is_set()
             latest = driver.tidy(repository)
             self._own_step(campaign, latest)
             campaign.announce()
-            return driver.lacks_batch(latest, number)
+            return is_of_use(latest)
+
+        def is_wanted(number: int) -> bool:
+            return goes_on(lambda latest: driver.lacks_batch(latest, number))
+
+        def is_running() -> bool:
+            return goes_on(lambda latest: latest.campaign.state == "running")
 
         with self._failures_contained(name), self._leases.held(name):
             while step and not self.stopping.is_set():
@@ -293,7 +300,11 @@ class Scheduler:
                     driver.apply(repository, self.runner, state, step, is_wanted, self._leases.name)
                 campaign.announce()
                 self._take_if_due(name)
-                step = self._own_step(campaign, state := snapshot(repository))
+                state = snapshot(repository)
+                has_computed = isinstance(step, Begin | Continue)
+                if has_computed and driver.prepare_next(repository, self.runner, state, is_running):
+                    state = snapshot(repository)
+                step = self._own_step(campaign, state)
         with self._wake:
             campaign.is_busy = False
             if name in self._due:

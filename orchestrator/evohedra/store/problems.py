@@ -48,7 +48,8 @@ class CampaignCodec:
         """Writes the parts that are new."""
         if not self._versions and _is_small(record):
             body = record.model_dump_json()
-            if self._whole and self._whole[1].problems is record.problems:
+            last = self._whole[1] if self._whole else None
+            if last and last.problems is record.problems and last.format == record.format:
                 self._whole = body, record
             return body
         fields = record.model_dump(mode="json", exclude={"problems"})

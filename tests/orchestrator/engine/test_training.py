@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from evohedra import InputError, Problem
+from evohedra.engine import driver
 from evohedra.engine.clusters import latest
+from evohedra.engine.snapshots import snapshot
 from evohedra.runners.local import LocalRunner
 from evohedra_schemas.messages import ClusterTask
 from evohedra_worker import Features, pack, space_of
@@ -242,3 +244,24 @@ def test_results_too_many_for_one_message_all_teach(monkeypatch):
         x = Features(space_of(campaign.problem)).encode(tests[list("abc")].to_numpy())
         assert abs(np.mean(untransform(blend.warp, blend.moments(x)[0]) - tests["y"])) < 0.05
         assert error(campaign) < 0.1
+
+
+def test_a_global_model_is_trained_ahead_and_the_batch_is_the_same_without_that():
+    batches = []
+    for prepares in (True, False):
+        runner = Recording()
+        with start(spec(VARIABLES, batch=3, models=FEW_ROWS), broker=runner) as campaign:
+            campaign.import_results(results(100))
+            for _ in range(5):
+                finish_batch(campaign)
+            jobs = campaign.ask()  # With their results, the 100 have grown by more than 15 %.
+            if prepares:
+                state = snapshot(campaign.repository)
+                assert driver.prepare_next(campaign.repository, runner, state, lambda: True)
+            campaign.tell({job.id: truth(job.point) for job in jobs})
+            runner.labels.clear()
+            batches.append([job.point for job in campaign.ask()])
+            assert ("learn: trees of y" in runner.labels) != prepares
+            (trained,) = latest(campaign.repository)[1].global_models
+            assert trained.fingerprints.shape == (115,)
+    assert batches[0] == batches[1]

@@ -8,6 +8,7 @@ import pytest
 from evohedra import Campaign, InputError, NotFoundError, Source
 from evohedra.state import artefacts, backup
 from evohedra.state.database import Database
+from evohedra.state.sweeping import SWEEP_EVERY
 from evohedra_schemas.records import ModelRecord, ProblemPart, ResultPage
 from helpers import NO_MODEL, drive, number, spec, start
 
@@ -31,8 +32,11 @@ def test_a_catalogue_is_stored_once_and_moves_with_a_dump(store):
 
 def test_old_models_and_pages_go(store):
     with start(store=store) as campaign:
-        drive(campaign, generations=6)
-        assert {one.generation for one in campaign.repository.find(ModelRecord)} == {5, 6}
+        drive(campaign, generations=SWEEP_EVERY)
+        assert {one.generation for one in campaign.repository.find(ModelRecord)} == {
+            SWEEP_EVERY - 1,
+            SWEEP_EVERY,
+        }
 
         rows = "".join(f"{n / 1000},0.5,{-n}\n" for n in range(1000))
         campaign.import_results(Source("t", f"a,b,y\n{rows}".encode()))

@@ -7,8 +7,10 @@ import pytest
 
 from checker import assert_sound
 from evohedra import Campaign, InfeasibleError, Outcome, Problem
-from evohedra.engine.reading import read_frozen, read_models
+from evohedra.engine.reading import read_frozen
+from evohedra.engine.stored_models import read_models
 from evohedra_schemas.records import Individual
+from evohedra_worker import packed_models
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode, keys
 from evohedra_worker.surrogate.surrogate import Surrogate
@@ -29,7 +31,7 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
         generation = campaign.repository.generation(6)
         repository = campaign.repository
         observations = read_frozen(repository, repository.campaign(), generation).observations
-        models = read_models(repository, generation).packed(observations)
+        models = packed_models(observations, read_models(repository, generation))
         surrogate = Surrogate(campaign.problem, observations.surrogates(models))
     assert all(sum(point.values()) == 100 for point in points)
     assert sorted(best.values()) == [33, 33, 34]

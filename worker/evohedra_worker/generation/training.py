@@ -33,7 +33,7 @@ from evohedra_schemas.messages import (
 )
 from evohedra_worker.arrays import Ints, pack
 from evohedra_worker.results import Results
-from evohedra_worker.steps.global_table import GlobalTable, global_tables
+from evohedra_worker.steps.global_table import GlobalTable, global_tables, outgrown_soon
 from evohedra_worker.steps.observations import Observations
 from evohedra_worker.steps.partition import members_and_borders, place_centres
 from evohedra_worker.surrogate.features import Features
@@ -44,9 +44,13 @@ PackedSources = tuple[PackedModels | History, ...]
 
 
 def train_models(
-    observations: Observations, generation: int, last: Models, run: RunTasks
+    observations: Observations,
+    generation: int,
+    last: Models,
+    run: RunTasks,
+    ahead: Sequence[TrainedGlobal] = (),
 ) -> Models:
-    """The models of the observations. Those of `last` that still hold are among them."""
+    """The models of the observations. Those of `last` and `ahead` that hold are among them."""
     last = last if last.are_usable else Models()
     last_of: dict[SourceName | None, SourceModel] = {
         one.source: one for one in last.sources if isinstance(one, SourceModel)
@@ -65,8 +69,22 @@ def train_models(
             global_models=tuple(models.global_models),
         )
         sources.append(last_of[new.source] if last_of.get(new.source) == new else new)
-    (own,) = trainer.train([(observations, last)], _packed_sources(observations, sources))
+    (own,) = trainer.train([(observations, last)], _packed_sources(observations, sources), ahead)
     return own.model_copy(update={"sources": tuple(sources)})
+
+
+def train_ahead(
+    observations: Observations, generation: int, models: Models, coming: int, run: RunTasks
+) -> list[TrainedGlobal]:
+    """Successors to those global models of the observations that `coming` results will outgrow."""
+    sources = _packed_sources(observations, models.sources)
+    outcomes = outgrown_soon(observations, models.global_models, coming)
+    due = [table for table in _tables(observations, sources) if table.outcome in outcomes]
+    return _Trainer(generation, run).global_models(observations, due, sources, last=())
+
+
+def _tables(observations: Observations, sources: PackedSources) -> list[GlobalTable]:
+    return global_tables(observations, _digest(*(one.model_dump_json() for one in sources)))
 
 
 def packed_models(observations: Observations, models: Models | SourceModel) -> PackedModels:
@@ -107,16 +125,16 @@ class _Trainer:
         self,
         each: Sequence[tuple[Observations, Models | SourceModel | None]],
         sources: PackedSources = (),
+        ahead: Sequence[TrainedGlobal] = (),
     ) -> list[Models]:
         """For some observations, each with its last models. Their clusters train side by side."""
         global_models, tasks = [], []
         known: dict[str | None, Trained] = {}
         for observations, stored in each:
             last = stored or Models()
-            tables = global_tables(
-                observations, _digest(*(one.model_dump_json() for one in sources))
-            )
-            trained = self._global_models(observations, tables, sources, last.global_models)
+            tables = _tables(observations, sources)
+            known_global = (*last.global_models, *ahead)
+            trained = self.global_models(observations, tables, sources, known_global)
             partition = self._partition(observations, trained, last)
             global_models.append(trained)
             tasks.append(self._tasks(observations, partition, tables, trained, sources, last))
@@ -154,13 +172,14 @@ class _Trainer:
                 return one
         return self.run([task])[0].model_copy(update={"digest": digest})
 
-    def _global_models(
+    def global_models(
         self,
         observations: Observations,
         tables: Sequence[GlobalTable],
         sources: PackedSources,
         last: Sequence[TrainedGlobal],
     ) -> list[TrainedGlobal]:
+        """One for each table: the latest of `last` that can be kept, or else a new one."""
         found = {table.outcome: one for table in tables for one in last if table.can_keep(one)}
         due = [table for table in tables if table.outcome not in found]
         parts = [(table, part) for table in due for part in table.parts]

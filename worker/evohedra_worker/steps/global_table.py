@@ -32,6 +32,8 @@ MAX_NEW_RESULTS = 1000
 
 Until then the clusters' models learn the new ones. So a campaign stores few global models.
 """
+MIN_BATCHES_AHEAD = 4
+"""One that is trained a batch ahead lasts a batch less, so it must have room for this many."""
 MAX_CELLS = 11_500_000
 """The most results times features in one part, which keeps a task's message within its 64 MiB."""
 
@@ -78,7 +80,7 @@ class GlobalTable:
         if trained.model.outcome != self.outcome or trained.fingerprints is None:
             return False
         learned = unpack(trained.fingerprints)
-        has_grown = len(self) - len(learned) > min(GROWTH * len(learned), MAX_NEW_RESULTS)
+        has_grown = len(self) - len(learned) > _room(trained)
         return not has_grown and bool(np.isin(learned, self._fingerprints).all())
 
     def blend(
@@ -132,6 +134,29 @@ class GlobalTable:
         is_unseen = ~np.isnan(predictions)
         is_unseen[self._rows[is_new]] = True
         return is_unseen, predictions
+
+
+def outgrown_soon(
+    observations: Observations, models: Sequence[TrainedGlobal], coming: int
+) -> list[str]:
+    """The outcomes whose global models cannot be kept once so many more results have come."""
+    rows = observations.training_rows()
+    outcomes = []
+    for trained in models:
+        count = np.count_nonzero(~np.isnan(observations.values(trained.model.outcome)[rows]))
+        room = _room(trained)
+        if MIN_BATCHES_AHEAD * coming <= room < count + coming - _learned(trained):
+            outcomes.append(trained.model.outcome)
+    return outcomes
+
+
+def _room(trained: TrainedGlobal) -> float:
+    """For how many new results it is kept."""
+    return min(GROWTH * _learned(trained), MAX_NEW_RESULTS)
+
+
+def _learned(trained: TrainedGlobal) -> int:
+    return trained.fingerprints.shape[0] if trained.fingerprints else 0
 
 
 def global_tables(observations: Observations, sources_digest: str) -> list[GlobalTable]:

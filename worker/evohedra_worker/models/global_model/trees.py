@@ -24,6 +24,8 @@ LEARNING_RATE = 0.15
 MAX_TREES = 250
 ROWS_PER_LEAF = (5, 20)
 """The fewest rows in a leaf: a hundredth of all rows, within these limits."""
+BINS = 255
+"""The most values of one input that scikit-learn tells apart."""
 ALL_LEAVES = np.uint16(2**LEAVES - 1)
 
 
@@ -54,11 +56,12 @@ class Trees(Learner):
             validation_fraction=0.15,
             random_state=int(rng.integers(2**31)),
         )
+        binned = rows._replace(x=np.apply_along_axis(_binned, 0, rows.x))
         # Its OpenMP may have been loaded only now, after the task's threads were limited.
         with threadpool_limits(1, "openmp"):
-            predictions = booster.fit(*rows.where(~held_out)).predict(rows.x[held_out])
+            predictions = booster.fit(*binned.where(~held_out)).predict(rows.x[held_out])
             trees = max(int(booster.validation_score_.argmax()), 1)
-            booster.set_params(max_iter=trees, early_stopping=False).fit(*rows)
+            booster.set_params(max_iter=trees, early_stopping=False).fit(*binned)
         return cls(export(booster)), predictions
 
     def predict(self, x: Floats) -> Floats:
@@ -72,6 +75,17 @@ class Trees(Learner):
             leaves = np.bitwise_count(~remaining & (remaining - 1))
             means.append(values.take(first_leaves + leaves).sum(1))
         return np.asarray(self.state["baseline"] + np.concatenate(means))
+
+
+def _binned(values: Floats) -> Floats:
+    """Each as the nearest of their quantiles.
+
+    With weights, scikit-learn would take three times as long over its own bins as over the trees.
+    """
+    if len(np.unique(values)) <= BINS:
+        return values
+    levels = np.unique(np.quantile(values, np.linspace(0, 1, BINS), method="nearest"))
+    return np.asarray(levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, values)])
 
 
 def export(booster: Any) -> State:
