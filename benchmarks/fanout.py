@@ -235,7 +235,7 @@ def effort(given):
     rows = []
     for name, make in SPACES.items():
         for effort in (1, 4):
-            runs = [batch_worth(make(seed), 300, seed, effort) for seed in seeds]
+            runs = [batch_worth(make(seed), 500, seed, effort) for seed in seeds]
             rows.append([name, effort, *(common.mean_of(runs, key, 2) for key in runs[0])])
     common.table(["space", "effort", *runs[0]], rows)
 

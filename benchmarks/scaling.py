@@ -1,17 +1,20 @@
 """What a generation costs each part of a farm, and how long a small campaign waits.
 
 It runs the services of docker-compose.yml on this machine. Each campaign has an evaluator that
-answers at once, and sends each request to any of the servers.
+answers at once.
 """
 
+import heapq
+import itertools
 import random
+import re
 import sys
 import tempfile
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import common
@@ -31,10 +34,10 @@ LARGE_BATCH = 100
 
 
 class Evaluator:
-    """Of a new campaign."""
+    """Of a new campaign. It sends each request to any of the URLs."""
 
     def __init__(self, farm, urls, case, seed, results=0):
-        self._case, self._urls = case, urls
+        self._case, self.urls = case, urls
         self._choose = random.Random(seed).choice
         self.name = f"c{uuid.uuid4().hex[:8]}"
         problem = case.problem(seed, budget=None) | {"name": self.name}
@@ -53,6 +56,14 @@ class Evaluator:
     def next_batch(self):
         """Reports the jobs that it has, and gives the seconds until it has new ones."""
         started = time.perf_counter()
+        self.report()
+        while not self._jobs:
+            offer = self.post("leases", count=self._case.batch, wait=30, seconds=600)
+            assert offer["state"] == "running", offer
+            self._jobs = offer["jobs"]
+        return time.perf_counter() - started
+
+    def report(self):
         if self._jobs:
             values = self._case.truth([job["point"] for job in self._jobs])
             results = [
@@ -61,14 +72,9 @@ class Evaluator:
             ]
             self.post("results", results=results)
         self._jobs = []
-        while not self._jobs:
-            offer = self.post("leases", count=self._case.batch, wait=30, seconds=600)
-            assert offer["state"] == "running", offer
-            self._jobs = offer["jobs"]
-        return time.perf_counter() - started
 
     def post(self, route, **body):
-        url = f"{self._choose(self._urls)}/v1/campaigns/{self.name}/{route}"
+        url = f"{self._choose(self.urls)}/v1/campaigns/{self.name}/{route}"
         return self._client.post(url, json=body).raise_for_status().json()
 
 
@@ -95,36 +101,103 @@ def run_all(evaluators, batches):
         return list(pool.map(lambda one: [one.next_batch() for _ in range(batches)], evaluators))
 
 
-def cost_of_a_generation(farm, evaluators, batches):
+def cost_of_a_generation(farm, evaluators, batches, warm_up=3):
     """The CPU seconds of each service, and the seconds on the clock."""
-    run_all(evaluators, 3)  # Every process loads its modules.
+    run_all(evaluators, warm_up)  # Every process loads its modules.
     before, started = cpu_seconds(farm), time.perf_counter()
     run_all(evaluators, batches)
     spent = [now - before[name] for name, now in cpu_seconds(farm).items()]
     spent.append(time.perf_counter() - started)
     for one in evaluators:
         one.post("cancel")
-    return [f"{seconds / batches / len(evaluators):.3f}" for seconds in spent]
+    return [seconds / batches / len(evaluators) for seconds in spent]
 
 
-def show_costs(first_column, rows):
-    common.table([first_column, "servers' CPU", "workers'", "MongoDB's", "Redis's", "clock"], rows)
+def show_costs(first_column, costs):
+    common.table(
+        [first_column, "servers' CPU", "workers'", "MongoDB's", "Redis's", "clock"],
+        [[name, *(f"{one:.4f}" for one in seconds)] for name, seconds in costs.items()],
+    )
+
+
+@contextmanager
+def servers(farm, count):
+    """The URLs of the farm's own server, and of further ones."""
+    urls = [farm.url]
+    for number, port in enumerate(free_ports(count - 1), 1):
+        farm.spawn(f"orchestrator-{number}", ["evohedra", "serve", "--port", str(port)])
+        urls.append(f"http://127.0.0.1:{port}")
+        wait_for(urls[-1])
+    yield urls
+    for number in range(1, count):
+        farm.stop(f"orchestrator-{number}")
 
 
 def costs(farm, given):
-    """Small campaigns on one server and on several."""
-    urls, rows = [farm.url], []
-    for count in map(int, given.servers.split(",")):
-        while len(urls) < count:
-            (port,) = free_ports(1)
-            farm.spawn(f"orchestrator-{len(urls)}", ["evohedra", "serve", "--port", str(port)])
-            urls.append(f"http://127.0.0.1:{port}")
-            wait_for(urls[-1])
-        evaluators = [small(farm, urls, seed) for seed in range(given.campaigns)]
-        rows.append([count, *cost_of_a_generation(farm, evaluators, given.batches)])
-    for number in range(1, len(urls)):
-        farm.stop(f"orchestrator-{number}")
-    show_costs("servers", rows)
+    """Sixteen small campaigns on one server and on three."""
+
+    def cost(urls_of):
+        evaluators = [small(farm, urls_of(seed), seed) for seed in range(16)]
+        return cost_of_a_generation(farm, evaluators, given.batches)
+
+    found = {"one": cost(lambda seed: [farm.url])}
+    with servers(farm, 3) as urls:
+        found["three, each evaluator keeping to one"] = cost(lambda seed: [urls[seed % 3]])
+        found["three, each request to any"] = cost(lambda seed: urls)
+    show_costs("servers", found)
+
+
+def many(farm, given):
+    """Many small campaigns on the real workers, and then their tasks on more, simulated."""
+    evaluators = [small(farm, [farm.url], seed) for seed in range(given.campaigns)]
+    cost = cost_of_a_generation(farm, evaluators, batches=1, warm_up=2)
+    show_costs("campaigns", {given.campaigns: cost})
+    logged = re.findall(r"evohedra\.generation\S+ succeeded in ([\d.]+)s", farm.log("worker"))
+    trace = np.array(logged[-given.campaigns :], float)
+    trace *= cost[1] / trace.mean()  # The clock also ran while other services had the core.
+    alone = simulated_rate(trace, cost[0], 1, 1)
+    common.table(
+        ["servers", "simulated speed-up on 16 workers"],
+        [
+            [count, f"{simulated_rate(trace, cost[0], count, 16) / alone:.1f}"]
+            for count in (1, 2, 3)
+        ],
+    )
+
+
+def simulated_rate(trace, server_seconds, server_count, workers, generations=20_000):
+    """Generations a second. Each campaign needs its server, and then the worker that is free first.
+
+    There is a campaign for each task of the trace, and each server and worker has a core.
+    """
+    servers_free, workers_free = [0.0] * server_count, [0.0] * workers
+    events = [(0.0, campaign, "server") for campaign in range(len(trace))]
+    tasks = itertools.cycle(trace)
+    for _ in range(2 * generations):
+        clock, campaign, needs = heapq.heappop(events)
+        if needs == "server":
+            server = campaign % server_count
+            done = servers_free[server] = max(clock, servers_free[server]) + server_seconds
+        else:
+            done = max(clock, workers_free[0]) + next(tasks)
+            heapq.heapreplace(workers_free, done)
+        heapq.heappush(events, (done, campaign, "worker" if needs == "server" else "server"))
+    return generations / clock
+
+
+def takeover(farm, given):
+    """From the death of a server in mid-generation to the batch at another."""
+    seconds = []
+    for seed in range(3):
+        with servers(farm, 2) as urls:
+            evaluator = large(farm, urls[1:], seed, 500)
+            evaluator.next_batch()
+            evaluator.report()
+            time.sleep(0.3)
+        evaluator.urls = urls[:1]
+        seconds.append(f"{evaluator.next_batch():.1f}")
+        evaluator.post("cancel")
+    print(f"Seconds from a server's death to the next batch: {', '.join(seconds)}\n")
 
 
 def wait_for(url):
@@ -163,20 +236,18 @@ def waits(farm, given):
 
 def one_large(farm, given):
     """One large campaign on one worker process and on two."""
-    rows = []
+    found = {}
     for processes in (1, 2):
         farm.stop("worker")
         farm.spawn("worker", ["evohedra", "worker", "--concurrency", str(processes)])
         evaluator = large(farm, [farm.url], 0, given.results)
-        rows.append([processes, *cost_of_a_generation(farm, [evaluator], given.batches)])
-    show_costs("worker processes", rows)
+        found[processes] = cost_of_a_generation(farm, [evaluator], given.batches)
+    show_costs("worker processes", found)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (costs, waits, one_large)}
-    given = common.options(
-        __doc__, parts, campaigns=16, servers="1,3", batches=10, beside=5000, results=20_000
-    )
+    parts = {part.__name__: part for part in (costs, waits, many, takeover, one_large)}
+    given = common.options(__doc__, parts, campaigns=200, batches=10, beside=5000, results=20_000)
     with tempfile.TemporaryDirectory() as folder, closing(Farm(folder)) as farm:
         farm.start("mongo", "redis")
         farm.start("orchestrator", "worker")

@@ -1,4 +1,4 @@
-"""Makes sure that the tests have a Chromium and a Slurm. On Debian, root gets Debian's."""
+"""Makes sure that the tests have Chromium, Slurm and `ip`. On Debian, root gets Debian's."""
 
 import os
 import shutil
@@ -21,6 +21,7 @@ def has_slurm():
 def install_packages():
     packages = [] if chromium() else ["chromium"]
     packages += [] if has_slurm() else ["munge", "slurmctld", "slurmd", "slurm-client"]
+    packages += [] if shutil.which("ip", path=PATH) else ["iproute2"]
     release = Path("/etc/os-release")
     is_debian = release.exists() and "ID=debian" in release.read_text().split()
     if packages and is_debian and os.geteuid() == 0:

@@ -1,4 +1,4 @@
-"""`evohedra worker` with a training step that a test can hold still, or have kill its process."""
+"""`evohedra worker` with a training step that a test can count, hold still, or have kill it."""
 
 import os
 import time
@@ -13,6 +13,8 @@ train = tasks.STEPS["train"]
 def rigged(task, rng):
     if task.problem.name == "poison":
         os.kill(os.getpid(), 9)
+    with Path(f"trained-{task.problem.name}").open("a") as tally:
+        tally.write("1")
     if (gate := Path(f"hold-{task.problem.name}")).exists():
         Path(f"held-{task.problem.name}").write_text(str(os.getpid()))
     while gate.exists():

@@ -85,8 +85,7 @@ class ScheduledBackend(Backend):
         jobs = tuple(job for job in offer.jobs if job.state in ("leased", "overdue"))
         for job in jobs:
             self._amend(job.id, offer=offer.model_copy(update={"jobs": (job,)}))
-        if offer.jobs:
-            self._journal.renew_request_id()
+        self._journal.renew_request_id()
         return offer.model_copy(update={"jobs": jobs})
 
     def renew(self, lease: str) -> None:

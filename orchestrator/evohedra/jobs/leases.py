@@ -76,7 +76,8 @@ def lease(
             release(repository, lease_id, set(ours.jobs) - set(record.jobs))
     if record:
         stored = repository.get(Job, record.jobs)
-        jobs = [stored[id] for id in record.jobs]
+        # By now a job may have been given back, or have run out and gone to someone else.
+        jobs = [stored[id] for id in record.jobs if stored[id].lease == lease_id]
     return Offer(
         jobs=tuple(shown(repository, jobs, campaign)),
         lease=lease_id,

@@ -61,6 +61,14 @@ def test_the_same_request_gives_the_same_jobs(api):
     assert len(api.lease()) == 7
 
 
+def test_a_repeated_request_never_gets_a_job_that_another_holds_by_now(api):
+    api.create(batch=2)
+    kept, lost = api.lease(request_id="slow")
+    api.call("leases/release", lease="slow", ids=ids([lost]))
+    assert ids(api.lease()) == ids([lost])
+    assert ids(api.lease(request_id="slow")) == ids([kept])
+
+
 def test_eight_evaluators_get_eight_jobs_and_a_double_post_makes_one_generation(api):
     api.create(batch=8)
     with ThreadPoolExecutor(8) as pool:

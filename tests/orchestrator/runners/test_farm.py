@@ -1,6 +1,7 @@
 """The services of docker-compose.yml as real processes, each killed in mid-generation."""
 
 import os
+import re
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ import passwords
 from evohedra import Campaign, Problem, Source
 from evohedra.state import backup
 from farm import Farm, compose
-from helpers import EXAMPLES, ROOT, category, cli, drive, flat, mixture, spec, start, until
+from helpers import EXAMPLES, ROOT, category, cli, drive, flat, mixture, save, spec, start, until
 from remote import Api, Server
 
 VARIABLES = [mixture("abc", active=[1, 2]), category("s", "xy")]
@@ -219,24 +220,68 @@ def _try_lease(api):
         return api.post(f"{api.path}/leases", json={"count": 9, "wait": 5}).json().get("jobs")
 
 
-def test_two_orchestrators_at_once(rigged, tmp_path):
-    options = (
-        "--store",
-        rigged.settings["EVOHEDRA_STORE"],
-        "--broker",
-        rigged.settings["EVOHEDRA_BROKER"],
-    )
-    with (
-        closing(Server(tmp_path, *options)) as other,
-        client(rigged) as first,
-        Api(other.url, other.token, first.name) as second,
-    ):
+@pytest.fixture
+def other(rigged, tmp_path):
+    """A second server of the farm."""
+    store, broker = (rigged.settings[f"EVOHEDRA_{name}"] for name in ("STORE", "BROKER"))
+    with closing(Server(tmp_path, "--store", store, "--broker", broker)) as server:
+        yield server
+
+
+def tasks_of(farm, name):
+    """How many tasks the workers have begun that train a campaign's models."""
+    return len((farm.folder / f"trained-{name}").read_text())
+
+
+def test_two_servers_answer_and_only_one_computes(rigged, other):
+    with client(rigged) as first, Api(other.url, other.token, first.name) as second:
         data = first.create(spec(VARIABLES, budget=16))
         for _ in range(4):
             jobs = flat([first.lease(2), second.lease(2)])
             for api in (first, second):
                 api.report(jobs, measure)
     assert_as_on_a_laptop(rigged, data)
+    assert tasks_of(rigged, first.name) == 3
+
+
+def test_a_server_takes_over_from_one_that_died(rigged, other):
+    with client(rigged) as survivor, Api(other.url, other.token, survivor.name) as doomed:
+        data = doomed.create(spec(VARIABLES, budget=8))
+        (gate := rigged.folder / f"hold-{doomed.name}").touch()
+        doomed.report(doomed.lease(), measure)
+        until((rigged.folder / f"held-{doomed.name}").exists)
+        assert not survivor.lease(wait=1)
+        assert tasks_of(rigged, doomed.name) == 1
+        other.close()
+        gate.unlink()
+        until(lambda: survivor.status()["generation"] == 2)
+        assert "taking over" in rigged.log("orchestrator")
+        survivor.report(survivor.lease(), measure)
+    assert_as_on_a_laptop(rigged, data)
+
+
+def test_a_generation_goes_on_when_it_is_resumed_through_another_server(rigged, other):
+    with client(rigged) as first, Api(other.url, other.token, first.name) as second:
+        data = first.create(spec(VARIABLES, budget=8))
+        (gate := rigged.folder / f"hold-{first.name}").touch()
+        first.report(first.lease(), measure)
+        until((rigged.folder / f"held-{first.name}").exists)
+        second.post(f"{second.path}/pause").raise_for_status()
+        gate.unlink()
+        assert not second.lease(wait=2)
+        assert second.status()["pending"] == 0
+        second.post(f"{second.path}/resume").raise_for_status()
+        second.report(second.lease(), measure)
+    assert_as_on_a_laptop(rigged, data)
+
+
+def test_a_replay_has_a_task_for_each_run_and_the_result_of_a_laptop(rigged):
+    rows = [f"{a / 9},{b / 9},{-abs(a - 3) - abs(b - 6)}" for a in range(10) for b in range(10)]
+    Path("table.csv").write_text("\n".join(["a,b,y", *rows]))
+    command = "replay", save(spec(name="replayed")), "table.csv", "--runs", 3, "--json"
+    on_the_farm = cli(*command, "--broker", rigged.settings["EVOHEDRA_BROKER"])
+    assert on_the_farm == cli(*command)
+    assert len(re.findall(r"evohedra\.replay\S+ succeeded", rigged.log("worker"))) == 3
 
 
 def test_a_task_that_always_kills_its_worker_stops_only_its_campaign(rigged):

@@ -1,5 +1,6 @@
 """A real Redis with TLS and an awkward password, real workers that spawn, and lost tasks."""
 
+import base64
 import json
 import os
 import subprocess
@@ -12,15 +13,20 @@ from types import SimpleNamespace
 
 import httpx
 import kombu.exceptions
+import numpy as np
 import pytest
 import redis
 
-from evohedra import Campaign, InputError
+from evohedra import Campaign, InputError, Problem
 from evohedra.runners import open_runner
+from evohedra_schemas.messages import ClusterTask
 from evohedra_schemas.parts import Message
+from evohedra_worker import pack
+from evohedra_worker.transport import channel
 from evohedra_worker.transport.broker import BrokerAddress
 from evohedra_worker.transport.celery_app import make_app
 from evohedra_worker.transport.channel import TaskChannel, celery_queue
+from evohedra_worker.transport.tasks import answer
 from farm import PATH, free_ports
 from helpers import EVOHEDRA, NO_MODEL, cli, drive, environment, spec, start, until
 
@@ -192,11 +198,88 @@ def test_a_lost_task_is_published_again(server, loss, monkeypatch):
 
 def test_in_a_busy_queue_only_a_task_that_was_overtaken_is_lost(server):
     with (
-        closing(TaskChannel(BrokerAddress.parse(server.plain))) as channel,
+        closing(TaskChannel(BrokerAddress.parse(server.plain))) as queue,
         closing(redis.Redis.from_url(server.plain)) as client,
     ):
         client.rpush(celery_queue("busy"), "another campaign's task")
-        tickets = {id: channel.leave(id, Message("text", {}), "busy") for id in "abc"}
-        assert channel.waiting("busy", tickets) == ["a", "b", "c"]
-        channel.serve("b", "mailbox", "busy", tickets["b"], lambda text, fetch: text)
-        assert channel.waiting("busy", tickets) == ["c"]
+        tickets = {id: queue.leave(id, Message("text", {}), "busy") for id in "abc"}
+        assert queue.waiting("busy", tickets) == ["a", "b", "c"]
+        queue.serve("b", "mailbox", "busy", tickets["b"], lambda text, fetch: text)
+        assert queue.waiting("busy", tickets) == ["c"]
+
+
+def tasks_of(name, count):
+    problem = Problem.model_validate(spec(name=name))
+    points = pack(np.random.default_rng(0).random((9, 2)))
+    return [ClusterTask(problem=problem, generation=n, points=points) for n in range(count)]
+
+
+def serve_next(client, task_channel, compute=answer):
+    """As a worker does. Gives the label of the task."""
+    message = json.loads(client.brpop(celery_queue("ga"), 30)[1])
+    arguments = json.loads(base64.b64decode(message["body"]))[0]
+    task_channel.serve(message["headers"]["id"], *arguments, compute)
+    return message["headers"]["argsrepr"]
+
+
+@pytest.fixture
+def idle_farm(server):
+    """A client of an empty Redis, a runner, and threads to wait in. The test is the worker."""
+    with (
+        closing(redis.Redis.from_url(server.plain)) as client,
+        closing(open_runner(server.plain)) as runner,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        client.flushdb()
+        done = threading.Event()
+        yield (
+            client,
+            runner,
+            lambda tasks: pool.submit(runner.run, tasks, lambda: not done.is_set()),
+        )
+        done.set()
+
+
+def test_a_small_step_does_not_wait_behind_all_of_a_large_one(idle_farm):
+    client, runner, submit = idle_farm
+    large = submit(tasks_of("large", 20))
+    until(lambda: client.llen(celery_queue("ga")))
+    small = submit(tasks_of("small", 1))
+    until(lambda: client.llen(celery_queue("ga")) == 2)
+    assert runner.waiting() == {"train": 0, "ga": 21}
+    labels = [serve_next(client, runner.channel) for _ in range(21)]
+    assert labels[1].startswith("small")
+    assert (len(large.result()), len(small.result())) == (20, 1)
+    assert runner.waiting() == {"train": 0, "ga": 0}
+
+
+def test_a_worker_fetches_a_part_once_and_a_lost_one_is_sent_again(idle_farm):
+    client, runner, submit = idle_farm
+    runner.silence = 0.5
+    fetched = []
+
+    def counting(text, fetch):
+        return answer(text, lambda digest: fetched.append(digest) or fetch(digest))
+
+    answers = submit(tasks_of("a problem that no other test has", 3))
+    until(lambda: client.llen(celery_queue("ga")))
+    client.delete(*client.keys("evohedra:part:*"))
+    serve_next(client, runner.channel, counting)
+    for _ in range(3):
+        serve_next(client, runner.channel, counting)
+    assert len(answers.result()) == 3
+    assert len(set(fetched)) == 1
+    assert len(fetched) == 2
+
+
+def test_a_worker_of_another_version_gets_no_task_and_is_named(idle_farm, server, monkeypatch):
+    _, runner, _ = idle_farm
+    ours = celery_queue("ga")
+    with monkeypatch.context() as patch:
+        patch.setattr(channel, "version", lambda: "0.0.1")
+        runner.channel.announce("7@old", ["train", "ga"])
+        assert celery_queue("ga") != ours
+    refusal = "The worker 7@old gets no tasks, since it has Evohedra 0.0.1"
+    assert refusal in cli("workers", "--broker", server.plain, code=1)
+    with start(broker=runner) as campaign:
+        assert refusal in " ".join(campaign.status().needs)
