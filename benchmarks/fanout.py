@@ -234,10 +234,10 @@ def effort(given):
     seeds = range(given.first_seed, given.first_seed + given.runs)
     rows = []
     for name, make in SPACES.items():
-        for effort in (1, 4):
-            runs = [batch_worth(make(seed), 500, seed, effort) for seed in seeds]
-            rows.append([name, effort, *(common.mean_of(runs, key, 2) for key in runs[0])])
-    common.table(["space", "effort", *runs[0]], rows)
+        pairs = [[batch_worth(make(seed), 500, seed, one) for one in (1, 4)] for seed in seeds]
+        gains = [{key: more[key] - usual[key] for key in usual} for usual, more in pairs]
+        rows.append([name, *(common.mean_of(gains, key, 2) for key in gains[0])])
+    common.table(["what an effort of 4 adds", *gains[0]], rows)
 
 
 def evaluations(given):

@@ -65,7 +65,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         reason=campaign.reason,
         objectives=campaign.problem.objectives,
         generation=campaign.generation,
-        stage=upcoming.state if upcoming else None,
+        stage=upcoming.state if upcoming and campaign.state == "running" else None,
         version=len(campaign.problems),
         evaluated=int((~results.imported).sum()) - unmakeable,
         imported=int(results.imported.sum()),

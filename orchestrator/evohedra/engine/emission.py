@@ -9,10 +9,12 @@ from evohedra.engine.inputs import GenerationInputs
 from evohedra.engine.predictions import Predictions, predictions
 from evohedra.state.repository import Repository
 from evohedra_schemas.messages import Batch
-from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job
+from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Measurement
 from evohedra_worker import unpack
 
 MIN_ID_DIGITS = 3
+MAX_OUTDATED = 3
+"""So many batches in a row are held back. A steady stream of imports must not stop all work."""
 
 
 def emit_jobs(
@@ -37,6 +39,8 @@ def emit_jobs(
             Job.of(one, one.id, generation.plate, slot)
             for one, slot in zip(individuals, slots, strict=False)
         ]
+        if _is_outdated(repository, inputs, generation):
+            jobs = [job.model_copy(update={"state": "withdrawn"}) for job in jobs]
         repository.insert(jobs)
 
     def advanced(campaign: CampaignRecord) -> dict[str, Any]:
@@ -45,6 +49,15 @@ def emit_jobs(
         return {"generation": max(campaign.generation, generation.generation), "reviewed": reviewed}
 
     repository.amend(advanced, campaign)
+
+
+def _is_outdated(repository: Repository, inputs: GenerationInputs, generation: Generation) -> bool:
+    """The plan would withdraw its jobs too, but an evaluator that is waiting would be quicker."""
+    withdrawn = [len(one.withdrawn) for one in (*inputs.emitted[-MAX_OUTDATED:], generation)]
+    if sum(before < after for before, after in itertools.pairwise(withdrawn)) >= MAX_OUTDATED:
+        return False
+    known = generation.amendments
+    return known is not None and repository.amendments(repository.tally(Measurement)) > known
 
 
 def _individuals(

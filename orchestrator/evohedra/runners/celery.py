@@ -221,4 +221,4 @@ class _Stage:
         return ", ".join(filter(None, parts))
 
     def _warn(self, text: str) -> None:
-        log.warning("%s is waiting: %s.", self.first.problem.name, text)
+        log.warning("The work on %r is waiting: %s.", self.first.problem.name, text)

@@ -4,15 +4,37 @@ from pathlib import Path
 
 import pytest
 
-from evohedra import ConflictError, InputError, Outcome, Problem
+from evohedra import ConflictError, InputError, Outcome, Problem, Source
 from evohedra.engine import driver
+from evohedra.engine.emission import MAX_OUTDATED
+from evohedra.engine.plan import plan
+from evohedra.engine.snapshots import snapshot
 from evohedra.jobs import leases
+from evohedra.runners.local import LocalRunner
+from evohedra.state.repository import now
 from helpers import NO_MODEL, category, cli, drive, hill, linear, number, save, spec, start
 
 
 def plan_unseen(campaign):
     driver.advance(campaign.repository, campaign.runner)
     return campaign.jobs()
+
+
+@pytest.mark.parametrize("imports", [1, 99])
+def test_a_batch_that_is_outdated_when_it_is_ready_goes_to_no_waiting_evaluator(imports):
+    class Importing(LocalRunner):
+        def execute(self, tasks, wanted):
+            if (number := tasks[0].generation) <= imports:
+                campaign.import_results(Source("late", f"a,b,y\n0.5,{number / 100},1".encode()))
+            return super().execute(tasks, wanted)
+
+    with start(spec(**NO_MODEL), broker=Importing()) as campaign:
+        repository, jobs = campaign.repository, ()
+        while not jobs:
+            step = plan(state := snapshot(repository), now())
+            driver.apply(repository, campaign.runner, state, step, lambda number: True)
+            jobs = leases.lease(repository, 4, 60).jobs
+    assert {job.generation for job in jobs} == {min(imports, MAX_OUTDATED) + 1}
 
 
 def test_a_plates_jobs_go_to_no_evaluator_until_they_are_given_back(location):

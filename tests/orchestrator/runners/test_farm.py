@@ -269,7 +269,7 @@ def test_a_generation_goes_on_when_it_is_resumed_through_another_server(rigged, 
         second.post(f"{second.path}/pause").raise_for_status()
         gate.unlink()
         assert not second.lease(wait=2)
-        assert second.status()["pending"] == 0
+        assert (second.status()["pending"], second.status()["stage"]) == (0, None)
         second.post(f"{second.path}/resume").raise_for_status()
         second.report(second.lease(), measure)
     assert_as_on_a_laptop(rigged, data)
