@@ -44,23 +44,35 @@ async def lease(
     requester = object() if body.wait else (holder, host)
     loop = asyncio.get_running_loop()
     changed = asyncio.Event()
+
+    async def may_have_jobs() -> bool:
+        """Waits until it is worth looking again. False if the request is over before that."""
+        while True:
+            with contextlib.suppress(TimeoutError):
+                seconds = min(deadline - time.monotonic(), RECHECK_SECONDS)
+                await asyncio.wait_for(changed.wait(), seconds)
+            is_unattended = not (changed.is_set() or campaign.is_busy)
+            if is_unattended:
+                scheduler.schedule(name)
+            is_over = time.monotonic() >= deadline or scheduler.stopping.is_set()
+            if is_over or await request.is_disconnected():
+                return False
+            if changed.is_set() or is_unattended:
+                return True
+
     try:
         with campaign.listening(lambda: loop.call_soon_threadsafe(changed.set)):
             while True:
                 changed.clear()
                 offer = await run_in_threadpool(_lease, campaign, body, holder, requester)
                 # Unless the batches follow the demand, a lease changes no plan until it runs out.
-                if offer.jobs or demand.current().is_parallel:
-                    scheduler.schedule(name, 0 if demand.current().is_parallel else body.seconds)
+                if demand.current().is_parallel:
+                    scheduler.schedule(name)
+                elif offer.jobs:
+                    scheduler.schedule(name, body.seconds)
                 if offer.jobs or offer.state in ("finished", "cancelled"):
                     return offer
-                with contextlib.suppress(TimeoutError):
-                    seconds = min(deadline - time.monotonic(), RECHECK_SECONDS)
-                    await asyncio.wait_for(changed.wait(), seconds)
-                if not changed.is_set():
-                    scheduler.schedule(name)
-                is_over = time.monotonic() >= deadline or scheduler.stopping.is_set()
-                if is_over or await request.is_disconnected():
+                if not await may_have_jobs():
                     break
         return await run_in_threadpool(leases.explained, campaign.repository, offer, body.fidelity)
     finally:
@@ -107,5 +119,5 @@ def _lease(campaign: ServedCampaign, body: LeaseRequest, holder: str, requester:
     # A robot may ask for all there is. Only a request that gets nothing shows who is waiting.
     waiting = 0 if offer.jobs else body.count
     others_work = bool(waiting and repository.find(Job, states=["leased"], limit=1))
-    repository.demand.note_waiting(requester, waiting, others_work, min(body.wait, RECHECK_SECONDS))
+    repository.demand.note_waiting(requester, waiting, others_work, body.wait)
     return offer
