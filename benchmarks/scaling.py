@@ -160,7 +160,7 @@ def many(farm, given):
         ["servers", "simulated speed-up on 16 workers"],
         [
             [count, f"{simulated_rate(trace, cost[0], count, 16) / alone:.1f}"]
-            for count in (1, 2, 3)
+            for count in (1, 2, 3, 4)
         ],
     )
 
