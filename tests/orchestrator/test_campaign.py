@@ -122,7 +122,7 @@ def test_a_task_that_fails_stops_the_campaign_with_the_reason(monkeypatch):
     with start() as campaign:
         with monkeypatch.context() as patch:
             patch.setitem(tasks.STEPS, "select", lambda task, rng: 1 / 0)
-            with pytest.raises(TaskError, match=r"generation 1, select.*ZeroDivisionError"):
+            with pytest.raises(TaskError, match=r"generation 1: .*ZeroDivisionError"):
                 campaign.ask()
         assert campaign.status().state == "failed"
         campaign.resume()

@@ -76,7 +76,7 @@ def test_a_method_explains_its_arguments_and_its_answer(name):
     text = inspect.getdoc(METHODS[name])
     signature = inspect.signature(METHODS[name])
     section = re.search(r"^Args:\n((?: .*\n)+)", text, re.MULTILINE)
-    explained = re.findall(r"^    (\w+): ", section[1], re.MULTILINE) if section else []
+    explained = re.findall(r"^    \*?(\w+): ", section[1], re.MULTILINE) if section else []
     assert explained == [argument for argument in signature.parameters if argument != "self"]
     assert ("Returns:" in text) == (signature.return_annotation is not None)
     assert name in WITH_EXAMPLES

@@ -1,6 +1,7 @@
 """Earlier campaigns teach as far as they hold, and are never this campaign's results."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas
@@ -13,6 +14,7 @@ from evohedra.engine import driver
 from evohedra.state import backup
 from evohedra_schemas import wording
 from evohedra_schemas.records import EarlierResult
+from evohedra_worker.transport.tasks import STEPS
 from helpers import category, cli, drive, flat, hill, linear, mixture, number, save, spec, start
 
 
@@ -82,7 +84,10 @@ def peak_at(a, b):
 
 
 @pytest.mark.parametrize("goal", ["maximize", "minimize"])
-def test_many_campaigns_show_where_to_look_whatever_their_units_and_slips(goal, location):
+def test_many_campaigns_show_where_to_look_whatever_their_units_and_slips(
+    goal, location, monkeypatch
+):
+    monkeypatch.setitem(STEPS, "history", learn := Mock(wraps=STEPS["history"]))
     sign = 1 if goal == "maximize" else -1
     with start(spec(objectives=[{"name": "y", "goal": goal}]), location) as campaign:
         for seed in range(8):
@@ -91,12 +96,11 @@ def test_many_campaigns_show_where_to_look_whatever_their_units_and_slips(goal, 
             earlier.loc[0, "y"] *= 1000 if seed == 3 else 1
             campaign.import_results(earlier, source=f"old {seed}")
         (first,) = drive(campaign, lambda point: sign * hill(point), 1)
-        trained = campaign.runner.seconds["history"]
         drive(campaign, lambda point: sign * hill(point), 1)
-        assert campaign.runner.seconds["history"] == trained > 0
+        assert learn.call_count == 1
         campaign.forget("old 3")
         campaign.ask()
-        assert campaign.runner.seconds["history"] > trained
+        assert learn.call_count == 2
     assert max(map(hill, first)) > -0.02
 
 

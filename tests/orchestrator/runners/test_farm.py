@@ -233,6 +233,15 @@ def tasks_of(farm, name):
     return len((farm.folder / f"trained-{name}").read_text())
 
 
+def held_in_generation_2(farm, api):
+    """A new campaign's problem, and the file whose removal lets its worker go on."""
+    data = api.create(spec(VARIABLES, budget=8))
+    (gate := farm.folder / f"hold-{api.name}").touch()
+    api.report(api.lease(), measure)
+    until((farm.folder / f"held-{api.name}").exists)
+    return data, gate
+
+
 def test_two_servers_answer_and_only_one_computes(rigged, other):
     with client(rigged) as first, Api(other.url, other.token, first.name) as second:
         data = first.create(spec(VARIABLES, budget=16))
@@ -246,10 +255,7 @@ def test_two_servers_answer_and_only_one_computes(rigged, other):
 
 def test_a_server_takes_over_from_one_that_died(rigged, other):
     with client(rigged) as survivor, Api(other.url, other.token, survivor.name) as doomed:
-        data = doomed.create(spec(VARIABLES, budget=8))
-        (gate := rigged.folder / f"hold-{doomed.name}").touch()
-        doomed.report(doomed.lease(), measure)
-        until((rigged.folder / f"held-{doomed.name}").exists)
+        data, gate = held_in_generation_2(rigged, doomed)
         assert not survivor.lease(wait=1)
         assert tasks_of(rigged, doomed.name) == 1
         other.close()
@@ -262,10 +268,7 @@ def test_a_server_takes_over_from_one_that_died(rigged, other):
 
 def test_a_generation_goes_on_when_it_is_resumed_through_another_server(rigged, other):
     with client(rigged) as first, Api(other.url, other.token, first.name) as second:
-        data = first.create(spec(VARIABLES, budget=8))
-        (gate := rigged.folder / f"hold-{first.name}").touch()
-        first.report(first.lease(), measure)
-        until((rigged.folder / f"held-{first.name}").exists)
+        data, gate = held_in_generation_2(rigged, first)
         second.post(f"{second.path}/pause").raise_for_status()
         gate.unlink()
         assert not second.lease(wait=2)

@@ -226,7 +226,7 @@ def serve_next(client, task_channel, compute=answer):
 def idle_farm(server):
     """A client of an empty Redis, a runner, and threads to wait in. The test is the worker."""
     with (
-        closing(redis.Redis.from_url(server.plain)) as client,
+        closing(redis.Redis.from_url(server.plain, socket_timeout=60)) as client,
         closing(open_runner(server.plain)) as runner,
         ThreadPoolExecutor(2) as pool,
     ):
@@ -255,21 +255,24 @@ def test_a_small_step_does_not_wait_behind_all_of_a_large_one(idle_farm):
 
 def test_a_worker_fetches_a_part_once_and_a_lost_one_is_sent_again(idle_farm):
     client, runner, submit = idle_farm
-    runner.silence = 0.5
+    runner.silence = 3
     fetched = []
 
     def counting(text, fetch):
         return answer(text, lambda digest: fetched.append(digest) or fetch(digest))
 
-    answers = submit(tasks_of("a problem that no other test has", 3))
+    first, *others = tasks_of("a problem that no other test has", 3)
+    answers = submit([first])
     until(lambda: client.llen(celery_queue("ga")))
     client.delete(*client.keys("evohedra:part:*"))
-    serve_next(client, runner.channel, counting)
-    for _ in range(3):
+    for _ in range(2):
         serve_next(client, runner.channel, counting)
-    assert len(answers.result()) == 3
-    assert len(set(fetched)) == 1
-    assert len(fetched) == 2
+    assert (len(answers.result()), runner.republished, len(fetched)) == (1, 1, 2)
+
+    answers = submit(others)
+    for _ in others:
+        serve_next(client, runner.channel, counting)
+    assert (len(answers.result()), len(fetched)) == (2, 2)
 
 
 def test_a_worker_of_another_version_gets_no_task_and_is_named(idle_farm, server, monkeypatch):
