@@ -1,7 +1,7 @@
-"""How many jobs to prepare so that no evaluator waits.
+"""How many jobs to prepare so that evaluators hardly wait.
 
 A job that is chosen early knows fewer results, so the stock is only as large as it must be: what
-the evaluators take while the next generation is being computed, and a margin.
+the evaluators take while the next generation is being computed.
 """
 
 import math
@@ -12,8 +12,11 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Generation
 from evohedra_schemas.search import MAX_BATCH
 
-MARGIN = 1.5
-"""The stock at which a generation starts, as a multiple of what is taken while it is computed."""
+LEAST_STOCK = 0.5
+"""The stock at which a generation starts, as a share of what is taken while it is computed.
+
+With 1.5, evaluators are idle for 2 % of their time and not 4 %, but spend a sixth more evaluations.
+"""
 NEGLIGIBLE_WAIT = 0.01
 """If a generation takes less than this share of a job's time, evaluators just wait for it."""
 MAX_JOBS_AHEAD = 2
@@ -32,7 +35,7 @@ def jobs_to_prepare(
         if share > NEGLIGIBLE_WAIT:
             most = max(MAX_JOBS_AHEAD * evaluators, problem.search.batch)
             taken_meanwhile = min(evaluators * share, most)
-    shortfall = demand.waiting + math.ceil(MARGIN * taken_meanwhile) - jobs.get("queued", 0)
+    shortfall = demand.waiting + math.ceil(LEAST_STOCK * taken_meanwhile) - jobs.get("queued", 0)
     if shortfall <= 0:
         return 0
     return min(shortfall + math.ceil(taken_meanwhile), MAX_BATCH)
