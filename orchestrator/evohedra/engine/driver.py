@@ -25,11 +25,7 @@ from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository, now
 from evohedra.state.sweeping import SWEEP_EVERY, sweep
 from evohedra_schemas.errors import ConflictError, TaskError
-from evohedra_schemas.records import (
-    CampaignRecord,
-    Generation,
-    Record,
-)
+from evohedra_schemas.records import CampaignRecord, Generation, Record
 
 
 def tidy(repository: Repository) -> Snapshot:

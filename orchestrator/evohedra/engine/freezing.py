@@ -1,20 +1,12 @@
 """Step 1 of a generation: writes down all that it is computed from."""
 
 from evohedra.engine import evolution_control
-from evohedra.engine.plan import (
-    Begin,
-    Snapshot,
-)
+from evohedra.engine.plan import Begin, Snapshot
 from evohedra.jobs import batches, outages, plates, stocks
 from evohedra.jobs.transitions import OPEN
 from evohedra.state.ranking import Ranking
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.records import (
-    EarlierResult,
-    Generation,
-    Job,
-    SourceChange,
-)
+from evohedra_schemas.records import EarlierResult, Generation, Job, SourceChange
 
 
 def freeze(repository: Repository, state: Snapshot, step: Begin, ranking: Ranking) -> Generation:

@@ -124,9 +124,9 @@ def keep(repository: Repository, models: Models, basis: Basis) -> None:
     record = LatestModels(
         campaign=repository.name,
         id="latest",
-        trained=tuple(models.clusters),
+        trained=models.clusters,
         global_models=tuple(global_models),
-        sources=tuple(models.sources),
+        sources=models.sources,
         **vars(basis),
     )
     repository.overwrite(record)

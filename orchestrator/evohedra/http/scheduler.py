@@ -40,8 +40,8 @@ MAX_ANALYSES = 4
 RETRY_SECONDS = 1.0
 REST_FACTOR = 15
 MAX_REST_SECONDS = 1.0
-"""A campaign rests for this many times the length of a visit, so that a
-stream of results does not keep the server planning instead of storing."""
+"""A campaign rests for this many times the length of a visit, so that a stream of results does
+not keep the server planning instead of storing."""
 
 log = logging.getLogger("evohedra")
 
@@ -244,7 +244,10 @@ class Scheduler:
     def _take_if_due(self, name: str) -> bool:
         """For the thread that a campaign is busy in, which then makes the visit itself."""
         with self._wake:
-            return self._due.get(name, math.inf) <= time.monotonic() and bool(self._due.pop(name))
+            is_due = self._due.get(name, math.inf) <= time.monotonic()
+            if is_due:
+                del self._due[name]
+            return is_due
 
     def _visit(self, name: str) -> None:
         started = time.thread_time()
@@ -277,8 +280,10 @@ class Scheduler:
 
         def goes_on(is_of_use: Callable[[Snapshot], bool]) -> bool:
             """While tasks are awaited. The store is read only if a visit is due."""
-            if self.stopping.is_set() or not self._take_if_due(name):
-                return not self.stopping.is_set()
+            if self.stopping.is_set():
+                return False
+            if not self._take_if_due(name):
+                return True
             latest = driver.tidy(repository)
             self._own_step(campaign, latest)
             campaign.announce()

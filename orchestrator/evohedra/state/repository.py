@@ -67,7 +67,7 @@ class Repository:
         """For each objective, a range in which a new result cannot be suspect."""
         self._read: dict[type[Record], dict[str, Any]] = {}
         self._inserted: dict[tuple[type[Record], str], Any] = {}
-        """Records of those kinds that this program wrote, and so need not read."""
+        """Records that this program inserted, kept until `_remember` would else read them."""
         self._trials = Trials()
         self._completed: tuple[int, dict[str, Measurement]] = 0, {}
 

@@ -63,12 +63,12 @@ def train_models(
     trained = trainer.train([(one, last_of.get(one.source)) for one in separate])
     for source, models in zip(separate, trained, strict=True):
         assert source.source
-        new = SourceModel(
+        model = SourceModel(
             source=source.source,
-            clusters=tuple(models.clusters),
-            global_models=tuple(models.global_models),
+            clusters=models.clusters,
+            global_models=models.global_models,
         )
-        sources.append(last_of[new.source] if last_of.get(new.source) == new else new)
+        sources.append(model)
     (own,) = trainer.train([(observations, last)], _packed_sources(observations, sources), ahead)
     return own.model_copy(update={"sources": tuple(sources)})
 
