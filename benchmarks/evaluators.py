@@ -19,7 +19,7 @@ import numpy as np
 import ledger
 import suite
 from evohedra import Campaign, ConflictError, Problem
-from evohedra.evaluators.connection import Connection
+from evohedra.api.remote import Remote
 from evohedra.evaluators.pool import EvaluatorPool
 from evohedra.evaluators.remote_client import RemoteClient
 from server import Server
@@ -65,9 +65,7 @@ def evaluate(way, case, seed, batch, stop_at_target):
                 campaign.run(simulator, parallel=EVALUATORS)
         else:
             with closing(Server(folder)) as server:
-                client = RemoteClient(
-                    Connection(server.url, campaign.name, server.token), Path(folder)
-                )
+                client = RemoteClient(Remote(server.url, server.token), campaign.name, Path(folder))
                 EvaluatorPool(client, simulator, EVALUATORS).work()
     return np.array(simulator.evaluations).T
 

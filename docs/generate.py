@@ -76,16 +76,18 @@ def commands():
         if command.rich_help_panel != heading:
             heading = command.rich_help_panel
             yield f"## {heading}"
-        arguments = [
-            spelling(parameter)
-            for parameter in command.params
-            if parameter.param_type_name == "argument"
-        ]
-        yield f"### evohedra {name}"
-        yield command.help
-        yield f"```text\n{' '.join(['evohedra', name, *arguments])} [OPTIONS]\n```"
-        rows = [[f"`{spelling(one)}`", explanation(one)] for one in command.params]
-        yield table(["Argument or option", "Meaning"], rows)
+        words = getattr(command, "commands", None) or {"": command}
+        for word, subcommand in words.items():
+            yield from one_command(f"{name} {word}".strip(), subcommand)
+
+
+def one_command(name, command):
+    arguments = [spelling(one) for one in command.params if one.param_type_name == "argument"]
+    yield f"### evohedra {name}"
+    yield command.help
+    yield f"```text\n{' '.join(['evohedra', name, *arguments])} [OPTIONS]\n```"
+    rows = [[f"`{spelling(one)}`", explanation(one)] for one in command.params]
+    yield table(["Argument or option", "Meaning"], rows)
 
 
 def spelling(parameter):

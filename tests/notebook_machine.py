@@ -11,8 +11,7 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from evohedra import Campaign, Source
-from evohedra.state import backup
+from evohedra import Campaign, Client, Source
 from evohedra.state.database import Database
 from fronts import InPython, OverHttp, RefusedError, client_of, rows_of, text_of
 from helpers import GP_ONLY, NO_MODEL, category, number, spec
@@ -444,8 +443,8 @@ class Laboratory(RuleBasedStateMachine):
     def dump_and_restore(self):
         self.last_dumped = self.last_record
         with scratch() as (folder, elsewhere):
-            backup.dump(self.campaign.repository, path := folder / "copy.dump")
-            backup.restore(elsewhere, path, backup.verify(path))
+            self.campaign.dump(path := folder / "copy.dump")
+            Client(elsewhere).restore(path)
             with Campaign.open(self.name, elsewhere) as restored:
                 assert restored.rows() == self.campaign.rows()
                 assert restored.status().stock == self.campaign.status().stock

@@ -5,6 +5,7 @@ results. Every type that a campaign takes or returns can be imported from here.
 """
 
 from evohedra.campaign import Campaign
+from evohedra.client import Client
 from evohedra.runners.base import Runner
 from evohedra.sheets.grid import Source
 from evohedra.sheets.listing import Listing
@@ -23,6 +24,7 @@ from evohedra_schemas.constraints import (
 )
 from evohedra_schemas.descriptors import DescriptorSet, DescriptorTable
 from evohedra_schemas.errors import (
+    AccessError,
     ConflictError,
     EvaluatorError,
     EvohedraError,
@@ -70,7 +72,12 @@ from evohedra_schemas.findings import (
     Tier,
     WhatIf,
 )
+from evohedra_schemas.history import HistoryEntry
+from evohedra_schemas.http import Restored, Summary
+from evohedra_schemas.mistakes import Mistake
+from evohedra_schemas.notifications import Subscription
 from evohedra_schemas.objectives import Objective
+from evohedra_schemas.people import Group, TokenInfo, User
 from evohedra_schemas.pipetting import Dispense, Pipetting, StockSolution, Volumes
 from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.problem import Problem
@@ -88,11 +95,13 @@ from evohedra_schemas.variables import Categorical, Continuous, Discrete, Intege
 from evohedra_schemas.worklists import LiquidNeeded, Transfer, Worklist
 
 __all__ = [
+    "AccessError",
     "Array",
     "Artefact",
     "Campaign",
     "Categorical",
     "Change",
+    "Client",
     "ClusterSettings",
     "ClusterView",
     "ConflictError",
@@ -121,6 +130,8 @@ __all__ = [
     "GaussianProcess",
     "GeneticSettings",
     "Grnn",
+    "Group",
+    "HistoryEntry",
     "InfeasibleError",
     "InputError",
     "Integer",
@@ -128,6 +139,7 @@ __all__ = [
     "Linear",
     "LiquidNeeded",
     "Listing",
+    "Mistake",
     "Mixture",
     "Mlp",
     "MlpGa",
@@ -147,6 +159,7 @@ __all__ = [
     "RankedModel",
     "Rbf",
     "Receipt",
+    "Restored",
     "Result",
     "Revision",
     "RuleBook",
@@ -163,11 +176,15 @@ __all__ = [
     "StockLeft",
     "StockSolution",
     "StoreError",
+    "Subscription",
+    "Summary",
     "Svr",
     "TaskError",
     "Tier",
+    "TokenInfo",
     "Transfer",
     "Trigger",
+    "User",
     "Variable",
     "Volumes",
     "WhatIf",

@@ -1,34 +1,38 @@
 """The Python API: a thin front for one campaign."""
 
-import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from evohedra.analysis import results, status
-from evohedra.engine import driver
-from evohedra.jobs import leases, revisions
-from evohedra.operations import (
-    arguments,
-    asking,
-    handouts,
-    learning,
-    manual_jobs,
-    steering,
-    telling,
+from evohedra.api import (
+    accounts,
+    backups,
+    campaigns,
+    evaluators,
+    findings,
+    notifications,
+    plates,
+    problems,
+    sheet_files,
 )
-from evohedra.runners import open_runner
+from evohedra.api import results as told
+from evohedra.api.calling import Operations
+from evohedra.api.local import Local
+from evohedra.client import Client
+from evohedra.operations import arguments
 from evohedra.runners.base import Runner
-from evohedra.sheets import exports, frames, plates
+from evohedra.sheets import frames
 from evohedra.sheets.grid import Source
 from evohedra.sheets.listing import Listing
-from evohedra.state import artefacts, sources
+from evohedra.state import artefacts, backup, files
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
-from evohedra_schemas.artefacts import Artefact
+from evohedra_schemas.artefacts import Artefact, check_file
+from evohedra_schemas.errors import InputError, using_file
 from evohedra_schemas.exchange import (
     JobView,
     OpenJob,
@@ -39,26 +43,29 @@ from evohedra_schemas.exchange import (
     SheetReceipt,
     Status,
 )
+from evohedra_schemas.explain import validated
 from evohedra_schemas.findings import ClusterView, Forecast, Outlook, RuleBook, Screening, WhatIf
+from evohedra_schemas.history import HistoryEntry, HistoryFilter
+from evohedra_schemas.http import RelatedCampaign
+from evohedra_schemas.notifications import Subscription
+from evohedra_schemas.people import TokenInfo
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Job
+from evohedra_schemas.roles import GuestRole, MemberRole, full_name
 from evohedra_schemas.simulators import Simulator
-from evohedra_schemas.wells import check_size
 from evohedra_schemas.worklists import Worklist
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
     from plotly.graph_objects import Figure
 
-    from evohedra.engine.predictor import Predictor
-
 
 class Campaign:
     """One problem that is being optimised, with all its experiments and results.
 
     Get one from `Campaign.create` or `Campaign.open`. Each method stores its changes before it
-    returns, so there is nothing to save. Any method raises `StoreError` if the store cannot be
-    reached.
+    returns, so there is nothing to save. All of them work alike on a store and through a server.
+    Any method raises `StoreError` if that cannot be reached, and `AccessError` if your role does
+    not allow it.
 
     A *point* is a recipe: a dict with a value for each variable and component. A *job* is one
     experiment with a point and an id. A *generation* is one batch of suggested jobs.
@@ -86,32 +93,41 @@ class Campaign:
         'DMF'
     """
 
-    def __init__(
-        self, repository: Repository, runner: Runner, advance: asking.Advance | None = None
-    ) -> None:
-        self.name = repository.name
+    def __init__(self, client: Client, name: str) -> None:
+        names = Operations(client.connection, name)(campaigns.names)()
+        self.name = names.name
         """The name of the campaign, which is that of its problem."""
-        self._repository = repository
-        self.runner = runner
-        # The server passes a function that waits for its scheduler to compute the generations.
-        self._advance = advance or functools.partial(driver.advance, repository, runner)
+        self.group = names.group
+        """The group that it belongs to, if any."""
+        self.operation = Operations(client.connection, f"@{names.key}")
+        """:meta private:"""
+        self._client = client
+        self._key = names.key
         self._owned = ExitStack()
 
     @classmethod
     def create(
         cls,
         problem: Problem | Mapping[str, Any],
-        store: str | os.PathLike[str] | Database | None = None,
+        store: str | os.PathLike[str] | Database | Client | None = None,
         broker: str | Runner | None = None,
+        *,
+        token: str | None = None,
+        group: str | None = None,
+        note: str | None = None,
     ) -> Self:
         """Stores a new campaign.
 
         Args:
             problem: A `Problem`, or a dict with the keys of a problem file.
-            store: Where to keep it: the path of an SQLite file, which is made if need be, or a
-                `mongodb://` URL. By default it is `EVOHEDRA_STORE`, or else `evohedra.db`.
+            store: Where to keep it: the path of an SQLite file, which is made if need be, a
+                `mongodb://` URL, or a server's `https://` URL. By default it is `EVOHEDRA_STORE`,
+                or else `EVOHEDRA_URL`, or else `evohedra.db`.
             broker: The `redis://` URL of a farm whose workers do the computing. By default it is
-                `EVOHEDRA_BROKER`. Without one, this machine computes.
+                `EVOHEDRA_BROKER`. Without one, this machine computes. A server uses its own.
+            token: Your token for a server. By default it is `EVOHEDRA_TOKEN`.
+            group: The group that it is to belong to. By default it is the one that you work in.
+            note: The reason, for the history.
 
         Returns:
             The campaign. Use it in a `with` statement, or `close` it when you are done.
@@ -119,47 +135,60 @@ class Campaign:
         Raises:
             InputError: The problem has mistakes. The message names each one.
             InfeasibleError: No recipe obeys all the rules.
-            ConflictError: The store already has a campaign of this name.
+            ConflictError: Its group already has a campaign of this name.
 
         Example:
             >>> with Campaign.create(Problem.from_file("examples/hcn.toml"), "hcn.db") as hcn:
             ...     hcn.status().evaluated
             0
         """
-        problem = steering.prepared(arguments.problem(problem))
-        return cls._connect(problem.name, store, broker, problem)
+        stated = arguments.with_files(problem)
+
+        def created(client: Client) -> str:
+            status = client.operation(campaigns.create, note)(stated, group)
+            return full_name(status.group, status.name)
+
+        return cls._connect(store, broker, token, created)
 
     @classmethod
     def open(
         cls,
         name: str,
-        store: str | os.PathLike[str] | Database | None = None,
+        store: str | os.PathLike[str] | Database | Client | None = None,
         broker: str | Runner | None = None,
+        *,
+        token: str | None = None,
     ) -> Self:
         """Opens a stored campaign. Several programs may have it open at once.
 
         Args:
-            name: The name of its problem.
-            store: The SQLite file or the `mongodb://` URL that has it, as in `create`.
+            name: Its name, or `GROUP:NAME` if several of your groups have one of that name.
+            store: The file, database or server that has it, as in `create`.
             broker: The `redis://` URL of a farm, as in `create`.
+            token: Your token for a server, as in `create`.
 
         Returns:
             The campaign. Use it in a `with` statement, or `close` it when you are done.
 
         Raises:
-            NotFoundError: The store has no campaign of this name.
+            NotFoundError: The store has no campaign of this name that you can see.
 
         Example:
             >>> with Campaign.open("coupling", store="lab.db") as same:
             ...     same.status().evaluated
             24
         """
-        return cls._connect(name, store, broker, None)
+        return cls._connect(store, broker, token, lambda client: name)
 
     @property
     def problem(self) -> Problem:
         """The newest version of the problem."""
-        return self._repository.campaign().problem
+        return self.operation(problems.problem)()
+
+    @property
+    def runner(self) -> Runner:
+        """What does the computing, unless a server does."""
+        return self._local().runner
 
     @property
     def repository(self) -> Repository:
@@ -167,8 +196,9 @@ class Campaign:
 
         :meta private:
         """
-        self._repository.campaign()  # Another program may have renamed something.
-        return self._repository
+        repository = self._local().repository(self._key)
+        repository.campaign()  # Another program may have renamed something.
+        return repository
 
     def ask(
         self,
@@ -204,9 +234,7 @@ class Campaign:
             >>> jobs.to_frame().shape
             (8, 3)
         """
-        check_size(wells)
-        asked = asking.ask(self.repository, self._advance, self.jobs, fidelity, fix, more)
-        return Listing(handouts.shown(self._repository, asked.jobs, wells))
+        return Listing(self.operation(plates.ask)(fix, fidelity, more, wells))
 
     def tell(
         self,
@@ -245,7 +273,15 @@ class Campaign:
             >>> campaign.tell(plate).summary
             '7 matched, 7 measured'
         """
-        return telling.tell(self.repository, results, correct, note)
+        names = self.operation(campaigns.names)
+        table: Any = results
+        if frames.is_series(table):
+            objectives = names().objectives
+            table = table.to_frame(objectives[0] if len(objectives) == 1 else table.name)
+        if frames.is_frame(table):
+            return self.tell_plate(table, correct=correct, note=note)
+        outcomes = arguments.outcomes(results, names)
+        return self.operation(told.correct if correct else told.tell, note)(outcomes)
 
     def write_plate(
         self,
@@ -284,9 +320,10 @@ class Campaign:
         Example:
             >>> jobs = campaign.write_plate("plate.xlsx", wells=24)
         """
-        check_size(wells)
-        asked = asking.ask(self.repository, self._advance, self.jobs, fidelity, fix, more)
-        return Listing(handouts.write(self._repository, asked, path, wells, force, again)[0])
+        handout, _ = sheet_files.write_plate(
+            self.operation, Path(path), wells, force, fidelity, fix, more, again
+        )
+        return Listing(handout.jobs)
 
     def worklist(
         self, jobs: Iterable[OpenJob], wells: int | None = None, *, again: bool = False
@@ -312,9 +349,8 @@ class Campaign:
             ...     transfers = campaign.worklist(campaign.ask()).transfers
         """
         jobs = list(jobs)
-        repeat = {job.id for job in jobs if again or not job.pipetted}
-        ids = [job.id for job in jobs]
-        return handouts.worklist(self.repository, ids, wells, handouts.ALL_FORMATS, repeat)
+        repeat = [job.id for job in jobs if again or not job.pipetted]
+        return self.operation(plates.worklist)([job.id for job in jobs], wells, repeat)
 
     def tell_plate(
         self,
@@ -323,6 +359,7 @@ class Campaign:
         dry_run: bool = False,
         skip_bad: bool = False,
         correct: bool = False,
+        note: str | None = None,
     ) -> SheetReceipt:
         """Stores the results in a filled-in plate.
 
@@ -335,6 +372,7 @@ class Campaign:
             dry_run: Whether only to report what would be stored.
             skip_bad: Whether to store the good rows even if other rows have bad cells.
             correct: Whether these results replace stored ones.
+            note: The reason, for the history.
 
         Returns:
             What became of each row.
@@ -348,10 +386,8 @@ class Campaign:
             >>> campaign.tell_plate("plate.csv").summary
             '8 matched, 0 measured, 8 still empty'
         """
-        source = frames.source_of(file)
-        return telling.tell_plate(
-            self.repository, source, dry_run=dry_run, skip_bad=skip_bad, correct=correct
-        )
+        table = frames.source_of(file)
+        return self.operation(told.tell_plate, note)(table, dry_run, skip_bad, correct)
 
     def import_results(
         self,
@@ -361,6 +397,7 @@ class Campaign:
         dry_run: bool = False,
         skip_bad: bool = False,
         source: str | None = None,
+        note: str | None = None,
     ) -> SheetReceipt:
         """Stores the results of earlier experiments, so that the search learns from them.
 
@@ -376,6 +413,7 @@ class Campaign:
             source: A name for the related campaign that the results come from. They then teach as
                 far as they prove to hold here, and are never the best. They may be in other
                 units, and may lack a variable.
+            note: The reason, for the history.
 
         Returns:
             What became of each row. Its `notes` say which columns were not used.
@@ -389,17 +427,12 @@ class Campaign:
             >>> campaign.import_results(earlier, columns={"temperature": "T"}).summary
             '1 matched, 1 measured'
         """
-        return telling.import_results(
-            self.repository,
-            frames.source_of(file),
-            columns or {},
-            dry_run=dry_run,
-            skip_bad=skip_bad,
-            earlier_campaign=source,
-        )
+        table = frames.source_of(file)
+        pairs = [f"{name}={column}" for name, column in (columns or {}).items()]
+        return self.operation(told.import_, note)(table, pairs, dry_run, skip_bad, source)
 
     def related(self) -> dict[str, int]:
-        """The campaigns of the same store that `learn_from` could add.
+        """The campaigns that you can see, and that `learn_from` could add.
 
         A campaign is related if it has results, an objective of the same name, and at least half of
         this one's variables, with some of the same values.
@@ -413,7 +446,7 @@ class Campaign:
             ...     new.related()
             {'coupling': 24}
         """
-        return learning.related(self.repository)
+        return self.operation(told.related)()
 
     def learn_from(
         self,
@@ -422,6 +455,7 @@ class Campaign:
         *,
         source: str | None = None,
         dry_run: bool = False,
+        note: str | None = None,
     ) -> SheetReceipt:
         """Copies a related campaign's results, as `import_results` does with a `source`.
 
@@ -433,6 +467,7 @@ class Campaign:
                 If each has a single goal, those two are matched whatever they are called.
             source: What to call it. By default, by its name.
             dry_run: Whether only to report what would be stored.
+            note: The reason, for the history.
 
         Returns:
             What became of its results.
@@ -447,15 +482,17 @@ class Campaign:
             ...     new.learn_from("coupling").summary
             '24 matched, 24 measured'
         """
-        theirs = other.repository if isinstance(other, Campaign) else self.repository.sibling(other)
-        return learning.learn_from(self.repository, theirs, columns or {}, source, dry_run)
+        theirs = other.operation(told.origin)() if isinstance(other, Campaign) else other
+        request = {"campaign": theirs, "columns": columns or {}, "source": source}
+        return self.operation(told.learn, note)(validated(RelatedCampaign, request), dry_run)
 
-    def forget(self, source: str, *others: str) -> None:
+    def forget(self, source: str, *others: str, note: str | None = None) -> None:
         """Stops learning from a related campaign. You can import it again later.
 
         Args:
             source: What it is called here, as `status` lists it under `earlier`.
             *others: Further ones. If any is unknown, none is forgotten.
+            note: The reason, for the history.
 
         Raises:
             NotFoundError: There is no such source.
@@ -468,14 +505,14 @@ class Campaign:
             >>> campaign.status().earlier
             {}
         """
-        sources.forget(self.repository, [source, *others])
-        driver.tidy(self._repository)
+        self.operation(told.forget, note)(source, others)
 
     def add(
         self,
         points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame",
         *,
         fidelity: str | None = None,
+        note: str | None = None,
     ) -> Listing[OpenJob]:
         """Puts recipes of your own on the open plate. They count against the budget.
 
@@ -483,6 +520,7 @@ class Campaign:
             points: One point, a list of them, or a DataFrame with a row for each. A component that
                 you leave out is 0, and a shared variable gets the plate's value.
             fidelity: How they are to be evaluated. By default it is the last fidelity.
+            note: The reason, for the history.
 
         Returns:
             The new jobs.
@@ -495,18 +533,19 @@ class Campaign:
             >>> campaign.add({"temperature": 21, "solvent": "THF"})[0].id
             'coupling-u001'
         """
-        stated = arguments.points(self.repository, points, "Nothing was added.", to_make=True)
-        asking.finish_generation(self.repository, self._advance)
-        jobs = manual_jobs.add(self.repository, stated, self._advance, fidelity)
-        driver.tidy(self._repository)
-        return self._shown(jobs)
+        problem = self.operation(problems.problem)
+        stated = arguments.points(points, problem, "Nothing was added.", to_make=True)
+        return Listing(self.operation(plates.add, note)(stated, fidelity))
 
-    def replicate(self, ids: str | Iterable[str], times: int = 1) -> Listing[OpenJob]:
+    def replicate(
+        self, ids: str | Iterable[str], times: int = 1, *, note: str | None = None
+    ) -> Listing[OpenJob]:
         """Puts earlier recipes on the open plate again. They count against the budget.
 
         Args:
             ids: The ids of jobs, of imported rows, or of recipes that ran only on the model.
             times: How many new jobs each one gets.
+            note: The reason, for the history.
 
         Returns:
             The new jobs.
@@ -519,12 +558,9 @@ class Campaign:
             >>> [job.id for job in campaign.replicate("coupling-g1-001", times=2)]
             ['coupling-g1-001-r2', 'coupling-g1-001-r3']
         """
-        asking.finish_generation(self.repository, self._advance)
-        jobs = manual_jobs.replicate(self.repository, arguments.ids(ids), times)
-        driver.tidy(self._repository)
-        return self._shown(jobs)
+        return Listing(self.operation(plates.replicate, note)(arguments.ids(ids), times))
 
-    def reject(self, ids: str | Iterable[str]) -> list[str]:
+    def reject(self, ids: str | Iterable[str], *, note: str | None = None) -> list[str]:
         """Cancels open jobs, at no cost to the budget. The next `ask` has others in their places.
 
         A job that was retried is failed again, and what it used stays used. One that has some of
@@ -532,6 +568,7 @@ class Campaign:
 
         Args:
             ids: The id of a job, or several.
+            note: The reason, for the history.
 
         Returns:
             Sentences that say what happened.
@@ -544,9 +581,7 @@ class Campaign:
             >>> campaign.reject(campaign.ask()[0].id)
             ['Rejected 1 job.']
         """
-        sentences = manual_jobs.reject(self.repository, arguments.ids(ids))
-        driver.tidy(self._repository)
-        return sentences
+        return list(self.operation(plates.reject, note)(arguments.ids(ids)).sentences)
 
     def exclude(
         self, ids: str | Iterable[str], note: str | None = None, undo: bool = False
@@ -564,8 +599,7 @@ class Campaign:
         Example:
             >>> campaign.exclude("coupling-g1-004", note="contaminated")
         """
-        revisions.exclude(self.repository, arguments.ids(ids), note, undo)
-        driver.tidy(self._repository)
+        self.operation(told.exclude, note)(arguments.ids(ids), undo)
 
     def confirm(self, ids: str | Iterable[str], note: str | None = None) -> None:
         """Vouches for results that look like slips, or that meet the target and may be luck.
@@ -580,8 +614,7 @@ class Campaign:
         Example:
             >>> campaign.confirm(campaign.best().id, note="checked by NMR")
         """
-        revisions.confirm(self.repository, arguments.ids(ids), note)
-        driver.tidy(self._repository)
+        self.operation(told.confirm, note)(arguments.ids(ids))
 
     def revisions(self, id: str) -> Listing[Revision]:
         """Gives the history of a result: all that was ever told of it.
@@ -600,9 +633,49 @@ class Campaign:
             >>> [one.note for one in campaign.revisions("coupling-g1-002")]
             [None, 'new baseline']
         """
-        return Listing(results.history(self.repository, id))
+        return Listing(self.operation(told.revisions)(id))
 
-    def attach(self, id: str, *paths: str | os.PathLike[str]) -> list[Artefact]:
+    def history(
+        self,
+        *,
+        who: str | None = None,
+        action: str | None = None,
+        id: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        last: int | None = None,
+        path: str | os.PathLike[str] | None = None,
+    ) -> Listing[HistoryEntry]:
+        """Says who changed what, when and why. Nothing can edit these entries.
+
+        Args:
+            who: Gives only the changes of those whose names have this in them.
+            action: Gives only those of this action, such as `"correct"`.
+            id: Gives only those of this job or row.
+            since: Gives only those from this time on, such as `"2027-03-01"`. Without a zone it is
+                in UTC.
+            until: Gives only those before this time.
+            last: Gives only so many of the newest.
+            path: A CSV or xlsx file to write them to as well, with a row for each value.
+
+        Returns:
+            The changes, oldest first.
+
+        Example:
+            >>> receipt = campaign.tell({"coupling-g1-002": 55}, correct=True, note="new baseline")
+            >>> [(one.after, one.reason) for one in campaign.history(action="correct")]
+            [({'yield': 55.0}, 'new baseline')]
+        """
+        wanted = {"who": who, "action": action, "id": id, "since": since, "until": until}
+        found = self.operation(told.history_)(validated(HistoryFilter, wanted | {"last": last}))
+        entries = Listing(found.entries)
+        if path:
+            sheet_files.write_history(entries, Path(path))
+        return entries
+
+    def attach(
+        self, id: str, *paths: str | os.PathLike[str], note: str | None = None
+    ) -> list[Artefact]:
         """Keeps files with a job, such as its spectra. Each may have up to 2 GiB.
 
         The same file twice is kept once. Another file of the same name gets a number in its own.
@@ -610,6 +683,7 @@ class Campaign:
         Args:
             id: The id of a job or an imported row.
             paths: The files.
+            note: The reason, for the history.
 
         Returns:
             The files as they are stored.
@@ -622,14 +696,25 @@ class Campaign:
             >>> campaign.attach("coupling-g1-001", "examples/earlier.csv")[0].size > 0
             True
         """
-        return artefacts.attach(self.repository, id, [(one.name, one) for one in map(Path, paths)])
+        given = list(map(Path, paths))
+        for path in given:  # So that none is stored if one cannot be.
+            check_file(path.name, path)
+        stored = [one.name for one in self.files(id)]
+        for path in given:
+            artefacts.refuse_folder_clash(id, path.name, stored)
+        kept = []
+        for path in given:
+            with using_file(path), path.open("rb") as file:
+                kept.append(self.operation(evaluators.attach, note)(id, path.name, file))
+        return kept
 
-    def detach(self, id: str, name: str) -> None:
+    def detach(self, id: str, name: str, *, note: str | None = None) -> None:
         """Removes a file that is kept with a job, for good.
 
         Args:
             id: The id of a job or an imported row.
             name: The file's name, as `files` lists it.
+            note: The reason, for the history.
 
         Raises:
             NotFoundError: There is no such job or file.
@@ -638,7 +723,7 @@ class Campaign:
             >>> kept = campaign.attach("coupling-g1-001", "examples/earlier.csv")
             >>> campaign.detach("coupling-g1-001", "earlier.csv")
         """
-        artefacts.remove(self.repository, id, name)
+        self.operation(evaluators.detach, note)(id, name)
 
     def files(self, id: str) -> list[Artefact]:
         """Lists the files that are kept with a job.
@@ -655,7 +740,7 @@ class Campaign:
         Example:
             >>> names = [file.name for file in campaign.files("coupling-g1-001")]
         """
-        return artefacts.listed(self.repository, id)
+        return self.operation(evaluators.files)(id)
 
     def fetch(self, id: str, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes the files of a job into a folder.
@@ -676,9 +761,13 @@ class Campaign:
             >>> [path.name for path in campaign.fetch("coupling-g1-001", "copies")]
             ['earlier.csv']
         """
-        return artefacts.fetch(self.repository, id, Path(folder))
+        download = self.operation(evaluators.download)
+        return [
+            artefacts.save(one, download(id, one.name).contents, Path(folder))
+            for one in self.files(id)
+        ]
 
-    def update(self, problem: Problem | Mapping[str, Any]) -> Status:
+    def update(self, problem: Problem | Mapping[str, Any], *, note: str | None = None) -> Status:
         """Changes the problem of a campaign that is under way. No result is lost.
 
         Jobs that are no longer allowed are replaced if nobody has seen them, and else flagged.
@@ -686,6 +775,7 @@ class Campaign:
         Args:
             problem: The whole new version, as a `Problem` or a dict. A new variable needs
                 `assume`, the value that it had in the earlier results. A renamed one needs `was`.
+            note: The reason, for the history.
 
         Returns:
             The status, whose `needs` name the jobs that are no longer allowed.
@@ -700,7 +790,7 @@ class Campaign:
             >>> campaign.update(changed).version
             2
         """
-        steering.update(self.repository, arguments.problem(problem))
+        self.operation(problems.update, note)(arguments.with_files(problem))
         return self.status()
 
     def run(
@@ -718,6 +808,7 @@ class Campaign:
         """Evaluates jobs with a function, a command or a simulator until the campaign is finished.
 
         An evaluation that crashes or runs out of time fails its job, and the campaign goes on.
+        Through a server, results wait in the folder `.evohedra-outbox` while that is away.
 
         Args:
             function: Takes a point. It returns a dict with each objective, a number if there is
@@ -753,11 +844,19 @@ class Campaign:
         from evohedra.evaluators import kinds
         from evohedra.evaluators.local_client import LocalClient
         from evohedra.evaluators.pool import EvaluatorPool
+        from evohedra.evaluators.remote_client import DEFAULT_OUTBOX, RemoteClient
 
         evaluator = kinds.evaluator_of(function, command, simulator)
         if parallel is None:
             parallel = kinds.default_parallel(evaluator, self.problem.search.batch)
-        with closing(LocalClient(self.repository, self.runner, parallel, fidelity)) as client:
+        connection = self._client.connection
+        with ExitStack() as opened:
+            client: LocalClient | RemoteClient
+            if isinstance(connection, Local):
+                client = LocalClient(connection, self._key, parallel, fidelity)
+                opened.callback(client.close)
+            else:
+                client = RemoteClient(connection, f"@{self._key}", DEFAULT_OUTBOX, fidelity)
             EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
         self.front()  # So that the status has the estimate of the best result.
         return self.status()
@@ -772,7 +871,7 @@ class Campaign:
             >>> campaign.status().evaluated
             24
         """
-        return status.status(self.repository, self.runner)
+        return self.operation(campaigns.status)()
 
     def best(self) -> Result | None:
         """Gives the best measured recipe that obeys the rules and meets the limits.
@@ -800,7 +899,7 @@ class Campaign:
             >>> list(campaign.front().to_frame().columns)
             ['id', 'temperature', 'solvent', 'yield', 'replicates', 'generation']
         """
-        return Listing(results.front(self.repository, self.runner))
+        return Listing(self.operation(findings.front)())
 
     def best_predicted(self) -> Forecast | None:
         """Gives the allowed recipe with the best prediction, whether it was measured or not.
@@ -812,9 +911,7 @@ class Campaign:
             >>> campaign.best_predicted().point["solvent"]
             'DMF'
         """
-        if not any(result.values for result in self.repository.results()):
-            return None
-        return next(iter(self._predictor().favourites(1)), None)
+        return self.operation(findings.best)().predicted
 
     def predict(
         self, points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame"
@@ -839,8 +936,10 @@ class Campaign:
             >>> campaign.predict(grid).to_frame()["predicted yield"].round().tolist()
             [86.0, 90.0]
         """
-        stated = arguments.points(self.repository, points, "Nothing was predicted.")
-        return Listing(self._predictor().predict(stated))
+        stated = arguments.points(
+            points, self.operation(problems.learned), "Nothing was predicted."
+        )
+        return Listing(self.operation(findings.predict)(stated))
 
     def what_if(self, point: Mapping[str, object]) -> WhatIf:
         """Says what to expect of one recipe, whether it may fail, and whether data vouch for that.
@@ -859,7 +958,7 @@ class Campaign:
             >>> campaign.what_if({"temperature": 80, "solvent": "DMF"}).chance_of_failure
             0.0
         """
-        return self._predictor().what_if(point)
+        return self.operation(findings.what_if)(point)
 
     def outlook(self) -> list[Outlook]:
         """Says what one more batch is likely to gain, to help you decide whether to go on.
@@ -875,7 +974,7 @@ class Campaign:
             >>> campaign.outlook()[0].objective
             'yield'
         """
-        return self._predictor().outlooks()
+        return self.operation(findings.outlook)()
 
     def models(self) -> list[ClusterView]:
         """Lists the models that the latest generation compared.
@@ -888,16 +987,17 @@ class Campaign:
             >>> campaign.models()[0].models[0].model
             'gp'
         """
-        from evohedra.engine import clusters
+        return self.operation(findings.models)()
 
-        return clusters.views(self.repository)
-
-    def pin(self, model: str | None, cluster: int | None = None) -> None:
+    def pin(
+        self, model: str | None, cluster: int | None = None, *, note: str | None = None
+    ) -> None:
         """Makes later generations use one model, however the others compare with it.
 
         Args:
             model: A model as `models` lists it, such as `"gp"`. None removes all pins.
             cluster: The number of the cluster that gets the model. By default all do.
+            note: The reason, for the history.
 
         Raises:
             InputError: There is no such model or cluster.
@@ -906,9 +1006,7 @@ class Campaign:
         Example:
             >>> campaign.pin("gp")
         """
-        from evohedra.operations import pins
-
-        pins.pin(self.repository, model, cluster)
+        self.operation(findings.pin, note)(model, cluster)
 
     def screen(self, objective: str | None = None, penalty: float = 0.002) -> Screening:
         """Finds the variables that matter: the set that best predicts each result from the others.
@@ -930,10 +1028,7 @@ class Campaign:
             >>> screening.target, screening.rows
             ('yield', 24)
         """
-        from evohedra.analysis import explaining
-
-        dataset = explaining.dataset(self.repository, objective)
-        return explaining.screen(dataset, self.runner, penalty)
+        return self.operation(findings.screen)(objective, penalty)
 
     def rules(
         self,
@@ -959,11 +1054,9 @@ class Campaign:
             >>> len(book.answers)
             1
         """
-        from evohedra.analysis import explaining
-
-        stated = arguments.points(self.repository, points, "The rules were not asked.")
-        dataset = explaining.dataset(self.repository, objective)
-        return explaining.rules(dataset, self.runner, stated)
+        learned = self.operation(problems.learned)
+        stated = arguments.points(points, learned, "The rules were not asked.")
+        return self.operation(findings.rules)(objective, stated)
 
     def report(self, path: str | os.PathLike[str], analyse: bool = True) -> None:
         """Writes what the campaign found, and whether to trust it, as a page that works offline.
@@ -980,12 +1073,9 @@ class Campaign:
         Example:
             >>> campaign.report("report.html", analyse=False)
         """
-        from evohedra.analysis import findings
-        from evohedra.report import page
-
-        if analyse:
-            findings.refresh(self.repository, self.runner)
-        page.write(self.repository, self.runner, Path(path))
+        files.require_html(Path(path))
+        with files.replacing(Path(path)) as file:
+            file.writelines(self.operation(findings.report)(analyse).contents)
 
     def figures(self) -> "dict[str, Figure]":
         """Gives the charts of the report as Plotly figures, to show in a notebook or to restyle.
@@ -1008,9 +1098,13 @@ class Campaign:
             ['progress/yield', 'trust/yield', 'use', 'groups']
             >>> figures["progress/yield"].write_html("progress.html")
         """
-        from evohedra.report import sections
+        from plotly.graph_objects import Figure
 
-        return sections.figures(self.repository)
+        # The page has no template, and Plotly's own would change the colours.
+        return {
+            name: Figure(chart["data"], chart["layout"] | {"template": "none"})
+            for name, chart in self.operation(findings.charts)().items()
+        }
 
     def rows(self, model_only: bool = False) -> Listing[dict[str, Any]]:
         """Gives every job, imported result and row of a source, with the columns of `export`.
@@ -1026,7 +1120,7 @@ class Campaign:
             >>> round(table["yield"].max())
             90
         """
-        return Listing(exports.export(self.repository, model_only).dicts())
+        return Listing(self.operation(told.export_rows)(model_only))
 
     def export(
         self, path: str | os.PathLike[str], model_only: bool = False, force: bool = False
@@ -1049,7 +1143,7 @@ class Campaign:
         Example:
             >>> campaign.export("all.csv")
         """
-        plates.save(self.repository, exports.export(self.repository, model_only), path, force)
+        sheet_files.write_export(self.operation, Path(path), model_only, force)
 
     def jobs(self) -> Listing[JobView]:
         """Lists the jobs that have no result. Unlike `ask`, it computes and changes nothing.
@@ -1060,13 +1154,14 @@ class Campaign:
         Example:
             >>> failed = [job.id for job in campaign.jobs() if job.state == "failed"]
         """
-        return Listing(status.unresolved(self.repository))
+        return Listing(self.operation(plates.jobs)())
 
-    def retry(self, ids: str | Iterable[str]) -> None:
+    def retry(self, ids: str | Iterable[str], *, note: str | None = None) -> None:
         """Queues failed or overdue jobs again, or takes jobs off your plate for an evaluator.
 
         Args:
             ids: The id of a job, or several.
+            note: The reason, for the history.
 
         Raises:
             NotFoundError: One of the ids is unknown.
@@ -1077,14 +1172,14 @@ class Campaign:
             >>> receipt = campaign.tell(Outcome(id=job.id, error="leak", instrument_fault=True))
             >>> campaign.retry(job.id)
         """
-        manual_jobs.retry(self.repository, arguments.ids(ids))
-        driver.tidy(self._repository)
+        self.operation(plates.retry, note)(arguments.ids(ids))
 
-    def extend(self, evaluations: float) -> None:
+    def extend(self, evaluations: float, *, note: str | None = None) -> None:
         """Adds to the budget, and reopens a finished campaign. A target that was met is dropped.
 
         Args:
             evaluations: How many more jobs to allow. With fidelities, how much more they may cost.
+            note: The reason, for the history.
 
         Raises:
             InputError: The number does not pay for a job.
@@ -1095,10 +1190,13 @@ class Campaign:
             >>> campaign.status().budget
             56
         """
-        steering.extend(self.repository, evaluations)
+        self.operation(campaigns.extend, note)(evaluations)
 
-    def pause(self) -> None:
+    def pause(self, *, note: str | None = None) -> None:
         """Hands out no more jobs until `resume`. Results can still be told.
+
+        Args:
+            note: The reason, for the history.
 
         Raises:
             ConflictError: The campaign is cancelled.
@@ -1108,10 +1206,13 @@ class Campaign:
             >>> campaign.status().state
             'paused'
         """
-        steering.set_state(self.repository, "paused")
+        self.operation(campaigns.pause, note)()
 
-    def resume(self) -> None:
+    def resume(self, *, note: str | None = None) -> None:
         """Lets a campaign go on after it was paused or has failed.
+
+        Args:
+            note: The reason, for the history.
 
         Raises:
             ConflictError: The campaign is cancelled.
@@ -1120,17 +1221,252 @@ class Campaign:
             >>> campaign.pause()
             >>> campaign.resume()
         """
-        steering.set_state(self.repository, "running")
+        self.operation(campaigns.resume, note)()
 
-    def cancel(self) -> None:
+    def cancel(self, *, note: str | None = None) -> None:
         """Ends the campaign for good. Its results can still be read and exported.
+
+        Args:
+            note: The reason, for the history.
 
         Example:
             >>> campaign.cancel()
             >>> campaign.status().state
             'cancelled'
         """
-        steering.set_state(self.repository, "cancelled")
+        self.operation(campaigns.cancel, note)()
+
+    def rename(self, name: str, *, note: str | None = None) -> None:
+        """Gives the campaign another name. Its jobs keep their ids, and its tokens go on working.
+
+        Args:
+            name: The new name. `GROUP:NAME` also moves the campaign to that group.
+            note: The reason, for the history.
+
+        Raises:
+            InputError: That cannot be a name.
+            ConflictError: The group already has a campaign of this name.
+
+        Example:
+            >>> campaign.rename("Suzuki coupling")
+            >>> campaign.status().name
+            'Suzuki coupling'
+        """
+        self.operation(campaigns.rename, note)(name)
+        names = self.operation(campaigns.names)()
+        self.name, self.group = names.name, names.group
+
+    def copy(self, name: str, results: bool = False, *, note: str | None = None) -> Self:
+        """Starts another campaign with this one's problem.
+
+        Args:
+            name: Its name, or `GROUP:NAME` for another group.
+            results: Whether it imports this one's results and sources. They cost it no budget.
+            note: The reason, for the history.
+
+        Returns:
+            The new campaign. It uses this one's connection, so keep this one open meanwhile.
+
+        Raises:
+            ConflictError: The group already has a campaign of this name.
+
+        Example:
+            >>> campaign.copy("second try", results=True).status().imported
+            24
+        """
+        status = self.operation(campaigns.copy, note)(name, results)
+        return type(self)(self._client, full_name(status.group, status.name))
+
+    def archive(self, undo: bool = False, *, note: str | None = None) -> None:
+        """Takes the campaign off the list. It can still be read and copied, but not changed.
+
+        Args:
+            undo: Whether to take it out of the archive, in the state that it had.
+            note: The reason, for the history.
+
+        Raises:
+            ConflictError: An evaluator is working on one of its jobs.
+
+        Example:
+            >>> campaign.archive()
+            >>> campaign.status().state
+            'archived'
+        """
+        self.operation(campaigns.archive, note)(undo)
+
+    def delete(self, undo: bool = False, *, note: str | None = None) -> None:
+        """Deletes the campaign. That can be undone for 30 days, also with `Client.undelete`.
+
+        Args:
+            undo: Whether to bring it back.
+            note: The reason, for the history.
+
+        Raises:
+            ConflictError: An evaluator is working on one of its jobs, or another campaign has
+                taken the name of the one that is to come back.
+
+        Example:
+            >>> campaign.delete()
+            >>> campaign.delete(undo=True)
+        """
+        if undo:
+            self._client.undelete(f"@{self._key}", note=note)
+        else:
+            self.operation(campaigns.delete, note)()
+
+    def dump(self, path: str | os.PathLike[str]) -> None:
+        """Writes the whole campaign to one file, for `Client.restore`. It may run meanwhile.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            ConflictError: The file exists, and is no dump.
+
+        Example:
+            >>> campaign.dump("coupling.dump")
+            >>> with Client("laptop.db") as laptop:
+            ...     laptop.restore("coupling.dump").campaigns
+            ('coupling',)
+        """
+        backup.save(lambda: self.operation(backups.dump)().contents, Path(path))
+
+    def share(self, user: str, role: GuestRole | None = "look", *, note: str | None = None) -> None:
+        """Lets someone outside its group into this campaign, as a guest.
+
+        Args:
+            user: Their mail address, or the name that the server knows them by.
+            role: Whether they may `"look"` or also `"work"`. None ends it.
+            note: The reason, for the history.
+
+        Example:
+            >>> campaign.share("referee@example.org")
+        """
+        self.operation(accounts.share, note)(user, role)
+
+    def guests(self) -> dict[str, MemberRole]:
+        """Lists those whom it is shared with.
+
+        Returns:
+            The role of each.
+
+        Example:
+            >>> campaign.share("referee@example.org")
+            >>> campaign.guests()
+            {'referee@example.org': 'look'}
+        """
+        return self.operation(accounts.guests)()
+
+    def issue_token(
+        self,
+        label: str,
+        read_only: bool = False,
+        days: float | None = None,
+        *,
+        note: str | None = None,
+    ) -> str:
+        """Makes a token with which a robot can only take this campaign's jobs and report on them.
+
+        Args:
+            label: Who has it. The history calls them that.
+            read_only: Whether it is instead for someone who may look, and change nothing.
+            days: How long it lasts. By default it lasts until it is revoked.
+            note: The reason, for the history.
+
+        Returns:
+            The token. It cannot be had again.
+
+        Raises:
+            ConflictError: A token of this label is in use.
+
+        Example:
+            >>> token = campaign.issue_token("pipetting robot")
+        """
+        return self.operation(accounts.issue_token, note)(label, read_only, days).token
+
+    def revoke_token(self, label: str, *, note: str | None = None) -> None:
+        """Makes one of its tokens useless.
+
+        Args:
+            label: The label that it was issued with.
+            note: The reason, for the history.
+
+        Raises:
+            NotFoundError: No token of this label is in use.
+
+        Example:
+            >>> token = campaign.issue_token("pipetting robot")
+            >>> campaign.revoke_token("pipetting robot")
+        """
+        self.operation(accounts.revoke_token, note)(label)
+
+    def tokens(self) -> list[TokenInfo]:
+        """Lists its tokens.
+
+        Returns:
+            What is known of each, oldest first.
+
+        Example:
+            >>> campaign.tokens()
+            []
+        """
+        return self.operation(accounts.campaign_tokens)()
+
+    def notify(
+        self,
+        url: str,
+        on: str | Iterable[str] = ("plate", "needs", "finished"),
+        *,
+        note: str | None = None,
+    ) -> Subscription:
+        """Has an address told when a plate is ready, something needs a person, or it ends.
+
+        Args:
+            url: An `https://` URL for a signed webhook, `mailto:` and a mail address, or the
+                Apprise URL of a chat. On a server, an administrator must have allowed it.
+            on: Any of the events `"plate"`, `"needs"` and `"finished"`.
+            note: The reason, for the history.
+
+        Returns:
+            The subscription. That of a webhook has the `secret` for checking its signatures.
+
+        Raises:
+            InputError: That is no address, or no event.
+            AccessError: The address is not allowed.
+
+        Example:
+            >>> campaign.notify("http://127.0.0.1:9000/hooks", on="finished").secret[:6]
+            'whsec_'
+        """
+        events = [on] if isinstance(on, str) else list(on)
+        return self.operation(notifications.notify, note)(url, events)
+
+    def subscriptions(self) -> list[Subscription]:
+        """Lists who is notified.
+
+        Returns:
+            The subscriptions, each with what has not reached it yet.
+
+        Example:
+            >>> campaign.subscriptions()
+            []
+        """
+        return self.operation(notifications.list_subscriptions)()
+
+    def stop_notifying(self, subscription: str, *, note: str | None = None) -> None:
+        """Ends a subscription.
+
+        Args:
+            subscription: Its id or its URL.
+            note: The reason, for the history.
+
+        Raises:
+            NotFoundError: There is no such subscription.
+
+        Example:
+            >>> campaign.stop_notifying(campaign.notify("http://127.0.0.1:9000/hooks").id)
+        """
+        self.operation(notifications.stop_notifying, note)(subscription)
 
     def close(self) -> None:
         """Closes the connections to the store and the broker. A `with` statement does it for you.
@@ -1151,34 +1487,34 @@ class Campaign:
     ) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return f"<Campaign {full_name(self.group, self.name)!r} in {self._client.location}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from evohedra.report import page
+
+        return page.summary(self.problem, self.status())
+
     @classmethod
     def _connect(
         cls,
-        name: str,
-        store: str | os.PathLike[str] | Database | None,
+        store: str | os.PathLike[str] | Database | Client | None,
         broker: str | Runner | None,
-        new_problem: Problem | None,
+        token: str | None,
+        name_in: Callable[[Client], str],
     ) -> Self:
         """The campaign closes what is opened here, but not what its caller has opened."""
         with ExitStack() as owned:
-            runner = open_runner(broker)
-            if runner is not broker:
-                owned.callback(runner.close)
-            if isinstance(store, Database):
-                database = store
-            else:
-                database = Database.open(store, create=new_problem is not None)
-                owned.callback(database.close)
-            repository = database.create(new_problem) if new_problem else database.repository(name)
-            repository.campaign()  # Raises if there is no such campaign.
-            campaign = cls(repository, runner)
+            if not isinstance(store, Client):
+                store = owned.enter_context(Client(store, broker, token=token))
+            elif broker or token:
+                raise InputError("A Client has its own broker and token. Give them to that.")
+            campaign = cls(store, name_in(store))
             campaign._owned = owned.pop_all()
         return campaign
 
-    def _shown(self, jobs: Iterable[Job]) -> Listing[OpenJob]:
-        return Listing(leases.shown(self._repository, list(jobs), self._repository.campaign()))
-
-    def _predictor(self) -> "Predictor":
-        from evohedra.engine.predictor import Predictor  # It needs scipy, and `status` does not.
-
-        return Predictor.of(self.repository, self.runner)
+    def _local(self) -> Local:
+        if not isinstance(self._client.connection, Local):
+            raise AttributeError("A server does this campaign's computing and keeps its records.")
+        return self._client.connection

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.mistakes import Mistake
 
 Role = Literal["maximize", "minimize", "result", "variable", "descriptor", "ignore"]
 _STATED: tuple[Role, ...] = ("maximize", "minimize", "result", "variable", "ignore")
@@ -35,11 +36,6 @@ class Draft(Contract):
     guesses: tuple[Guess, ...] = Field(description="One for each column.")
     rows: int
     notes: tuple[str, ...]
-
-
-class Mistake(Contract):
-    place: tuple[str | int, ...] = Field(description="Such as variables, 2, bounds. Or nothing.")
-    text: str
 
 
 class Review(Contract):

@@ -424,8 +424,10 @@ class Status(Contract):
 
     name: str
     """The name of the campaign."""
+    group: str | None = None
+    """The group that it belongs to, if any."""
     state: CampaignState
-    """Whether it is running, paused, finished, failed or cancelled."""
+    """Whether it is running, paused, finished, failed, cancelled or archived."""
     reason: str | None
     """Why it is in that state, such as `budget` or `target`."""
     objectives: tuple[Objective, ...]

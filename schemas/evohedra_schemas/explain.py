@@ -2,13 +2,14 @@
 
 import difflib
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
+from typing import Any, TypeVar, get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.mistakes import Place, Sentence
 
 AnyContract = TypeVar("AnyContract", bound=Contract)
 
@@ -36,36 +37,38 @@ def suggest(word: object, known: Iterable[object]) -> str:
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
 
 
-def validated(contract: type[AnyContract], data: object, prefix: str = "") -> AnyContract:
+def validated(contract: type[AnyContract], data: object, where: object = "") -> AnyContract:
     """The data as that contract, or an `InputError` with a line for each mistake."""
     try:
         return contract.model_validate(data)
     except ValidationError as error:
-        raise InputError("\n".join(prefix + line for line in explain(error, data))) from None
+        lines = explain_details(error.errors(), data, contract)
+        raise InputError(*(Sentence.at(where, line) for line in lines)) from None
 
 
-def explain(error: ValidationError, data: object) -> list[str]:
-    return explain_details(error.errors(), data)
+def explain(error: ValidationError, data: object, contract: object = None) -> list[Sentence]:
+    return explain_details(error.errors(), data, contract)
 
 
-def explain_details(details: list[ErrorDetails], data: object) -> list[str]:
+def explain_details(details: list[ErrorDetails], data: object, contract: object) -> list[Sentence]:
+    """A misspelt key is compared with those of the `contract` and of its parts."""
     # A list whose items were refused is reported as too short as well, which is only noise.
     details = [d for d in details if d["type"] != "too_short" or not d["input"]] or details
     details.sort(key=lambda detail: detail["type"] != "extra_forbidden")
-    return list(dict.fromkeys(_line(detail, data) for detail in details[:_MAX_LINES]))
+    return list(dict.fromkeys(_line(detail, data, contract) for detail in details[:_MAX_LINES]))
 
 
-def _line(detail: ErrorDetails, data: object) -> str:
+def _line(detail: ErrorDetails, data: object, contract: object) -> Sentence:
     place = detail["loc"]
     kind = detail["type"]
     context = detail.get("ctx", {})
     found = repr(detail["input"])[:_QUOTED_CHARS]
     if kind == "json_invalid" or (kind == "missing" and not place):
-        return "The body must be JSON."
+        return Sentence.of("The body must be JSON.", code="json_invalid")
     if kind == "extra_forbidden":
         key = place[-1]
         place = place[:-1]
-        text = f"unknown key {key!r}.{suggest(key, _keys(Contract))}"
+        text = f"unknown key {key!r}.{suggest(key, _keys(contract))}"
     elif kind == "missing":
         key = place[-1]
         place = place[:-1]
@@ -84,7 +87,19 @@ def _line(detail: ErrorDetails, data: object) -> str:
     else:
         message = detail["msg"].replace("Input should", "should").replace("Tuple", "the list")
         text = f"{message.replace('valid tuple', 'list')} (found {found})."
-    return ": ".join([*_path(place, data), text])
+    where = ": ".join(_path(place, data))
+    return Sentence.of(text, code=kind, where=where, place=_keys_to(detail, data), found=found)
+
+
+def _keys_to(detail: ErrorDetails, node: Any) -> Place:
+    """Pydantic's location, without the names of the classes that it has tried on the way."""
+    place: list[str | int] = []
+    for key in detail["loc"]:
+        in_list = isinstance(node, list | tuple) and key in range(len(node))
+        if in_list or (isinstance(node, dict) and key in node):
+            node = node[key]
+            place.append(key)
+    return (*place, detail["loc"][-1]) if detail["type"] == "missing" else tuple(place)
 
 
 def _path(place: Iterable[int | str], node: object) -> list[str]:
@@ -102,7 +117,10 @@ def _path(place: Iterable[int | str], node: object) -> list[str]:
     return words
 
 
-def _keys(contract: type[Contract]) -> Iterator[str]:
-    yield from contract.model_fields
-    for child in contract.__subclasses__():
-        yield from _keys(child)
+def _keys(annotation: object) -> Iterator[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            yield name
+            yield from _keys(field.annotation)
+    for part in get_args(annotation):
+        yield from _keys(part)

@@ -1,23 +1,31 @@
 """The bodies of HTTP requests and answers, and their limits."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from evohedra_schemas.base import Cell, Contract, Count, Label, Number
-from evohedra_schemas.exchange import Outcome, Value
-from evohedra_schemas.records import CampaignState, OnExpiry
-from evohedra_schemas.renames import Renames
-from evohedra_schemas.search import MAX_BATCH, Amount
+from evohedra_schemas.base import Cell, Contract, Count, Label, ListOf, Number
+from evohedra_schemas.exchange import Outcome, Status
+from evohedra_schemas.mistakes import Mistake
+from evohedra_schemas.records import CampaignRecord, CampaignState, Measurement, OnExpiry
+from evohedra_schemas.roles import MemberRole
+from evohedra_schemas.search import MAX_BATCH
 from evohedra_schemas.worklists import LiquidNeeded
 
 MAX_BODY_BYTES = 16 * 2**20
+MAX_PROBLEM_BYTES = 160 * 2**20
+"""With the tables that it names."""
+MAX_DUMP_BYTES = 20 * 2**30
 MAX_ITEMS = 10_000
+MAX_POINTS = 250_000
 MAX_LEASE_SECONDS = 366 * 86_400
 MAX_WAIT_SECONDS = 60
 
 Seconds = Annotated[Number, Field(gt=0, le=MAX_LEASE_SECONDS)]
-Ids = Annotated[tuple[Label, ...], Field(max_length=MAX_ITEMS)]
+Ids = Annotated[ListOf[Label], Field(max_length=MAX_ITEMS)]
+Note = Annotated[str, Field(max_length=2000, description="The reason, for the history.")]
+Points = Annotated[Sequence[Mapping[str, Any]], Field(max_length=MAX_POINTS)]
 
 
 class LeaseRequest(Contract):
@@ -65,6 +73,7 @@ class Interface(Contract):
     """What an evaluator of a campaign is given, and what it has to return."""
 
     name: str
+    first_name: str = Field(description="The one that it had before any rename.")
     created: AwareDatetime = Field(description="Tells it from another campaign of the same name.")
     inputs: dict[str, tuple[str, ...]] = Field(
         description="The variables, components, derived values and fidelity, each with any labels."
@@ -74,75 +83,27 @@ class Interface(Contract):
     batch: int
 
 
-class Points(Contract):
-    points: Annotated[tuple[dict[Label, Value | Label | None], ...], Field(max_length=MAX_BATCH)]
+class Names(Contract):
+    """What a campaign and its results are called."""
+
+    key: str = Field(description="With @ before it, it stands for the name, even after a rename.")
+    name: str
+    group: str | None
+    objectives: tuple[str, ...] = Field(description="Those that are measured.")
+    former: dict[str, str] = Field(description="For each column that was renamed, today's name.")
 
 
-class OwnPoints(Points):
-    fidelity: Label | None = Field(None, description="By default the last.")
+class Origin(Contract):
+    """What another campaign can learn from this one, also in another store."""
 
-
-class Replication(JobIds):
-    times: Annotated[Count, Field(le=100)] = 1
-
-
-class Corrections(Results):
-    note: Label | None = None
-
-
-class Confirmation(JobIds):
-    note: Label | None = None
-    revision: int | None = Field(None, description="Refuse if this is not the newest.")
-
-
-class Exclusion(JobIds):
-    note: Label | None = None
-    undo: bool = False
-
-
-class SourceLabel(Contract):
-    source: Label
-
-
-class Rename(Contract):
-    problem: dict[str, Any] = Field(description="The keys of a problem file. It may be unfinished.")
-    renames: Renames
-
-
-class PinRequest(Contract):
-    model: Label | None = Field(description="A listed model, or null to take all pins away.")
-    cluster: Count | None = None
-
-
-class Extension(Contract):
-    evaluations: Amount = Field(description="More jobs, or with fidelities more cost.")
+    campaign: CampaignRecord
+    results: tuple[Measurement, ...]
 
 
 class RelatedCampaign(Contract):
-    campaign: Label = Field(description="Another campaign of this server.")
-    columns: dict[Label, Label] = Field({}, description="Its name for each of ours that differs.")
-    source: Label | None = Field(None, description="What to call it. By default, by its name.")
-
-
-class OnePoint(Contract):
-    point: dict[Label, Value | Label | None]
-
-
-class PlateRequest(Contract):
-    fix: dict[Label, Value | Label] = Field({}, description="Values for the whole batch.")
-    fidelity: Label | None = None
-    more: Count | None = Field(None, description="Choose so many further jobs now.")
-    wells: int | None = Field(None, description="The size of the well plate.")
-
-
-class TypedResult(Contract):
-    cells: Annotated[dict[Label, Annotated[str, Field(max_length=500)]], Field(min_length=1)] = (
-        Field(
-            description="Results and doses by name, as in a sheet. An empty result is taken back."
-        )
-    )
-    note: Label | None = None
-    revision: int | None = Field(None, description="Refuse if this is not the newest. 0 for none.")
+    campaign: str | Origin = Field(description="The name of another campaign of this server.")
+    columns: dict[str, str] = Field({}, description="Its name for each of ours that differs.")
+    source: str | None = Field(None, description="What to call it. By default, by its name.")
 
 
 class OpenPlate(Contract):
@@ -193,31 +154,43 @@ class WrittenProblem(Contract):
 
 
 class Summary(Contract):
+    """A campaign in the list."""
+
     name: str
-    state: CampaignState
+    """Its name within its group."""
+    group: str | None
+    """The group that it belongs to, if any."""
+    full_name: str
+    """Its group, a colon and its name. It tells it from one of the same name in another group."""
+    key: str
+    """What tells it from all others for good."""
+    state: Literal[CampaignState, "deleted"]
+    """Such as `running` or `archived`."""
     generation: int
+    """The last generation whose jobs are out."""
+    role: MemberRole
+    """What you may do in it."""
 
 
 class Campaigns(Contract):
     campaigns: tuple[Summary, ...]
+    matching: int
 
 
-class TokenLabel(Contract):
-    label: Label
+class Rejection(Status):
+    sentences: tuple[str, ...] = Field(description="What happened.")
 
 
-class TokenRequest(TokenLabel):
-    read_only: bool = Field(False, description="It can look at the campaign, and change nothing.")
+class Restored(Contract):
+    """What a restore has put into the store."""
 
-
-class NewToken(TokenRequest):
-    token: str
-
-
-class TokenInfo(TokenRequest):
-    active: bool
-    created: AwareDatetime
+    campaigns: tuple[str, ...]
+    """Their full names."""
+    tokens_left_out: int
+    """How many tokens that worked were not restored."""
 
 
 class Failure(Contract):
-    detail: str
+    detail: str = Field(description="The whole message.")
+    code: str = Field(description="The kind of error, such as input or conflict.")
+    mistakes: tuple[Mistake, ...] = Field(description="Each thing that it says, as data.")

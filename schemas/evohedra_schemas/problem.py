@@ -46,18 +46,21 @@ from evohedra_schemas.variables import (
 
 MAX_OBJECTIVES = 50
 MAX_CONSTRAINTS = 500
+MAX_NAME_CHARS = 64
 
 
-def _addressable(name: str) -> str:
-    if not (name[0].isalnum() and all(char.isalnum() or char in "_-. " for char in name)):
-        raise ValueError(
-            f"{name!r} cannot name a campaign. Start with a letter or digit, "
-            "and use only those, spaces and _ - ."
+def checked_name(name: str, of: str = "campaign") -> str:
+    """It has to fit into a URL, a job's id and a file's name."""
+    is_plain = name[:1].isalnum() and all(char.isalnum() or char in "_-. " for char in name)
+    if not is_plain or name != name.strip() or len(name) > MAX_NAME_CHARS:
+        raise InputError(
+            f"{name[:80]!r} cannot name a {of}. Start with a letter or digit, and use only those, "
+            f"spaces and _ - . for up to {MAX_NAME_CHARS} characters."
         )
     return name
 
 
-Name = Annotated[Label, Field(max_length=64), AfterValidator(_addressable)]
+Name = Annotated[Label, Field(max_length=MAX_NAME_CHARS), AfterValidator(checked_name)]
 
 
 class Problem(Contract):
@@ -122,7 +125,7 @@ class Problem(Contract):
             >>> Problem.from_file("examples/hcn.toml").name
             'hcn'
         """
-        problem = validated(cls, files.parse(Path(path)), prefix=f"{path}: ")
+        problem = validated(cls, files.parse(Path(path)), where=path)
         if isinstance(problem.allowed_points, str):
             listed = str(Path(path).parent / problem.allowed_points)
             problem = problem.model_copy(update={"allowed_points": listed})

@@ -1,9 +1,10 @@
 """What a store keeps. Changing a record so that a stored one no longer reads needs a new FORMAT."""
 
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
+from evohedra_schemas.addresses import abridged
 from evohedra_schemas.base import Array, Contract, Meta, Point
 from evohedra_schemas.findings import Explanation, Forecast, Outlook, Prediction
 from evohedra_schemas.messages import (
@@ -19,22 +20,27 @@ from evohedra_schemas.messages import (
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.renames import Renames
+from evohedra_schemas.roles import full_name
 from evohedra_schemas.wells import Place
 
-FORMAT = 2
+FORMAT = 3
 IMPORTED = "_row-"
 """Begins the id of an imported row. No campaign's name, and so no job's id, begins like it."""
 
 SERVER = "_server"
 """Stands for the campaign of records that have none. No campaign's name begins like it."""
 
-CampaignState = Literal["running", "paused", "finished", "failed", "cancelled"]
+CampaignState = Literal["running", "paused", "finished", "failed", "cancelled", "archived"]
+HiddenState = Literal["deleted", "incomplete"]
+"""An incomplete campaign is still being copied or restored, or is being removed."""
 JobState = Literal["queued", "leased", "overdue", "done", "failed", "cancelled", "withdrawn"]
 """A withdrawn job was taken back before anyone saw it, so its point may be suggested again."""
 OnExpiry = Literal["hold", "requeue"]
-Role = Literal["evaluator", "reader"]
+TokenKind = Literal["evaluator", "reader", "personal", "metrics"]
+Event = Literal["plate", "needs", "finished"]
 WorklistFormat = Literal["transfers", "protocol"]
 EarlierState = Literal["counts", "excluded", "removed"]
+Facts = dict[str, str | bool | int | float | None]
 
 
 class Record(Contract):
@@ -44,6 +50,7 @@ class Record(Contract):
 
     kind: ClassVar[str]
     campaign: str
+    """The campaign's key, which never changes. For one from before format 3 it is its name then."""
     id: str
     generation: int = 0
     state: str = ""
@@ -61,6 +68,39 @@ class Unkeyed(Record):
     no_key: Literal[""] = Field("", alias="tag", repr=False)
 
 
+class LogEntry(NamedTuple):
+    time: AwareDatetime
+    who: str
+    action: str
+    reason: str | None
+    facts: Facts
+    """The new values of those that it changed."""
+
+
+class Logged(Record):
+    """A record that holds its own history, so that no change can be stored without its entry."""
+
+    initial_facts: ClassVar[Facts] = {}
+    log: tuple[LogEntry, ...] = ()
+
+    def facts(self) -> Facts:
+        """What a change of it shows in the history. Records that are never changed have none."""
+        return {}
+
+
+class SubscriptionRecord(Contract):
+    id: str
+    url: str
+    on: tuple[Event, ...]
+    secret: str | None
+    """Signs a webhook."""
+    user: str | None
+    """Whose it is, unless it was made on the store or with the server's token."""
+    generation: int
+    log_entries: int
+    """These two say how far the campaign was, since earlier events are not sent."""
+
+
 class Charge(Contract):
     """Jobs that were made before the cost of their fidelity changed."""
 
@@ -70,13 +110,22 @@ class Charge(Contract):
     """Of each."""
 
 
-class CampaignRecord(Unkeyed):
-    """`generation` is the last one whose jobs are out."""
+class CampaignRecord(Unkeyed, Logged):
+    """`generation` is the last one whose jobs are out. `id` is its key."""
 
     kind = "campaigns"
     format: int = FORMAT
-    state: CampaignState = "running"
+    state: Literal[CampaignState, HiddenState] = "running"
     reason: str | None = None
+    former_states: tuple[tuple[CampaignState, str | None], ...] = ()
+    """With their reasons, for when it is taken out of the archive or its deletion is undone."""
+    expires: AwareDatetime | None = None
+    """When a hidden campaign is removed for good."""
+    group: str | None = None
+    earlier_names: tuple[str, ...] = ()
+    origin: str | None = None
+    """What it was copied or restored from."""
+    subscriptions: tuple[SubscriptionRecord, ...] = ()
     problems: tuple[Problem, ...]
     """Every version of the problem, all in today's names. The first is version 1."""
     renames: Renames = Renames()
@@ -99,6 +148,46 @@ class CampaignRecord(Unkeyed):
     @property
     def problem(self) -> Problem:
         return self.problems[-1]
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+    @property
+    def name(self) -> str:
+        return self.problem.name
+
+    @property
+    def first_name(self) -> str:
+        """A rename and a move to another store both keep it."""
+        return (*self.earlier_names, self.name)[0]
+
+    @property
+    def full_name(self) -> str:
+        return full_name(self.group, self.name)
+
+    @property
+    def lookup_key(self) -> str:
+        """A store lets no two campaigns have the same. A hidden one leaves its name free."""
+        return f"{self.name}:{self.group or ''}" + (f":{self.id}" if self.expires else "")
+
+    def named(self, group: str | None, name: str) -> dict[str, Any]:
+        """The changes that give it this name."""
+        if name == self.name:
+            return {"group": group}
+        problems = tuple(one.model_copy(update={"name": name}) for one in self.problems)
+        earlier = (*self.earlier_names, self.name)
+        return {"group": group, "problems": problems, "earlier_names": earlier}
+
+    def facts(self) -> Facts:
+        facts: Facts = {"name": self.name, "group": self.group, "origin": self.origin}
+        facts |= {"state": self.state, "because": self.reason, "version": len(self.problems)}
+        facts |= {f"name of {old}": new for old, new in self.renames.names.items()}
+        for name, labels in self.renames.labels.items():
+            facts |= {f"name of {name} {old}": new for old, new in labels.items()}
+        for one in self.subscriptions:
+            facts[f"notify {one.id}"] = f"{abridged(one.url)} on {', '.join(one.on)}"
+        return facts
 
 
 class ProblemPart(Unkeyed):
@@ -124,6 +213,8 @@ class Generation(Unkeyed):
     server: str = ""
     """The id of the `ServerLease` under which it is being computed, if any."""
     problem_version: int
+    name: str = ""
+    """The campaign's when it began, which its jobs' ids begin with. In old records, its key."""
     size: int
     model_only: bool = False
     learned: tuple[str, ...]
@@ -213,10 +304,11 @@ class Hold(Contract):
     on_expiry: OnExpiry
 
 
-class Job(Record):
+class Job(Logged):
     """One real evaluation."""
 
     kind = "jobs"
+    initial_facts = {"state": "queued", "on a plate": False}
     state: JobState = "queued"
     lease: str = Field("", alias="tag")
     """The lease that it was last given out under."""
@@ -252,6 +344,11 @@ class Job(Record):
     def lookup_key(self) -> str:
         return self.lease
 
+    def facts(self) -> Facts:
+        facts: Facts = {"state": self.state, "on a plate": self.asked, "error": self.error}
+        facts |= {f"dosed {name}": value for name, value in self.dosed.items()}
+        return facts | {f"noted {name}": value for name, value in self.meta.items()}
+
     @classmethod
     def of(cls, individual: Individual, id: str, plate: int, slot: int) -> Self:
         return cls(
@@ -274,7 +371,7 @@ class IssuedWorklist(Contract):
     """The same on every plate that it is for."""
 
 
-class PlateRecord(Unkeyed):
+class PlateRecord(Unkeyed, Logged):
     """The wells that a plate's jobs were given. `id` and `generation` are its number."""
 
     kind = "plates"
@@ -284,6 +381,10 @@ class PlateRecord(Unkeyed):
     worklists: tuple[IssuedWorklist, ...] = ()
     is_assumed: bool = False
     """Format 1 stored no wells, so these are only the ones that its pages showed."""
+
+    def facts(self) -> Facts:
+        pipetted = sum(len(one.attempts) for one in self.worklists)
+        return {"size": self.size, "wells in worklists": pipetted or None}
 
 
 class Retried(Unkeyed):
@@ -304,20 +405,25 @@ class Answer(Unkeyed):
     body: str = ""
 
 
-class SignOut(Unkeyed):
-    """A browser's session that has ended. `generation` is the day after which it has expired."""
+class Notification(Record):
+    """One event on its way to one subscription. `id` follows from those two."""
 
-    kind = "sign_outs"
+    kind = "notifications"
+    state: Literal["due", "sent"] = "due"
+    subscription: str = Field(alias="tag")
+    event: Event
+    time: AwareDatetime
+    text: str
+    jobs: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    """What it tells of, so that no need is told twice."""
+    tries: int = 0
+    next_try: AwareDatetime
+    error: str | None = None
 
-
-class ServerLease(Unkeyed):
-    """Says that a server is alive, for as long as it keeps changing."""
-
-    kind = "server_leases"
-    renewed: AwareDatetime
-    """By its own server's clock."""
-    computing: tuple[str, ...] = ()
-    """The campaigns that it was working on."""
+    @property
+    def lookup_key(self) -> str:
+        return self.subscription
 
 
 class Lease(Unkeyed):
@@ -327,7 +433,7 @@ class Lease(Unkeyed):
     jobs: tuple[str, ...]
 
 
-class Measurement(Record):
+class Measurement(Logged):
     """One result. Never changed or removed.
 
     A trial is a job or an imported row. A trial's first result has
@@ -377,7 +483,7 @@ class Measurement(Record):
         return self.trial
 
 
-class EarlierResult(Record):
+class EarlierResult(Logged):
     """A result of a related campaign. It is no measurement of this one, so nothing ranks it.
 
     Its values are in that campaign's units. Its point may lack variables, and may have labels and
@@ -400,7 +506,7 @@ class EarlierResult(Record):
         return self.source
 
 
-class SourceChange(Unkeyed):
+class SourceChange(Unkeyed, Logged):
     """What became of some earlier results. `id` and `generation` count these changes from 1."""
 
     kind = "source_changes"
@@ -409,10 +515,11 @@ class SourceChange(Unkeyed):
     note: str | None = None
 
 
-class ArtefactRecord(Record):
+class ArtefactRecord(Logged):
     """A file of a job or an imported row. `id` is `trial/name`."""
 
     kind = "artefacts"
+    state: Literal["", "removed"] = ""
     trial: str = Field(alias="tag")
     name: str
     size: int
@@ -425,20 +532,30 @@ class ArtefactRecord(Record):
     def lookup_key(self) -> str:
         return self.trial
 
+    def facts(self) -> Facts:
+        return {f"file {self.name}": None if self.state else f"{self.size:,} bytes"}
 
-class Token(Record):
-    """A token for one campaign. `id` is its SHA-256."""
+
+class Token(Logged):
+    """`id` is its SHA-256. A personal one, or one for the metrics, stands under `SERVER`."""
 
     kind = "tokens"
     state: Literal["active", "revoked"] = "active"
     label: str = Field(alias="tag")
-    """Who has it."""
-    role: Role = "evaluator"
+    """Who has it, or what a person uses it for."""
+    role: TokenKind = "evaluator"
+    owner: str | None = None
+    """The person whose it is, or the group whose metrics it reads."""
     created: AwareDatetime
+    expires: AwareDatetime | None = None
 
     @property
     def lookup_key(self) -> str:
         return self.label
+
+    def facts(self) -> Facts:
+        expires = f"{self.expires:%F %R} UTC" if self.expires else None
+        return {"state": self.state, "role": self.role, "expires": expires}
 
 
 class Analysis(Unkeyed):
@@ -512,6 +629,7 @@ KINDS: tuple[type[Record], ...] = (
     Estimate,
     LatestModels,
     ResultPage,
+    Notification,
     Token,
     ArtefactRecord,
     Lease,

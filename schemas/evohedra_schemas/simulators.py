@@ -178,7 +178,7 @@ class Simulator(Contract):
             >>> Simulator.from_file("examples/ngspice.toml").command
             'ngspice -b amplifier.cir'
         """
-        simulator = validated(cls, files.parse(Path(path)), prefix=f"{path}: ")
+        simulator = validated(cls, files.parse(Path(path)), where=path)
         stated = simulator.model_dump(include={"template", "workdir"}, exclude_unset=True)
         folders = {
             key: Path(path).parent / Path(one).expanduser() for key, one in stated.items() if one

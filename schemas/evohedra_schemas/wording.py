@@ -144,9 +144,11 @@ def outlook(one: Outlook) -> str:
 
 
 def state(status: Status) -> str:
-    return status.state + (
-        f" ({_REASONS.get(status.reason, status.reason)})" if status.reason else ""
-    )
+    return state_with(status.state, status.reason)
+
+
+def state_with(state: str, reason: str | None) -> str:
+    return state + (f" ({_REASONS.get(reason, reason)})" if reason else "")
 
 
 def counts(one: Status | Counts, budget: float | None = None) -> str:

@@ -52,7 +52,7 @@ def _sheet(repository: Repository) -> Sheet:
 def _with_files(repository: Repository) -> Sheet:
     """With the files counted."""
     sheet = exports.export(repository)
-    files = Counter(id.partition("/")[0] for id in repository.ids(ArtefactRecord))
+    files = Counter(one.trial for one in repository.find(ArtefactRecord, states=[""]))
     if files:
         for row in sheet.rows:
             row.append(files.get(str(row[0])))

@@ -41,7 +41,7 @@ def refresh(repository: Repository, runner: Runner) -> None:
         return
     measurements, version = _basis(repository)
     new = Analysis(
-        campaign=repository.name,
+        campaign=repository.key,
         id="latest",
         measurements=measurements,
         problem_version=version,

@@ -42,7 +42,9 @@ def _family(spec: dict[str, Any]) -> AnyFamily:
     try:
         return TypeAdapter(AnyFamily).validate_python(spec)
     except ValidationError as error:
-        raise InputError(f"{spec['family']}: {explain(error, spec)[0]}") from None
+        raise InputError(
+            f"{spec['family']}: {explain(error, spec, FAMILIES[spec['family']])[0]}"
+        ) from None
 
 
 def compare(

@@ -28,19 +28,24 @@ def needs(
     runner: Runner,
     workers: Workers,
 ) -> Iterator[Need]:
-    tally = repository.tally(Job)
     if campaign.state == "failed":
         yield Need(
             kind="failed", text=f"It has failed in {campaign.reason} Resume it to try again."
         )
+    if campaign.state != "archived":
+        yield from _missing_workers(workers, runner.outage)
+        yield from of_jobs(repository, campaign, ranking)
+
+
+def of_jobs(repository: Repository, campaign: CampaignRecord, ranking: Ranking) -> Iterator[Need]:
+    tally = repository.tally(Job)
     yield from _held_up(repository, campaign, tally)
     if conflicts := open_conflicts(repository):
         text = (
             f"Contradicted and kept on record: {plural(len(conflicts), 'result')}. "
-            "`evohedra revisions` shows a job's. Confirm or correct the stored result."
+            "Look at the revisions of each, and confirm or correct the stored result."
         )
         yield Need(kind="conflict", text=text, ids=tuple(dict.fromkeys(conflicts)))
-    yield from _missing_workers(workers, runner.outage)
     yield from _failing_evaluator(repository, tally)
     doubted = ranking.suspects[:MAX_NAMED]
     for suspect, text in zip(doubted, suspects.warnings(repository, doubted), strict=True):

@@ -26,7 +26,7 @@ def history(repository: Repository, id: str) -> list[Revision]:
     measurements = repository.find(Measurement, key=id)
     if not measurements:
         raise NotFoundError(f"{repository.name} has no result for {id!r}.")
-    place = {"place": plates.wells_of(repository, [id]).get(id)}
+    place = {"place": plates.wells_of(repository, [id]).get(id), "campaign": repository.name}
     return [
         Revision.model_validate(measurement, from_attributes=True).model_copy(update=place)
         for measurement in sorted(measurements, key=lambda measurement: measurement.received)

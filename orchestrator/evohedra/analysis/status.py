@@ -11,23 +11,16 @@ from evohedra.jobs.leases import shown
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
 from evohedra.state import sources
-from evohedra.state.database import Database
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.exchange import Counts, JobView, Status
-from evohedra_schemas.http import Summary
 from evohedra_schemas.records import (
     CampaignRecord,
     Estimate,
     Job,
     ModelRecord,
 )
-
-
-def summaries(database: Database) -> list[Summary]:
-    records = (database.repository(name).campaign() for name in database.names())
-    return [Summary(name=r.id, state=r.state, generation=r.generation) for r in records]
 
 
 def unresolved(repository: Repository) -> list[JobView]:
@@ -60,7 +53,8 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
     unused = () if has_model else earlier
     spent = budget.spent(repository, campaign, jobs)
     return Status(
-        name=campaign.id,
+        name=campaign.name,
+        group=campaign.group,
         state=campaign.state,
         reason=campaign.reason,
         objectives=campaign.problem.objectives,

@@ -23,14 +23,20 @@ from evohedra.cli import (
     explain,
     fit,
     jobs,
+    life,
     models,
+    notifications,
+    people,
+    remedies,
     results,
     run,
     serve,
     sheets,
     store,
+    tokens,
     workers,
 )
+from evohedra.cli.connecting import with_client
 from evohedra.runners.local import ONE_THREAD
 from evohedra_schemas.errors import EvohedraError
 from evohedra_worker import redact, reuse_freed_memory
@@ -99,13 +105,46 @@ _COMMANDS_BY_HEADING: dict[str, list[Callable[..., None]]] = {
         campaigns.pause,
         campaigns.resume,
         campaigns.cancel,
+        notifications.notify,
     ],
-    "Store": [store.list_, store.dump, store.restore, store.token],
+    "Store": [
+        store.list_,
+        store.history,
+        life.rename,
+        life.copy,
+        life.archive,
+        life.delete,
+        store.dump,
+        store.restore,
+    ],
     "Farm": [serve.serve, workers.worker, workers.workers, workers.flower, evaluate.evaluate],
+    "People": [people.share, tokens.token, tokens.metrics_token, notifications.allow],
+}
+_SUBCOMMANDS: dict[tuple[str, str], dict[str, Callable[..., None]]] = {
+    ("user", "Add, list and remove people, and make your personal tokens."): {
+        "add": people.add_user,
+        "list": people.list_users,
+        "remove": people.remove_user,
+        "token": tokens.personal_token,
+    },
+    ("group", "Make groups, and say who is in them."): {
+        "create": people.create_group,
+        "list": people.list_groups,
+        "add": people.add_member,
+        "remove": people.remove_member,
+        "delete": people.delete_group,
+    },
 }
 for heading, commands in _COMMANDS_BY_HEADING.items():
     for command in commands:
-        app.command(command.__name__.removesuffix("_"), rich_help_panel=heading)(command)
+        name = command.__name__.removesuffix("_").replace("_", "-")
+        app.command(name, rich_help_panel=heading)(with_client(command))
+for (name, about), subcommands in _SUBCOMMANDS.items():
+    app.add_typer(
+        group := typer.Typer(no_args_is_help=True), name=name, help=about, rich_help_panel="People"
+    )
+    for word, command in subcommands.items():
+        group.command(word)(with_client(command))
 
 
 def main() -> None:
@@ -125,5 +164,5 @@ def main() -> None:
     try:
         app()
     except EvohedraError as error:
-        print(redact(str(error)), file=sys.stderr)
+        print(redact(remedies.in_words(error)), file=sys.stderr)
         sys.exit(1)

@@ -4,70 +4,76 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evohedra.api import problems
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.check import prepared, read_problem
-from evohedra.cli.options import Name, ProblemFile, Store
-from evohedra.operations.consequences import consequences
+from evohedra.cli.options import InGroup, Name, Note, ProblemFile
+from evohedra.client import Client
+from evohedra.operations import arguments
+from evohedra_schemas.errors import located
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.roles import full_name
 
 
-def create(file: ProblemFile, store: Store = None) -> None:
+def create(client: Client, file: ProblemFile, group: InGroup = None, note: Note = None) -> None:
     """Start a campaign from a problem file."""
-    with Campaign.create(read_problem(file), store) as campaign:
-        print(f"Created {campaign.name} in {campaign.repository.location}.")
-        display.related(campaign.name, campaign.related())
+    problem = Problem.from_file(file)
+    with located(file):
+        campaign = Campaign.create(problem, client, group=group, note=note)
+    print(f"Created {full_name(campaign.group, campaign.name)} in {client.location}.")
+    display.related(campaign.name, campaign.related())
 
 
 def update(
+    client: Client,
     file: ProblemFile,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Say all that the change would do, and change nothing.")
     ] = False,
-    store: Store = None,
+    group: InGroup = None,
+    note: Note = None,
 ) -> None:
     """Change a campaign's problem to an edited problem file. No result is lost."""
     problem = Problem.from_file(file)
-    with Campaign.open(problem.name, store) as campaign:
-        problem = prepared(file, problem, campaign.repository.campaign())
-        sentences = "\n".join(consequences(campaign.repository, problem))
-        if dry_run:
-            print(sentences)
-            return
-        status = campaign.update(problem)
-        print(f"{problem.name} is at version {status.version}.\n{sentences}")
-        display.status(problem, status)
+    campaign = Campaign(client, full_name(group, problem.name))
+    with located(file):
+        follows = campaign.operation(problems.consequences)(arguments.with_files(problem))
+    if dry_run:
+        print(*follows, sep="\n")
+        return
+    status = campaign.update(problem, note=note)
+    print(f"{problem.name} is at version {status.version}.", *follows, sep="\n")
+    display.status(campaign.problem, status)
 
 
 def extend(
+    client: Client,
     name: Name,
     evaluations: Annotated[
         float, Argument(help="How many more experiments to allow, or with fidelities their cost.")
     ],
-    store: Store = None,
+    note: Note = None,
 ) -> None:
     """Add to a campaign's budget. A campaign that had spent it goes on."""
-    with Campaign.open(name, store) as campaign:
-        campaign.extend(evaluations)
-        display.status(campaign.problem, campaign.status())
+    campaign = Campaign(client, name)
+    campaign.extend(evaluations, note=note)
+    display.status(campaign.problem, campaign.status())
 
 
-def pause(name: Name, store: Store = None) -> None:
+def pause(client: Client, name: Name, note: Note = None) -> None:
     """Hand out no more jobs for now. Results can still be told."""
-    with Campaign.open(name, store) as campaign:
-        campaign.pause()
-        print(f"{name} is paused.")
+    Campaign(client, name).pause(note=note)
+    print(f"{name} is paused.")
 
 
-def resume(name: Name, store: Store = None) -> None:
+def resume(client: Client, name: Name, note: Note = None) -> None:
     """Let a campaign go on after a pause or a failure."""
-    with Campaign.open(name, store) as campaign:
-        campaign.resume()
-        print(f"{name} is {campaign.repository.campaign().state}.")
+    campaign = Campaign(client, name)
+    campaign.resume(note=note)
+    print(f"{name} is {campaign.status().state}.")
 
 
-def cancel(name: Name, store: Store = None) -> None:
+def cancel(client: Client, name: Name, note: Note = None) -> None:
     """End a campaign for good. Its results stay."""
-    with Campaign.open(name, store) as campaign:
-        campaign.cancel()
-        print(f"{name} is cancelled.")
+    Campaign(client, name).cancel(note=note)
+    print(f"{name} is cancelled.")

@@ -5,24 +5,18 @@ import json
 from pathlib import Path
 
 from evohedra.cli.options import Json, ProblemFile
-from evohedra.operations import steering
+from evohedra.operations import arguments, steering
 from evohedra_schemas import wording
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import located
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord
 from evohedra_schemas.variables import Mixture, Range
 
 
-def prepared(file: Path, problem: Problem, campaign: CampaignRecord | None = None) -> Problem:
-    """The problem of a file as it is stored. It is refused if no point obeys all its rules."""
-    try:
-        return steering.prepared(problem, campaign)
-    except InputError as error:
-        raise type(error)(f"{file}: {error}") from None
-
-
 def read_problem(file: Path) -> Problem:
-    return prepared(file, Problem.from_file(file))
+    """As it would be stored. It is refused if no point obeys all its rules."""
+    problem = Problem.from_file(file)
+    with located(file):
+        return steering.prepared(arguments.with_files(problem))
 
 
 def check(file: ProblemFile, as_json: Json = False) -> None:

@@ -4,18 +4,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evohedra.api import campaigns, results
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import JobId, JobIds, Name, Store
-from evohedra.operations import telling
+from evohedra.cli.options import JobId, JobIds, Name, Note
+from evohedra.client import Client
 from evohedra_schemas import wording
 from evohedra_schemas.exchange import Revision
 from evohedra_schemas.problem import split_pairs
 
-Note = Annotated[str | None, Option(help="The reason, which is kept in the job's history.")]
-
 
 def correct(
+    client: Client,
     name: Name,
     id: JobId,
     values: Annotated[
@@ -26,14 +26,15 @@ def correct(
         ),
     ],
     note: Note = None,
-    store: Store = None,
 ) -> None:
     """Change a stored result. The old one stays in the job's history."""
-    with Campaign.open(name, store) as campaign:
-        typed = split_pairs(values, campaign.problem, campaign.repository.former_names())
-        if not typed.keys() <= campaign.problem.columns.keys():
-            campaign.revisions(id)  # Refuses a job that has no result to correct.
-        receipt = telling.tell_typed(campaign.repository, id, typed, note)
+    campaign = Campaign(client, name)
+    typed = split_pairs(
+        values, problem := campaign.problem, campaign.operation(campaigns.names)().former
+    )
+    if not typed.keys() <= problem.columns.keys():
+        campaign.revisions(id)  # Refuses a job that has no result to correct.
+    receipt = campaign.operation(results.type_result, note)(id, typed)
     if receipt.corrected or receipt.measured or receipt.unmakeable or receipt.noted:
         print(f"Corrected {id}.")
     else:
@@ -43,42 +44,41 @@ def correct(
 
 
 def exclude(
+    client: Client,
     name: Name,
     ids: JobIds,
     note: Note = None,
     undo: Annotated[bool, Option("--undo", help="Let the results count again.")] = False,
-    store: Store = None,
 ) -> None:
     """Set results aside, so that they neither teach the model nor count as best."""
-    with Campaign.open(name, store) as campaign:
-        campaign.exclude(ids, note, undo)
+    campaign = Campaign(client, name)
+    campaign.exclude(ids, note, undo)
     verb = "Restored" if undo else "Excluded"
     print(f"{verb} {wording.plural(len(ids), 'result')}.")
 
 
-def confirm(name: Name, ids: JobIds, note: Note = None, store: Store = None) -> None:
+def confirm(client: Client, name: Name, ids: JobIds, note: Note = None) -> None:
     """Vouch for a result that looks like a slip, or that may have met the target by luck."""
-    with Campaign.open(name, store) as campaign:
-        campaign.confirm(ids, note)
-        print(f"Confirmed {wording.plural(len(ids), 'result')}.")
-        display.status(campaign.problem, campaign.status())
+    campaign = Campaign(client, name)
+    campaign.confirm(ids, note)
+    print(f"Confirmed {wording.plural(len(ids), 'result')}.")
+    display.status(campaign.problem, campaign.status())
 
 
-def revisions(name: Name, id: JobId, store: Store = None) -> None:
+def revisions(client: Client, name: Name, id: JobId) -> None:
     """Show a job's history: every result and correction that was told for it."""
-    with Campaign.open(name, store) as campaign:
-        rows = [
-            (
-                f"{revision.received:%F %R} UTC",
-                _kind_of(revision),
-                wording.values(revision.values, revision.bounds) or "unmakeable",
-                wording.recipe(campaign.problem, revision.point),
-                "; ".join(
-                    filter(None, [revision.note, wording.pairs(wording.meta(revision.meta))])
-                ),
-            )
-            for revision in campaign.revisions(id)
-        ]
+    campaign = Campaign(client, name)
+    problem = campaign.problem
+    rows = [
+        (
+            f"{revision.received:%F %R} UTC",
+            _kind_of(revision),
+            wording.values(revision.values, revision.bounds) or "unmakeable",
+            wording.recipe(problem, revision.point),
+            "; ".join(filter(None, [revision.note, wording.pairs(wording.meta(revision.meta))])),
+        )
+        for revision in campaign.revisions(id)
+    ]
     display.table(["when", "what", "values", "made", "note"], rows)
 
 

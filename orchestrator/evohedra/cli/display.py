@@ -1,14 +1,17 @@
 """How things look in a terminal. Users' text is never taken for markup."""
 
+import json
 import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from evohedra.sheets.writing import Sheet
 from evohedra_schemas import wording
+from evohedra_schemas.base import Contract
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.roles import full_name
 
 # In a pipe or a log, rich would fold a table at 80 characters.
 WIDTH_WITHOUT_TERMINAL = 200
@@ -28,6 +31,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         grid.add_row(*map(Text, cells))
     width = None if sys.stdout.isatty() else WIDTH_WITHOUT_TERMINAL
     Console(width=width).print(grid)
+
+
+def as_json(items: Iterable[Contract]) -> None:
+    print(json.dumps([item.model_dump(mode="json") for item in items], indent=2))
+
+
+def refuse_without(is_given: bool, option: str, what: str) -> None:
+    """For a command that would otherwise only show a list, and seem to have worked."""
+    if is_given:
+        raise InputError(f"{option} needs {what}.")
 
 
 def notes(texts: Iterable[str]) -> None:
@@ -50,13 +63,13 @@ def spinner(activity: str) -> AbstractContextManager[object]:
     return Console(stderr=True).status(f"{activity}. This can take minutes on a large table.")
 
 
-def csv(sheet: Sheet) -> None:
+def csv(contents: Iterable[bytes]) -> None:
     byte_order_mark = "\ufeff".encode()
-    sys.stdout.buffer.write(sheet.csv().removeprefix(byte_order_mark))
+    sys.stdout.buffer.write(b"".join(contents).removeprefix(byte_order_mark))
 
 
 def status(problem: Problem, status: Status) -> None:
-    print(f"{status.name}: {wording.state(status)}")
+    print(f"{full_name(status.group, status.name)}: {wording.state(status)}")
     if status.by_fidelity:
         print(f"Generation {status.generation}: the {wording.cost(status)}")
         for fidelity, counts in status.by_fidelity.items():

@@ -65,7 +65,7 @@ def init(
     draft = drafting.draft(source, roles)
     if sys.stdin.isatty() and (answers := _ask(draft)):
         draft = drafting.draft(source, roles | answers)
-    problem = validated(Problem, draft.problem, prefix=f"{table}: ")
+    problem = validated(Problem, draft.problem, where=table)
     comments = commentary.comments(draft, table.name)
     files.write(output, problem_files.as_toml(draft.problem, comments).encode())
     _print_draft(draft)
@@ -102,10 +102,9 @@ def replay(
     from rich.progress import Progress
 
     from evohedra.operations import replaying
-    from evohedra.report import page
     from evohedra.report import replay as report
 
-    page.require_replaceable(output)
+    files.require_html(output)
     problem = Problem.from_file(file)
     source = Source.of(table, encoding, decimal)
     console = Console(stderr=True)

@@ -1,15 +1,13 @@
 """Evaluates the jobs of a campaign that a server runs."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
+from evohedra.accounts import tokens
+from evohedra.cli.connecting import CaFile, TokenFile
 from evohedra.cli.options import (
-    DEFAULT_TOKEN_FILE,
-    CaFile,
-    ClientTokenFile,
     Command,
     Function,
     MaxFailures,
@@ -20,17 +18,11 @@ from evohedra.cli.options import (
     Timeout,
 )
 from evohedra.cli.progress import interruptible
+from evohedra.evaluators.remote_client import DEFAULT_OUTBOX, RemoteClient
 from evohedra.jobs.leases import EVALUATOR_LEASE_SECONDS
-from evohedra.operations import tokens
 from evohedra_schemas import wording
-from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.simulators import Simulator
-
-if TYPE_CHECKING:
-    from evohedra.evaluators.connection import Connection
-
-DEFAULT_OUTBOX = Path(".evohedra-outbox")
 
 
 def evaluate(
@@ -56,19 +48,20 @@ def evaluate(
     outbox: Annotated[
         Path, Option(help="The folder in which results wait while the server cannot be reached.")
     ] = DEFAULT_OUTBOX,
-    token_file: ClientTokenFile = None,
+    token_file: TokenFile = None,
     ca_file: CaFile = None,
 ) -> None:
     """Evaluate a server's jobs with a command, function or simulator, until the campaign ends."""
     # Imported here, so that the other commands start without an HTTP client.
+    from evohedra.api.remote import Remote
     from evohedra.evaluators import kinds
     from evohedra.evaluators.pool import EvaluatorPool
-    from evohedra.evaluators.remote_client import RemoteClient
 
     simulator = Simulator.from_file(simulator_file) if simulator_file else None
     evaluator = kinds.evaluator_of(function, command, simulator)
+    token = tokens.from_file(token_file) if token_file else None
     with interruptible():
-        client = RemoteClient(connect(url, name, token_file, ca_file), outbox, fidelity)
+        client = RemoteClient(Remote(url, token, ca_file), name, outbox, fidelity)
         if parallel is None:
             parallel = kinds.default_parallel(evaluator, client.interface().batch)
         pool = EvaluatorPool(
@@ -76,20 +69,6 @@ def evaluate(
         )
         pool.work()
     print(f"{name} has no more jobs.")
-
-
-def connect(url: str, name: str, token_file: Path | None, ca_file: Path | None) -> "Connection":
-    from evohedra.evaluators.connection import Connection, is_loopback
-
-    # The token of a server here must not be sent to one elsewhere unasked. So a named file comes
-    # before the variable, which `. .farm/env` may have set, and the default file stays here.
-    if token_file:
-        token = tokens.from_file(token_file)
-    elif is_loopback(url) or os.environ.get("EVOHEDRA_TOKEN", "").strip():
-        token = tokens.server_token(DEFAULT_TOKEN_FILE)
-    else:
-        raise InputError("No token: set EVOHEDRA_TOKEN, or give --token-file.")
-    return Connection(url, name, token, ca_file)
 
 
 def _print_outcome(outcome: Outcome) -> None:

@@ -1,15 +1,18 @@
 """Commands that explain results: which variables matter, and by which rules."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from evohedra.api.local import Local
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Name, Seed, Store
-from evohedra.runners import open_runner
+from evohedra.cli.connecting import ComputingClient
+from evohedra.cli.options import Decimal, Encoding, Ignore, Json, Name, Seed
+from evohedra.client import Client
+from evohedra.runners.base import Runner
+from evohedra.runners.local import LocalRunner
 from evohedra.sheets import datasets, recipes
 from evohedra.sheets.grid import Source
 from evohedra_schemas.errors import InputError
@@ -20,6 +23,7 @@ SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def screen(
+    client: ComputingClient,
     source: Annotated[str, Argument(help="A spreadsheet, or the name of a campaign.")],
     target: Annotated[
         str | None,
@@ -37,8 +41,6 @@ def screen(
     encoding: Encoding = None,
     decimal: Decimal = None,
     as_json: Json = False,
-    store: Store = None,
-    broker: Broker = None,
 ) -> None:
     """Find the variables that matter, and rank them."""
     # Imported here, so that the other commands start without the numerics.
@@ -50,15 +52,21 @@ def screen(
             raise InputError("Name the column to explain with --target.")
         sheet = Source.of(path, encoding, decimal)
         dataset = datasets.read(sheet, target, ignore or (), classes=True, seed=seed)
-        with closing(open_runner(broker)) as runner, display.spinner("Screening"):
-            screening = explaining.screen(dataset, runner, penalty)
+        with display.spinner("Screening"):
+            screening = explaining.screen(dataset, _runner(client), penalty)
     else:
-        with Campaign.open(source, store, broker) as campaign:
-            screening = campaign.screen(target, penalty)
+        campaign = Campaign(client, source)
+        screening = campaign.screen(target, penalty)
     if as_json:
         print(screening.model_dump_json(indent=2))
     else:
         _print_screening(screening)
+
+
+def _runner(client: Client) -> Runner:
+    """A table is screened here, or on the farm of `--broker`, and never by a server."""
+    connection = client.connection
+    return connection.runner if isinstance(connection, Local) else LocalRunner(processes=1)
 
 
 def _print_screening(screening: Screening) -> None:
@@ -83,6 +91,7 @@ def _print_screening(screening: Screening) -> None:
 
 
 def rules(
+    client: ComputingClient,
     name: Name,
     values: Annotated[
         list[str] | None,
@@ -92,16 +101,14 @@ def rules(
         str | None, Option(help="The objective to explain.", show_default="the first goal")
     ] = None,
     as_json: Json = False,
-    store: Store = None,
-    broker: Broker = None,
 ) -> None:
     """Sum up a campaign's results as IF ... THEN rules."""
-    with Campaign.open(name, store, broker) as campaign:
-        points = []
-        if values:
-            typed = Source.typed(split_pairs(values, campaign.problem))
-            points = recipes.read_points(campaign.problem, typed)
-        rule_book = campaign.rules(target, points)
+    campaign = Campaign(client, name)
+    points = []
+    if values:
+        typed = Source.typed(split_pairs(values, campaign.problem))
+        points = recipes.read_points(campaign.problem, typed)
+    rule_book = campaign.rules(target, points)
     if as_json:
         print(rule_book.model_dump_json(indent=2))
     else:

@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evohedra.api import plates
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Decimal, Encoding, JobIds, Name, Store
-from evohedra.jobs import budget
+from evohedra.cli.connecting import ComputingClient
+from evohedra.cli.options import Decimal, Encoding, JobIds, Name, Note
+from evohedra.client import Client
 from evohedra.sheets import recipes
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
@@ -18,6 +20,7 @@ from evohedra_schemas.problem import split_pairs
 
 
 def add(
+    client: ComputingClient,
     name: Name,
     values: Annotated[
         list[str] | None, Argument(help="One recipe, as `NAME=VALUE` for each variable.")
@@ -30,49 +33,48 @@ def add(
     ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
-    store: Store = None,
-    broker: Broker = None,
+    note: Note = None,
 ) -> None:
     """Put recipes of your own on the current plate."""
     if bool(values) == bool(file):
         raise InputError("Give either one recipe as NAME=VALUE pairs, or --file.")
-    with Campaign.open(name, store, broker) as campaign:
-        if file:
-            source = Source.of(file, encoding, decimal)
-        else:
-            source = Source.typed(split_pairs(values or [], campaign.problem))
-        points = recipes.read_points(campaign.problem, source)
-        _print_added(campaign, campaign.add(points, fidelity=fidelity))
+    campaign = Campaign(client, name)
+    if file:
+        source = Source.of(file, encoding, decimal)
+    else:
+        source = Source.typed(split_pairs(values or [], campaign.problem))
+    points = recipes.read_points(campaign.problem, source)
+    _print_added(campaign, campaign.add(points, fidelity=fidelity, note=note))
 
 
 def replicate(
+    client: ComputingClient,
     name: Name,
     ids: JobIds,
     times: Annotated[int, Option(min=1, help="How many repeats of each recipe to add.")] = 1,
-    store: Store = None,
-    broker: Broker = None,
+    note: Note = None,
 ) -> None:
     """Repeat recipes on the current plate.
 
     It also takes the id of a recipe that was only predicted, from `export --model-only`.
     """
-    with Campaign.open(name, store, broker) as campaign:
-        _print_added(campaign, campaign.replicate(ids, times))
+    campaign = Campaign(client, name)
+    _print_added(campaign, campaign.replicate(ids, times, note=note))
 
 
-def reject(name: Name, ids: JobIds, store: Store = None) -> None:
+def reject(client: Client, name: Name, ids: JobIds, note: Note = None) -> None:
     """Turn down suggestions. The next `ask` puts others in their places.
 
     A job that has some of its results keeps those, and leaves the plate.
     """
-    with Campaign.open(name, store) as campaign:
-        print(*campaign.reject(ids), "Ask again for the plate as it is now.")
+    campaign = Campaign(client, name)
+    print(*campaign.reject(ids, note=note), "Ask again for the plate as it is now.")
 
 
-def jobs(name: Name, store: Store = None) -> None:
+def jobs(client: Client, name: Name) -> None:
     """List the jobs that have no result, with who has them or why they failed."""
-    with Campaign.open(name, store) as campaign:
-        found = campaign.jobs()
+    campaign = Campaign(client, name)
+    found = campaign.jobs()
     columns: dict[str, list[str | None]] = {
         "id": [job.id for job in found],
         "state": [job.state for job in found],
@@ -87,18 +89,17 @@ def jobs(name: Name, store: Store = None) -> None:
     display.table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def retry(name: Name, ids: JobIds, store: Store = None) -> None:
+def retry(client: Client, name: Name, ids: JobIds, note: Note = None) -> None:
     """Hand out failed or overdue jobs again.
 
     It also takes jobs off a plate, so that a simulator or a robot can have them.
     """
-    with Campaign.open(name, store) as campaign:
-        campaign.retry(ids)
+    campaign = Campaign(client, name)
+    campaign.retry(ids, note=note)
     print(f"Queued {wording.plural(len(ids), 'job')} again.")
 
 
 def _print_added(campaign: Campaign, added: list[OpenJob]) -> None:
     ids = ", ".join(job.id for job in added)
     print(f"Added {ids or 'nothing'}. Ask again for the whole plate.")
-    record = campaign.repository.campaign()
-    display.notes(budget.overspending(record, budget.spent(campaign.repository, record)))
+    display.notes(campaign.operation(plates.overspending)())

@@ -1,13 +1,13 @@
 """Shows a campaign's models, or pins one."""
 
-import json
 from typing import Annotated
 
 from typer import Option
 
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import Json, Name, Store
+from evohedra.cli.options import Json, Name, Note
+from evohedra.client import Client
 from evohedra_schemas import wording
 from evohedra_schemas.findings import ClusterView
 
@@ -15,6 +15,7 @@ MAX_MEMBERS_SHOWN = 8
 
 
 def models(
+    client: Client,
     name: Name,
     pin: Annotated[
         str | None, Option(help="Use this model from the list from now on, such as `'mlp 6'`.")
@@ -24,21 +25,21 @@ def models(
     ] = None,
     unpin: Annotated[bool, Option("--unpin", help="Let Evohedra choose the model again.")] = False,
     as_json: Json = False,
-    store: Store = None,
+    note: Note = None,
 ) -> None:
     """Show how well a campaign's models predict, or choose one yourself.
 
     It lists the ten best models of each cluster. A cluster is a group of similar results that has
     a model of its own. By default there is one cluster, up to 2,000 results.
     """
-    with Campaign.open(name, store) as campaign:
-        if pin or unpin:
-            campaign.pin(pin, cluster)
-            print(f"From the next generation on, {pin or 'nothing'} is pinned.")
-            return
-        clusters = campaign.models()
+    campaign = Campaign(client, name)
+    if pin or unpin:
+        campaign.pin(pin, cluster, note=note)
+        print(f"From the next generation on, {pin or 'nothing'} is pinned.")
+        return
+    clusters = campaign.models()
     if as_json:
-        print(json.dumps([view.model_dump() for view in clusters], indent=2))
+        display.as_json(clusters)
     elif not clusters:
         print("There are no models yet. They are made from the first results, for the next batch.")
     else:

@@ -5,20 +5,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DEFAULT_TOKEN_FILE = Path("evohedra.token")
-
 # What a command works on.
-Name = Annotated[str, Argument(help="The campaign's name, as its problem file gives it.")]
+Name = Annotated[str, Argument(help="The campaign's name, or `GROUP:NAME`.")]
 JobId = Annotated[str, Argument(help="A job's id, from the first column of its plate.")]
 JobIds = Annotated[list[str], Argument(help="The jobs' ids, from the first column of the plate.")]
 ProblemFile = Annotated[Path, Argument(help="A problem file, in TOML or JSON.")]
-Store = Annotated[
+OwnStore = Annotated[
     str | None,
     Option(
         envvar="EVOHEDRA_STORE",
         help="Where the campaigns are kept: a file, or a `mongodb://` URL.",
         show_default="evohedra.db",
     ),
+]
+Note = Annotated[str | None, Option(help="The reason, which is kept in the history.")]
+InGroup = Annotated[
+    str | None,
+    Option("--group", help="The campaign's group.", show_default="the one that you work in"),
 ]
 Broker = Annotated[
     str | None,
@@ -94,22 +97,6 @@ OnlyFidelity = Annotated[
 ]
 
 # Servers.
-ClientTokenFile = Annotated[
-    Path | None,
-    Option(
-        "--token-file",
-        help="The file with the token, to use in place of `EVOHEDRA_TOKEN`.",
-        show_default="evohedra.token, only for a server on this machine",
-    ),
-]
-CaFile = Annotated[
-    Path | None,
-    Option(
-        envvar="EVOHEDRA_CA_FILE",
-        help="The certificate of the authority that has signed an `https://` server's own.",
-        show_default="the usual public authorities",
-    ),
-]
 Host = Annotated[str, Option(help="The network address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on.")]
 TokenFile = Annotated[

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
+from evohedra.api import findings
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Json, Name, Store
+from evohedra.cli.connecting import ComputingClient
+from evohedra.cli.options import Json, Name
 from evohedra_schemas import wording
 from evohedra_schemas.exchange import Best
 from evohedra_schemas.problem import Problem
@@ -15,39 +17,35 @@ from evohedra_schemas.problem import Problem
 DEFAULT_REPORT = Path("report.html")
 
 
-def status(name: Name, as_json: Json = False, store: Store = None, broker: Broker = None) -> None:
+def status(client: ComputingClient, name: Name, as_json: Json = False) -> None:
     """Show where a campaign stands, its best measured recipe, and what it needs from you."""
-    with Campaign.open(name, store, broker) as campaign:
-        if as_json:
-            print(campaign.status().model_dump_json(indent=2))
-        else:
-            display.status(campaign.problem, campaign.status())
+    campaign = Campaign(client, name)
+    if as_json:
+        print(campaign.status().model_dump_json(indent=2))
+    else:
+        display.status(campaign.problem, campaign.status())
 
 
-def best(name: Name, as_json: Json = False, store: Store = None, broker: Broker = None) -> None:
+def best(client: ComputingClient, name: Name, as_json: Json = False) -> None:
     """Show the best measured recipe, and the one that the model expects to be best.
 
     With several goals it lists the best trade-offs between them, known as the Pareto front.
     """
-    with Campaign.open(name, store, broker) as campaign:
-        found = Best(
-            measured=campaign.best(),
-            predicted=campaign.best_predicted(),
-            front=tuple(campaign.front()),
-        )
-        if as_json:
-            print(found.model_dump_json(indent=2))
-            return
-        _print_measured(campaign.problem, found)
-        _print_predicted(campaign.problem, found)
-        for need in campaign.status().needs:
-            print(need)
+    campaign = Campaign(client, name)
+    found = campaign.operation(findings.best)()
+    if as_json:
+        print(found.model_dump_json(indent=2))
+        return
+    _print_measured(campaign.problem, found)
+    _print_predicted(campaign.problem, found)
+    for need in campaign.status().needs:
+        print(need)
 
 
-def outlook(name: Name, store: Store = None, broker: Broker = None) -> None:
+def outlook(client: ComputingClient, name: Name) -> None:
     """Say what one more batch is likely to gain, to help you decide whether to go on."""
-    with Campaign.open(name, store, broker) as campaign:
-        sentences = [wording.outlook(one) for one in campaign.outlook()]
+    campaign = Campaign(client, name)
+    sentences = [wording.outlook(one) for one in campaign.outlook()]
     print("\n".join(sentences) or wording.NO_OUTLOOK)
 
 
@@ -81,15 +79,14 @@ def _print_predicted(problem: Problem, found: Best) -> None:
 
 
 def report(
+    client: ComputingClient,
     name: Name,
     output: Annotated[
         Path, Option("--output", "-o", help="The HTML file to write.")
     ] = DEFAULT_REPORT,
     quick: Annotated[bool, Option("--quick", help="Do not wait for the slow analyses.")] = False,
-    store: Store = None,
-    broker: Broker = None,
 ) -> None:
     """Write what the campaign found, and whether to trust it, as one page for a browser."""
-    with Campaign.open(name, store, broker) as campaign, display.spinner("Analysing"):
-        campaign.report(output, analyse=not quick)
+    with display.spinner("Analysing"):
+        Campaign(client, name).report(output, analyse=not quick)
     print(f"Wrote {output}.")

@@ -1,25 +1,23 @@
 """Commands that write a campaign's jobs to a spreadsheet, or read results from one."""
 
-import functools
 import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from evohedra.api import campaigns, plates, results, sheet_files
 from evohedra.campaign import Campaign
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Decimal, Encoding, Json, Name, OnlyFidelity, Store
-from evohedra.engine import driver
-from evohedra.jobs import plates
-from evohedra.operations import asking, handouts
-from evohedra.sheets import exports, recipes, worklists
+from evohedra.cli.connecting import ComputingClient
+from evohedra.cli.options import Decimal, Encoding, Json, Name, Note, OnlyFidelity
+from evohedra.client import Client
+from evohedra.sheets import recipes, worklists
 from evohedra.sheets.grid import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.problem import split_pairs
-from evohedra_schemas.wells import check_size
 from evohedra_schemas.worklists import Worklist
 
 MAX_SKIPPED_SHOWN = 100
@@ -40,6 +38,7 @@ SkipBad = Annotated[
 
 
 def ask(
+    client: ComputingClient,
     name: Name,
     output: Output = None,
     wells: Annotated[
@@ -58,42 +57,38 @@ def ask(
         Option(help="`NAME=VALUE` that every job of this batch must have. Repeat it for several."),
     ] = None,
     force: Force = False,
-    store: Store = None,
-    broker: Broker = None,
 ) -> None:
     """Write the experiments to do next as a plate: a spreadsheet to fill in.
 
     Each row is one job. You get the same jobs until you tell their results.
     """
-    check_size(wells)
     if again and not output:
         raise InputError("--again is for the worklist, which needs --output.")
-    with Campaign.open(name, store, broker) as campaign:
-        repository = campaign.repository
-        fixed = recipes.typed_values(campaign.problem, fix or [])
-        advance = functools.partial(driver.advance, repository, campaign.runner)
-        asked = asking.ask(repository, advance, campaign.jobs, fidelity, fixed, more)
-        jobs = asked.jobs
-        if output:
-            _, worklist = handouts.write(repository, asked, output, wells, force, again)
-            print(f"Wrote {wording.plural(len(jobs), 'job')} to {output}.")
-            if partly_told := len(plates.partly_told(repository, repository.campaign())):
-                print(
-                    f"It also has {wording.plural(partly_told, 'row')} with a result still to tell."
-                )
-            if worklist and jobs:
-                _print_worklist(worklist, output)
-        else:
-            display.csv(handouts.sheet(repository, jobs, wells))
-        for job in jobs:
-            if job.flag:
-                warning = f"{job.id} now breaks {job.flag}. Reject it unless it is made."
-                print(f"Warning: {warning}", file=sys.stderr)
-        if not jobs:
-            print(f"{name} is {wording.state(campaign.status())}.", file=sys.stderr)
+    campaign = Campaign(client, name)
+    fixed = recipes.typed_values(campaign.problem, fix) if fix else {}
+    if output:
+        handout, worklist = sheet_files.write_plate(
+            campaign.operation, output, wells, force, fidelity, fixed, more, again
+        )
+        print(f"Wrote {wording.plural(len(handout.jobs), 'job')} to {output}.")
+        if partly_told := len(handout.sheet.rows) - len(handout.jobs):
+            print(f"It also has {wording.plural(partly_told, 'row')} with a result still to tell.")
+        if worklist and handout.jobs:
+            _print_worklist(worklist, output)
+    else:
+        handout = campaign.operation(plates.ask_for_sheet)(fixed, fidelity, more, wells)
+        display.csv([handout.sheet.csv()])
+    jobs = handout.jobs
+    for job in jobs:
+        if job.flag:
+            warning = f"{job.id} now breaks {job.flag}. Reject it unless it is made."
+            print(f"Warning: {warning}", file=sys.stderr)
+    if not jobs:
+        print(f"{name} is {wording.state(campaign.status())}.", file=sys.stderr)
 
 
 def tell(
+    client: Client,
     name: Name,
     file: Annotated[
         Path,
@@ -109,16 +104,19 @@ def tell(
     encoding: Encoding = None,
     decimal: Decimal = None,
     as_json: Json = False,
-    store: Store = None,
+    note: Note = None,
 ) -> None:
     """Store the results on a plate. If a cell cannot be read, nothing is stored."""
-    with Campaign.open(name, store) as campaign:
-        source = Source.of(file, encoding, decimal)
-        receipt = campaign.tell_plate(source, dry_run=dry_run, skip_bad=skip_bad, correct=correct)
-        _print_receipt(receipt, as_json)
+    campaign = Campaign(client, name)
+    source = Source.of(file, encoding, decimal)
+    receipt = campaign.tell_plate(
+        source, dry_run=dry_run, skip_bad=skip_bad, correct=correct, note=note
+    )
+    _print_receipt(receipt, as_json)
 
 
 def import_(
+    client: Client,
     name: Name,
     file: Annotated[
         Path | None, Argument(help="A spreadsheet of earlier recipes and their results.")
@@ -151,7 +149,7 @@ def import_(
     encoding: Encoding = None,
     decimal: Decimal = None,
     as_json: Json = False,
-    store: Store = None,
+    note: Note = None,
 ) -> None:
     """Learn from experiments that were done earlier. They cost no budget."""
     if bool(file) == bool(others):
@@ -159,24 +157,26 @@ def import_(
     names = list(dict.fromkeys(others or ()))
     if source and len(names) > 1:
         raise InputError("--source names one campaign. Leave it out, or import them one by one.")
-    with Campaign.open(name, store) as campaign:
-        columns = split_pairs(mapping or [], campaign.problem, campaign.repository.former_names())
-        if file:
-            table = Source.of(file, encoding, decimal)
-            receipt = campaign.import_results(
-                table, columns, dry_run=dry_run, skip_bad=skip_bad, source=source
-            )
-            _print_receipt(receipt, as_json)
-        for other in names[1:]:  # So that none is imported if one cannot be.
-            campaign.learn_from(other, columns, dry_run=True)
-        for other in names:
-            receipt = campaign.learn_from(other, columns, source=source, dry_run=dry_run)
-            if len(names) > 1 and not as_json:
-                print(f"{other}: ", end="")
-            _print_receipt(receipt, as_json)
+    campaign = Campaign(client, name)
+    former = campaign.operation(campaigns.names)().former
+    columns = split_pairs(mapping, campaign.problem, former) if mapping else {}
+    if file:
+        table = Source.of(file, encoding, decimal)
+        receipt = campaign.import_results(
+            table, columns, dry_run=dry_run, skip_bad=skip_bad, source=source, note=note
+        )
+        _print_receipt(receipt, as_json)
+    for other in names[1:]:  # So that none is imported if one cannot be.
+        campaign.learn_from(other, columns, dry_run=True)
+    for other in names:
+        receipt = campaign.learn_from(other, columns, source=source, dry_run=dry_run, note=note)
+        if len(names) > 1 and not as_json:
+            print(f"{other}: ", end="")
+        _print_receipt(receipt, as_json)
 
 
 def export(
+    client: Client,
     name: Name,
     output: Output = None,
     model_only: Annotated[
@@ -184,18 +184,18 @@ def export(
         Option("--model-only", help="Add the recipes that were only predicted, and never a job."),
     ] = False,
     force: Force = False,
-    store: Store = None,
 ) -> None:
     """Write every job to a spreadsheet, with its result and what was predicted for it."""
-    with Campaign.open(name, store) as campaign:
-        if output:
-            campaign.export(output, model_only, force)
-            print(f"Wrote {output}.")
-        else:
-            display.csv(exports.export(campaign.repository, model_only))
+    campaign = Campaign(client, name)
+    if output:
+        campaign.export(output, model_only, force)
+        print(f"Wrote {output}.")
+    else:
+        display.csv(campaign.operation(results.export)("csv", model_only).contents)
 
 
 def forget(
+    client: Client,
     name: Name,
     sources: Annotated[
         list[str],
@@ -203,11 +203,11 @@ def forget(
             "--source", help="The name under which it was imported. Repeat the option for several."
         ),
     ],
-    store: Store = None,
+    note: Note = None,
 ) -> None:
     """Stop learning from a related campaign."""
-    with Campaign.open(name, store) as campaign:
-        campaign.forget(*sources)
+    campaign = Campaign(client, name)
+    campaign.forget(*sources, note=note)
     print(f"{name} no longer learns from {', '.join(sources)}.")
 
 

@@ -17,6 +17,7 @@ from evohedra.sheets.numbers import AmbiguousNumberError, without_side
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import says_percent
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.mistakes import said_by
 from evohedra_worker import Floats, Ints
 
 _SHORT_FORMULA = re.compile(r"([A-Z][a-z]?){1,2}")
@@ -113,7 +114,7 @@ def _column(table: Table, position: int) -> Column:
             return table.number(without_side(cell), position)
         except AmbiguousNumberError as error:  # Guessing the decimal mark would give wrong bounds.
             row = list(table.rows)[cells.index(cell)]
-            raise InputError(table.message(row, position, str(error))) from None
+            raise InputError(table.message(row, position, said_by(error))) from None
         except ValueError:
             return math.nan
 

@@ -16,6 +16,7 @@ from evohedra_schemas.descriptors import ELEMENTS, SMILES
 from evohedra_schemas.drafts import Draft, Guess, Role
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.problem import MAX_OBJECTIVES
 from evohedra_worker import distinct_rows
 
@@ -80,7 +81,7 @@ class _Drafter:
         self.variables = [self._variables[position] for position in sorted(self._variables)]
         if not self.variables:
             raise InputError(
-                f"{table}: no column is left that could be varied. Name one with --variable."
+                Sentence.of(f"{table}: no column is left that could be varied.", "variable")
             )
 
     @property

@@ -25,7 +25,7 @@ def models_ahead(
     trained = train_ahead(observations, number, read_models(repository, last), last.size, run)
     repository.insert(
         [
-            GlobalModelRecord(campaign=repository.name, id=id, generation=number, trained=one)
+            GlobalModelRecord(campaign=repository.key, id=id, generation=number, trained=one)
             for id, one in zip(ids, trained, strict=False)
         ]
     )

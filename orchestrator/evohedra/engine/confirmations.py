@@ -37,7 +37,7 @@ def queue(
         # The id follows from the results so far, so each replicate is asked for only once.
         count = sum(one.individual == individual.id for one in repository.trials().values())
         job = Job(
-            campaign=repository.name,
+            campaign=repository.key,
             id=replicates.replicate_id(repository.name, individual.id, count + 1),
             generation=campaign.generation,
             individual=individual.id,

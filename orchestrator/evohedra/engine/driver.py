@@ -21,6 +21,7 @@ from evohedra.engine.snapshots import snapshot
 from evohedra.jobs.review import review
 from evohedra.runners.base import Abandoned, Runner, Wanted
 from evohedra.runners.local import LocalRunner
+from evohedra.state import logs
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository, now
 from evohedra.state.sweeping import SWEEP_EVERY, sweep
@@ -48,6 +49,7 @@ def advance(repository: Repository, runner: Runner, wanted: Wanted = lambda: Tru
         apply(repository, runner, state, step, is_wanted)
 
 
+@logs.acting(logs.ON_ITS_OWN)
 def apply(
     repository: Repository,
     runner: Runner,
@@ -104,14 +106,15 @@ def fail(repository: Repository, reason: str) -> None:
 
 def require_active(campaign: CampaignRecord) -> None:
     if campaign.state == "failed":
-        raise TaskError(f"{campaign.id} has failed in {campaign.reason}\nResume it to try again.")
-    if campaign.state in ("paused", "cancelled"):
+        raise TaskError(f"{campaign.name} has failed in {campaign.reason}\nResume it to try again.")
+    if campaign.state in ("paused", "cancelled", "archived"):
         advice = " Resume it first." if campaign.state == "paused" else ""
         if campaign.reason == "outage":
             advice = " Its evaluator fails also where it once worked. Mend that, and resume it."
-        raise ConflictError(f"{campaign.id} is {campaign.state}.{advice}")
+        raise ConflictError(f"{campaign.name} is {campaign.state}.{advice}")
 
 
+@logs.acting(logs.ON_ITS_OWN)
 def _apply_small(repository: Repository, step: Write | Queue | Review | CheckTarget) -> None:
     match step:
         case Write():

@@ -27,7 +27,8 @@ def emit_jobs(
     batch = upgrades.batch(inputs.problem, generation.batch)
     digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0])))
     # The campaign's name is in the id so that a plate cannot be told to the wrong one.
-    ids = (f"{generation.campaign}-g{generation.id}-{n:0{digits}}" for n in itertools.count(1))
+    name = generation.name or generation.campaign
+    ids = (f"{name}-g{generation.id}-{n:0{digits}}" for n in itertools.count(1))
     individuals = _individuals(inputs, generation, batch, ids, generation.model_only)
     unpicked = []
     if batch.unpicked:

@@ -68,7 +68,7 @@ def refresh(
         return None
     candidates = on_target(campaign.problem, ranking)
     new = Estimate(
-        campaign=repository.name,
+        campaign=repository.key,
         id="latest",
         measurements=repository.count(Measurement),
         problem_version=len(campaign.problems),

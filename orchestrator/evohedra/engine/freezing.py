@@ -27,11 +27,12 @@ def freeze(repository: Repository, state: Snapshot, step: Begin, ranking: Rankin
     fixed = {name: value for name, value in fixed.items() if name in problem.columns}
     total = problem.search.budget
     return Generation(
-        campaign=repository.name,
+        campaign=repository.key,
         id=str(number),
         generation=number,
         state="train",
         problem_version=len(state.campaign.problems),
+        name=state.campaign.name,
         size=step.size,
         cancelled=state.jobs.get("cancelled", 0),
         withdrawn=tuple(job.id for job in withdrawn),

@@ -59,7 +59,7 @@ def store_models(
             id = next((id for id, known in stored if known == model), None)
             if id is None:
                 id = f"{number}-{place}.{MODEL_METHOD}.{renamed}"
-                fields = {"campaign": repository.name, "generation": number, "trained": model}
+                fields = {"campaign": repository.key, "generation": number, "trained": model}
                 records.append(kind.model_validate(fields | {"id": id}))
             ids[field] += (id,)
         repository.insert(records)
@@ -122,7 +122,7 @@ def keep(repository: Repository, models: Models, basis: Basis) -> None:
     # No later model starts from these, so the large lists of what they learned from can go.
     global_models = [TrainedGlobal(model=one.model) for one in models.global_models]
     record = LatestModels(
-        campaign=repository.name,
+        campaign=repository.key,
         id="latest",
         trained=models.clusters,
         global_models=tuple(global_models),

@@ -16,6 +16,7 @@ _SECRETS = {
     "EVOHEDRA_STORE",
     "EVOHEDRA_BROKER",
     "EVOHEDRA_FLOWER_PASSWORD",
+    "EVOHEDRA_OIDC_SECRET",
     "FLOWER_BASIC_AUTH",
     # From the farm's .env file, and from its services in docker-compose.yml.
     "EVALUATOR_TOKEN",

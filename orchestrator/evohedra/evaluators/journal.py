@@ -41,7 +41,7 @@ class Journal:
 
     def __init__(self, workdir: Path, interface: Interface, fidelity: str | None) -> None:
         # A new campaign of an old name has the same job ids, and must not get the old results.
-        identity = f"{interface.name} {interface.created.timestamp()} {fidelity}"
+        identity = f"{interface.first_name} {interface.created.timestamp()} {fidelity}"
         self._folder = workdir / ".journal" / hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._request_file = self._folder / "request"
         with located(workdir):

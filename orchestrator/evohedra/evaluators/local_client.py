@@ -5,19 +5,24 @@ import os
 import socket
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
+from evohedra.api import evaluators
+from evohedra.api.base import Context, perform
+from evohedra.api.calling import Operations
+from evohedra.api.local import Local
 from evohedra.engine import driver
-from evohedra.jobs import intake, leases
+from evohedra.jobs import leases
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
-from evohedra.state import artefacts
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import ConflictError, StoreError
+from evohedra_schemas.artefacts import check_file
+from evohedra_schemas.errors import ConflictError, StoreError, using_file
 from evohedra_schemas.exchange import Offer, Outcome
-from evohedra_schemas.http import Held, Interface, Renewal
+from evohedra_schemas.http import Held, Interface, LeaseRequest, Release, Renewal, Results
 from evohedra_schemas.records import Job, OnExpiry
 from evohedra_schemas.search import Trigger
 
@@ -28,12 +33,12 @@ POLL_SECONDS = 0.5
 class LocalClient:
     """Where a generation may start while jobs run, it is computed in the background."""
 
-    def __init__(
-        self, repository: Repository, runner: Runner, parallel: int = 1, fidelity: str | None = None
-    ) -> None:
+    def __init__(self, local: Local, key: str, parallel: int, fidelity: str | None) -> None:
         self.fidelity = fidelity
-        self._repository = repository
-        self._runner = runner
+        self._local = local
+        self._operation = Operations(local, f"@{key}")
+        self._repository = repository = local.repository(key)
+        self._runner = runner = local.runner
         self._host = f"run@{socket.gethostname()}"
         self._release_dead_runs()
         problem = repository.campaign().problem
@@ -44,19 +49,24 @@ class LocalClient:
         )
 
     def interface(self) -> Interface:
-        campaign = self._repository.campaign()
-        return leases.interface(campaign.problem, campaign.created)
+        return self._operation(evaluators.interface)()
 
     def lease(
         self, count: int, seconds: float, on_expiry: OnExpiry, request_id: str | None = None
     ) -> Offer:
         if not self._background:
             driver.advance(self._repository, self._runner)
-        driver.require_active(self._repository.campaign())
-        holder = f"{self._host}:{os.getpid()}"
-        offer = leases.lease(
-            self._repository, count, seconds, on_expiry, request_id, holder, self.fidelity
+        driver.require_active(campaign := self._repository.campaign())
+        holder = replace(self._local.caller, holds_as=f"{self._host}:{os.getpid()}")
+        request = LeaseRequest.model_construct(
+            count=count,
+            seconds=seconds,
+            on_expiry=on_expiry,
+            request_id=request_id,
+            fidelity=self.fidelity,
         )
+        offer = perform(evaluators.lease, Context(self._local, holder, campaign), {"body": request})
+        self._local.changed(campaign.key)
         waiting = count - len(offer.jobs)
         self._repository.demand.note_waiting(self, waiting, others_work=bool(self._background))
         offer = leases.explained(self._repository, offer, self.fidelity)
@@ -68,18 +78,19 @@ class LocalClient:
 
     def renew(self, renewal: Renewal) -> Held | None:
         with contextlib.suppress(StoreError):  # The next renewal comes well before the lease ends.
-            return leases.renew(self._repository, renewal)
+            return self._operation(evaluators.renew)(renewal)
         return None
 
     def release(self, lease: str, ids: Sequence[str]) -> None:
-        leases.release(self._repository, lease, ids)
-        driver.tidy(self._repository)
+        self._operation(evaluators.release)(Release(lease=lease, ids=tuple(ids)))
 
     def report(self, outcome: Outcome) -> None:
-        intake.take(self._repository, [outcome], "keep")
+        self._operation(evaluators.report)(Results(results=(outcome,)))
 
     def attach(self, id: str, name: str, path: Path) -> None:
-        artefacts.attach(self._repository, id, [(name, path)])
+        check_file(name, path)
+        with using_file(path), path.open("rb") as file:
+            self._operation(evaluators.attach)(id, name, file)
 
     def close(self) -> None:
         self._repository.demand.note_waiting(self, 0, others_work=False)

@@ -132,8 +132,12 @@ def _row(path: Path, wanted: Sequence[str], takes_last: bool) -> Answer:
                 "set last_row = true."
             )
         row = max(rows, default=0)
-        if not row or (mistake := table.row_mistake(row)):
-            raise InputError(mistake if row else f"{path.name} has no row under its header.")
+        if (
+            mistake := table.row_mistake(row)
+            if row
+            else f"{path.name} has no row under its header."
+        ):
+            raise InputError(mistake)
         columns = table.unused(named) | named
         return {name: _value(table, table.cell(row, j), j) for j, name in columns.items()}
     except InputError as error:

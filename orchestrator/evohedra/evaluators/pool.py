@@ -113,7 +113,7 @@ class EvaluatorPool:
             self._notices.add(notice)
             log.warning("%s", notice)
         self._start(offer)
-        return offer.state not in ("finished", "cancelled")
+        return offer.state not in ("finished", "cancelled", "archived")
 
     def _start(self, offer: Offer) -> None:
         for job in offer.jobs:

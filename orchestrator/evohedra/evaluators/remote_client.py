@@ -8,16 +8,24 @@ import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
-import httpx
-
-from evohedra.evaluators.connection import Connection, ServerAway
+from evohedra.api import campaigns, evaluators
+from evohedra.api.calling import Connection, Operations
 from evohedra.state.files import replacing
-from evohedra_schemas.base import Contract
-from evohedra_schemas.errors import EvaluatorError, InputError, using_file
+from evohedra_schemas.artefacts import check_file
+from evohedra_schemas.errors import (
+    EvaluatorError,
+    EvohedraError,
+    InputError,
+    StoreError,
+    using_file,
+)
 from evohedra_schemas.exchange import Offer, Outcome
 from evohedra_schemas.http import Held, Interface, LeaseRequest, Release, Renewal, Results
 from evohedra_schemas.records import OnExpiry
+
+DEFAULT_OUTBOX = Path(".evohedra-outbox")
 
 Answer = TypeVar("Answer")
 
@@ -27,11 +35,16 @@ log = logging.getLogger("evohedra")
 class RemoteClient:
     """An outcome waits in the outbox folder until the server has acknowledged it."""
 
-    def __init__(self, connection: Connection, outbox: Path, fidelity: str | None = None) -> None:
+    def __init__(
+        self, connection: Connection, name: str, outbox: Path, fidelity: str | None = None
+    ) -> None:
         self.fidelity = fidelity
-        self._connection = connection
-        self._outbox = outbox / hashlib.sha256(connection.base_url.encode()).hexdigest()[:16]
         self._away = False
+        # By its key, so that a rename changes nothing, and a namesake gets none of its results.
+        key = self._insist(Operations(connection, name)(campaigns.names)).key
+        self._operation = Operations(connection, f"@{key}")
+        address = f"{connection.location}/v1/campaigns/{quote(key)}/"
+        self._outbox = outbox / hashlib.sha256(address.encode()).hexdigest()[:16]
         with using_file(outbox, "Give another --outbox."):
             self._outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
         for path in sorted(self._outbox.glob("*.json")):
@@ -39,8 +52,7 @@ class RemoteClient:
                 self._deliver(Outcome.model_validate_json(path.read_bytes()), path)
 
     def interface(self) -> Interface:
-        response = self._insist(lambda: self._connection.request("GET", "interface"))
-        return Interface.model_validate_json(response.content)
+        return self._insist(self._operation(evaluators.interface))
 
     def lease(
         self, count: int, seconds: float, on_expiry: OnExpiry, request_id: str | None = None
@@ -53,16 +65,16 @@ class RemoteClient:
             wait=1,
             fidelity=self.fidelity,
         )
-        return Offer.model_validate_json(self._post("leases", request).content)
+        return self._insist(lambda: self._operation(evaluators.lease)(request))
 
     def renew(self, renewal: Renewal) -> Held | None:
         with contextlib.suppress(EvaluatorError):  # A refusal also meets the next lease or report.
-            return Held.model_validate_json(self._post("leases/renew", renewal).content)
+            return self._insist(lambda: self._operation(evaluators.renew)(renewal))
         return None
 
     def release(self, lease: str, ids: Sequence[str]) -> None:
-        with contextlib.suppress(EvaluatorError):  # The lease then runs out by itself.
-            self._connection.post("leases/release", Release(lease=lease, ids=tuple(ids)))
+        with contextlib.suppress(EvohedraError):  # The lease then runs out by itself.
+            self._operation(evaluators.release)(Release(lease=lease, ids=tuple(ids)))
 
     def report(self, outcome: Outcome) -> None:
         path = self._outbox / f"{uuid.uuid4().hex}.json"
@@ -74,25 +86,27 @@ class RemoteClient:
         self._deliver(outcome, path)
 
     def attach(self, id: str, name: str, path: Path) -> None:
-        self._insist(lambda: self._connection.upload(id, name, path))
+        check_file(name, path)
+        with using_file(path), path.open("rb") as file:
+            self._insist(lambda: self._operation(evaluators.attach)(id, name, file))
 
     def _deliver(self, outcome: Outcome, path: Path) -> None:
-        if self._post("results", Results(results=(outcome,))).status_code == 409:
+        results = Results(results=(outcome,))
+        if self._insist(lambda: self._operation(evaluators.report)(results)).conflicts:
             log.warning("%s already had another result. Both are on record.", outcome.id)
         path.unlink(missing_ok=True)
-
-    def _post(self, path: str, body: Contract) -> httpx.Response:
-        return self._insist(lambda: self._connection.post(path, body))
 
     def _insist(self, send: Callable[[], Answer]) -> Answer:
         while True:
             try:
                 answer = send()
-            except ServerAway as error:
+            except StoreError as error:
                 if not self._away:
                     log.warning("%s Results are kept until it does.", error)
                 self._away = True
                 time.sleep(1)
+            except EvohedraError as error:
+                raise EvaluatorError(f"The server has refused: {error}") from None
             else:
                 self._away = False
                 return answer

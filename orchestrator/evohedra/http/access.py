@@ -1,156 +1,116 @@
 """Decides who is asking, what they may do and how much they may send, before any body is read."""
 
-import re
 import secrets
-from dataclasses import dataclass
-from typing import Literal, Self
+from collections.abc import Sequence
 
 from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse
+from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from evohedra.http.sessions import Sessions
-from evohedra.operations import tokens
-from evohedra.sheets.grid import MAX_BYTES as MAX_SHEET_BYTES
-from evohedra.state.database import Database
-from evohedra_schemas.artefacts import MAX_ARTEFACT_BYTES
-from evohedra_schemas.errors import StoreError
-from evohedra_schemas.http import MAX_BODY_BYTES
-from evohedra_schemas.records import Role, Token
+from evohedra.accounts import tokens
+from evohedra.accounts.callers import Caller
+from evohedra.api.base import Context, admitted
+from evohedra.http.failures import TooLargeError, UnknownCallerError, failure
+from evohedra.http.site import Route, Site, site_of
+from evohedra_schemas.errors import EvohedraError, NotFoundError
 
 VIEWER = "/viewer"
 STATIC = "/static"
-PUBLIC = {"/healthz", "/docs", "/openapi.json", "/login"} | {
-    f"{VIEWER}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
-}
 PAGE_HEADER = "x-evohedra-page"
 """Only a script of our own origin can set it, so it shows that no other site made the request."""
 
-_API = r"/v1/campaigns/(?P<campaign>[^/]+)"
-_FILES = r"/jobs/[^/]+/files(/.+)?"
-_ALLOWED: dict[Role, list[str]] = {
-    "evaluator": [
-        rf"POST {_API}/(leases|leases/renew|leases/release|results)",
-        rf"GET {_API}/interface",
-        rf"(GET|PUT) {_API}{_FILES}",
-    ],
-    "reader": [
-        rf"GET {_API}(/(jobs|export|revisions|problem|problem/written|best|models))?",
-        rf"GET {_API}/(changes|needs|rows|open-plate|open-plate/file|outlook)",
-        rf"GET {_API}{_FILES}",
-        rf"POST {_API}/(predict|what-if)",
-        r"POST /(logout|v1/problems/file)",
-        r"GET /campaigns/(?P<campaign>[^/]+)(/[^/]+)?",
-        r"GET /",
-    ],
+_DESCRIPTION = {"/docs", "/openapi.json"} | {
+    f"{VIEWER}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
 }
-_REFUSALS: dict[Role, str] = {
-    "evaluator": "This token can only lease and report for {}.",
-    "reader": "This token can only look at {}.",
-}
-
-
-@dataclass(frozen=True)
-class Caller:
-    name: str = "admin"
-    """The name under which it holds jobs."""
-    role: Role | Literal["admin"] = "admin"
-    campaign: str | None = None
-    """The only campaign that it may see."""
-
-    @classmethod
-    def of(cls, token: Token) -> Self:
-        return cls(token.label, token.role, token.campaign)
 
 
 class AccessControl:
-    """Everything is closed unless it is listed here, so a new route cannot be left open."""
+    """A request that matches none of its routes goes no further, so a new one is closed."""
 
-    def __init__(self, app: ASGIApp, database: Database, token: str, sessions: Sessions) -> None:
+    def __init__(self, app: ASGIApp, routes: Sequence[Route]) -> None:
         self._app = app
-        self._database = database
-        self._token = token.encode()
-        self._sessions = sessions
+        self._routes = [(route, compile_path(route.path)[0]) for route in routes]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope)
+        path = _own_path(scope, site_of(request).root)
+        if path in _DESCRIPTION or path.startswith(f"{STATIC}/"):
+            return await self._app(scope, receive, send)
+        route, name = self._match(request.method, path)
         size = 0
-        limit = _body_limit(request)
         try:
-            if not (scope["path"] in PUBLIC or scope["path"].startswith(f"{STATIC}/")):
-                request.state.caller = await self._identify(request)
-                _authorise(request.state.caller, request)
-            _check_size(int(request.headers.get("content-length", 0)), limit)
-        except HTTPException as error:
-            if error.status_code == 401 and "text/html" in request.headers.get("accept", ""):
-                return await RedirectResponse("/login", 303)(scope, receive, send)
-            return await JSONResponse({"detail": error.detail}, error.status_code, error.headers)(
-                scope, receive, send
-            )
+            if not route or route.allowed is not None:
+                request.state.context = await run_in_threadpool(_admit, request, route, name)
+            assert route
+            _check_size(int(request.headers.get("content-length", 0)), route)
+        except EvohedraError as error:
+            return await failure(request, error)(scope, receive, send)
 
         async def counted() -> Message:
             nonlocal size
             message = await receive()
-            _check_size(size := size + len(message.get("body", b"")), limit)
+            _check_size(size := size + len(message.get("body", b"")), route)
             return message
 
         return await self._app(scope, counted, send)
 
-    async def _identify(self, request: Request) -> Caller:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        token = token.strip() if scheme.lower() == "bearer" else ""
-        if secrets.compare_digest(token.encode("latin-1"), self._token):
-            return Caller()
-        # A browser sends its cookie unasked, also with a request that another site has made.
-        is_ours = PAGE_HEADER in request.headers or not _changes_anything(request)
-        record = None
-        try:
-            session = None
-            if is_ours and not token:
-                session = await run_in_threadpool(self._sessions.of, request)
-            if session and session.campaign and session.token_id:
-                repository = self._database.repository(session.campaign)
-                record = await run_in_threadpool(tokens.active, repository, session.token_id)
-            elif session:
-                return Caller()
-            elif "." in token:
-                record = await run_in_threadpool(tokens.identify, self._database, token)
-        except StoreError:
-            raise HTTPException(503, "The store cannot be reached.") from None
-        if not record:
-            raise HTTPException(
-                401, "Send a valid token as Authorization: Bearer.", {"WWW-Authenticate": "Bearer"}
-            )
-        return Caller.of(record)
+    def _match(self, method: str, path: str) -> tuple[Route | None, str | None]:
+        """As the router will, which has the same routes in the same order."""
+        for route, pattern in self._routes:
+            if route.method == method and (found := pattern.match(path)):
+                return route, found.groupdict().get("name")
+        return None, None
 
 
-def _authorise(caller: Caller, request: Request) -> None:
-    if caller.role == "admin":
-        return
-    for pattern in _ALLOWED[caller.role]:
-        route = re.fullmatch(pattern, f"{request.method} {request.scope['path']}")
-        if route and route.groupdict().get("campaign", caller.campaign) == caller.campaign:
-            return
-    raise HTTPException(403, _REFUSALS[caller.role].format(caller.campaign))
+def with_token(site: Site, token: str, address: str) -> Caller | None:
+    """Only the server's own token can be a weak one, so only guesses at that are held up."""
+    database = site.scheduler.database
+    if "." in token and (record := tokens.identify(database, token)):
+        return Caller.of_token(database, record)
+    site.rates.allow_guess(address)
+    if secrets.compare_digest(token.encode(errors="replace"), site.token.encode()):
+        return Caller.with_server_token()
+    site.rates.note_wrong(address, token)
+    return None
 
 
-def _changes_anything(request: Request) -> bool:
-    """To get a plate is to take its jobs, to give them wells, or to record a worklist."""
-    is_plate = re.fullmatch(f"{_API}/(plate|open-plate(/file)?)/?", request.scope["path"])
-    return request.method != "GET" or bool(is_plate)
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
-def _body_limit(request: Request) -> int:
-    path = request.scope["path"]
-    if request.method == "PUT" and re.fullmatch(_API + _FILES, path):
-        return MAX_ARTEFACT_BYTES
-    return MAX_SHEET_BYTES if path.endswith(("/plate", "/import", "/draft")) else MAX_BODY_BYTES
+def _own_path(scope: Scope, root: str) -> str:
+    """A proxy may or may not have taken its own part of the path off."""
+    path: str = scope["path"]
+    if f"{path}/".startswith(f"{root}/"):
+        path = path.removeprefix(root)
+    path = path.rstrip("/") or "/"
+    scope.update(root_path=root, path=root + path)
+    return path
 
 
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise HTTPException(413, f"A body may have at most {limit:,} bytes.")
+def _admit(request: Request, route: Route | None, name: str | None) -> Context:
+    site = site_of(request)
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    caller = None
+    if scheme.lower() == "bearer" and token.strip():
+        caller = with_token(site, token.strip(), address_of(request))
+    # A browser sends its cookie unasked, also with a request that another site has made.
+    elif PAGE_HEADER in request.headers or not (
+        request.method != "GET" or (route and route.changes)
+    ):
+        caller = site.sessions.caller(request)
+    if not caller:
+        raise UnknownCallerError(
+            "Send a valid token as Authorization: Bearer. Yours may have expired or been revoked."
+        )
+    if not route or route.allowed is None:
+        raise NotFoundError("There is no such page.")
+    return admitted(site.scheduler, caller, route.allowed, name)
+
+
+def _check_size(size: int, route: Route) -> None:
+    if size > route.max_bytes:
+        raise TooLargeError(f"This body may have at most {route.max_bytes:,} bytes.")

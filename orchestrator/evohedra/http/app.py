@@ -5,44 +5,34 @@ import importlib.metadata
 import socket
 import ssl
 import warnings
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 import uvicorn
+from anyio import to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic.warnings import UnsupportedFieldAttributeWarning
+from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from evohedra.http import (
-    artefacts,
-    browsing,
-    campaigns,
-    evaluators,
-    laboratory,
-    metrics,
-    pages,
-    problems,
-)
+from evohedra.http import metrics, operations, pages, sign_in
 from evohedra.http.access import STATIC, VIEWER, AccessControl
+from evohedra.http.failures import failure
 from evohedra.http.scheduler import Scheduler
 from evohedra.http.sessions import Sessions
-from evohedra_schemas.errors import (
-    ConflictError,
-    EvohedraError,
-    InputError,
-    NotFoundError,
-    StoreError,
-)
+from evohedra.http.site import Provider, Route, Site
+from evohedra_schemas.errors import EvohedraError, InputError, NotFoundError
 from evohedra_schemas.explain import explain_details
 
 MAX_CONNECTIONS = 1000
-_STATUS = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
+THREADS = 100
+"""A request that waits for a batch has one meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +62,17 @@ class _Scripts(StaticFiles):
         return response
 
 
-def make_app(scheduler: Scheduler, token: str) -> FastAPI:
+def all_routes() -> list[Route]:
+    return [route for module in (operations, metrics, pages, sign_in) for route in module.routes()]
+
+
+@contextlib.asynccontextmanager
+async def _with_more_threads(app: FastAPI) -> AsyncIterator[None]:
+    to_thread.current_default_thread_limiter().total_tokens = THREADS
+    yield
+
+
+def make_app(scheduler: Scheduler, token: str, provider: Provider | None = None) -> FastAPI:
     # The viewer at /docs shares its origin with the signed-in pages, so no other host supplies it.
     app = FastAPIOffline(
         title="Evohedra",
@@ -80,43 +80,38 @@ def make_app(scheduler: Scheduler, token: str) -> FastAPI:
         redoc_url=None,
         static_url=VIEWER,
         strict_content_type=False,
+        lifespan=_with_more_threads,
     )
-    app.state.scheduler = scheduler
-    app.state.token = token
-    app.state.sessions = sessions = Sessions(token, scheduler.database)
-    app.add_middleware(AccessControl, database=scheduler.database, token=token, sessions=sessions)
-    for module in (campaigns, problems, evaluators, artefacts, laboratory, browsing, pages):
-        app.include_router(module.routes)
+    sessions = Sessions(token, scheduler.database, scheduler.public_url)
+    app.state.site = site = Site(scheduler, token, sessions, provider)
+    routes = all_routes()
+    for route in routes:
+        app.add_api_route(route.path, route.endpoint, methods=[route.method], **route.described)
+    if provider:
+        sign_in.use_provider(app, site)
+    app.add_middleware(AccessControl, routes=routes)
     app.mount(
         STATIC, _Scripts(packages=[("evohedra.http", "static"), ("evohedra.report", "static")])
     )
-    registry = metrics.registry(scheduler)
-
-    @app.get("/healthz", tags=["operations"])
-    def health(response: Response) -> dict[str, str]:
-        try:
-            scheduler.database.names("running")
-        except StoreError:
-            response.status_code = 503
-            return {"status": "the store cannot be reached"}
-        return {"status": "ok"}
-
-    @app.get("/metrics", tags=["operations"], response_class=Response)
-    def prometheus() -> Response:
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(EvohedraError)
-    def refused(request: Request, error: EvohedraError) -> Response:
-        return _failure(request, str(error), _STATUS.get(type(error), 422))
+    async def refused(request: Request, error: EvohedraError) -> Response:
+        return failure(request, error)
 
-    @app.exception_handler(404)
-    def absent(request: Request, error: Exception) -> Response:
-        return _failure(request, "There is no such page.", 404)
+    @app.exception_handler(HTTPException)
+    async def unread(request: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, EvohedraError):  # FastAPI wraps what reading a body raises.
+            return failure(request, error.__cause__)
+        if error.status_code == 404:
+            return failure(request, NotFoundError("There is no such page."))
+        return failure(request, InputError(error.detail), error.status_code)
 
     @app.exception_handler(RequestValidationError)
-    def invalid(request: Request, error: RequestValidationError) -> Response:
-        details = [{**detail, "loc": detail["loc"][1:]} for detail in error.errors()]
-        return _failure(request, "\n".join(explain_details(details, error.body)), 422)  # type: ignore[arg-type]
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        details: list[Any] = [{**one, "loc": one["loc"][1:]} for one in error.errors()]
+        body = request.scope["route"].body_field
+        contract = body and body.field_info.annotation
+        return failure(request, InputError(*explain_details(details, error.body, contract)))
 
     return app
 
@@ -133,7 +128,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(app: FastAPI, listener: socket.socket, certificate: Certificate | None = None) -> None:
-    scheduler: Scheduler = app.state.scheduler
+    scheduler: Scheduler = app.state.site.scheduler
 
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -157,10 +152,3 @@ def serve(app: FastAPI, listener: socket.socket, certificate: Certificate | None
     scheduler.start()
     with contextlib.closing(scheduler):
         Server(config).run([listener])
-
-
-def _failure(request: Request, text: str, status: int) -> Response:
-    text = text.encode(errors="replace").decode()
-    if "text/html" in request.headers.get("accept", ""):
-        return pages.show("error.html", status, text=text)
-    return JSONResponse({"detail": text}, status)

@@ -11,12 +11,18 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from fastapi import Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
-from evohedra.state.repository import Repository, now
-from evohedra_schemas.errors import ConflictError, InputError, NotFoundError, StoreError
+from evohedra.api.base import Context
+from evohedra.http.rates import TooOftenError
+from evohedra.state.repository import now
+from evohedra_schemas.errors import (
+    AccessError,
+    ConflictError,
+    InputError,
+    NotFoundError,
+    StoreError,
+)
 from evohedra_schemas.http import MAX_WAIT_SECONDS
 from evohedra_schemas.records import Answer
 
@@ -25,30 +31,14 @@ PATIENCE = timedelta(seconds=2 * MAX_WAIT_SECONDS)
 """A request that has no answer after this long was cut short."""
 _POLL_SECONDS = 0.05
 
-Handler = Callable[[Request], Awaitable[Response]]
 
-
-class IdempotentRoute(APIRoute):
-    def get_route_handler(self) -> Handler:  # type: ignore[override]
-        handler = super().get_route_handler()
-        # A token is never stored, and one label gets only one anyway.
-        if self.methods != {"POST"} or "{name}" not in self.path or self.path.endswith("/tokens"):
-            return handler
-
-        async def once(request: Request) -> Response:
-            if HEADER not in request.headers:
-                return await handler(request)
-            name = request.path_params["name"]
-            served = await run_in_threadpool(request.app.state.scheduler.served, name)
-            return await _once(served.repository, request, handler)
-
-        return once
-
-
-async def _once(repository: Repository, request: Request, handler: Handler) -> Response:
+async def once(
+    context: Context, request: Request, respond: Callable[[], Awaitable[Response]]
+) -> Response:
+    repository = context.repository
     ours = Answer(
-        campaign=repository.name,
-        id=_hash(f"{request.state.caller.name}\n{request.headers[HEADER]}".encode()),
+        campaign=repository.key,
+        id=_hash(f"{context.caller.name}\n{request.headers[HEADER]}".encode()),
         request=_hash(f"{request.url.path}?{request.url.query}\n".encode() + await request.body()),
         begun=now(),
     )
@@ -66,8 +56,8 @@ async def _once(repository: Repository, request: Request, handler: Handler) -> R
             )
         await asyncio.sleep(_POLL_SECONDS)
     try:
-        response = await handler(request)
-    except (InputError, ConflictError, NotFoundError, RequestValidationError):
+        response = await respond()
+    except (InputError, ConflictError, NotFoundError, AccessError, TooOftenError):
         await run_in_threadpool(repository.delete, Answer, [ours.id])  # A refusal has no effect.
         raise
     except Exception:

@@ -1,102 +1,79 @@
-"""The pages, and signing in and out. Their scripts in `static/` do all else through the API."""
+"""The pages. Their scripts in `static/` do all else through the operations."""
 
-import secrets
-from typing import Any, Literal
-from urllib.parse import parse_qs
+from collections.abc import Iterator
+from typing import Literal
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
-from starlette.concurrency import run_in_threadpool
+from fastapi import Request, Response
 
 from evohedra.analysis import findings
-from evohedra.http.dependencies import Name, OpenCampaign, RunningScheduler
-from evohedra.http.sessions import Session
-from evohedra.operations import tokens
+from evohedra.api.base import persons, viewers
+from evohedra.http import html
+from evohedra.http.site import Route, context_of, site_of
 from evohedra.report import page
+from evohedra_schemas.roles import LOOK, MANAGE, WORK
 
-routes = APIRouter(include_in_schema=False)
-Tab = Literal["overview", "plate", "results", "what-if", "problem"]
-
-_HEADERS = {
-    "X-Frame-Options": "DENY",
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",
-}
-_TEMPLATES = page.templates("evohedra.http")
+Tab = Literal["overview", "plate", "results", "what-if", "problem", "history", "settings"]
 
 
-def show(template: str, status: int = 200, /, **context: Any) -> Response:
-    return HTMLResponse(page.render(_TEMPLATES, template, **context), status, _HEADERS)
+def routes() -> Iterator[Route]:
+    yield Route("GET", "/", campaigns, viewers)
+    yield Route("GET", "/new", new, persons)
+    yield Route("GET", "/people", people, persons)
+    yield Route("GET", "/campaigns/{name}", campaign, LOOK)
+    yield Route("GET", "/campaigns/{name}/findings", findings_, LOOK)
+    yield Route("GET", "/campaigns/{name}/{tab}", campaign, LOOK)
 
 
-@routes.get("/")
-def campaigns(scheduler: RunningScheduler, request: Request) -> Response:
-    only = request.state.caller.campaign
-    names = [name for name in scheduler.database.names() if only in (None, name)]
-    return _app(request, "campaigns", "Campaigns", names=names)
+def campaigns(request: Request) -> Response:
+    return _app(request, "campaigns", "Campaigns")
 
 
-@routes.get("/new")
 def new(request: Request) -> Response:
     return _app(request, "new", "New campaign")
 
 
-@routes.get("/campaigns/{name}/findings")
-def findings_(campaign: OpenCampaign, scheduler: RunningScheduler) -> Response:
+def people(request: Request) -> Response:
+    return _app(request, "people", "People and tokens")
+
+
+def findings_(request: Request) -> Response:
     """The sections of the report, for the overview to show."""
-    response = show(
-        "findings.html", live=True, **page.findings(campaign.repository, campaign.runner)
-    )
-    scheduler.analyse(campaign.name, lambda runner: findings.refresh(campaign.repository, runner))
+    repository, scheduler = context_of(request).repository, site_of(request).scheduler
+    sections = page.findings(repository, scheduler.runner)
+    response = html.show(request, "findings.html", live=True, **sections)
+    scheduler.analyse(repository.key, lambda runner: findings.refresh(repository, runner))
     return response
 
 
-@routes.get("/campaigns/{name}")
-@routes.get("/campaigns/{name}/{tab}")
-def campaign(
-    name: Name, scheduler: RunningScheduler, request: Request, tab: Tab = "overview"
-) -> Response:
-    created = scheduler.served(name).repository.campaign().created
-    return _app(request, tab, name, campaign=name, created=created.isoformat())
-
-
-@routes.get("/login")
-def login_form(request: Request, code: str = "") -> Response:
-    if code and request.app.state.sessions.redeem(code):
-        return _signed_in(request, Session())
-    if code and request.app.state.sessions.of(request):
-        return RedirectResponse("/", 303)
-    return show(
-        "login.html", 401, complaint="That link has been used, or is too old." if code else ""
+def campaign(request: Request, tab: Tab = "overview") -> Response:
+    context = context_of(request)
+    record = context.campaign
+    assert record
+    return _app(
+        request,
+        tab,
+        record.name,
+        campaign=record.full_name,
+        key=record.key,
+        group=record.group,
+        identity=f"{record.first_name} {record.created.isoformat()}",
+        role=context.caller.role_in(record),
+        isArchived=record.state == "archived",
+        readOnly=not context.may_change(WORK),
     )
 
 
-@routes.post("/login")
-async def login(request: Request, scheduler: RunningScheduler) -> Response:
-    given = parse_qs((await request.body()).decode(errors="replace")).get("token", [""])[0].strip()
-    if secrets.compare_digest(given.encode(), request.app.state.token.encode()):
-        return _signed_in(request, Session())
-    token = await run_in_threadpool(tokens.identify, scheduler.database, given)
-    if token and token.role == "reader":
-        return _signed_in(request, Session(token.campaign, token.id))
-    return show("login.html", 401, complaint="That is not the token.")
-
-
-@routes.post("/logout", status_code=204)
-def logout(request: Request, response: Response) -> None:
-    request.app.state.sessions.end(request, response)
-
-
-def _signed_in(request: Request, session: Session) -> Response:
-    response: Response = RedirectResponse("/", 303)
-    if request.headers.get("sec-fetch-site") == "cross-site":
-        # After a redirect the browser would still count as coming from there, and send no cookie.
-        response = HTMLResponse('<meta http-equiv="refresh" content="0;url=/">', 200, _HEADERS)
-    request.app.state.sessions.begin(session, request, response)
-    return response
-
-
-def _app(request: Request, script: str, title: str, **settings: object) -> Response:
-    settings["readOnly"] = request.state.caller.role == "reader"
-    settings["flower"] = page.flower_url()
-    return show("app.html", script=script, title=title, settings=settings)
+def _app(request: Request, script: str, title: str, **own: object) -> Response:
+    caller = context_of(request).caller
+    settings = {
+        "root": site_of(request).root,
+        "caller": caller.name,
+        "user": caller.user,
+        "isPerson": caller.is_person,
+        "isAdmin": caller.is_admin,
+        "worksIn": caller.groups(WORK),
+        "manages": caller.groups(MANAGE),
+        "readOnly": not (caller.is_admin or caller.groups(WORK)),
+        "flower": page.flower_url() if caller.is_admin else None,
+    }
+    return html.show(request, "app.html", script=script, title=title, settings=settings | own)

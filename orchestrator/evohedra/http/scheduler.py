@@ -22,11 +22,13 @@ from evohedra.engine import driver
 from evohedra.engine.plan import Begin, Continue, Snapshot, Step, next_deadline, plan
 from evohedra.engine.snapshots import snapshot
 from evohedra.http.server_leases import RENEW_SECONDS, ServerLeases
+from evohedra.notifications.notifier import Notifier
+from evohedra.operations import life
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
 from evohedra.state.database import Change, Database
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.errors import ConflictError, EvohedraError, NotFoundError, StoreError
+from evohedra_schemas.errors import EvohedraError, NotFoundError, NotReadyError, StoreError
 from evohedra_schemas.http import MAX_WAIT_SECONDS
 from evohedra_schemas.records import SERVER
 
@@ -38,6 +40,7 @@ MAX_GENERATIONS = 256
 """How many campaigns may compute a generation at once."""
 MAX_ANALYSES = 4
 RETRY_SECONDS = 1.0
+FREE_SPACE_SECONDS = 3600
 REST_FACTOR = 15
 MAX_REST_SECONDS = 1.0
 """A campaign rests for this many times the length of a visit, so that a stream of results does
@@ -54,6 +57,8 @@ class ServedCampaign:
     analysing: threading.Lock = field(default_factory=threading.Lock)
     listeners: set[Callable[[], object]] = field(default_factory=set)
     """The requests that wait for jobs."""
+    has_news: bool = False
+    """Whether a request has changed it since its last visit."""
     is_busy: bool = False
     is_leased: bool = False
     """Whether this server has the generation that is due, and so must notice every change."""
@@ -75,8 +80,13 @@ class ServedCampaign:
 
 
 class Scheduler:
-    def __init__(self, database: Database, runner: Runner, name: str = "") -> None:
+    """It is the `Host` of a server's operations. It knows campaigns by their keys."""
+
+    def __init__(
+        self, database: Database, runner: Runner, name: str = "", public_url: str | None = None
+    ) -> None:
         """`name` tells this server from the others of the store."""
+        self.public_url = public_url
         self.database = database
         self.runner = runner
         self.stopping = threading.Event()
@@ -89,47 +99,54 @@ class Scheduler:
         self._generations = ThreadPoolExecutor(MAX_GENERATIONS)
         self._analyses = threading.Semaphore(MAX_ANALYSES)
         self._reachable_since = now()
+        self._notifier = Notifier(database, public_url, self.schedule)
 
     def start(self) -> None:
         self.database.serve()
-        for loop in (self._watch_store, self._watch_leases, self._visit_due):
+        for loop in (self._watch_store, self._watch_leases, self._visit_due, self._free_space):
             threading.Thread(target=loop, daemon=True).start()
 
     def close(self) -> None:
         self.stopping.set()
         self._generations.shutdown(wait=False, cancel_futures=True)
+        self._notifier.close(wait=False)
         self._own_process.close()
 
-    def known(self, name: str) -> ServedCampaign | None:
-        """As `served`, if that needs no look at the store."""
-        return self._campaigns.get(name)
-
-    def served(self, name: str) -> ServedCampaign:
-        if name not in self._campaigns:
-            repository = self.database.repository(name)
+    def served(self, key: str) -> ServedCampaign:
+        if key not in self._campaigns:
+            repository = self.database.records(key)
             repository.campaign()
             repository.reachable_since = self._reachable_since
-            self._campaigns.setdefault(name, ServedCampaign(repository))
-        return self._campaigns[name]
+            self._campaigns.setdefault(key, ServedCampaign(repository))
+        return self._campaigns[key]
 
-    def schedule(self, name: str, delay: float = 0) -> None:
+    def repository(self, key: str) -> Repository:
+        return self.served(key).repository
+
+    def changed(self, key: str) -> None:
+        if campaign := self._campaigns.get(key):
+            campaign.has_news = True
+        self.schedule(key)
+
+    def schedule(self, key: str, delay: float = 0) -> None:
         """Has a campaign visited in so many seconds, or sooner if that is already planned."""
         with self._wake:
             due = time.monotonic() + delay
-            if due < self._due.get(name, math.inf):
-                self._due[name] = due
+            if due < self._due.get(key, math.inf):
+                self._due[key] = due
                 self._wake.notify()
 
-    def await_batch(self, name: str) -> None:
+    def await_batch(self, key: str) -> None:
         """Returns once no generation is due. A request is never kept waiting without end."""
-        campaign = self.served(name)
+        campaign = self.served(key)
         deadline = time.monotonic() + MAX_WAIT_SECONDS
         changed = threading.Event()
         with campaign.listening(changed.set):
             while plan(snapshot(campaign.repository), now()):
                 if time.monotonic() > deadline or self.stopping.is_set():
-                    raise ConflictError(f"The next batch of {name} is not ready. See its status.")
-                self.schedule(name)
+                    name = campaign.repository.name
+                    raise NotReadyError(f"The next batch of {name} is not ready. See its status.")
+                self.schedule(key)
                 changed.wait(RETRY_SECONDS)
                 changed.clear()
 
@@ -139,13 +156,13 @@ class Scheduler:
         has_workers = workers is None or (workers and all(workers.values()))
         return self.runner if has_workers else self._own_process
 
-    def analyse(self, name: str, work: Callable[[Runner], None]) -> None:
+    def analyse(self, key: str, work: Callable[[Runner], None]) -> None:
         """Queues an analysis, unless the campaign has one queued.
 
         On a farm it takes turns with the generations. Otherwise it has a process of its own with a
         low priority, so that no generation waits for it.
         """
-        queued = self.served(name).analysing
+        queued = self.served(key).analysing
 
         def run() -> None:
             try:
@@ -153,7 +170,9 @@ class Scheduler:
                     is_farm = not isinstance(self.runner, LocalRunner)
                     work(self.prediction_runner() if is_farm else self._own_process)
             except EvohedraError as error:  # The next view of the page tries again.
-                log.warning("analysis failed", extra={"campaign": name, "error": str(error)})
+                log.warning(
+                    "analysis failed", extra={"campaign": self._name(key), "error": str(error)}
+                )
             finally:
                 queued.release()
 
@@ -167,25 +186,25 @@ class Scheduler:
             with self._outage_noted():
                 changes = self.database.changes(latest)
                 if seen is None:  # Any campaign may have been left with work or with leases.
-                    self._schedule_all(self.database.names())
+                    self._schedule_all(self._keys_to_visit())
                     seen = {}
                 else:
-                    for name, change in changes.items():
-                        self._notice(name, seen.get(name, Change(0, 0, 0)), change)
+                    for key, change in changes.items():
+                        self._notice(key, seen.get(key, Change(0, 0, 0)), change)
                 seen |= changes
                 latest = max([latest, *(change.stamp for change in changes.values())])
             self.stopping.wait(POLL_SECONDS)
         for campaign in list(self._campaigns.values()):
             campaign.announce()
 
-    def _notice(self, name: str, before: Change, change: Change) -> None:
-        if name == SERVER or change.by_others == before.by_others:
+    def _notice(self, key: str, before: Change, change: Change) -> None:
+        if key == SERVER or change.by_others == before.by_others:
             return
-        campaign = self._campaigns.get(name)
+        campaign = self._campaigns.get(key)
         if campaign:
             campaign.announce()
         if change.unserved != before.unserved or (campaign and campaign.is_leased):
-            self.schedule(name)
+            self.schedule(key)
 
     def _watch_leases(self) -> None:
         unswept: list[str] = []
@@ -195,15 +214,32 @@ class Scheduler:
                     self._leases.renew()
                 for lease in self._leases.remove_lapsed():
                     log.warning("taking over", extra={"server": lease.id})
-                    self._schedule_all([*lease.computing, *self.database.names("running")])
+                    self._schedule_all([*lease.computing, *self._running()])
                 # One more in turn, in case a program died between a write and its notice.
-                unswept = unswept or self.database.names("running")
+                unswept = unswept or self._running()
                 if unswept:
                     self.schedule(unswept.pop())
 
-    def _schedule_all(self, names: list[str]) -> None:
-        for number, name in enumerate(names):
-            self.schedule(name, number * FIRST_VISIT_SECONDS)
+    def _free_space(self) -> None:
+        while not self.stopping.is_set():
+            with self._outage_noted():
+                life.remove_expired(self.database, now())
+            self.stopping.wait(FREE_SPACE_SECONDS)
+
+    def _name(self, key: str) -> str:
+        return campaign.repository.name if (campaign := self._campaigns.get(key)) else key
+
+    def _keys_to_visit(self) -> list[str]:
+        """The running ones first."""
+        headings = sorted(self.database.headings(), key=lambda one: one.state != "running")
+        return [one.key for one in headings if one.state != "archived"]
+
+    def _running(self) -> list[str]:
+        return [one.key for one in self.database.headings() if one.state == "running"]
+
+    def _schedule_all(self, keys: list[str]) -> None:
+        for number, key in enumerate(keys):
+            self.schedule(key, number * FIRST_VISIT_SECONDS)
 
     @contextmanager
     def _outage_noted(self) -> Iterator[None]:
@@ -219,70 +255,76 @@ class Scheduler:
 
     def _visit_due(self) -> None:
         while not self.stopping.is_set():
-            if name := self._next_due():
-                with self._failures_contained(name):
-                    self._visit(name)
+            if key := self._next_due():
+                with self._failures_contained(key):
+                    self._visit(key)
 
     def _next_due(self) -> str | None:
         """Waits for a campaign to be due, for a second at most."""
         with self._wake:
             moment = time.monotonic()
-            starts = {name: self._start_of(name) for name in self._due}
-            name = min(starts, key=starts.__getitem__, default=None)
-            if name is None or starts[name] > moment:
+            starts = {key: self._start_of(key) for key in self._due}
+            key = min(starts, key=starts.__getitem__, default=None)
+            if key is None or starts[key] > moment:
                 self._wake.wait(min([*starts.values(), moment + 1]) - moment)
                 return None
-            del self._due[name]
-            return name
+            del self._due[key]
+            return key
 
-    def _start_of(self, name: str) -> float:
-        campaign = self._campaigns.get(name)
+    def _start_of(self, key: str) -> float:
+        campaign = self._campaigns.get(key)
         if campaign and campaign.is_busy:
             return math.inf
-        return max(self._due[name], campaign.rests_until if campaign else 0)
+        return max(self._due[key], campaign.rests_until if campaign else 0)
 
-    def _take_if_due(self, name: str) -> bool:
+    def _take_if_due(self, key: str) -> bool:
         """For the thread that a campaign is busy in, which then makes the visit itself."""
         with self._wake:
-            is_due = self._due.get(name, math.inf) <= time.monotonic()
+            is_due = self._due.get(key, math.inf) <= time.monotonic()
             if is_due:
-                del self._due[name]
+                del self._due[key]
             return is_due
 
-    def _visit(self, name: str) -> None:
+    def _visit(self, key: str) -> None:
         started = time.thread_time()
-        campaign = self.served(name)
+        campaign = self.served(key)
+        has_news, campaign.has_news = campaign.has_news, False
         state = snapshot(campaign.repository)
+        # Most news are results, which give a waiting evaluator nothing.
+        if has_news and (state.jobs.get("queued") or state.campaign.state != "running"):
+            campaign.announce()
         if step := self._own_step(campaign, state):
             campaign.is_busy = True
-            self._generations.submit(self._advance, name, state, step)
+            self._generations.submit(self._advance, campaign, state, step)
         rest = min(REST_FACTOR * (time.thread_time() - started), MAX_REST_SECONDS)
         campaign.rests_until = time.monotonic() + rest
 
     def _own_step(self, campaign: ServedCampaign, state: Snapshot) -> Step | None:
         """The plan's step, unless that is another server's. It also plans the next visit."""
-        name = state.campaign.id
+        key = state.campaign.id
         if deadline := next_deadline(state, now()):
-            self.schedule(name, (deadline - now()).total_seconds())
+            self.schedule(key, (deadline - now()).total_seconds())
         facts = state.campaign.model_dump(include={"state", "generation", "reason"})
         if facts != campaign.logged:
             campaign.logged = facts
-            log.info("campaign", extra={"campaign": name, **facts})
+            log.info("campaign", extra={"campaign": state.campaign.full_name, **facts})
+        if state.campaign.subscriptions and not self.stopping.is_set():
+            self._notifier.look_at(campaign.repository)
         campaign.is_leased = bool(state.upcoming and state.upcoming.server == self._leases.name)
         step = plan(state, now())
         if isinstance(step, Continue) and self._leases.is_anothers(step.generation):
             return None
         return step
 
-    def _advance(self, name: str, state: Snapshot, step: Step | None) -> None:
-        campaign = self.served(name)
+    def _advance(self, campaign: ServedCampaign, state: Snapshot, step: Step | None) -> None:
+        key = state.campaign.key
         repository = campaign.repository
 
         def goes_on(is_of_use: Callable[[Snapshot], bool]) -> bool:
             """While tasks are awaited. The store is read only if a visit is due."""
             if self.stopping.is_set():
                 return False
-            if not self._take_if_due(name):
+            if not self._take_if_due(key):
                 return True
             latest = driver.tidy(repository)
             self._own_step(campaign, latest)
@@ -295,7 +337,7 @@ class Scheduler:
         def is_running() -> bool:
             return goes_on(lambda latest: latest.campaign.state == "running")
 
-        with self._failures_contained(name), self._leases.held(name):
+        with self._failures_contained(key), self._leases.held(key):
             while step and not self.stopping.is_set():
                 campaign.is_leased = True
                 if isinstance(step, Continue):
@@ -304,7 +346,7 @@ class Scheduler:
                 if step:
                     driver.apply(repository, self.runner, state, step, is_wanted, self._leases.name)
                 campaign.announce()
-                self._take_if_due(name)
+                self._take_if_due(key)
                 state = snapshot(repository)
                 has_computed = isinstance(step, Begin | Continue)
                 if has_computed and driver.prepare_next(repository, self.runner, state, is_running):
@@ -312,11 +354,11 @@ class Scheduler:
                 step = self._own_step(campaign, state)
         with self._wake:
             campaign.is_busy = False
-            if name in self._due:
+            if key in self._due:
                 self._wake.notify()
 
     @contextmanager
-    def _failures_contained(self, name: str) -> Iterator[None]:
+    def _failures_contained(self, key: str) -> Iterator[None]:
         """Whatever goes wrong with one campaign must not stop the others."""
         try:
             try:
@@ -324,14 +366,15 @@ class Scheduler:
             except (StoreError, NotFoundError):
                 raise
             except Exception as error:  # A bug. It stops this campaign, where the user will see it.
-                log.exception("campaign failed", extra={"campaign": name})
+                log.exception("campaign failed", extra={"campaign": self._name(key)})
                 reason = f"the orchestrator: {type(error).__name__}: {error}"
-                driver.fail(self.database.repository(name), reason)
-                self.schedule(name)
+                driver.fail(self.database.records(key), reason)
+                self.schedule(key)
         except NotFoundError:
-            pass  # A restore writes the campaign's own record last, and that is noticed too.
+            if deleted := self._campaigns.pop(key, None):
+                deleted.announce()
         except StoreError as error:
-            log.warning("store error", extra={"campaign": name, "error": str(error)})
-            if name in self._campaigns:
-                self._campaigns[name].repository.reachable_since = now()
-            self.schedule(name, RETRY_SECONDS)
+            log.warning("store error", extra={"campaign": self._name(key), "error": str(error)})
+            if key in self._campaigns:
+                self._campaigns[key].repository.reachable_since = now()
+            self.schedule(key, RETRY_SECONDS)

@@ -13,7 +13,8 @@ from contextlib import contextmanager
 
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.records import SERVER, Generation, ServerLease
+from evohedra_schemas.records import SERVER, Generation
+from evohedra_schemas.server_records import ServerLease
 
 RENEW_SECONDS = 2.0
 LAPSE_SECONDS = 9.0
@@ -25,7 +26,7 @@ class ServerLeases:
     def __init__(self, database: Database, name: str) -> None:
         """A server that comes back under its former name goes on at once where it was."""
         self.name = name
-        self._records = database.repository(SERVER)
+        self._records = database.shared
         self._computing: set[str] = set()
         self._is_stored = False
         self._lock = threading.Lock()

@@ -12,6 +12,7 @@ from evohedra_schemas import wording
 from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, Receipt
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import Job, Measurement
@@ -97,7 +98,7 @@ class _Intake:
         for id, outcome in self.outcomes.items():
             source = self._result(id) or self.jobs.get(id) or self._last(id)
             if not source:
-                sentences.append(f"{id}: the campaign {self.campaign.id} has no such job.")
+                sentences.append(f"{id}: the campaign {self.campaign.name} has no such job.")
                 continue
             point, mistakes = reader.dosed(self._made(id), outcome.point)
             values = {name: value for name, value in outcome.values.items() if name not in retired}
@@ -162,8 +163,7 @@ class _Intake:
             f"{_differences(new, self.stored[new.trial][-1])}."
             for new in conflicts[:MAX_LISTED_CONFLICTS]
         ]
-        advice = "To replace stored results, tell them as corrections (--correct)."
-        raise ConflictError("\n".join([*lines, f"Nothing was stored. {advice}"]))
+        raise ConflictError(*lines, Sentence.of("Nothing was stored.", "correct"))
 
     def store(self, new: Sequence[Measurement], comparisons: list[Comparison]) -> list[Comparison]:
         """Where someone else wrote first, ours are compared with theirs, and never dropped."""

@@ -20,7 +20,7 @@ JobTest = Callable[[Job], bool]
 EVALUATOR_LEASE_SECONDS = 60.0
 
 
-def interface(problem: Problem, created: datetime) -> Interface:
+def interface(problem: Problem, created: datetime, first_name: str = "") -> Interface:
     inputs = {
         name: tuple(variable.values) if isinstance(variable, Categorical) else ()
         for name, variable in problem.columns.items()
@@ -30,6 +30,7 @@ def interface(problem: Problem, created: datetime) -> Interface:
         inputs[FIDELITY] = tuple(fidelity.name for fidelity in problem.fidelities)
     return Interface(
         name=problem.name,
+        first_name=first_name or problem.name,
         created=created,
         inputs=inputs,
         variables=tuple(problem.columns),
@@ -70,7 +71,7 @@ def lease(
                 hold,
             )
     if jobs and request_id:
-        ours = Lease(campaign=repository.name, id=lease_id, jobs=tuple(job.id for job in jobs))
+        ours = Lease(campaign=repository.key, id=lease_id, jobs=tuple(job.id for job in jobs))
         record = None if repository.insert([ours]) else repository.one(Lease, lease_id)
         if record:  # The same request came twice at once, and the other answer was first.
             release(repository, lease_id, set(ours.jobs) - set(record.jobs))
@@ -161,14 +162,6 @@ def put_on_plate(repository: Repository, jobs: Collection[Job]) -> list[Job]:
         return job.model_copy(update={"asked": True, "started": started, "hold": None, "lease": ""})
 
     return change(repository, [job.id for job in jobs if is_unseen(job)], asked)
-
-
-def take_off_plate(repository: Repository, ids: Collection[str]) -> None:
-    def unasked(job: Job) -> Job | None:
-        changes = {"asked": False, "started": None}
-        return job.model_copy(update=changes) if job.state == "queued" else None
-
-    change(repository, ids, unasked)
 
 
 def shown(repository: Repository, jobs: Sequence[Job], campaign: CampaignRecord) -> list[OpenJob]:

@@ -88,7 +88,7 @@ def control_job(
     return Job(
         campaign=campaign.id,
         # Jobs are leased in the order of their ids, and this one sorts before "-g".
-        id=f"{campaign.id}-control{number}",
+        id=f"{campaign.name}-control{number}",
         generation=campaign.generation,
         individual=worked.individual,
         point=versions.in_todays_columns(campaign.problems, worked.point),

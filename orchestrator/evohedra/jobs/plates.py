@@ -87,14 +87,13 @@ def usual_size(repository: Repository, campaign: CampaignRecord) -> int:
 
 def give_wells(
     repository: Repository, jobs: Sequence[Job], size: int | None, default: int | None = None
-) -> list[PlateRecord]:
-    """To those of the jobs that have none. Returns the plates that had no wells before.
+) -> None:
+    """To those of the jobs that have none.
 
     A plate takes the `size` if the wells that it has given lie on one of that size. One that has
     no wells yet gets the `default`, or else stays without.
     """
     wells.check_size(size)
-    new_plates = []
     for number in sorted({job.plate for job in jobs}):
         own = [job for job in jobs if job.plate == number]
         while True:
@@ -105,9 +104,7 @@ def give_wells(
                 or new == old
                 or (repository.replace if old else repository.insert)([new])
             ):
-                new_plates += [new] if new and not old else []
                 break
-    return new_plates
 
 
 def issue_worklist(
@@ -157,7 +154,7 @@ def _with_wells(
     if plate is None:
         if not (size := size or default):
             return None
-        plate = PlateRecord(campaign=repository.name, id=str(number), generation=number, size=size)
+        plate = PlateRecord(campaign=repository.key, id=str(number), generation=number, size=size)
     if size and plate.is_assumed:  # Whoever printed it knows its size better than the upgrade did.
         plate = plate.model_copy(update={"is_assumed": False, "places": {}})
     if not plate.places:

@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 
 from evohedra.engine import driver
 from evohedra.jobs import budget, leases
@@ -11,8 +10,9 @@ from evohedra.jobs.transitions import OPEN
 from evohedra.operations import fixing
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.errors import ConflictError, InputError, NotReadyError
 from evohedra_schemas.exchange import JobView
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.records import Job
 from evohedra_schemas.search import MAX_BATCH
 
@@ -24,13 +24,6 @@ Unresolved = Callable[[], list[JobView]]
 _RETRY_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
-class Asked:
-    jobs: list[Job]
-    new_ids: list[str]
-    """The jobs that were not on the plate before."""
-
-
 def ask(
     repository: Repository,
     advance: Advance,
@@ -38,7 +31,7 @@ def ask(
     fidelity: str | None = None,
     fix: Mapping[str, object] | None = None,
     more: int | None = None,
-) -> Asked:
+) -> list[Job]:
     """Puts on the plate every open job that no evaluator has, or those of one fidelity.
 
     It is empty once all is finished.
@@ -58,7 +51,7 @@ def ask(
         campaign = repository.campaign()
         driver.require_active(campaign)
         if campaign.state == "finished":
-            return Asked([], [])
+            return []
         open_jobs = repository.find(Job, states=OPEN)
         jobs = list(filter(is_wanted, open_jobs))
         if open_jobs and not jobs:
@@ -67,15 +60,15 @@ def ask(
                 f"No {fidelity} job is due. {repository.name} first needs the results of its "
                 f"{other} jobs."
             )
-        taken = leases.put_on_plate(repository, jobs)
+        leases.put_on_plate(repository, jobs)
         # They are read again, since another `ask` may have put some on the plate meanwhile.
         if held := list(filter(is_wanted, asked_jobs(repository))):
-            return Asked(held, [job.id for job in taken])
+            return held
         for job in unresolved():
             if job.expires and job.state in ("leased", "overdue"):
                 raise ConflictError(
                     f"Evaluators hold all the open jobs of {repository.name}. {job.id}: "
-                    f"{wording.trouble(job)}. Wait for their results, or see `jobs`."
+                    f"{wording.trouble(job)}. Wait for their results."
                 )
         # Someone else took the last job, or told its result, in between.
         time.sleep(_RETRY_SECONDS)
@@ -96,6 +89,9 @@ def _wanting_more(repository: Repository, advance: Advance, count: int) -> Itera
     before = repository.amend(lambda now: {"more": count, "more_for": now.generation + 1})
     try:
         yield
+    except NotReadyError as error:
+        has_begun = repository.generation(before.more_for) is not None
+        raise NotReadyError(Sentence.of(str(error), more=None if has_begun else count)) from None
     finally:  # A generation that has begun holds the number itself.
         campaign = repository.amend(lambda now: {"more": 0, "more_for": 0})
     numbers = range(before.more_for, campaign.generation + 1)

@@ -39,7 +39,7 @@ _NO_ELEMENT = "is not the symbol of an element from H to Cf"
 ADVICE = "Nothing was changed."
 
 
-def computed(problem: Problem, previous: Problem | None = None) -> Problem:
+def computed(problem: Problem, previous: Problem | None, files: Mapping[str, bytes]) -> Problem:
     """The problem with every variable's descriptors as a table. `previous` is its last version."""
     if not problem.described:
         return problem
@@ -48,7 +48,8 @@ def computed(problem: Problem, previous: Problem | None = None) -> Problem:
     room = MAX_DESCRIPTOR_VALUES
     for variable in problem.described:
         stored = last.get(variable.name)
-        builder = _Builder(variable, stored if isinstance(stored, DescriptorTable) else None, room)
+        table = stored if isinstance(stored, DescriptorTable) else None
+        builder = _Builder(variable, table, files, room)
         described[variable.name] = builder.variable()
         room = builder.room
     return problem.with_variables(described.get(one.name, one) for one in problem.variables)
@@ -60,6 +61,7 @@ class _Builder:
 
     given: Categorical | Mixture
     last: DescriptorTable | None
+    files: Mapping[str, bytes]
     room: int
     """How many more numbers the problem may have."""
 
@@ -76,7 +78,7 @@ class _Builder:
             if isinstance(descriptors, str):
                 stored = self._stored("given")
                 kept = stored.names if stored else ()
-                source = ProblemSource.of(descriptors)
+                source = ProblemSource.among(self.files, descriptors)
                 descriptors = sheets.read(source, self.given.name, labels, kept)
             labels = labels or tuple(descriptors)
             self._require_rows(labels, list(descriptors), "has no descriptors")
@@ -88,7 +90,7 @@ class _Builder:
         fields = dict(self.given) | {"descriptors": table}
         if isinstance(self.given, Categorical):
             fields["values"] = labels
-        return validated(type(self.given), fields, prefix=f"{self.given.name}: ")
+        return validated(type(self.given), fields, where=self.given.name)
 
     def _require_rows(self, labels: Sequence[str], rows: Sequence[str], complaint: str) -> None:
         known = set(rows)
@@ -215,4 +217,4 @@ def _set(kind: DescriptorKind, names: Sequence[str], values: Floats) -> Descript
     # Every gap gets the same bits, so that the same descriptors give the same text.
     values = np.where(np.isnan(values), np.nan, values)
     fields = {"kind": kind, "names": tuple(names), "values": pack(values, single_precision=True)}
-    return validated(DescriptorSet, fields, prefix="descriptors: ")
+    return validated(DescriptorSet, fields, where="descriptors")

@@ -1,23 +1,20 @@
 """What a person or a robot gets of the open plate: its jobs with their wells, sheets, worklists."""
 
-import os
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from typing import get_args
 
 from evohedra.jobs import leases
 from evohedra.jobs import plates as layout
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT
-from evohedra.operations.asking import Asked, asked_jobs
-from evohedra.sheets import plates, rows, worklists
+from evohedra.operations.asking import asked_jobs
+from evohedra.sheets import rows, worklists
 from evohedra.sheets.writing import Sheet
 from evohedra.state.plates import plates_of
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import EvohedraError
 from evohedra_schemas.exchange import OpenJob
 from evohedra_schemas.http import OpenPlate
-from evohedra_schemas.records import Job, PlateRecord, WorklistFormat
+from evohedra_schemas.records import Job, WorklistFormat
 from evohedra_schemas.wording import plural
 from evohedra_schemas.worklists import Worklist
 
@@ -63,37 +60,6 @@ def open_plate(repository: Repository, wells: int | None, may_write: bool) -> Op
     )
 
 
-def write(
-    repository: Repository,
-    asked: Asked,
-    path: str | os.PathLike[str],
-    wells: int | None,
-    force: bool,
-    again: bool,
-) -> tuple[list[OpenJob], Worklist | None]:
-    """The sheet, and beside it any worklist. The jobs are as they were before that worklist."""
-    is_pipetted = repository.campaign().problem.pipetting is not None
-    new_plates: list[PlateRecord] = []
-    try:
-        if again:
-            worklists.require_pipetting(repository.campaign().problem)
-        if is_pipetted and not force:
-            worklists.require_replaceable(Path(path))
-        new_plates = _give_wells(repository, asked.jobs, wells)
-        plates.save(repository, as_it_is(repository, asked.jobs), path, force)
-    except EvohedraError:  # Nobody has seen the new jobs or their wells after all.
-        leases.take_off_plate(repository, asked.new_ids)
-        repository.delete(PlateRecord, [plate.id for plate in new_plates])
-        raise
-    jobs = leases.shown(repository, asked.jobs, repository.campaign())
-    if not is_pipetted:
-        return jobs, None
-    repeat = {job.id for job in jobs if again}
-    issued = worklist(repository, [job.id for job in jobs], wells, ALL_FORMATS, repeat)
-    worklists.write_beside(Path(path), issued)
-    return jobs, issued
-
-
 def worklist(
     repository: Repository,
     ids: Sequence[str],
@@ -118,7 +84,7 @@ def worklist(
     if left_out := len(jobs) - len(listed):
         notes.append(
             f"Left out, since an earlier worklist had them: {plural(left_out, 'job')}. If that one "
-            "was never pipetted, ask for them again (--again)."
+            "was never pipetted, ask for a worklist that has them again."
         )
     found = _worklist(repository, listed)
     return found.model_copy(update={"notes": (*notes, *found.notes)})
@@ -149,13 +115,9 @@ def _worklist(repository: Repository, jobs: Sequence[Job]) -> Worklist:
     return found
 
 
-def _give_wells(
-    repository: Repository, jobs: Sequence[Job], wells: int | None
-) -> list[PlateRecord]:
+def _give_wells(repository: Repository, jobs: Sequence[Job], wells: int | None) -> None:
     pipetting = repository.campaign().problem.pipetting
-    return layout.give_wells(
-        repository, jobs, wells, default=pipetting.wells if pipetting else None
-    )
+    layout.give_wells(repository, jobs, wells, default=pipetting.wells if pipetting else None)
 
 
 def as_it_is(repository: Repository, jobs: Sequence[Job]) -> Sheet:

@@ -1,6 +1,6 @@
 """Finds the stored campaigns that a campaign could learn from, and lets it learn from one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from evohedra.engine import driver
 from evohedra.sheets import earlier
@@ -9,34 +9,36 @@ from evohedra.sheets.grid import FrameSource
 from evohedra.state import suspects, versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import InputError, StoreError
+from evohedra_schemas.errors import InputError, NotFoundError, StoreError
 from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.http import Origin
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import Measurement
+from evohedra_schemas.records import CampaignRecord, Measurement
 from evohedra_schemas.renames import Renames
+from evohedra_schemas.roles import full_name
 from evohedra_schemas.variables import Categorical, Mixture, Variable
 
 _OPPOSITE: dict[Side, Side] = {"<": ">", ">": "<"}
 
 
-def related(repository: Repository) -> dict[str, int]:
+def related(repository: Repository, others: Iterable[Repository]) -> dict[str, int]:
     """How many results each has, the most alike first. Those that it learns from are left out."""
-    ours = repository.campaign().problem
+    campaign = repository.campaign()
+    ours = campaign.problem
     if not ours.search.method.models.candidates:
         return {}
     in_use = {one.table for one in repository.earlier("counts", "excluded")}
     found = []
-    for other in repository.siblings():
-        if _origin(other) in in_use:
-            continue
+    for other in others:
         try:
-            likeness = _likeness(ours, other.campaign().problem)
-        except StoreError:  # Such as one of a later release. It is no reason to offer no other.
+            theirs = other.campaign()
+        except (StoreError, NotFoundError):  # One of a later release is no reason to offer none.
             continue
+        likeness = _origin(campaign, theirs) not in in_use and _likeness(ours, theirs.problem)
         if likeness and (count := int(rank(other).table.results.has_values.sum())):
-            found.append((-likeness, -count, other.name))
+            found.append((-likeness, -count, _as_known(campaign, theirs, theirs.name)))
     return {name: -count for _, count, name in sorted(found)}
 
 
@@ -56,28 +58,47 @@ def _are_alike(ours: Variable, theirs: Variable) -> bool:
     return versions.share_values(ours, theirs)
 
 
-def _origin(other: Repository) -> str:
-    return f"campaign {other.name}"
+def _as_known(ours: CampaignRecord, theirs: CampaignRecord, name: str) -> str:
+    return name if ours.group == theirs.group else full_name(theirs.group, name)
+
+
+def _origin(ours: CampaignRecord, theirs: CampaignRecord) -> str:
+    return f"campaign {_as_known(ours, theirs, theirs.first_name)}"
+
+
+def _label(repository: Repository, origin: str, name: str) -> str:
+    """What it was called the last time, so that a rename does not make it a second source."""
+    rows = repository.earlier("counts", "excluded")
+    return next((one.label or one.source for one in rows if one.table == origin), name)
+
+
+def as_origin(repository: Repository) -> Origin:
+    campaign = repository.campaign()
+    told = (one for one in suspects.believed(repository) if one.values)
+    return Origin.model_construct(
+        campaign=campaign.model_copy(update={"subscriptions": (), "log": ()}), results=tuple(told)
+    )
 
 
 def learn_from(
     repository: Repository,
-    other: Repository,
+    other: Origin,
     columns: Mapping[str, str],
     source: str | None = None,
     dry_run: bool = False,
 ) -> SheetReceipt:
     """Copies the results that count there, so that a dump of this campaign alone is whole."""
-    if (other.location, other.name) == (repository.location, repository.name):
+    campaign = repository.campaign()
+    if (other.campaign.key, other.campaign.created) == (campaign.key, campaign.created):
         raise InputError(f"{repository.name} already learns from its own results.")
-    problems = other.campaign().problems
-    results = [result for result in suspects.believed(other) if result.values]
+    name = _as_known(campaign, other.campaign, other.campaign.name)
+    results = list(other.results)
     if not results:
-        raise InputError(f"{other.name} has no results to learn from.")
-    ours = repository.campaign().problem
-    theirs = versions.widened(problems, results)
+        raise InputError(f"{name} has no results to learn from.")
+    ours = campaign.problem
+    theirs = versions.widened(other.campaign.problems, results)
     # What has been renamed there is found by the name that it still has here.
-    former = other.campaign().renames
+    former = other.campaign.renames
     own = [*ours.columns, *(one.name for one in ours.measured)]
     columns = {name: former.name(name) for name in own if name in former.names} | dict(columns)
     notes = []
@@ -97,10 +118,10 @@ def learn_from(
     notes += [f"{name} was negated, since its goal is the opposite" for name in sorted(negated)]
     relabelled = _in_our_labels(ours, former, columns)
     results = [one.model_copy(update={"point": relabelled.point(one.point)}) for one in results]
-    table = _as_table(other.name, theirs, results, negated)
-    receipt = earlier.import_results(
-        repository, table, source or other.name, columns, dry_run, origin=_origin(other)
-    )
+    table = _as_table(name, theirs, results, negated)
+    origin = _origin(campaign, other.campaign)
+    label = source or _label(repository, origin, name)
+    receipt = earlier.import_results(repository, table, label, columns, dry_run, origin=origin)
     driver.tidy(repository)
     return receipt.model_copy(update={"notes": (*notes, *receipt.notes)})
 

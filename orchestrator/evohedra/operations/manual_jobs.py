@@ -96,7 +96,9 @@ def reject(repository: Repository, ids: Collection[str]) -> list[str]:
     if cancelled := sum(job.state == "cancelled" for job in rejected):
         sentences.append(f"Rejected {plural(cancelled, 'job')}.")
         if campaign.state != "running":
-            sentences.append(f"{campaign.id} is {campaign.state}, so there are no others for now.")
+            sentences.append(
+                f"{campaign.name} is {campaign.state}, so there are no others for now."
+            )
         elif not budget.room(campaign, budget.spent(repository, campaign)):
             sentences.append("The budget leaves no room for others.")
     if retried := len(rejected) - cancelled:
@@ -117,7 +119,7 @@ def retry(repository: Repository, ids: Collection[str]) -> None:
         if is_unseen(job):
             raise ConflictError(f"{job.id} is queued already. Nothing was changed.")
     failed = [job.id for job in jobs if job.state == "failed"]
-    repository.insert([Retried(campaign=repository.name, id=id) for id in failed])
+    repository.insert([Retried(campaign=repository.key, id=id) for id in failed])
 
     def retried(job: Job) -> Job | None:
         new = queued_again(job)
@@ -144,9 +146,9 @@ def _require_few_enough(count: int) -> None:
 def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> None:
     campaign = repository.campaign()
     if campaign.state == "cancelled":
-        raise ConflictError(f"{campaign.id} is cancelled.")
+        raise ConflictError(f"{campaign.name} is cancelled.")
     if campaign.reason == "target":
-        raise ConflictError(f"{campaign.id} has met its target. Extend it first.")
+        raise ConflictError(f"{campaign.name} has met its target. Extend it first.")
     problem = campaign.problem
     widened = versions.with_labels_of(campaign.problems, list(points.values()))
     broken = rules.broken(widened, list(points.values()))
@@ -199,7 +201,7 @@ def _store_individuals(
     individuals: list[Individual] = []
     while len(individuals) < len(points):  # A number is passed over if someone else just took it.
         individual = Individual(
-            campaign=repository.name,
+            campaign=repository.key,
             id=f"{repository.name}-u{next(numbers):03}",
             generation=generation,
             state="added",
@@ -216,7 +218,7 @@ def _queue(repository: Repository, individuals: Sequence[Individual]) -> list[Jo
     slots = plates.free_slots(repository, plate, len(individuals))
     jobs = []
     for individual, slot in zip(individuals, slots, strict=True):
-        for id in _job_ids(individual):
+        for id in _job_ids(repository.name, individual):
             job = Job.of(individual, id, plate, slot).model_copy(update={"generation": generation})
             if repository.insert([job]):
                 jobs.append(job)
@@ -224,9 +226,9 @@ def _queue(repository: Repository, individuals: Sequence[Individual]) -> list[Jo
     return jobs
 
 
-def _job_ids(individual: Individual) -> Iterator[str]:
+def _job_ids(name: str, individual: Individual) -> Iterator[str]:
     """The ids that the individual's jobs take, one after another."""
     if not individual.id.startswith(IMPORTED):
         yield individual.id
     for number in itertools.count(2):
-        yield replicate_id(individual.campaign, individual.id, number)
+        yield replicate_id(name, individual.id, number)

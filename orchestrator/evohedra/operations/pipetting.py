@@ -1,7 +1,7 @@
 """Works out a problem's volumes from its stock solutions, once, when the problem is stored."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from evohedra.chemistry import units
 from evohedra.sheets import stocks as stock_tables
@@ -19,10 +19,10 @@ MAX_RESOLUTIONS = 10**8
 """In one well."""
 
 
-def with_volumes(problem: Problem, given: Pipetting) -> Problem:
+def with_volumes(problem: Problem, given: Pipetting, files: Mapping[str, bytes]) -> Problem:
     stocks = given.stocks
     if isinstance(stocks, str):
-        stocks = stock_tables.read(ProblemSource.of(stocks))
+        stocks = stock_tables.read(ProblemSource.among(files, stocks))
     with located("pipetting"):
         volumes = _volumes(problem, given, stocks)
         pipetting = validated(Pipetting, dict(given) | {"stocks": stocks, "volumes": volumes})

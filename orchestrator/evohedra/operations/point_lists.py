@@ -18,13 +18,13 @@ from evohedra_schemas.variables import Categorical, Mixture
 from evohedra_worker import pack, unpack
 
 
-def with_table(problem: Problem) -> Problem:
+def with_table(problem: Problem, files: Mapping[str, bytes]) -> Problem:
     given = problem.allowed_points
     if isinstance(given, PointTable):
         _check_stored(problem, given)
         return problem
     stated = (
-        recipes.read_catalogue(problem, ProblemSource.of(given))
+        recipes.read_catalogue(problem, ProblemSource.among(files, given))
         if isinstance(given, str)
         else given
     )

@@ -11,7 +11,7 @@ import numpy as np
 from evohedra.engine import driver
 from evohedra.jobs import intake
 from evohedra.jobs.transitions import OPEN
-from evohedra.operations import point_lists, steering, telling
+from evohedra.operations import arguments, point_lists, steering, telling
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
 from evohedra.sheets.grid import Source
@@ -51,9 +51,8 @@ def replay(
 ) -> Replay:
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"Give from 1 to {MAX_RUNS:,} runs.")
-    problem = steering.prepared(
-        problem.model_copy(update={"allowed_points": None, "pipetting": None})
-    )
+    unlisted = problem.model_copy(update={"allowed_points": None, "pipetting": None})
+    problem = steering.prepared(arguments.with_files(unlisted))
     with _temporary_campaign(problem) as repository:
         measured, notes = _read(repository, source)
     listed = _choosing_among(problem, [result.point for result in measured])
@@ -127,7 +126,7 @@ def _choosing_among(problem: Problem, points: Sequence[Point]) -> Problem:
     settings = {"batch": stated.batch, "budget": budget, "target": None, "patience": None}
     search = stated.model_copy(update=settings | {"trigger": Trigger()})
     changes = {"allowed_points": points, "fidelities": (), "search": search}
-    return point_lists.with_table(problem.model_copy(update=changes))
+    return point_lists.with_table(problem.model_copy(update=changes), {})
 
 
 def _good_recipes(

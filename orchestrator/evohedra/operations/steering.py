@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
-
 import evohedra_worker as worker
 from evohedra.engine import driver
 from evohedra.jobs import budget
@@ -17,18 +15,22 @@ from evohedra.state import renaming, versions
 from evohedra.state.repository import Repository
 from evohedra.state.sweeping import sweep
 from evohedra_schemas.constraints import Stock
-from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.errors import ConflictError, InputError, refuse
-from evohedra_schemas.explain import explain
+from evohedra_schemas.explain import validated
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, CampaignState, Job, Measurement
 from evohedra_schemas.renames import Renames
+from evohedra_schemas.submissions import ProblemWithFiles
 
 MAX_VERSIONS = 1000
 
 
 def prepared(problem: Problem, campaign: CampaignRecord | None = None) -> Problem:
     """The problem as it is stored, if a point obeys its rules. It may be for an update."""
+    files = problem.files if isinstance(problem, ProblemWithFiles) else {}
+    if isinstance(problem, ProblemWithFiles):
+        problem = problem.problem()
     previous = None
     if campaign:
         previous = renaming.renamed(campaign.problem, renaming.renames_in(campaign, problem))
@@ -39,15 +41,15 @@ def prepared(problem: Problem, campaign: CampaignRecord | None = None) -> Proble
     if problem.described:
         from evohedra.operations import descriptors  # It needs numpy, and most commands do not.
 
-        problem = descriptors.computed(problem, previous)
+        problem = descriptors.computed(problem, previous, files)
     if problem.allowed_points:
         from evohedra.operations import point_lists
 
-        problem = point_lists.with_table(problem)
+        problem = point_lists.with_table(problem, files)
     if problem.pipetting and not (previous and versions.same_space(problem, previous)):
         from evohedra.operations import pipetting  # Pint takes half a second to load.
 
-        problem = pipetting.with_volumes(problem, problem.pipetting)
+        problem = pipetting.with_volumes(problem, problem.pipetting, files)
     if not (previous and versions.same_space(problem, previous)):
         worker.require_feasible(worker.space_of(problem))
     return problem
@@ -69,30 +71,13 @@ def _counting_stock_as(previous: Problem, problem: Problem) -> Problem:
     return versions.changed(problem, constraints=constraints)
 
 
-def refuse_files(problem: Problem) -> None:
-    """For a problem that came over HTTP, whose sender may not have the server's files read."""
-    if isinstance(problem.allowed_points, str):
-        raise InputError("allowed_points cannot name a file here. Give them as a list.")
-    if problem.pipetting and isinstance(problem.pipetting.stocks, str):
-        raise InputError("pipetting: stocks cannot name a file here. Give them as a list.")
-    for variable in problem.described:
-        if isinstance(variable.descriptors, str) and variable.descriptors != ELEMENTS:
-            raise InputError(
-                f"{variable.name}: descriptors cannot name a file here. "
-                f'Give them by label, or as "{ELEMENTS}".'
-            )
-
-
 def change_search(repository: Repository, **settings: Any) -> None:
     """Makes a new version of the problem with other search settings."""
 
     campaign = repository.campaign()
     data = campaign.problem.model_dump()
     data["search"] |= settings
-    try:
-        update(repository, Problem.model_validate(data), len(campaign.problems))
-    except ValidationError as error:
-        raise InputError("\n".join(explain(error, data))) from None
+    update(repository, validated(Problem, data), len(campaign.problems))
 
 
 def update(repository: Repository, problem: Problem, based_on: int | None = None) -> None:
@@ -113,6 +98,30 @@ def update(repository: Repository, problem: Problem, based_on: int | None = None
     sweep(repository)
 
 
+def adopt_search(repository: Repository, problem: Problem) -> bool:
+    """For a run that is resumed with a problem file. Says whether its `search` was new."""
+    campaign = repository.campaign()
+    problem = renaming.without_former_names(prepared(problem, campaign))
+    if problem.model_dump(exclude={"search"}) != campaign.problem.model_dump(exclude={"search"}):
+        raise ConflictError(
+            f"The problem differs from the stored campaign {campaign.name!r} in more than "
+            "[search]. Make it the new version with `evohedra update`, or give it another name."
+        )
+    # A file that was only overtaken by `extend` or a pin must not undo them.
+    is_stored = problem.model_dump() in [version.model_dump() for version in campaign.problems]
+    if is_stored and _file_only_settings(problem) == _file_only_settings(campaign.problem):
+        return False
+    update(repository, problem)
+    return True
+
+
+def _file_only_settings(problem: Problem) -> dict[str, object]:
+    """The search settings that only an edit of the file changes, and no command."""
+    search = problem.search.model_dump(exclude={"budget", "target"})
+    search["models"].pop("pins", None)
+    return search
+
+
 @dataclass(frozen=True)
 class Change:
     campaign: CampaignRecord
@@ -128,7 +137,7 @@ def new_version(repository: Repository, campaign: CampaignRecord, problem: Probl
     if problem.model_dump() == campaign.problem.model_dump():
         return Change(campaign)
     if len(campaign.problems) >= MAX_VERSIONS:
-        raise ConflictError(f"{campaign.id} has {MAX_VERSIONS} versions, which is the limit.")
+        raise ConflictError(f"{campaign.name} has {MAX_VERSIONS} versions, which is the limit.")
     earlier_versions = [renaming.renamed(one, renames) for one in campaign.problems]
     changed = campaign.model_copy(
         update={
@@ -173,14 +182,14 @@ def extend(repository: Repository, evaluations: float) -> None:
         raise InputError(f"A campaign cannot be extended by {evaluations:g}. {advice}")
     if campaign.state == "cancelled" or campaign.reason in ("exhausted", "none-found"):
         raise ConflictError(
-            f"{campaign.id} is {campaign.reason or campaign.state}: budget cannot help."
+            f"{campaign.name} is {campaign.reason or campaign.state}: budget cannot help."
         )
     if campaign.reason == "stock":
-        raise ConflictError(f"{campaign.id} is out of stock. Raise its max, and `update` it.")
+        raise ConflictError(Sentence.of(f"{campaign.name} is out of stock.", "raise-stock"))
     search = campaign.problem.search
     spent = budget.spent(repository, campaign)
     if campaign.state != "finished" and not search.budget:
-        raise ConflictError(f"{campaign.id} has no budget to extend: it runs without one.")
+        raise ConflictError(f"{campaign.name} has no budget to extend: it runs without one.")
     so_far = spent if campaign.state == "finished" else search.budget or spent
     target = None if campaign.reason == "target" else search.target
     change_search(repository, budget=so_far + evaluations, target=target)
@@ -189,7 +198,7 @@ def extend(repository: Repository, evaluations: float) -> None:
 def set_state(repository: Repository, state: CampaignState) -> None:
     def changed(campaign: CampaignRecord) -> dict[str, Any]:
         if campaign.state == "cancelled" and state != "cancelled":
-            raise ConflictError(f"{campaign.id} is cancelled, which cannot be undone.")
+            raise ConflictError(f"{campaign.name} is cancelled, which cannot be undone.")
         return {"state": state, "reason": None}
 
     repository.amend(changed)

@@ -1,34 +1,24 @@
-"""Takes results in every form that a user can give them: dicts, outcomes, sheets and frames."""
+"""Takes results as outcomes, as typed cells, and from sheets."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
-
-from pydantic import ValidationError
+from collections.abc import Iterator, Mapping, Sequence
 
 from evohedra.engine import driver
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
-from evohedra.sheets import earlier, exported, frames, imports, plates, recipes
+from evohedra.sheets import earlier, exported, imports, plates, recipes
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
 from evohedra.sheets.grid import Source
 from evohedra.sheets.results import Told, std_names
 from evohedra.state import versions
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import ConflictError, InputError, refuse
+from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
-from evohedra_schemas.explain import explain
-from evohedra_schemas.outcomes import split_answer
 
 
-def tell(repository: Repository, results: Any, correct: bool, note: str | None) -> Receipt:
+def tell(
+    repository: Repository, outcomes: Sequence[Outcome], correct: bool, note: str | None
+) -> Receipt:
     """Stores all the results or, if one is bad, none."""
-    if frames.is_series(results):
-        objectives = _objective_names(repository)
-        results = results.to_frame(objectives[0] if len(objectives) == 1 else results.name)
-    if frames.is_frame(results):
-        return tell_plate(repository, frames.source_of(results), correct=correct, note=note)
-    outcomes = _outcomes(repository, results)
     receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", note=note)
     driver.tidy(repository)
     return receipt
@@ -76,7 +66,7 @@ def tell_typed(
         unmakeable=word == UNMAKEABLE,
         retract=retract,
     )
-    return tell(repository, outcome, correct=True, note=note)
+    return tell(repository, [outcome], correct=True, note=note)
 
 
 def tell_plate(
@@ -150,52 +140,3 @@ def _import_own(
     return receipt.model_copy(
         update={"notes": (*receipt.notes, *notes), "sources": tuple(sorted(grown))}
     )
-
-
-def _outcomes(repository: Repository, results: object) -> list[Outcome]:
-    if isinstance(results, Outcome):
-        return [results]
-    if isinstance(results, Mapping):
-        former = repository.former_names()
-        return _outcomes_by_id(results, _objective_names(repository), former)
-    if isinstance(results, str | os.PathLike | Source):
-        raise InputError("To store the results in a file, use tell_plate.")
-    items: list[Any] = list(results) if isinstance(results, Iterable) else [results]
-    for item in items:
-        if not isinstance(item, Outcome):
-            raise InputError(
-                "Give results as a dict by job id, as a list of Outcome, or as a pandas "
-                f"DataFrame, not as {type(item).__name__}. Nothing was stored."
-            )
-    return items
-
-
-def _outcomes_by_id(
-    results: Mapping[str, object], objectives: list[str], former: Mapping[str, str]
-) -> list[Outcome]:
-    outcomes = []
-    mistakes = []
-    for id, values in results.items():
-        if not isinstance(values, Mapping):
-            if len(objectives) > 1:
-                names = ", ".join(objectives)
-                mistakes.append(f"{id}: say which of {names} is {values!r}, in a dict.")
-                continue
-            values = {objectives[0]: values}
-        values = {former.get(name, name): one for name, one in values.items()}
-        parts = split_answer(values, objectives)
-        # Here another key is likelier a misspelt objective than a note, so it is refused as one.
-        stated = {
-            name: one for name, one in values.items() if name in objectives or name in parts["meta"]
-        }
-        data = {"id": id, "values": stated, "std": parts["std"]}
-        try:
-            outcomes.append(Outcome.model_validate(data))
-        except ValidationError as error:
-            mistakes += [f"{id}: {line.removeprefix('values: ')}" for line in explain(error, data)]
-    refuse(mistakes)
-    return outcomes
-
-
-def _objective_names(repository: Repository) -> list[str]:
-    return [objective.name for objective in repository.campaign().problem.measured]

@@ -4,7 +4,6 @@ import functools
 import importlib.resources
 import os
 import secrets
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -13,10 +12,11 @@ from evohedra.analysis import status
 from evohedra.report import best, knowledge
 from evohedra.report.sections import sections
 from evohedra.runners.base import Runner
-from evohedra.state import computing, files
+from evohedra.state import computing
 from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
-from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.exchange import Status
+from evohedra_schemas.problem import Problem
 
 
 @functools.cache
@@ -40,11 +40,16 @@ def render(environment: jinja2.Environment, template: str, **context: Any) -> st
     return environment.get_template(template).render(nonce=secrets.token_urlsafe(16), **context)
 
 
-def write(repository: Repository, runner: Runner, path: Path) -> None:
+def report(repository: Repository, runner: Runner) -> bytes:
     jobs = status.unresolved(repository)
     troubled = [job for job in jobs if job.state in ("overdue", "failed") or job.flag]
     context = findings(repository, runner)
-    save(path, "report.html", made=now(), troubled=troubled, flower=flower_url(), **context)
+    return standalone("report.html", made=now(), troubled=troubled, flower=flower_url(), **context)
+
+
+def summary(problem: Problem, standing: Status) -> str:
+    """A few lines for a notebook."""
+    return render(templates(), "summary.html", problem=problem, status=standing)
 
 
 def flower_url() -> str | None:
@@ -52,17 +57,11 @@ def flower_url() -> str | None:
     return url if url.startswith("http") else None
 
 
-def save(path: Path, template: str, **context: Any) -> None:
-    """Writes a page that stands alone, with its scripts in it."""
-    require_replaceable(path)
+def standalone(template: str, **context: Any) -> bytes:
+    """A page with its scripts in it."""
     script = importlib.resources.files(__package__) / "static/vendor/plotly-cartesian.min.js"
     plotly = script.read_text("utf-8")
-    files.write(path, render(templates(), template, plotly=plotly, live=False, **context).encode())
-
-
-def require_replaceable(path: Path) -> None:
-    if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
-        raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
+    return render(templates(), template, plotly=plotly, live=False, **context).encode()
 
 
 def findings(repository: Repository, runner: Runner) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from evohedra.report import charts, page
 from evohedra.report.charts import BLUE, GREY, ORANGE, Chart
+from evohedra.state import files
 from evohedra_schemas.findings import Replay
 
 HEADER = ["order", "experiments needed (median)", "middle half", "runs"]
@@ -45,7 +46,8 @@ def verdict(replay: Replay) -> str:
 
 def write(name: str, replay: Replay, path: Path) -> None:
     context = {"header": HEADER, "rows": rows(replay), "verdict": verdict(replay)}
-    page.save(path, "replay.html", name=name, replay=replay, chart=_chart(replay), **context)
+    html = page.standalone("replay.html", name=name, replay=replay, chart=_chart(replay), **context)
+    files.write(path, html)
 
 
 def _chart(replay: Replay) -> Chart:

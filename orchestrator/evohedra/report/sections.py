@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from evohedra.analysis import findings
 from evohedra.engine import clusters
@@ -13,9 +12,6 @@ from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, Validation
 from evohedra_schemas.records import Analysis, Individual
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True)
@@ -65,18 +61,11 @@ def sections(repository: Repository) -> Sections:
     )
 
 
-def figures(repository: Repository) -> "dict[str, Figure]":
-    """The report's charts as Plotly figures, by the names that `Campaign.figures` lists."""
-    from plotly.graph_objects import Figure
-
+def charts(repository: Repository) -> dict[str, Chart]:
+    """By the names that `Campaign.figures` lists."""
     found = sections(repository)
     charts = {"pareto": found.pareto}
     charts |= {f"progress/{one.objective}": one.chart for one in found.progress}
     charts |= {f"trust/{one.objective}": one.chart for one in found.trust}
     charts |= {one.name: one.chart for one in found.maps}
-    # The page has no template, and Plotly's own would change the colours.
-    return {
-        name: Figure(chart["data"], chart["layout"] | {"template": "none"})
-        for name, chart in charts.items()
-        if chart
-    }
+    return {name: chart for name, chart in charts.items() if chart}

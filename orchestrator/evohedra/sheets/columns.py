@@ -7,6 +7,7 @@ from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, has_no_value
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column
 from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import Mistakes
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
@@ -14,10 +15,8 @@ from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 _PLACE_NAMES = ("plate", "well", FIDELITY)
 
 
-def skip_advice(table: Table) -> str:
-    """What to do about bad cells."""
-    option = "skip_bad=True to tell_plate or import_results" if table.is_frame else "--skip-bad"
-    return f"Nothing was stored. Mend these cells, or give {option} to store the other rows."
+SKIP_ADVICE = Sentence.of("Nothing was stored.", "skip-bad")
+"""What to do about bad cells."""
 
 
 def variable_columns(problem: Problem, found: Mapping[str, int]) -> dict[str, Column]:

@@ -201,7 +201,7 @@ def _points_and_targets(
 
 
 def _problem(source: Source, data: object) -> Problem:
-    return validated(Problem, data, prefix=f"{source.name}: ")
+    return validated(Problem, data, where=source.name)
 
 
 def is_numeric(table: Table, column: int) -> bool:

@@ -96,9 +96,9 @@ def import_results(
             factor = factors[mixture.name] = _rescale(table, mixture.name, mixture.total, own, rows)
             found |= _add_other_components(table, mixture, mixture.total, factor, found, rows)
     rows, wrong = _checked(table, problem, variables, rows)
-    refuse(() if skip_bad else mistakes + wrong, columns.skip_advice(table))
+    refuse(() if skip_bad else mistakes + wrong, columns.SKIP_ADVICE)
 
-    records = [_record(repository.name, source, row) for row in rows]
+    records = [_record(repository.key, source, row) for row in rows]
     is_excluded = [row.number in excluded for row in rows]
     refresh = source_rows.compare(repository, source, records, is_excluded, origin)
     if len({*sources.counts(repository), *(one.source for one in refresh.new)}) > MAX_SOURCES:

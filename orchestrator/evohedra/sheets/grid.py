@@ -13,13 +13,14 @@ from evohedra.sheets.cells import Row, is_filled
 from evohedra.sheets.limits import MAX_COLUMNS, MAX_ROW_CHARS, RowTooLargeError
 from evohedra.sheets.writing import ESCAPED, Sheet
 from evohedra_schemas.errors import InputError, using_file
+from evohedra_schemas.mistakes import Sentence
 
 MAX_BYTES = 100 * 2**20
 MAX_ROWS = 250_000
 MAX_CELLS = 25_000_000
 MAX_LINES = 8 * MAX_ROWS
 """With the empty ones."""
-TYPED = "the command line"
+TYPED = "what you typed"
 """What messages call values that were typed."""
 TOP_ROWS = 100
 """The header must be among the first rows."""
@@ -102,6 +103,16 @@ class FrameSource(Source):
 class ProblemSource(Source):
     """A file that a problem names. No option says how to read it, so no message may offer one."""
 
+    @classmethod
+    def among(cls, files: Mapping[str, bytes], name: str) -> "ProblemSource":
+        """It comes with its problem, so that no problem can make a server read its own files."""
+        if name not in files:
+            raise InputError(
+                f"The problem cannot name a file here, as it does with {name!r}. Give the table's "
+                "contents in its place, or send the file with it."
+            )
+        return cls(name, files[name])
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -126,12 +137,6 @@ def readings(source: Source) -> list[Reading]:
 
 
 def _decode(source: Source) -> str:
-    advice = (
-        "Give its encoding, such as --encoding cp1252 or --encoding utf-16, "
-        "or save it as CSV UTF-8."
-    )
-    if isinstance(source, ProblemSource):
-        advice = "Save it as CSV UTF-8."
     try:
         text = source.data.decode(source.encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
@@ -139,7 +144,10 @@ def _decode(source: Source) -> str:
     except UnicodeError:
         text = "\0"
     if "\0" in text:
-        raise InputError(f"{source.name}: this is not {source.encoding or 'UTF-8'} text. {advice}")
+        cause = f"this is not {source.encoding or 'UTF-8'} text."
+        if isinstance(source, ProblemSource):
+            raise InputError(f"{source.name}: {cause} Save it as CSV UTF-8.")
+        raise InputError(Sentence.of(cause, "encoding", where=source.name))
     return text.rstrip("\x1a")
 
 

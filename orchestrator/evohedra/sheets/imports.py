@@ -22,6 +22,7 @@ from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import MAX_CHANGES, Change, SheetReceipt
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import EarlierResult, Job, Measurement, Record
@@ -52,10 +53,10 @@ def import_results(
     measured = columns.result_columns(problem, found)
     recipes.keep_data(table, problem, variables, measured)
     experiments, empty, mistakes = read_experiments(table, problem, found)
-    refuse(() if skip_bad else mistakes, columns.skip_advice(table))
+    refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
 
     rows = stored_rows.identify(repository, campaign, problem, experiments)
-    new = _measurements(repository.name, len(campaign.problems), rows.new)
+    new = _measurements(repository.key, len(campaign.problems), rows.new)
     if _unknown_labels(problem, new):  # Only these can take a problem past its limits.
         versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
     completed = stored_rows.amend(repository, rows, dry_run)
@@ -139,15 +140,10 @@ def _require_variables(table: Table, problem: Problem, found: Mapping[str, int])
     for variable in problem.variables:
         own = column_names(variable)
         if not (found.keys() & own or variable.assume is not None or variable.when):
-            option = (
-                f"columns={{{own[0]!r}: ...}}" if table.is_frame else f"--map '{own[0]}=COLUMN'"
-            )
+            cause = f"there is no column {own[0]!r}.{suggest(own[0], table.header)}"
             if isinstance(variable, Mixture):
-                option += ", or list the components in slots such as M1 and M1 amount"
-            raise InputError(
-                f"{table.name}: there is no column {own[0]!r}.{suggest(own[0], table.header)} "
-                f"Name it with {option}, or give the variable an assume."
-            )
+                cause += " Its components may also be listed in slots such as M1 and M1 amount."
+            raise InputError(Sentence.of(cause, "map-column", where=table.name, name=own[0]))
 
 
 def drop_own_rows(

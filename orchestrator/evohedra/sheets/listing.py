@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from evohedra.sheets.rows import distinct_names
 from evohedra_schemas.exchange import JobView, OpenJob, Result, Revision
 from evohedra_schemas.findings import Forecast, Prediction
+from evohedra_schemas.history import HistoryEntry
 from evohedra_schemas.outcomes import result_cells
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Item = TypeVar("Item", bound=OpenJob | Forecast | Result | Revision | dict[str, Any])
+Item = TypeVar("Item", bound=OpenJob | Forecast | Result | Revision | HistoryEntry | dict[str, Any])
 
 _JOB_FIELDS = ("generation", "state", "holder", "expires", "error", "flag")
 _REVISION_FIELDS = ("revision", "state", "unmakeable", "excluded", "confirmed", "note", "received")
 
 
 class Listing(list[Item]):
-    """A plain list of jobs, forecasts, results, revisions or rows that can also become a table.
+    """A plain list of jobs, forecasts, results, changes or rows that can also become a table.
 
     Example:
         >>> jobs = campaign.ask()
@@ -46,7 +47,9 @@ class Listing(list[Item]):
         return pandas.DataFrame([_flat(item) for item in self])
 
 
-def _flat(item: OpenJob | Forecast | Result | Revision | dict[str, Any]) -> dict[str, Any]:
+def _flat(
+    item: OpenJob | Forecast | Result | Revision | HistoryEntry | dict[str, Any],
+) -> dict[str, Any]:
     match item:
         case JobView():
             details = {name: getattr(item, name) for name in _JOB_FIELDS}
@@ -64,6 +67,8 @@ def _flat(item: OpenJob | Forecast | Result | Revision | dict[str, Any]) -> dict
             details = {name: getattr(item, name) for name in _REVISION_FIELDS}
             told = result_cells(item.values, item.bounds, item.std)
             return _joined(_joined({"id": item.trial, **item.point, **told}, details), item.meta)
+        case HistoryEntry():
+            return item.model_dump()
     return item
 
 

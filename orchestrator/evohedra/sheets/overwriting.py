@@ -5,7 +5,6 @@ import math
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 
 from evohedra.jobs.transitions import OPEN
 from evohedra.sheets import columns, results, slots, workbooks
@@ -36,13 +35,12 @@ _KEPT_DIGITS = 1e-9
 """A spreadsheet drops digits, so numbers that agree to this share are the same."""
 
 
-def addition(repository: Repository, path: Path, our_names: Collection[str]) -> str | None:
+def addition(repository: Repository, source: Source, our_names: Collection[str]) -> str | None:
     """The first thing in the file that the campaign does not hold, in words, if there is any.
 
     `our_names` is the header of the sheet that is to take its place.
     """
     try:
-        source = Source.of(path)
         campaign = repository.campaign()
         names = ["id", *our_names]
         table = table_in_todays_names(source, names, campaign.problem, campaign.renames)

@@ -1,13 +1,11 @@
 """A plate's round trip: written to a file, and taken in with its results."""
 
-import os
 import re
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
-from evohedra.sheets import columns, exported, layout, overwriting, slots
+from evohedra.sheets import columns, exported, layout, slots
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
 from evohedra.sheets.exported import NO_MARKS
 from evohedra.sheets.former_names import table_in_todays_names
@@ -15,18 +13,17 @@ from evohedra.sheets.grid import Source
 from evohedra.sheets.results import ResultReader, Told, meta, meta_columns, std_names
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import RowReader
-from evohedra.sheets.writing import Sheet
-from evohedra.state import files, sources, versions
+from evohedra.state import sources, versions
 from evohedra.state.plates import plates_of
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Meta, Point
-from evohedra_schemas.errors import ConflictError, InputError, refuse
+from evohedra_schemas.errors import refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import PointReader, same_value
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import IMPORTED, Job, Measurement
+from evohedra_schemas.records import IMPORTED, CampaignRecord, Job, Measurement
 
-_OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".fods", ".numbers")
 _LISTED_IDS = 5
 
 
@@ -43,7 +40,7 @@ def tell(
     names = ["id", *problem.columns, *problem.slots, *(one.name for one in problem.measured)]
     table = table_in_todays_names(source, names, problem, campaign.renames)
     outcomes, empty, mistakes = _read(repository, problem, table, correct)
-    refuse(() if skip_bad else mistakes, columns.skip_advice(table))
+    refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
     outdated = [] if correct else _failures_before_retries(repository, outcomes)
     outcomes = [one for one in outcomes if one.id not in outdated]
     receipt = intake.take(repository, outcomes, "correct" if correct else "refuse", dry_run, note)
@@ -64,22 +61,6 @@ def tell(
     )
 
 
-def save(
-    repository: Repository, sheet: Sheet, path: str | os.PathLike[str], force: bool = False
-) -> None:
-    path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_WORKBOOKS:
-        raise InputError(f"{path}: {suffix} files cannot be written. Name it .xlsx or .csv.")
-    is_at_risk = not force and path.is_file() and path.stat().st_size
-    if is_at_risk and (addition := overwriting.addition(repository, path, sheet.header)):
-        raise ConflictError(
-            f"{path} holds something that {repository.name} has not stored: {addition}. "
-            "Tell its results first, choose another file, or give --force."
-        )
-    files.write(path, sheet.xlsx() if suffix == ".xlsx" else sheet.csv())
-
-
 def _read(
     repository: Repository, problem: Problem, table: Table, correct: bool
 ) -> tuple[list[Outcome], int, list[str]]:
@@ -92,8 +73,9 @@ def _read(
     found = slots.unfold(table, problem, found | {"id": id_column})
     results = columns.result_columns(problem, found)
     doses = columns.variable_columns(problem, found)
-    ids = {row: _job_id(repository.name, shown(table.cell(row, id_column))) for row in table.rows}
-    problems = repository.campaign().problems
+    campaign = repository.campaign()
+    ids = {row: _job_id(campaign, shown(table.cell(row, id_column))) for row in table.rows}
+    problems = campaign.problems
     planned = _planned(repository, set(ids.values()))
     # An export that is told back has the rows of sources, which are no jobs.
     of_sources = {one.id for one in sources.find(repository, set(ids.values()) - planned.keys())}
@@ -135,7 +117,7 @@ def _read(
         for column in fidelity.values():
             # The result would be learned as that of another fidelity, or even be called the best.
             if fold(table.cell(row, column.index)) not in ("", fold(due)):
-                text = f"this job is {due}. Reject it, and `import` the result with its fidelity."
+                text = Sentence.of(f"this job is {due}.", "import-fidelity")
                 errors.append(table.message(row, column.index, text))
         if errors:
             return None, errors
@@ -206,8 +188,9 @@ def _other_wells(repository: Repository, table: Table) -> list[str]:
     column = next((j for j in places if table.header[j].rstrip("_") == "well"), None)
     if column is None:
         return []
+    campaign = repository.campaign()
     stated = {
-        _job_id(repository.name, shown(table.cell(row, id_column))): shown(table.cell(row, column))
+        _job_id(campaign, shown(table.cell(row, id_column))): shown(table.cell(row, column))
         for row in table.rows
     }
     jobs = repository.get(Job, stated).values()
@@ -264,8 +247,10 @@ def _missing_results(
     return notes
 
 
-def _job_id(campaign: str, text: str) -> str:
-    """Undoes a change of letter case."""
-    if text[: len(campaign)].casefold() == campaign.casefold():
-        return campaign + text[len(campaign) :].lower()
+def _job_id(campaign: CampaignRecord, text: str) -> str:
+    """Undoes a change of letter case. A job keeps the name that its campaign had at the time."""
+    names = [campaign.name, *campaign.earlier_names]
+    fitting = [name for name in names if text[: len(name) + 1].casefold() == f"{name}-".casefold()]
+    if name := max(fitting, key=lambda name: (len(name), text.startswith(name)), default=None):
+        return name + text[len(name) :].lower()
     return text.lower() if text.lower().startswith(IMPORTED) else text

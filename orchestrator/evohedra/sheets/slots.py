@@ -13,6 +13,7 @@ from evohedra.sheets.values import Column, RowReader
 from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import WEIGHING
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture, amount_column
@@ -135,11 +136,11 @@ def _with_amounts(
     if not is_named and (len(slots) == 1 or not options):
         return {}
     first = amount_column(next(iter(open_slots)))
-    option = f"columns={{{first!r}: ...}}" if table.is_frame else f"--map '{first}=COLUMN'"
-    raise InputError(
-        f"{table.name}: {', '.join(slots)} hold {mixture.name}, but it is not clear which columns "
-        f"have their amounts. Call them {first!r} and so on, or import with {option} for each."
+    cause = (
+        f"{', '.join(slots)} hold {mixture.name}, but it is not clear which columns have their "
+        f"amounts. Call them {first!r} and so on."
     )
+    raise InputError(Sentence.of(cause, "map-amounts", where=table.name, name=first))
 
 
 def named_alike(slots: Mapping[str, int], unused: Mapping[int, str]) -> Iterator[tuple[int, ...]]:

@@ -82,7 +82,7 @@ def _stock(table: Table, row: int, columns: dict[str, int]) -> StockSolution:
                 fields[key] = shown(cell)
         except ValueError as error:
             raise InputError(table.message(row, column, str(error))) from None
-    return validated(StockSolution, fields, prefix=table.message(row, None, ""))
+    return validated(StockSolution, fields, where=f"{table.name}, {table.row_name(row)}")
 
 
 def _unit(table: Table, row: int, column: int, key: str) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evohedra.sheets.cells import Raw, Row, column_letters, fold, is_filled, shown
-from evohedra.sheets.grid import FrameSource, ProblemSource, Reading, Source, readings
+from evohedra.sheets.grid import TYPED, FrameSource, ProblemSource, Reading, Source, readings
 from evohedra.sheets.numbers import (
     AmbiguousNumberError,
     marks_in,
@@ -17,6 +17,7 @@ from evohedra.sheets.numbers import (
 )
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.mistakes import Place, Sentence
 
 
 class Table:
@@ -173,7 +174,7 @@ class Table:
         except AmbiguousNumberError as error:
             if isinstance(self._source, ProblemSource | FrameSource):
                 raise
-            raise AmbiguousNumberError(f"{error} Or give --decimal.") from None
+            raise AmbiguousNumberError(Sentence.of(str(error), "decimal")) from None
 
     def plain_numbers(self, cells: Sequence[Raw], column: int) -> list[float | None]:
         """The numbers of cells of this column, with None for each that needs a closer look."""
@@ -206,13 +207,17 @@ class Table:
     def message(self, row: int, column: int | None, text: str) -> str:
         """The text, after the cell that it is about."""
         if column is None or self.own_width <= column < len(self.header):
-            return f"{self._source.name}, {self.row_name(row)}: {text}"
+            return self._at(self.row_name(row), text, (row,))
+        if column >= len(self.header):
+            return self._at(f"cell {column_letters(column)}{row}", text, (row,))
+        name = self.header[column]
         if self.is_frame:
-            return (
-                f"{self._source.name}, {self.row_name(row)}, column {self.header[column]!r}: {text}"
-            )
-        name = f" ({self.header[column]})" if column < len(self.header) else ""
-        return f"{self._source.name}, cell {column_letters(column)}{row}{name}: {text}"
+            return self._at(f"{self.row_name(row)}, column {name!r}", text, (row, name))
+        return self._at(f"cell {column_letters(column)}{row} ({name})", text, (row, name))
+
+    def _at(self, cell: str, text: str, place: Place) -> str:
+        where = "".join(map(str, place[1:])) if self.name == TYPED else f"{self.name}, {cell}"
+        return Sentence.at(where, text, place, "cell")
 
     def _without_copies(self, columns: list[int]) -> list[int]:
         """A merged header names several columns, of which all but one are empty or the same."""

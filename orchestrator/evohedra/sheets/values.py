@@ -17,6 +17,7 @@ from evohedra.sheets.numbers import is_percentage, meanings, without_side
 from evohedra.sheets.table import Table
 from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.mistakes import said_by
 
 MAX_LABEL_CHARS = 500
 _FORMULA = re.compile(r"(?=.{1,3}$)([A-Z][a-z]?\d?)+")
@@ -117,7 +118,7 @@ class RowReader:
                 else:
                     value = self._cached_value(name, cell)
             except ValueError as error:
-                mistakes.append(table.message(row, column.index, str(error)))
+                mistakes.append(table.message(row, column.index, said_by(error)))
                 continue
             if value is not None:
                 values[name] = value
@@ -154,7 +155,7 @@ class RowReader:
                 try:
                     values[position] = self._cached_value(name, cell)
                 except ValueError as error:
-                    reasons[position] = str(error)
+                    reasons[position] = said_by(error)
         return values, reasons
 
     def _cached_value(self, name: str, cell: Raw) -> float | str | None:

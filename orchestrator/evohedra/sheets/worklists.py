@@ -10,6 +10,7 @@ from evohedra.state import files
 from evohedra_schemas.dosing import Dosing
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.exchange import OpenJob
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.pipetting import Pipetting, StockSolution, Volumes
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
@@ -78,7 +79,7 @@ def paths_beside(plate: Path) -> tuple[Path, Path]:
 def require_replaceable(plate: Path) -> None:
     for path, is_ours in zip(paths_beside(plate), (_is_worklist, _is_sealed), strict=True):
         if path.is_file() and not is_ours(path.read_bytes()):
-            raise ConflictError(f"{path} has been changed. Choose another file, or give --force.")
+            raise ConflictError(Sentence.of(f"{path} has been changed.", "force"))
 
 
 def write_beside(plate: Path, worklist: Worklist) -> None:

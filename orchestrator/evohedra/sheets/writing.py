@@ -4,8 +4,14 @@ import csv
 import io
 import re
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 from evohedra_schemas.base import Cell
+from evohedra_schemas.errors import InputError
+
+Format = Literal["csv", "xlsx"]
+_OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".fods", ".numbers")
 
 ESCAPED = re.compile(r"'*[=+\-@\t\r]")
 """Text that a spreadsheet would run, or that looks like such text after its protective quote."""
@@ -18,6 +24,9 @@ class Sheet:
 
     def dicts(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
+
+    def as_file(self, format: Format) -> bytes:
+        return self.xlsx() if format == "xlsx" else self.csv()
 
     def csv(self) -> bytes:
         text = io.StringIO()
@@ -56,6 +65,13 @@ class Sheet:
             page.append([cell(value) for value in row])
         book.save(file := io.BytesIO())
         return file.getvalue()
+
+
+def format_of(path: Path) -> Format:
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_WORKBOOKS:
+        raise InputError(f"{path}: {suffix} files cannot be written. Name it .xlsx or .csv.")
+    return "xlsx" if suffix == ".xlsx" else "csv"
 
 
 def _plain(value: Cell) -> Cell:

@@ -9,21 +9,22 @@ import hashlib
 import itertools
 import math
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from evohedra.state.files import replacing
 from evohedra.state.repository import Repository, now
 from evohedra.store.base import CHUNK_BYTES
 from evohedra.store.encoding import damaged
-from evohedra_schemas.artefacts import MAX_ARTEFACTS, Artefact, check_file, check_name, check_size
-from evohedra_schemas.errors import InputError, NotFoundError, StoreError, located, using_file
+from evohedra_schemas.artefacts import MAX_ARTEFACTS, Artefact, check_name, check_size
+from evohedra_schemas.errors import InputError, NotFoundError, StoreError, using_file
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.records import ArtefactRecord, Job, Measurement
 
 
-class Upload:
+class _Upload:
     """A file on its way into the store. Call `write` any number of times, and then `finish`."""
 
     def __init__(self, repository: Repository, trial: str, name: str) -> None:
@@ -31,8 +32,8 @@ class Upload:
         self._trial = trial
         self._name = check_name(name)
         self._siblings = [one.name for one in _records(repository, trial)]
-        _refuse_folder_clash(trial, name, self._siblings)
-        self._key = f"{repository.name}/{now():%Y%m%d}-{uuid.uuid4().hex}"
+        refuse_folder_clash(trial, name, self._siblings)
+        self._key = f"{repository.key}/{now():%Y%m%d}-{uuid.uuid4().hex}"
         self._digest = hashlib.sha256()
         self._size = 0
         self._unwritten = bytearray()
@@ -52,7 +53,7 @@ class Upload:
         spellings = {one.casefold(): one for one in self._siblings}
         for name in (spellings.get(one.casefold(), one) for one in _numbered(self._name)):
             record = ArtefactRecord(
-                campaign=self._repository.name,
+                campaign=self._repository.key,
                 id=f"{self._trial}/{name}",
                 trial=self._trial,
                 name=name,
@@ -61,7 +62,7 @@ class Upload:
                 received=now(),
                 contents=self._key,
             )
-            stored = self._repository.one(ArtefactRecord, record.id) or self._insert(record)
+            stored = self._store(record)
             if stored.sha256 == record.sha256:
                 break
         if stored.contents != self._key:
@@ -72,17 +73,21 @@ class Upload:
         with contextlib.suppress(StoreError):  # Chunks that nothing names only take up room.
             self._repository.contents.delete(self._key)
 
-    def _insert(self, record: ArtefactRecord) -> ArtefactRecord:
+    def _store(self, record: ArtefactRecord) -> ArtefactRecord:
         """Returns the record that has the id now, which may be that of another upload."""
+        old = self._repository.one(ArtefactRecord, record.id)
+        if old and not old.state:
+            return old
         if len(self._siblings) >= MAX_ARTEFACTS:
             self.abort()
             raise InputError(f"{self._trial} has {MAX_ARTEFACTS:,} files, which is the limit.")
         if self._unwritten:
             self._write_chunk()
         self._repository.contents.complete(self._key, record.id, record.size)
-        if self._repository.insert([record]):
-            return record
-        return self._repository.get(ArtefactRecord, [record.id])[record.id]
+        if old:  # A removed file had the name, and its history goes on.
+            record = record.model_copy(update={"version": old.version, "log": old.log})
+        write = self._repository.replace if old else self._repository.insert
+        return record if write([record]) else self._store(record)
 
     def _write_chunk(self) -> None:
         chunk = bytes(self._unwritten[:CHUNK_BYTES])
@@ -90,34 +95,31 @@ class Upload:
         self._repository.contents.write(self._key, next(self._chunk_numbers), chunk)
 
 
-def attach(
-    repository: Repository, trial: str, files: Collection[tuple[str, Path]]
-) -> list[Artefact]:
-    """Stores files under these names. If one is missing or too large, none is stored."""
-    for name, path in files:
-        check_file(name, path)
-    names = [*(one.name for one in _records(repository, trial)), *(name for name, _ in files)]
-    for name, _ in files:
-        _refuse_folder_clash(trial, name, names)
-    return [_attach_one(repository, trial, name, path) for name, path in files]
+def attach(repository: Repository, trial: str, name: str, file: BinaryIO) -> Artefact:
+    upload = _Upload(repository, trial, name)
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(upload.abort)
+        while block := file.read(CHUNK_BYTES):
+            upload.write(block)
+        on_failure.pop_all()
+    return upload.finish()
 
 
 def remove(repository: Repository, trial: str, name: str) -> None:
+    """Its record stays, for the history."""
     record = find(repository, trial, name)
-    repository.delete(ArtefactRecord, [record.id])
-    repository.contents.delete(record.contents)
+    if repository.replace([record.model_copy(update={"state": "removed"})]):
+        repository.contents.delete(record.contents)
 
 
 def remove_unused(repository: Repository) -> None:
     """The contents that no record names, as after a kill. Recent ones may still be on their way."""
-    recent = [f"{repository.name}/{now() - timedelta(days):%Y%m%d}-" for days in (-1, 0, 1)]
+    recent = [f"{repository.key}/{now() - timedelta(days):%Y%m%d}-" for days in (-1, 0, 1)]
     keys = {
-        key
-        for key in repository.contents.keys(repository.name)
-        if not key.startswith(tuple(recent))
+        key for key in repository.contents.keys(repository.key) if not key.startswith(tuple(recent))
     }
     if keys - repository.cache.get("contents in use", set()):
-        in_use = {one.contents for one in repository.find(ArtefactRecord)}
+        in_use = {one.contents for one in repository.find(ArtefactRecord, states=[""])}
         repository.cache["contents in use"] = in_use
         for key in keys - in_use:
             repository.contents.delete(key)
@@ -128,7 +130,8 @@ def listed(repository: Repository, trial: str) -> list[Artefact]:
 
 
 def find(repository: Repository, trial: str, name: str) -> ArtefactRecord:
-    if record := repository.one(ArtefactRecord, f"{trial}/{name}"):
+    record = repository.one(ArtefactRecord, f"{trial}/{name}")
+    if record and not record.state:
         return record
     hint = suggest(name, [one.name for one in _records(repository, trial)])
     raise NotFoundError(f"{trial} has no file {name!r}.{hint}")
@@ -146,13 +149,6 @@ def chunks(repository: Repository, record: ArtefactRecord) -> Iterator[bytes]:
         yield chunk
 
 
-def fetch(repository: Repository, trial: str, folder: Path) -> list[Path]:
-    return [
-        save(_shown(record), chunks(repository, record), folder)
-        for record in _records(repository, trial)
-    ]
-
-
 def save(artefact: Artefact, contents: Iterable[bytes], folder: Path) -> Path:
     """Writes it into the folder. A different file that is there already is not overwritten."""
     path = folder / check_name(artefact.name)
@@ -168,30 +164,14 @@ def save(artefact: Artefact, contents: Iterable[bytes], folder: Path) -> Path:
     return path
 
 
-def blocks_of(path: Path) -> Iterator[bytes]:
-    with located(path), path.open("rb") as file:
-        while block := file.read(CHUNK_BYTES):
-            yield block
-
-
-def _attach_one(repository: Repository, trial: str, name: str, path: Path) -> Artefact:
-    upload = Upload(repository, trial, name)
-    with contextlib.ExitStack() as on_failure:
-        on_failure.callback(upload.abort)
-        for block in blocks_of(path):
-            upload.write(block)
-        on_failure.pop_all()
-    return upload.finish()
-
-
 def _records(repository: Repository, trial: str) -> list[ArtefactRecord]:
-    records = repository.find(ArtefactRecord, key=trial)
+    records = repository.find(ArtefactRecord, key=trial, states=[""])
     if not (records or repository.get(Job, [trial]) or _has_result(repository, trial)):
         raise NotFoundError(f"{repository.name} has no job {trial!r}.")
     return records
 
 
-def _refuse_folder_clash(trial: str, name: str, others: Iterable[str]) -> None:
+def refuse_folder_clash(trial: str, name: str, others: Iterable[str]) -> None:
     for other in others:
         shorter, longer = sorted([name.casefold(), other.casefold()], key=len)
         if longer.startswith(f"{shorter}/"):

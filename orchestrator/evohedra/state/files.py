@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import ConflictError, InputError
 
 
 @contextmanager
@@ -36,6 +36,12 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def require_html(path: Path) -> None:
+    """Before a page takes the place of what is there."""
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
+        raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
 
 
 def write(path: Path, data: bytes) -> None:

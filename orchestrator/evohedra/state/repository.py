@@ -2,18 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
-from evohedra.state import computing, upgrades
+from evohedra.state import computing, logs, upgrades
 from evohedra.state.compaction import compact
 from evohedra.state.demand import DemandTracker
+from evohedra.state.logs import now as now
 from evohedra.state.renaming import in_todays_names
 from evohedra.state.trials import Trials
 from evohedra.store.base import R, Store
-from evohedra_schemas.errors import NotFoundError, StoreError
-from evohedra_schemas.explain import suggest
+from evohedra_schemas.errors import ConflictError, NotFoundError, StoreError
 from evohedra_schemas.records import (
     FORMAT,
     CampaignRecord,
@@ -32,19 +32,20 @@ READ_AT_ONCE = 10_000
 log = logging.getLogger("evohedra")
 
 
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
 class Repository:
     """There are no transactions: see `insert` and `replace`.
 
     Records are given in the names that the campaign had when it was last read.
     """
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, key: str, sees_hidden: bool = False) -> None:
         self._store = store
-        self.name = name
+        self.key = key
+        self.name = key
+        """The campaign's, as it was last read."""
+        self.has_subscriptions = False
+        """As it was last read."""
+        self._sees_hidden = sees_hidden
         self.location = store.location
         self.contents = store.contents
         """Those of the jobs' files, which `artefacts` reads and writes."""
@@ -71,17 +72,9 @@ class Repository:
         self._trials = Trials()
         self._completed: tuple[int, dict[str, Measurement]] = 0, {}
 
-    def sibling(self, name: str) -> "Repository":
-        """Another campaign of the same store."""
-        return Repository(self._store, name)
-
-    def siblings(self) -> "Iterator[Repository]":
-        """All the other campaigns of the store."""
-        return (self.sibling(name) for name in self._store.campaigns(None) if name != self.name)
-
     def insert(self, records: Sequence[R]) -> list[R]:
         """Adds the records whose ids are free, and returns those. The first writer wins."""
-        inserted = self._store.insert(records)
+        inserted = self._store.insert(logs.as_new(records))
         if inserted and (ids := self._ids.get(type(inserted[0]))) is not None:
             ids.update(dict.fromkeys(record.id for record in inserted))
             if len(inserted) <= READ_AT_ONCE:
@@ -90,12 +83,12 @@ class Repository:
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
         """Replaces each record that nobody has changed since it was read, and returns those."""
-        return self._store.replace(records, durable)
+        return self._store.replace(logs.as_changed(records), durable)
 
     def delete(self, kind: type[Record], ids: Collection[str]) -> None:
         """For records that nothing refers to. Jobs and results are never removed."""
         if ids:
-            self._store.delete(kind, self.name, ids)
+            self._store.delete(kind, self.key, ids)
 
     def overwrite(self, record: Record) -> None:
         """For a record that can be computed again: if two programs write at once, either wins."""
@@ -109,7 +102,7 @@ class Repository:
 
     def get(self, kind: type[R], ids: Collection[str]) -> dict[str, R]:
         """Those of the records that exist, by id."""
-        found = self._store.get(kind, self.name, ids)
+        found = self._store.get(kind, self.key, ids)
         return dict(zip(found, self._in_todays_names(found.values()), strict=True))
 
     def find(
@@ -123,20 +116,20 @@ class Repository:
     ) -> list[R]:
         """The matching records, by generation and then by id. `key` is their `lookup_key`."""
         found = self._store.find(
-            kind, self.name, states=states, generation=generation, tag=key, limit=limit
+            kind, self.key, states=states, generation=generation, tag=key, limit=limit
         )
         return self._in_todays_names(found)
 
     def ids(self, kind: type[Record]) -> list[str]:
-        return self._store.ids(kind, self.name)
+        return self._store.ids(kind, self.key)
 
     def tally(self, kind: type[Record]) -> dict[str, int]:
         """How many records are in each state."""
-        return self._store.tally(kind, self.name)
+        return self._store.tally(kind, self.key)
 
     def tally_by_key(self, kind: type[Record]) -> dict[str, int]:
         """How many records have each `lookup_key`."""
-        return self._store.tally(kind, self.name, "tag")
+        return self._store.tally(kind, self.key, "tag")
 
     def count(self, kind: type[Record]) -> int:
         return sum(self.tally(kind).values())
@@ -154,7 +147,7 @@ class Repository:
 
     def stamp(self) -> float:
         """A number that grows with every write to the campaign."""
-        change = self._store.changes(0).get(self.name)
+        change = self._store.changes(0, self.key).get(self.key)
         return change.stamp if change else 0
 
     def verify(self) -> None:
@@ -162,12 +155,13 @@ class Repository:
         self._store.verify()
 
     def campaign(self) -> CampaignRecord:
-        if not (record := self.one(CampaignRecord, self.name)):
-            hint = suggest(self.name, self._store.campaigns())
-            raise NotFoundError(f"There is no campaign {self.name!r} in {self.location}.{hint}")
+        record = self.one(CampaignRecord, self.key)
+        if not record or (record.expires and not self._sees_hidden):
+            raise NotFoundError(f"The campaign {self.name!r} has been deleted.")
+        self.name, self.has_subscriptions = record.name, bool(record.subscriptions)
         if record.format < FORMAT:
             try:
-                upgrades.upgrade(self._store, record)
+                self._store.replace([upgrades.upgraded(self._store, record)])
             except StoreError as error:  # A store that is full or read-only can be looked at.
                 log.warning("%s could not be upgraded. %s", self.name, error)
                 return record
@@ -183,7 +177,7 @@ class Repository:
 
     def as_if(self, campaign: CampaignRecord) -> "Repository":
         """One that reads the records as they would be with this campaign's record stored."""
-        other = _Preview(self._store, self.name, campaign)
+        other = _Preview(self._store, campaign)
         other._start_afresh(campaign.renamed, campaign.renames)
         return other
 
@@ -195,8 +189,10 @@ class Repository:
         `read` is the record, if the caller has it already.
         """
         record = read or self.campaign()
-        while not (replaced := self.replace([record.model_copy(update=change(record))])):
+        while not (replaced := self.replace([new := record.model_copy(update=change(record))])):
             record = self.campaign()
+            if record.version == new.version:  # Nobody was first, so it lost by its name.
+                raise name_taken(new)
         return replaced[0]
 
     def generation(self, number: int) -> Generation | None:
@@ -310,11 +306,18 @@ class Repository:
         return found | self.get(kind, [id for id in ids if id not in found])
 
 
+def name_taken(campaign: CampaignRecord) -> ConflictError:
+    return ConflictError(
+        f"There is already a campaign {campaign.full_name!r}. Open it, or choose another name."
+    )
+
+
 class _Preview(Repository):
     """It writes nothing, not even what could be computed again."""
 
-    def __init__(self, store: Store, name: str, campaign: CampaignRecord) -> None:
-        super().__init__(store, name)
+    def __init__(self, store: Store, campaign: CampaignRecord) -> None:
+        super().__init__(store, campaign.id)
+        self.name = campaign.name
         self._campaign = campaign
 
     def campaign(self) -> CampaignRecord:

@@ -83,7 +83,7 @@ def _saved(repository: Repository, known: _Known) -> _Known | None:
     """Stores the pages that have filled. None if another program did, whose rows may differ."""
     while (first := known.pages * PAGE_ROWS) + PAGE_ROWS <= len(known.table):
         page = ResultPage(
-            campaign=repository.name,
+            campaign=repository.key,
             id=f"{known.digest}-{known.next_page}",
             digest=known.digest,
             columns=known.table[first : first + PAGE_ROWS].packed(),

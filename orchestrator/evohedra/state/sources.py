@@ -49,13 +49,13 @@ def change(
             if known.get(id, (source, "counts"))[1] not in (state, "removed")
         }
         record = SourceChange(
-            campaign=repository.name, id=str(number), generation=number, rows=new, note=note
+            campaign=repository.key, id=str(number), generation=number, rows=new, note=note
         )
         if not new or repository.insert([record]):
             return
 
 
-def forget(repository: Repository, names: Iterable[str]) -> None:
+def forget(repository: Repository, names: Iterable[str], note: str | None = None) -> None:
     forgotten = []
     for source in names:
         if not (rows := rows_of(repository, source)):
@@ -63,4 +63,4 @@ def forget(repository: Repository, names: Iterable[str]) -> None:
             hint = suggest(source, known) or f" It learns from {', '.join(known) or 'none'}."
             raise NotFoundError(f"{repository.name} has no source {source!r}.{hint}")
         forgotten += rows
-    change(repository, ((row, "removed") for row in forgotten))
+    change(repository, ((row, "removed") for row in forgotten), note)

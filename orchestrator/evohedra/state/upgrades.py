@@ -1,4 +1,4 @@
-"""Brings a campaign of format 1 into today's format, when it is first read.
+"""Brings a campaign of an earlier format into today's format, when it is first read.
 
 Its other records are good as they are. The campaign's own is written last, so an upgrade that was
 cut short is simply made again.
@@ -6,6 +6,7 @@ cut short is simply made again.
 
 from collections import defaultdict
 
+from evohedra.state import logs
 from evohedra.store.base import Store
 from evohedra_schemas.constraints import Stock
 from evohedra_schemas.problem import Problem
@@ -20,11 +21,19 @@ from evohedra_schemas.records import (
 from evohedra_schemas.wells import Place, smallest_size
 
 
-def upgrade(store: Store, campaign: CampaignRecord) -> None:
-    store.insert(_open_plates(store, campaign))
-    store.replace(_with_real_doses(store, campaign))
-    problems = tuple(map(_with_stocks_for_each_job, campaign.problems))
-    store.replace([campaign.model_copy(update={"format": FORMAT, "problems": problems})])
+def upgraded(store: Store, campaign: CampaignRecord) -> CampaignRecord:
+    """The campaign's record as it is to be stored, after its other records have been."""
+    problems = campaign.problems
+    if campaign.format < 2:
+        store.insert(_open_plates(store, campaign))
+        store.replace(_with_real_doses(store, campaign))
+        problems = tuple(map(_with_stocks_for_each_job, problems))
+    with logs.acting(logs.Act(logs.EVOHEDRA, "upgrade")):
+        # So that their next changes have the right values before them.
+        unfinished = store.find(Job, campaign.id, states=["queued", "leased", "overdue", "failed"])
+        store.replace([job for job in logs.as_changed(unfinished) if job.log])
+        changed = campaign.model_copy(update={"format": FORMAT, "problems": problems})
+        return logs.as_changed([changed])[0]
 
 
 def _open_plates(store: Store, campaign: CampaignRecord) -> list[PlateRecord]:

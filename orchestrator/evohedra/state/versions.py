@@ -9,6 +9,7 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain, validated
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import EarlierResult, Measurement
@@ -150,7 +151,7 @@ def obstacles(
     names = {objective.name for objective in new.measured}
     if any(result.values and not names & result.values.keys() for result in results):
         kept = ", ".join(repr(objective.name) for objective in old.measured)
-        yield f"objectives: the stored results are of {kept}. Keep that name, or give it as was."
+        yield Sentence.of(f"the stored results are of {kept}.", "keep-name", where="objectives")
     else:
         yield from _likely_renames(versions, new, results, handed_out)
     yield from _changed_assumptions(old, new, [*(one.point for one in results), *handed_out])
@@ -162,10 +163,7 @@ def obstacles(
         ]
         values += [r.point[variable.name] for r in earlier if variable.name in r.point]
         if None in values:
-            yield (
-                f"{variable.name}: earlier results have no value of it. Say what it was then, "
-                "with assume = ..."
-            )
+            yield Sentence.of("earlier results have no value of it.", "assume", where=variable.name)
         elif any(isinstance(value, str) != isinstance(variable, Categorical) for value in values):
             yield (
                 f"{variable.name}: it cannot change between labels and numbers. Give it a new name."
@@ -194,10 +192,11 @@ def _likely_renames(
         ]
     for gone, added in pairs:
         if gone.name not in kept and added.name not in known:
-            yield (
-                f'{added.name}: if it is {gone.name} renamed, give it was = "{gone.name}". '
-                f"If it is something else, remove {gone.name} in an update of its own."
+            cause = (
+                f"it may be {gone.name} renamed. If it is something else, remove {gone.name} in "
+                "an update of its own."
             )
+            yield Sentence.of(cause, "was", where=added.name, name=gone.name)
 
 
 def share_values(a: Variable, b: Variable) -> bool:

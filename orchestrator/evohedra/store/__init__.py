@@ -1,6 +1,5 @@
 """Where campaigns are kept."""
 
-import logging
 import os
 from pathlib import Path
 
@@ -13,11 +12,6 @@ from evohedra_schemas.errors import NotFoundError, StoreError
 def open_store(location: str | os.PathLike[str] | None = None, create: bool = False) -> Store:
     """A file or a URL; by default what EVOHEDRA_STORE names, or else evohedra.db."""
     named = location or os.environ.get("EVOHEDRA_STORE")
-    if not named and os.environ.get("EVOHEDRA_URL"):
-        logging.getLogger("evohedra").warning(
-            "This works on evohedra.db in this folder, and not on the server that EVOHEDRA_URL "
-            "names. Only `evaluate` uses that. Name a store to silence this."
-        )
     text = os.fspath(named or "evohedra.db")
     if text.strip().startswith(locations.MONGO_SCHEMES):
         from evohedra.store.mongo import MongoStore

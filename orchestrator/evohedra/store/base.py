@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from evohedra_schemas.records import Record
+from evohedra_schemas.records import KINDS, ProblemPart, ProblemVersion, Record
+from evohedra_schemas.roles import full_name
 
 R = TypeVar("R", bound=Record)
 Indexed = Literal["state", "tag"]
 
 CHUNK_BYTES = 2**20
 """The size of every chunk of a file but its last. Stored files and dumps depend on it."""
+CAMPAIGN_KINDS: tuple[type[Record], ...] = (*KINDS[1:], ProblemPart, ProblemVersion, KINDS[0])
+"""All that a campaign may have, with its own record last."""
 
 
 class Change(NamedTuple):
@@ -22,6 +25,26 @@ class Change(NamedTuple):
     """With those of other programs."""
     unserved: float
     """With those of programs that are no servers."""
+
+
+class Heading(NamedTuple):
+    """What the indexes say of a campaign, so that thousands are listed without reading one."""
+
+    key: str
+    name: str
+    group: str | None
+    state: str
+    generation: int
+
+    @classmethod
+    def of(cls, key: str, tag: str, state: str, generation: int) -> "Heading":
+        """One that has not been read since format 3 has no tag."""
+        name, group, *_ = (tag or f"{key}:").split(":")
+        return cls(key, name, group or None, state, generation)
+
+    @property
+    def full_name(self) -> str:
+        return full_name(self.group, self.name)
 
 
 class Contents(ABC):
@@ -39,7 +62,7 @@ class Contents(ABC):
 
     @abstractmethod
     def keys(self, campaign: str) -> list[str]:
-        """Those that have a chunk, and begin with the campaign's name and a slash."""
+        """Those that have a chunk, and begin with the campaign's key and a slash."""
 
     def complete(self, key: str, name: str, size: int) -> None:  # noqa: B027
         """For a store that also lists whole files, for other programs to find."""
@@ -49,6 +72,7 @@ class Store(ABC):
     """A write that has returned is on disk. Each record's write is atomic; a batch need not be.
 
     All the records of one call are of one kind and one campaign. Any thread may call.
+    A write also loses if it would give two campaigns the same `lookup_key`.
     """
 
     location: str
@@ -97,10 +121,15 @@ class Store(ABC):
         """How many records are in each state, or have each tag."""
 
     @abstractmethod
-    def campaigns(self, state: str | None = None) -> list[str]: ...
+    def campaigns(self, name: str | None = None) -> list[Heading]:
+        """All, or those of this name in any group."""
 
     @abstractmethod
-    def changes(self, since: float) -> dict[str, Change]:
+    def purge(self, campaign: str) -> None:
+        """Removes all that a campaign has, and its own record last."""
+
+    @abstractmethod
+    def changes(self, since: float, campaign: str | None = None) -> dict[str, Change]:
         """By campaign, for at least those that were written to from the stamp `since` on.
 
         Stamps only grow, so one query tells a server which of all its campaigns to look at.

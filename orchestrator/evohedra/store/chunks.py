@@ -51,6 +51,10 @@ class Chunks:
         if "chunks" in document:
             self._collection.delete_many(_own_chunks(document))
 
+    def discard_campaign(self, kind: str, campaign: str) -> None:
+        prefix = f"{kind}/{f'{campaign}/'.encode().hex()}"
+        self._collection.delete_many({"_id": {"$gte": prefix, "$lt": f"{prefix}~"}})
+
     def discard_others(self, kind: str, document: Document) -> None:
         """Removes the chunks of earlier versions, and of writes of this one that were killed."""
         if (record := _record_prefix(kind, document)) in self._large:

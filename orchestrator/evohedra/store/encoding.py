@@ -44,6 +44,9 @@ class Codec:
             cause = f"one of its {kind.kind} cannot be read"
             raise damaged(self._store.location, cause) from None
 
+    def forget(self, campaign: str) -> None:
+        self._campaigns.pop(campaign, None)
+
     def _decode_campaign(self, name: str, body: str) -> CampaignRecord:
         if _FORMAT_1_VERSIONS not in body or _FORMAT_1_VERSIONS not in (
             fields := known_format(body)

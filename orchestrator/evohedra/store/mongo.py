@@ -1,5 +1,6 @@
 """The store in MongoDB: a collection for each kind of record."""
 
+import contextlib
 import functools
 import threading
 import uuid
@@ -13,7 +14,7 @@ from bson import Timestamp
 from pymongo.errors import BulkWriteError, PyMongoError
 
 from evohedra.store import locations
-from evohedra.store.base import Change, Indexed, R, Store, bumped
+from evohedra.store.base import CAMPAIGN_KINDS, Change, Heading, Indexed, R, Store, bumped
 from evohedra.store.chunks import Chunks, Document
 from evohedra.store.encoding import Codec, damaged
 from evohedra.store.gridfs import GridFsContents
@@ -24,9 +25,8 @@ from evohedra_schemas.records import (
     CampaignRecord,
     ProblemPart,
     Record,
-    ServerLease,
-    SignOut,
 )
+from evohedra_schemas.server_records import SERVER_KINDS, ServerLease
 
 _DUPLICATE_KEY = 11000
 _IDS_PER_QUERY = 20_000
@@ -81,13 +81,11 @@ class MongoStore(Store):
             return []
         with self._collection(type(records[0])) as collection:
             documents = [self._document(record) for record in records]
-            refused = {}
+            refused = set()
             try:
                 collection.insert_many(documents, ordered=False)
             except BulkWriteError as error:
-                refused = {each["index"]: each["code"] for each in error.details["writeErrors"]}
-                if set(refused.values()) != {_DUPLICATE_KEY} or error.details["writeConcernErrors"]:
-                    raise StoreError(f"{self.location}: a write was refused.") from error
+                refused = self._duplicates(error)
             for index, document in enumerate(documents):
                 if index in refused:
                     self._chunks.discard(document)
@@ -112,7 +110,11 @@ class MongoStore(Store):
             ]
             if not durable:
                 collection = collection.with_options(write_concern=_NOT_JOURNALED)
-            matched = collection.bulk_write(writes, ordered=False).matched_count
+            try:
+                matched = collection.bulk_write(writes, ordered=False).matched_count
+            except BulkWriteError as error:
+                self._duplicates(error)
+                matched = error.details["nMatched"]
             if matched in (0, len(documents)):
                 won = set(documents) if matched else set()
             else:
@@ -188,12 +190,31 @@ class MongoStore(Store):
             )
             return {group["_id"]: group["count"] for group in groups}
 
-    def campaigns(self, state: str | None = None) -> list[str]:
+    def campaigns(self, name: str | None = None) -> list[Heading]:
+        query: Document = {}
+        if name is not None:  # ";" follows ":".
+            named = {"tag": {"$gte": f"{name}:", "$lt": f"{name};"}}
+            query = {"$or": [named, {"_id": _key(name, name), "tag": ""}]}
+        fields = ["campaign", "tag", "state", "generation"]
         with self._collection(CampaignRecord) as collection:
-            return sorted(collection.distinct("campaign", {"state": state} if state else {}))
+            return [
+                Heading.of(*map(one.__getitem__, fields)) for one in collection.find(query, fields)
+            ]
 
-    def changes(self, since: float) -> dict[str, Change]:
+    def purge(self, campaign: str) -> None:
+        for key in self.contents.keys(campaign):
+            self.contents.delete(key)
+        for kind in CAMPAIGN_KINDS:
+            with self._collection(kind) as collection:
+                self._chunks.discard_campaign(kind.kind, campaign)
+                collection.delete_many({"campaign": campaign})
+        with self._collection(CampaignRecord):
+            self._changes.delete_one({"_id": campaign})
+        self._codec.forget(campaign)
+
+    def changes(self, since: float, campaign: str | None = None) -> dict[str, Change]:
         oldest = Timestamp(max(int(since) - _STAMP_SLACK_SECONDS, 0), 0)
+        query = {"stamp": {"$gte": oldest}} if campaign is None else {"_id": campaign}
         with self._collection(CampaignRecord), self._stamping:
             self._write_stamps()
             return {
@@ -202,14 +223,23 @@ class MongoStore(Store):
                     by_others=one.get("count", 0) - self._own_stamps[one["_id"]],
                     unserved=one.get("unserved", 0),
                 )
-                for one in self._changes.find({"stamp": {"$gte": oldest}})
+                for one in self._changes.find(query)
             }
 
     def verify(self) -> None:
         pass  # The server checks the checksum of every page that it reads.
 
     def close(self) -> None:
+        with contextlib.suppress(PyMongoError), self._stamping:
+            self._write_stamps()
         self._client.close()
+
+    def _duplicates(self, error: BulkWriteError) -> set[int]:
+        """The places of the writes that lost to another record. Any other refusal is raised."""
+        refused = {each["index"]: each["code"] for each in error.details["writeErrors"]}
+        if set(refused.values()) != {_DUPLICATE_KEY} or error.details["writeConcernErrors"]:
+            raise StoreError(f"{self.location}: a write was refused.") from error
+        return set(refused)
 
     def _stamp(self, campaign: str) -> None:
         self._unstamped.add(campaign)
@@ -266,11 +296,14 @@ class MongoStore(Store):
         try:
             if not self._indexed:
                 indexes = _INDEXES | {"census": [("campaign", 1), ("_id", 1), ("state", 1)]}
-                kinds: list[type[Record]] = [*KINDS, ProblemPart, ServerLease, SignOut]
+                kinds: list[type[Record]] = [*KINDS, *SERVER_KINDS, ProblemPart, ServerLease]
                 for each in kinds:
                     self._db[each.kind].create_indexes(
                         [pymongo.IndexModel(k, name=n) for n, k in indexes.items()]
                     )
+                self._db[CampaignRecord.kind].create_index(
+                    "tag", name="name", unique=True, partialFilterExpression={"tag": {"$gt": ""}}
+                )
                 self._changes.create_index("stamp")
                 self.contents.create_indexes()
                 self._indexed = True

@@ -13,10 +13,10 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from evohedra.store.base import Change, Contents, Indexed, R, Store, bumped
+from evohedra.store.base import CAMPAIGN_KINDS, Change, Contents, Heading, Indexed, R, Store, bumped
 from evohedra.store.encoding import Codec, damaged
 from evohedra_schemas.errors import StoreError
-from evohedra_schemas.records import CampaignRecord, Record
+from evohedra_schemas.records import Record
 
 _PATIENCE_SECONDS = 60
 _UPGRADE_PATIENCE_SECONDS = 5
@@ -26,6 +26,8 @@ _CACHE_KILOBYTES = 8_000
 """Enough for what a large import changes at once, which would else be written repeatedly."""
 _ROWS_PER_STATEMENT = 100
 """Every version of SQLite takes 999 values in a statement."""
+_MAX_FREE_SHARE = 0.25
+"""Free pages are used again. To give them back rewrites the file, which keeps all others out."""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (
@@ -36,6 +38,7 @@ CREATE UNIQUE INDEX IF NOT EXISTS by_id ON records (kind, campaign, id);
 CREATE INDEX IF NOT EXISTS by_generation ON records (kind, campaign, generation, id);
 CREATE INDEX IF NOT EXISTS by_state ON records (kind, campaign, state, generation, id);
 CREATE INDEX IF NOT EXISTS by_tag ON records (kind, campaign, tag, generation, id);
+CREATE UNIQUE INDEX IF NOT EXISTS by_name ON records (tag) WHERE kind = 'campaigns' AND tag != '';
 CREATE TABLE IF NOT EXISTS changes (stamp INTEGER PRIMARY KEY AUTOINCREMENT, campaign TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS chunks (key TEXT, number INTEGER, data BLOB, PRIMARY KEY (key, number));
 """
@@ -71,7 +74,8 @@ class SqliteStore(Store):
         return self._write(_insertion(1), records, rows)
 
     def replace(self, records: Sequence[R], durable: bool = True) -> list[R]:
-        query = """UPDATE records SET generation = ?, state = ?, tag = ?, version = ?, body = ?
+        query = """UPDATE OR IGNORE records
+                   SET generation = ?, state = ?, tag = ?, version = ?, body = ?
                    WHERE kind = ? AND campaign = ? AND id = ? AND version = ?"""
         successors = [bumped(record) for record in records]
         rows = [(*self._fields(new), *_key(new), new.version - 1) for new in successors]
@@ -123,18 +127,36 @@ class SqliteStore(Store):
         rows = self._select(f"{by}, count(*)", f"by_{by}", kind, campaign, f"GROUP BY {by}")
         return {value: int(count) for value, count in rows}
 
-    def campaigns(self, state: str | None = None) -> list[str]:
-        query = "SELECT campaign FROM records WHERE kind = ? AND state LIKE ? ORDER BY campaign"
+    def campaigns(self, name: str | None = None) -> list[Heading]:
+        query = "SELECT campaign, tag, state, generation FROM records WHERE kind = 'campaigns'"
+        values = []
+        if name is not None:  # ";" follows ":".
+            named = f"{query} AND tag != '' AND tag >= ? AND tag < ?"
+            query = f"{named} UNION ALL {query} AND campaign = ? AND tag = ''"
+            values = [f"{name}:", f"{name};", name]
         with self._guarded():
-            return [
-                name for (name,) in self._db.execute(query, [CampaignRecord.kind, state or "%"])
-            ]
+            return [Heading.of(*row) for row in self._db.execute(query, values)]
 
-    def changes(self, since: float) -> dict[str, Change]:
-        """One file has one server, so writers are not told apart."""
-        query = "SELECT campaign, stamp FROM changes WHERE stamp >= ?"
+    def purge(self, campaign: str) -> None:
+        for key in self.contents.keys(campaign):
+            self.contents.delete(key)
         with self._guarded():
-            rows = self._db.execute(query, [since])
+            with self._db:
+                query = "DELETE FROM records WHERE kind = ? AND campaign = ?"
+                self._db.executemany(query, [(kind.kind, campaign) for kind in CAMPAIGN_KINDS])
+                self._db.execute("DELETE FROM changes WHERE campaign = ?", [campaign])
+            self._codec.forget(campaign)
+            (free,) = self._db.execute("PRAGMA freelist_count").fetchone()
+            (pages,) = self._db.execute("PRAGMA page_count").fetchone()
+            if free > _MAX_FREE_SHARE * pages:
+                self._db.execute("VACUUM")
+
+    def changes(self, since: float, campaign: str | None = None) -> dict[str, Change]:
+        """One file has one server, so writers are not told apart."""
+        condition = "stamp >= ?" if campaign is None else "campaign = ?"
+        query = f"SELECT campaign, stamp FROM changes WHERE {condition}"
+        with self._guarded():
+            rows = self._db.execute(query, [since if campaign is None else campaign])
             return {name: Change(stamp, stamp, stamp) for name, stamp in rows}
 
     def verify(self) -> None:

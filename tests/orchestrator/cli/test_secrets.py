@@ -14,12 +14,12 @@ import pytest
 
 import passwords
 from evohedra import Campaign, Database, EvaluatorError, InputError, Outcome
+from evohedra.api.remote import Remote
 from evohedra.evaluators import outputs
-from evohedra.evaluators.connection import Connection, is_loopback
 from evohedra.evaluators.remote_client import RemoteClient
 from evohedra.runners import open_runner
-from evohedra.state import backup
 from evohedra.store import open_store
+from evohedra_schemas.addresses import is_loopback
 from evohedra_worker.transport import logs
 from fronts import client_of
 from helpers import EVOHEDRA, NO_MODEL, cli, environment, save, spec, start, until
@@ -49,7 +49,7 @@ MISTYPED = [
 OPENERS = {
     "mongodb": lambda url: open_store(url, create=True),
     "redis": open_runner,
-    "http": lambda url: Connection(url, "test", "token"),
+    "http": lambda url: Remote(url, "token"),
 }
 
 
@@ -107,13 +107,18 @@ def test_a_server_on_loopback_is_reached_without_the_proxy(api, laptop_server, m
 
 
 def test_loopback_has_many_names():
-    hosts = ["localhost", "LOCALHOST.", "a.localhost", "127.0.0.2", "[::1]", "0.0.0.0"]
-    assert all(is_loopback(f"http://{host}:8000") for host in hosts)
-    assert not any(is_loopback(f"http://{host}") for host in ["localhost.example", "192.0.2.1"])
+    hosts = ["localhost", "LOCALHOST.", "a.localhost", "127.0.0.2", "::1", "0.0.0.0"]
+    assert all(is_loopback(host.lower()) for host in hosts)
+    assert not any(is_loopback(host) for host in ["localhost.example", "192.0.2.1"])
 
 
 def test_a_simulator_inherits_no_secret(monkeypatch):
-    ours = ["EVOHEDRA_FLOWER_PASSWORD", "FLOWER_BASIC_AUTH", "EVALUATOR_TOKEN"]
+    ours = [
+        "EVOHEDRA_FLOWER_PASSWORD",
+        "FLOWER_BASIC_AUTH",
+        "EVOHEDRA_OIDC_SECRET",
+        "EVALUATOR_TOKEN",
+    ]
     with start(spec(budget=1, **NO_MODEL)) as campaign:
         for name in [*ours, *passwords.NAMES, "EVOHEDRA_STORE", "EVOHEDRA_BROKER"]:
             monkeypatch.setenv(name, SECRET)
@@ -128,8 +133,11 @@ def test_stores_dumps_and_the_outbox_are_private(api, laptop_server):
     try:
         start(store="lab.db").close()
         with Campaign.open("test", "lab.db") as campaign:
-            backup.dump(campaign.repository, Path("lab.dump"))
-            client = RemoteClient(Connection(laptop_server.url, api.name, "wrong"), Path("outbox"))
+            campaign.dump(Path("lab.dump"))
+            api.create()
+            client = RemoteClient(
+                Remote(laptop_server.url, laptop_server.token), api.name, Path("outbox")
+            )
             with pytest.raises(EvaluatorError):
                 client.report(Outcome(id="a", values={"y": 1}))
             files = [path for path in Path().rglob("*") if path.is_file()]
@@ -179,6 +187,8 @@ def test_the_browser_gets_its_link_from_a_private_file():
             process.terminate()
 
 
-def test_a_command_says_that_it_does_not_use_the_server(monkeypatch):
+def test_a_command_makes_no_local_twin_of_a_servers_campaign(monkeypatch):
     monkeypatch.setenv("EVOHEDRA_URL", "http://127.0.0.1:9")
-    assert "not on the server" in cli("create", save(spec()))
+    monkeypatch.setenv("EVOHEDRA_TOKEN", SECRET)
+    assert "does not answer" in cli("create", save(spec()), code=1)
+    assert not Path("evohedra.db").exists()

@@ -2,8 +2,7 @@
 
 import pytest
 
-from evohedra import Campaign
-from evohedra.state import backup
+from evohedra import Campaign, Client
 from evohedra_schemas.records import Individual
 from helpers import ROOT, hill
 
@@ -20,13 +19,13 @@ def cost(point):
 
 def stopped_at(stage, database):
     path = ROOT / f"tests/formats/1-minimised-at-{stage}.dump"
-    backup.restore(database, path, backup.verify(path))
+    Client(database).restore(path)
     return Campaign.open("minimised", database)
 
 
 def test_stored_models_of_every_kind_are_shown_and_then_trained_anew(database):
     path = ROOT / "tests/formats/1-global-and-source-at-evolve.dump"
-    backup.restore(database, path, backup.verify(path))
+    Client(database).restore(path)
     top = {"a": 0.3, "b": 0.6}
     with Campaign.open("kept", database) as campaign:
         assert [one.model for one in campaign.models()[0].models] == ["transfer"]

@@ -11,7 +11,6 @@ from checker import assert_sound
 from evohedra import Campaign, InputError, NotFoundError, Source
 from evohedra.analysis import findings
 from evohedra.engine import driver
-from evohedra.state import backup
 from evohedra_schemas import wording
 from evohedra_schemas.records import EarlierResult
 from evohedra_worker.transport.tasks import STEPS
@@ -257,7 +256,7 @@ def test_a_stored_campaign_teaches_through_a_dump(location):
             with pytest.raises(error, match=name):
                 new.learn_from(name)
         assert "cost was negated" in cli("import", "new", "--campaign", "old", "--store", location)
-        backup.dump(new.repository, Path("new.dump"))
+        new.dump(Path("new.dump"))
     cli("restore", "new.dump", "--store", "other.db")
     with Campaign.open("new", "other.db") as restored:
         assert restored.status().earlier == {"old": 39}

@@ -11,7 +11,6 @@ import pytest
 
 import passwords
 from evohedra import Campaign, Problem, Source
-from evohedra.state import backup
 from farm import Farm, compose
 from helpers import EXAMPLES, ROOT, category, cli, drive, flat, mixture, save, spec, start, until
 from remote import Api, Server
@@ -83,7 +82,7 @@ def test_descriptors_sources_and_fidelities_work_on_the_farm_as_on_a_laptop(farm
     for places in ((settings["EVOHEDRA_STORE"], settings["EVOHEDRA_BROKER"]), ("laptop.db", None)):
         with Campaign.create(data, f"origin{len(rows)}.db") as prepared:
             prepared.import_results(earlier, source="2025")
-            backup.dump(prepared.repository, Path("informed.dump"))
+            prepared.dump(Path("informed.dump"))
         cli("restore", "informed.dump", "--store", places[0])
         with Campaign.open("informed", *places) as campaign:
             drive(campaign, lambda point: point["Fe"] + (point["s"] == "x"))

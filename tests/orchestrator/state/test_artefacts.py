@@ -8,8 +8,8 @@ import gridfs
 import pymongo
 import pytest
 
-from evohedra import Campaign, Database, InputError, NotFoundError, StoreError
-from evohedra.state import artefacts, backup
+from evohedra import Campaign, Client, Database, InputError, NotFoundError, StoreError
+from evohedra.state import artefacts
 from evohedra.store.base import CHUNK_BYTES
 from evohedra_schemas import artefacts as limits
 from helpers import NO_MODEL, spec, start
@@ -47,10 +47,10 @@ def test_files_come_back_as_they_were_and_none_is_replaced(store):
 
 def test_a_dump_takes_the_files_from_either_store_to_the_other(location, mongo):
     with with_files(location) as campaign:
-        backup.dump(campaign.repository, Path("a.dump"))
+        campaign.dump(Path("a.dump"))
     other = "other.db" if location.startswith("mongodb") else mongo
     with closing(Database.open(other, create=True)) as database:
-        backup.restore(database, Path("a.dump"), backup.verify(Path("a.dump")))
+        Client(database).restore(Path("a.dump"))
         assert_whole(Campaign.open("test", database))
 
 

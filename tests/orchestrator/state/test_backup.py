@@ -3,11 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from evohedra import Campaign, Outcome, Source
+from evohedra import Campaign, Client, Outcome, Source
 from evohedra.analysis import findings
 from evohedra.jobs import leases
-from evohedra.operations import tokens
-from evohedra.state import backup
 from evohedra.state.database import Database
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.records import FORMAT, KINDS, Answer, ResultPage, Token
@@ -33,7 +31,7 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
         original.best_predicted()
         leases.lease(original.repository, 1, 600, request_id="r")
         leases.release(original.repository, "r")
-        tokens.issue(original.repository, "robot")
+        original.issue_token("robot")
         Path("spectrum.txt").write_text("1 2 3")
         original.attach("test-g1-002", "spectrum.txt")
         findings.refresh(original.repository, original.runner)
@@ -58,33 +56,34 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
 def test_a_damaged_dump_is_refused(damage):
     with start() as campaign:
         drive(campaign, generations=1)
-        backup.dump(campaign.repository, path := Path("test.dump"))
+        campaign.dump(path := Path("test.dump"))
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=r"test\.dump"):
-        backup.verify(path)
+        Client().restore(path)
+    assert not Path("evohedra.db").exists()
 
 
 def test_a_restore_leaves_the_tokens_behind(database):
     with start() as campaign:
-        tokens.issue(campaign.repository, "robot")
-        backup.dump(campaign.repository, path := Path("test.dump"))
-    assert backup.restore(database, path, backup.verify(path)) == 1
+        campaign.issue_token("robot")
+        campaign.dump(path := Path("test.dump"))
+    assert Client(database).restore(path).tokens_left_out == 1
     assert database.repository("test").find(Token) == []
 
 
 def test_nothing_is_overwritten():
     with start(store="lab.db") as campaign:
         with pytest.raises(ConflictError, match="not a dump"):
-            backup.dump(campaign.repository, Path("lab.db"))
-        backup.dump(campaign.repository, path := Path("test.dump"))
+            campaign.dump(Path("lab.db"))
+        campaign.dump(path := Path("test.dump"))
         with pytest.raises(ConflictError, match="already"):
-            backup.restore(Database(campaign.repository._store), path, backup.verify(path))
+            Client(Database(campaign.repository._store)).restore(path)
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_every_stored_format_opens_whole_and_goes_on(number, database):
     path = ROOT / f"tests/formats/{number}.dump"
-    backup.restore(database, path, backup.verify(path), with_tokens=True)
+    Client(database).restore(path, tokens=True)
     with Campaign.open("kept", database) as campaign:
         assert (
             sum(map(len, everything(campaign).values())) == len(path.read_text().splitlines()) - 2

@@ -11,8 +11,7 @@ import pymongo
 import pytest
 from bson import json_util
 
-from evohedra import Campaign
-from evohedra.state import backup
+from evohedra import Campaign, Client
 from evohedra.state.database import Database
 from evohedra.store import open_store
 from evohedra_schemas.errors import StoreError
@@ -44,7 +43,7 @@ def old_store(request):
     elif request.param == "dumps":
         with closing(Database.open(location := "restored.db", create=True)) as database:
             for path in Path().glob("*.dump"):
-                backup.restore(database, path, backup.verify(path), with_tokens=True)
+                Client(database).restore(path, tokens=True)
     shown = Path(f"shown-{'mongo' if request.param == 'mongo' else 'sqlite'}.json")
     return location, json.loads(shown.read_text())
 

@@ -10,7 +10,7 @@ import pytest
 from evohedra import Campaign, Outcome
 from evohedra.jobs.batches import current_plate
 from evohedra.sheets.grid import Source
-from evohedra.state import backup, means, result_pages
+from evohedra.state import means, result_pages
 from evohedra.state.ranking import rank
 from evohedra_schemas.records import Job, Measurement, ResultPage
 from helpers import NO_MODEL, category, number, spec, start
@@ -115,7 +115,7 @@ def test_a_dump_leaves_the_pages_out():
         import_rows(campaign, random.Random(0), 12)
         campaign.status()
         assert campaign.repository.count(ResultPage) == 2
-        backup.dump(campaign.repository, Path("test.dump"))
+        campaign.dump(Path("test.dump"))
     assert ResultPage.kind not in Path("test.dump").read_text()
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from evohedra import Campaign, InputError, NotFoundError, Source
-from evohedra.state import artefacts, backup
+from evohedra import Campaign, Client, InputError, NotFoundError, Source
+from evohedra.state import artefacts
 from evohedra.state.database import Database
 from evohedra.state.sweeping import SWEEP_EVERY
 from evohedra_schemas.records import ModelRecord, ProblemPart, ResultPage
@@ -23,9 +23,9 @@ def test_a_catalogue_is_stored_once_and_moves_with_a_dump(store):
             sizes.append(sum(len(one.text) for one in campaign.repository.find(ProblemPart)))
         assert sizes[0] > 50_000
         assert sizes[-1] < 1.1 * sizes[0]
-        backup.dump(campaign.repository, path := Path("test.dump"))
+        campaign.dump(path := Path("test.dump"))
         assert path.stat().st_size < 1.3 * sizes[0]
-        backup.restore(other := Database.open("other.db", create=True), path, backup.verify(path))
+        Client(other := Database.open("other.db", create=True)).restore(path)
         assert Campaign.open("test", other).problem == campaign.problem
         other.close()
 

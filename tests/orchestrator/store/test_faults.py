@@ -13,8 +13,7 @@ from pathlib import Path
 import pymongo
 import pytest
 
-from evohedra import Campaign, Problem, StoreError
-from evohedra.state import backup
+from evohedra import Campaign, Client, Problem, StoreError
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository, now
 from evohedra.store import open_store
@@ -79,9 +78,9 @@ def test_many_large_versions_are_stored_and_parsed_only_once(store, location):
         before, after = campaign.repository.campaign(), campaign.repository.campaign()
         assert before.problems == (*problems, large_problem(90))
         assert before.problems[0] is after.problems[0]
-        backup.dump(campaign.repository, path := Path("test.dump"))
+        campaign.dump(path := Path("test.dump"))
     with closing(open_store("moved.db", create=True)) as moved:
-        backup.restore(Database(moved), path, backup.verify(path))
+        Client(Database(moved)).restore(path)
         assert Repository(moved, "test").campaign() == after
 
 
@@ -141,7 +140,7 @@ def test_a_damaged_store_says_so_and_is_left_alone(kind):
     with start(spec(**NO_MODEL), path := Path("lab.db")) as campaign:
         drive(campaign, generations=3)
     path.write_bytes(data := DAMAGE[kind](path.read_bytes()))
-    for use in (Campaign.status, lambda campaign: backup.dump(campaign.repository, Path("a.dump"))):
+    for use in (Campaign.status, lambda campaign: campaign.dump(Path("a.dump"))):
         with pytest.raises(StoreError, match="is damaged"), Campaign.open("test", path) as campaign:
             use(campaign)
     if kind == "one byte short":

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 from scipy.stats import multivariate_normal
 
-from evohedra import Campaign, Outcome, Problem
-from evohedra.state import backup
+from evohedra import Campaign, Client, Outcome, Problem
 from evohedra_schemas.messages import ClassifyTask
 from evohedra_worker.arrays import pack, unpack
 from evohedra_worker.models import classifier
@@ -213,7 +212,7 @@ def test_on_a_grid_a_point_that_crashed_at_random_gets_one_more_try(crashes):
 @pytest.mark.parametrize("stage", ["train", "evolve"])
 def test_a_stored_generation_with_unmakeable_results_goes_on(stage, database):
     path = ROOT / f"tests/formats/1-stopped-at-{stage}.dump"
-    backup.restore(database, path, backup.verify(path))
+    Client(database).restore(path)
     with Campaign.open("stopped", database) as campaign:
         assert campaign.repository.generation(2).state == stage
         suggested = [job.point["a"] for job in campaign.ask()]

@@ -18,6 +18,7 @@ import pytest
 import redis
 
 from evohedra import Campaign, InputError, Problem
+from evohedra.engine import driver
 from evohedra.runners import open_runner
 from evohedra_schemas.messages import ClusterTask
 from evohedra_schemas.parts import Message
@@ -166,7 +167,9 @@ def test_a_wrong_password_is_named_as_the_cause(server, password, caplog):
         drive(local, generations=1)
         with Campaign.open("test", "lab.db", url) as remote:
             needs = " ".join(remote.status().needs)
-            stage = threading.Thread(target=remote._advance, daemon=True)
+            stage = threading.Thread(
+                target=driver.advance, args=(remote.repository, remote.runner), daemon=True
+            )
             stage.start()
             until(lambda: cause in caplog.text)
             local.pause()
@@ -187,7 +190,7 @@ def test_a_lost_task_is_published_again(server, loss, monkeypatch):
     ):
         client.flushdb()
         drive(local, generations=1)
-        pool.submit(remote._advance)
+        pool.submit(driver.advance, remote.repository, remote.runner)
         try:
             until(lambda: client.llen(celery_queue("ga")))
             client.delete(celery_queue("ga")) if loss == "queue entry" else client.flushdb()

@@ -1,69 +1,59 @@
 // Requests to the server, with failures in the words of these pages.
 
+import { inWords } from "./remedies.js";
+
 export const settings = JSON.parse(document.getElementById("settings").textContent);
-export const campaignUrl = (name = settings.campaign) => `/v1/campaigns/${encodeURIComponent(name)}`;
-export const pageUrl = (tab = "", name = settings.campaign) => `/campaigns/${encodeURIComponent(name)}${tab && "/"}${tab}`;
+/** A proxy may serve all of this under a path of its own. */
+export const url = (path) => settings.root + path;
+/** By its key, so that a page that is open goes on through a rename. */
+export const campaignUrl = (key = settings.key) => `/v1/campaigns/@${encodeURIComponent(key)}`;
+export const pageUrl = (tab = "", name = settings.campaign) => url(`/campaigns/${encodeURIComponent(name).replace("%3A", ":")}${tab && "/"}${tab}`);
 
 const POLL_MILLISECONDS = 1500;
 
-// The server's messages are written for the command line, and name its options.
-const PAGE_WORDS = [
-  [/give --skip-bad/g, "tick “Skip bad rows”"],
-  [/tell them as corrections \(--correct\)/g, "upload or review them with “Correct stored results” ticked"],
-  [/Give its encoding, such as --encoding \S+ or --encoding \S+/g, "Choose its “Encoding”,"],
-  [/give --decimal/g, "choose the “Decimal mark”"],
-  [/Name it with --map '[^']*'.*?, or give the variable an assume/g, "Rename the column, or give the variable a “Value in earlier results”"],
-  [/, or import with --map '[^']*' for each/g, ""],
-  [/Say what it was then, with assume = \.\.\./g, "Give it a “Value in earlier results”."],
-  [/give it was = "[^"]*"/g, "undo your edits and type the new name over the old one"],
-  [/, or give it as was/g, ""],
-  [/ask for them again \(--again\)/g, "tick “Also the wells of earlier worklists”"],
-  [/Name one with --variable/g, "Choose another table, or start from nothing"],
-  [/`evohedra revisions` shows a job's\. /g, ""],
-  [/Wait for their results, or see `jobs`/g, "Wait for their results"],
-  [/Raise its max, and `update` it/g, "Raise it under “Problem”"],
-  [/, and `import` the result/g, ", and import the result under “Results”"],
-  [/(the command line|the sheet), (cell [A-Z]+\d+ \((.*?)\)|row \d+): /g, (all, source, place, name) => (source === "the sheet" ? all : name ? `${name}: ` : "")],
-];
-
-export const inPageWords = (text) => PAGE_WORDS.reduce((words, [from, to]) => words.replace(from, to), text);
-
 export class Refusal extends Error {
-  constructor(message, status) {
+  /** `failure` is the server's error as data, if it has sent one. */
+  constructor(message, status, failure = {}) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, failure });
   }
 }
 
-/** `stores` says that the request would store something, so that a failure can say whether it did. */
-export async function request(url, { method = "GET", query = {}, json, body, stores = false, key } = {}) {
+/** `stores` says that the request would store something, so that a failure can say whether it did. `wording` is for `inWords`. */
+export async function request(path, { method = "GET", query = {}, json, body, stores = false, key, wording } = {}) {
   const pairs = Object.entries(query).flatMap(([key, value]) => [value].flat().map((one) => [key, one]));
   const search = new URLSearchParams(pairs.filter(([, value]) => value !== "" && value != null));
   // Another site cannot set this header, so it cannot use our cookie to change anything.
   const headers = { "X-Evohedra-Page": "1", ...(json && { "Content-Type": "application/json" }), ...(key && { "Idempotency-Key": key }) };
   let response;
   try {
-    response = await fetch(`${url}?${search}`, { method, headers, body: json ? JSON.stringify(json) : body });
+    response = await fetch(`${url(path)}?${search}`, { method, headers, body: json ? JSON.stringify(json) : body });
   } catch {
     response = null;
   }
   if (response?.ok) return response;
-  throw new Refusal(await explain(response, stores), response?.status ?? 0);
+  const failure = await response?.json().catch(() => undefined);
+  throw new Refusal(explain(response, failure, stores, wording), response?.status ?? 0, failure);
 }
 
-async function explain(response, stores) {
+function explain(response, failure, stores, wording) {
   if (!response || response.status >= 500) {
     const what = response?.status === 503 ? "The server cannot reach its store" : response ? "The server has had a fault" : "The server does not answer";
     const outcome = stores ? " It is not known whether this was stored." : " Nothing was stored.";
     return `${what}.${outcome} What you typed is still here, so try again when it is back.`;
   }
   if (response.status === 401) return "You are signed out, and nothing was stored. Sign in again in another tab, and then try again here.";
-  if (response.status === 403) return "You may only look at this campaign. Nothing was stored.";
-  const text = inPageWords((await response.json()).detail);
-  return stores && !/Nothing was|It is not known/.test(text) ? `${text}\nNothing was stored.` : text;
+  const text = failure?.mistakes?.map((one) => inWords(one, wording)).join("\n") ?? `The request was refused with the status ${response.status}.`;
+  return stores && !["Nothing was", "It is not known"].some((words) => text.includes(words)) ? `${text}\nNothing was stored.` : text;
 }
 
-export const get = async (route, query) => (await request(campaignUrl() + route, { query })).json();
+export const read = async (path, query) => (await request(path, { query })).json();
+export const get = (route, query) => read(campaignUrl() + route, query);
+
+export async function send(path, json) {
+  const response = await request(path, { method: "POST", json, stores: true });
+  return response.status === 204 ? undefined : response.json();
+}
 
 const unanswered = new Map();
 
@@ -81,8 +71,8 @@ export async function post(route, json = {}, stores = true) {
   }
 }
 
-export async function download(url, options) {
-  const response = await request(url, options);
+export async function download(path, options) {
+  const response = await request(path, options);
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
   const file = await response.blob();
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name }).click();
@@ -101,7 +91,7 @@ export async function keepCurrent(load) {
       banner.hidden = true;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      banner.textContent = error.status === 401 ? "You are signed out. Load the page again to sign in. Typed results are kept." : `This page may be out of date. ${error.message.split(". ")[0]}.`;
+      banner.textContent = error.status === 401 ? "You are signed out. Load the page again to sign in. Typed results are kept." : error.status === 404 ? error.message : `This page may be out of date. ${error.message.split(". ")[0]}.`;
       banner.hidden = false;
     }
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));

@@ -1,8 +1,9 @@
 // The form for a problem. The server checks it after every edit, and says where its mistakes are.
 
-import { download, inPageWords, request } from "./api.js";
+import { download, request } from "./api.js";
 import { Fields, numberOf } from "./fields.js";
 import { namesOf } from "./recipe.js";
+import { inWords } from "./remedies.js";
 import { Activity, checkbox, chips, choice, debounced, draw, field, html, ifWriting, nothing, repeat } from "./view.js";
 
 const GOALS = [["", "only record it"], ["maximize", "as high as possible"], ["minimize", "as low as possible"], ["match", "close to a value"]];
@@ -10,15 +11,13 @@ const VARIABLE_TYPES = [["continuous", "a number"], ["integer", "a whole number"
 const RULE_TYPES = [["formula", "a limit on a formula"], ["count", "how many ingredients"], ["forbid", "a forbidden combination"], ["stock", "a stock that is used up"], ["distinct", "few settings in a batch"]];
 const MAX_RENAMED = 60;
 const KEPT_SECTIONS = { pipetting: "pipetting", fidelities: "fidelities", allowed_points: "a list of allowed points" };
-// The server's messages name the keys of a problem file.
-const FIELD_WORDS = [
-  [/the key '(\w+)' is missing\./, (_, key) => "This needs a value."],
-  [/should be a valid (number|integer)[^(]*\(found (None|'')\)\./, "This needs a number."],
-  [/should be a valid number, unable to parse string as a number/, "is not a number"],
-  [/\bmin_amount\b/g, "least amount"],
-  [/\bactive\b/g, "number at once"],
-  [/\bconstraint (\d+)/g, "rule $1"],
-];
+const NEEDS_NUMBER = ["float_type", "float_parsing", "int_type", "int_parsing"];
+
+/** Beside its own field, a mistake needs no place. */
+function causeOf({ code, cause, values }) {
+  if (code === "missing") return "This needs a value.";
+  return NEEDS_NUMBER.includes(code) ? (["None", "''"].includes(values.found) ? "This needs a number." : `${values.found} is not a number.`) : cause;
+}
 
 export class ProblemForm {
   review = null;
@@ -115,9 +114,8 @@ export class ProblemForm {
   #take(...place) {
     const found = (this.review?.mistakes ?? []).filter((one) => !this.#used.has(one) && place.every((key, depth) => one.place[depth] === key));
     found.forEach((one) => this.#used.add(one));
-    const texts = found.map(({ text }) => FIELD_WORDS.reduce((words, [from, to]) => words.replace(from, to), inPageWords(text)));
     const isBesideItsField = typeof place.at(-1) === "string" && place.length > 1;
-    return [...new Set(texts.map((text) => (isBesideItsField ? text.replace(new RegExp(`^.*?${place.at(-1)}: (item \\d+: )?|^.*: (?=This)`), "") : text)))];
+    return [...new Set(found.map((one) => inWords(isBesideItsField ? { ...one, where: "", cause: causeOf(one) } : one)))];
   }
 
   #mistakes(...place) {
@@ -198,6 +196,7 @@ export class ProblemForm {
         ${isRange(variable.type) ? fields.tick("log", "Search by ratios") : nothing} ${fields.tick("shared", "One value for a whole batch")}
         ${isMixture ? nothing : earlier.call(fields, "assume", "Value in earlier results")}
       </div>
+      ${isMixture ? html`<p class="soft">Messages call the number at once <code>active</code>, and the least amount <code>min_amount</code>.</p>` : nothing}
       ${isMixture ? this.#componentBounds(fields, variable) : nothing}
       ${isMixture || variable.type === "categorical" ? [this.#renameLabels(fields, variable), this.#descriptors(fields, variable)] : nothing} ${fields.when("It exists only when", this.problem.variables)}`;
     return [[this.#name(fields, "variables"), this.#typeMenu(fields, variable, "It is", VARIABLE_TYPES, kept), own], more];
@@ -295,7 +294,7 @@ export class ProblemForm {
         ["Add a choice of labels", () => ({ type: "categorical" })],
         ["Add a mixture", () => ({ type: "mixture", total: 100, step: 1 })],
       ]),
-      this.#section("constraints", "Rules", `Every suggestion obeys them. ${formulaHint}`, (...of) => this.#rule(...of), [["Add a rule", () => ({ type: "formula" })]]),
+      this.#section("constraints", "Rules", `Every suggestion obeys them. Messages call them constraints. ${formulaHint}`, (...of) => this.#rule(...of), [["Add a rule", () => ({ type: "formula" })]]),
       this.#section("derived", "Values that follow from a recipe", "Such as its cost. Rules and results can use them.", (fields) => [[this.#name(fields, "derived"), fields.text("formula", "Formula", 30)]], [["Add a value", () => ({})]]),
       this.#search(),
       this.reviewUrl ? this.#examples() : nothing,

@@ -1,6 +1,6 @@
 // One job in a dialog: its history and files, and all that can be done to its result.
 
-import { Refusal, campaignUrl, get, post, request } from "./api.js";
+import { Refusal, campaignUrl, get, post, request, url } from "./api.js";
 import { afterAdding, resultNames } from "./state.js";
 import { Activity, chips, draw, field, html, ifWriting, live, nothing, onSubmit, table } from "./view.js";
 
@@ -71,7 +71,7 @@ const mark = (route, done, more = {}) =>
     try {
       answer = await post(route, { ids: [job.id], ...(hasNote && { note: job.note.trim() }), ...seen, ...more });
     } catch (error) {
-      throw stored && error instanceof Refusal ? new Refusal(`Your edit is stored. ${error.message.replace(/\s*Nothing was \w+\./g, "")}`, error.status) : error;
+      throw stored && error instanceof Refusal ? new Refusal(`Your edit is stored, but the step after it was refused.\n${error.message}`, error.status) : error;
     }
     if (job.source) job.source.excluded = !more.undo;
     if (route === "/reject") return stored + answer.notes[0];
@@ -150,8 +150,8 @@ const sourceContents = ({ name, excluded }) => html`<p>This is a result of ${nam
   ${activity.view()}`;
 
 const fileItem = ({ name, size }) => html`<li>
-  <a href=${filesUrl(name)} download>${name}</a> <small>${Math.ceil(size / 1000).toLocaleString("en")} kB</small> ${ifWriting(removeButton(name))}
-  ${IMAGE.test(name) ? html`<img src=${filesUrl(name)} alt="The picture ${name}" loading="lazy" />` : nothing}
+  <a href=${url(filesUrl(name))} download>${name}</a> <small>${Math.ceil(size / 1000).toLocaleString("en")} kB</small> ${ifWriting(removeButton(name))}
+  ${IMAGE.test(name) ? html`<img src=${url(filesUrl(name))} alt="The picture ${name}" loading="lazy" />` : nothing}
 </li>`;
 
 const contents = () => html`

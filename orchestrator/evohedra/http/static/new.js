@@ -1,6 +1,6 @@
 // A new campaign: from a table of earlier experiments, from a problem file, or from nothing.
 
-import { Refusal, campaignUrl, pageUrl, request } from "./api.js";
+import { Refusal, campaignUrl, pageUrl, read, request, settings } from "./api.js";
 import { ProblemForm } from "./form.js";
 import { DECIMAL_MARKS, ENCODINGS, fileInput } from "./preview.js";
 import { Activity, choice, draw, field, html, nothing, plural, show } from "./view.js";
@@ -17,6 +17,8 @@ let draft = null;
 let form = null;
 let columnOf = new Map();
 let created = null;
+let groups = settings.worksIn;
+let group = groups.length === 1 ? groups[0] : "";
 
 const withTable = (query) => ({ method: "POST", body: table.body, query: { ...readAs, file: table.name, ...query } });
 
@@ -84,18 +86,18 @@ function guesses() {
 
 function goToPlate(greeting) {
   sessionStorage.setItem("evohedra created", greeting);
-  location.href = pageUrl("plate", created);
+  location.href = pageUrl("plate", created.fullName);
 }
 
 async function importRows(skipBad) {
+  const wording = { remedies: { "skip-bad": "Mend these cells, or choose “Skip bad rows” to store the other rows." } };
   const items = [...form.problem.objectives, ...form.problem.variables];
   const map = items.filter((item) => columnOf.has(item) && columnOf.get(item) !== item.name).map((item) => `${item.name}=${columnOf.get(item)}`);
   try {
-    const receipt = await (await request(`${campaignUrl(created)}/import`, { ...withTable({ map, skip_bad: skipBad }), stores: true })).json();
+    const receipt = await (await request(`${campaignUrl(created.key)}/import`, { ...withTable({ map, skip_bad: skipBad }), stores: true, wording })).json();
     goToPlate([`Created, with the rows of ${table.name}: ${receipt.summary}.`, ...receipt.warnings, ...receipt.notes.map((note) => `Note: ${note}.`)].join("\n"));
   } catch (error) {
-    const text = error.message.replace("tick “Skip bad rows”", "choose “Skip bad rows”");
-    throw new Refusal(`${created} is created, but its table was not imported.\n${text}`);
+    throw new Refusal(`${created.fullName} is created, but its table was not imported.\n${error.message}`);
   }
 }
 
@@ -105,8 +107,9 @@ const create = () =>
       document.querySelector(".mistake")?.scrollIntoView({ block: "center" });
       throw new Refusal(form.checking.message || "Mend what is marked in red first. Nothing was stored.");
     }
-    await request("/v1/campaigns", { method: "POST", json: form.problem, stores: true });
-    created = form.problem.name;
+    const status = await (await request("/v1/campaigns", { method: "POST", json: form.problem, query: { group }, stores: true })).json();
+    const fullName = status.group ? `${status.group}:${status.name}` : status.name;
+    created = { fullName, key: (await read(`/v1/campaigns/${encodeURIComponent(fullName)}/names`)).key };
     const hasResults = draft?.guesses.some((guess) => ["maximize", "minimize"].includes(guess.role));
     return hasResults ? importRows(false) : goToPlate("Created.");
   });
@@ -115,6 +118,8 @@ const setReading = (key) => (value) => {
   readAs[key] = value;
   if (table) redraft();
 };
+
+const groupField = () => (groups.length > 1 || (groups.length && !settings.worksIn.length) ? field("Group", choice([["", settings.worksIn.length ? "choose one" : "none"], ...groups], group, (name) => (group = name))) : nothing);
 
 const start = () => html`<section>
   <h2>Start from</h2>
@@ -137,4 +142,6 @@ const finish = () => html`<section>
   ${creating.view()}
 </section>`;
 
-show(() => html`${start()} ${draft ? guesses() : nothing} ${form ? [form.view(() => html`<section>${form.nameField()}</section>`), finish()] : nothing}`);
+show(() => html`${start()} ${draft ? guesses() : nothing} ${form ? [form.view(() => html`<section><div class="controls from-top">${form.nameField()} ${groupField()}</div></section>`), finish()] : nothing}`);
+if (settings.isAdmin) groups = (await read("/v1/groups").catch(() => [])).map((one) => one.name);
+draw();

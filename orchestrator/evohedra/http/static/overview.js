@@ -1,6 +1,6 @@
 // Where a campaign stands, what needs a person, and the report.
 
-import { get, inPageWords, keepCurrent, pageUrl, post, request, settings } from "./api.js";
+import { get, keepCurrent, pageUrl, post, request, settings } from "./api.js";
 import { drawCharts } from "./charts.js";
 import { jobDialog, openJob } from "./job.js";
 import { Activity, draw, field, html, ifWriting, nothing, onSubmit, outstanding, plural, show, shown } from "./view.js";
@@ -130,7 +130,7 @@ function need({ kind, text, ids }, reasons = {}) {
     ${ifWriting(actions.map((action) => button(action, [id])))}
   </li>`;
   return html`<div class="need">
-    <p class="verdict warn">${inPageWords(text)}</p>
+    <p class="verdict warn">${text}</p>
     <ul>
       ${ids.slice(0, MAX_LISTED).map(item)}
       ${ids.length > 1 && actions.length ? ifWriting(html`<li>All ${ids.length}: ${actions.map((action) => button(action, ids, `${action[0]} all`))}</li>`) : nothing}
@@ -157,7 +157,7 @@ const plotly = new Promise((resolve) => (window.Plotly ? resolve() : document.ge
 let lastReport = "";
 
 async function loadFindings() {
-  const report = await (await request(pageUrl("findings"))).text();
+  const report = await (await request(`/campaigns/@${encodeURIComponent(settings.key)}/findings`)).text();
   if (report !== lastReport) {
     lastReport = report;
     findings.innerHTML = report; // The server has escaped all that users wrote in it.

@@ -13,7 +13,7 @@ const changing = new Activity();
 const adding = new Activity();
 const downloading = new Activity();
 const uploaded = new Preview("/plate", () => load());
-const typed = new Preview("/plate", afterTypedAreStored, inJobTerms);
+const typed = new Preview("/plate", afterTypedAreStored, { where: inJobTerms, remedies: { "skip-bad": "Mend the marked cells." } });
 
 let plate, status, problem;
 let nextWells = null;
@@ -52,14 +52,15 @@ const fixedValues = () => Object.fromEntries(Object.entries(fixed).filter(([, va
 async function ask(more = null) {
   // An open plate keeps the settings and the wells that it was made with.
   const isNew = more || !plate || !openCount();
-  const body = { fix: isNew ? fixedValues() : {}, fidelity, wells: plate && !openCount() ? nextWells : null };
-  for (; ; more = null) {
+  const body = { fix: isNew ? fixedValues() : {}, fidelity, more, wells: plate && !openCount() ? nextWells : null };
+  for (;;) {
     try {
-      await post("/ask", { ...body, ...(more ? { more } : {}) }, Boolean(more));
+      await post("/ask", body, Boolean(body.more));
       return await load();
     } catch (error) {
-      if (!/is not ready/.test(error.message)) throw error; // The server waits only for a minute.
-      if (more) body.fix = {};
+      if (error.failure?.code !== "not-ready") throw error; // The server waits only for a minute.
+      Object.assign(body, error.failure.mistakes[0].values);
+      if (more && !body.more) body.fix = {};
     }
   }
 }
@@ -76,7 +77,7 @@ const change = (activity, route, body, done) =>
       if (status.state === "running" && (openCount() || plate.waiting || route === "/reject")) await ask();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      trouble = `\nThe plate could not be brought up to date: ${error.message.replace(/ ?Nothing was stored\./, "")}`;
+      trouble = `\nThat is done, but the plate could not be brought up to date.\n${error.message}`;
     }
     return done(answer, plate.rows.filter(([id]) => !before.has(id)).length) + trouble;
   });
@@ -111,7 +112,7 @@ function askControls() {
       <div class="controls">
         ${names.length ? field("Fidelity", choice([[null, "any"], ...names], fidelity, (name) => (fidelity = name))) : nothing}
         ${openCount() ? nothing : field("Wells of the next plate", choice(sizes, nextWells ?? plate.wells, (size) => (nextWells = size)))}
-        <button @click=${() => asking.once("Getting the plate", ask)}>${label}</button>
+        <button @click=${() => asking.once("Getting the plate", () => ask())}>${label}</button>
       </div>`)}`;
 }
 
@@ -166,13 +167,12 @@ function review() {
   typed.preview(sheet);
 }
 
-function inJobTerms(message) {
-  return message.replace(/the sheet, (?:cell [A-Z]+(\d+) \((.*?)\)|row (\d+)): /g, (_, cellRow, column, row) => {
-    const id = reviewed.ids[(cellRow ?? row) - 2];
-    const well = jobs().find((job) => job.id === id)?.[ownColumn("well")];
-    badCells.add(`${id} ${column}`);
-    return `${well ? `${well}, ` : ""}${id}${column ? `, ${column}` : ""}: `;
-  }).replace("Mend these cells, or tick “Skip bad rows” to store the other rows.", "Mend the marked cells.");
+/** Names a cell of the typed sheet by its well and job, and marks it. */
+function inJobTerms({ code, where, place: [row, column] }) {
+  if (code !== "cell") return where;
+  const id = reviewed.ids[row - 2];
+  badCells.add(`${id} ${column}`);
+  return [jobs().find((job) => job.id === id)?.[ownColumn("well")], id, column].filter(Boolean).join(", ");
 }
 
 async function afterTypedAreStored(receipt) {

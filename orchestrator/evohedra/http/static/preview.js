@@ -19,9 +19,9 @@ export class Preview {
   #sheet = null;
   #previewed = null;
 
-  /** `onStored` gets the receipt. `reword` may put a message into the page's own terms. */
-  constructor(route, onStored, reword = (text) => text) {
-    Object.assign(this, { route, onStored, reword });
+  /** `onStored` gets the receipt. `wording` may put mistakes into the page's own terms. */
+  constructor(route, onStored, wording) {
+    Object.assign(this, { route, onStored, wording });
   }
 
   preview(sheet = this.#sheet) {
@@ -41,12 +41,8 @@ export class Preview {
   }
 
   async #send({ body, query }, dryRun) {
-    try {
-      const options = { method: "POST", body, query: { ...query, dry_run: dryRun }, stores: !dryRun };
-      return await (await request(campaignUrl() + this.route, options)).json();
-    } catch (error) {
-      throw error instanceof Refusal ? new Refusal(this.reword(error.message), error.status) : error;
-    }
+    const options = { method: "POST", body, query: { ...query, dry_run: dryRun }, stores: !dryRun, wording: this.wording };
+    return (await request(campaignUrl() + this.route, options)).json();
   }
 
   #store() {
@@ -90,7 +86,7 @@ export class Preview {
   }
 
   #receipt(receipt) {
-    const remarks = [...receipt.warnings, ...receipt.skipped.map((line) => `Skipped: ${this.reword(line)}`), ...receipt.notes.map((note) => `Note: ${note}`)];
+    const remarks = [...receipt.warnings, ...receipt.skipped.map((line) => `Skipped: ${line}`), ...receipt.notes.map((note) => `Note: ${note}`)];
     const remarksView = remarks.length ? html`<p class="notice caution" tabindex="0">${remarks.join("\n")}</p>` : nothing;
     if (!receipt.changes.length && !receipt.corrected.length && !receipt.sources.length) {
       const matter = receipt.repeated.length ? "All its results are stored already" : receipt.skipped.length ? "It has no good row with a result" : "No result is filled in";

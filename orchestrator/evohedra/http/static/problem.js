@@ -3,12 +3,13 @@
 import { Refusal, campaignUrl, get, keepCurrent, request, settings } from "./api.js";
 import { ProblemForm } from "./form.js";
 import { merged } from "./merging.js";
-import { Activity, draw, html, ifWriting, nothing, show } from "./view.js";
+import { Activity, draw, field, html, ifWriting, live, nothing, show } from "./view.js";
 
 const saving = new Activity();
 let stored = null;
 let form = null;
 let othersChange = "";
+let note = "";
 
 const isEdited = () => form && JSON.stringify(form.problem) !== JSON.stringify(stored.problem);
 
@@ -19,7 +20,7 @@ function edit(problem) {
 
 async function load() {
   const newest = await get("/problem/written");
-  if (saving.busy || newest.version === stored?.version) return;
+  if (saving.busy || (newest.version === stored?.version && newest.problem.name === stored.problem.name)) return;
   let problem = newest.problem;
   document.activeElement?.blur(); // So that what is being typed counts as an edit.
   if (isEdited()) {
@@ -36,9 +37,9 @@ const isReviewed = () => form.review?.asked === JSON.stringify(form.problem) && 
 async function save() {
   await saving.once("Saving", async () => {
     if (!isReviewed()) throw new Refusal("The form was still being checked. Nothing was stored.");
-    await request(`${campaignUrl()}/problem`, { method: "PUT", json: form.problem, query: { version: stored.version }, stores: true });
+    await request(`${campaignUrl()}/problem`, { method: "PUT", json: form.problem, query: { version: stored.version, note: note.trim() }, stores: true });
     stored = await get("/problem/written");
-    othersChange = "";
+    othersChange = note = "";
     edit(stored.problem);
     return `Saved as version ${stored.version}. No result is lost.`;
   });
@@ -50,7 +51,8 @@ const saveSection = () => html`<section id="change">
   ${othersChange ? html`<p class="notice caution" role="status">${othersChange}</p>` : nothing}
   ${isEdited() && isReviewed() ? form.review.consequences.map((text) => html`<p class="verdict">${text}</p>`) : nothing}
   <div class="controls">
-    ${ifWriting(html`<button ?disabled=${!(isEdited() && isReviewed())} @click=${save}>Save the change</button>
+    ${ifWriting(html`${field("Reason", html`<input .value=${live(note)} @input=${({ target }) => (note = target.value)} />`)}
+      <button ?disabled=${!(isEdited() && isReviewed())} @click=${save}>Save the change</button>
       <button class="quiet" ?disabled=${!isEdited()} @click=${() => edit(stored.problem)}>Undo my edits</button>`)}
     ${form.downloadButton()}
   </div>

@@ -2,7 +2,7 @@
 
 import { settings } from "./api.js";
 
-const PREFIX = `evohedra ${settings.campaign} ${settings.created} `;
+const PREFIX = `evohedra ${settings.identity} `;
 
 /** For each job's id: `cells`, the texts by column, and `planned`, the row as it was shown. */
 export function typedRows() {

@@ -2,7 +2,7 @@
 
 import { html, nothing, render } from "./vendor/lit-html/lit-html.js";
 import { live } from "./vendor/lit-html/directives/live.js";
-import { Refusal, request, settings } from "./api.js";
+import { Refusal, request, settings, url } from "./api.js";
 
 export { html, live, nothing };
 export { repeat } from "./vendor/lit-html/directives/repeat.js";
@@ -16,7 +16,7 @@ export function show(view) {
 
 export const draw = () => render(page(), document.getElementById("app"));
 
-/** Leaves out the controls that a read-only token cannot use. */
+/** Leaves out the controls that someone who only looks cannot use. */
 export const ifWriting = (controls) => (settings.readOnly ? nothing : controls);
 
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -49,6 +49,16 @@ export const table = (header, rows) => html`
   </div>`;
 
 export const chips = (cells) => Object.entries(cells).map(([name, value]) => html`<span class="chip"><small>${name}</small> ${shown(value)}</span> `);
+
+export function pager(offset, length, total, onOffset) {
+  if (total <= length && !offset) return nothing;
+  const count = (number) => number.toLocaleString("en");
+  return html`<p class="controls">
+    <button class="quiet small turn" ?disabled=${!offset} @click=${() => onOffset(Math.max(offset - length, 0))}>Previous</button>
+    <span>${count(offset + 1)} to ${count(Math.min(offset + length, total))} of ${count(total)}</span>
+    <button class="quiet small turn" ?disabled=${offset + length >= total} @click=${() => onOffset(offset + length)}>Next</button>
+  </p>`;
+}
 
 export function onSubmit(action) {
   return (event) => {
@@ -111,13 +121,13 @@ document.getElementById("sign-out").onclick = async () => {
   try {
     await request("/logout", { method: "POST" });
   } finally {
-    location.href = "/login";
+    location.href = url("/login");
   }
 };
 
 // The first click of a double click may have put another job's button, or a fresh form, under the second.
 addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("button:not(.dt-paging-button)")) {
+  if (event.detail > 1 && event.target.closest("button:not(.dt-paging-button, .turn)")) {
     event.preventDefault();
     event.stopPropagation();
   }

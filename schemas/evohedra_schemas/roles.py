@@ -1,0 +1,24 @@
+"""Who may do what. An administrator may do everything."""
+
+from typing import Literal
+
+MemberRole = Literal["look", "work", "manage"]
+"""Each may do all that the one before it may."""
+GuestRole = Literal["look", "work"]
+Role = Literal[MemberRole, "robot"]
+Roles = frozenset[Role]
+
+MANAGE: Roles = frozenset({"manage"})
+WORK: Roles = MANAGE | {"work"}
+LOOK: Roles = WORK | {"look"}
+ROBOT: Roles = frozenset({"robot"})
+
+
+def full_name(group: str | None, name: str) -> str:
+    """No name has a colon."""
+    return f"{group}:{name}" if group else name
+
+
+def group_scope(group: str) -> str:
+    """Stands for a group where a campaign's key could stand too."""
+    return f"{group}:"
