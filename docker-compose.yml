@@ -57,6 +57,12 @@ services:
       EVOHEDRA_STORE: mongodb://evohedra:${MONGO_PASSWORD:?run make .env}@${FARM_MONGO_HOST:-mongo}:${FARM_MONGO_PORT:-27017}/evohedra?authSource=admin
       EVOHEDRA_TOKEN: ${EVOHEDRA_TOKEN:?run make .env}
       EVOHEDRA_FLOWER_URL: http://127.0.0.1:${FARM_FLOWER_PORT:-5555}
+      # See docs/how-to/serve-an-institute.md.
+      EVOHEDRA_PUBLIC_URL: ${EVOHEDRA_PUBLIC_URL:-}
+      EVOHEDRA_OIDC_ISSUER: ${EVOHEDRA_OIDC_ISSUER:-}
+      EVOHEDRA_OIDC_CLIENT_ID: ${EVOHEDRA_OIDC_CLIENT_ID:-}
+      EVOHEDRA_OIDC_SECRET: ${EVOHEDRA_OIDC_SECRET:-}
+      FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1}
     ports:
       - 127.0.0.1:${FARM_HTTP_PORT:-8000}:${FARM_HTTP_PORT:-8000}
     depends_on:

@@ -103,6 +103,13 @@ class Farm:
         if name == "mongo":
             self._create_user(service["environment"])
 
+    def write_env(self):
+        """What a shell on this machine sources, to work on the farm's store and server."""
+        (self.folder / "env").touch(mode=0o600)
+        settings = self.settings | {"EVOHEDRA_URL": self.url}
+        lines = [f"export {name}={shlex.quote(value)}\n" for name, value in settings.items()]
+        (self.folder / "env").write_text("".join(lines))
+
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
@@ -149,13 +156,7 @@ def main():
         except OSError:
             raise SystemExit(f"Port {variables[name]} is in use. Set {name} to another.") from None
     farm = Farm(ROOT / ".farm", ROOT / ".env", **variables)
-    (farm.folder / "env").touch(mode=0o600)
-    (farm.folder / "env").write_text(
-        "".join(
-            f"export {k}={shlex.quote(v)}\n"
-            for k, v in (farm.settings | {"EVOHEDRA_URL": farm.url}).items()
-        )
-    )
+    farm.write_env()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
