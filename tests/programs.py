@@ -1,4 +1,4 @@
-"""Makes sure that the tests have Chromium, Slurm and `ip`. On Debian, root gets Debian's."""
+"""Makes sure that the tests have their programs. On Debian, root gets Debian's."""
 
 import os
 import shutil
@@ -8,6 +8,11 @@ from pathlib import Path
 
 PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
 SLURM = ["munged", "slurmctld", "slurmd", "sbatch"]
+PACKAGES = {"ip": "iproute2", "nginx": "nginx-light", "glewlwyd": "glewlwyd"}
+
+
+def which(program):
+    return shutil.which(program, path=PATH)
 
 
 def chromium():
@@ -15,13 +20,13 @@ def chromium():
 
 
 def has_slurm():
-    return all(shutil.which(program, path=PATH) for program in SLURM)
+    return all(map(which, SLURM))
 
 
 def install_packages():
     packages = [] if chromium() else ["chromium"]
     packages += [] if has_slurm() else ["munge", "slurmctld", "slurmd", "slurm-client"]
-    packages += [] if shutil.which("ip", path=PATH) else ["iproute2"]
+    packages += [package for program, package in PACKAGES.items() if not which(program)]
     release = Path("/etc/os-release")
     is_debian = release.exists() and "ID=debian" in release.read_text().split()
     if packages and is_debian and os.geteuid() == 0:

@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evohedra import Campaign
+from evohedra import Campaign, Client
 from evohedra_schemas.families import FAMILIES
 from evohedra_schemas.search import Method, Search
 from evohedra_worker.models.base import TrainingSet
-from helpers import EXAMPLES, ROOT, environment, read_csv
+from farm import Farm
+from helpers import EXAMPLES, ROOT, environment, read_csv, until
+from institute import Receiver
 from remote import Server
 
 
@@ -37,6 +39,7 @@ STORIES = {
     "fidelities": how_to("use-fidelities"),
     "coating": how_to("formulate-a-coating"),
     "catalysts": how_to("screen-catalysts"),
+    "life": how_to("rename-or-delete", "see-the-history"),
     "python": how_to("python", "notebook"),
     "learners": how_to("find-what-matters", "get-rules", "compare-models", "scikit-learn"),
 }
@@ -44,6 +47,7 @@ WEEK = how_to(
     "import-results", "run-a-plate", "correct-a-result", "change-the-problem", "see-the-results"
 )
 SERVER = how_to("connect-a-robot", "back-up")
+INSTITUTE = how_to("share-a-server")
 
 
 def examples_in(page):
@@ -72,7 +76,9 @@ def follow(*pages, **variables):
 
 def _converse(text, variables):
     steps = [step.splitlines() for step in re.split(r"^\$ ", text, flags=re.M)[1:]]
-    script = "set -e\nexec 2>&1\n" + "\necho @@@\n".join(command for command, *_ in steps)
+    # `set -e` overlooks a command after `!`, which is one that must be refused.
+    commands = [f"{command} || exit 1" if command[0] == "!" else command for command, *_ in steps]
+    script = "set -e\nexec 2>&1\n" + "\necho @@@\n".join(commands)
     done = subprocess.run(
         ["bash", "-c", script], env=environment(**variables), stdout=subprocess.PIPE, text=True
     )
@@ -118,6 +124,26 @@ def test_the_pages_on_a_server(tmp_path):
         assert campaign.status().evaluated == 60
 
 
+def test_the_week_of_two_groups_a_robot_and_a_guest(tmp_path):
+    with closing(Farm(tmp_path / ".farm")) as farm, closing(Receiver()) as scheduler:
+        farm.start("mongo", "redis")
+        farm.start("orchestrator", "worker")
+        farm.write_env()
+        follow(*INSTITUTE, EVOHEDRA_URL=farm.url, SCHEDULER=scheduler.url)
+        until(lambda: scheduler.events()[-1]["type"] == "campaign.finished")
+    assert {event["data"]["group"] for event in scheduler.events()} == {"electrodes"}
+    with Client("restored.db") as restored:
+        restored.restore("friday.dump")
+        who = {
+            name: {entry.who for entry in Campaign.open(name, restored).history()} - {"Evohedra"}
+            for name in ("week", "hcn")
+        }
+    assert who == {
+        "week": {"ada@example.org", "bo@example.org"},
+        "hcn": {"cy@example.org", "arm (evaluator)"},
+    }
+
+
 def test_the_contributors_model_family_learns():
     follow("CONTRIBUTING.md")
     settings, family = (
@@ -132,7 +158,7 @@ def test_the_contributors_model_family_learns():
 
 
 def test_every_page_with_examples_is_followed():
-    followed = {page for story in [*STORIES.values(), WEEK, SERVER] for page in story}
+    followed = {page for story in [*STORIES.values(), WEEK, SERVER, INSTITUTE] for page in story}
     pages = [str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md")]
     assert [page for page in pages if examples_in(page) and page not in followed] == []
 
