@@ -32,7 +32,7 @@ def _answers(url):
 class Provider:
     """Glewlwyd, an OpenID Connect provider, with one client."""
 
-    client_id, secret = "evohedra", "the secret of the client"
+    client_id, secret = "evohedra", "the-secret-of-the-client"
 
     def __init__(self, folder, redirect_uri):
         (port,) = free_ports(1)
@@ -41,11 +41,15 @@ class Provider:
         tables = Path("/usr/share/dbconfig-common/data/glewlwyd/install/sqlite3").read_text()
         with closing(sqlite3.connect(folder / "provider.db")) as database:
             database.executescript(tables)
+        (pages := folder / "pages").mkdir()
+        (pages / "login.html").write_text("Sign in")
         (folder / "provider.conf").write_text(f"""
             port={port}
             bind_address="127.0.0.1"
             external_url="{self.url}"
             login_url="login.html"
+            static_files_path="{pages}/"
+            static_files_mime_types=({{ extension=".html"; mime_type="text/html"; }})
             api_prefix="api"
             log_mode="console"
             cookie_secure=0

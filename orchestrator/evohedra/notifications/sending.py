@@ -48,6 +48,7 @@ def _post(url: str, secret: str, id: str, body: WebhookBody) -> str | None:
     import httpx
     from standardwebhooks import Webhook
 
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # It quotes the address, a secret.
     text, moment = body.model_dump_json(), now()
     headers = {
         "content-type": "application/json",

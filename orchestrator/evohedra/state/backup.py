@@ -279,8 +279,7 @@ def _under(key: str, contents: str) -> str:
 
 
 def _complete(database: Database, repository: Repository, campaign: CampaignRecord) -> None:
-    origin = f"a dump, restored at {now():%F %T} UTC"
-    database.complete(repository, campaign.model_copy(update={"origin": origin}))
+    database.complete(repository, campaign, f"a dump, restored at {now():%F %T} UTC")
 
 
 def _is_dump(file: IO[bytes]) -> bool:

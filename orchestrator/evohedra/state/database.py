@@ -144,11 +144,13 @@ class Database:
             self.purge(repository.key)
             raise
 
-    def complete(self, repository: Repository, campaign: CampaignRecord) -> None:
+    def complete(self, repository: Repository, campaign: CampaignRecord, origin: str) -> None:
         """:meta private:"""
         if campaign.format < FORMAT:
             campaign = upgrades.upgraded(self._store, campaign)
-        repository.amend(lambda begun: dict(campaign) | {"version": begun.version})
+        repository.amend(
+            lambda begun: dict(campaign) | {"version": begun.version, "origin": origin}
+        )
 
     def insert_as_they_are(self, records: Sequence[Record]) -> None:
         """With the logs that they have.

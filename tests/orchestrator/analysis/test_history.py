@@ -64,8 +64,11 @@ def test_a_change_of_the_problem_names_its_settings_and_the_campaigns_own_steps_
         ((_, before, after),) = changes(campaign, action="update")
         assert before == {"version": 1, "variables: t: bounds": "[0.0, 1.0]", "search: budget": 4}
         assert after == {
-            "version": 2, "name of a": "t", "variables: t: bounds": "[0.0, 2.0]", "search: budget": 8
-        }  # fmt: skip
+            "version": 2,
+            "name of a": "t",
+            "variables: t: bounds": "[0.0, 2.0]",
+            "search: budget": 8,
+        }
         own = [one.after["state"] for one in campaign.history(who="evohedra")]
         assert own == ["finished", "running"]
 
@@ -132,8 +135,12 @@ def attach(campaign):
 
 STEPS = {
     "ask": lambda campaign: campaign.ask(more=2, wells=24),
-    "tell": lambda campaign: campaign.tell([Outcome(id="test-g2-001", values={"y": 1}), Outcome(id="test-g2-002", error="leak")]),
-    "correct": lambda campaign: campaign.tell(Outcome(id="test-g1-001", error="mix-up"), correct=True),
+    "tell": lambda campaign: campaign.tell(
+        [Outcome(id="test-g2-001", values={"y": 1}), Outcome(id="test-g2-002", error="leak")]
+    ),
+    "correct": lambda campaign: campaign.tell(
+        Outcome(id="test-g1-001", error="mix-up"), correct=True
+    ),
     "import": lambda campaign: campaign.import_results(TABLE),
     "source": lambda campaign: campaign.import_results(TABLE, source="new"),
     "forget": lambda campaign: campaign.forget("old"),
@@ -147,7 +154,7 @@ STEPS = {
     "token": lambda campaign: campaign.issue_token("robot"),
     "rename": lambda campaign: campaign.rename("other"),
     "archive": lambda campaign: campaign.archive(),
-}  # fmt: skip
+}
 
 
 def things(campaign):

@@ -1,4 +1,4 @@
-"""One story that calls every method, and goes the same on SQLite, on MongoDB and through a server."""
+"""One story that calls every method, and goes alike on SQLite, MongoDB and a server."""
 
 import inspect
 import re
@@ -16,6 +16,7 @@ from evohedra.cli.remedies import REMEDIES
 from evohedra_schemas.mistakes import IN_PYTHON
 from fronts import client_of
 from helpers import EXAMPLES, ROOT, category, number, spec, start
+from institute import Receiver
 
 PROBLEM = spec([number("a"), number("b"), category("s", ["x", "y"], descriptors="s.csv")], batch=8)
 VARYING = {"time", "who", "created", "received", "expires", "key", "secret", "origin", "holder"}
@@ -37,8 +38,8 @@ def plain(value):
 
 
 class Story:
-    def __init__(self, client):
-        self.client, self.said = client, []
+    def __init__(self, client, receiver):
+        self.client, self.hooks, self.said = client, f"{receiver.url}/hooks", []
 
     def say(self, *values):
         self.said += map(plain, values)
@@ -48,7 +49,8 @@ class Story:
             action(*arguments, **named)
         error = refusal.value
         parts = [(one.code, one.place, one.remedy) for one in error.mistakes]
-        self.say(type(error).__name__, str(error).replace(self.client.location, "the store"), parts)
+        text = re.sub(r" in \S+\. Did you", ". Did you", str(error))  # Without the store's name.
+        self.say(type(error).__name__, text, parts)
 
     def tell(self):
         Path("s.csv").write_text("s,size,colour\nx,1,red\ny,2,blue\n")
@@ -151,11 +153,11 @@ class Story:
         client.remove_user("ada@example.org")
         client.create_group("empty")
         client.delete_group("empty")
-        client.allow("http://127.0.0.1:9/hooks")
-        subscription = campaign.notify("http://127.0.0.1:9/hooks/a", "finished")
+        client.allow(self.hooks)
+        subscription = campaign.notify(f"{self.hooks}/a", "finished")
         self.say(client.allowed_addresses(), [one.address for one in campaign.subscriptions()])
         campaign.stop_notifying(subscription.id)
-        client.disallow("http://127.0.0.1:9/hooks")
+        client.disallow(self.hooks)
         self.say([(one.action, one.id) for one in client.history()])
 
     def life(self, campaign):
@@ -195,8 +197,9 @@ def clients(mongo):
     with ExitStack() as opened:
         served = opened.enter_context(closing(Database.open("served.db", create=True)))
         url = str(opened.enter_context(client_of(served)).base_url)
+        Database.open("lab.db", create=True).close()
         found = {
-            "sqlite": Client("lab.db"),
+            "sqlite": Client(Path("lab.db").resolve()),
             "mongo": Client(mongo),
             "http": Client(url, token="secret"),
         }
@@ -221,15 +224,16 @@ def test_every_method_answers_alike_on_each_store_and_through_a_server(
 
                 monkeypatch.setattr(owner, name, counted)
     stories = {}
-    for name, client in clients.items():
-        caplog.clear()
-        with chdir(name):
-            stories[name] = Story(client).tell()
-        assert "colour" in caplog.text  # The column of descriptors that was left out is named.
+    with closing(Receiver()) as receiver:
+        for name, client in clients.items():
+            caplog.clear()
+            with chdir(name):
+                stories[name] = Story(client, receiver).tell()
+            assert "colour" in caplog.text  # The column of descriptors that was left out is named.
     for other in ("mongo", "http"):
         for theirs, ours in zip(stories[other], stories["sqlite"], strict=True):
             assert theirs == ours, other
-    assert {method.__name__ for method in uncalled} == {"run", "close"}  # Both are tested below.
+    assert {method.__name__ for method in uncalled} == {"run"}  # The next test has it.
 
 
 def test_a_function_is_run_alike_everywhere(location, laptop_server, api):

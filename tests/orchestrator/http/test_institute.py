@@ -129,7 +129,7 @@ def test_an_administrator_a_manager_and_a_guest_do_all_in_the_pages(institute, n
         link = until(receiver.events)[0]["data"]["url"]
 
     guest = signed_in(institute, new_page(), "guest", path=link.removeprefix(institute.url))
-    says(guest, "Best so far")
+    says(guest, "What is best so far?")
     go_to(guest, "History")
     field(guest, "Action").fill("rename")
     expect(guest.locator("tbody tr")).to_have_count(1)

@@ -41,7 +41,7 @@ def types(receiver):
     return [event["type"].removeprefix("campaign.") for event in receiver.events()]
 
 
-def test_a_webhook_gets_each_event_once_in_order_and_signed(lab, api, receiver):
+def test_a_webhook_gets_each_event_once_in_order_and_signed(lab, api, receiver, laptop_server):
     owner, campaign = lab
     owner.allow(f"{receiver.url}/hooks/")
     secret = campaign.notify(f"{receiver.url}/hooks/plates?key=1").secret
@@ -59,7 +59,9 @@ def test_a_webhook_gets_each_event_once_in_order_and_signed(lab, api, receiver):
     assert finished["data"]["text"].startswith(f"{api.name} is finished")
     assert {path for path, *_ in receiver.requests} == {"/hooks/plates?key=1"}
     assert len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 3
-    assert secret not in str(campaign.subscriptions()) + str(campaign.history())
+    shown = [campaign.subscriptions(), campaign.history(), laptop_server.log.read_text()]
+    assert secret not in str(shown)
+    assert "key=1" not in str(shown)
 
 
 def test_a_receiver_that_hangs_holds_up_no_generation(lab, api, receiver):
@@ -163,7 +165,7 @@ def test_a_member_reaches_only_what_is_allowed_and_only_while_it_is(lab, api, re
         assert forbidden.requests == []
 
 
-PIECES = ["/", "hooks", "..", ".", "%2e", "%2f", "%252e", "\\", "@", "?", "&", "=", ",", ";", ":", "smtp", "evil.test", "#"]  # fmt: skip
+PIECES = [*"/.\\@?&=,;:#", "..", "%2e", "%2f", "%252e", "hooks", "smtp", "evil.test"]
 
 
 @given(st.sampled_from(["https", "json"]), st.lists(st.sampled_from(PIECES), max_size=8))

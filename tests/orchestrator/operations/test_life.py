@@ -47,6 +47,7 @@ def test_a_printed_plate_and_the_suggestions_outlast_a_rename(database):
         rows = [row | {"id": row["id"].upper(), "y": row["a"]} for row in read_csv("plate.csv")]
         write_csv("plate.csv", rows)
         assert len(campaign.tell_plate("plate.csv").measured) == 4
+        twin.ask()
         twin.tell_plate("plate.csv")
         jobs = campaign.ask()
         assert [job.point for job in jobs] == [job.point for job in twin.ask()]
