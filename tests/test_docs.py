@@ -135,12 +135,12 @@ def test_the_week_of_two_groups_a_robot_and_a_guest(tmp_path):
     with Client("restored.db") as restored:
         restored.restore("friday.dump")
         who = {
-            name: {entry.who for entry in Campaign.open(name, restored).history()} - {"Evohedra"}
+            name: {entry.who for entry in Campaign.open(name, restored).history()[:-1]}
             for name in ("week", "hcn")
         }
-    assert who == {
+    assert who == {  # But for the last entry, which is that of the restore.
         "week": {"ada@example.org", "bo@example.org"},
-        "hcn": {"cy@example.org", "arm (evaluator)"},
+        "hcn": {"cy@example.org", "arm (evaluator)", "Evohedra"},
     }
 
 

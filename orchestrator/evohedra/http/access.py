@@ -104,7 +104,9 @@ def _admit(request: Request, route: Route | None, name: str | None) -> Context:
         caller = site.sessions.caller(request)
     if not caller:
         raise UnknownCallerError(
-            "Send a valid token as Authorization: Bearer. Yours may have expired or been revoked."
+            "The server does not know this token. It may have expired or been revoked."
+            if token.strip()
+            else "Send a token as Authorization: Bearer."
         )
     if not route or route.allowed is None:
         raise NotFoundError("There is no such page.")

@@ -45,7 +45,7 @@ def test_a_plate_goes_out_and_comes_back():
         "Yield (%)",
     ]
     write_csv("plate.csv", [row | {"Yield (%)": i} for i, row in enumerate(rows)])
-    assert "has not stored" in cli("ask", "hcn", "-o", "plate.csv", code=1)
+    assert "is not stored" in cli("ask", "hcn", "-o", "plate.csv", code=1)
     assert "12 measured" in cli("tell", "hcn", "plate.csv")
     cli("ask", "hcn", "-o", "plate.csv")
     status = json.loads(cli("status", "hcn", "--json"))

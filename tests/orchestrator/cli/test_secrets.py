@@ -84,7 +84,7 @@ def test_a_url_in_the_wrong_place_or_in_a_log_loses_its_password():
     assert SECRET not in line
 
 
-@pytest.mark.parametrize("before", [[], ["list"]])
+@pytest.mark.parametrize("before", [[], ["status", "test"]])
 def test_a_usage_error_does_not_echo_a_password(before):
     output = cli(*before, f"redis://:{SECRET}@127.0.0.1", code=2)
     assert "redis://:**@127.0.0.1" in output

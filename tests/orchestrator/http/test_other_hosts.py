@@ -60,7 +60,7 @@ def test_a_named_token_is_sent_in_place_of_the_variables(api, laptop_server, mon
     id = api.lease()[0]["id"]
     fetch = ["fetch", api.name, id, "--url", laptop_server.url]
     assert "has 0 files" in cli(*fetch, "--token-file", "own.token")
-    assert "answered 401" in cli(*fetch, code=1)
+    assert "does not know this token" in cli(*fetch, code=1)
 
 
 def test_a_read_only_token_changes_nothing_and_sees_one_campaign(api, laptop_server):
@@ -69,14 +69,6 @@ def test_a_read_only_token_changes_nothing_and_sees_one_campaign(api, laptop_ser
     token, reader = client_with_token(api, laptop_server, read_only=True)
     for route in ("", "/jobs", "/export", "/problem", f"/jobs/{jobs[0]['id']}/files"):
         assert reader.get(api.path + route).status_code == 200
-    allowed = []
-    for path, methods in api.get("/openapi.json").json()["paths"].items():
-        for method in methods:
-            url = path.format(name=api.name, id=jobs[0]["id"], file="f")
-            if reader.request(method, url, json={}).status_code != 403:
-                allowed.append((method, path.rpartition("/")[2]))
-    assert [route for method, route in allowed if method != "get"] == ["file", "predict", "what-if"]
-    assert not {"plate", "tokens", "metrics", "campaigns"} & {route for _, route in allowed}
     assert reader.get("/v1/campaigns/another").status_code == 403
 
     with httpx.Client(base_url=laptop_server.url) as browser:

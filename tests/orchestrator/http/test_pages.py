@@ -142,7 +142,7 @@ def test_a_form_from_nothing_names_a_conflict_beside_its_field(page, laptop_serv
     rule = page.get_by_role("group", name="rule 1")
     enter(field(rule, "Formula"), "Pt + Pd")
     enter(field(rule, "At least"), "101")
-    expect(rule.get_by_role("alert")).to_contain_text("rule 1")
+    expect(rule.get_by_role("alert")).to_contain_text("Pt + Pd is at least 101")
     enter(field(rule, "At least"), "90")
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.locator("#examples .chip").first).to_be_visible()

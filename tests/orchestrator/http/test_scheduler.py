@@ -12,11 +12,11 @@ from remote import Api, Server
 def test_a_store_tells_which_campaigns_have_changed(database):
     quiet, busy = (start(spec(name=name, **NO_MODEL), database) for name in ("quiet", "busy"))
     before = database.changes(0)
-    assert before.keys() == {"quiet", "busy"}
+    assert before.keys() == {quiet.repository.key, busy.repository.key}
     quiet.status()
     busy.pause()
     after = database.changes(max(change.stamp for change in before.values()))
-    assert [name for name, _ in after.items() - before.items()] == ["busy"]
+    assert [key for key, _ in after.items() - before.items()] == [busy.repository.key]
 
 
 def test_idle_campaigns_take_no_threads_and_a_foreign_write_is_noticed(

@@ -8,9 +8,9 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from checker import assert_sound
-from evohedra import Campaign, InputError, Problem, Source
+from evohedra import Campaign, InputError, Source
 from evohedra.chemistry import elements, molecules
-from evohedra.operations import descriptors
+from evohedra.operations import arguments, descriptors
 from evohedra_worker import space_of, unpack
 from evohedra_worker.descriptors import scaled_descriptors
 from evohedra_worker.genetic.signatures import neighbours
@@ -24,8 +24,13 @@ def described(given, name="solvent", **rules):
     return {"name": name, "type": "categorical", "descriptors": given, **rules}
 
 
+def prepared(variable):
+    given = arguments.with_files(spec([variable]))
+    return descriptors.computed(given.problem(), None, given.files)
+
+
 def stored(variable):
-    return descriptors.computed(Problem.from_dict(spec([variable]))).variables[0]
+    return prepared(variable).variables[0]
 
 
 def from_file(text, **rules):
@@ -197,10 +202,7 @@ def test_the_elements_have_their_known_properties():
 def test_gaps_constant_columns_and_units_change_nothing():
     plain = {"a": {"x": 1}, "b": {"x": 3}, "c": {"x": None}}
     messy = {"a": {"x": 1000, "k": 7}, "b": {"x": 3000, "k": 7}, "c": {"k": 7, "empty": None}}
-    one, other = (
-        space_of(descriptors.computed(Problem.from_dict(spec([described(given)]))))
-        for given in (plain, messy)
-    )
+    one, other = (space_of(prepared(described(given))) for given in (plain, messy))
     (scaled,) = other.descriptors["solvent"]
     assert scaled.names == ["x"]
     assert scaled.values == pytest.approx(one.descriptors["solvent"][0].values)
@@ -293,7 +295,7 @@ def test_the_first_batch_spans_the_descriptors():
 
 def test_a_label_tends_to_give_way_to_a_similar_one_and_any_can_be_reached():
     line = {f"L{n}": {"x": n} for n in range(100)}
-    space = space_of(descriptors.computed(Problem.from_dict(spec([described(line)]))))
+    space = space_of(prepared(described(line)))
     moved = neighbours(space, np.full((20_000, 1), 50.0), np.random.default_rng(0))[:, 0]
     assert np.median(abs(moved - 50)) < 6
     assert set(moved) == set(range(100)) - {50}

@@ -160,7 +160,13 @@ def test_rows_that_were_stored_without_their_other_cells_are_not_doubled(campaig
     for id in (f"{IMPORTED}1", f"{IMPORTED}2"):
         fields = {"id": id, "tag": id, "individual": id, "problem_version": 1, "received": now()}
         point = {"s": "NA", "a": 0.5}
-        old = Measurement(campaign="test", state="imported", point=point, values={"y": 0}, **fields)
+        old = Measurement(
+            campaign=campaign.repository.key,
+            state="imported",
+            point=point,
+            values={"y": 0},
+            **fields,
+        )
         campaign.repository.insert([old])
     assert len(campaign.import_results(sheet(MONDAY)).repeated) == 2
     assert len(campaign.rows()) == 2

@@ -113,8 +113,8 @@ def test_bad_cells_are_named_and_none_becomes_a_result(campaign):
         (f"id,yield\n{A},1\n", "no column 'y'"),
         (f'id,y,note\n{A},1,"open\n{B},2,x\n{C},3,x\n', "never closed"),
         ("\n\n", "empty"),
-        (f"id,y,é\n{A},1,\n".encode("cp1252"), "--encoding"),
-        (f"id,y\n{A},1\n".encode("utf-16"), "--encoding"),
+        (f"id,y,é\n{A},1,\n".encode("cp1252"), "Give its encoding"),
+        (f"id,y\n{A},1\n".encode("utf-16"), "Give its encoding"),
         (b"PK\x03\x04 and then nonsense", "no readable .xlsx"),
         (saved(workbook([["id", "y"], [A, 1]], [["id", "y"], [A, 2]])), "both fit"),
     ],
@@ -206,7 +206,7 @@ def test_results_that_are_not_stored_are_never_overwritten(campaign):
     for text in (f"id,y\n{A},1\n", f"id,y\n{A},n.d.\n", "a shopping list\n"):
         Path("plate.csv").write_text(text)
         for write in (campaign.write_plate, campaign.export):
-            with pytest.raises(ConflictError, match="--force"):
+            with pytest.raises(ConflictError, match="force=True"):
                 write("plate.csv")
         assert Path("plate.csv").read_text() == text
 

@@ -313,7 +313,7 @@ def test_what_was_added_to_a_plate_is_not_overwritten(campaign, addition):
     book.save(path)
     before = path.read_bytes()
     for write in (campaign.write_plate, campaign.export):
-        with pytest.raises(ConflictError, match=f"{addition}.*--force"):
+        with pytest.raises(ConflictError, match=f"{addition}.*force=True"):
             write(path)
     assert path.read_bytes() == before
     campaign.write_plate(path, force=True)

@@ -199,7 +199,7 @@ def test_the_command_says_what_to_prepare_and_overwrites_no_edit():
         assert campaign.tell_plate("done.csv").summary == "24 matched, 24 measured"
         with pytest.raises(ConflictError, match="has been changed"):
             campaign.write_plate("plate.csv")
-        assert {job.holder for job in campaign.jobs()} == {None}
+        assert campaign.jobs() == []
 
 
 def test_the_server_gives_worklists_and_reads_no_file(api):

@@ -1,5 +1,6 @@
 """The files of jobs, in both stores and in dumps."""
 
+import io
 import random
 from contextlib import closing
 from pathlib import Path
@@ -77,7 +78,7 @@ def test_what_cannot_be_kept_is_refused_and_changes_nothing(monkeypatch):
         campaign.attach("test-g9-001", "whole")
     for name in ("../up", "/root", "a//b", "c:\\d", "line\nbreak", "x" * 300):
         with pytest.raises(InputError, match="cannot name"):
-            artefacts.Upload(campaign.repository, JOB, name)
+            artefacts.attach(campaign.repository, JOB, name, io.BytesIO())
     with Path("huge").open("wb") as file:
         file.truncate(limits.MAX_ARTEFACT_BYTES + 1)
     for bad in ("huge", "absent"):

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,9 @@ from evohedra.analysis import findings
 from evohedra.jobs import leases
 from evohedra.state.database import Database
 from evohedra_schemas.errors import ConflictError, InputError
-from evohedra_schemas.records import FORMAT, KINDS, Answer, ResultPage, Token
-from helpers import ROOT, cli, drive, spec, start
+from evohedra_schemas.records import FORMAT, KINDS, Answer, CampaignRecord, ResultPage, Token
+from helpers import ROOT, cli, drive, spec, start, until
+from institute import Receiver
 
 
 def everything(campaign):
@@ -35,12 +37,22 @@ def test_a_campaign_moves_whole_to_mongodb_and_back_and_goes_on_the_same(mongo):
         Path("spectrum.txt").write_text("1 2 3")
         original.attach("test-g1-002", "spectrum.txt")
         findings.refresh(original.repository, original.runner)
+        with closing(Receiver()) as receiver:
+            subscription = original.notify(receiver.url, "plate")
+            original.ask(more=1)
+            until(receiver.events)
+            until(lambda: not original.subscriptions()[0].waiting)
+            original.stop_notifying(subscription.id)
         for source, target in (("first.db", mongo), (mongo, "second.db")):
             cli("dump", "test", "-o", "test.dump", "--store", source)
             assert "evohedra:" not in cli("restore", "test.dump", "--store", target, "--tokens")
         with Campaign.open("test", "second.db") as moved:
-            assert all(everything(original).values())
-            assert everything(moved) == everything(original)
+            before, after = everything(original), everything(moved)
+            assert all(before.values())
+            (was,), (now,) = before.pop(CampaignRecord), after.pop(CampaignRecord)
+            assert after == before
+            assert [entry.action for entry in now.log[len(was.log) :]] == ["restore"] * 2
+            assert dict(now) | {"origin": None, "log": was.log, "version": was.version} == dict(was)
             assert drive(moved, generations=2) == drive(original, generations=2)
 
 
@@ -93,5 +105,5 @@ def test_every_stored_format_opens_whole_and_goes_on(number, database):
         assert [{name: row[name] for name in shown[0]} for row in rows] == shown
         assert len(campaign.models()[0].members) > 0
         campaign.report("report.html", analyse=False)
-        # The dump was taken between two stages of a generation.
+        # The first dump was taken between two stages of a generation.
         assert len(drive(campaign, lambda point: {"y": 1, "cost": 1}, 2)) == 2

@@ -1,5 +1,6 @@
 """The store grows with the data."""
 
+import io
 import random
 from pathlib import Path
 
@@ -51,13 +52,13 @@ def test_a_removed_file_and_an_abandoned_upload_leave_no_chunks(store):
         for name in ("kept", "removed"):
             Path(name).write_text(name)
             campaign.attach(id, name)
-        repository.contents.write("test/20200101-killed", 0, b"part of a file")
+        repository.contents.write(f"{repository.key}/20200101-killed", 0, b"part of a file")
         campaign.detach(id, "removed")
         artefacts.remove_unused(repository)
-        assert len(repository.contents.keys("test")) == 1
+        assert len(repository.contents.keys(repository.key)) == 1
         assert [path.read_text() for path in campaign.fetch(id, "copies")] == ["kept"]
         with pytest.raises(NotFoundError):
             campaign.detach(id, "removed")
 
         with pytest.raises(InputError, match="folder"):
-            artefacts.Upload(repository, id, "kept/inside")
+            artefacts.attach(repository, id, "kept/inside", io.BytesIO())

@@ -93,7 +93,7 @@ def test_a_record_comes_back_exactly(store, location):
     again = open_store(location)
     assert again.one(Job, "c", "$a.b").point == point
     assert again.one(CampaignRecord, "$c.d", "$c.d") == campaign
-    assert again.campaigns() == ["$c.d"]
+    assert [one.key for one in again.campaigns()] == ["$c.d"]
     again.close()
 
 
