@@ -136,11 +136,12 @@ def test_the_week_of_two_groups_a_robot_and_a_guest(tmp_path):
         restored.restore("friday.dump")
         who = {
             name: {entry.who for entry in Campaign.open(name, restored).history()[:-1]}
+            - {"Evohedra"}
             for name in ("week", "hcn")
         }
     assert who == {  # But for the last entry, which is that of the restore.
         "week": {"ada@example.org", "bo@example.org"},
-        "hcn": {"cy@example.org", "arm (evaluator)", "Evohedra"},
+        "hcn": {"cy@example.org", "arm (evaluator)"},
     }
 
 

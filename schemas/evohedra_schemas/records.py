@@ -140,7 +140,7 @@ class CampaignRecord(Unkeyed, Logged):
     """The values that the user dictates, and the one generation that they are for."""
     more: int = 0
     more_for: int = 0
-    """How many jobs the user wants although others are open, and the generation that has them."""
+    """How many jobs the user wants although others are open, and from which generation on."""
     reviewed: int = 1
     """The version of the problem that the open jobs have been checked against."""
     created: AwareDatetime
@@ -216,6 +216,8 @@ class Generation(Unkeyed):
     name: str = ""
     """The campaign's when it began, which its jobs' ids begin with. In old records, its key."""
     size: int
+    is_extra: bool = False
+    """Whether it has the further jobs that a user asked for."""
     model_only: bool = False
     learned: tuple[str, ...]
     """The measurements that no earlier generation froze. It learns from those too."""

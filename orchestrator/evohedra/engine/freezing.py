@@ -34,6 +34,7 @@ def freeze(repository: Repository, state: Snapshot, step: Begin, ranking: Rankin
         problem_version=len(state.campaign.problems),
         name=state.campaign.name,
         size=step.size,
+        is_extra=step.is_extra,
         cancelled=state.jobs.get("cancelled", 0),
         withdrawn=tuple(job.id for job in withdrawn),
         amendments=state.amendments,

@@ -81,6 +81,7 @@ class Begin:
 
     size: int
     replacing: bool = False
+    is_extra: bool = False
 
 
 @dataclass(frozen=True)
@@ -255,14 +256,14 @@ def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
         replacing = True
     if not snapshot.campaign.problem.fidelities:  # Otherwise the search keeps to the budget.
         size = int(min(size, snapshot.room))
-    return Begin(size, replacing) if size > 0 else None
+    return Begin(size, replacing, _wants_more(snapshot)) if size > 0 else None
 
 
 def _wants_more(snapshot: Snapshot) -> bool:
-    """Generations on the model do not count, since they have no jobs."""
+    """A generation that a server began just before the wish does not meet it."""
     campaign = snapshot.campaign
     since = snapshot.emitted[campaign.more_for - 1 :]
-    return bool(campaign.more) and all(one.model_only for one in since)
+    return bool(campaign.more) and not any(one.is_extra and not one.model_only for one in since)
 
 
 def _follows_demand(snapshot: Snapshot) -> bool:

@@ -1,6 +1,7 @@
 """Hands the open jobs to a person, after computing a batch if one is due."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 
@@ -87,15 +88,20 @@ def _wanting_more(repository: Repository, advance: Advance, count: int) -> Itera
     driver.require_active(repository.campaign())
     finish_generation(repository, advance)
     before = repository.amend(lambda now: {"more": count, "more_for": now.generation + 1})
+
+    def extra_generations() -> list[int]:
+        begun = map(repository.generation, itertools.count(before.more_for))
+        return [one.generation for one in itertools.takewhile(bool, begun) if one and one.is_extra]
+
     try:
         yield
     except NotReadyError as error:
-        has_begun = repository.generation(before.more_for) is not None
-        raise NotReadyError(Sentence.of(str(error), more=None if has_begun else count)) from None
+        still_wanted = None if extra_generations() else count
+        raise NotReadyError(Sentence.of(str(error), more=still_wanted)) from None
     finally:  # A generation that has begun holds the number itself.
         campaign = repository.amend(lambda now: {"more": 0, "more_for": 0})
-    numbers = range(before.more_for, campaign.generation + 1)
-    if campaign.state == "running" and not any(repository.find(Job, generation=n) for n in numbers):
+    has_jobs = any(repository.find(Job, generation=number) for number in extra_generations())
+    if campaign.state == "running" and not has_jobs:
         has_room = budget.room(campaign, budget.spent(repository, campaign))
         cause = "no further recipe is to be had" if has_room else "its jobs take the whole budget"
         raise ConflictError(f"{repository.name} has no more jobs, since {cause}.")

@@ -3,7 +3,12 @@
 import pytest
 
 from evohedra import Campaign, Outcome
-from evohedra.operations import handouts
+from evohedra.engine.freezing import freeze
+from evohedra.engine.plan import plan
+from evohedra.engine.snapshots import snapshot
+from evohedra.operations import asking, handouts
+from evohedra.state.ranking import rank
+from evohedra.state.repository import now
 from evohedra_schemas.errors import ConflictError
 from helpers import NO_MODEL, category, number, read_csv, spec, start, write_csv
 
@@ -201,3 +206,12 @@ def test_only_the_very_last_worklist_is_repeated_in_another_form():
         first = listed("transfers")
         more = {job.id for job in campaign.ask(more=2)} - first
         assert [listed("transfers"), listed("protocol"), listed("protocol")] == [more, more, set()]
+
+
+def test_more_jobs_come_on_top_of_a_batch_that_a_server_began_just_before(monkeypatch):
+    with start() as campaign:
+        repository = campaign.repository
+        state = snapshot(repository)
+        begun = freeze(repository, state, plan(state, now()), rank(repository, state.campaign))
+        monkeypatch.setattr(asking, "finish_generation", lambda *_: repository.insert([begun]))
+        assert len(campaign.ask(more=3)) == 4 + 3
