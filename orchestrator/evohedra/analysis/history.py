@@ -42,6 +42,8 @@ AnyLogged = TypeVar("AnyLogged", bound=Logged)
 
 MAX_VALUE_CHARS = 300
 HEADER = ["time (UTC)", "who", "action", "id", "reason", "what", "before", "after"]
+_UNSHOWN = ({"state": "done"}, {"state": "withdrawn"})
+"""A job's result has an entry of its own, and nobody has seen a job that is withdrawn."""
 
 
 class _Change(NamedTuple):
@@ -234,7 +236,7 @@ def _of_jobs(jobs: Iterable[Job]) -> Iterator[_Change]:
         for entry, before in logs.changes(job):
             if not entry.facts:
                 yield _plain(entry, job.id, {}, {"state": "queued", **job.point})
-            elif entry.facts != {"state": "done"}:  # Its result's own entry says that.
+            elif entry.action != "upgrade" and entry.facts not in _UNSHOWN:
                 yield _plain(entry, job.id, before, entry.facts)
 
 

@@ -56,7 +56,7 @@ export class Changes {
       </div>
       ${entries?.length
         ? html`<div class="scroll" tabindex="0">
-              <table class="grid">
+              <table class="grid changes">
                 <thead><tr>${["when", "who", "action", "id", "change", "reason"].map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
                 <tbody>${entries.map(row)}</tbody>
               </table>
