@@ -42,9 +42,18 @@ FEATURES = (
     "failures",
     "batch rules",
     "pending",
+    "contexts",
+    "tolerances",
+    "humidity",
+    "plates",
+    "grades",
 )
-KNOWLEDGE = {"errors", "bounds", "source", "fidelities", "failures", "pending"}
+OF_RESULTS = {"errors", "bounds", "humidity", "plates"}
+"""These say how to read results, and so need some that differ."""
+KNOWLEDGE = OF_RESULTS | {"source", "fidelities", "failures", "pending"}
 """The features that tell the campaign something, so that the batch must change without it."""
+AMINES = {"easy": 10, "usual": 0, "hard": -10}
+LOOKS = ["clear", "hazy", "solid"]
 MATCHED = 60
 LEAST_PURITY = 70
 STOCK = 9
@@ -75,6 +84,11 @@ class Situation:
     def top(self):
         return self.rng("top").uniform(0.2, 0.8, 3)
 
+    @property
+    def controls(self):
+        """Jobs in flight are on no plate."""
+        return int("plates" in self.features and "pending" not in self.features)
+
     def height(self, x, shift=0.0):
         return 100 * np.exp(-4 * ((x - self.top - shift) ** 2).sum(-1))
 
@@ -84,6 +98,10 @@ class Situation:
 
     def hardness(self, x):
         return self.height(x, shift=0.15)
+
+    def look(self, x):
+        """The place among the levels. It is solid a little beyond the top."""
+        return np.digitize(x[..., 2] - self.top[2], [0, 0.2])
 
     def fails(self, x):
         return (x[..., 1] > self.top[1] + 0.15) & ("failures" in self.features)
@@ -99,6 +117,8 @@ class Situation:
             worth = np.maximum(worth, self.hardness(x))
         if "limit" in self.features:
             worth = worth * (self.purity(x) >= LEAST_PURITY)
+        if "grades" in self.features:
+            worth = worth * (self.look(x) < 2)
         return worth * ~self.fails(x)
 
     def problem(self):
@@ -110,6 +130,13 @@ class Situation:
             objectives = [{"name": "y"}, {"name": "value", "formula": formula, **goal}]
         objectives += [{"name": "purity", "min": LEAST_PURITY}] * has("limit")
         objectives += [{"name": "hardness", "goal": "maximize"}] * has("goals")
+        objectives += [{"name": "look", "levels": LOOKS, "max": "hazy"}] * has("grades")
+        wanders = {"tolerance": 0.03} if has("tolerances") else {}
+        variables = [{"name": n, "type": "continuous", "bounds": [0, 1], **wanders} for n in NAMES]
+        amine = {"name": "amine", "type": "categorical", "values": [*AMINES], "role": "context"}
+        humidity = {"name": "humidity", "type": "continuous", "bounds": [0, 1], "role": "measured"}
+        variables += [amine] * has("contexts") + [humidity] * has("humidity")
+        standard = dict.fromkeys(NAMES, 0.5) | ({"amine": "usual"} if has("contexts") else {})
         rules = [
             {"type": "distinct", "of": ["c"], "max": SETTINGS},
             {"type": "stock", "formula": "a", "max": STOCK, "per": "batch"},
@@ -118,7 +145,8 @@ class Situation:
         in_flight = {"trigger": {"in_flight": 2 * BATCH}} if self.tells("pending") else {}
         return {
             "name": "contract",
-            "variables": [{"name": n, "type": "continuous", "bounds": [0, 1]} for n in NAMES],
+            "variables": variables,
+            "controls": [{"name": "standard", "recipe": standard}] * self.controls,
             "objectives": objectives,
             "constraints": rules * has("batch rules"),
             "fidelities": fidelities * has("fidelities"),
@@ -135,6 +163,11 @@ class Situation:
             table["purity"] = self.purity(x) + rng.normal(size=len(x))
         if "goals" in self.features:
             table["hardness"] = self.hardness(x) + rng.normal(size=len(x))
+        if "grades" in self.features:
+            table["look"] = np.array(LOOKS)[self.look(x)]
+        if "contexts" in self.features:
+            table["amine"] = rng.choice([*AMINES], len(x))
+            table["y"] += table["amine"].map(AMINES)
         return table
 
     def own_results(self):
@@ -143,7 +176,15 @@ class Situation:
             table = self.measured(3 * count, "own").nsmallest(count, "y")
         else:
             table = self.measured(count, "own")
-        outcomes = list(table.columns[3:])
+        outcomes = [name for name in ("y", "purity", "hardness") if name in table]
+        if "humidity" in self.features:
+            humidity = self.rng("humidity").random(len(table)).round(2)
+            table["y"] += 20 * (0.5 - humidity)
+            if self.tells("humidity"):
+                table["humidity"] = humidity
+        if "plates" in self.features:
+            table["day"] = np.arange(len(table)) % 3
+            table["y"] += 25 * (table["day"] - 1)
         if "errors" in self.features:
             errors = np.resize([15, 0.5], len(table))
             table["y"] += errors * self.rng("errors").normal(size=len(table))
@@ -165,7 +206,7 @@ class Situation:
     def prepare(self, campaign):
         table = self.own_results()
         if len(table):
-            campaign.import_results(table)
+            campaign.import_results(table, plate="day" if self.tells("plates") else None)
         if self.tells("source"):
             other = self.measured(40, "source")
             campaign.import_results(other.assign(y=0.3 + other["y"] / 250), source="last year")
@@ -174,6 +215,8 @@ class Situation:
             campaign.import_results(coarse.assign(y=0.9 * coarse["y"] - 3, fidelity="coarse"))
         if self.tells("failures"):
             failed = pandas.DataFrame(self.failed(), columns=NAMES).assign(y="unmakeable")
+            if "contexts" in self.features:
+                failed["amine"] = np.resize([*AMINES], len(failed))
             campaign.import_results(failed)
 
     @contextmanager
@@ -202,7 +245,7 @@ class Situation:
     def batch(self):
         """The recipes (BATCH, 3), with those of the jobs that were pending, and the fine ones."""
         with self.campaign() as campaign:
-            jobs = campaign.ask()
+            jobs = [job for job in campaign.ask() if not job.control]
             pending = []
             if self.tells("pending"):
                 # Half of the jobs are lost, so a batch is chosen beside the others.
@@ -219,7 +262,7 @@ class Situation:
 def check(situation):
     """What the batch breaks of the contract, and the share of random batches that it beats."""
     recipes, pending, is_fine = situation.batch()
-    if len(recipes) != BATCH:
+    if len(recipes) + situation.controls != BATCH:
         return [f"it has {len(recipes)} jobs"], 0.0
     faults = []
     if not ((recipes >= 0) & (recipes <= 1)).all():
@@ -231,14 +274,13 @@ def check(situation):
 
     random = situation.worth(situation.rng("random").random((1000, BATCH + len(pending), 3)))
     worth = situation.worth(recipes)
-    for some in [np.ones(BATCH, bool)] + [is_fine] * (not is_fine.all()):
+    for some in [np.ones(len(recipes), bool)] + [is_fine] * (not is_fine.all()):
         is_clump = some.sum() > BATCH / 3 and np.median(pdist(recipes[some])) < NEAR
         if is_clump and np.median(worth[some]) < AT_OPTIMUM * random.max():
             faults.append("it is near-copies, and not at an optimum")
 
     for feature in KNOWLEDGE.intersection(situation.features):
-        # Errors and bounds say which results to believe, and so need results that differ.
-        can_tell = feature not in ("errors", "bounds") or situation.amount[0].isdigit()
+        can_tell = feature not in OF_RESULTS or situation.amount[0].isdigit()
         if can_tell and np.array_equal(replace(situation, withheld=feature).batch()[0], recipes):
             # A batch at a well-known optimum is right to ignore failures far from it.
             may_ignore = feature == "failures" and ROWS[situation.amount] >= 400

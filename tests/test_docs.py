@@ -39,6 +39,7 @@ STORIES = {
     "fidelities": how_to("use-fidelities"),
     "coating": how_to("formulate-a-coating"),
     "catalysts": how_to("screen-catalysts"),
+    "robust": how_to("find-robust-conditions"),
     "life": how_to("rename-or-delete", "see-the-history"),
     "python": how_to("python", "notebook"),
     "learners": how_to("find-what-matters", "get-rules", "compare-models", "scikit-learn"),

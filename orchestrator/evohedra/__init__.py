@@ -22,6 +22,7 @@ from evohedra_schemas.constraints import (
     Linear,
     Stock,
 )
+from evohedra_schemas.controls import Control
 from evohedra_schemas.descriptors import DescriptorSet, DescriptorTable
 from evohedra_schemas.errors import (
     AccessError,
@@ -71,6 +72,7 @@ from evohedra_schemas.findings import (
     Screening,
     Tier,
     WhatIf,
+    Window,
 )
 from evohedra_schemas.history import HistoryEntry
 from evohedra_schemas.http import Restored, Summary
@@ -107,6 +109,7 @@ __all__ = [
     "ConflictError",
     "Constraint",
     "Continuous",
+    "Control",
     "ControlSettings",
     "CountOf",
     "Counts",
@@ -188,5 +191,6 @@ __all__ = [
     "Variable",
     "Volumes",
     "WhatIf",
+    "Window",
     "Worklist",
 ]

@@ -1,5 +1,6 @@
 """The Python API: a thin front for one campaign."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -32,7 +33,7 @@ from evohedra.state import artefacts, backup, files
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
 from evohedra_schemas.artefacts import Artefact, check_file
-from evohedra_schemas.errors import InputError, using_file
+from evohedra_schemas.errors import ConflictError, InputError, using_file
 from evohedra_schemas.exchange import (
     JobView,
     OpenJob,
@@ -44,7 +45,16 @@ from evohedra_schemas.exchange import (
     Status,
 )
 from evohedra_schemas.explain import validated
-from evohedra_schemas.findings import ClusterView, Forecast, Outlook, RuleBook, Screening, WhatIf
+from evohedra_schemas.findings import (
+    WINDOW_PROBABILITY,
+    ClusterView,
+    Forecast,
+    Outlook,
+    RuleBook,
+    Screening,
+    WhatIf,
+    Window,
+)
 from evohedra_schemas.history import HistoryEntry, HistoryFilter
 from evohedra_schemas.http import RelatedCampaign
 from evohedra_schemas.notifications import Subscription
@@ -397,6 +407,7 @@ class Campaign:
         dry_run: bool = False,
         skip_bad: bool = False,
         source: str | None = None,
+        plate: str | None = None,
         note: str | None = None,
     ) -> SheetReceipt:
         """Stores the results of earlier experiments, so that the search learns from them.
@@ -413,6 +424,8 @@ class Campaign:
             source: A name for the related campaign that the results come from. They then teach as
                 far as they prove to hold here, and are never the best. They may be in other
                 units, and may lack a variable.
+            plate: The column that says which rows were measured together, such as a plate or a
+                day. An offset between those is then learned.
             note: The reason, for the history.
 
         Returns:
@@ -429,7 +442,7 @@ class Campaign:
         """
         table = frames.source_of(file)
         pairs = [f"{name}={column}" for name, column in (columns or {}).items()]
-        return self.operation(told.import_, note)(table, pairs, dry_run, skip_bad, source)
+        return self.operation(told.import_, note)(table, pairs, dry_run, skip_bad, source, plate)
 
     def related(self) -> dict[str, int]:
         """The campaigns that you can see, and that `learn_from` could add.
@@ -856,7 +869,9 @@ class Campaign:
                 client = LocalClient(connection, self._key, parallel, fidelity)
                 opened.callback(client.close)
             else:
-                client = RemoteClient(connection, f"@{self._key}", DEFAULT_OUTBOX, fidelity)
+                client = RemoteClient(
+                    connection, f"@{self._key}", DEFAULT_OUTBOX, fidelity, waits_for_plates=False
+                )
             EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
         self.front()  # So that the status has the estimate of the best result.
         return self.status()
@@ -901,8 +916,15 @@ class Campaign:
         """
         return Listing(self.operation(findings.front)())
 
-    def best_predicted(self) -> Forecast | None:
+    def best_predicted(self, context: Mapping[str, object] | None = None) -> Forecast | None:
         """Gives the allowed recipe with the best prediction, whether it was measured or not.
+
+        With contexts or tolerances, it is the one that does best over all of them. Its point then
+        has no context, and its intervals are of the true mean or worst value.
+
+        Args:
+            context: The values of contexts that it is to be for, such as one substrate. That may
+                be one which only the descriptors have.
 
         Returns:
             That recipe with its predictions, or None if there are no results yet.
@@ -911,7 +933,53 @@ class Campaign:
             >>> campaign.best_predicted().point["solvent"]
             'DMF'
         """
+        if context:
+            return self.operation(findings.best_for)(dict(context))
         return self.operation(findings.best)().predicted
+
+    def best_for_each(self) -> Listing[Forecast]:
+        """Gives the recipe with the best prediction for each context, such as each substrate.
+
+        Returns:
+            A forecast for each context, whose point has that context.
+
+        Raises:
+            InputError: The problem has no context.
+            ConflictError: There are no results to predict from yet.
+
+        Example:
+            >>> problem = campaign.problem.model_dump()
+            >>> problem["variables"][1]["role"] = "context"
+            >>> status = campaign.update(problem)
+            >>> sorted(one.point["solvent"] for one in campaign.best_for_each())
+            ['DMF', 'THF', 'water']
+        """
+        return Listing(self.operation(findings.best_for_each)())
+
+    def window(
+        self, point: Mapping[str, object] | None = None, probability: float = WINDOW_PROBABILITY
+    ) -> Window:
+        """Gives ranges within which every recipe is likely to meet every limit.
+
+        Args:
+            point: A recipe that the ranges must hold. Without it, they are the widest that have the
+                labels and components of the best predicted recipe.
+            probability: How likely that must be, at every point within them.
+
+        Returns:
+            The ranges, and recipes at their edges that you can `add` to confirm them.
+
+        Raises:
+            InputError: The problem has no limit.
+            ConflictError: No recipe is that likely to meet the limits yet.
+
+        Example:
+            >>> limited = [{"name": "yield", "goal": "maximize", "min": 60}]
+            >>> status = campaign.update(campaign.problem.model_dump() | {"objectives": limited})
+            >>> campaign.window().fixed
+            {'solvent': 'DMF'}
+        """
+        return self.operation(findings.window)(point and dict(point), probability)
 
     def predict(
         self, points: "Iterable[Mapping[str, object]] | Mapping[str, object] | DataFrame"
@@ -920,8 +988,9 @@ class Campaign:
 
         Args:
             points: One point, a list of them, or a DataFrame with a row for each. A component that
-                you leave out is 0. The points need not obey the constraints, and a DataFrame's
-                other columns are ignored.
+                you leave out is 0. A context that you leave out stands for all its values, and a
+                measured variable for its usual one. The points need not obey the constraints, and
+                a DataFrame's other columns are ignored.
 
         Returns:
             A forecast for each point, in the same order, with a 95 % interval for each objective.
@@ -1077,7 +1146,9 @@ class Campaign:
         with files.replacing(Path(path)) as file:
             file.writelines(self.operation(findings.report)(analyse).contents)
 
-    def figures(self) -> "dict[str, Figure]":
+    def figures(
+        self, axes: str | Iterable[str] = (), point: Mapping[str, object] | None = None
+    ) -> "dict[str, Figure]":
         """Gives the charts of the report as Plotly figures, to show in a notebook or to restyle.
 
         | Name | What it shows | It needs |
@@ -1088,6 +1159,13 @@ class Campaign:
         | `use` | How much each generation used each variable | One result |
         | `groups` | How alike the combinations of ingredients are | Two combinations |
         | `mixture/NAME` | The results in a triangle of components | Three components |
+        | `contour/GOAL` | The prediction, with the results, limits and window | Two variables |
+        | `controls/NAME/OBJECTIVE` | What a control gave on each plate | One result of it |
+
+        Args:
+            axes: Those of the contours: two variables, or a mixture or three of its components. By
+                default they are the ones that matter most.
+            point: The recipe that the contours go through. By default it is the best predicted.
 
         Returns:
             The figures by name. One is left out until the campaign has what it needs.
@@ -1095,15 +1173,19 @@ class Campaign:
         Example:
             >>> figures = campaign.figures()
             >>> list(figures)
-            ['progress/yield', 'trust/yield', 'use', 'groups']
+            ['progress/yield', 'trust/yield', 'use', 'groups', 'contour/yield']
             >>> figures["progress/yield"].write_html("progress.html")
         """
         from plotly.graph_objects import Figure
 
+        charts = self.operation(findings.charts)()
+        with contextlib.suppress(ConflictError):  # There are no results to predict from yet.
+            names = [axes] if isinstance(axes, str) else list(axes)
+            charts |= self.operation(findings.contours)(names, point and dict(point)).charts
         # The page has no template, and Plotly's own would change the colours.
         return {
             name: Figure(chart["data"], chart["layout"] | {"template": "none"})
-            for name, chart in self.operation(findings.charts)().items()
+            for name, chart in charts.items()
         }
 
     def rows(self, model_only: bool = False) -> Listing[dict[str, Any]]:

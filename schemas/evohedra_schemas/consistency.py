@@ -2,13 +2,16 @@
 
 import graphlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from evohedra_schemas import computed
 from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
+from evohedra_schemas.controls import CONTROL
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.formulas import parse
 from evohedra_schemas.objectives import at_least
 from evohedra_schemas.search import MAX_BUDGET
 from evohedra_schemas.variables import (
@@ -40,6 +43,8 @@ def check(problem: "Problem") -> None:
     _check_constraints(problem)
     _check_clusters(problem)
     _check_assumed(problem)
+    _check_roles(problem)
+    _check_controls(problem)
 
 
 def _check_names(problem: "Problem") -> None:
@@ -63,6 +68,8 @@ def _check_goals(problem: "Problem") -> None:
         raise ValueError("search: a target needs a single goal. Make the other goals limits.")
     goal = problem.goals[0]
     target = problem.search.target
+    if target is not None and goal.levels:
+        raise ValueError(f"search: a target is a number, and {goal.name} has levels. Remove it.")
     if target is not None and goal.value is not None:
         if target < 0:
             raise ValueError(f"search: target is how far from its value {goal.name} may be.")
@@ -180,6 +187,75 @@ def _check_assumed(problem: "Problem") -> None:
         # Labels that come with descriptors are checked once they are read.
         if isinstance(variable, Categorical) and variable.values:
             _require("assume", [value], variable.values, f"a value of {name}")
+
+
+def _check_roles(problem: "Problem") -> None:
+    if all(variable.role for variable in problem.variables):
+        raise ValueError("variables: each has a role, so nothing is left to choose. Add one.")
+    for context in problem.contexts:
+        if len(context.values) == 1:
+            raise ValueError(
+                f"{context.name}: a context needs two or more values, and it has only "
+                f"{context.values[0]!r}. Add another, or remove its role."
+            )
+    contexts = {context.name for context in problem.contexts}
+    for variable in problem.variables:
+        for name in variable.when.keys() & contexts:
+            raise ValueError(
+                f"{variable.name}: its when names the context {name}, but one recipe must serve "
+                "all contexts. Remove when."
+            )
+    for objective in problem.objectives:
+        if objective.over and not (problem.is_robust and objective.is_wanted):
+            raise ValueError(
+                f"{objective.name}: over does nothing without a goal or a limit, and a variable "
+                "that is a context or has a tolerance. Remove it."
+            )
+    if contexts and problem.search.patience:
+        raise ValueError(
+            "search: patience goes by the best single result, which says little with contexts. "
+            "Give a budget in its place."
+        )
+
+
+def refuse_rules_on_measured(problem: "Problem") -> None:
+    """It is no part of `check`, since a search fixes those variables by rules of its own."""
+    for owner, names in _chosen_before_measuring(problem) if problem.observed else ():
+        for name in names.intersection(problem.observed):
+            raise InputError(f"{owner}: {name} is measured, so it is not known before the result.")
+
+
+def _chosen_before_measuring(problem: "Problem") -> Iterator[tuple[str, set[str]]]:
+    """Each part that applies when a recipe is suggested, with the names that it uses."""
+    for variable in problem.variables:
+        total = [variable.total] if isinstance(variable, Mixture) else []
+        yield variable.name, {*variable.when, *map(str, total)}
+    for name, tree in problem.formulas.items():
+        yield name, computed.used_by(tree, problem.formulas)
+    for number, rule in enumerate(problem.constraints, 1):
+        keys = ("when", "terms", "of", "present")
+        names = {name for key in keys for name in getattr(rule, key, None) or ()}
+        if isinstance(rule, Formula | Stock):
+            names |= computed.used_by(parse(rule.formula), problem.formulas)
+        yield f"constraint {number}", names
+
+
+def _check_controls(problem: "Problem") -> None:
+    if not problem.controls:
+        return
+    if twice := repeated(control.name.casefold() for control in problem.controls):
+        raise ValueError(f"controls: {twice!r} is listed twice. Rename one.")
+    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
+    if CONTROL in map(str.casefold, names):
+        raise ValueError(f"the name {CONTROL!r} is kept for a job's control. Use another.")
+    search, wells = problem.search, sum(control.count for control in problem.controls)
+    if wells >= search.batch:
+        raise ValueError(
+            f"controls: they take {wells} wells, which leaves none of a batch of {search.batch}. "
+            "Raise search.batch, or lower a count."
+        )
+    if search.trigger.in_flight:
+        raise ValueError("controls: they go on plates, and with in_flight there are none.")
 
 
 def _check_distinct(problem: "Problem", owner: str, rule: Distinct) -> None:

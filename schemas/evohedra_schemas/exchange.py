@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, BeforeValidator, Field, computed_field, model_validator
 
 from evohedra_schemas.base import Cell, Contract, Label, Meta, Number, Point
+from evohedra_schemas.controls import CONTROL
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.findings import Forecast, Prediction
 from evohedra_schemas.objectives import Objective, Side
@@ -22,6 +23,11 @@ def _not_text(value: object) -> object:
     if isinstance(value, str | bytes):
         raise ValueError(f"expected a number, not the text {value[:40]!r}")
     return value
+
+
+def _is_word(value: object) -> bool:
+    """Numpy's truth values are none of Python's."""
+    return isinstance(value, str) or type(value).__name__ in ("bool", "bool_")
 
 
 def _as_meta(given: object) -> object:
@@ -54,7 +60,10 @@ class Outcome(Contract):
     """The id of the job."""
     values: dict[Label, Value] = {}
     """The measured value of each objective, by name. Some may be left out and told later. Text
-    such as `"<0.1"` or `">99"` gives a bound, and is moved to `bounds`."""
+    such as `"<0.1"` or `">99"` gives a bound, and is moved to `bounds`. Other text, and `True` or
+    `False`, gives a level, and is moved to `grades`."""
+    grades: dict[Label, Label] = {}
+    """For each objective that has levels, the one that was seen."""
     bounds: dict[Label, Side] = {}
     """For each value that is only a bound, whether the true one is below or above it."""
     std: dict[Label, Annotated[Value, Field(ge=0)]] = {}
@@ -65,7 +74,8 @@ class Outcome(Contract):
     """What went wrong. The search learns to avoid such recipes, unless you set
     `instrument_fault`."""
     point: dict[Label, Value | Label | None] = {}
-    """The values that were really used, where they differ from the plan."""
+    """The values that were really used, where they differ from the plan, and those of measured
+    variables. These may also stand in `values`."""
     unmakeable: bool = False
     """The recipe itself is at fault, and the search should move away from it."""
     instrument_fault: bool = False
@@ -89,7 +99,13 @@ class Outcome(Contract):
                         "values": {**data["values"], name: float(bound[1].removesuffix("%"))},
                         "bounds": {**data.get("bounds", {}), name: bound[0]},
                     }
-        return data
+        words = {name: one for name, one in data["values"].items() if _is_word(one)}
+        if not (words and isinstance(stated := data.get("grades", {}), Mapping)):
+            return data
+        return data | {
+            "values": {name: one for name, one in data["values"].items() if name not in words},
+            "grades": {**stated, **{name: str(one) for name, one in words.items()}},
+        }
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -97,7 +113,8 @@ class Outcome(Contract):
             raise ValueError(f"{name!r} has a bound or an error, but no value.")
         has_failed = self.error or self.unmakeable
         says_more = self.point or self.meta or self.retract
-        if (self.values and has_failed) or not (self.values or has_failed or says_more):
+        has_result = self.values or self.grades
+        if (has_result and has_failed) or not (has_result or has_failed or says_more):
             raise ValueError("give either values, or an error, or unmakeable.")
         if self.instrument_fault and (self.unmakeable or not self.error):
             raise ValueError("instrument_fault says what kind an error is. Give it with an error.")
@@ -241,11 +258,14 @@ class OpenJob(Contract):
     """The real amounts that were told for it, where they differ from the recipe."""
     pipetted: bool = False
     """Whether a worklist has had it."""
+    control: str | None = None
+    """The name of the control that it is, if any. Every value of a blank's point is None."""
 
     @property
     def inputs(self) -> Point:
-        """What an evaluator is given: the point, and the `fidelity` if there is one."""
-        return {FIDELITY: self.fidelity, **self.point} if self.fidelity else self.point
+        """What an evaluator is given: the point, and any `fidelity` and `control`."""
+        marks = {FIDELITY: self.fidelity, CONTROL: self.control}
+        return {name: mark for name, mark in marks.items() if mark} | self.point
 
 
 class JobView(OpenJob):
@@ -277,6 +297,8 @@ class Offer(Contract):
     objectives: tuple[str, ...]
     ranges: dict[str, tuple[float, float]] = {}
     """What can be measured at all, for the objectives that say."""
+    levels: dict[str, tuple[str, ...]] = {}
+    """Those of the objectives that are told in grades."""
     advice: str | None = None
     """Why evaluators wait, if the batch is too small for them or another fidelity is due."""
     held: str | None = None
@@ -298,6 +320,11 @@ class Result(Contract):
     """The recipe as it was really made."""
     values: dict[str, float]
     """The mean of each objective over the replicates, by name."""
+    grades: dict[str, str] = {}
+    """The level of each objective that has levels. `values` has its place among them."""
+    adjusted: dict[str, float] = {}
+    """What the values would be on an average plate, where plates are found to differ. The ranking
+    goes by these."""
     replicates: int
     """How many times the recipe was measured."""
     generation: int
@@ -345,6 +372,8 @@ class Revision(Contract):
     """The recipe as it was really made."""
     values: dict[str, float]
     """The measured value of each objective, by name."""
+    grades: dict[str, str] = {}
+    """The level of each objective that has levels. `values` has its place among them."""
     bounds: dict[str, Side] = {}
     """For each value that is only a bound, whether the true one is below or above it."""
     std: dict[str, float] = {}

@@ -14,6 +14,7 @@ MIN_VALIDATED = 12
 LUCKY_R2 = 2
 """On random numbers, R² passes this over the root of their number about once in a hundred times."""
 LEAST_R2 = 0.1
+WINDOW_PROBABILITY = 0.95
 
 
 class Prediction(Contract):
@@ -35,6 +36,9 @@ class Prediction(Contract):
     """The lower end of the 95 % interval."""
     high: float
     """The upper end of the 95 % interval."""
+    levels: dict[str, float] = {}
+    """For an objective that has levels, the chance of each. The numbers above are places among
+    them, from 0."""
 
 
 class Forecast(Contract):
@@ -46,7 +50,8 @@ class Forecast(Contract):
     """
 
     point: Point
-    """The recipe: a value for each variable and component."""
+    """The recipe: a value for each variable and component. Where it has no context, the prediction
+    is over all contexts."""
     predicted: dict[str, Prediction]
     """The prediction for each objective, by name."""
     chances: dict[str, float] = {}
@@ -82,6 +87,42 @@ class WhatIf(Contract):
     """A sentence that says why, if no result is near enough to vouch for the prediction."""
     breaks: str | None
     """A rule of the problem that the recipe breaks."""
+
+
+class Window(Contract):
+    """Ranges within which every recipe is likely to meet every limit.
+
+    Example:
+        >>> limited = [{"name": "yield", "goal": "maximize", "min": 60}]
+        >>> status = campaign.update(campaign.problem.model_dump() | {"objectives": limited})
+        >>> list(campaign.window().ranges)
+        ['temperature']
+    """
+
+    probability: float
+    """Everywhere in it, the true values meet all limits with at least this probability."""
+    ranges: dict[str, tuple[float, float]]
+    """The lowest and the highest value of each variable and component that may vary."""
+    fixed: Point
+    """The values that must stay as they are, such as labels."""
+    balance: tuple[str, ...] = ()
+    """The largest component of each mixture, which makes up its total."""
+    edges: tuple[Point, ...]
+    """Recipes at its least certain edges. To run them confirms it."""
+
+
+class Surface(Contract):
+    """What the models expect over two variables, or three components, with all else held fixed."""
+
+    axes: tuple[str, ...]
+    """Two names, or three for a triangle."""
+    x: tuple[float | str, ...]
+    y: tuple[float | str, ...]
+    """The grid. In a triangle, they are the plane's own coordinates, and its side is 1."""
+    recipe: Point
+    """It gives the values of everything else."""
+    medians: dict[str, tuple[tuple[float | None, ...], ...]]
+    """For each objective a row for each y, with None where a recipe breaks a rule."""
 
 
 class Outlook(Contract):

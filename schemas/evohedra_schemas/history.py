@@ -3,7 +3,13 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field
+from pydantic import (
+    AwareDatetime,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from evohedra_schemas.base import Contract, Count, Label
 from evohedra_schemas.records import Facts
@@ -43,6 +49,16 @@ class HistoryFilter(Contract):
     until: datetime | None = None
     last: Count | None = Field(None, description="Only so many of the newest.")
     offset: Annotated[int, Field(ge=0, description="Leave out so many of the newest.")] = 0
+
+    @field_validator("since", "until", mode="wrap")
+    @classmethod
+    def _with_an_example(cls, given: object, handler: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return handler(given)
+        except ValidationError:
+            raise ValueError(
+                "write it with the year first, as 2027-03-01 or 2027-03-01 14:30."
+            ) from None
 
 
 class History(Contract):

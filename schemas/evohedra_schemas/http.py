@@ -142,10 +142,17 @@ class Rows(Contract):
 class Need(Contract):
     kind: Literal[
         "failed", "uncollected", "overdue", "forbidden", "conflict", "workers", "never worked",
-        "outage", "suspect", "missing",
+        "outage", "suspect", "missing", "controls",
     ]  # fmt: skip
     text: str
     ids: tuple[str, ...] = ()
+
+
+class Contours(Contract):
+    axes: tuple[str, ...] = ()
+    caption: str = ""
+    charts: dict[str, dict[str, Any]] = {}
+    """By the names that `Campaign.figures` lists. None if there are no two things to vary."""
 
 
 class WrittenProblem(Contract):

@@ -197,6 +197,13 @@ class SuccessModel(Contract):
     """The share of all evaluations that failed, random crashes aside."""
 
 
+class PlateSpread(Contract):
+    """How much one outcome differs between plates, as a standard deviation."""
+
+    offset: float = 0
+    factor: float = 0
+
+
 class Surrogates(Contract):
     models: PackedModels
     is_informative: bool
@@ -209,6 +216,7 @@ class Surrogates(Contract):
     """The points that did best in the sources. They need not be allowed."""
     worst: Array
     """The worst measured value of each outcome, from which a hypervolume is measured."""
+    plate_spreads: dict[str, PlateSpread] = {}
 
 
 class Clusters(Contract):
@@ -506,6 +514,7 @@ class PackedObservations(Contract):
     sources: tuple[tuple[SourceName, PackedResults], ...]
     ruled_out: tuple[int, ...]
     """The results whose points may no longer be made."""
+    plate_spreads: dict[str, PlateSpread] = {}
 
 
 class Computed(Contract):

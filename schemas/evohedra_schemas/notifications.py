@@ -30,6 +30,8 @@ class EventData(Contract):
     group: str | None
     text: str
     jobs: tuple[str, ...]
+    withdrawn: tuple[str, ...] = ()
+    """Jobs of earlier notifications whose places these take."""
     url: str | None
 
 

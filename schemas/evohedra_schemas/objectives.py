@@ -1,17 +1,21 @@
 """What is measured or computed of a recipe, and what is wanted of it."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_serializer, model_validator
 
-from evohedra_schemas.base import Contract, Keyword, Label, Number
+from evohedra_schemas import grades
+from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
 from evohedra_schemas.formulas import FormulaText
 
 Side = Literal["<", ">"]
 """Marks a result that is only a bound: the true value is below it, or above it."""
 SIGN_OF: dict[Side | None, int] = {"<": -1, None: 0, ">": 1}
 """Which way the true value lies from the one that was told."""
+_LEVEL_REACH = 0.499
+"""Just under a half, so that replicates in two neighbouring levels do not pass as the better."""
 
 
 def at_least(value: float | None, limit: float | None) -> bool:
@@ -29,6 +33,7 @@ class Objective(Contract):
         >>> purity = Objective(name="purity", min=95)
         >>> viscosity = Objective(name="viscosity", goal="match", value=250)
         >>> economy = Objective(name="yield per euro", goal="maximize", formula="yield / cost")
+        >>> appearance = Objective(name="appearance", levels=["clear", "hazy", "solid"], max="hazy")
     """
 
     name: Label
@@ -48,9 +53,35 @@ class Objective(Contract):
     range: tuple[Number, Number] | None = None
     """The lowest and the highest value that can be measured at all, such as 0 and 100 for a yield.
     A result outside it is refused."""
+    levels: Annotated[ListOf[Label], Field(min_length=2, max_length=grades.MAX_LEVELS)] | None = (
+        None
+    )
+    """The grades in which it is told, from the lowest to the highest, such as `["no", "yes"]`. Then
+    `min`, `max` and `value` name a level too. As a number, a level is its place, from 0."""
+    over: Annotated[Literal["mean", "worst"], Keyword] | None = None
+    """Whether its mean or its worst value counts, over all contexts and tolerances. By default that
+    is the mean if it has a goal, and else the worst."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_levels(cls, data: object) -> object:
+        if not (isinstance(data, Mapping) and isinstance(data.get("levels"), list | tuple)):
+            return data
+        levels = list(map(grades.as_text, data["levels"]))
+        if len({level.casefold() for level in levels}) < max(len(levels), 2):
+            raise ValueError("levels needs two or more, which differ in more than letter case.")
+        named = [key for key in ("min", "max", "value") if data.get(key) is not None]
+        places = {key: grades.place_of(levels, data[key]) for key in named}
+        return {**data, "levels": levels, **places}
+
+    @field_serializer("min", "max", "value")
+    def _as_written(self, number: float | None) -> float | str | None:
+        return None if number is None else self.shown(number)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.levels and (self.range or self.formula):
+            raise ValueError("with levels, it can have no range and no formula.")
         if self.range and self.range[0] >= self.range[1]:
             low, high = self.range
             raise ValueError(f"range runs from {low:g} to {high:g}. Put the lower end first.")
@@ -63,8 +94,41 @@ class Objective(Contract):
         if self.value is not None and self.within_range(self.value) != self.value:
             raise ValueError(f"value {self.value:g} is outside its range. Change one of them.")
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"min {self.min:g} is above max {self.max:g}. Swap them.")
+            raise ValueError(
+                f"min {self.text(self.min)} is above max {self.text(self.max)}. Swap them."
+            )
         return self
+
+    def shown(self, value: float) -> float | str:
+        """A result as it is told: its level if there are levels, and else the number itself.
+
+        Args:
+            value: The result as it is stored.
+        """
+        return grades.level_at(self.levels, value) if self.levels else value
+
+    def text(self, value: float) -> str:
+        """The same, for a sentence.
+
+        Args:
+            value: The result as it is stored.
+        """
+        return grades.level_at(self.levels, value) if self.levels else f"{value:g}"
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest acceptable number. A level reaches halfway to the next."""
+        margin = _LEVEL_REACH if self.levels else 0
+        low = -math.inf if self.min is None else self.min - margin
+        high = math.inf if self.max is None else self.max + margin
+        if self.levels:  # A model may predict beyond the ends of the list.
+            return low if low > 0 else -math.inf, high if high < len(self.levels) - 1 else math.inf
+        return low, high
+
+    @property
+    def counts_worst(self) -> bool:
+        """Whether its worst value over all contexts and tolerances counts, and not its mean."""
+        return self.over == "worst" if self.over else self.is_wanted and not self.goal
 
     @property
     def is_wanted(self) -> bool:
@@ -88,7 +152,8 @@ class Objective(Contract):
         """
         if value is None:
             return self.min is None and self.max is None
-        return at_least(value, self.min) and at_least(self.max, value)
+        low, high = self.limits
+        return at_least(value, low) and at_least(high, value)
 
     def within_range(self, value: float) -> float:
         """The nearest value that can be measured.
@@ -96,5 +161,5 @@ class Objective(Contract):
         Args:
             value: A value that may lie outside `range`, such as a prediction.
         """
-        low, high = self.range or (value, value)
+        low, high = (0, len(self.levels) - 1) if self.levels else self.range or (value, value)
         return min(max(value, low), high)

@@ -31,9 +31,9 @@ def split_bound(text: str) -> tuple[Side, str] | None:
 
 
 def result_cells(
-    values: Mapping[str, float], bounds: Mapping[str, Side], std: Mapping[str, float]
+    values: Mapping[str, float | str], bounds: Mapping[str, Side], std: Mapping[str, float]
 ) -> dict[str, float | str]:
-    """A result as a sheet has it, by column."""
+    """A result as a sheet has it, by column. One with a level has no bound."""
     cells: dict[str, float | str] = dict(values)
     for name, side in bounds.items():
         cells[name] = f"{side}{values[name]:.15g}"

@@ -47,11 +47,11 @@ class TokenInfo(Contract):
     kind: TokenKind
     """What it allows."""
     owner: str | None
-    """The person whose it is, or the group whose metrics it reads."""
+    """The person whose it is or who made it, or the group whose metrics it reads."""
     read_only: bool
     """Whether it can only look at a campaign."""
-    state: Literal["active", "expired", "revoked"]
-    """Whether it works, or why not."""
+    state: Literal["active", "expired", "revoked", "orphaned"]
+    """Whether it works, or why not. It is orphaned if its maker no longer manages its campaign."""
     active: bool
     """Whether it works."""
     created: AwareDatetime

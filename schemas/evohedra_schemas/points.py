@@ -47,6 +47,7 @@ class PointReader:
         components = {name: 0.0 for name, v in self._columns.items() if isinstance(v, Mixture)}
         self._blank: Point = dict.fromkeys(self._columns) | components
         self._assumed = {name: v.assume for name, v in self._columns.items()} | components
+        self._observed = set(problem.observed)
         # Large tables repeat the same few values, such as the 0 of an absent component.
         self._known: dict[str, dict[object, Value]] = {name: {} for name in self._columns}
 
@@ -128,7 +129,9 @@ class PointReader:
         for name, variable in self._columns.items():
             erased = name in changed and changed[name] is None
             arisen = not variable.exists(planned) and point.get(name) is None
-            if (erased or arisen) and variable.exists(point):
+            if variable.is_measured:
+                point = point | {name: None} if erased else point
+            elif (erased or arisen) and variable.exists(point):
                 mistakes.setdefault(name, f"{name} needs a value. Give what was really used.")
         return point, mistakes
 
@@ -199,7 +202,8 @@ class PointReader:
             raise ValueError(self._unknown(name))
         if not isinstance(value, str):
             raise ValueError(f"{name} is {value!r}, but takes a label.")
-        if value not in self._labels[name] and not new_labels:
+        # A lot that has just been opened must not hold its results back.
+        if value not in self._labels[name] and not (new_labels or variable.is_measured):
             hint = suggest(value, variable.values)
             raise ValueError(f"{value!r} is not a value of {name}.{hint}")
         return str(value)
@@ -214,7 +218,12 @@ class PointReader:
         """
         self._clear_absent(point)
         for name, variable in self._columns.items() if None in point.values() else ():
-            if point[name] is None and variable.exists(point):
+            if name in self._observed:
+                if name in demanded:
+                    mistakes[name] = (
+                        f"{name} is measured. Leave it out, and tell it with the result."
+                    )
+            elif point[name] is None and variable.exists(point):
                 mistakes.setdefault(name, f"{name} needs a value.")
             elif point[name] is None and demanded.get(name):
                 mistakes[name] = f"{name} does not exist there."

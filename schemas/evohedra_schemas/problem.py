@@ -23,6 +23,7 @@ from evohedra_schemas.constraints import (
     Distinct,
     Stock,
 )
+from evohedra_schemas.controls import MAX_CONTROLS, Control
 from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.drafts import stated_roles
 from evohedra_schemas.errors import InputError
@@ -38,6 +39,7 @@ from evohedra_schemas.variables import (
     Categorical,
     Discrete,
     Mixture,
+    Range,
     Variable,
     When,
     amount_column,
@@ -104,6 +106,8 @@ class Problem(Contract):
     pipetting: Pipetting | None = None
     """How recipes are made from stock solutions. Every suggestion can then be pipetted, and each
     plate has a worklist."""
+    controls: Annotated[ListOf[Control], Field(max_length=MAX_CONTROLS)] = ()
+    """Standard recipes and blanks that go on every plate, and show how plates differ."""
     search: Search = Search()
     """How large a batch is, when to stop, and how to search."""
 
@@ -228,6 +232,53 @@ class Problem(Contract):
         return [v for v in self.variables if isinstance(v, Categorical | Mixture) and v.descriptors]
 
     @property
+    def contexts(self) -> list[Categorical | Discrete]:
+        """The variables whose values the answer must all serve."""
+        listed = (one for one in self.variables if isinstance(one, Categorical | Discrete))
+        return [one for one in listed if one.role == "context"]
+
+    @functools.cached_property
+    def observed(self) -> list[str]:
+        """The names of the variables that are measured, and not chosen."""
+        return [one.name for one in self.variables if one.is_measured]
+
+    @property
+    def tolerances(self) -> dict[str, float | str]:
+        """For each variable and component that has a tolerance, that amount or percentage."""
+        return {
+            name: variable.tolerance
+            for name, variable in self.columns.items()
+            if isinstance(variable, Range | Mixture) and variable.tolerance
+        }
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether a recipe is judged over contexts or tolerances, and not by one experiment."""
+        return bool(self.contexts or self.tolerances)
+
+    @property
+    def control_wells(self) -> list[str]:
+        """The name of the control in each of the wells that they take on a plate."""
+        return [control.name for control in self.controls for _ in range(control.count)]
+
+    def shown(self, values: Mapping[str, float]) -> dict[str, float | str]:
+        """Results as they are told, with its level for each one that has levels.
+
+        Args:
+            values: The results as they are stored, by the objective's name.
+        """
+        return {**values, **self.grades(values)}
+
+    def grades(self, values: Mapping[str, float]) -> dict[str, str]:
+        """The level of each of these results that has levels.
+
+        Args:
+            values: The results as they are stored, by the objective's name.
+        """
+        graded = (one for one in self.objectives if one.levels and one.name in values)
+        return {one.name: one.text(values[one.name]) for one in graded}
+
+    @property
     def cheaper_fidelities(self) -> list[str]:
         """The names of all fidelities but the last."""
         return [fidelity.name for fidelity in self.fidelities[:-1]]
@@ -343,7 +394,7 @@ class Problem(Contract):
             and search.preset == "auto"
             and search.method.control.kind == "individual"
             and not any(variable.shared for variable in self.variables)
-            and not self.has_rules_per_batch
+            and not (self.has_rules_per_batch or self.controls)
         )
 
     @functools.cached_property
@@ -378,7 +429,9 @@ class Problem(Contract):
             point: The values of the variables, by name.
         """
         return [
-            name for name, v in self.columns.items() if point.get(name) is None and v.exists(point)
+            name
+            for name, v in self.columns.items()
+            if point.get(name) is None and v.exists(point) and not v.is_measured
         ]
 
 

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, ConfigDict, Field
 
 from evohedra_schemas.addresses import abridged
 from evohedra_schemas.base import Array, Contract, Meta, Point
-from evohedra_schemas.findings import Explanation, Forecast, Outlook, Prediction
+from evohedra_schemas.findings import Explanation, Forecast, Outlook, Prediction, Surface, Window
 from evohedra_schemas.messages import (
     Allotment,
     Batch,
@@ -216,6 +216,8 @@ class Generation(Unkeyed):
     name: str = ""
     """The campaign's when it began, which its jobs' ids begin with. In old records, its key."""
     size: int
+    controls: tuple[str, ...] = ()
+    """The name of the control in each further well of its plate. `size` counts them too."""
     is_extra: bool = False
     """Whether it has the further jobs that a user asked for."""
     model_only: bool = False
@@ -288,6 +290,7 @@ class Individual(Unkeyed):
     point: Point
     cheaper_fidelity: str | None = None
     """None for the fidelity that counts, as in jobs and measurements."""
+    control: str | None = None
     parents: tuple[str, ...] = ()
     predicted: dict[str, Prediction] = {}
     unscaled: dict[str, Prediction] = {}
@@ -295,7 +298,8 @@ class Individual(Unkeyed):
 
     def predicts(self, objective: str, point: Point) -> bool:
         """A prediction for the planned point says nothing of one that was dosed differently."""
-        return objective in self.predicted and self.point == point
+        planned = {name: value for name, value in self.point.items() if value is not None}
+        return objective in self.predicted and planned.items() <= point.items()
 
 
 class Hold(Contract):
@@ -330,6 +334,8 @@ class Job(Logged):
     """When it was last handed out."""
     purpose: Literal["control", "confirmation"] | None = None
     """Why the campaign itself repeats a point: to check the evaluator, or to check a result."""
+    control: str | None = None
+    """The name of the problem's control that it is."""
     failures: int = 0
     flag: str | None = None
     """The rule that it breaks, if the problem changed after it was handed out."""
@@ -346,6 +352,10 @@ class Job(Logged):
     def lookup_key(self) -> str:
         return self.lease
 
+    @property
+    def is_blank(self) -> bool:
+        return bool(self.control) and all(value is None for value in self.point.values())
+
     def facts(self) -> Facts:
         facts: Facts = {"state": self.state, "on a plate": self.asked, "error": self.error}
         facts |= {f"dosed {name}": value for name, value in self.dosed.items()}
@@ -360,6 +370,7 @@ class Job(Logged):
             individual=individual.id,
             point=individual.point,
             cheaper_fidelity=individual.cheaper_fidelity,
+            control=individual.control,
             plate=plate,
             slot=slot,
         )
@@ -417,6 +428,7 @@ class Notification(Record):
     time: AwareDatetime
     text: str
     jobs: tuple[str, ...] = ()
+    withdrawn: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     """What it tells of, so that no need is told twice."""
     tries: int = 0
@@ -452,6 +464,8 @@ class Measurement(Logged):
     """What was really made."""
     cheaper_fidelity: str | None = None
     """If set, it teaches the models and is never the best."""
+    is_blank: bool = False
+    """A control that has no recipe. It shows its plate's offset, and counts for nothing else."""
     values: dict[str, float]
     """As they were told. Computed objectives are never stored."""
     bounds: dict[str, Side] = {}
@@ -466,7 +480,7 @@ class Measurement(Logged):
     """It was suspect in the campaign that exported it, and stays so until it is confirmed."""
     plate: str | None = None
     well: str | None = None
-    """Where an imported row was made, if its export said so."""
+    """Where an imported row was made, if its table said so."""
     exported_revision: int = 1
     """The revision that an imported row had in the latest export of it."""
     note: str | None = None
@@ -548,6 +562,10 @@ class Token(Logged):
     role: TokenKind = "evaluator"
     owner: str | None = None
     """The person whose it is, or the group whose metrics it reads."""
+    maker: str | None = None
+    """Who made a campaign's token. It works only while they manage that campaign."""
+    parent: str | None = None
+    """The personal token that it was made with, and is revoked with."""
     created: AwareDatetime
     expires: AwareDatetime | None = None
 
@@ -571,6 +589,8 @@ class Analysis(Unkeyed):
     favourites: tuple[Forecast, ...] = ()
     outlooks: tuple[Outlook, ...] = ()
     explanations: tuple[Explanation, ...] = ()
+    window: Window | None = None
+    surface: Surface | None = None
     error: str | None = None
 
 

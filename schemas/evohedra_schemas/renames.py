@@ -67,6 +67,8 @@ class Renames(Contract):
             listed["labels"] = self._when(listed["labels"])
         elif isinstance(listed, list | tuple):
             problem["allowed_points"] = list(map(self.point, listed))
+        for control in problem.get("controls") or ():
+            control["recipe"] = control.get("recipe") and self.point(control["recipe"])
         if pipetting := problem.get("pipetting"):
             self._rename_pipetting(pipetting)
         search = problem.get("search") or {}

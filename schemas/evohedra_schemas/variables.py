@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
@@ -12,11 +13,12 @@ from pydantic import (
     Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
 
-from evohedra_schemas.base import Contract, Label, ListOf, Number, Whole
+from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number, Whole
 from evohedra_schemas.descriptors import ELEMENTS, Descriptors
 
 MAX_VALUES = 1000
@@ -64,6 +66,29 @@ When = dict[
 """Holds where every named variable has one of the values listed for it."""
 
 
+def _checked_tolerance(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", given.strip())
+    if not (found and 0 < float(found[1]) < 100):
+        raise ValueError(
+            f'should be a number, or a percentage such as "5%" (found {given[:60]!r}).'
+        )
+    return f"{found[1]}%"
+
+
+def _one_complaint(given: object, handler: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return handler(given)
+    except ValidationError:
+        raise ValueError(f"should be above 0 (found {repr(given)[:60]}).") from None
+
+
+Tolerance = Annotated[
+    Positive | str, WrapValidator(_one_complaint), BeforeValidator(_checked_tolerance)
+]
+
+
 class _Variable(Contract):
     """What every kind of variable has."""
 
@@ -79,6 +104,15 @@ class _Variable(Contract):
     chooses that value. A shared variable cannot have `when`."""
     assume: Label | Size | None = None
     """The value that it had in earlier results that do not give one. A mixture cannot have it."""
+    role: Annotated[Literal["context", "measured"], Keyword] | None = None
+    """Leave it out for what you choose. A `context`, such as the substrate, is one of several that
+    the answer must all serve; the search chooses which to test. A `measured` variable, such as the
+    humidity, is told with the result and learned from, and never suggested."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it is told with the result, and so is no part of the recipe."""
+        return self.role == "measured"
 
     def exists(self, point: Mapping[str, object]) -> bool:
         """Whether the variable exists at a point, going by its `when`.
@@ -92,6 +126,10 @@ class _Variable(Contract):
     def _check_sharing(self) -> Self:
         if self.shared and self.when:
             raise ValueError("a shared variable must always exist. Remove shared or when.")
+        if self.role and self.when:
+            raise ValueError(f"a {self.role} variable must always exist. Remove role or when.")
+        if self.is_measured and self.shared:
+            raise ValueError("a measured variable is never chosen, so it cannot be shared.")
         return self
 
 
@@ -171,10 +209,17 @@ class Range(_Variable):
     log: bool = False
     """Whether to search by ratios, so that 1 to 10 gets as much attention as 10 to 100. The lower
     bound must then be above 0."""
+    tolerance: Tolerance | None = None
+    """How far it will wander to either side in use: an amount, or a share of its value such as
+    `"5%"`. The recommendation is then the recipe that does best when it wanders that far."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         low, high = self.bounds
+        if self.role == "context":
+            raise ValueError('a context needs a list of values. Use type = "discrete".')
+        if self.tolerance and self.is_measured:
+            raise ValueError("a measured variable is never set, so it has no tolerance.")
         if low > high:
             raise ValueError(f"bounds run from {low:g} down to {high:g}. Put the lower one first.")
         if self.log and low <= 0:
@@ -249,6 +294,9 @@ class Mixture(_Variable):
     descriptors: Descriptors | None = None
     """What the components are, so that one that was never tried can be predicted. It takes the
     same forms as for a categorical variable."""
+    tolerance: Tolerance | None = None
+    """How far each component that is present will wander to either side in use, as for a number.
+    The amounts are then scaled back to their total."""
 
     @field_validator("total", mode="wrap")
     @classmethod
@@ -263,6 +311,8 @@ class Mixture(_Variable):
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
+        if self.role:
+            raise ValueError(f"a mixture cannot be a {self.role} variable. Remove role.")
         if self.assume is not None:
             raise ValueError("a mixture takes no assume: a component that is not given is 0.")
         for name, (low, high) in self.bounds.items():

@@ -1,11 +1,11 @@
 """Words that the terminal and the report share."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from evohedra_schemas.base import Meta, Point
-from evohedra_schemas.exchange import Counts, JobView, Result, Status, StockLeft
-from evohedra_schemas.findings import Outlook, Prediction
+from evohedra_schemas.exchange import Counts, JobView, Result, Revision, Status, StockLeft
+from evohedra_schemas.findings import Outlook, Prediction, Window
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
@@ -74,7 +74,7 @@ def recipe(problem: Problem, point: Point) -> str:
     return pairs(present(problem, point))
 
 
-def values(numbers: Mapping[str, float], bounds: Mapping[str, str]) -> str:
+def values(numbers: Mapping[str, float | str], bounds: Mapping[str, str]) -> str:
     return ", ".join(
         f"{name} {bounds.get(name, '=')} {number(one)}" for name, one in numbers.items()
     )
@@ -105,7 +105,13 @@ def result(one: Result) -> str:
         for name, estimate in one.estimate.items()
     )
     waiting = f"; {outstanding(one)}" if one.outstanding else ""
-    return f"{values(one.values, one.bounds)} ({source}){waiting}{estimates}"
+    adjusted = {name: float(f"{value:.4g}") for name, value in one.adjusted.items()}
+    on_average = f"; on an average plate, {values(adjusted, one.bounds)}" if adjusted else ""
+    return f"{told(one)} ({source}){waiting}{on_average}{estimates}"
+
+
+def told(one: Result | Revision) -> str:
+    return values({**one.values, **one.grades}, one.bounds)
 
 
 def outstanding(one: Result) -> str:
@@ -114,10 +120,56 @@ def outstanding(one: Result) -> str:
 
 
 def interval(prediction: Prediction, of_true_value: bool = False) -> str:
+    if prediction.levels:
+        return levels(prediction)
     subject = "the true value" if of_true_value else "the next measurement"
     return (
         f"{prediction.mean:.4g} (95 % for {subject}: {prediction.low:.4g} to {prediction.high:.4g})"
     )
+
+
+def levels(prediction: Prediction) -> str:
+    """The likeliest first, and the others that are worth a word."""
+    ranked = sorted(prediction.levels.items(), key=lambda pair: -pair[1])
+    return " or ".join(f"{level} ({chance(one)})" for level, one in ranked if one >= 0.05)
+
+
+def plate_effects(effects: Mapping[str, Mapping[str, tuple[float, float]]]) -> Iterator[str]:
+    """From each objective's offset and factor on each plate."""
+    for name, by_plate in effects.items():
+        offsets, factors = zip(*by_plate.values(), strict=True)
+        kind, sizes = ("offsets", offsets) if any(offsets) else ("factors", factors)
+        yield (
+            f"{name} differs between plates, by {kind} from {figure(min(sizes), 3)} to "
+            f"{figure(max(sizes), 3)}. The ranking and the models allow for that."
+        )
+
+
+def window(found: Window) -> list[str]:
+    """A line for each range, and for what is fixed."""
+    lines = [
+        f"{name}: {number(low)} to {number(high)}" for name, (low, high) in found.ranges.items()
+    ]
+    lines += [f"{name}: the rest of its mixture" for name in found.balance]
+    return lines + [f"{name}: {number(value)}" for name, value in found.fixed.items()]
+
+
+def judged(problem: Problem) -> str:
+    """What a recommendation is for, if that is more than one experiment. It follows a noun."""
+    parts = []
+    if problem.contexts:
+        parts.append(f"for every {' and '.join(one.name for one in problem.contexts)}")
+    if problem.tolerances:
+        parts.append("within the tolerances")
+    return "".join(f" {part}" for part in parts)
+
+
+def over(problem: Problem, name: str) -> str:
+    """An objective's name, with how its contexts and tolerances are taken together."""
+    objective = next(one for one in problem.objectives if one.name == name)
+    if not problem.is_robust:
+        return name
+    return f"{name} at worst" if objective.counts_worst else f"{name} on average"
 
 
 def chance(probability: float) -> str:
@@ -182,12 +234,14 @@ def aims(problem: Problem) -> str:
     parts = []
     for one in problem.objectives:
         if one.value is not None:
-            parts.append(f"bring {one.name} to {one.value:g}")
+            parts.append(f"bring {one.name} to {one.text(one.value)}")
         elif one.goal:
             parts.append(f"{one.goal.replace('ize', 'ise')} {one.name}")
         limits = (("at least", one.min), ("at most", one.max))
         parts += [
-            f"keep {one.name} {words} {limit:g}" for words, limit in limits if limit is not None
+            f"keep {one.name} {words} {one.text(limit)}"
+            for words, limit in limits
+            if limit is not None
         ]
     return f"To {' and '.join(parts)}"
 

@@ -27,6 +27,9 @@ from .space.sampling import find_new as find_new
 from .space.sampling import sample as sample
 from .space.sharing import is_settled as is_settled
 from .space.sharing import with_shared_values as with_shared_values
+from .space.variants import Variants as Variants
+from .space.variants import contexts_of as contexts_of
+from .space.variants import require_contexts as require_contexts
 from .space.validator import check_rules as check_rules
 
 # A campaign's results and models, and what can be read from them.
@@ -35,6 +38,15 @@ from .analysis.outlook import outlooks as outlooks
 from .analysis.effects import effects as effects
 from .analysis.optima import best_predicted as best_predicted
 from .analysis.optima import chances_of_limits as chances_of_limits
+from .analysis.surface import grid as grid
+from .analysis.window import window as window
+from .models.fitted import Forecasts as Forecasts
+from .models.fitted import chance_between as chance_between
+from .models.plates import PlateEffects as PlateEffects
+from .models.plates import plate_effects as plate_effects
+from .space.validator import allowed as allowed
+from .surrogate.overall import Overall as Overall
+from .surrogate.overall import overall as overall
 from .results import Results as Results
 from .generation.search import search as search
 from .generation.training import packed_models as packed_models

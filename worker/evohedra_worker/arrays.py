@@ -93,3 +93,17 @@ def with_norms(a: Floats) -> Floats:
 
 def log_uniform(limits: tuple[float, float], shape: tuple[int, ...], rng: Draws) -> Floats:
     return np.exp(rng.uniform(math.log(limits[0]), math.log(limits[1]), shape))
+
+
+class Uncorrelated(np.random.Generator):
+    """Its standard normals (s, m) have a covariance of exactly the identity, if s exceeds m.
+
+    They are columns of the cosine transform, so only sums of many are normal.
+    """
+
+    def standard_normal(self, size: tuple[int, int]) -> Floats:  # type: ignore[override]
+        count, columns = size
+        frequencies = 1 + self.permutation(count - 1)[:columns]
+        steps = np.outer(2 * self.permutation(count) + 1, frequencies) % (4 * count)
+        cosines = np.sqrt(2) * np.cos(np.pi * np.arange(4 * count) / (2 * count))
+        return np.asarray(cosines[steps] * self.choice([-1, 1], columns))

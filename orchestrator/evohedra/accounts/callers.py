@@ -31,6 +31,8 @@ class Caller:
     """By the scope that each holds in: a group, or one campaign."""
     token: Token | None = None
     holds_as: str | None = None
+    maker: "Caller | None" = None
+    """Whoever made their campaign's token. It gives no more than that person could still give."""
 
     @classmethod
     def at_the_store(cls) -> Self:
@@ -59,7 +61,10 @@ class Caller:
         if token.campaign != SERVER:
             is_robot = token.role == "evaluator"
             roles: dict[str, Role] = {token.campaign: "robot" if is_robot else "look"}
-            return cls(f"{token.label} ({token.role})", roles=roles, token=token)
+            maker = cls.of_user(database, token.maker) if token.maker else None
+            if token.maker and not maker:
+                return None
+            return cls(f"{token.label} ({token.role})", roles=roles, token=token, maker=maker)
         if token.role == "personal" and token.owner:
             return cls.of_user(database, token.owner, token)
         return cls(f"{token.label} ({token.role})", token=token)
@@ -79,6 +84,8 @@ class Caller:
         return self.is_admin or self.user is not None
 
     def may(self, roles: Roles, campaign: Owned) -> bool:
+        if self.maker and not self.maker.may(MANAGE, campaign):
+            return False
         return self.roles.get(campaign.key) in roles or self.may_in_group(roles, campaign.group)
 
     def may_in_group(self, roles: Roles, group: str | None) -> bool:

@@ -95,7 +95,9 @@ def roles_by_scope(database: Database) -> dict[str, dict[str, MemberRole]]:
 
 def create_group(database: Database, name: str) -> None:
     """A name is not used again, or the new group would get the old one's history."""
-    if not database.shared.insert([GroupRecord(campaign=SERVER, id=checked_name(name, "group"))]):
+    alike = (one for one in database.shared.ids(GroupRecord) if one.casefold() == name.casefold())
+    name = next(alike, checked_name(name, "group"))
+    if not database.shared.insert([GroupRecord(campaign=SERVER, id=name)]):
         raise ConflictError(f"There is, or has been, a group {name!r}. Choose another name.")
 
 

@@ -26,7 +26,10 @@ def from_file(path: Path, create: bool = False) -> str:
         if create and not path.exists():
             with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
                 file.write(secrets.token_urlsafe(32))
-        if token := path.read_text(encoding="utf-8-sig").strip():
+        token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+        if "\ufffd" in token:  # As from the > of Windows PowerShell.
+            raise InputError(f"{path} is not UTF-8 text. Save it as that, or set EVOHEDRA_TOKEN.")
+        if token:
             return token
         raise InputError(f"{path} is empty. Put the token into it, or remove it.")
 
@@ -43,6 +46,9 @@ def issue(
     kind: TokenKind = "evaluator",
     owner: str | None = None,
     expires: datetime | None = None,
+    *,
+    maker: str | None = None,
+    parent: str | None = None,
 ) -> NewToken:
     """Only a hash is stored, so this is the one time that the token is known."""
     if not (label.strip() and label.isprintable()):
@@ -56,6 +62,8 @@ def issue(
         label=label,
         role=kind,
         owner=owner,
+        maker=maker,
+        parent=parent,
         created=now(),
         expires=expires,
     )
@@ -106,6 +114,10 @@ def _labelled(
 
 
 def _revoke(repository: Repository, found: list[Token]) -> None:
+    """Those that were made with them go first, so that this can be repeated if it is cut short."""
+    ids = {token.id for token in found}
+    if children := [one for one in repository.find(Token, states=["active"]) if one.parent in ids]:
+        _revoke(repository, children)
     repository.replace([token.model_copy(update={"state": "revoked"}) for token in found])
 
 
@@ -113,7 +125,7 @@ def _shown(token: Token) -> TokenInfo:
     return TokenInfo(
         label=token.label,
         kind=token.role,
-        owner=token.owner,
+        owner=token.owner or token.maker,
         read_only=token.role == "reader",
         state="expired" if token.state == "active" and not _works(token) else token.state,
         active=_works(token),

@@ -5,22 +5,25 @@ import contextlib
 import numpy as np
 
 from evohedra.analysis import explaining, knowledge
-from evohedra.engine import estimates
+from evohedra.engine import estimates, regions
 from evohedra.engine.predictor import Predictor
 from evohedra.runners.base import Runner
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.errors import ConflictError, TaskError
-from evohedra_schemas.findings import Explanation, Validation
+from evohedra_schemas.errors import ConflictError, InputError, TaskError
+from evohedra_schemas.findings import WINDOW_PROBABILITY, Explanation, Validation, Window
 from evohedra_schemas.objectives import Objective
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Analysis, EarlierResult, Measurement, SourceChange
+from evohedra_schemas.variables import Categorical, Mixture
 from evohedra_worker import effects, single_threaded
 
 FAVOURITES = 3
 SCREEN_GENERATIONS = 25
 SCREEN_ROWS = 400
 """Fewer than when the user asks for a screening, so that the report comes sooner."""
-METHOD = 4
+MAX_SMALL = 3
+METHOD = 5
 """Raise it when an analysis changes its meaning, so that stored ones are not shown."""
 
 
@@ -56,16 +59,33 @@ def refresh(repository: Repository, runner: Runner) -> None:
                 for objective in problem.searched
                 if not problem.is_known(objective.name)
             ]
+            favourites = predictor.favourites(FAVOURITES)
             new = new.model_copy(
                 update={
-                    "favourites": tuple(predictor.favourites(FAVOURITES)),
+                    "favourites": tuple(favourites),
                     "outlooks": tuple(predictor.outlooks()),
                     "explanations": tuple(explanations),
+                    "window": likely_window(predictor),
+                    "surface": regions.surface(predictor, (), None) if favourites else None,
                 }
             )
     except TaskError as error:
         new = new.model_copy(update={"error": str(error)})
     repository.overwrite(new)
+
+
+def likely_window(predictor: Predictor) -> Window | None:
+    """None if there is no limit, or no recipe is likely enough to meet them."""
+    with contextlib.suppress(InputError, ConflictError):
+        return regions.window(predictor, None, WINDOW_PROBABILITY)
+    return None
+
+
+def _is_small(problem: Problem) -> bool:
+    """Whether a contour shows nearly all of it, and so says more than rules do."""
+    chosen = [one for one in problem.variables if not one.role]
+    sizes = [len(one.components) - 1 if isinstance(one, Mixture) else 1 for one in chosen]
+    return 2 <= sum(sizes) <= MAX_SMALL and not all(isinstance(one, Categorical) for one in chosen)
 
 
 def _basis(repository: Repository) -> tuple[int, int]:
@@ -114,6 +134,6 @@ def _explain(
             "r2": nothing.validation.r2,
             "effects": tuple(found),
             "screening": screening,
-            "rules": explaining.rules(data, runner),
+            "rules": None if _is_small(observations.problem) else explaining.rules(data, runner),
         }
     )

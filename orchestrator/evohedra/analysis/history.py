@@ -61,9 +61,9 @@ def of_campaign(database: Database, repository: Repository, wanted: HistoryFilte
     guests = (one for one in database.shared.find(Membership) if one.scope == campaign.key)
     changes = [
         *_of_settings(campaign),
-        *_of_results(repository.measurements(), jobs),
+        *_of_results(campaign.problem, repository.measurements(), jobs),
         *_of_jobs(jobs.values()),
-        *_of_sources(repository),
+        *_of_sources(campaign.problem, repository),
         *_logged(repository.find(PlateRecord), lambda one: f"plate {one.id}"),
         *_logged(repository.find(ArtefactRecord), lambda one: one.trial),
         *_logged(repository.find(Token), lambda one: f"token {one.label}"),
@@ -209,25 +209,30 @@ def _abridged(text: str) -> str:
     return f"{text[:MAX_VALUE_CHARS]}... ({hashlib.sha256(text.encode()).hexdigest()[:8]})"
 
 
-def _of_results(told: Mapping[str, Measurement], jobs: Mapping[str, Job]) -> Iterator[_Change]:
+def _of_results(
+    problem: Problem, told: Mapping[str, Measurement], jobs: Mapping[str, Job]
+) -> Iterator[_Change]:
     for result in told.values():
 
         def values(result: Measurement = result) -> tuple[Facts, Facts]:
             if result.state == "conflict":
-                return {}, _cells(result, jobs) | {"contradicts the stored result": True}
+                return {}, _cells(problem, result, jobs) | {"contradicts the stored result": True}
             number = result.revision - 1
             earlier = told.get(result.trial if number == 1 else f"{result.trial}#{number}")
-            return _cells(earlier, jobs, result) if earlier else {}, _cells(result, jobs, earlier)
+            before = _cells(problem, earlier, jobs, result) if earlier else {}
+            return before, _cells(problem, result, jobs, earlier)
 
         unknown = LogEntry(result.received, "", "tell", result.note, {})
         yield _Change(result.log[0] if result.log else unknown, result.trial, values)
 
 
-def _cells(result: Measurement, jobs: Mapping[str, Job], other: Measurement | None = None) -> Facts:
+def _cells(
+    problem: Problem, result: Measurement, jobs: Mapping[str, Job], other: Measurement | None = None
+) -> Facts:
     """With the amounts that differ from those of the other revision, or else from the plan."""
     known = other or jobs.get(result.trial)
     marks = {"excluded": result.excluded, "confirmed": result.confirmed}
-    cells: Facts = {**as_cells(result, known.point if known else {})}
+    cells: Facts = {**as_cells(problem, result, known.point if known else {})}
     return cells | {name: mark for name, mark in marks.items() if mark or other}
 
 
@@ -240,11 +245,11 @@ def _of_jobs(jobs: Iterable[Job]) -> Iterator[_Change]:
                 yield _plain(entry, job.id, before, entry.facts)
 
 
-def _of_sources(repository: Repository) -> Iterator[_Change]:
+def _of_sources(problem: Problem, repository: Repository) -> Iterator[_Change]:
     for row in repository.unchanging(EarlierResult).values():
 
         def values(row: EarlierResult = row) -> tuple[Facts, Facts]:
-            cells = result_cells(row.values, row.bounds, row.std)
+            cells = result_cells(problem.shown(row.values), row.bounds, row.std)
             return {}, {"source": row.source, **row.point, **cells}
 
         yield from (_Change(entry, row.id, values) for entry in row.log)

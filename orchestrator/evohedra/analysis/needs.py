@@ -1,5 +1,6 @@
 """What waits for a person, each with the jobs that it is about."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from evohedra.jobs import outages, plates
@@ -50,6 +51,7 @@ def of_jobs(repository: Repository, campaign: CampaignRecord, ranking: Ranking) 
     doubted = ranking.suspects[:MAX_NAMED]
     for suspect, text in zip(doubted, suspects.warnings(repository, doubted), strict=True):
         yield Need(kind="suspect", text=text, ids=(suspect.result.trial,))
+    yield from _far_off_controls(repository, campaign, ranking)
     for name, ids in plates.lacking_results(repository, campaign).items():
         wells = wells_of(repository, ids[:MAX_NAMED])
         listed = ", ".join(wording.job(id, wells.get(id)) for id in ids[:MAX_NAMED])
@@ -68,6 +70,37 @@ def open_conflicts(repository: Repository) -> list[str]:
         for one in told
         if latest[one.trial].revision == 1 or one.received >= latest[one.trial].received
     ]
+
+
+def _far_off_controls(
+    repository: Repository, campaign: CampaignRecord, ranking: Ranking
+) -> Iterator[Need]:
+    """Until a person has confirmed them."""
+    if not campaign.problem.controls:
+        return
+    from evohedra.analysis.controls import control_charts  # It needs numpy.
+
+    sentences: dict[str, list[str]] = defaultdict(list)
+    doubted: dict[str, set[str]] = defaultdict(set)
+    for chart in control_charts(campaign.problem, ranking.table):
+        for plate in (one for one in chart.plates if one.is_far_off):
+            results = repository.measured(plate.ids)
+            if plate.expected and not all(one.confirmed for one in results):
+                mean, low, high = (
+                    wording.figure(one, 3) for one in (plate.values.mean(), *plate.expected)
+                )
+                sentences[plate.plate].append(
+                    f"{chart.control} gave {chart.objective} = {mean}, where {low} to {high} was "
+                    "expected"
+                )
+                doubted[plate.plate].update(one.trial for one in results)
+    for name, found in sentences.items():
+        ids = tuple(sorted(doubted[name]))
+        text = (
+            f"The controls of plate {name} are far off: {'; '.join(found)}. If the plate is "
+            f"sound, confirm {', '.join(ids)}. If not, exclude its results."
+        )
+        yield Need(kind="controls", text=text, ids=ids)
 
 
 def _held_up(

@@ -27,7 +27,10 @@ def history(repository: Repository, id: str) -> list[Revision]:
     if not measurements:
         raise NotFoundError(f"{repository.name} has no result for {id!r}.")
     place = {"place": plates.wells_of(repository, [id]).get(id), "campaign": repository.name}
+    problem = repository.campaign().problem
     return [
-        Revision.model_validate(measurement, from_attributes=True).model_copy(update=place)
+        Revision.model_validate(measurement, from_attributes=True).model_copy(
+            update=place | {"grades": problem.grades(measurement.values)}
+        )
         for measurement in sorted(measurements, key=lambda measurement: measurement.received)
     ]

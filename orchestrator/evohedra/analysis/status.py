@@ -61,7 +61,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         generation=campaign.generation,
         stage=upcoming.state if upcoming and campaign.state == "running" else None,
         version=len(campaign.problems),
-        evaluated=int((~results.imported).sum()) - unmakeable,
+        evaluated=int((~results.imported).sum()) - unmakeable + len(ranking.table.blanks),
         imported=int(results.imported.sum()),
         unmakeable=unmakeable + int((cheaper.unmakeable & ~cheaper.imported).sum()),
         failed=jobs.get("failed", 0),
@@ -84,6 +84,7 @@ def status(repository: Repository, runner: Runner, ranking: Ranking | None = Non
         notes=(
             *budget.overspending(campaign, spent),
             *_target_notes(campaign, ranking, estimate),
+            *wording.plate_effects(ranking.adjusted.effects),
             *_better_but_ruled_out(ranking),
             *_better_but_waiting(ranking),
             *_plain_ga_note(campaign, ranking),
@@ -123,7 +124,10 @@ def _target_notes(
     if estimate and estimate.error:
         yield f"noise could not be allowed for. {estimate.error}"
     on_target = estimates.on_target(campaign.problem, ranking)
-    if on_target and estimate and not estimate.reached:
+    if on_target and estimate and not estimate.reached and campaign.problem.is_robust:
+        judged = wording.judged(campaign.problem)
+        yield f"the target is reached once a recipe is likely to meet it{judged}."
+    elif on_target and estimate and not estimate.reached:
         yield (
             f"{on_target[0][0].trial} meets the target as measured, but that may be noise. "
             "The target is reached once the model or replicates agree, or you confirm that result."
@@ -142,7 +146,7 @@ def _better_but_ruled_out(ranking: Ranking) -> Iterator[str]:
 def _better_but_waiting(ranking: Ranking) -> Iterator[str]:
     if result := ranking.better_but_waiting():
         yield (
-            f"{result.id} with {wording.values(result.values, result.bounds)} may prove better, "
+            f"{result.id} with {wording.told(result)} may prove better, "
             f"but {wording.outstanding(result)}."
         )
 

@@ -5,12 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from evohedra.accounts import people, tokens
+from evohedra.accounts.callers import Caller
 from evohedra.analysis import history
 from evohedra.api.base import Context, Download, admins, on_campaign, on_store, persons
 from evohedra.api.downloads import of_sheet
 from evohedra.sheets.writing import Format
 from evohedra_schemas.base import Label, Number
-from evohedra_schemas.errors import AccessError, InputError
+from evohedra_schemas.errors import AccessError, ConflictError, InputError
 from evohedra_schemas.history import History, HistoryFilter
 from evohedra_schemas.people import PERSONAL_TOKEN_DAYS, Group, NewToken, TokenInfo, User
 from evohedra_schemas.records import TokenKind
@@ -30,12 +31,15 @@ def users(context: Context) -> list[User]:
 @on_store("POST", "/users", admins, status=204, makes_store=True)
 def add_user(context: Context, user: Label, admin: bool = False) -> None:
     """Adds a person, or says anew whether they are an administrator."""
+    if not admin:
+        _refuse_locking_out(context, user)
     people.add_user(context.database, user, admin)
 
 
 @on_store("POST", "/users/remove", admins, status=204)
 def remove_user(context: Context, user: Label) -> None:
-    """Ends all of a person's roles, tokens and sign-ins. The history keeps their name."""
+    """Ends a person's roles and sign-ins, and all tokens that they have or made."""
+    _refuse_locking_out(context, user)
     people.remove_user(context.database, user)
 
 
@@ -62,6 +66,10 @@ def delete_group(context: Context, group: Label) -> None:
 def set_member(context: Context, group: Label, user: Label, role: MemberRole | None) -> None:
     """Gives a person a role in a group that you manage, or with null takes it away."""
     people.require_group(context.database, context.caller, group, MANAGE)
+    members = people.roles_by_scope(context.database)[group_scope(group)]
+    managers = [name for name, own in members.items() if own == "manage"]
+    if managers == [people.user_name(user)] and role != "manage" and not context.caller.is_admin:
+        raise ConflictError(f"You are the only manager of {group}. Make someone else one first.")
     people.set_role(context.database, group_scope(group), user, role)
 
 
@@ -83,15 +91,27 @@ def share(context: Context, user: Label, role: GuestRole | None) -> None:
 def issue_token(
     context: Context, label: Label, read_only: bool = False, days: Days = None
 ) -> NewToken:
-    """A token that can only evaluate, or only look at, this campaign. It is not shown again."""
+    """A token that can only evaluate, or only look at, this campaign. It is not shown again.
+
+    It works for as long as you manage the campaign.
+    """
     kind: TokenKind = "reader" if read_only else "evaluator"
-    return tokens.issue(context.repository, label, kind, expires=tokens.expiry(days))
+    expires = tokens.expiry(days)
+    return tokens.issue(context.repository, label, kind, expires=expires, maker=context.caller.user)
 
 
 @on_campaign("GET", "/tokens", MANAGE)
 def campaign_tokens(context: Context) -> list[TokenInfo]:
     """The labels of the campaign's tokens, never the tokens themselves."""
-    return tokens.issued(context.repository)
+    campaign = context.repository.campaign()
+
+    def is_orphaned(token: TokenInfo) -> bool:
+        maker = token.active and token.owner and Caller.of_user(context.database, token.owner)
+        return bool(token.active and token.owner and not (maker and maker.may(MANAGE, campaign)))
+
+    orphaned = {"state": "orphaned", "active": False}
+    found = tokens.issued(context.repository)
+    return [one.model_copy(update=orphaned) if is_orphaned(one) else one for one in found]
 
 
 @on_campaign("POST", "/tokens/revoke", MANAGE, status=204, while_archived=True)
@@ -119,12 +139,19 @@ def issue_personal_token(
 ) -> NewToken:
     """A token that can do all that its person can. It is not shown again.
 
-    It ends no later than a token that it was asked for with.
+    It ends when a token that it was asked for with does, if that is sooner.
     """
     owner = _owner(context, user)
     parent = context.caller.token if owner == context.caller.user else None
     ends = filter(None, [tokens.expiry(days), parent.expires if parent else None])
-    return tokens.issue(context.database.shared, label, "personal", owner, min(ends))
+    return tokens.issue(
+        context.database.shared,
+        label,
+        "personal",
+        owner,
+        min(ends),
+        parent=parent.id if parent else None,
+    )
 
 
 @on_store("POST", "/tokens/revoke", persons, action="revoke token", status=204)
@@ -160,6 +187,11 @@ def store_history_file(context: Context, format: Format, query: HistoryFilter) -
     """The same as a sheet, with a row for each value that changed."""
     entries = store_history.function(context, query).entries
     return of_sheet(history.as_sheet(entries), "history", format)
+
+
+def _refuse_locking_out(context: Context, user: str) -> None:
+    if people.user_name(user) == context.caller.user:
+        raise ConflictError("That would lock you out. Ask another administrator to do it.")
 
 
 def _owner(context: Context, named: str | None) -> str:

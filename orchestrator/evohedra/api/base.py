@@ -22,7 +22,7 @@ from evohedra.state.database import Database
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import AccessError, ConflictError, NotFoundError
 from evohedra_schemas.records import CampaignRecord
-from evohedra_schemas.roles import Roles, full_name
+from evohedra_schemas.roles import LOOK, MANAGE, Roles, full_name
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -180,6 +180,11 @@ def find(host: Host, caller: Caller, name: str) -> CampaignRecord:
     """By its name, or by @ and its key. One that the caller cannot see is the same as none."""
     if key := caller.only_campaign:
         campaign = host.repository(key).campaign()
+        if caller.maker and not caller.maker.may(MANAGE, campaign):
+            raise AccessError(
+                f"This token was made by {caller.maker.name}, who no longer manages its campaign. "
+                "Ask a manager for a new one."
+            )
         # A robot goes on after a rename.
         names = [campaign.name, *campaign.earlier_names]
         if name in (f"@{key}", *names, *(full_name(campaign.group, one) for one in names)):
@@ -187,7 +192,10 @@ def find(host: Host, caller: Caller, name: str) -> CampaignRecord:
     if refusal := _refusal(caller):
         raise refusal
     if not name.startswith("@"):
-        return host.repository(host.database.find(name, caller.sees).key).campaign()
+        # One that has been shared with the caller must not take the name of their own group's.
+        own = [one for one in host.database.named(name) if caller.may_in_group(LOOK, one.group)]
+        heading = own[0] if len(own) == 1 else host.database.find(name, caller.sees)
+        return host.repository(heading.key).campaign()
     try:
         campaign = host.repository(name[1:]).campaign()
         if caller.sees(campaign):

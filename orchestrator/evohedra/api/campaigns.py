@@ -152,7 +152,7 @@ def delete(context: Context) -> None:
     life.remove_expired(context.database, now())
 
 
-@on_store("POST", "/undelete", persons, action="delete")
+@on_store("POST", "/undelete", persons)
 def undelete(context: Context, campaign: Label) -> Status:
     """Brings back the campaign of this name that was deleted last, or that of @ and a key."""
     database = context.database

@@ -10,9 +10,19 @@ from evohedra.analysis import results
 from evohedra.api.base import Context, Download, on_campaign
 from evohedra.state.ranking import rank
 from evohedra_schemas.base import Number, Whole
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Best, Result
-from evohedra_schemas.findings import ClusterView, Forecast, Outlook, RuleBook, Screening, WhatIf
-from evohedra_schemas.http import Need, Points
+from evohedra_schemas.findings import (
+    WINDOW_PROBABILITY,
+    ClusterView,
+    Forecast,
+    Outlook,
+    RuleBook,
+    Screening,
+    WhatIf,
+    Window,
+)
+from evohedra_schemas.http import Contours, Need, Points
 from evohedra_schemas.roles import LOOK, WORK
 
 if TYPE_CHECKING:
@@ -47,16 +57,57 @@ def best(context: Context) -> Best:
     )
 
 
+@on_campaign("POST", "/best-for", LOOK, changes=False, is_costly=True)
+def best_for(context: Context, values: Mapping[str, Any]) -> Forecast | None:
+    """The best predicted recipe for the contexts that have these values."""
+    return next(iter(_predictor(context).knowing([values]).favourites(1, values)), None)
+
+
+@on_campaign("GET", "/best-for-each", LOOK, is_costly=True)
+def best_for_each(context: Context) -> list[Forecast]:
+    """The best predicted recipe for each context."""
+    if not context.repository.campaign().problem.contexts:
+        raise InputError('The problem has no context. Give a variable role = "context".')
+    predictor = _predictor(context)
+    return [found for one in predictor.contexts() for found in predictor.favourites(1, one)]
+
+
+@on_campaign("POST", "/window", LOOK, changes=False, is_costly=True)
+def window(
+    context: Context,
+    point: Mapping[str, Any] | None = None,
+    probability: Number = WINDOW_PROBABILITY,
+) -> Window:
+    """Ranges in which every limit is likely to be met: around the point, or else the widest."""
+    from evohedra.engine import regions
+
+    return regions.window(_predictor(context).knowing([point or {}]), point, probability)
+
+
+@on_campaign("POST", "/contours", LOOK, changes=False, is_costly=True)
+def contours(
+    context: Context,
+    axes: Annotated[list[str] | None, Field(description="Two variables, or a mixture.")] = None,
+    point: Mapping[str, Any] | None = None,
+) -> Contours:
+    """A contour of each goal through the point, by default the best recipe, as Plotly takes it."""
+    from evohedra.report import sections
+
+    return sections.contours_of(
+        context.repository, _predictor(context).knowing([point or {}]), axes or (), point
+    )
+
+
 @on_campaign("POST", "/predict", LOOK, changes=False, is_costly=True)
 def predict(context: Context, points: Points) -> list[Forecast]:
     """What the stored models expect of these recipes, with 95 % intervals."""
-    return _predictor(context).predict(points)
+    return _predictor(context).knowing(points).predict(points)
 
 
 @on_campaign("POST", "/what-if", LOOK, changes=False, is_costly=True)
 def what_if(context: Context, point: Mapping[str, Any]) -> WhatIf:
     """The same for one recipe, with its chance of failure and whether it is far from all data."""
-    return _predictor(context).what_if(point)
+    return _predictor(context).knowing([point]).what_if(point)
 
 
 @on_campaign("GET", "/outlook", LOOK, is_costly=True)

@@ -79,6 +79,7 @@ def import_(
     dry_run: bool = False,
     skip_bad: bool = False,
     source: Annotated[str | None, Field(description="The related campaign they are from.")] = None,
+    plate: Annotated[str | None, Field(description="The column of plates or days.")] = None,
 ) -> SheetReceipt:
     """Stores earlier results. The body is the CSV file or workbook itself."""
     assert context.campaign
@@ -98,6 +99,7 @@ def import_(
         dry_run=dry_run,
         skip_bad=skip_bad,
         earlier_campaign=source,
+        plate=plate,
     )
 
 

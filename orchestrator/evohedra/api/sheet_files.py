@@ -10,7 +10,7 @@ from evohedra.sheets import worklists
 from evohedra.sheets.grid import MAX_BYTES, Source, readings
 from evohedra.sheets.writing import format_of
 from evohedra.state import files
-from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.history import HistoryEntry
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.worklists import Worklist
@@ -65,6 +65,8 @@ def _require_stored(operation: Operations, path: Path, is_export: bool) -> None:
 
 def write_history(entries: list[HistoryEntry], path: Path) -> None:
     """It takes the place of an earlier history, and of no other file."""
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"{path}: a history is written as .csv or .xlsx. Name it so.")
     format = format_of(path)
     if path.is_file() and path.stat().st_size:
         first_rows = (reading.top[:1] for reading in readings(Source.of(path)))

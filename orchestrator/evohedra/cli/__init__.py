@@ -85,6 +85,7 @@ _COMMANDS_BY_HEADING: dict[str, list[Callable[..., None]]] = {
     "Results": [
         results.status,
         results.best,
+        results.window,
         results.outlook,
         results.report,
         sheets.export,

@@ -73,7 +73,7 @@ def revisions(client: Client, name: Name, id: JobId) -> None:
         (
             f"{revision.received:%F %R} UTC",
             _kind_of(revision),
-            wording.values(revision.values, revision.bounds) or "unmakeable",
+            wording.told(revision) or "unmakeable",
             wording.recipe(problem, revision.point),
             "; ".join(filter(None, [revision.note, wording.pairs(wording.meta(revision.meta))])),
         )

@@ -1,5 +1,6 @@
 """Commands that rename, copy, archive and delete a campaign."""
 
+import contextlib
 from typing import Annotated
 
 from typer import Abort, Argument, Option, confirm
@@ -9,7 +10,7 @@ from evohedra.cli.options import Name, Note
 from evohedra.client import Client
 from evohedra.operations.life import TIME_TO_UNDO
 from evohedra_schemas import wording
-from evohedra_schemas.errors import InputError
+from evohedra_schemas.errors import AccessError, InputError
 from evohedra_schemas.roles import full_name
 
 NewName = Annotated[str, Argument(help="The new name. `GROUP:NAME` puts it into that group.")]
@@ -18,11 +19,16 @@ NewName = Annotated[str, Argument(help="The new name. `GROUP:NAME` puts it into 
 def rename(client: Client, name: Name, new_name: NewName, note: Note = None) -> None:
     """Give a campaign another name, or move it to another group. Its jobs keep their ids."""
     campaign = Campaign(client, name)
-    former = campaign.name
+    former, group = campaign.name, campaign.group
     campaign.rename(new_name, note=note)
     print(f"{name} is now {full_name(campaign.group, campaign.name)}.")
     if campaign.name != former:
         print("Put the new name into its problem file too.")
+    with contextlib.suppress(AccessError):  # Whoever moved it may only work in its new group.
+        for token in (
+            one for one in campaign.tokens() if one.state == "orphaned" and campaign.group != group
+        ):
+            print(f"The token for {token.label} has ended, since {token.owner} made it.")
 
 
 def copy(

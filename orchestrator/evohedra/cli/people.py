@@ -35,9 +35,9 @@ def list_users(client: Client, as_json: Json = False) -> None:
 
 
 def remove_user(client: Client, person: Person, note: Note = None) -> None:
-    """End all of a person's roles, tokens and sign-ins. The history keeps their name."""
+    """End a person's roles and sign-ins, and all tokens that they have or made, robots' too."""
     client.remove_user(person, note=note)
-    print(f"Removed {person}.")
+    print(f"Removed {person}. Tokens that they made for robots or readers have ended too.")
 
 
 def create_group(client: Client, group: GroupName, note: Note = None) -> None:

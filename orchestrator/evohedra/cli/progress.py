@@ -81,4 +81,4 @@ class RunProgress:
 
 
 def _describe(best: Result | None) -> str:
-    return f"best {wording.values(best.values, best.bounds)}" if best else ""
+    return f"best {wording.told(best)}" if best else ""

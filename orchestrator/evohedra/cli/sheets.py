@@ -136,6 +136,14 @@ def import_(
             "for several.",
         ),
     ] = None,
+    plate: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column that says which rows were measured together, such as a plate or a "
+            "day. An offset between those is then learned.",
+        ),
+    ] = None,
     mapping: Annotated[
         list[str] | None,
         Option(
@@ -154,6 +162,8 @@ def import_(
     """Learn from experiments that were done earlier. They cost no budget."""
     if bool(file) == bool(others):
         raise InputError("Give either a file or --campaign.")
+    if plate and others:
+        raise InputError("--plate names a column of a file, and does not go with --campaign.")
     names = list(dict.fromkeys(others or ()))
     if source and len(names) > 1:
         raise InputError("--source names one campaign. Leave it out, or import them one by one.")
@@ -163,7 +173,13 @@ def import_(
     if file:
         table = Source.of(file, encoding, decimal)
         receipt = campaign.import_results(
-            table, columns, dry_run=dry_run, skip_bad=skip_bad, source=source, note=note
+            table,
+            columns,
+            dry_run=dry_run,
+            skip_bad=skip_bad,
+            source=source,
+            plate=plate,
+            note=note,
         )
         _print_receipt(receipt, as_json)
     for other in names[1:]:  # So that none is imported if one cannot be.

@@ -75,6 +75,9 @@ def history(
         display.as_json(entries)
     elif output:
         print(f"Wrote {wording.plural(len(entries), 'change')} to {output}.")
+    elif action and not entries:
+        actions = sorted({entry.action for entry in source.history()})
+        print(f"No change matches. The actions so far are: {', '.join(actions)}.")
     else:
         display.table(["time (UTC)", "who", "action", "id", "change", "reason"], map(_row, entries))
         if not last and len(entries) == SHOWN_CHANGES:

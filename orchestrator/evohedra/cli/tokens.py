@@ -1,6 +1,8 @@
 """Commands that make, list and revoke tokens."""
 
+import sys
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Annotated
 
 from typer import Argument, Option
@@ -61,6 +63,10 @@ def personal_token(
         print(f"Revoked the token for {label}.")
     else:
         print(client.issue_token(label, days, user=user, note=note))
+        newest = [one for one in client.tokens() if one.label == label][-1]
+        if newest.expires and newest.expires - newest.created < timedelta(days - 1):
+            ends = f"It ends on {newest.expires:%F}, with the token that you made it with."
+            print(ends, file=sys.stderr)
 
 
 def metrics_token(

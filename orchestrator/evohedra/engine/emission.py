@@ -7,8 +7,12 @@ from typing import Any
 from evohedra.engine import upgrades
 from evohedra.engine.inputs import GenerationInputs
 from evohedra.engine.predictions import Predictions, predictions
+from evohedra.jobs import controls
+from evohedra.state import rules
 from evohedra.state.repository import Repository
+from evohedra_schemas.base import Point
 from evohedra_schemas.messages import Batch
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Generation, Individual, Job, Measurement
 from evohedra_worker import unpack
 
@@ -25,11 +29,13 @@ def emit_jobs(
 ) -> None:
     assert generation.batch
     batch = upgrades.batch(inputs.problem, generation.batch)
-    digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0])))
+    digits = max(MIN_ID_DIGITS, len(str(batch.chosen.points.shape[0] + len(generation.controls))))
     # The campaign's name is in the id so that a plate cannot be told to the wrong one.
     name = generation.name or generation.campaign
     ids = (f"{name}-g{generation.id}-{n:0{digits}}" for n in itertools.count(1))
     individuals = _individuals(inputs, generation, batch, ids, generation.model_only)
+    if individuals:
+        individuals += _controls(inputs.stated_problem, generation, individuals[0].point, ids)
     unpicked = []
     if batch.unpicked:
         unpicked = _individuals(inputs, generation, batch.unpicked, ids, model_only=True)
@@ -50,6 +56,26 @@ def emit_jobs(
         return {"generation": max(campaign.generation, generation.generation), "reviewed": reviewed}
 
     repository.amend(advanced, campaign)
+
+
+def _controls(
+    problem: Problem, generation: Generation, shared: Point, ids: Iterator[str]
+) -> list[Individual]:
+    """But for a standard that this plate's shared values do not allow."""
+    individuals = []
+    for name in generation.controls:
+        point = controls.point_of(problem, name, shared)
+        is_blank = all(value is None for value in point.values())
+        if is_blank or rules.broken(problem, [point]) == [None]:
+            individual = Individual(
+                campaign=generation.campaign,
+                id=next(ids),
+                generation=generation.generation,
+                point=point if is_blank else rules.as_pipetted(problem, point),
+                control=name,
+            )
+            individuals.append(individual)
+    return individuals
 
 
 def _is_outdated(repository: Repository, inputs: GenerationInputs, generation: Generation) -> bool:

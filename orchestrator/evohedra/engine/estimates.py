@@ -97,6 +97,10 @@ def _allowing_for_noise(
 ) -> Estimate:
     name = campaign.problem.goals[0].name
     groups = candidates or ranking.leading(1)
+    if campaign.problem.is_robust:
+        return (
+            _over_all_variants(repository, runner, estimate, campaign) if candidates else estimate
+        )
     if campaign.problem.is_known(name) or any(name in one.bounds for one in groups[0]):
         return estimate  # It has no noise, or no value that noise could have moved.
     replicated = ranking.replicated()
@@ -134,6 +138,20 @@ def _allowing_for_noise(
             is_hopeless = noise_is_seen and miss_chance > HOPELESS_MISS_CHANCE
             changes["to_replicate"] = None if is_hopeless else group[0].trial
     return estimate.model_copy(update=changes)
+
+
+def _over_all_variants(
+    repository: Repository, runner: Runner, estimate: Estimate, campaign: CampaignRecord
+) -> Estimate:
+    """One experiment cannot show that a recipe holds, so it is the recommended one that must."""
+    from evohedra.engine.predictor import Predictor
+
+    problem = campaign.problem
+    assert problem.search.target is not None
+    values = Predictor.of(repository, runner).true_values_of_best(problem.goals[0].name)
+    low, high = direction.on_target(problem.goals[0], problem.search.target)
+    miss_chance = ((values < low) | (values > high)).mean() if len(values) else 1
+    return estimate.model_copy(update={"reached": bool(miss_chance <= MAX_MISS_CHANCE)})
 
 
 def _is_repeatable(group: Replicates, name: str) -> bool:

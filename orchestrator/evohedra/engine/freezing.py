@@ -2,7 +2,7 @@
 
 from evohedra.engine import evolution_control
 from evohedra.engine.plan import Begin, Snapshot
-from evohedra.jobs import batches, outages, plates, stocks
+from evohedra.jobs import batches, budget, controls, outages, plates, stocks
 from evohedra.jobs.transitions import OPEN
 from evohedra.state.ranking import Ranking
 from evohedra.state.repository import Repository, now
@@ -26,6 +26,18 @@ def freeze(repository: Repository, state: Snapshot, step: Begin, ranking: Rankin
         fixed = state.emitted[-1].fixed | fixed
     fixed = {name: value for name, value in fixed.items() if name in problem.columns}
     total = problem.search.budget
+    is_model_only = not step.replacing and evolution_control.next_is_model_only(
+        repository, problem, state.emitted
+    )
+    # The last plate of a budget keeps a place for one suggestion.
+    wells = (
+        []
+        if is_model_only
+        else controls.missing(repository, state.campaign, plate)[: step.size - 1]
+    )
+    standards = [controls.point_of(problem, name, fixed) for name in wells]
+    standards = [point for point in standards if any(one is not None for one in point.values())]
+    spent = state.spent + len(wells) * budget.cost(state.campaign)
     return Generation(
         campaign=repository.key,
         id=str(number),
@@ -44,15 +56,15 @@ def freeze(repository: Repository, state: Snapshot, step: Begin, ranking: Rankin
         | fixed,
         fixed=fixed,
         neighbours=tuple(job.id for job in batches.neighbours(repository, state.campaign, plate)),
-        stock_left=tuple(stocks.left(repository, state.campaign, plate)),
+        stock_left=tuple(stocks.left(repository, state.campaign, plate, standards)),
         jobs_left=state.room if total else None,
-        model_only=not step.replacing
-        and evolution_control.next_is_model_only(repository, problem, state.emitted),
+        model_only=is_model_only,
+        controls=tuple(wells),
         learned=tuple(sorted(set(ranking.table.id) - known)),
         learned_earlier=tuple(id for id in earlier if id not in known_earlier),
         source_changes=repository.count(SourceChange) if earlier else 0,
         suspects=tuple(sorted(ranking.suspect_trials)),
-        budget_left=total - state.spent if total and problem.fidelities else None,
+        budget_left=total - spent if total and problem.fidelities else None,
         pending=tuple(job.id for job in pending),
         failed=outages.crashed_jobs(repository) if state.jobs.get("failed") else (),
         started=now(),

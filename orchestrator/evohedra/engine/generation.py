@@ -59,7 +59,7 @@ def _choose_batch(
     """Steps 2 to 6. Gives the record with its models and its batch."""
     observations = inputs.observations
     run = functools.partial(runner.run, wanted=wanted)
-    request = search_request(inputs, generation.size, generation.shared)
+    request = search_request(inputs, generation.size - len(generation.controls), generation.shared)
     last, models, trains = _models_to_start_from(repository, generation, inputs)
 
     def stored(models: Models) -> dict[str, Any]:

@@ -239,7 +239,7 @@ def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
     replacing = False
     plate_is_open = snapshot.emitted and snapshot.open > len(snapshot.ahead)
     if _wants_more(snapshot):
-        size = snapshot.campaign.more
+        size = snapshot.campaign.more + len(snapshot.campaign.problem.control_wells)
     elif search.trigger.in_flight:
         # An overdue job waits for a person, and keeps no evaluator busy.
         size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from evohedra_schemas.findings import Prediction
 from evohedra_schemas.objectives import Objective
-from evohedra_worker import Floats, Observations
+from evohedra_worker import Floats, Forecasts, Observations, chance_between
 
 Predictions = dict[str, Prediction]
 """For one point, by the objective's name."""
@@ -30,4 +32,15 @@ def _within_range(
     # The ends move with the mean, or an interval past the range would shrink to a point.
     least, greatest = (objective.within_range(end + mean - median) for end in (low, high))
     share = (greatest - least) / (high - low) if high > low else 1
-    return Prediction(mean=mean, std=share * std, low=least, high=greatest)
+    levels = (
+        _chances(objective.levels, Forecasts(*np.array([[median], [std], [low], [high]])))
+        if objective.levels
+        else {}
+    )
+    return Prediction(mean=mean, std=share * std, low=least, high=greatest, levels=levels)
+
+
+def _chances(levels: Sequence[str], forecast: Forecasts) -> dict[str, float]:
+    borders = np.r_[-np.inf, np.arange(len(levels) - 1) + 0.5, np.inf]
+    chances = chance_between(forecast, borders[:-1], borders[1:])
+    return dict(zip(levels, chances.round(4).tolist(), strict=True))

@@ -18,7 +18,8 @@ from evohedra.runners.base import Runner
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
-from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.descriptors import DescriptorTable
+from evohedra_schemas.errors import ConflictError, refuse
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast, Outlook, Validation, WhatIf
 from evohedra_schemas.messages import Models
@@ -27,25 +28,36 @@ from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
+from evohedra_schemas.variables import Categorical, Discrete
 from evohedra_worker import (
     Floats,
     Neighbourhood,
+    Overall,
     Surrogate,
+    Variants,
+    allowed,
     best_predicted,
     chances_of_limits,
     check_rules,
+    contexts_of,
     keys,
     outlooks,
+    overall,
     packed_models,
     search,
     single_threaded,
     train_models,
     unpack,
+    with_shared_values,
 )
 
 MAX_VALIDATED = 300
 """The held-out predictions that are shown, and that a model's skill is judged by."""
 TRUE_VALUE_SAMPLES = 2000
+DRAWS = 32
+"""The points within its tolerances at which a recipe is judged."""
+SEARCHED_VARIANTS = 12
+MAX_VARIANTS = 500
 
 
 class Predictor:
@@ -72,9 +84,11 @@ class Predictor:
         campaign: CampaignRecord,
         today: Basis,
         failed: int,
+        labels: Sequence[Point] = (),
     ) -> None:
+        """With further `labels`, it trains models that have a place for them, and stores none."""
         problem = _with_models(campaign.problem)
-        inputs = read_latest(repository, campaign, problem, crashed_jobs(repository))
+        inputs = read_latest(repository, campaign, problem, crashed_jobs(repository), labels)
         if not (inputs.observations.predictable and inputs.evaluated.has_values.any()):
             raise ConflictError(f"{repository.name} has no results to predict from yet.")
         self._repository = repository
@@ -84,7 +98,10 @@ class Predictor:
         self.observations = inputs.observations
         self._tolerated = stored_models.tolerated_results(self.observations)
 
-        if stored := stored_models.find(repository, campaign, self.observations, today):
+        if labels:
+            models = train_models(self.observations, inputs.number, Models(), runner.run)
+            self._basis = today
+        elif stored := stored_models.find(repository, campaign, self.observations, today):
             models, self._basis = stored
         else:
             last = latest(repository)
@@ -97,21 +114,117 @@ class Predictor:
         self._success = runner.run([classify])[0] if classify else None
         surrogates = self.observations.surrogates(packed_models(self.observations, models))
         self.surrogate = Surrogate(inputs.problem, surrogates, self._success)
+        """That of single experiments."""
+        self._best_in: dict[tuple[tuple[str, object], ...], Floats] = {}
+
+    def knowing(self, points: Sequence[Mapping[str, Any]]) -> "Predictor":
+        """One that also knows those labels of the points that only the descriptors have."""
+        labels: list[Point] = []
+        for name, variable in self._inputs.problem.columns.items():
+            if isinstance(variable, Categorical):
+                new = {one for point in points if isinstance(one := point.get(name), str)}
+                new -= set(variable.values)
+                if new and not variable.is_measured:
+                    table = variable.descriptors
+                    new &= set(table.labels if isinstance(table, DescriptorTable) else ())
+                labels += [{name: label} for label in new]
+        if not labels:
+            return self
+        repository = self._repository
+        return Predictor(
+            repository, self._runner, repository.campaign(), self._basis, self._failed, labels
+        )
+
+    def over(self, context: Point, wanders: bool = True, most: int = MAX_VARIANTS) -> Surrogate:
+        """That of a recipe over its tolerances, and over all contexts that have these values."""
+        problem, space = self._inputs.problem, self.observations.space
+        contexts = contexts_of(space).copy()
+        for name, value in zip(space.names, self._inputs.encode([context])[0], strict=True):
+            if name in context:
+                is_matching = contexts[:, space.column[name]] == value
+                contexts = contexts[is_matching] if is_matching.any() else contexts
+                contexts[:, space.column[name]] = value
+        contexts = np.unique(contexts, axis=0)
+        return overall(
+            self.surrogate, Variants.of(problem, DRAWS * wanders, contexts=contexts).first(most)
+        )
+
+    def recipe(self, point: Mapping[str, Any] | None) -> tuple[Floats, Point]:
+        """A point's row, and the contexts that it states. By default it is the best recipe."""
+        if point is not None:
+            (whole,) = self._whole([point], "Nothing was predicted.")
+            stated = {
+                one.name: whole[one.name]
+                for one in self._contexts
+                if point.get(one.name) is not None
+            }
+            return self._inputs.encode([whole])[0], stated
+        if not len(best := self._best({})):
+            raise ConflictError(f"No recipe of {self._repository.name} is likely to work yet.")
+        return best[0], {}
+
+    def context_of(self, row: Floats) -> Point:
+        (point,) = self._inputs.decode(row[None])
+        return {one.name: point[one.name] for one in self._contexts}
+
+    def shown(self, row: Floats, context: Point) -> Point:
+        """A recipe without what is measured, and with only the contexts that were asked about."""
+        (point,) = self._inputs.decode(row[None])
+        columns = self._inputs.problem.columns
+        return {
+            name: context.get(name, one)
+            for name, one in point.items()
+            if name in context or not columns[name].role
+        }
+
+    def in_hardest_contexts(self, rows: Floats, context: Point) -> list[Point]:
+        """Each recipe as an experiment, in the context in which its limits are least sure.
+
+        Those that have been measured are left out.
+        """
+        points = []
+        for row in rows:
+            surrogate = self.over(context, wanders=False)
+            each = (
+                surrogate.variants.around(row[None])[0]
+                if isinstance(surrogate, Overall)
+                else row[None]
+            )
+            is_allowed = allowed(self.observations.space, each)
+            each = each[is_allowed] if is_allowed.any() else row[None]
+            chances = np.prod(list(chances_of_limits(self.surrogate, each).values()), axis=0)
+            hardest = each[chances.argmin()]
+            if keys(self.observations.space, hardest[None])[0] not in self._inputs.taken:
+                points.append(self.shown(hardest, self.context_of(hardest)))
+        return points
 
     @single_threaded()
     def predict(self, points: Sequence[Mapping[str, Any]]) -> list[Forecast]:
-        whole = PointReader(self._inputs.problem).points(points, "Nothing was predicted.")
-        predicted = self._predictions(self._inputs.encode(whole))
+        """A point that leaves a context out is predicted over all its values."""
+        whole = self._whole(points, "Nothing was predicted.")
+        rows = self._inputs.encode(whole)
+        predicted = self._predictions(self.surrogate, rows)
+        for number, point in enumerate(points if self._contexts else ()):
+            if lacking := [one.name for one in self._contexts if point.get(one.name) is None]:
+                whole[number] = {k: one for k, one in whole[number].items() if k not in lacking}
+                (predicted[number],) = self._predictions(self._of(point), rows[number, None])
         return [
             Forecast(point=point, predicted=one)
             for point, one in zip(whole, predicted, strict=True)
         ]
 
     @single_threaded()
+    def true_values_of_best(self, name: str) -> Floats:
+        """Samples (s,) of what the best recipe gives over its variants. None if there is none."""
+        surrogate = self.over({})
+        samples = surrogate.sample(self._best({})[:1], TRUE_VALUE_SAMPLES, np.random.default_rng(0))
+        return surrogate.in_units(samples)[..., self.observations.names.index(name)].ravel()
+
+    @single_threaded()
     def true_values(self, points: Sequence[Point], name: str) -> tuple[Predictions, Floats]:
         """Without noise: the predictions of the first point, and one outcome's samples (s, n)."""
         rows = self._inputs.encode(points)
-        (first,) = self._predictions(rows[:1], with_noise=False)
+        (first,) = self._predictions(self.surrogate, rows[:1], with_noise=False)
         samples = self.surrogate.sample(rows, TRUE_VALUE_SAMPLES, np.random.default_rng(0))
         return first, self.surrogate.in_units(samples)[..., self.observations.names.index(name)]
 
@@ -119,7 +232,8 @@ class Predictor:
     def what_if(self, point: Mapping[str, Any]) -> WhatIf:
         inputs = self._inputs
         (forecast,) = self.predict([point])
-        rows = inputs.encode([forecast.point])
+        rows = self.recipe(point)[0][None]
+        surrogate = self._of(point)
         nearest, far_from_data = self._neighbourhood.nearest(rows[0])
         checks = check_rules(self.observations.space, rows, any_step=True)
         # Crashes that have nothing to do with the recipe can meet this one too.
@@ -129,8 +243,8 @@ class Predictor:
         return WhatIf(
             point=forecast.point,
             predicted=forecast.predicted,
-            chances=self._chances(rows)[0],
-            chance_of_failure=1 - float(self.surrogate.success.chance(rows)[0] * (1 - at_random)),
+            chances=self._chances(surrogate, rows)[0],
+            chance_of_failure=1 - float(surrogate.chance_of_success(rows)[0] * (1 - at_random)),
             nearest=inputs.evaluated.trial[inputs.evaluated.has_values][nearest],
             far_from_data=far_from_data,
             breaks=next((rule for rule, obeyed in checks if not obeyed[0]), None),
@@ -144,35 +258,42 @@ class Predictor:
         if lacks_skill or not observations.is_informative:
             return []
         correlation = float(np.mean([one.correlation for one in self._of_goals] or 1))
-        return outlooks(self.surrogate, self._next_batch, observations.results.values, correlation)
+        return outlooks(self.over({}), self._next_batch, observations.results.values, correlation)
 
     @single_threaded()
-    def favourites(self, count: int) -> list[Forecast]:
-        """The allowed points that the models expect most of, measured or not.
+    def favourites(self, count: int, context: Mapping[str, Any] | None = None) -> list[Forecast]:
+        """The allowed points that the models expect most of, measured or not, in these contexts.
 
         If none is predicted to meet the limits, it is the closest alone, with a warning.
         """
         inputs = self._inputs
         objectives = inputs.problem.searched
-        rows = self._best_predicted[:count]
+        stated = self._context(context or {})
+        surrogate = self.over(stated)
+        rows = self._best(stated)[:count]
         trials = dict(zip(self.observations.keys.tolist(), inputs.rows.trial, strict=True))
+        if len(stated) < len(self._contexts):
+            trials = {}
         found = [
             Forecast(
-                point=point,
+                point=self.shown(row, stated),
                 predicted=predicted,
                 chances=chances,
                 id=trials.get(key),
                 warning=_warning(objectives, predicted, self.is_hopeless),
             )
-            for point, predicted, chances, key in zip(
-                inputs.decode(rows),
-                self._predictions(rows),
-                self._chances(rows),
+            for row, predicted, chances, key in zip(
+                rows,
+                self._predictions(surrogate, rows),
+                self._chances(surrogate, rows),
                 keys(self.observations.space, rows).tolist(),
                 strict=True,
             )
         ]
         return [one for one in found if not _shortfalls(objectives, one.predicted)] or found[:1]
+
+    def contexts(self) -> list[Point]:
+        return [self.context_of(row) for row in contexts_of(self.observations.space)]
 
     def validation(self, name: str) -> Validation:
         """Some results of a learned outcome, and their predictions by cross-validation."""
@@ -194,12 +315,41 @@ class Predictor:
         new_failures = abs(failed - self._failed)
         return self._basis.serves(today, self._tolerated - new_failures)
 
-    def _predictions(self, rows: Floats, with_noise: bool = True) -> list[Predictions]:
-        return predictions(self.observations, self.surrogate.forecast(rows, with_noise))
+    @property
+    def _contexts(self) -> list[Categorical | Discrete]:
+        return self._inputs.problem.contexts
 
-    def _chances(self, rows: Floats) -> list[dict[str, float]]:
+    def _whole(self, points: Sequence[Mapping[str, Any]], advice: str) -> list[Point]:
+        """Any context stands in for one that is left out."""
+        problem = self._inputs.problem
+        any_context = self.context_of(contexts_of(self.observations.space)[0])
+        stated = ({name: one for name, one in point.items() if one is not None} for point in points)
+        return PointReader(problem).points((any_context | point for point in stated), advice)
+
+    def _context(self, given: Mapping[str, Any]) -> Point:
+        names = [one.name for one in self._contexts]
+        values, mistakes = PointReader(self._inputs.problem).values(given)
+        mistakes |= {name: f"{name} is no context." for name in values if name not in names}
+        refuse(mistakes.values(), "Nothing was predicted.")
+        return values
+
+    def _of(self, point: Mapping[str, Any]) -> Surrogate:
+        """The surrogate that speaks for a point as it was stated."""
+        stated = self.recipe(point)[1]
+        return (
+            self.surrogate
+            if len(stated) == len(self._contexts)
+            else self.over(stated, wanders=False)
+        )
+
+    def _predictions(
+        self, surrogate: Surrogate, rows: Floats, with_noise: bool = True
+    ) -> list[Predictions]:
+        return predictions(self.observations, surrogate.forecast(rows, with_noise))
+
+    def _chances(self, surrogate: Surrogate, rows: Floats) -> list[dict[str, float]]:
         names = {one.name for one in self.observations.predictable}
-        chances = chances_of_limits(self.surrogate, rows)
+        chances = chances_of_limits(surrogate, rows)
         return [
             {name: float(column[row]) for name, column in chances.items() if name in names}
             for row in range(len(rows))
@@ -210,9 +360,17 @@ class Predictor:
         measured = self._inputs.evaluated_points[self._inputs.evaluated.has_values]
         return Neighbourhood(self.observations.space, measured)
 
-    @cached_property
-    def _best_predicted(self) -> Floats:
-        return best_predicted(self.surrogate)
+    def _best(self, context: Point) -> Floats:
+        if (key := tuple(sorted(context.items()))) not in self._best_in:
+            space = with_shared_values(self._inputs.problem, {})
+            rough = self.over(
+                context, most=MAX_VARIANTS if space.listed.all() else SEARCHED_VARIANTS
+            )
+            surrogate = self.over(context)
+            best = best_predicted(surrogate, space, rough)
+            is_stated = np.isin(space.names, list(context))
+            self._best_in[key] = np.where(is_stated, surrogate.recipes(best), best)
+        return self._best_in[key]
 
     @cached_property
     def _next_batch(self) -> Floats:
@@ -220,7 +378,8 @@ class Predictor:
         campaign = self._repository.campaign()
         left = stocks.left(self._repository, campaign, campaign.generation + 1)
         inputs = replace(self._inputs, stock_left=tuple(left))
-        request = requests.search_request(inputs, inputs.problem.search.batch, shared={})
+        count = inputs.problem.search.batch - len(inputs.problem.control_wells)
+        request = requests.search_request(inputs, count, shared={})
         found = search(self.observations, self._models, request, self._runner.run)
         return unpack(found.batch.chosen.points)
 
@@ -261,8 +420,13 @@ def _shortfalls(objectives: Sequence[Objective], predicted: Predictions) -> list
         if prediction and not objective.accepts(prediction.mean):
             too_low = objective.min is not None and prediction.mean < objective.min
             side, limit = ("below", objective.min) if too_low else ("above", objective.max)
+            expected = (
+                objective.text(prediction.mean)
+                if objective.levels
+                else wording.figure(prediction.mean)
+            )
             found.append(
-                f"its {objective.name} is predicted to be {wording.figure(prediction.mean)}, "
-                f"{side} the limit of {limit:g}"
+                f"its {objective.name} is predicted to be {expected}, "
+                f"{side} the limit of {objective.text(limit or 0)}"
             )
     return found

@@ -9,10 +9,12 @@ import numpy as np
 
 from evohedra.engine.inputs import GenerationInputs
 from evohedra.state import versions
+from evohedra.state.plate_effects import Adjusted, adjusted
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
-from evohedra.state.result_table import ResultTable, told_columns
+from evohedra.state.result_table import told_columns
+from evohedra_schemas.base import Point
 from evohedra_schemas.messages import CheaperJobs, SourceName, outcome_names
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import (
@@ -29,15 +31,23 @@ MAX_PENDING = 1000
 
 
 def read_latest(
-    repository: Repository, campaign: CampaignRecord, problem: Problem, crashed: Sequence[str]
+    repository: Repository,
+    campaign: CampaignRecord,
+    problem: Problem,
+    crashed: Sequence[str],
+    labels: Sequence[Point] = (),
 ) -> GenerationInputs:
-    """Inputs for predicting under the search of `problem`: every result so far, and no open job."""
+    """Inputs for predicting under the search of `problem`: every result so far, and no open job.
+
+    The models also get a place for any further `labels`.
+    """
     ranking = rank(repository, campaign)
     inputs = _inputs(
         [*campaign.problems[:-1], problem],
-        ranking.table,
+        ranking.adjusted,
         ranking.suspect_trials,
         repository.earlier("counts"),
+        labels,
     )
     jobs = repository.get(Job, crashed)
     return replace(inputs, crashed=inputs.encode([jobs[id].point for id in crashed]))
@@ -61,18 +71,22 @@ def read_frozen(
     changed = repository.earlier_states(generation.source_changes)
     uncounted = {id for id, (_, state) in changed.items() if state != "counts"}
     earlier = [stored[id] for id in learned_earlier if id not in uncounted]
-    return _inputs(problems, table, set(generation.suspects), earlier)
+    suspects = set(generation.suspects)
+    return _inputs(problems, adjusted(repository, problems, table, suspects), suspects, earlier)
 
 
 def _inputs(
     problems: Sequence[Problem],
-    table: ResultTable,
+    on_average_plate: Adjusted,
     suspects: set[str],
     earlier: Collection[EarlierResult],
+    further_labels: Sequence[Point] = (),
 ) -> GenerationInputs:
+    table = on_average_plate.table
     evaluated = table.results.followed_by([table.cheaper])
-    labels = evaluated.labels_used(problems)
+    labels = [*evaluated.labels_used(problems), *further_labels]
     problem = versions.with_labels_of(problems, labels, [one.point for one in earlier])
+    problem = versions.with_assumed(problem, table.results.usual_values(problems))
     results = evaluated.for_models(problems, problem)
 
     campaigns = defaultdict[str, list[EarlierResult]](list)
@@ -93,7 +107,11 @@ def _inputs(
     return GenerationInputs(
         number=1,  # A prediction has these seeds, so that the same results give the same answer.
         observations=Observations(
-            problem, results[teaches], sources, is_allowed=~rows.is_ruled_out
+            problem,
+            results[teaches],
+            sources,
+            is_allowed=~rows.is_ruled_out,
+            plate_spreads=on_average_plate.spreads,
         ),
         rows=rows,
         evaluated=evaluated,
@@ -132,14 +150,17 @@ def read_inputs(
     jobs = repository.unchanging(Job)
     withdrawn = set(generation.withdrawn)
     job_keys = _job_keys(repository, frozen, jobs)
-    waiting = [jobs[id] for id in generation.pending[-MAX_PENDING:]]
+    waiting = [jobs[id] for id in generation.pending[-MAX_PENDING:] if not jobs[id].is_blank]
 
     def pending(fidelity: str | None) -> Floats:
         return frozen.encode([one.point for one in waiting if one.cheaper_fidelity == fidelity])
 
     def taken(fidelity: str | None) -> Keys:
         is_planned = [
-            job.generation < number and id not in withdrawn and job.cheaper_fidelity == fidelity
+            job.generation < number
+            and id not in withdrawn
+            and job.cheaper_fidelity == fidelity
+            and not job.is_blank
             for id, job in jobs.items()
         ]
         is_told = frozen.evaluated.is_cheaper & (frozen.evaluated.cheaper_fidelity == fidelity)

@@ -89,6 +89,8 @@ class Basis:
 
 def tolerated_results(observations: Observations) -> int:
     """How many of the newest results the models may lack. Every objective must have many."""
+    if observations.problem.observed:  # A new result may bring a label that the models lack.
+        return 0
     fewest = observations.results.known.sum(0).min()
     return int(TOLERATED_SHARE * fewest) if fewest >= MANY_RESULTS else 0
 

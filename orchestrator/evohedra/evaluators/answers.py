@@ -11,6 +11,7 @@ from evohedra_schemas.base import Cell
 from evohedra_schemas.errors import EvaluatorError
 from evohedra_schemas.exchange import MAX_ERROR_CHARS, Offer, OpenJob, Outcome
 from evohedra_schemas.explain import explain
+from evohedra_schemas.grades import read_results
 from evohedra_schemas.outcomes import result_cells, split_answer
 from evohedra_schemas.points import outside_range
 
@@ -45,15 +46,23 @@ def _result(job: OpenJob, offer: Offer, answer: object) -> Outcome:
         outcome = Outcome.model_validate({"id": job.id, "lease": offer.lease, **parts})
     except ValidationError as error:
         raise EvaluatorError(explain(error, parts)[0].removeprefix("values: ")) from None
-    for name, value in outcome.values.items():
+    values, mistakes = read_results(offer.levels, {**outcome.values, **outcome.grades})
+    if mistakes:
+        raise EvaluatorError(mistakes[0])
+    for name, value in values.items():
         if mistake := outside_range(name, value, offer.ranges.get(name)):
             raise EvaluatorError(mistake)
     return outcome
 
 
 def as_plate(outcomes: Sequence[Outcome]) -> str:
-    told = [result_cells(one.values, one.bounds, one.std) | one.meta for one in outcomes]
-    objectives = list(dict.fromkeys(name for one in outcomes for name in one.values))
+    told = [
+        result_cells({**one.values, **one.grades}, one.bounds, one.std) | one.meta
+        for one in outcomes
+    ]
+    objectives = list(
+        dict.fromkeys(name for one in outcomes for name in (*one.values, *one.grades))
+    )
     for outcome, cells in zip(outcomes, told, strict=True):
         if outcome.unmakeable:
             cells |= dict.fromkeys(objectives or [""], "unmakeable")

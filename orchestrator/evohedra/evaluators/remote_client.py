@@ -15,6 +15,7 @@ from evohedra.api.calling import Connection, Operations
 from evohedra.state.files import replacing
 from evohedra_schemas.artefacts import check_file
 from evohedra_schemas.errors import (
+    ConflictError,
     EvaluatorError,
     EvohedraError,
     InputError,
@@ -36,8 +37,14 @@ class RemoteClient:
     """An outcome waits in the outbox folder until the server has acknowledged it."""
 
     def __init__(
-        self, connection: Connection, name: str, outbox: Path, fidelity: str | None = None
+        self,
+        connection: Connection,
+        name: str,
+        outbox: Path,
+        fidelity: str | None = None,
+        waits_for_plates: bool = True,
     ) -> None:
+        self._waits_for_plates = waits_for_plates
         self.fidelity = fidelity
         self._away = False
         # By its key, so that a rename changes nothing, and a namesake gets none of its results.
@@ -65,7 +72,10 @@ class RemoteClient:
             wait=1,
             fidelity=self.fidelity,
         )
-        return self._insist(lambda: self._operation(evaluators.lease)(request))
+        offer = self._insist(lambda: self._operation(evaluators.lease)(request))
+        if offer.held and not self._waits_for_plates:
+            raise ConflictError(offer.held)
+        return offer
 
     def renew(self, renewal: Renewal) -> Held | None:
         with contextlib.suppress(EvaluatorError):  # A refusal also meets the next lease or report.

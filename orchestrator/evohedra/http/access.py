@@ -104,12 +104,13 @@ def _admit(request: Request, route: Route | None, name: str | None) -> Context:
         caller = site.sessions.caller(request)
     if not caller:
         raise UnknownCallerError(
-            "The server does not know this token. It may have expired or been revoked."
+            "The server does not know this token. It may have expired or been revoked. "
+            "Ask whoever gave it to you for a new one."
             if token.strip()
             else "Send a token as Authorization: Bearer."
         )
     if not route or route.allowed is None:
-        raise NotFoundError("There is no such page.")
+        raise NotFoundError("There is no such page. A server's address has no /v1 or /campaigns.")
     return admitted(site.scheduler, caller, route.allowed, name)
 
 

@@ -38,7 +38,7 @@ def neighbours(repository: Repository, campaign: CampaignRecord, plate: int) -> 
     problem = campaign.problem
     if not (problem.has_rules_per_batch or any(one.shared for one in problem.variables)):
         return []
-    return [job for job in jobs_on(repository, plate) if not job.cheaper_fidelity]
+    return [job for job in jobs_on(repository, plate) if not (job.cheaper_fidelity or job.control)]
 
 
 def stocks_left(repository: Repository, campaign: CampaignRecord) -> tuple[StockLeft, ...]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from evohedra.jobs.outcomes import as_stored, in_todays_names
 from evohedra.jobs.revisions import Comparison, Revisions, compare, revisions
 from evohedra.jobs.transitions import OPEN, after, change
 from evohedra.state import plates, suspects, versions
@@ -15,6 +16,7 @@ from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, Receipt
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.points import PointReader
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job, Measurement
 from evohedra_schemas.variables import repeated
 
@@ -49,7 +51,7 @@ def take(
     return receipt
 
 
-def as_cells(result: Measurement, known: Point) -> dict[str, Cell]:
+def as_cells(problem: Problem, result: Measurement, known: Point) -> dict[str, Cell]:
     """A result as a sheet has it, with those of its amounts that differ from the `known` ones."""
     cells: dict[str, Cell] = {
         name: one for name, one in result.point.items() if one != known.get(name)
@@ -57,7 +59,7 @@ def as_cells(result: Measurement, known: Point) -> dict[str, Cell]:
     if result.retracted or result.unmakeable:
         cells["result"] = "failed" if result.retracted else "unmakeable"
     else:
-        cells |= result_cells(result.values, result.bounds, result.std)
+        cells |= result_cells(problem.shown(result.values), result.bounds, result.std)
     return cells | {name: one for name, one in result.meta.items() if name not in cells}
 
 
@@ -78,7 +80,10 @@ class _Intake:
         ids = [outcome.id for outcome in outcomes]
         self.jobs = repository.get(Job, ids)
         self.stored = self._revisions(ids)
-        self.outcomes = {one.id: self._complete(one) for one in outcomes}
+        named = (in_todays_names(self.campaign.renames, outcome) for outcome in outcomes)
+        self.outcomes = {
+            one.id: self._complete(one) for one in as_stored(self.campaign.problems, named)
+        }
         self.errors = {
             k: one for k, one in self.outcomes.items() if one.error and not one.unmakeable
         }
@@ -149,6 +154,7 @@ class _Intake:
                 correcting=correcting,
                 retried=self._is_open(result.trial),
                 retract=self.outcomes[result.trial].retract,
+                observed=self.campaign.problem.observed,
             )
             for result in new
         ]
@@ -160,7 +166,7 @@ class _Intake:
         wells = plates.wells_of(self.repository, [one.trial for one in conflicts])
         lines = [
             f"{wording.job(new.trial, wells.get(new.trial))} is already stored with "
-            f"{_differences(new, self.stored[new.trial][-1])}."
+            f"{_differences(self.campaign.problem, new, self.stored[new.trial][-1])}."
             for new in conflicts[:MAX_LISTED_CONFLICTS]
         ]
         raise ConflictError(*lines, Sentence.of("Nothing was stored.", "correct"))
@@ -179,13 +185,14 @@ class _Intake:
 
     def receipt(self, comparisons: Sequence[Comparison]) -> Receipt:
         fields: defaultdict[str, list[str]] = defaultdict(list)
+        unmeasured: Point = dict.fromkeys(self.campaign.problem.observed)
         for comparison in comparisons:
             result = comparison.record
             fields[comparison.verdict].append(result.trial)
             if comparison.verdict in ("measured", "unmakeable") and result.trial in self.jobs:
                 if result.late:
                     fields["late"].append(result.trial)
-                if result.point != self._planned(result.trial):
+                if result.point | unmeasured != self._planned(result.trial) | unmeasured:
                     fields["dosed_differently"].append(result.trial)
         compared = {one.record.trial for one in comparisons}
         for id in (id for id in self.outcomes if id not in compared):
@@ -194,7 +201,10 @@ class _Intake:
             else:
                 is_new = id in self.notes and self.with_notes(self.jobs[id])
                 fields["noted" if is_new else "repeated"].append(id)
-            if id in self.notes and self.notes[id] != self._made(id) and not self._result(id):
+            is_dosed = (
+                id in self.notes and self.notes[id] | unmeasured != self._made(id) | unmeasured
+            )
+            if is_dosed and not self._result(id):
                 fields["dosed_differently"].append(id)
         changed = [one.record for one in comparisons if one.verdict in ("measured", "corrected")]
         if found := suspects.among(self.repository, changed, self.campaign):
@@ -213,8 +223,16 @@ class _Intake:
             if len(found) < MAX_CHANGES and (one.verdict != "repeated" or one.adds_meta):
                 new = one.record
                 old = self._last(new.trial)
-                cells = as_cells(new, old.point if old else self._planned(new.trial))
-                found.append(Change(id=new.trial, old=old and as_cells(old, new.point), new=cells))
+                cells = as_cells(
+                    self.campaign.problem, new, old.point if old else self._planned(new.trial)
+                )
+                found.append(
+                    Change(
+                        id=new.trial,
+                        old=old and as_cells(self.campaign.problem, old, new.point),
+                        new=cells,
+                    )
+                )
         wells = plates.wells_of(self.repository, [one.id for one in found[:MAX_CHANGES]])
         return tuple(
             one.model_copy(update={"place": wells.get(one.id)}) for one in found[:MAX_CHANGES]
@@ -239,14 +257,7 @@ class _Intake:
         change(self.repository, failed, lambda job: self._failed(job, "fail"))
 
     def _complete(self, outcome: Outcome) -> Outcome:
-        """In today's names. One that only amends a stored result also has what it keeps of that."""
-        if renames := self.campaign.renames:
-            named = {
-                key: renames.keyed(getattr(outcome, key)) for key in ("values", "bounds", "std")
-            }
-            retract = tuple(renames.columns.get(name, name) for name in outcome.retract)
-            point = renames.point(dict(outcome.point))
-            outcome = outcome.model_copy(update=named | {"point": point, "retract": retract})
+        """One that only amends a stored result also has what it keeps of that."""
         result = self._result(outcome.id)
         if not result or outcome.values or outcome.error or outcome.unmakeable:
             return outcome
@@ -294,6 +305,7 @@ class _Intake:
             individual=source.individual,
             point=point,
             cheaper_fidelity=source.cheaper_fidelity,
+            is_blank=source.is_blank,
             values=outcome.values,
             bounds=outcome.bounds,
             std=outcome.std,
@@ -332,9 +344,12 @@ def _answered(job: Job) -> Job | None:
     return after(job, "measure", error=None)
 
 
-def _differences(new: Measurement, old: Measurement) -> str:
+def _differences(problem: Problem, new: Measurement, old: Measurement) -> str:
     def stated(result: Measurement) -> dict[str, object]:
-        return {**result.point, **result_cells(result.values, result.bounds, result.std)}
+        return {
+            **result.point,
+            **result_cells(problem.shown(result.values), result.bounds, result.std),
+        }
 
     def kind(result: Measurement) -> str:
         word = "failed" if result.retracted else "unmakeable" if result.unmakeable else None

@@ -86,6 +86,7 @@ def lease(
         state=campaign.state,
         objectives=tuple(objective.name for objective in problem.measured),
         ranges={one.name: one.range for one in problem.measured if one.range},
+        levels={one.name: tuple(one.levels) for one in problem.measured if one.levels},
     )
 
 
@@ -181,7 +182,8 @@ def shown(repository: Repository, jobs: Sequence[Job], campaign: CampaignRecord)
             plate=job.plate,
             flag=job.flag,
             fidelity=campaign.problem.fidelity_name(job.cheaper_fidelity),
-            derived=values,
+            derived={} if job.is_blank else values,
+            control=job.control,
             well=place.well if place else None,
             well_plate=place.plate_name(job.plate) if place else None,
             dosed=job.dosed,

@@ -79,6 +79,7 @@ def control_job(
     # Each fidelity may have an evaluator of its own.
     fidelity = next(job.cheaper_fidelity for job in reversed(recent) if _crashed(job))
     done = [job for job in recent[::-1] if (job.state, job.cheaper_fidelity) == ("done", fidelity)]
+    done = [job for job in done if not job.is_blank]
     results = repository.get(Measurement, [job.id for job in done])
     done.sort(key=lambda job: job.id not in results or results[job.id].unmakeable)
     broken = rules.broken_by_jobs(campaign, done)
@@ -106,4 +107,4 @@ def _crashed(job: Job) -> bool:
 def crashed_jobs(repository: Repository) -> tuple[str, ...]:
     """The ids of the latest failed jobs whose error may have to do with their point."""
     failed = repository.find(Job, states=["failed"])
-    return tuple(job.id for job in failed if _crashed(job))[-MAX_CRASHED:]
+    return tuple(job.id for job in failed if _crashed(job) and not job.is_blank)[-MAX_CRASHED:]

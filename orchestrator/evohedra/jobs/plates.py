@@ -41,7 +41,11 @@ def free_slots(repository: Repository, plate: int, count: int) -> list[int]:
 def shared_values(repository: Repository, campaign: CampaignRecord, plate: int) -> Point:
     """What a job that joins this plate must have in common with those that are still allowed."""
     names = [name for name, variable in campaign.problem.columns.items() if variable.shared]
-    jobs = [job for job in jobs_on(repository, plate) if job.purpose != "control"] if names else []
+    jobs = (
+        [job for job in jobs_on(repository, plate) if job.purpose != "control" and not job.is_blank]
+        if names
+        else []
+    )
     broken = rules.broken_by_jobs(campaign, jobs) if jobs and campaign.problems[1:] else []
     for job, rule in itertools.zip_longest(jobs, broken):
         if not rule:

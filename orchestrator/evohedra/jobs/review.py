@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evohedra.jobs import batches
+from evohedra.jobs import batches, controls, plates
 from evohedra.jobs.transitions import OPEN, Event, after, change, is_unseen
 from evohedra.state import rules, versions
 from evohedra.state.repository import Repository
@@ -30,11 +30,16 @@ def verdicts(
         if rule := batches.broken(repository, campaign, plate):
             rule_of |= {j.id: rule for j in unseen if j.plate == plate and not j.cheaper_fidelity}
     columns = campaign.problem.columns.keys()
+    suggestions = mere_suggestions(repository, unseen)
     outdated = {
         job.id
-        for job in mere_suggestions(repository, unseen)
+        for job in suggestions
         if versions.in_todays_columns(campaign.problems, job.point).keys() != columns
     }
+    has_controls = any(problem.controls for problem in campaign.problems)
+    for plate in {job.plate for job in suggestions} if has_controls else ():
+        if controls.are_outdated(campaign, plates.jobs_on(repository, plate)):
+            outdated.update(job.id for job in suggestions if job.plate == plate)
     return rule_of, outdated | {job.id for job in unseen if rule_of[job.id]}
 
 

@@ -48,10 +48,12 @@ def compare(
     correcting: bool,
     retried: bool,
     retract: Collection[str] = (),
+    observed: Collection[str] = (),
 ) -> Comparison:
     """`retried` says that the trial's job has been queued again since its last result.
 
-    `retract` names the stored values and known errors that a correction takes back.
+    `retract` names the stored values and known errors that a correction takes back. The `observed`
+    variables are measured, and so may be told later than the result.
     """
     first: Verdict = "unmakeable" if new.unmakeable else "measured"
     if not previous:
@@ -80,7 +82,7 @@ def compare(
             record = revised(last, {"meta": last.meta | added})
             return Comparison("corrected" if correcting else "repeated", record, adds_meta=True)
     # One that agrees with the last only adds values that were missing.
-    if correcting or _agree(new, last):
+    if correcting or _agree(new, last, observed):
         changes = new.model_dump(include=_CORRECTABLE)
         changes["doubted"] = last.doubted and not (correcting or last.confirmed)
         values = {} if new.unmakeable else kept | new.values
@@ -156,7 +158,7 @@ def revised(old: Measurement, changes: Mapping[str, object]) -> Measurement:
     return old.model_copy(update={**changes, **identity})
 
 
-def _agree(new: Measurement, old: Measurement) -> bool:
+def _agree(new: Measurement, old: Measurement, observed: Collection[str] = ()) -> bool:
     """Whether they say the same wherever both say something."""
     shared = new.values.keys() & old.values.keys()
     return (
@@ -164,5 +166,9 @@ def _agree(new: Measurement, old: Measurement) -> bool:
         and all(math.isclose(new.values[name], old.values[name]) for name in shared)
         and all(new.bounds.get(name) == old.bounds.get(name) for name in shared)
         and all(math.isclose(std, old.std.get(name, std)) for name, std in new.std.items())
-        and all(same_value(value, old.point.get(name)) for name, value in new.point.items())
+        and all(
+            same_value(value, old.point.get(name))
+            for name, value in new.point.items()
+            if name not in observed or old.point.get(name) is not None
+        )
     )

@@ -38,7 +38,7 @@ def left(
 
     plates = plates_of(repository, jobs.values())
     made = []
-    for job in (job for job in jobs.values() if not job.cheaper_fidelity):
+    for job in (job for job in jobs.values() if not (job.cheaper_fidelity or job.is_blank)):
         attempts = list(job.spoiled)
         if job.state not in UNSPENT:
             attempts.append(job.point | job.dosed)

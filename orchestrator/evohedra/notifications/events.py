@@ -47,25 +47,28 @@ class _Events:
         if "plate" not in self._subscription.on:
             return
         emitted = self._repository.generations(self._campaign.generation)
-        for generation in emitted[self._subscription.generation :]:
+        for number, generation in list(enumerate(emitted))[self._subscription.generation :]:
             if not (id := self._new_id(f"plate-{generation.id}")):
                 continue
             jobs = self._repository.find(Job, generation=generation.generation)
             ids = tuple(job.id for job in jobs if job.state != "withdrawn")
-            count = wording.plural(len(ids), "job")
-            text = f"Plate {generation.plate} of {self._campaign.name} is ready, with {count}."
+            known = emitted[number - 1].withdrawn if number else ()
+            gone = tuple(sorted({*generation.withdrawn} - {*known}))
+            plate, count = f"Plate {generation.plate} of {self._campaign.name}", len(ids)
+            text = f"{plate} is ready, with {wording.plural(count, 'job')}."
             if generation.plate != generation.generation:
-                text = f"Plate {generation.plate} of {self._campaign.name} has {count} more."
-            # One without jobs is stored as sent, so that it is not looked at again.
-            state = "due" if ids else "sent"
-            yield self._made(id, "plate", generation.selected, text, jobs=ids, state=state)
+                others = "withdrawn" if gone else "rejected"
+                text = f"{plate} has {wording.plural(count, 'new job')}, in place of {others} ones."
+            # One with nothing to tell is stored as sent, so that it is not looked at again.
+            fields = {"jobs": ids, "withdrawn": gone, "state": "due" if ids or gone else "sent"}
+            yield self._made(id, "plate", generation.selected, text, **fields)
 
     def states(self) -> Iterator[Notification]:
         name, first = self._campaign.name, self._subscription.log_entries
         for number, entry in enumerate(self._campaign.log[first:], first):
             state, reason = entry.facts.get("state"), entry.facts.get("because")
             event: Event = "finished" if state in ("finished", "cancelled") else "needs"
-            if entry.action in ("archive", "delete") or event not in self._subscription.on:
+            if entry.action in ("archive", "undelete") or event not in self._subscription.on:
                 continue  # To be brought back is not to end again.
             if state == "failed":
                 text = f"{name} has failed in {reason} Resume it to try again."

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
-from urllib.parse import quote
 
 from evohedra.accounts.callers import Caller
 from evohedra.notifications import addresses, events, sending
@@ -110,9 +109,15 @@ class Notifier:
             url = addresses.destination(subscription.url, allowed, owner.is_admin)
         except EvohedraError as error:
             return str(error)
-        page = self._public_url and f"{self._public_url}/campaigns/{quote(campaign.full_name)}"
+        # By its key, so that the link outlasts a rename.
+        page = self._public_url and f"{self._public_url}/campaigns/@{campaign.key}"
         data = EventData(
-            campaign=campaign.name, group=campaign.group, text=one.text, jobs=one.jobs, url=page
+            campaign=campaign.name,
+            group=campaign.group,
+            text=one.text,
+            jobs=one.jobs,
+            withdrawn=one.withdrawn,
+            url=page,
         )
         body = WebhookBody(type=f"campaign.{one.event}", timestamp=one.time, data=data)
         return sending.send(url, subscription.secret, one.id, body)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from evohedra.accounts.callers import Caller
+from evohedra.jobs.transitions import is_unseen
 from evohedra.notifications import addresses, sending
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
@@ -13,7 +14,7 @@ from evohedra_schemas.addresses import abridged
 from evohedra_schemas.errors import AccessError, ConflictError, InputError, NotFoundError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.notifications import Subscription
-from evohedra_schemas.records import CampaignRecord, Event, Notification, SubscriptionRecord
+from evohedra_schemas.records import CampaignRecord, Event, Job, Notification, SubscriptionRecord
 from evohedra_schemas.roles import MANAGE
 
 EVENTS: tuple[Event, ...] = get_args(Event)
@@ -31,13 +32,16 @@ def subscribe(
 
     def with_it(campaign: CampaignRecord) -> dict[str, Any]:
         others = list(campaign.subscriptions)
+        # A server has the first plate ready before anyone can subscribe.
+        jobs = repository.find(Job, generation=campaign.generation)
+        is_news = bool(jobs) and all(map(is_unseen, jobs))
         new = SubscriptionRecord(
             id=secrets.token_hex(4),
             url=url,
             on=events,
             secret=secret if sending.is_webhook(target) else None,
             user=caller.user,
-            generation=campaign.generation,
+            generation=campaign.generation - is_news,
             log_entries=len(campaign.log),
         )
         for old in [one for one in others if (one.url, one.user) == (url, caller.user)]:

@@ -23,6 +23,8 @@ def checked(problem: Problem, given: Mapping[str, object]) -> Point:
     if not isinstance(given, Mapping):
         raise InputError(f"Give fix as a dict of values by name, not a {type(given).__name__}.")
     values, mistakes = PointReader(problem).values(given)
+    for name in values.keys() & set(problem.observed):
+        mistakes[name] = f"{name} is measured, so it cannot be fixed."
     refuse(mistakes.values(), "Nothing was asked.")
     try:
         worker.require_feasible(worker.with_shared_values(problem, values))
@@ -86,6 +88,12 @@ def _withdraw_others(
 
 def _has(problem: Problem, job: Job, fixed: Point) -> bool:
     """A variable that does not exist in a recipe contradicts no value."""
+    if job.control:  # It has its own recipe, and only what the plate shares can be fixed for it.
+        fixed = {
+            k: one for k, one in fixed.items() if problem.columns[k].shared and not job.is_blank
+        }
+    if not fixed:
+        return True
     wanted = rules.as_pipetted(problem, job.point | fixed)
     values = ((job.point.get(name), wanted[name]) for name in fixed)
     return all(own is None or same_value(own, value) for own, value in values)

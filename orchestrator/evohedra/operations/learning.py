@@ -150,7 +150,7 @@ def _as_table(
         bounds = {
             key: _OPPOSITE[side] if key in negated else side for key, side in result.bounds.items()
         }
-        told = result_cells(values, bounds, result.std)
+        told = result_cells(problem.shown(values), bounds, result.std)
         cells = [*versions.restated(problem, result.point).values(), *map(told.get, objectives)]
         rows.append(
             ["" if one is None else one if isinstance(one, str) else float(one) for one in cells]

@@ -181,7 +181,7 @@ def _require_new(repository: Repository, points: Mapping[str, Point], cheaper: s
     jobs = [
         job
         for id, job in repository.unchanging(Job).items()
-        if job.cheaper_fidelity == cheaper and id not in dropped
+        if job.cheaper_fidelity == cheaper and id not in dropped and not job.is_blank
     ]
     job_keys = rules.point_keys(problem, [job.point for job in jobs])
     owners = {key: job.id for key, job in zip(job_keys, jobs, strict=True)}

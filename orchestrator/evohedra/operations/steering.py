@@ -6,7 +6,7 @@ from typing import Any
 
 import evohedra_worker as worker
 from evohedra.engine import driver
-from evohedra.jobs import budget
+from evohedra.jobs import budget, controls
 from evohedra.jobs.review import mere_suggestions
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations.idle_settings import refuse_idle_settings
@@ -14,6 +14,7 @@ from evohedra.sheets import promotion
 from evohedra.state import renaming, versions
 from evohedra.state.repository import Repository
 from evohedra.state.sweeping import sweep
+from evohedra_schemas import consistency
 from evohedra_schemas.constraints import Stock
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.explain import validated
@@ -50,8 +51,12 @@ def prepared(problem: Problem, campaign: CampaignRecord | None = None) -> Proble
         from evohedra.operations import pipetting  # Pint takes half a second to load.
 
         problem = pipetting.with_volumes(problem, problem.pipetting, files)
+    consistency.refuse_rules_on_measured(problem)
     if not (previous and versions.same_space(problem, previous)):
         worker.require_feasible(worker.space_of(problem))
+    if problem.contexts:
+        worker.require_contexts(worker.space_of(problem))
+    controls.check(problem)
     return problem
 
 
@@ -157,7 +162,11 @@ def new_version(repository: Repository, campaign: CampaignRecord, problem: Probl
     promoted = promotion.promoted(earlier_versions[-1], problem, list(stored.values()))
     results = list((stored | {one.trial: one for one in promoted}).values())
     earlier = after.earlier("counts", "excluded")
-    points = [job.point | job.dosed for job in handed_out(after) if job.id not in stored]
+    points = [
+        job.point | job.dosed
+        for job in handed_out(after)
+        if job.id not in stored and not job.is_blank
+    ]
     obstacles = versions.obstacles(earlier_versions, problem, results, earlier, points)
     refuse(obstacles, "Nothing was changed.")
     versions.require_describable(changed.problems, [*results, *earlier])

@@ -43,7 +43,8 @@ def tell_typed(
     retract = tuple(name for name in of_results if name in cells and not cells[name].strip())
     cells = {name: text for name, text in cells.items() if name not in retract}
     words = {fold(cells[name]) for name in objectives if name in cells}
-    word = words.pop() if words in ({FAULT}, {UNMAKEABLE}) else None
+    levels = {fold(level) for one in problem.measured for level in one.levels or ()}
+    word = words.pop() if words in ({FAULT}, {UNMAKEABLE}) and not words & levels else None
     stored = Told()
     if word:
         cells = {name: text for name, text in cells.items() if name not in of_results}
@@ -58,9 +59,7 @@ def tell_typed(
     outcome = Outcome(
         id=id,
         point=doses,
-        values=told.values,
-        bounds=told.bounds,
-        std=told.std,
+        **told.for_outcome(problem),
         error="corrected to failed" if word == FAULT else None,
         instrument_fault=word == FAULT,
         unmakeable=word == UNMAKEABLE,
@@ -91,9 +90,12 @@ def import_results(
     dry_run: bool = False,
     skip_bad: bool = False,
     earlier_campaign: str | None = None,
+    plate: str | None = None,
 ) -> SheetReceipt:
+    if earlier_campaign is not None and plate:
+        raise InputError("A source's plates are not learned. Leave out the plate or the source.")
     if earlier_campaign is None:
-        receipt = _import_own(repository, source, columns, dry_run, skip_bad)
+        receipt = _import_own(repository, source, columns, dry_run, skip_bad, plate)
     else:
         receipt = earlier.import_results(
             repository, source, earlier_campaign, columns, dry_run, skip_bad
@@ -108,12 +110,14 @@ def _import_own(
     columns: Mapping[str, str],
     dry_run: bool,
     skip_bad: bool,
+    plate: str | None,
 ) -> SheetReceipt:
     """The sources in an export become sources here too."""
     campaign = repository.campaign()
     problem = versions.with_former_fidelities(campaign.problems)
     table, found = imports.open_table(source, problem, columns, campaign.renames)
     imports.drop_own_rows(repository, table, problem, found)
+    exported.drop_blanks(table)
     sources = exported.split_sources(table, source.decimal)
     grown: set[str] = set()
 
@@ -134,7 +138,7 @@ def _import_own(
             yield f"the source {name}: {receipt.summary}"
 
     notes = list(import_sources(dry_run=True))  # So that a mistake in one stores nothing.
-    receipt = imports.import_results(repository, table, found, dry_run, skip_bad)
+    receipt = imports.import_results(repository, table, found, dry_run, skip_bad, plate)
     if not dry_run:
         notes = list(import_sources(dry_run=False))
     return receipt.model_copy(

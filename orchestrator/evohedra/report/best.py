@@ -34,8 +34,8 @@ def pareto(
     def dots(name: str, shown: Sequence[Result], **marker: object) -> charts.Trace:
         return charts.dots(
             name,
-            [result.values[x] for result in shown],
-            [result.values[y] for result in shown],
+            [result.adjusted.get(x, result.values[x]) for result in shown],
+            [result.adjusted.get(y, result.values[y]) for result in shown],
             [result.id for result in shown],
             **marker,
         )
@@ -48,4 +48,5 @@ def pareto(
         dots("measured", measured, color=GREY, opacity=0.6),
         dots(front_name, on_front, color=ORANGE, size=10),
     ]
-    return charts.chart(traces, x, y)
+    xaxis, yaxis = (charts.ticks(objective.levels) for objective in goals_first[:2])
+    return charts.chart(traces, x, y, xaxis=xaxis, yaxis=yaxis)

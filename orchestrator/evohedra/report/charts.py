@@ -62,6 +62,11 @@ def dots(name: str, x: ArrayLike, y: ArrayLike, ids: Sequence[str], **marker: An
     }
 
 
+def ticks(levels: Sequence[str] | None) -> dict[str, Any]:
+    """Those of an axis for an objective, which name its levels if it has any."""
+    return {"tickvals": list(range(len(levels))), "ticktext": texts(levels)} if levels else {}
+
+
 def chart(traces: list[Trace], x: str = "", y: str = "", height: int = 340, **layout: Any) -> Chart:
     def axis(title: str, name: str) -> dict[str, Any]:
         return {

@@ -89,4 +89,7 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
         analysis=found.analysis,
         current=found.analysis_is_current,
         maps=found.maps,
+        controls=found.controls,
+        plate_effects=list(wording.plate_effects(found.ranking.adjusted.effects)),
+        contours=found.contours,
     )

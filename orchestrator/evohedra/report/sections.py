@@ -1,17 +1,21 @@
 """The sections of the report that have charts. The page and the notebook figures both use them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evohedra.analysis import findings
-from evohedra.engine import clusters
-from evohedra.report import best, coverage, progress, trust
+from evohedra.engine import clusters, regions
+from evohedra.engine.predictor import Predictor
+from evohedra.report import best, contours, coverage, plates, progress, trust
 from evohedra.report.charts import Chart
-from evohedra.state import versions
+from evohedra.state import suspects, versions
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
-from evohedra_schemas.findings import ClusterView, Validation
-from evohedra_schemas.records import Analysis, Individual
+from evohedra_schemas.findings import ClusterView, Surface, Validation, Window
+from evohedra_schemas.http import Contours
+from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Analysis, Individual, Measurement
 
 
 @dataclass(frozen=True)
@@ -24,13 +28,15 @@ class Sections:
     progress: list[progress.Progress]
     trust: list[trust.Trust]
     maps: list[coverage.Map]
+    controls: list[plates.Controls]
+    contours: Contours
 
 
 def sections(repository: Repository) -> Sections:
     campaign = repository.campaign()
     problem = campaign.problem
     ranking = rank(repository, campaign)
-    results = [one for one in repository.results() if one.trial not in ranking.suspect_trials]
+    results = suspects.believed(repository)
     cluster_views = clusters.views(repository)
     cluster_of = {id: view.number for view in cluster_views for id in view.members}
     individuals = repository.unchanging(Individual)
@@ -58,7 +64,34 @@ def sections(repository: Repository) -> Sections:
             if not problem.is_known(one.name)
         ],
         maps=coverage.maps(versions.widened(campaign.problems, results), results, cluster_of),
+        controls=list(plates.controls(problem, ranking)),
+        contours=_drawn(problem, analysis.surface, results, analysis.window)
+        if analysis
+        else Contours(),
     )
+
+
+def contours_of(
+    repository: Repository,
+    predictor: Predictor,
+    axes: Sequence[str],
+    point: Mapping[str, Any] | None,
+) -> Contours:
+    analysis, is_current = findings.stored(repository)
+    window = analysis.window if analysis and is_current else findings.likely_window(predictor)
+    surface = regions.surface(predictor, axes, point)
+    return _drawn(predictor.observations.problem, surface, suspects.believed(repository), window)
+
+
+def _drawn(
+    problem: Problem, surface: Surface | None, results: Sequence[Measurement], window: Window | None
+) -> Contours:
+    """A stored surface may be of variables that are gone."""
+    if not (surface and problem.columns.keys() >= set(surface.axes)):
+        return Contours()
+    found = contours.contours(problem, surface, results, window)
+    charts = {f"contour/{one.objective}": one.chart for one in found}
+    return Contours(axes=surface.axes, caption=contours.caption(problem, surface), charts=charts)
 
 
 def charts(repository: Repository) -> dict[str, Chart]:
@@ -68,4 +101,5 @@ def charts(repository: Repository) -> dict[str, Chart]:
     charts |= {f"progress/{one.objective}": one.chart for one in found.progress}
     charts |= {f"trust/{one.objective}": one.chart for one in found.trust}
     charts |= {one.name: one.chart for one in found.maps}
+    charts |= {one.name: one.chart for one in found.controls}
     return {name: chart for name, chart in charts.items() if chart}

@@ -6,6 +6,7 @@ from evohedra.sheets import exported
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, has_no_value
 from evohedra.sheets.table import Table
 from evohedra.sheets.values import Column
+from evohedra_schemas.controls import CONTROL
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import Mistakes
@@ -32,7 +33,12 @@ def result_columns(
 ) -> dict[str, Column]:
     return {
         objective.name: Column(
-            found[objective.name], bounds=objective.range, optional=optional, takes_bounds=True
+            found[objective.name],
+            labels=objective.levels,
+            bounds=objective.range,
+            optional=optional,
+            takes_bounds=not objective.levels,
+            is_graded=bool(objective.levels),
         )
         for objective in problem.measured
         if objective.name in found
@@ -58,7 +64,8 @@ def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None
     words = set()
     for column in results:
         cell = table.cell(row, column.index)
-        if isinstance(cell, float) or cell[-1:].isdigit():
+        is_level = column.is_graded and cell != "" and column.has(cell)
+        if is_level or isinstance(cell, float) or cell[-1:].isdigit():
             return None
         if not has_no_value(cell):
             words.add(fold(cell))
@@ -80,16 +87,19 @@ def export_columns(table: Table) -> Collection[int]:
     return set(exported.our_columns(table).values())
 
 
-def place_columns(table: Table, id_column: int) -> list[int]:
+def place_columns(table: Table, id_column: int, has_controls: bool = False) -> list[int]:
     """The columns that a plate of ours has after its ids."""
-    after_ids = list(enumerate(table.header))[id_column + 1 :][: len(_PLACE_NAMES)]
-    return [column for column, name in after_ids if name.rstrip("_") in _PLACE_NAMES]
+    names = [*_PLACE_NAMES, *[CONTROL] * has_controls]
+    after_ids = list(enumerate(table.header))[id_column + 1 :][: len(names)]
+    return [column for column, name in after_ids if name.rstrip("_") in names]
 
 
 def _variable_column(problem: Problem, variable: Variable, index: int) -> Column:
-    optional = bool(variable.when)
+    optional = bool(variable.when) or variable.is_measured
     if isinstance(variable, Categorical):
-        return Column(index, labels=variable.values, optional=optional)
+        return Column(
+            index, labels=variable.values, optional=optional, takes_new_labels=variable.is_measured
+        )
     if isinstance(variable, Mixture):
         bounds = (0.0, problem.totals[variable.name])
     elif isinstance(variable, Discrete):

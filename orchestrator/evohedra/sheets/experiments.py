@@ -1,10 +1,10 @@
 """Reads the rows of a table as whole experiments: a point, its results and its other cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evohedra.sheets import columns, exported, results
-from evohedra.sheets.cells import FAULT, UNMAKEABLE
+from evohedra.sheets.cells import FAULT, UNMAKEABLE, Raw, has_no_value, shown
 from evohedra.sheets.exported import NO_MARKS, Marks
 from evohedra.sheets.results import ResultReader, Told
 from evohedra.sheets.table import Table
@@ -32,18 +32,28 @@ class Experiment:
 
 
 def read_experiments(
-    table: Table, problem: Problem, found: Mapping[str, int]
+    table: Table, problem: Problem, found: Mapping[str, int], plate: int | None = None
 ) -> tuple[list[Experiment], int, list[str]]:
-    """The experiments, how many rows have no result, and the mistakes in the other rows."""
-    reader = _Reader(table, problem, found)
+    """The experiments, how many rows have no result, and the mistakes in the other rows.
+
+    `plate` is the column that says which rows were measured together.
+    """
+    reader = _Reader(table, problem, found, plate)
     rows = list(table.rows)
     for first in range(0, len(rows), ROWS_AT_ONCE):
         reader.read(rows[first : first + ROWS_AT_ONCE])
     return reader.experiments, reader.empty, reader.mistakes
 
 
+def _plate_name(cell: Raw) -> str | None:
+    """Letter case tells no two plates apart."""
+    return None if has_no_value(cell) else " ".join(shown(cell).upper().split())
+
+
 class _Reader:
-    def __init__(self, table: Table, problem: Problem, found: Mapping[str, int]) -> None:
+    def __init__(
+        self, table: Table, problem: Problem, found: Mapping[str, int], plate: int | None
+    ) -> None:
         self._table = table
         self._variables = columns.variable_columns(problem, found)
         self._measured = columns.result_columns(problem, found)
@@ -55,6 +65,7 @@ class _Reader:
         self._result_reader = ResultReader(table, problem, self._measured, found)
         self._fidelity_reader = RowReader(table, self._fidelity)
         self._marks = exported.marks(table)
+        self._plate = plate
         self.experiments: list[Experiment] = []
         self.empty = 0
         self.mistakes: list[str] = []
@@ -91,6 +102,8 @@ class _Reader:
             else:
                 meta = results.meta(table, row, self._others)
                 marks = self._marks.get(row, NO_MARKS)
+                if self._plate is not None:
+                    marks = replace(marks, plate=_plate_name(table.cell(row, self._plate)))
                 self.experiments.append(
                     Experiment(points[position], told[position], meta, fidelities[position], marks)
                 )

@@ -10,7 +10,7 @@ from evohedra_schemas.base import Meta
 from evohedra_schemas.records import IMPORTED
 
 FIRST_COLUMNS = ("generation", "status", "note")
-OPTIONAL_COLUMNS = ("revision", "confirmed", "plate", "well", "source")
+OPTIONAL_COLUMNS = ("revision", "confirmed", "plate", "well", "control", "source")
 """They follow those, where any row has something in them."""
 OF_SOURCE = "source "
 """Begins the columns of a source's results, which may be in other units than the campaign's."""
@@ -95,11 +95,17 @@ def drop_uncounted(table: Table) -> None:
     """For a reader that wants only what counts in the campaign that made the export."""
     dropped = defaultdict[str, list[int]](list)
     for row, one in marks(table).items():
-        if one.status in (*SET_ASIDE, "suspect", "source"):
+        if one.status in (*SET_ASIDE, "suspect", "source", "blank"):
             dropped[one.status].append(row)
     for status, rows in dropped.items():
         table.drop(rows)
         table.notes.append(f"rows left out because their status is {status}: {len(rows):,}")
+
+
+def drop_blanks(table: Table) -> None:
+    if rows := [row for row, one in marks(table).items() if one.status == "blank"]:
+        table.drop(rows)
+        table.notes.append(f"rows left out because they are blanks: {len(rows):,}")
 
 
 def split_sources(table: Table, decimal: str | None) -> dict[str, tuple[FrameSource, set[int]]]:

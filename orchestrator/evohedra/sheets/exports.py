@@ -107,6 +107,8 @@ def _own_rows(repository: Repository, campaign: CampaignRecord, model_only: bool
     withdrawn = {job.id for job in not_done if job.state == "withdrawn"}
     jobs = [all_jobs[id] for id in sorted(all_jobs.keys() - withdrawn)]
     individuals = repository.unchanging(Individual)
+    problem = campaign.problem
+    shows_plates = bool(problem.controls or ranking.adjusted.effects)
     places: dict[str, dict[str, Cell]] = {
         id: {"plate": place.plate_name(plate.generation), "well": place.well}
         for plate in repository.find(PlateRecord)
@@ -140,11 +142,15 @@ def _own_rows(repository: Repository, campaign: CampaignRecord, model_only: bool
             ours["note"] = record.error or record.flag
         elif result:
             row.point = restated(result.point)
-            row.told, row.meta = result_cells(result.values, result.bounds, result.std), result.meta
+            row.told = result_cells(problem.shown(result.values), result.bounds, result.std)
+            row.meta = result.meta
             ours |= _qualifiers(result, id in ranking.suspect_trials, id in borne_out)
-        ours |= places.get(id, {})
         if isinstance(record, Job):
-            row.planned = record.point
+            row.planned = {k: one for k, one in record.point.items() if k not in problem.observed}
+            ours |= {"plate": f"g{record.plate}"} if shows_plates else {}
+            ours |= {"control": record.control} if record.control else {}
+            ours |= {"status": "blank"} if record.is_blank and record.id in results else {}
+        ours |= places.get(id, {})
         individual = (
             record if isinstance(record, Individual) else individuals.get(record.individual)
         )
@@ -189,7 +195,7 @@ def _source_rows(repository: Repository, problem: Problem) -> list[_Row]:
     excluded = repository.earlier("excluded")
     for status, results in (("source", repository.earlier("counts")), ("excluded", excluded)):
         for one in results:
-            told = result_cells(one.values, one.bounds, one.std)
+            told = result_cells(problem.shown(one.values), one.bounds, one.std)
             ours: dict[str, Cell] = {OF_SOURCE + name: cell for name, cell in told.items()}
             ours |= {"generation": 0, "status": status, "source": one.source}
             rows.append(_Row(one.id, assumed | one.point, ours))

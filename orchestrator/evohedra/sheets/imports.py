@@ -44,6 +44,7 @@ def import_results(
     found: Mapping[str, int],
     dry_run: bool = False,
     skip_bad: bool = False,
+    plate: str | None = None,
 ) -> SheetReceipt:
     """Of a table that `open_table` has opened. Equal rows are replicates."""
     campaign = repository.campaign()
@@ -52,7 +53,8 @@ def import_results(
     variables = columns.variable_columns(problem, found)
     measured = columns.result_columns(problem, found)
     recipes.keep_data(table, problem, variables, measured)
-    experiments, empty, mistakes = read_experiments(table, problem, found)
+    plate_column = table.require(plate) if plate else None
+    experiments, empty, mistakes = read_experiments(table, problem, found, plate_column)
     refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
 
     rows = stored_rows.identify(repository, campaign, problem, experiments)
@@ -73,7 +75,7 @@ def import_results(
         suspect=tuple(one.result.trial for one in suspect_results),
         warnings=suspects.warnings(repository, suspect_results),
         changes=tuple(
-            Change(id=one.id, old=None, new=intake.as_cells(one, absent))
+            Change(id=one.id, old=None, new=intake.as_cells(problem, one, absent))
             for one in new[: MAX_CHANGES * dry_run]
         ),
         empty=empty,
@@ -81,7 +83,7 @@ def import_results(
         notes=(
             *table.notes,
             *column_notes(table, problem, found),
-            *_kept_columns(table, problem, found),
+            *_kept_columns(table, problem, [*found.values(), *[plate_column or 0] * bool(plate)]),
             *_set_aside(new),
             *_assumed_fidelity(problem, found),
             *_missing_results(problem, experiments),
@@ -139,7 +141,8 @@ def open_table(
 def _require_variables(table: Table, problem: Problem, found: Mapping[str, int]) -> None:
     for variable in problem.variables:
         own = column_names(variable)
-        if not (found.keys() & own or variable.assume is not None or variable.when):
+        is_optional = variable.assume is not None or variable.when or variable.is_measured
+        if not (found.keys() & own or is_optional):
             cause = f"there is no column {own[0]!r}.{suggest(own[0], table.header)}"
             if isinstance(variable, Mixture):
                 cause += " Its components may also be listed in slots such as M1 and M1 amount."
@@ -231,8 +234,8 @@ def column_notes(table: Table, problem: Problem, used: Mapping[str, int]) -> Ite
         yield f"columns that were not read, since formulas give them: {names_computed}"
 
 
-def _kept_columns(table: Table, problem: Problem, used: Mapping[str, int]) -> Iterator[str]:
-    if kept := results.meta_columns(table, problem, used.values()):
+def _kept_columns(table: Table, problem: Problem, used: Sequence[int]) -> Iterator[str]:
+    if kept := results.meta_columns(table, problem, used):
         names = listed_columns(kept.values())
         yield f"columns that are kept as text, and not learned from: {names}"
 
@@ -260,7 +263,7 @@ def _unknown_labels(
     unknown = {
         one.name: {row.point[one.name] for row in rows} - {None, *one.values}
         for one in problem.variables
-        if isinstance(one, Categorical)
+        if isinstance(one, Categorical) and not one.is_measured
     }
     return {name: labels for name, labels in unknown.items() if labels}
 

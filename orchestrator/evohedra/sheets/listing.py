@@ -60,12 +60,13 @@ def _flat(
             return _joined(item.point, _intervals("predicted", item.predicted))
         case Result():
             details = {"replicates": item.replicates, "generation": item.generation}
+            details |= {f"adjusted {name}": value for name, value in item.adjusted.items()}
             details |= _intervals("estimated", item.estimate)
-            told = result_cells(item.values, item.bounds, item.std)
+            told = result_cells({**item.values, **item.grades}, item.bounds, item.std)
             return _joined(_joined({"id": item.id, **item.point, **told}, details), item.meta)
         case Revision():
             details = {name: getattr(item, name) for name in _REVISION_FIELDS}
-            told = result_cells(item.values, item.bounds, item.std)
+            told = result_cells({**item.values, **item.grades}, item.bounds, item.std)
             return _joined(_joined({"id": item.trial, **item.point, **told}, details), item.meta)
         case HistoryEntry():
             return item.model_dump()
@@ -79,6 +80,7 @@ def _intervals(prefix: str, predictions: Mapping[str, Prediction]) -> dict[str, 
         cells[f"{prefix} std {name}"] = prediction.std
         cells[f"{prefix} low {name}"] = prediction.low
         cells[f"{prefix} high {name}"] = prediction.high
+        cells |= {f"chance of {name} {level}": one for level, one in prediction.levels.items()}
     return cells
 
 

@@ -26,6 +26,7 @@ from evohedra.sheets.table import Table
 from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Meta, Point
+from evohedra_schemas.controls import CONTROL
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.outcomes import result_cells, split_bound
 from evohedra_schemas.records import EarlierResult, Individual, Job, Measurement
@@ -135,7 +136,7 @@ def _table_additions(
 def _bookkeeping(table: Table, id_column: int, our_names: Collection[str]) -> dict[str, int]:
     """The columns that a plate has after its ids, and an export after its results."""
     exported = columns.export_columns(table)
-    places = columns.place_columns(table, id_column)
+    places = columns.place_columns(table, id_column, has_controls=CONTROL in our_names)
     found: dict[str, int] = {}
     for column, name in enumerate(table.header):
         is_usual = name in our_names or name.rstrip("_") in EXPORT_NAMES
@@ -149,6 +150,7 @@ def _stored(
     repository: Repository, defaults: Point, objectives: Collection[str]
 ) -> tuple[Mapping[str, list[Point]], Mapping[str, set[str]], Mapping[str, list[Meta]]]:
     """For each id, the doses and results that its row has ever stood for, its notes and meta."""
+    problem = repository.campaign().problem
     states = defaultdict[str, list[Point]](list)
     notes = defaultdict[str, set[str]](set)
     metas = defaultdict[str, list[Meta]](list)
@@ -164,7 +166,7 @@ def _stored(
     for row in repository.unchanging(EarlierResult).values():
         states[row.id].append(defaults | row.point)
     for result in repository.find(Measurement):
-        values = result_cells(result.values, result.bounds, result.std)
+        values = result_cells(problem.shown(result.values), result.bounds, result.std)
         if result.unmakeable:
             values = dict.fromkeys(objectives, UNMAKEABLE)
         metas[result.trial].append(result.meta)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
-from evohedra.sheets import columns, exported, layout, slots
+from evohedra.jobs.transitions import OPEN
+from evohedra.sheets import columns, exported, layout, namesakes, slots
 from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
 from evohedra.sheets.exported import NO_MARKS
 from evohedra.sheets.former_names import table_in_todays_names
@@ -91,16 +92,24 @@ def _read(
     dose_reader = RowReader(table, doses)
     rows = list(table.rows)
     told_results, bad_results = ResultReader(table, problem, results, found).read(rows)
-    ours = [*columns.place_columns(table, id_column), *(one.index for one in fidelity.values())]
+    has_controls = any(version.controls for version in problems)
+    ours = [
+        *columns.place_columns(table, id_column, has_controls),
+        *(one.index for one in fidelity.values()),
+    ]
     # A plate from before a variable was dropped still has its column.
     former = table.columns({name for one in planned.values() for name in one.point} - found.keys())
     others = meta_columns(table, problem, [*found.values(), *ours, *former.values()])
+
+    stated: dict[str, Point] = {}
 
     def outcome_of(position: int, word: str | None) -> tuple[Outcome | None, list[str]]:
         row = rows[position]
         source = planned[ids[row]]
         plan = versions.in_todays_columns(problems, source.point)
         cells, errors = dose_reader.read(row, plan)
+        if isinstance(source, Job) and source.state in OPEN and word != "":
+            stated[source.id] = cells
         # A sheet from before the real dose was told still shows the plan, which undoes nothing.
         if isinstance(source, Job) and source.state == "done":
             stale = plan if word == "" else {}
@@ -124,7 +133,7 @@ def _read(
         other_cells = meta(table, row, others)
         if word == "" and not (cells or other_cells):
             return None, []
-        return _outcome(ids[row], word, cells, result, other_cells), []
+        return _outcome(problem, ids[row], word, cells, result, other_cells), []
 
     told: dict[str, tuple[int, Outcome | None]] = {}
     empty = 0
@@ -157,6 +166,9 @@ def _read(
                 told[id] = first, None
                 text = f"{table.row_name(first)} has this id and other values."
                 mistakes.append(table.message(row, id_column, text))
+    if not correct:
+        jobs = [one for one in planned.values() if isinstance(one, Job) and one.id in stated]
+        namesakes.refuse_foreign(repository, problem, jobs, stated)
     return [outcome for _, outcome in told.values() if outcome], empty, mistakes
 
 
@@ -171,7 +183,9 @@ def _failures_before_retries(repository: Repository, outcomes: Sequence[Outcome]
     needed = {one.name for one in repository.campaign().problem.learned}
     finished = [
         next(one.received for one in told if needed <= one.values.keys())
-        for told in revisions(repository, [one.id for one in outcomes if one.values]).values()
+        for told in revisions(
+            repository, [one.id for one in outcomes if one.values or one.grades]
+        ).values()
         if needed <= told[-1].values.keys()
     ]
     return [
@@ -208,7 +222,9 @@ def _other_wells(repository: Repository, table: Table) -> list[str]:
 
 def _has_result(outcome: Outcome | None) -> bool:
     """One that could not be read counts as having one."""
-    return not outcome or bool(outcome.values or outcome.error or outcome.unmakeable)
+    return not outcome or bool(
+        outcome.values or outcome.grades or outcome.error or outcome.unmakeable
+    )
 
 
 def _planned(repository: Repository, ids: Collection[str]) -> dict[str, Job | Measurement]:
@@ -216,13 +232,13 @@ def _planned(repository: Repository, ids: Collection[str]) -> dict[str, Job | Me
     return {**repository.get(Job, ids), **repository.get(Measurement, imported_ids)}
 
 
-def _outcome(id: str, word: str | None, doses: Point, result: Told, others: Meta) -> Outcome:
+def _outcome(
+    problem: Problem, id: str, word: str | None, doses: Point, result: Told, others: Meta
+) -> Outcome:
     result = Told() if word else result
     return Outcome(
         id=id,
-        values=result.values,
-        bounds=result.bounds,
-        std=result.std,
+        **result.for_outcome(problem),
         meta=others,
         point=doses,
         error="marked as failed on the plate" if word == FAULT else None,
@@ -236,9 +252,13 @@ def _missing_results(
 ) -> list[str]:
     """A note for each objective that measured jobs lack, on this plate and in the store."""
     needed = {objective.name for objective in problem.learned}
-    partial = {o.id: o.values for o in outcomes if o.values and needed - o.values.keys()}
+    told = {one.id: {*one.values, *one.grades} for one in outcomes}
+    partial = {id: names for id, names in told.items() if names and needed - names}
+    for job in repository.get(Job, list(partial)).values():
+        if job.is_blank:
+            del partial[job.id]
     for id, results in revisions(repository, list(partial)).items():
-        partial[id] = partial[id] | results[-1].values
+        partial[id].update(results[-1].values)
     notes = []
     for objective in problem.learned:
         if ids := [id for id, values in partial.items() if objective.name not in values]:

@@ -105,8 +105,9 @@ def read_correction(problem: Problem, typed: Mapping[str, str], stored: Told) ->
         if name in problem.columns and not text.strip():
             raise InputError(f"{name} needs a value. Give what was really used. {_ADVICE}")
     # A known error is read beside its value, so an untouched value is put in as it is stored.
+    grades = problem.grades(stored.values)
     kept = {
-        name: f"{stored.bounds.get(name, '')}{value:.17e}"
+        name: grades.get(name, f"{stored.bounds.get(name, '')}{value:.17e}")
         for name, value in stored.values.items()
         if name in names and name not in typed
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from evohedra.sheets import columns
 from evohedra.sheets.cells import Percentage, fold, shown
@@ -20,11 +21,18 @@ class Told:
     bounds: dict[str, Side] = field(default_factory=dict)
     std: dict[str, float] = field(default_factory=dict)
 
+    def for_outcome(self, problem: Problem) -> dict[str, Any]:
+        """The fields of an `Outcome`, which takes a level by its name."""
+        grades = problem.grades(self.values)
+        values = {name: value for name, value in self.values.items() if name not in grades}
+        return {"values": values, "grades": grades, "bounds": self.bounds, "std": self.std}
+
 
 def std_names(problem: Problem) -> list[str]:
     """The columns of known errors, unless the problem has another use for such a name."""
     taken = {*problem.columns, *(one.name for one in problem.objectives), *problem.formulas}
-    return [name for one in problem.measured if (name := std_name(one.name)) not in taken]
+    names = (std_name(one.name) for one in problem.measured if not one.levels)
+    return [name for name in names if name not in taken]
 
 
 class ResultReader:
@@ -54,10 +62,11 @@ class ResultReader:
         told = [Told({}, {}, {}) for _ in rows]
         all_cells = table.cells_of(rows, [column.index for column in self._results.values()])
         for (name, numbers), cells in zip(values.columns.items(), all_cells, strict=True):
+            takes_bounds = self._results[name].takes_bounds
             for one, number, cell in zip(told, numbers, cells, strict=True):
                 if number is not None:
                     one.values[name] = float(number or 0)
-                    if isinstance(cell, str) and (bound := split_bound(cell)):
+                    if takes_bounds and isinstance(cell, str) and (bound := split_bound(cell)):
                         one.bounds[name] = bound[0]
         mistakes = values.mistakes
         if self._std_columns:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from evohedra.sheets import slots
 from evohedra.sheets.writing import Sheet
 from evohedra_schemas.base import Cell, Point
+from evohedra_schemas.controls import CONTROL
 from evohedra_schemas.exchange import OpenJob
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import result_cells
@@ -59,10 +60,12 @@ def plate(
     places = _places(jobs)
     if problem.fidelities:
         places[FIDELITY] = [job.fidelity for job in jobs]
+    if any(job.control for job in jobs):
+        places[CONTROL] = [job.control for job in jobs]
     rows = []
     for row, (job, point) in enumerate(zip(jobs, points, strict=True)):
         result = told.get(job.id)
-        results = result_cells(result.values, result.bounds, {}) if result else {}
+        results = result_cells(problem.shown(result.values), result.bounds, {}) if result else {}
         cells: list[Cell] = [job.id, *(one[row] for one in places.values()), *recipes.cells(point)]
         rows.append([*cells, *map(job.derived.get, derived), *map(results.get, objectives)])
     users_names = [*recipes.header, *derived, *objectives]

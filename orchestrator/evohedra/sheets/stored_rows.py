@@ -12,13 +12,13 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from evohedra.jobs import intake
-from evohedra.jobs.revisions import mark, revisions
+from evohedra.jobs.revisions import mark, revised, revisions
 from evohedra.sheets import repeats
 from evohedra.sheets.cells import fold, shown
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.exported import Marks, with_first_id
 from evohedra.sheets.results import Told
-from evohedra.state.repository import Repository
+from evohedra.state.repository import Repository, now
 from evohedra.state.result_pages import result_table
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.outcomes import result_cells
@@ -40,6 +40,8 @@ class Identified:
     """The revision that each corrected row has in the export."""
     marks: dict[str, Marks]
     """What a later export of another campaign says has changed there, by the stored row's id."""
+    plates: dict[str, str]
+    """The plate that the table gives each stored row."""
 
 
 def identify(
@@ -57,36 +59,40 @@ def identify(
         unchanged = {number: id for number, id in unchanged.items() if id not in similar}
         candidates = repository.measured(sorted(similar))
     others = {number: row for number, row in enumerate(rows) if number not in unchanged}
-    revised = revisions(repository, [one.id for one in candidates if _is_revised(one.id, taken)])
-    latest = {one.id: revised.get(one.id, [one])[-1] for one in candidates}
+    histories = revisions(repository, [one.id for one in candidates if _is_revised(one.id, taken)])
+    latest = {one.id: histories.get(one.id, [one])[-1] for one in candidates}
     version = len(campaign.problems)
     changed = _changed(problem, version, others, candidates, latest)
     # The file may have been mended as well as the stored row.
     unmatched = {number: row for number, row in others.items() if number not in changed}
-    mended = [latest[id] for id in sorted(revised.keys() - changed.values())]
+    mended = [latest[id] for id in sorted(histories.keys() - changed.values())]
     changed |= _changed(problem, version, unmatched, mended, latest)
 
     stored = unchanged | changed
     corrected = _corrected_since(repository, rows, stored) if taken else {}
     stored |= corrected
-    histories = revisions(repository, corrected.values())
+    of_corrected = revisions(repository, corrected.values())
     corrected = {
         number: id
         for number, id in corrected.items()
-        if rows[number].marks.revision >= histories[id][-1].exported_revision
+        if rows[number].marks.revision >= of_corrected[id][-1].exported_revision
     }
     new = [number for number in others if number not in stored]
     new_ids = _new_ids([contents[number] for number in new], taken)
     additions = (
-        _addition(revised.get(id, [latest[id]]), rows[number]) for number, id in changed.items()
+        _addition(problem, histories.get(id, [latest[id]]), rows[number])
+        for number, id in changed.items()
     )
     return Identified(
         new={id: rows[number] for id, number in zip(new_ids, new, strict=True)},
         stored=[stored[number] for number in sorted(stored)],
         additions=list(filter(None, additions)),
-        corrections=[_correction(histories[id], rows[number]) for number, id in corrected.items()],
+        corrections=[
+            _correction(problem, of_corrected[id], rows[number]) for number, id in corrected.items()
+        ],
         revisions={id: rows[number].marks.revision for number, id in corrected.items()},
         marks={id: rows[number].marks for number, id in stored.items() if rows[number].marks.flags},
+        plates={id: plate for number, id in stored.items() if (plate := rows[number].marks.plate)},
     )
 
 
@@ -109,6 +115,13 @@ def amend(repository: Repository, rows: Identified, dry_run: bool) -> set[str]:
         if flags and not dry_run:
             mark(repository, [id], flags, marks.note)
         changed.update([id] if flags else ())
+    latest = (history[-1] for history in revisions(repository, rows.plates).values())
+    moved = [
+        revised(one, {"plate": rows.plates[one.trial], "received": now()})
+        for one in latest
+        if one.plate != rows.plates[one.trial]
+    ]
+    changed.update(one.trial for one in (moved if dry_run else repository.insert(moved)))
     return changed
 
 
@@ -139,7 +152,7 @@ def _corrected_since(
     return changed if is_same_campaign else {}
 
 
-def _correction(history: Sequence[Measurement], row: Experiment) -> Outcome:
+def _correction(problem: Problem, history: Sequence[Measurement], row: Experiment) -> Outcome:
     last, told = history[-1], row.told
     if not told.values:
         is_failed = row.marks.flags.get("retracted", False)
@@ -148,9 +161,7 @@ def _correction(history: Sequence[Measurement], row: Experiment) -> Outcome:
     return Outcome(
         id=last.trial,
         point=row.point,
-        values=told.values,
-        bounds=told.bounds,
-        std=told.std,
+        **told.for_outcome(problem),
         retract=tuple(last.values.keys() - told.values.keys()),
     )
 
@@ -260,7 +271,7 @@ def _changed(
     return {numbers[row]: candidates[matches[row]].trial for row in sorted(matches)}
 
 
-def _addition(history: Sequence[Measurement], row: Experiment) -> Outcome | None:
+def _addition(problem: Problem, history: Sequence[Measurement], row: Experiment) -> Outcome | None:
     old, new = history[-1], row.told
     # What a correction has taken back does not return with the old file.
     values = {
@@ -275,4 +286,5 @@ def _addition(history: Sequence[Measurement], row: Experiment) -> Outcome | None
     if not old.values:
         return Outcome(id=old.trial, unmakeable=True, meta=meta)
     bounds = old.bounds | {name: side for name, side in new.bounds.items() if name in values}
-    return Outcome(id=old.trial, values=values | old.values, bounds=bounds, std=std, meta=meta)
+    told = Told(values | old.values, bounds, std)
+    return Outcome(id=old.trial, meta=meta, **told.for_outcome(problem))

@@ -17,6 +17,7 @@ from evohedra.sheets.numbers import is_percentage, meanings, without_side
 from evohedra.sheets.table import Table
 from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.grades import place_of
 from evohedra_schemas.mistakes import said_by
 
 MAX_LABEL_CHARS = 500
@@ -37,6 +38,9 @@ class Column:
     in_percent: bool = False
     takes_bounds: bool = False
     """Whether a cell may be a bound such as <0.1, which is then read as its number."""
+    is_graded: bool = False
+    """Whether its labels are levels, and a cell is read as the place of one."""
+    takes_new_labels: bool = False
 
     def has(self, label: Raw) -> bool:
         return label in self.exact or fold(label) in self.by_folded
@@ -173,6 +177,8 @@ class RowReader:
             return None
         if not (column.labels and column.has(cell)):
             refuse_error(cell)
+        if column.labels and column.is_graded:
+            return float(place_of(column.labels, shown(cell)))
         if column.labels is not None:
             return self._label(column, cell, planned)
         if column.takes_bounds:
@@ -231,7 +237,11 @@ class RowReader:
             raise ValueError(f"{text!r} could be {' or '.join(map(repr, found))}.")
         if found and not self._is_other_substance(text, found[0], column.index):
             return found[0]
-        if self._new_labels and len(text) <= MAX_LABEL_CHARS and text.isprintable():
+        if (
+            (self._new_labels or column.takes_new_labels)
+            and len(text) <= MAX_LABEL_CHARS
+            and text.isprintable()
+        ):
             return text
         raise ValueError(
             f"{text[:60]!r} is not one of its values.{suggest(text, column.labels or ())}"

@@ -40,6 +40,9 @@ def worklist(
     notes += [caution] if caution else []
     fills, doses = _transfers(problem, pipetting, pipetting.volumes, stocks, allowed)
     transfers = [*fills, *doses]
+    filled = {transfer.id for transfer in transfers}
+    for job in (job for job in allowed if job.control and job.id not in filled):
+        notes.append(f"Fill well {job.well} by hand: the blank {job.control} has no one solvent.")
     vessels = opentrons.vessels(transfers, pipetting.volumes.dead)
     protocol = None
     try:
@@ -116,7 +119,8 @@ def _transfers(
     fills = []
     doses = []
     for job in jobs:
-        of_stocks = dosing.volumes_of(job.point)
+        is_blank = all(value is None for value in job.point.values())
+        of_stocks = {} if is_blank else dosing.volumes_of(job.point)
         doses += [transfer(job, stock, volume) for stock, volume in of_stocks.items()]
         if solvent := job.point[str(pipetting.solvent)] if is_chosen else pipetting.solvent:
             fills.append(transfer(job, str(solvent), volumes.well - sum(of_stocks.values())))

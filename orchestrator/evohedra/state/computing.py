@@ -83,6 +83,20 @@ def completed(problems: Sequence[Problem], results: Sequence[Measurement]) -> li
     return found
 
 
+def with_formulas(problem: Problem, points: "Floats", values: "Floats") -> "Floats":
+    """The values (n, objectives), with the computed ones worked out anew where they have one."""
+    import numpy as np
+
+    measured = {one.name: values[:, problem.objectives.index(one)] for one in problem.measured}
+    space = worker.space_of(problem)
+    columns = [
+        space.evaluate(one.name, points, measured) if one.formula else measured[one.name]
+        for one in problem.objectives
+    ]
+    anew = np.column_stack(columns)
+    return np.where(np.isnan(values) | np.isnan(anew), values, anew)
+
+
 def _by_row(columns: "Mapping[str, Floats]") -> list[dict[str, float]]:
     """Round-off is cut, so that 0.1 * 3 shows as 0.3."""
     return [

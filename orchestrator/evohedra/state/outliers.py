@@ -114,7 +114,7 @@ def find(history: Repository | None, results: Results) -> list[Suspect]:
     Without their `history`, neither a prediction nor an earlier plate speaks for any of them.
     """
     found: dict[str, Suspect] = {}
-    for objective in results.problem.learned:
+    for objective in (one for one in results.problem.learned if not one.levels):
         rows, values = results.rising(objective.name)
         for suspect in (
             *_outliers(history, objective, results, rows[::-1], values[::-1], upward=True),

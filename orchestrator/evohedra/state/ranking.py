@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evohedra.state import computing, plates
-from evohedra.state.means import Replicates, outstanding, summary, worst_case
+from evohedra.state.means import Replicates, means, outstanding, summary, worst_case
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
 from evohedra_schemas.exchange import Result
@@ -24,20 +24,28 @@ class Ranking:
     """It is made from the result table, and reads only the records that it is asked for."""
 
     def __init__(
-        self, repository: Repository, problem: Problem, table: "ResultTable", read: "Reader"
+        self,
+        repository: Repository,
+        problems: Sequence[Problem],
+        table: "ResultTable",
+        read: "Reader",
     ) -> None:
-        from evohedra.state import outliers
+        from evohedra.state import outliers, plate_effects
         from evohedra.state.groups import Groups
 
+        problem = problems[-1]
         rows = table.results
         self.table = table
         self.suspects = outliers.find(repository, outliers.Results(problem, rows, read))
         self.suspect_trials = {suspect.result.trial for suspect in self.suspects}
         self._is_believed = rows.has_values & ~rows.of_trials(self.suspect_trials)
         self.believed_count = int(self._is_believed.sum())
-        self._groups = Groups(problem, rows, self._is_believed & ~rows.is_ruled_out, read)
+        self.adjusted = plate_effects.adjusted(repository, problems, table, self.suspect_trials)
+        """Groups and the best results go by these values."""
         self._problem = problem
         self._read = read
+        counts = self._is_believed & ~rows.is_ruled_out
+        self._groups = Groups(problem, self.adjusted.table.results, counts, self._read_adjusted)
         self._repository = repository
 
     @cached_property
@@ -55,7 +63,14 @@ class Ranking:
     def summary(self, group: Replicates) -> Result:
         """A point's results taken together, with the limits that they still wait for."""
         names = outstanding(self._problem, worst_case(self._problem.objectives, group))
-        return summary(group).model_copy(update={"outstanding": names})
+        measured = summary(
+            self._read([one.id for one in group]) if self.adjusted.effects else group
+        )
+        adjusted = {name: one for name, one in means(group).items() if one != measured.values[name]}
+        grades = self._problem.grades(measured.values)
+        return measured.model_copy(
+            update={"outstanding": names, "adjusted": adjusted, "grades": grades}
+        )
 
     def better_but_waiting(self) -> Result | None:
         """The best point that would join the front if its outstanding limits were met."""
@@ -83,8 +98,8 @@ class Ranking:
         return {one.result.trial for one in outliers.find(None, results)} - self.suspect_trials
 
     def believed(self) -> list[Measurement]:
-        """Every result that has values and is not suspect."""
-        return self._read(self.table.results.id[self._is_believed].tolist())
+        """Every result that has values and is not suspect, as on an average plate."""
+        return self._read_adjusted(self.table.results.id[self._is_believed].tolist())
 
     def ruled_out(self) -> dict[str, str]:
         """For each trial whose point is not allowed today, the rule that it breaks."""
@@ -94,7 +109,7 @@ class Ranking:
 
     def best_set_aside(self) -> tuple[Measurement, str] | None:
         """The result that would lead but for a rule or a limit that has changed, and which."""
-        rows = self.table.results
+        rows = self.adjusted.table.results
         for_rule = rows.acceptable & rows.is_ruled_out
         for_limit = rows.was_acceptable & ~rows.acceptable & ~rows.is_waiting
         best_allowed = -math.inf if self.is_provisional else self._groups.utilities[:, 0].max()
@@ -106,6 +121,9 @@ class Ranking:
         (result,) = self._read([rows.id[best]])
         return result, rows.broken_rule[best] if rows.acceptable[best] else "a new limit"
 
+    def _read_adjusted(self, ids: Sequence[str]) -> list[Measurement]:
+        return self.adjusted.records(self._problem, self._read(ids))
+
 
 def rank(
     repository: Repository, campaign: CampaignRecord | None = None, count: int | None = None
@@ -116,7 +134,7 @@ def rank(
         table = result_table(repository, campaign, count)
         known: Ranking | None = repository.cache.get("ranking")
         if known is None or known.table is not table:
-            known = Ranking(repository, campaign.problem, table, repository.results_of)
+            known = Ranking(repository, campaign.problems, table, repository.results_of)
             repository.cache["ranking"] = known
         return known
 
@@ -133,4 +151,4 @@ def rank_with(repository: Repository, revised: Sequence[Measurement]) -> Ranking
 
     table = result_table(repository, campaign)
     table = table.followed_by([table.of(repository, campaign, revised)])
-    return Ranking(repository, campaign.problem, table, read)
+    return Ranking(repository, campaign.problems, table, read)

@@ -307,8 +307,10 @@ class Repository:
 
 
 def name_taken(campaign: CampaignRecord) -> ConflictError:
+    archived = ", which is archived" * (campaign.state == "archived")
     return ConflictError(
-        f"There is already a campaign {campaign.full_name!r}. Open it, or choose another name."
+        f"There is already a campaign {campaign.full_name!r}{archived}. "
+        "Open it, or choose another name."
     )
 
 

@@ -21,7 +21,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.objectives import SIGN_OF
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, EarlierResult, Measurement, ResultColumns
+from evohedra_schemas.records import CampaignRecord, EarlierResult, Job, Measurement, ResultColumns
 from evohedra_schemas.variables import Categorical
 from evohedra_worker import (
     Bools,
@@ -51,6 +51,10 @@ class ResultTable:
     is_cheaper: Bools
     cheaper_fidelity: Texts
     generation: Ints
+    plate: Texts
+    """What it was measured together with. It is empty if unknown, and for an evaluator."""
+    control: Texts
+    is_blank: Bools
     revision: Ints
     problem_version: Ints
     is_conflict: Bools
@@ -101,7 +105,10 @@ class ResultTable:
         rated = [utilities(problem, values) for values in at_worst]
         broken = rules.ruled_out(repository, campaign, results)
         stock_uses = computing.stock_uses(campaign.problems, [one.point for one in results])
-        stock_uses[[one.imported or bool(one.cheaper_fidelity) for one in results]] = 0
+        stock_uses[
+            [one.imported or one.is_blank or bool(one.cheaper_fidelity) for one in results]
+        ] = 0
+        jobs = repository.get(Job, {one.trial for one in results if not one.imported})
         return cls._of_cells(
             {
                 "id": [one.id for one in results],
@@ -110,6 +117,11 @@ class ResultTable:
                 "is_cheaper": [bool(one.cheaper_fidelity) for one in results],
                 "cheaper_fidelity": [one.cheaper_fidelity for one in results],
                 "generation": [one.generation for one in results],
+                "plate": [_plate(problem, one, jobs.get(one.trial)) for one in results],
+                "control": [
+                    (one.trial in jobs and jobs[one.trial].control) or "" for one in results
+                ],
+                "is_blank": [one.is_blank for one in results],
                 "revision": [one.revision for one in results],
                 "problem_version": [one.problem_version for one in results],
                 "is_conflict": [one.state == "conflict" for one in results],
@@ -176,7 +188,15 @@ class ResultTable:
     @cached_property
     def results(self) -> Self:
         """Those of `Repository.results`."""
-        return self[self._counted[~self.is_cheaper[self._counted]]]
+        return self[self._counted[~(self.is_cheaper | self.is_blank)[self._counted]]]
+
+    @cached_property
+    def blanks(self) -> Self:
+        return self[self._counted[self.is_blank[self._counted]]]
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {id: row for row, id in enumerate(self.id)}
 
     @cached_property
     def cheaper(self) -> Self:
@@ -186,6 +206,20 @@ class ResultTable:
     @property
     def has_bounds(self) -> Bools:
         return np.asarray(self.sides.any(1))
+
+    def usual_values(self, problems: Sequence[Problem]) -> Point:
+        """Of each measured variable that was told: its latest label, or its median."""
+        found: Point = {}
+        observed = problems[-1].observed
+        categories, numbers = _point_columns(problems) if observed else ([], [])
+        for name in observed:
+            if name in categories:
+                told = [one for one in self.labels[:, categories.index(name)] if one is not None]
+                found |= {name: told[-1]} if told else {}
+            elif not np.isnan(values := self.numbers[:, numbers.index(name)]).all():
+                # With few digits it seldom changes, and the models that depend on it are kept.
+                found[name] = float(f"{np.nanmedian(values):.3g}")
+        return found
 
     def labels_used(self, problems: Sequence[Problem]) -> list[Point]:
         """Each label that a row has, as a point with nothing else."""
@@ -253,8 +287,17 @@ def recipe_number(problem: Problem, point: Point) -> int:
     """A hash of 64 bits. Among a million recipes, the chance that two share one is 3e-8."""
     if point.keys() != problem.columns.keys():  # It is from another version of the problem.
         point = versions.restated(problem, point) | point
+    if problem.observed:
+        point = point | dict.fromkeys(problem.observed)
     digest = hashlib.blake2b(rules.recipe_key(point).encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
+
+
+def _plate(problem: Problem, result: Measurement, job: Job | None) -> str:
+    """The name of an imported plate is marked, since another campaign's may be g1 too."""
+    if job:
+        return f"g{job.plate}" if job.asked or problem.controls else ""
+    return f"{result.plate} (imported)" if result.plate else ""
 
 
 def _was_acceptable(problems: Sequence[Problem], result: Measurement) -> bool:

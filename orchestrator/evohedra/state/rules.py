@@ -40,7 +40,9 @@ def broken_by_jobs(campaign: CampaignRecord, jobs: Sequence[Job]) -> list[str | 
     """Why each job may not be done today, if so."""
     fidelities = {None, *campaign.problem.cheaper_fidelities}
     return [
-        rule if job.cheaper_fidelity in fidelities else "the list of fidelities"
+        (None if job.is_blank else rule)
+        if job.cheaper_fidelity in fidelities
+        else "the list of fidelities"
         for job, rule in zip(jobs, broken_today(campaign, [job.point for job in jobs]), strict=True)
     ]
 
@@ -56,6 +58,7 @@ def ruled_out(
     if not results:
         return []
     problem = versions.widened(campaign.problems, results)
+    unmeasured: Point = dict.fromkeys(problem.observed)
     found = broken(problem, [result.point for result in results], as_made=True)
     if all(versions.same_space(version, campaign.problem) for version in campaign.problems):
         return found
@@ -63,7 +66,7 @@ def ruled_out(
     individuals = repository.get(Individual, {results[row].individual for row in rows})
     plans = [individuals[results[row].individual].point for row in rows]
     for row, plan, rule in zip(rows, plans, broken(problem, plans, any_step=True), strict=True):
-        if rule and recipe_key(plan) == recipe_key(results[row].point):
+        if rule and recipe_key(plan) == recipe_key(results[row].point | unmeasured):
             found[row] = rule
     return found
 

@@ -21,17 +21,19 @@ MANY = 200
 
 
 def believed(repository: Repository) -> list[Measurement]:
-    """The results that count and are not suspect."""
+    """The results that count and are not suspect, as on an average plate."""
     results = repository.results()
-    doubted = rank(repository).suspect_trials
-    return [result for result in results if result.trial not in doubted]
+    ranking = rank(repository)
+    known = ranking.table.row_of
+    kept = [one for one in results if one.id in known and one.trial not in ranking.suspect_trials]
+    return ranking.adjusted.records(repository.campaign().problem, kept)
 
 
 def among(
     repository: Repository, new: Sequence[Measurement], campaign: CampaignRecord | None = None
 ) -> "list[Suspect]":
     """Which of these results are suspect, or would be if they were stored."""
-    new = [result for result in new if not result.cheaper_fidelity]
+    new = [result for result in new if not (result.cheaper_fidelity or result.is_blank)]
     if not new:
         return []
     campaign = campaign or repository.campaign()

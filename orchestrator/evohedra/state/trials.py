@@ -22,7 +22,7 @@ class Trials:
     def of(cls, measurements: Iterable[Measurement]) -> "Trials":
         ordered = sorted(measurements, key=_place)
         by_id = {one.trial: one for one in ordered if one.state != "conflict"}
-        counted = [one for one in by_id.values() if not one.excluded]
+        counted = [one for one in by_id.values() if not (one.excluded or one.is_blank)]
         return cls(
             by_id,
             [one for one in counted if not one.cheaper_fidelity],

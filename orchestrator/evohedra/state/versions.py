@@ -66,7 +66,8 @@ def with_labels_of(
         if isinstance(variable, Categorical):
             if labels := _former_labels(variable, previous, points):
                 changes = {"values": [*variable.values, *labels]}
-                constraints.append({"type": "forbid", "when": {variable.name: labels}})
+                forbidden = {"type": "forbid", "when": {variable.name: labels}}
+                constraints += [] if variable.is_measured else [forbidden]
         elif isinstance(variable, Mixture) and (
             components := sorted(_former_components(variable, previous, of_other_campaigns) - taken)
         ):
@@ -145,7 +146,10 @@ def obstacles(
 ) -> Iterator[str]:
     """Changes after which the stored results, or the jobs that have none, would be misread."""
     old = versions[-1]
+    results = [result for result in results if not result.is_blank]
     yield from _fidelity_obstacles(versions, new)
+    told = {name for some in (results, earlier) for one in some for name in one.values}
+    yield from _level_obstacles(versions, new, told)
     if new.name != old.name:
         yield f"name: it is {new.name!r}, and the campaign is {old.name!r}."
     names = {objective.name for objective in new.measured}
@@ -162,6 +166,8 @@ def obstacles(
             r.point.get(variable.name, variable.assume) for r in results if variable.exists(r.point)
         ]
         values += [r.point[variable.name] for r in earlier if variable.name in r.point]
+        if variable.is_measured:
+            values = [value for value in values if value is not None]
         if None in values:
             yield Sentence.of("earlier results have no value of it.", "assume", where=variable.name)
         elif any(isinstance(value, str) != isinstance(variable, Categorical) for value in values):
@@ -218,6 +224,29 @@ def _changed_assumptions(old: Problem, new: Problem, points: Sequence[Point]) ->
                 f"{name}: {count:,} stored recipes have it as {assumed!r} by its assume, so that "
                 "cannot change. If they were made otherwise, correct them first."
             )
+
+
+def _level_obstacles(versions: Sequence[Problem], new: Problem, told: set[str]) -> Iterator[str]:
+    """A result is stored as its level's place in the list."""
+    before = {one.name: one.levels or () for version in versions for one in version.measured}
+    for objective in (one for one in new.measured if one.name in told and one.name in before):
+        old, levels = before[objective.name], objective.levels or ()
+        has_moved = any(old.index(one) != levels.index(one) for one in levels if one in old)
+        if bool(old) != bool(levels) or has_moved or len(levels) < len(old):
+            yield (
+                f"{objective.name}: it has results, so its levels can only be renamed in place, or "
+                "added at the end. Otherwise give it a new name."
+            )
+
+
+def with_assumed(problem: Problem, values: Point) -> Problem:
+    """With these as the values of variables where a point gives none."""
+    if not values:
+        return problem
+    return problem.with_variables(
+        one.model_copy(update={"assume": values[one.name]}) if one.name in values else one
+        for one in problem.variables
+    )
 
 
 def _fidelity_obstacles(versions: Sequence[Problem], new: Problem) -> Iterator[str]:

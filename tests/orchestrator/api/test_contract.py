@@ -29,7 +29,8 @@ def measure(point):
 def plain(value):
     """Without what differs from run to run. The type of every number counts."""
     if isinstance(value, BaseModel):
-        return type(value).__name__, plain(dict(value))
+        fields = {name: getattr(value, name) for name in type(value).model_fields}
+        return type(value).__name__, plain(fields)
     if isinstance(value, dict):
         return {key: plain(one) for key, one in value.items() if key not in VARYING}
     if isinstance(value, list | tuple):
@@ -115,6 +116,8 @@ class Story:
         self.say(campaign.best(), campaign.front(), campaign.best_predicted(), campaign.outlook())
         self.say(campaign.predict(pandas.DataFrame([point])), campaign.what_if(point))
         self.say(campaign.models(), campaign.screen(), campaign.rules(points=point))
+        self.refused(campaign.best_for_each)
+        self.refused(campaign.window)
         campaign.pin("gp")
         campaign.report("report.html", analyse=False)
         assert "Best so far" in Path("report.html").read_text()

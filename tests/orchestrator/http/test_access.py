@@ -46,7 +46,8 @@ LISTED = {
         GET ~/charts; GET ~/open-plate; GET ~/open-plate/file; POST ~/unstored; GET ~/jobs;
         GET ~/overspending; GET ~/problem; GET ~/problem/written; GET ~/problem/learned;
         GET ~/revisions; GET ~/related; GET ~/origin; GET ~/rows; GET ~/export; GET ~/export/rows;
-        GET ~/history; GET ~/history/{format}; POST ~/copy""",
+        GET ~/history; GET ~/history/{format}; POST ~/copy; POST ~/best-for;
+        GET ~/best-for-each; POST ~/window; POST ~/contours""",
     f"{WORKING} robot": """GET ~/interface; POST ~/leases; POST ~/leases/renew;
         POST ~/leases/release; POST ~/results; PUT ~/jobs/{id}/files/{file:path}""",
     WORKING: """POST ~/pause; POST ~/resume; POST ~/extend; DELETE ~/jobs/{id}/files/{file:path};
@@ -255,3 +256,32 @@ def test_one_callers_costly_requests_are_limited_and_hold_up_nobody_else(institu
         assert (refusal.status_code, int(refusal.headers["retry-after"]) > 0) == (429, True)
         assert guest.get(f"/v1/campaigns/{SECRET}").is_success
         assert manager.get(route).is_success
+
+
+def test_nobody_keeps_a_way_in_through_a_token_that_they_made(institute):
+    owner, url = institute.owner, institute.server.url
+    owner.add_member("ours", "leaver", "manage")
+    with Client(url, token=owner.issue_token("first", user="leaver")) as leaver:
+        renewed = leaver.issue_token("second")
+        reader = Campaign.open(SECRET, leaver).issue_token("kept", read_only=True)
+    with Client(url, token=renewed) as person, Client(url, token=reader) as looking:
+        assert len(person.campaigns()) == len(looking.campaigns()) > 0
+        owner.revoke_token("first", user="leaver")
+        with pytest.raises(AccessError, match="revoked"):
+            person.campaigns()
+        owner.add_member("ours", "leaver", "work")
+        assert looking.campaigns() == []
+    states = {one.label: one.state for one in Campaign.open(SECRET, owner).tokens()}
+    assert (states["kept"], states["robot"]) == ("orphaned", "active")
+
+
+def test_nobody_locks_themselves_or_their_group_out(institute):
+    with institute.client("admin") as admin, institute.client("stranger") as manager:
+        for refused in (
+            lambda: admin.remove_user("admin"),
+            lambda: admin.add_user("admin", admin=False),
+            lambda: admin.create_group("Ours"),
+            lambda: manager.remove_member("theirs", "stranger"),
+        ):
+            with pytest.raises(ConflictError):
+                refused()

@@ -45,20 +45,21 @@ def test_a_webhook_gets_each_event_once_in_order_and_signed(lab, api, receiver, 
     owner, campaign = lab
     owner.allow(f"{receiver.url}/hooks/")
     secret = campaign.notify(f"{receiver.url}/hooks/plates?key=1").secret
+    until(lambda: types(receiver) == ["plate"])  # Nobody has seen the first one yet.
     late = api.lease(1, seconds=0.1)
-    until(lambda: types(receiver) == ["needs"])
+    until(lambda: types(receiver) == ["plate", "needs"])
     api.report(late + api.lease())
-    until(lambda: len(types(receiver)) == 2)
-    api.report(jobs := api.lease())
     until(lambda: len(types(receiver)) == 3)
-    needs, plate, finished = [
+    api.report(jobs := api.lease())
+    until(lambda: len(types(receiver)) == 4)
+    _, needs, plate, finished = [
         Webhook(secret).verify(body, h) for _, h, body, _ in receiver.requests
     ]
     assert needs["data"]["jobs"] == [late[0]["id"]]
     assert plate["data"]["jobs"] == [job["id"] for job in jobs]
     assert finished["data"]["text"].startswith(f"{api.name} is finished")
     assert {path for path, *_ in receiver.requests} == {"/hooks/plates?key=1"}
-    assert len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 3
+    assert len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 4
     shown = [campaign.subscriptions(), campaign.history(), laptop_server.log.read_text()]
     assert secret not in str(shown)
     assert "key=1" not in str(shown)
@@ -75,7 +76,7 @@ def test_a_receiver_that_hangs_holds_up_no_generation(lab, api, receiver):
     drive(campaign)
     assert campaign.status().evaluated == 16
     receiver.gate.set()
-    until(lambda: len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 3)
+    until(lambda: len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 4)
 
 
 def test_what_has_not_arrived_is_sent_under_its_id_after_a_restart(tmp_path, receiver):

@@ -31,6 +31,7 @@ from helpers import (
     cli,
     drive,
     environment,
+    number,
     read_csv,
     spec,
     start,
@@ -279,3 +280,19 @@ def test_a_running_server_is_backed_up_whole_and_restored_into_an_empty_one(tmp_
             with Api(second.url, robot, "test") as api:
                 restored.reject([job.id for job in restored.jobs()])
                 assert api.report(api.lease())["measured"]
+
+
+def test_the_plate_of_a_deleted_campaign_is_not_told_to_its_namesake():
+    variables = [number(name) for name in "abcd"]
+    with start(spec(variables, batch=8, **NO_MODEL), "store.db") as old:
+        old.write_plate("plate.csv")
+        old.delete()
+    write_csv("plate.csv", [row | {"y": 1} for row in read_csv("plate.csv")])
+    with start(spec(variables, batch=8, seed=1, **NO_MODEL), "store.db") as new:
+        new.ask()
+        with pytest.raises(ConflictError, match="another campaign"):
+            new.tell_plate("plate.csv")
+        assert new.status().evaluated == 0
+        (own,) = new.add(dict.fromkeys("abcd", 0.5))
+        write_csv("own.csv", [{"id": own.id, "y": 1}])
+        assert new.tell_plate("own.csv").measured == (own.id,)

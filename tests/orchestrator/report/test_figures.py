@@ -18,8 +18,8 @@ def test_the_figures_are_the_charts_of_the_report():
         figures = campaign.figures()
         campaign.report("report.html", analyse=False)
     names = ["pareto", "progress/y", "trust/y", "trust/cost", "use", "groups", "mixture/metals"]
-    assert list(figures) == names
+    assert list(figures) == [*names, "contour/y"]
     page = Path("report.html").read_text("utf-8")
     charts = re.findall(r'<div class="chart[ "].*?json">(.*?)</script>', page)
-    for figure, chart in zip(figures.values(), map(json.loads, charts), strict=True):
+    for figure, chart in zip(map(figures.get, names), map(json.loads, charts), strict=True):
         assert figure.data == Figure(chart).data

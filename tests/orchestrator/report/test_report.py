@@ -21,7 +21,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 def show(page, campaign):
     campaign.report("report.html")
     page.goto(Path("report.html").resolve().as_uri())
-    assert page.locator("h2").all_inner_texts() == QUESTIONS
+    assert page.locator("section:not(#around) h2").all_inner_texts() == QUESTIONS
     return {
         name: page.inner_text(f"#{name}")
         for name in ("best", "progress", "trust", "matters", "searched", "needs")

@@ -155,9 +155,8 @@ def test_the_pair_terms_follow_their_formula_across_blocks_and_repeated_values()
     a, b = np.split(np.random.default_rng(0).random((700, 3)).round(1), [400])
     gaps = a[:, None] - b
     expected = [np.mean(1 / (1 + (gaps / width) ** 2), 2) ** 2 for width in kernel.WIDTHS]
-    assert np.allclose(
-        kernel.pair_terms(a, b, kernel.Inputs(np.arange(3), *np.zeros((2, 3), bool), ())), expected
-    )
+    inputs = kernel.Inputs(np.arange(3), *np.zeros((2, 3), bool), ())
+    assert np.allclose(kernel.fixed_terms(a, b, inputs), expected)
 
 
 def test_the_order_of_a_categorys_labels_means_nothing_to_the_kernel():

@@ -23,6 +23,9 @@ from evohedra_worker.acquisition.batch import AcquisitionFunction
 from evohedra_worker.acquisition.utility import PosteriorUtility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.models.fitted import ERROR_FACTORS
+from evohedra_worker.space.points import keys
+from evohedra_worker.space.variants import Variants
+from evohedra_worker.surrogate.overall import overall
 from evohedra_worker.surrogate.surrogate import Surrogate
 
 SAMPLES = 1024
@@ -38,6 +41,9 @@ EDGE_DISCOUNT = 0.3
 """How fast the worth of uncertainty falls toward the ends of the ranges."""
 SPACING = 0.01
 """Two jobs of a batch that are closer than this, in shares of the ranges, are near-copies."""
+SEARCHED_VARIANTS = 6
+SEARCHED_DRAWS = 4
+"""A GA rates a recipe by only so many variants. The batch is then picked with all of them."""
 
 
 class Acquisition:
@@ -47,11 +53,19 @@ class Acquisition:
         self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None
     ) -> None:
         self.surrogate = Surrogate(problem, surrogates, success)
-        self.utility = PosteriorUtility(self.surrogate)
-        self._may_fail = success is not None
         space = self.surrogate.space
+        # All tasks of a generation get the same variants, and the next generation gets others.
+        variants = Variants.of(
+            problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.leaders).sum())
+        )
+        self.overall = overall(
+            self.surrogate, variants if space.listed.all() else variants.first(SEARCHED_VARIANTS)
+        )
+        """What a point's recipe gives over its contexts and tolerances, by which it is rated."""
+        self.utility = PosteriorUtility(self.overall)
+        self._may_fail = success is not None
         is_number = [isinstance(one, Continuous | Integer) for one in space.variables]
-        self._has_ends = np.array(is_number) & ~space.optional & ~space.listed
+        self._has_ends = np.array(is_number) & ~(space.optional | space.listed | space.is_measured)
 
     def log_expected_improvement(
         self, points: Floats, exploration: Floats | float = 1, direction: Ints | None = None
@@ -62,14 +76,14 @@ class Acquisition:
         improvement is boundless where nothing can be measured, so a probability of success would
         not hold it back there. Risk beyond what is accepted gets a steep penalty instead.
         """
-        return self._rate(points, *self.surrogate.moments(points), exploration, direction)
+        return self._rate(points, *self.overall.moments(points), exploration, direction)
 
     def places(self, points: Floats) -> Ints:
         """(n,), from 0: a point's best place under the least and the greatest error factor.
 
         With several goals, the best in every direction come before any second.
         """
-        mean, std = self.surrogate.moments(points)
+        mean, std = self.overall.moments(points)
         scores = np.hstack([self._rate(points, mean, std, one, None) for one in ERROR_FACTORS])
         return np.asarray((-scores).argsort(0, kind="stable").argsort(0).min(1))
 
@@ -100,7 +114,7 @@ class Acquisition:
         incumbents = surrogate.incumbents
         count = max(SAMPLES // len(surrogate.outcomes), MIN_SAMPLES)
         everyone = np.vstack([points, incumbents, pending])
-        samples = surrogate.sample(everyone, count, rng)
+        samples = self.overall.sample(everyone, count, rng)
         goals = samples[..., self.utility.goals]
         mean = goals.mean(0)
         worth = self._worth_of_uncertainty(everyone)[:, None]

@@ -18,6 +18,7 @@ from evohedra_worker.acquisition.batch import (
 from evohedra_worker.acquisition.evolution_control import InOrder, Shares
 from evohedra_worker.acquisition.fidelities import GainPerCost
 from evohedra_worker.acquisition.improvement import Acquisition
+from evohedra_worker.acquisition.information import InformationGain
 from evohedra_worker.acquisition.space_filling import space_filling
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows, rank_within, unpack
@@ -86,10 +87,13 @@ class Selector:
         if not (self.acquisition and self.has_guide):
             # A batch of half of the candidates can hardly be more even than they are.
             if self.fills_space and self._control.spread and 2 * count < SHORTLIST:
-                return space_filling(self._space, points, unpack(task.tried), count, self._rng)
+                tried = unpack(task.tried)
+                if task.problem.contexts:
+                    return InformationGain.of_prior(self._space, points, tried, self._rng)
+                return space_filling(self._space, points, tried, count, self._rng)
             return InOrder()
         if self._control.mix:
-            surrogate = self.acquisition.surrogate
+            surrogate = self.acquisition.overall
             utility = Utility(task.problem, surrogate.ignored)
             means, stds = surrogate.moments(points)
             fitness = utility.fitness(surrogate.in_units(means))
@@ -99,6 +103,10 @@ class Selector:
             )
         if has_choice:
             return GainPerCost(self.acquisition, task, points, self._rng)
+        if task.problem.is_robust:
+            return InformationGain.of_posterior(
+                self.acquisition, points, unpack(task.pending), self._rng
+            )
         return self.acquisition.for_batch(points, unpack(task.pending), self._rng)
 
     def _shortlist(self, points: Floats, count: int, limits: Limits) -> Ints:
@@ -124,7 +132,7 @@ class Selector:
         chances = (self._success.chance(points) / self._success.safe_chance).clip(max=1)
         fitness = np.zeros(len(points))
         if self.acquisition:
-            surrogate = self.acquisition.surrogate
+            surrogate = self.acquisition.overall
             means, stds = surrogate.moments(points)
             feasible = np.exp(self.acquisition.utility.log_feasibility(means, stds))
             chances *= (feasible / LIKELY).clip(max=1)

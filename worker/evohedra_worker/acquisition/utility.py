@@ -52,8 +52,7 @@ class Utility:
         ]
         self.goals = [column for column, one in enumerate(self.objectives) if one.goal]
         """The outcomes that have a goal."""
-        self.lower = np.array([-np.inf if one.min is None else one.min for one in self.objectives])
-        self.upper = np.array([np.inf if one.max is None else one.max for one in self.objectives])
+        self.lower, self.upper = np.array([one.limits for one in self.objectives]).T
         self.is_limited = np.isfinite(self.lower) | np.isfinite(self.upper)
         self.directions = _directions(max(len(self.goals), 1))
 

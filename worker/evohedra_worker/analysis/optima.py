@@ -12,12 +12,16 @@ from evohedra_worker.genetic.amounts import made_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import stochastic_universal
+from evohedra_worker.models.fitted import Forecasts
+from evohedra_worker.space.layout import Space
 from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.validator import allowed
 from evohedra_worker.surrogate.surrogate import Surrogate
 
 RANDOM_POINTS = 300
 ROUNDS = 16
+EXACT_ROUNDS = 5
+"""The last ones ask about all variants, since a recipe at a limit may miss it in a further one."""
 CHILDREN = 160
 """With these it finds better predictions than a generation's search does."""
 MATING_POOL = 40
@@ -29,6 +33,8 @@ SIGMAS = (0.1, 0.02)
 """From the first round to the last, fewer children change polyhedron, and their steps shrink."""
 SHORTLIST = 200
 """The best points that get a full forecast."""
+SAMPLED = 16
+"""With contexts or tolerances, so many of those are told apart by samples."""
 CAUTION = 0.6
 """This share of each side of a 95 % interval is to be within the limits: a chance of about 90 %."""
 CHANCE_SAMPLES = 2000
@@ -38,18 +44,21 @@ MIN_SHARE = 0.01
 _NOTHING: Keys = np.empty(0, np.uint64)
 
 
-def best_predicted(surrogate: Surrogate) -> Floats:
+def best_predicted(surrogate: Surrogate, space: Space, rough: Surrogate) -> Floats:
     """Best first, among the best measured points and those others that are likely to work.
 
     Each is the best of its polyhedron, or they would all be one recipe and its nearest neighbours.
+    They lie in the `space`. Most of the search asks `rough`, which may have fewer variants.
     """
-    space = surrogate.space
-    points = np.vstack([surrogate.incumbents, _search(surrogate)])
+    points = np.vstack([surrogate.incumbents, _search(surrogate, rough, space)])
     points = points[allowed(space, points)]
-    points = points[new_rows(space, points, _NOTHING)]
-    points = points[descending(_fitness(surrogate, _forecasts(surrogate, points)))]
+    points = points[new_rows(space, surrogate.recipes(points), _NOTHING)]
+    points = points[descending(_fitness(surrogate, _cautious(surrogate.rough_forecast(points))))]
+    if surrogate.problem.is_robust:
+        points = points[:SAMPLED]
+        points = points[descending(_fitness(surrogate, _cautious(surrogate.forecast(points))))]
     is_trace = space.has_flag & (points < MIN_SHARE * space.high)
-    first_of_each, _ = distinct_rows(space.signatures(points * ~is_trace))
+    first_of_each, _ = distinct_rows(space.signatures(surrogate.recipes(points) * ~is_trace))
     return points[first_of_each]
 
 
@@ -64,44 +73,50 @@ def chances_of_limits(surrogate: Surrogate, points: Floats) -> dict[str, Floats]
     return {surrogate.outcomes[j]: chances[:, j] for j in np.flatnonzero(utility.is_limited)}
 
 
-def _search(surrogate: Surrogate) -> Floats:
+def _search(exact: Surrogate, rough: Surrogate, space: Space) -> Floats:
     """The best of all that the GA has seen."""
-    space = surrogate.space
+    surrogate = rough
     rng = np.random.default_rng(surrogate.problem.search.seed)
 
     def safe(points: Floats) -> Floats:
-        return points[surrogate.success.chance(points) >= surrogate.success.safe_chance]
+        return points[surrogate.chance_of_success(points) >= surrogate.success.safe_chance]
 
     known = np.vstack([surrogate.incumbents, surrogate.source_best])
     known, is_allowed = made_allowed(space, known, START_REPAIRS)
     points = safe(
         np.vstack([known[is_allowed], starting_points(space, RANDOM_POINTS, _NOTHING, rng)])
     )
-    forecasts = _forecasts(surrogate, points)
+    forecasts = _cautious(surrogate.rough_forecast(points))
     rounds = ROUNDS if len(points) and not space.listed.all() else 0
     mutations = np.linspace(*MUTATIONS, rounds)
-    for mutation, sigma in zip(mutations, np.geomspace(*SIGMAS, rounds), strict=True):
+    for number, sigma in enumerate(np.geomspace(*SIGMAS, rounds)):
+        if number == rounds - EXACT_ROUNDS and exact is not rough:
+            points = points[descending(_fitness(rough, forecasts))[:SHORTLIST]]
+            surrogate, forecasts = exact, _cautious(exact.rough_forecast(points))
         pool = _fittest(surrogate, points, forecasts)[:MATING_POOL]
         pairs = stochastic_universal(pool.fitness, 2 * CHILDREN, rng)
-        children = breed(space, pool, pairs, Variation(CROSSOVER, mutation, sigma), rng).points
+        variation = Variation(CROSSOVER, mutations[number], sigma)
+        children = breed(space, pool, pairs, variation, rng).points
         children = safe(children[new_rows(space, children, keys(space, points))])
         points = np.vstack([points, children])
-        forecasts = np.hstack([forecasts, _forecasts(surrogate, children)])
+        forecasts = np.hstack([forecasts, _cautious(surrogate.rough_forecast(children))])
     return _fittest(surrogate, points, forecasts).points[:SHORTLIST]
 
 
 def _fittest(surrogate: Surrogate, points: Floats, forecasts: Floats) -> Population:
     """Best first, with only a few from any one polyhedron."""
     fitness = _fitness(surrogate, forecasts)
-    _, polyhedron = distinct_rows(surrogate.space.signatures(points))
+    recipes = surrogate.recipes(points)
     rows = descending(fitness)
-    rows = rows[rank_within(polyhedron, fitness)[rows] < PER_POLYHEDRON]
+    rows = rows[distinct_rows(recipes[rows])[0]]
+    _, polyhedron = distinct_rows(surrogate.space.signatures(recipes[rows]))
+    rows = rows[rank_within(polyhedron, fitness[rows]) < PER_POLYHEDRON]
     return Population.without_parents(points[rows]).with_fitness(fitness[rows])
 
 
-def _forecasts(surrogate: Surrogate, points: Floats) -> Floats:
+def _cautious(forecasts: Forecasts) -> Floats:
     """(3, n, k): the medians, and the cautious ends below and above them."""
-    median, _, low, high = surrogate.forecast(points)
+    median, _, low, high = forecasts
     return np.array([median, median + CAUTION * (low - median), median + CAUTION * (high - median)])
 
 

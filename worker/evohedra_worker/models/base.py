@@ -25,7 +25,7 @@ TeacherKind = Literal["campaign", "fidelity", "global"]
 """A teacher is another model whose predictions are inputs: a source's, or the global model."""
 
 _BY_ROW = ("x", "y", "stds", "sides")
-_BY_INPUT = ("variable", "inputs", "optional", "labels", "descriptors")
+_BY_INPUT = ("variable", "inputs", "optional", "labels", "descriptors", "contexts")
 
 
 @dataclass(init=False)
@@ -49,6 +49,8 @@ class TrainingSet:
     """(d,). The inputs that tell only which label a category has."""
     descriptors: Bools
     """(d,). The inputs that are descriptors. Each set of them counts as a `variable`."""
+    contexts: Bools
+    """(d,). The inputs that tell in which context a recipe is used."""
     stds: Floats
     """(n,). The known errors of y, with 0 where there is none."""
     sides: Floats
@@ -59,6 +61,8 @@ class TrainingSet:
     """The scale to learn on, if that does not come from y itself."""
     start: Floats | None
     """The `hyperparameters` of a model of nearly the same rows, which training may start from."""
+    is_graded: bool
+    """Whether y is the place of a level, so that a rare one is no outlier."""
 
     def __init__(
         self,
@@ -74,6 +78,8 @@ class TrainingSet:
         teachers: tuple[TeacherKind, ...] = (),
         warp: Warp | None = None,
         start: Floats | None = None,
+        is_graded: bool = False,
+        contexts: Bools | None = None,
     ) -> None:
         count = x.shape[1]
         self.x = x
@@ -83,11 +89,13 @@ class TrainingSet:
         self.optional = np.zeros(count, bool) if optional is None else optional
         self.labels = np.zeros(count, bool) if labels is None else labels
         self.descriptors = np.zeros(count, bool) if descriptors is None else descriptors
+        self.contexts = np.zeros(count, bool) if contexts is None else contexts
         self.stds = np.zeros(len(y)) if stds is None else stds
         self.sides = np.zeros(len(y)) if sides is None else sides
         self.teachers = teachers
         self.warp = warp
         self.start = start
+        self.is_graded = is_graded
 
     def rows(self, rows: Ints | Bools) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})

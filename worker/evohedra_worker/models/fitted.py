@@ -47,6 +47,18 @@ class Forecasts(NamedTuple):
         return cls(median, (high - low) / (2 * Z_95), low, high)
 
 
+def chance_between(forecasts: Forecasts, lower: Floats | float, upper: Floats | float) -> Floats:
+    """With each side of the median as a normal distribution that has the forecast's end."""
+    median, _, low, high = forecasts
+
+    def chance_below(limit: Floats | float) -> Floats:
+        side = np.where(limit < median, median - low, high - median).clip(1e-300)
+        with np.errstate(over="ignore"):
+            return np.asarray(ndtr(Z_95 * (limit - median) / side))
+
+    return chance_below(upper) - chance_below(lower)
+
+
 @dataclass(frozen=True)
 class FittedModel:
     """A model of one of the families. It predicts on a scale of its own."""

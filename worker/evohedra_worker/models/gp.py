@@ -69,6 +69,7 @@ class GaussianProcessModel(Model[GaussianProcess]):
             state["labels"] > 0,
             state["descriptors"] > 0,
             [TEACHER_KINDS[int(number)] for number in state["teachers"]],
+            state["contexts"] > 0 if "contexts" in state else None,
         )
         x = state["x"]
         self._samples = []
@@ -202,7 +203,9 @@ class GaussianProcessModel(Model[GaussianProcess]):
         if may_resume and table.start is not None and table.start.shape == theta.shape:
             theta = table.start
         table = table.rows(rows)
-        has_tails = len(np.unique(table.y)) > 2  # Yes or no has none, and no outliers either.
+        # Yes or no has no tails, and no outliers either. With contexts, the few large results
+        # make up the mean that is sought, and must not be played down.
+        has_tails = len(np.unique(table.y)) > 2 and not (table.is_graded or inputs.has_contexts)
         if bends or table.warp or not has_tails:
             prior.bounds[kernel.BENDS] = np.log(np.clip(bends or 0, MIN_RATE, None)).reshape(-1, 1)
         theta = theta.clip(*prior.bounds.T)
@@ -257,7 +260,9 @@ def _outlier_noise(residuals: Floats, scores: Floats) -> Floats:
 
 
 def inputs_of(table: TrainingSet) -> kernel.Inputs:
-    return kernel.Inputs(table.variable, table.labels, table.descriptors, table.teachers)
+    return kernel.Inputs(
+        table.variable, table.labels, table.descriptors, table.teachers, table.contexts
+    )
 
 
 def as_sites(
@@ -297,7 +302,7 @@ def state_of(table: TrainingSet, y: Floats, noise: Floats, mode: Floats, thetas:
         "labels": table.labels.astype(float),
         "descriptors": table.descriptors.astype(float),
         "teachers": np.array([TEACHER_KINDS.index(kind) for kind in table.teachers], float),
-    }
+    } | ({"contexts": table.contexts.astype(float)} if table.contexts.any() else {})
 
 
 MODEL = GaussianProcessModel

@@ -53,6 +53,17 @@ FEW_VARIABLES = 5
 PAIRS_FADING_POWER = 4
 """Past a few variables, pairs grow too many to learn, and the fine term takes their part."""
 
+BY_CONTEXT = (0.5, 0.06, 0.12, 0.1, 0.22)
+"""A context's level, the shared effects of single conditions and of pairs, and its own of each."""
+CONTEXT_STDS = (1.0, 0.15)
+SMOOTH_BESIDE_CONTEXTS = (1.0, 0.05)
+"""Both where all conditions are amounts, and where all are labels.
+
+Between labels, a hundred results cannot tell shared effects from peculiar ones, so the prior must.
+"""
+NOISE_AMONG_LABELS = LogNormal(0.05, 0.4, -12, 2)
+"""There, what a result has all to itself is as good as noise."""
+
 NOISE = LogNormal(0.015, 2.8, -12, 2)
 """The noise's variance. Wide, to hold both a simulator and a laboratory."""
 BEND_BELOW = LogNormal(0.37, 1.5, -8, 5)
@@ -115,17 +126,28 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
 
     pairs_kept = min(FEW_VARIABLES / variables, 1) ** PAIRS_FADING_POWER * inputs.has_pairs
     pairs_lost = (1 - pairs_kept) * (BROAD_PAIRS.median + NARROW_PAIRS.median)
+    pairs = [_times(BROAD_PAIRS, pairs_kept), _times(NARROW_PAIRS, pairs_kept)] * inputs.has_pairs
+    smooth, fine, noise = SMOOTH, FINE._replace(median=FINE.median + pairs_lost), NOISE
+    if inputs.has_contexts:
+        share = inputs.labels[first_inputs][inputs.conditions[first_inputs]].mean()
+        std, kept = (
+            np.interp(share, (0, 1), ends) for ends in (CONTEXT_STDS, SMOOTH_BESIDE_CONTEXTS)
+        )
+        pairs = [LogNormal(median, std, -12, 3) for median in BY_CONTEXT]
+        smooth = _times(SMOOTH, kept)
+        if share == 1:
+            fine, noise = _times(FINE, kept), NOISE_AMONG_LABELS
     teachers = inputs.variance_kinds
     priors = [
         *(label if category else amount for category in is_category),
         *[DESCRIPTOR_LENGTH] * len(inputs.sets),
-        SMOOTH,
-        FINE._replace(median=FINE.median + pairs_lost),
+        smooth,
+        fine,
         LEVEL,
         *(_times(TEACHER[kind], teachers.count(kind) ** -1.6) for kind in teachers),
         *[DESCRIPTOR_TREND, DESCRIPTOR_EFFECT] * len(inputs.sets),
-        *[_times(BROAD_PAIRS, pairs_kept), _times(NARROW_PAIRS, pairs_kept)] * inputs.has_pairs,
-        NOISE,
+        *pairs,
+        noise,
         BEND_BELOW,
         BEND_ABOVE,
     ]

@@ -12,6 +12,10 @@ Each set of descriptors counts in r like a variable, beside the label that it de
 two terms of its own: a linear one, which carries a trend on to labels beyond all that were tried,
 and a squared exponential one, for the effect that similar labels share.
 
+With contexts, what matters is the part of a result that other contexts share. So five terms take
+the pair terms' place, as in an analysis of variance: the context's own level, and the effects of
+single conditions and of pairs, each shared by all contexts or peculiar to one.
+
 A teacher predicts a mean m and a std s at each point, and has a variance w. The process has the
 term beta m, where beta is normal about the root of w (Kennedy and O'Hagan, Biometrika 87, 2000).
 What the teacher does not know adds w s(a) s(b) times the mean of the two Matern terms. The global
@@ -44,6 +48,7 @@ FINE = 2**FINE_DOUBLINGS
 """How many times shorter the second Matern term's length scales are than the first one's."""
 WIDTHS = (0.2, 0.04)
 """The shares of a variable's range at which nearness has fallen to a half."""
+CONTEXT_TERMS = 5
 MAX_PAIRED_VARIABLES = 16
 """More variables have too many pairs to learn, and get no pair terms."""
 BETA_SPREAD: dict[TeacherKind, float] = {"campaign": 0.7, "fidelity": 0.3, "global": 0}
@@ -71,7 +76,12 @@ class Inputs:
     """What kind each input is, as a `TrainingSet` says, and so what the parts of theta are."""
 
     def __init__(
-        self, variable: Ints, labels: Bools, descriptors: Bools, teachers: Sequence[TeacherKind]
+        self,
+        variable: Ints,
+        labels: Bools,
+        descriptors: Bools,
+        teachers: Sequence[TeacherKind],
+        contexts: Bools | None = None,
     ) -> None:
         count = len(variable) - 2 * len(teachers)
         self.features = slice(count)
@@ -101,6 +111,11 @@ class Inputs:
         """(t, t), against the teachers' parts of w."""
         groups = int(self.variable.max()) + 1
         self.has_pairs = groups - len(self.sets) <= MAX_PAIRED_VARIABLES and not self.has_global
+        self.contexts = np.zeros(count, bool) if contexts is None else contexts[:count]
+        self.conditions = ~(self.contexts | self.descriptors)
+        self.has_contexts = bool(self.has_pairs and self.contexts.any() and self.conditions.any())
+        self.pair_terms = CONTEXT_TERMS if self.has_contexts else len(WIDTHS) * self.has_pairs
+        """How many there are."""
 
         self.lengths = slice(groups)
         self.smooth, self.fine, self.level = range(groups, groups + 3)
@@ -178,7 +193,7 @@ def variances(a: Floats, inputs: Inputs, thetas: Floats) -> Floats:
     ones = np.ones(len(a))
     features = a[:, inputs.features]
     fixed = [term for one in inputs.sets for term in (2 * (features[:, one] ** 2).sum(1), ones)]
-    fixed += [ones] * (len(WIDTHS) * inputs.has_pairs)
+    fixed += [ones] * inputs.pair_terms
     means = a[:, inputs.means]
     of_teachers = means @ inputs.beta_covariance * means + a[:, inputs.stds] ** 2
     return np.asarray(
@@ -192,7 +207,7 @@ def fixed_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
     """(terms, n, m). They have no length scale: those of the descriptors, and of the pairs."""
     a, b = a[:, inputs.features], b[:, inputs.features]
     count = 2 * len(inputs.sets)
-    terms = np.empty((count + len(WIDTHS) * inputs.has_pairs, len(a), len(b)))
+    terms = np.empty((count + inputs.pair_terms, len(a), len(b)))
     for one, linear, smooth in zip(inputs.sets, terms[:count:2], terms[1:count:2], strict=True):
         # A typical label has a variance of 1 in each.
         left, right = a[:, one], b[:, one]
@@ -200,18 +215,23 @@ def fixed_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
         np.subtract(linear, (left**2).sum(1)[:, None], out=smooth)
         smooth -= (right**2).sum(1)
         np.exp(smooth.clip(-MAX_RADIUS, 0, out=smooth), out=smooth)
-    if inputs.has_pairs:
-        terms[count:] = pair_terms(a, b, inputs)
+    if inputs.has_contexts:
+        context = mean_nearness(a, b, inputs, inputs.contexts)[0]
+        context = (context + context**8) / 2  # Half for each variable alone, and half for all.
+        single = mean_nearness(a, b, inputs, inputs.conditions)[0]
+        terms[count:] = context, single, single**2, context * single, context * single**2
+    elif inputs.has_pairs:
+        np.square(mean_nearness(a, b, inputs, ~inputs.descriptors), out=terms[count:])
     return terms
 
 
-def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
-    """P for each width, as (widths, n, m)."""
+def mean_nearness(a: Floats, b: Floats, inputs: Inputs, features: Bools) -> Floats:
+    """Over the variables of the marked features, as (widths, n, m). P is its square."""
     if not len(b):
         return np.empty((len(WIDTHS), len(a), 0))
     # Each variable becomes one number: its amount, or a code for its label.
     codes = np.where(inputs.labels, LABEL_GAP * np.sqrt(np.arange(2, a.shape[1] + 2)), 1)
-    variables = np.unique(inputs.variable[~inputs.descriptors])
+    variables = np.unique(inputs.variable[features])
     to_variables = (inputs.variable[:, None] == variables) * codes[:, None]
     left = (a @ to_variables).T
     right = np.ascontiguousarray((b @ to_variables).T)
@@ -234,7 +254,7 @@ def pair_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
             for total, width in zip(nearness[:, rows], WIDTHS, strict=True):
                 total += (width**2 / (width**2 + squares))[which]
     nearness /= len(left)
-    return np.asarray(np.square(nearness, out=nearness))
+    return np.asarray(nearness)
 
 
 def _nearness(a: Floats, b: Floats) -> Floats:

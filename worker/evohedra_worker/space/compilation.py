@@ -92,6 +92,9 @@ class CompiledProblem:
     """How far a pipetted amount can be from the step or level that it stands for."""
     log: Bools
     """Which columns are searched on a logarithmic scale."""
+    is_context: Bools
+    is_measured: Bools
+    """Which columns have these roles. A measured one is no part of a recipe, and obeys no rule."""
 
     discrete: Bools
     """Which columns take one of a list of values. All the others are called amounts."""
@@ -132,6 +135,8 @@ class CompiledProblem:
         self.variables = list(problem.columns.values())
         self.column = {name: column for column, name in enumerate(self.names)}
         self.size = len(self.names)
+        self.is_context = np.array([one.role == "context" for one in self.variables])
+        self.is_measured = np.array([one.is_measured for one in self.variables])
         self.low = np.zeros(self.size)
         self.floor = np.zeros(self.size)
         self.high = np.zeros(self.size)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from evohedra_schemas.base import Point
 from evohedra_schemas.points import READING
-from evohedra_schemas.variables import Categorical, Discrete, Integer, Variable
+from evohedra_schemas.variables import Categorical, Discrete, Integer, Range, Variable
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys
 from evohedra_worker.space.layout import Space
 
@@ -46,6 +46,9 @@ def encode_columns(space: Space, columns: Mapping[str, NDArray[Any]], count: int
     rows = np.zeros((count, space.size))
     for column, (name, variable) in enumerate(zip(space.names, space.variables, strict=True)):
         values = columns.get(name, rows[:, column])
+        if variable.is_measured:
+            is_told = [value is not None and value == value for value in values]
+            values = np.where(is_told, values, np.array(usual_value(variable), object))
         if isinstance(variable, Categorical):
             position = space.positions[column]
             rows[:, column] = [position.get(value, 0) for value in values]
@@ -61,6 +64,27 @@ def encode_columns(space: Space, columns: Mapping[str, NDArray[Any]], count: int
     may_be_zero = ~space.discrete & (space.low == 0)
     rows[may_be_zero & (abs(rows) < resolution / 2)] = 0
     return np.where(space.exists(rows), rows, 0.0)
+
+
+def usual_value(variable: Variable) -> str | float:
+    """What a measured variable is taken to be where it was not told, as in a suggestion."""
+    if isinstance(variable, Categorical):
+        return variable.values[0] if variable.assume is None else variable.assume
+    assert isinstance(variable, Discrete | Range)
+    ends = variable.values if isinstance(variable, Discrete) else variable.bounds
+    wanted = (min(ends) + max(ends)) / 2 if variable.assume is None else float(variable.assume)
+    if isinstance(variable, Discrete):
+        return min(ends, key=lambda level: abs(level - wanted))
+    low, high = ends
+    wanted = min(max(wanted, low), high)
+    return low + (wanted - low) // variable.step * variable.step if variable.step else wanted
+
+
+def as_usual(space: Space, rows: Floats) -> Floats:
+    """The rows with every measured variable at that value."""
+    if not space.is_measured.any():
+        return rows
+    return np.where(space.is_measured, encode(space, [dict.fromkeys(space.names)]), rows)
 
 
 def _as_steps(space: Space, column: int, values: Floats) -> Floats:
@@ -85,8 +109,8 @@ def _as_levels(levels: Floats, values: Floats, rounding_error: float) -> Floats:
 
 
 def decode(space: Space, rows: Floats) -> list[Point]:
-    """Rows as points, with None for each variable that does not exist."""
-    exists = space.exists(rows)
+    """Rows as points, with None for each variable that does not exist or is yet to be measured."""
+    exists = space.exists(rows) & ~space.is_measured
     columns = []
     for column, variable in enumerate(space.variables):
         values = _user_values(variable, rows[:, column])
@@ -112,7 +136,7 @@ def _is_integer(variable: Variable) -> bool:
 
 
 def keys(space: Space, rows: Floats) -> Keys:
-    """A 64-bit hash for each point, the same for points that are the same."""
+    """A 64-bit hash for each point, the same for points of the same recipe."""
     parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
     return np.concatenate([_hashes(space, part) for part in parts])
 
@@ -126,7 +150,7 @@ def _hashes(space: Space, rows: Floats) -> Keys:
     integers = np.where(space.discrete, level_bits, amounts).view(np.uint64)
     # Each value is salted with its column, or swapping two of them would give the same sum.
     salts = np.arange(1, space.size + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    hashes: Keys = splitmix64(integers + salts).sum(1, dtype=np.uint64)
+    hashes: Keys = splitmix64(integers + salts).sum(1, dtype=np.uint64, where=~space.is_measured)
     return hashes
 
 

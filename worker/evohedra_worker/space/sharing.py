@@ -8,7 +8,7 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical, Discrete
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.space.points import decode, encode
+from evohedra_worker.space.points import decode, encode, usual_value
 
 
 def shared_values(space: Space, points: Floats) -> Point:
@@ -21,9 +21,13 @@ def shared_values(space: Space, points: Floats) -> Point:
 
 
 def with_shared_values(problem: Problem, shared: Point, also: Sequence[Constraint] = ()) -> Space:
-    """The space with these values fixed. Its rows mean the same as those of the whole space."""
+    """The space to search: with these values fixed, and the measured variables as they usually are.
+
+    Its rows mean the same as those of the whole space.
+    """
     rules = list(also)
-    for name, value in _as_searched(problem, shared).items():
+    usual = {name: usual_value(problem.columns[name]) for name in problem.observed}
+    for name, value in (_as_searched(problem, shared) | usual).items():
         variable = problem.columns[name]
         if isinstance(variable, Categorical | Discrete):
             others = [other for other in variable.values if other != value]

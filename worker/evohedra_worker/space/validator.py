@@ -112,7 +112,7 @@ def _valid_values(space: Space, points: Floats, as_made: bool, any_step: bool) -
     valid |= space.optional & (points == 0)
     for column, levels in space.levels.items():
         valid[:, column] = is_among(points[:, column], levels)
-    return valid
+    return valid | space.is_measured
 
 
 def _reading_limits(space: Space) -> tuple[Floats, Floats]:

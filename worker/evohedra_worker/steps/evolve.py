@@ -34,6 +34,8 @@ EXPLORATION = (0.2, 4)
 """Each member has its own exploration factor in this range, from greedy to adventurous."""
 SEVERAL_GOALS_FACTOR = 4
 """A front leaves each of its parts few individuals, so they get this many times the generations."""
+ROBUST_SHARE = 0.35
+"""Each recipe is then rated several times over, and its batch needs no exact peak."""
 ATTEMPTS = 6
 ATTEMPTS_WITH_CROSSOVER = 3
 """A member is bred again until its child is new. The later attempts mutate, ever more widely."""
@@ -125,6 +127,8 @@ def _climb(task: EvolveTask, members: Members, acquisition: Acquisition) -> Popu
     generations = round(genetic.inner_generations * math.sqrt(task.effort))
     if len(acquisition.utility.goals) > 1:
         generations *= SEVERAL_GOALS_FACTOR
+    if task.problem.is_robust:
+        generations = math.ceil(generations * ROBUST_SHARE)
     population = members.filled()
     points = population.points
     fitness = fitness_of(points)

@@ -61,7 +61,7 @@ def prepare(task: PrepareTask, rng: Rng) -> Prepared:
     lengths = np.exp(pilot.model.hyperparameters[inputs.lengths])[inputs.variable]
     scaled = x[:, pilot.inputs[inputs.features]] / lengths
     errors = outliers.rough_errors(scaled, transform(pilot.warp, values)) / np.sqrt(variances)
-    rows = np.flatnonzero(~outliers.isolated(scaled, errors))
+    rows = np.flatnonzero(~outliers.isolated(scaled, errors) | table.is_graded)
 
     standardized = (values[rows] - pilot.warp.offset) / pilot.warp.scale
     warp = pilot.warp.model_copy(update={"span": (standardized.min(), standardized.max())})

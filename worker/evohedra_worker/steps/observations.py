@@ -15,6 +15,7 @@ from evohedra_schemas.messages import (
     PackedModels,
     PackedObservations,
     PackedPopulation,
+    PlateSpread,
     SourceName,
     Surrogates,
     outcome_names,
@@ -28,7 +29,7 @@ from evohedra_worker.genetic.population import Population
 from evohedra_worker.models.base import differ
 from evohedra_worker.results import Results
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.space.points import keys
+from evohedra_worker.space.points import as_usual, keys
 
 PARENTS = 64
 """The best results that a search on the models starts from."""
@@ -58,12 +59,15 @@ class Observations:
         sources: Mapping[SourceName, Results] | None = None,
         source: SourceName | None = None,
         is_allowed: Bools | None = None,
+        plate_spreads: Mapping[str, PlateSpread] | None = None,
     ) -> None:
         """`sources` has the nearest to this campaign last. `source` says whose the results are.
 
-        `is_allowed` (n,) marks the results whose points may still be made.
+        `is_allowed` (n,) marks the results whose points may still be made. Where plates differ, the
+        results are those of an average plate, and `plate_spreads` says by how much they do.
         """
         self._is_allowed = np.ones(len(results), bool) if is_allowed is None else is_allowed
+        self._plate_spreads = dict(plate_spreads or {})
         self.problem = problem
         self.results = results
         self.source = source
@@ -76,13 +80,14 @@ class Observations:
         results = Results.unpacked(message.results)
         sources = {name: Results.unpacked(one) for name, one in message.sources}
         is_allowed = ~np.isin(np.arange(len(results)), message.ruled_out)
-        return cls(problem, results, sources, is_allowed=is_allowed)
+        return cls(problem, results, sources, None, is_allowed, message.plate_spreads)
 
     def packed(self) -> PackedObservations:
         return PackedObservations(
             results=self.results.packed(),
             sources=tuple((name, one.packed()) for name, one in self._sources.items()),
             ruled_out=tuple(np.flatnonzero(~self._is_allowed).tolist()),
+            plate_spreads=self._plate_spreads,
         )
 
     @property
@@ -205,7 +210,7 @@ class Observations:
         parents = Results.join([self.results[rows], *([model_only] if model_only else [])])
         themselves = np.c_[np.arange(len(parents)), np.full(len(parents), -1)]
         fitness = self._utility.fitness(parents.values)
-        return rows, Population(parents.points, fitness, themselves).packed()
+        return rows, Population(as_usual(self.space, parents.points), fitness, themselves).packed()
 
     def surrogates(self, models: PackedModels) -> Surrogates:
         """The models, with what the acquisition has to know of the results."""
@@ -231,9 +236,10 @@ class Observations:
             ignored=tuple(
                 one.name for one in self.problem.searched if self.learned_behind(one) - counted
             ),
-            incumbents=pack(self.results.points[self._incumbents()]),
-            source_best=pack(np.vstack(source_best)),
+            incumbents=pack(as_usual(self.space, self.results.points[self._incumbents()])),
+            source_best=pack(as_usual(self.space, np.vstack(source_best))),
             worst=pack(worst),
+            plate_spreads=self._plate_spreads,
         )
 
     def _incumbents(self) -> Ints:

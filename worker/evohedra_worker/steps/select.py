@@ -11,14 +11,16 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask, outcome_names
 from evohedra_worker.acquisition.candidates import CandidatePool, Jobs, space_within_stock
-from evohedra_worker.acquisition.selection import Selector
-from evohedra_worker.arrays import Floats, Rng, pack, unpack
+from evohedra_worker.acquisition.improvement import Acquisition
+from evohedra_worker.acquisition.selection import SHORTLIST, Selector
+from evohedra_worker.arrays import Floats, Rng, distinct_rows, pack, unpack
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.sampling import find_new
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 from evohedra_worker.space.validator import allowed
+from evohedra_worker.space.variants import contexts_of, in_contexts
 from evohedra_worker.surrogate.success import SuccessPredictor
 
 
@@ -28,6 +30,8 @@ def select(task: SelectTask, rng: Rng) -> Batch:
     shared = task.shared | _choose_shared_values(task, selector, rng)
     space = with_shared_values(problem, shared)
     offspring = _offspring(task, space, rng)
+    if problem.contexts and selector.acquisition and selector.weighs_jointly:
+        offspring = _in_every_context(task, space, selector.acquisition, offspring)
     chosen, fidelities = _jobs(task, selector, shared, offspring, rng)
     if not len(chosen) and (within_stock := _shared_values_within_stock(task, rng)):
         space = with_shared_values(problem, within_stock)
@@ -81,7 +85,7 @@ def _shortage(
 ) -> tuple[bool, Literal["stock", "none-found"] | None]:
     """Whether nothing is left to suggest, and why, if that is not because all has been tried."""
     problem = task.problem
-    space = space_of(problem)
+    space = with_shared_values(problem, {})
     has_rules = bool(problem.distinct or problem.stocks)
     # Rules and costs may leave places empty, and a plate that is partly filled may have no room.
     is_short = len(chosen) < (1 if has_rules or problem.fidelities else task.count)
@@ -125,6 +129,26 @@ def _offspring(task: SelectTask, space: Space, rng: Rng) -> Population:
     new = offspring[new_rows(space, offspring.points, unpack(task.taken))]
     everyone = Population.join([new, Population.without_parents(_second_tries(task, space))])
     return everyone[rng.permutation(len(everyone))]
+
+
+def _in_every_context(
+    task: SelectTask, space: Space, acquisition: Acquisition, offspring: Population
+) -> Population:
+    """With the most promising recipes, measured ones too, in each context that is new to them."""
+    recipes = acquisition.overall.recipes(
+        np.vstack([acquisition.surrogate.incumbents, offspring.points])
+    )
+    recipes = recipes[distinct_rows(recipes)[0]]
+    if not len(recipes):
+        return offspring
+    contexts = contexts_of(acquisition.surrogate.space)
+    best = np.argsort(acquisition.places(recipes), kind="stable")[: SHORTLIST // len(contexts) + 1]
+    points = in_contexts(space, recipes[best], contexts)
+    points = points[allowed(space, points)]
+    taken = np.r_[unpack(task.taken), keys(space, offspring.points)]
+    return Population.join(
+        [offspring, Population.without_parents(points[new_rows(space, points, taken)])]
+    )
 
 
 def _second_tries(task: SelectTask, space: Space) -> Floats:

@@ -38,6 +38,7 @@ def training_set(
     is_seen, notes = _seen_columns(task, space, results.points, values, rng)
     table = features.training_set(results.points, values, is_seen)
     table = replace(table, stds=results.stds[:, column], sides=results.sides[:, column])
+    table = replace(table, is_graded=bool(objective.levels))
 
     sources = Sources(space, objective.name, task.sources)
     if sources.names:
@@ -76,7 +77,8 @@ def _given_warp(objective: Objective, table: TrainingSet, of_source: Warp | None
         return None
     level = float(np.median(table.y)) if len(table.y) else 0.0
     marks = (objective.min, objective.max, objective.value)
-    guesses = [abs(mark - level) for mark in marks if mark is not None]
+    guesses = [abs(mark - level) for mark in marks if mark is not None and not objective.levels]
+    guesses += [0.5] * bool(objective.levels)
     if objective.range:
         guesses.append(SHARE_OF_RANGE * (objective.range[1] - objective.range[0]))
     scale = next(filter(None, [*guesses, abs(level)]), 1.0)

@@ -297,6 +297,7 @@ class Features:
             optional=self._optional[inputs],
             labels=self._labels[inputs],
             descriptors=self.variable[inputs] >= self._space.size,
+            contexts=np.isin(self.variable[inputs], np.flatnonzero(self._space.is_context)),
         )
 
     def _each(self, values: Iterable[int]) -> NDArray[Any]:

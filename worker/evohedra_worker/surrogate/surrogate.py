@@ -7,6 +7,7 @@ Shapes: m points, k outcomes, in the order of `Surrogate.outcomes`, and s sample
 """
 
 import threading
+from collections.abc import Callable
 
 import cachetools
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from evohedra_schemas.direction import lower_is_better
 from evohedra_schemas.messages import (
     PackedModels,
+    PlateSpread,
     SourceName,
     SuccessModel,
     Surrogates,
@@ -22,7 +24,7 @@ from evohedra_schemas.messages import (
 )
 from evohedra_schemas.parts import digest
 from evohedra_schemas.problem import Problem
-from evohedra_worker.arrays import Floats, Rng, row_blocks, unpack
+from evohedra_worker.arrays import Floats, Rng, Uncorrelated, row_blocks, unpack
 from evohedra_worker.models.fitted import CHUNK, Z_95, Forecasts, error_factors
 from evohedra_worker.models.warp import transform, untransform
 from evohedra_worker.space.layout import Space, space_of
@@ -36,6 +38,8 @@ SPAN = 3
 LEAST_WEIGHT = 0.3
 """A fidelity whose weight, less its error, is below this explains so little that it is given up."""
 _AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
+
+MIN_EXACT_SAMPLES = 512
 
 
 class Surrogate:
@@ -63,12 +67,14 @@ class Surrogate:
 
         self.warps = [_AS_IT_IS] * len(self.outcomes)
         """For each outcome, its common scale."""
-        self._noises = np.zeros(len(self.outcomes))
+        self.noises = np.zeros(len(self.outcomes))
+        """On that scale, the std of one measurement of each learned outcome."""
+        self._plate_spreads = surrogates.plate_spreads
         best = self.leaders[:1]
         for column, posterior in self.posteriors.items():
             model = posterior.model_at(best, self.features.encode(best))
             self.warps[column] = model.warp
-            self._noises[column] = model.model.noise
+            self.noises[column] = model.model.noise
         if self._computed.columns:
             self._scale_computed()
 
@@ -77,11 +83,26 @@ class Surrogate:
         parts = np.zeros((len(Forecasts._fields), len(points), len(self.outcomes)))
         x = self.features.encode(points)
         for column, posterior in self.posteriors.items():
-            parts[..., column] = posterior.forecast(points, x, with_noise)
+            objective = self.problem.searched[column]
+            # What is told in grades has no true value apart from what is seen.
+            found = posterior.forecast(points, x, with_noise or bool(objective.levels))
+            spread = self._plate_spreads.get(objective.name)
+            parts[..., column] = _on_any_plate(found, spread) if spread and with_noise else found
         for block in row_blocks(len(points), CHUNK) if self._computed.columns else ():
             computed = self._computed.forecasts(points[block], Forecasts(*parts[:, block]))
             parts[:, block, self._computed.columns] = computed
         return Forecasts(*parts)
+
+    def rough_forecast(self, points: Floats, with_noise: bool = True) -> Forecasts:
+        """One that is quick enough for a search."""
+        return self.forecast(points, with_noise)
+
+    def recipes(self, points: Floats) -> Floats:
+        """The points, made the same where they differ only in what this surrogate ignores."""
+        return points
+
+    def chance_of_success(self, points: Floats) -> Floats:
+        return self.success.chance(points)
 
     def median(self, points: Floats, name: str) -> Floats:
         """(m,), of one outcome's forecast. Only a formula needs the models of the others."""
@@ -97,7 +118,7 @@ class Surrogate:
             return None
         mean = self.moments(self.leaders[:1])[0][0, column]
         ends = untransform(
-            self.warps[column], mean + Z_95 * self._noises[column] * np.array([-1, 1])
+            self.warps[column], mean + Z_95 * self.noises[column] * np.array([-1, 1])
         )
         return float(np.ptp(ends) / 2)
 
@@ -116,13 +137,28 @@ class Surrogate:
 
     def sample(self, points: Floats, count: int, rng: Rng, with_noise: bool = False) -> Floats:
         """Joint samples (s, m, k) on the common scale: of the true outcomes, or of measurements."""
+        return self._draw(points, count, error_factors, rng, with_noise)
+
+    def sample_exactly(self, points: Floats, rng: Rng) -> Floats:
+        """Samples whose covariances are those of the models, with no error of sampling."""
+        count = max(len(points) + 1, MIN_EXACT_SAMPLES)
+        return self._draw(points, count, lambda *_: np.ones(count), Uncorrelated(rng.bit_generator))
+
+    def _draw(
+        self,
+        points: Floats,
+        count: int,
+        factors_of: Callable[[int, Rng], Floats],
+        rng: Rng,
+        with_noise: bool = False,
+    ) -> Floats:
         samples = np.zeros((count, len(points), len(self.outcomes)))
         x = self.features.encode(points)
         for column, posterior in self.posteriors.items():
-            factors = error_factors(count, rng)
+            factors = factors_of(count, rng)
             samples[..., column] = posterior.sample(points, x, self.warps[column], factors, rng)
         if with_noise:
-            samples += self._noises * rng.standard_normal(samples.shape)
+            samples += self.noises * rng.standard_normal(samples.shape)
         if columns := self._computed.columns:
             values = self._computed.values(points, self.in_units(samples))
             samples[..., columns] = self._on_computed_scale(values)
@@ -175,6 +211,13 @@ class Surrogate:
     def _on_computed_scale(self, values: Floats) -> Floats:
         warps = enumerate(self.warps[column] for column in self._computed.columns)
         return np.stack([transform(warp, values[..., index]) for index, warp in warps], -1)
+
+
+def _on_any_plate(forecasts: Forecasts, spread: PlateSpread) -> Forecasts:
+    median, _, low, high = forecasts
+    of_plate = Z_95 * np.hypot(spread.offset, spread.factor * median)
+    below, above = np.hypot([median - low, high - median], of_plate)
+    return Forecasts.between(median, median - below, median + above)
 
 
 @cachetools.cached(

@@ -1,7 +1,7 @@
 // The list of campaigns. The server searches it, and sends one page at a time.
 
 import { campaignUrl, pageUrl, read, request, send, settings, url } from "./api.js";
-import { Activity, chips, choice, debounced, draw, field, html, ifWriting, nothing, outstanding, pager, show } from "./view.js";
+import { Activity, chips, choice, debounced, draw, field, html, ifWriting, nothing, outstanding, pager, show, told } from "./view.js";
 
 const REFRESH_MILLISECONDS = 10_000;
 const PAGE_LENGTH = 25;
@@ -67,7 +67,7 @@ function row(campaign) {
     <td>${campaign.state}</td>
     <td class="number">${status && counted(status, (one) => one.evaluated + one.imported)}</td>
     <td class="number">${status && counted(status, (one) => one.pending)}</td>
-    <td class="recipe">${status?.best ? chips(status.best.values) : nothing}${outstanding(status?.best)}</td>
+    <td class="recipe">${status?.best ? chips(told(status.best)) : nothing}${outstanding(status?.best)}</td>
     <td>${isDeleted ? html`<button class="quiet small" @click=${() => undelete(campaign)}>Bring it back</button>` : status?.needs.length ? link("Needs a person") : nothing}</td>
   </tr>`;
 }

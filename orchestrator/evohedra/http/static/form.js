@@ -2,13 +2,15 @@
 
 import { download, request } from "./api.js";
 import { Fields, numberOf } from "./fields.js";
-import { namesOf } from "./recipe.js";
+import { chosen, namesOf, valueInput } from "./recipe.js";
 import { inWords } from "./remedies.js";
 import { Activity, checkbox, chips, choice, debounced, draw, field, html, ifWriting, nothing, repeat } from "./view.js";
 
 const GOALS = [["", "only record it"], ["maximize", "as high as possible"], ["minimize", "as low as possible"], ["match", "close to a value"]];
 const VARIABLE_TYPES = [["continuous", "a number"], ["integer", "a whole number"], ["discrete", "one of some numbers"], ["categorical", "one of some labels"], ["mixture", "a mixture"]];
 const RULE_TYPES = [["formula", "a limit on a formula"], ["count", "how many ingredients"], ["forbid", "a forbidden combination"], ["stock", "a stock that is used up"], ["distinct", "few settings in a batch"]];
+const ROLES = [["", "chosen by the search"], ["context", "a context: the answer must serve all its values"], ["measured", "measured with the result"]];
+const OVER = [["", "the mean of a goal, the worst of a limit"], ["mean", "the mean"], ["worst", "the worst"]];
 const MAX_RENAMED = 60;
 const KEPT_SECTIONS = { pipetting: "pipetting", fidelities: "fidelities", allowed_points: "a list of allowed points" };
 const NEEDS_NUMBER = ["float_type", "float_parsing", "int_type", "int_parsing"];
@@ -69,7 +71,7 @@ export class ProblemForm {
   /** Each part stays the same object, so that its card and the focus stay too. */
   #adopt(problem) {
     for (const [key, value] of Object.entries(problem)) {
-      if (["objectives", "variables", "constraints", "derived"].includes(key)) value.forEach((part, index) => Object.assign(this.problem[key][index], part));
+      if (["objectives", "variables", "constraints", "derived", "controls"].includes(key)) value.forEach((part, index) => Object.assign(this.problem[key][index], part));
       else this.problem[key] = value;
     }
     this.changed();
@@ -137,7 +139,7 @@ export class ProblemForm {
       return html`<div class="item ${isWrong ? "wrong" : ""}" role="group" aria-label=${name}>
         <div class="controls from-top">${main} ${ifWriting(html`<button class="quiet small remove" aria-label="Remove ${name}" @click=${() => setItems(items.toSpliced(index, 1))}>Remove</button>`)}</div>
         ${this.reasons.has(item) ? html`<p class="soft">Guessed: ${this.reasons.get(item)}.</p>` : nothing}
-        ${more ? html`<details ?open=${isWrong || Boolean(item.when)}><summary>More</summary>${more}</details>` : nothing} ${this.#mistakes(key, index)}
+        ${more ? html`<details ?open=${isWrong || Boolean(item.when || item.role || item.tolerance || item.levels)}><summary>More</summary>${more}</details>` : nothing} ${this.#mistakes(key, index)}
       </div>`;
     };
     const add = async (item) => {
@@ -158,15 +160,18 @@ export class ProblemForm {
       if (goal !== "match") delete objective.value;
       fields.set("goal", goal);
     };
+    const level = (key, label) => (objective.levels ? fields.menu(key, label, [["", "any"], ...objective.levels]) : fields.number(key, label));
+    const isRobust = this.problem.variables.some(({ role, tolerance }) => role === "context" || tolerance);
     return [
       [
         this.#name(fields, "objectives"),
         field("Goal", choice(GOALS, objective.goal ?? "", onGoal), fields.mistakes("goal")),
-        objective.goal === "match" ? fields.number("value", "Value") : nothing,
-        fields.number("min", "Must be at least"),
-        fields.number("max", "Must be at most"),
+        objective.goal === "match" ? level("value", "Value") : nothing,
+        level("min", "Must be at least"),
+        level("max", "Must be at most"),
       ],
-      html`<div class="controls from-top">${fields.pair("range", ["Lowest possible", "Highest possible"])} ${fields.text("formula", "Computed by a formula", 30)}</div>`,
+      html`<div class="controls from-top">${fields.pair("range", ["Lowest possible", "Highest possible"])} ${fields.text("formula", "Computed by a formula", 30)}
+        ${fields.list("levels", "Or its grades, from the lowest")} ${isRobust || objective.over ? fields.menu("over", "Over contexts and tolerances, take", OVER) : nothing}</div>`,
     ];
   }
 
@@ -181,7 +186,7 @@ export class ProblemForm {
 
   #variable(fields, variable) {
     const isRange = (type) => ["continuous", "integer"].includes(type);
-    const kept = (type) => ["name", "was", "when", "shared", ...(isRange(type) && isRange(variable.type) ? ["bounds", "step", "log", "assume"] : [])];
+    const kept = (type) => ["name", "was", "when", "shared", ...(type === "mixture" ? [] : ["role"]), ...(isRange(type) && isRange(variable.type) ? ["bounds", "step", "log", "assume", "tolerance"] : [])];
     const range = () => [fields.pair("bounds", ["From", "To"]), fields.number("step", "Step")];
     const own = {
       continuous: range,
@@ -194,7 +199,8 @@ export class ProblemForm {
     const earlier = variable.type === "categorical" ? fields.text : fields.number;
     const more = html`<div class="controls">
         ${isRange(variable.type) ? fields.tick("log", "Search by ratios") : nothing} ${fields.tick("shared", "One value for a whole batch")}
-        ${isMixture ? nothing : earlier.call(fields, "assume", "Value in earlier results")}
+        ${isMixture ? nothing : earlier.call(fields, "assume", "Value in earlier results")} ${isMixture ? nothing : fields.menu("role", "Its value is", ROLES)}
+        ${isMixture || isRange(variable.type) ? fields.number("tolerance", "It may wander by (an amount, or 5%)") : nothing}
       </div>
       ${isMixture ? html`<p class="soft">Messages call the number at once <code>active</code>, and the least amount <code>min_amount</code>.</p>` : nothing}
       ${isMixture ? this.#componentBounds(fields, variable) : nothing}
@@ -249,6 +255,16 @@ export class ProblemForm {
     return [[this.#typeMenu(fields, rule, `Rule ${this.problem.constraints.indexOf(rule) + 1} is`, types, () => []), own], conditions.length ? conditions : null];
   }
 
+  #control(fields, control) {
+    const value = (variable) => (name) =>
+      field(name, valueInput(variable, control.recipe?.[name], (one) => {
+        const { [name]: _, ...others } = control.recipe ?? {};
+        fields.set("recipe", one == null || one === "" ? others : { ...others, [name]: one });
+      }));
+    const variables = chosen(this.problem).variables.filter(({ name, shared }) => name && !shared);
+    return [[fields.text("name", "Name"), fields.number("count", "Wells"), variables.map((variable) => namesOf(variable).map(value(variable)))]];
+  }
+
   #search() {
     const fields = new Fields((this.problem.search ??= {}), (key) => this.#take("search", key), () => this.changed());
     return html`<section>
@@ -296,6 +312,7 @@ export class ProblemForm {
       ]),
       this.#section("constraints", "Rules", `Every suggestion obeys them. Messages call them constraints. ${formulaHint}`, (...of) => this.#rule(...of), [["Add a rule", () => ({ type: "formula" })]]),
       this.#section("derived", "Values that follow from a recipe", "Such as its cost. Rules and results can use them.", (fields) => [[this.#name(fields, "derived"), fields.text("formula", "Formula", 30)]], [["Add a value", () => ({})]]),
+      this.#section("controls", "Controls", "They go on every plate, and show how plates differ. One without a recipe is a blank.", (...of) => this.#control(...of), [["Add a control", () => ({})]]),
       this.#search(),
       this.reviewUrl ? this.#examples() : nothing,
     ];

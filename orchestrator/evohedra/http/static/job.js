@@ -2,7 +2,7 @@
 
 import { Refusal, campaignUrl, get, post, request, url } from "./api.js";
 import { afterAdding, resultNames } from "./state.js";
-import { Activity, chips, draw, field, html, ifWriting, live, nothing, onSubmit, table } from "./view.js";
+import { Activity, chips, draw, field, html, ifWriting, live, nothing, onSubmit, table, told } from "./view.js";
 
 const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
 
@@ -85,10 +85,10 @@ const attach = (input) =>
     return "The files are stored.";
   });
 
-const told = (entry, name) => (name in entry.values ? (entry.bounds[name] ?? "") + entry.values[name] : "");
+const cell = (entry, name) => (entry.bounds[name] ?? "") + (told(entry)[name] ?? "");
 const counts = () => job.latest && !job.latest.retracted;
 const point = () => (counts() || !job.unresolved ? (job.latest?.point ?? {}) : { ...job.unresolved.point, ...job.unresolved.dosed });
-const stored = (name) => (job.results.includes(name) ? (counts() ? told(job.latest, name) : "") : String(point()[name] ?? ""));
+const stored = (name) => (job.results.includes(name) ? (counts() ? cell(job.latest, name) : "") : String(point()[name] ?? ""));
 
 function place() {
   const { well, well_plate } = job?.unresolved ?? {};
@@ -106,7 +106,7 @@ function historyTable() {
   const changedDoses = Object.keys(point()).filter((name) => job.history.some((entry) => entry.point[name] !== point()[name]));
   const rows = job.history.map((entry) => [
     new Date(entry.received).toLocaleString(),
-    ...job.results.map((name) => told(entry, name)),
+    ...job.results.map((name) => cell(entry, name)),
     ...changedDoses.map((name) => entry.point[name]),
     whatHappened(entry),
     entry.note,

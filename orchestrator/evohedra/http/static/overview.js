@@ -3,7 +3,7 @@
 import { get, keepCurrent, pageUrl, post, request, settings } from "./api.js";
 import { drawCharts } from "./charts.js";
 import { jobDialog, openJob } from "./job.js";
-import { Activity, draw, field, html, ifWriting, nothing, onSubmit, outstanding, plural, show, shown } from "./view.js";
+import { Activity, draw, field, html, ifWriting, nothing, onSubmit, outstanding, plural, show, shown, told } from "./view.js";
 import { afterAdding, stateInWords } from "./state.js";
 
 const MAX_LISTED = 10;
@@ -22,6 +22,7 @@ const ACTIONS = {
   forbidden: ["Enter the result", REJECT],
   conflict: ["Compare and correct", CONFIRM],
   suspect: ["Correct", CONFIRM, REPLICATE, EXCLUDE],
+  controls: ["Correct", CONFIRM],
   missing: ["Enter the result"],
   "never worked": ["See why", RETRY],
   outage: ["See why", REJECT],
@@ -76,7 +77,7 @@ const inWords = (counts) =>
 
 function summary() {
   const goal = status.objectives.find((objective) => objective.goal).name;
-  const best = status.best ? (status.best.bounds[goal] ?? "") + shown(status.best.values[goal], 4) : "None yet";
+  const best = status.best ? (status.best.bounds[goal] ?? "") + shown(told(status.best)[goal], 4) : "None yet";
   const fidelities = Object.entries(status.by_fidelity);
   return html`
     <p class="soft ${status.stage ? "busy" : ""}">${stateInWords(status)}</p>
@@ -153,7 +154,6 @@ function needsSection() {
   </section>`;
 }
 
-const plotly = new Promise((resolve) => (window.Plotly ? resolve() : document.getElementById("plotly").addEventListener("load", resolve)));
 let lastReport = "";
 
 async function loadFindings() {
@@ -161,7 +161,6 @@ async function loadFindings() {
   if (report !== lastReport) {
     lastReport = report;
     findings.innerHTML = report; // The server has escaped all that users wrote in it.
-    await plotly;
     await drawCharts(findings);
   }
   await new Promise((resolve) => setTimeout(resolve, REPORT_PAUSE_MILLISECONDS));

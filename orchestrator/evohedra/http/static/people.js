@@ -2,7 +2,7 @@
 
 import { read, send, settings, url } from "./api.js";
 import { Changes } from "./changes.js";
-import { Panel, menu, shownOnce, text, tick, when } from "./panel.js";
+import { Panel, menu, reason, shownOnce, text, tick, when } from "./panel.js";
 import { Activity, draw, html, nothing, show, table } from "./view.js";
 
 const ROLES = ["work", "look", "manage"];
@@ -58,13 +58,18 @@ function metricsTokens() {
 }
 
 function administration() {
-  const remove = (user) => everybody.button("Remove", user, () => send("/v1/users/remove", { user }).then(() => `Removed ${user}, with all roles and tokens.`));
-  const users = known.users.map((one) => [one.name, one.is_admin ? "yes" : "", Object.keys(one.groups).join(", "), remove(one.name)]);
+  const remove = (fields) => send("/v1/users/remove", fields).then(() => `Removed ${fields.user}, with all roles, and the tokens that they have or made.`);
+  const users = known.users.map((one) => [one.name, one.is_admin ? "yes" : "", Object.keys(one.groups).join(", ")]);
   const addUser = ({ user, admin }) => send("/v1/users", { user, admin: Boolean(admin) }).then(() => `${user} is ${admin ? "an" : "no"} administrator.`);
   const disallow = (address) => allowing.button("Remove", address, () => send("/v1/addresses/remove", { url: address }).then(() => `${address} is no longer allowed.`));
   return [
     newGroups.view("", newGroups.form("Create it", [text("group", "Name")], ({ group }) => send("/v1/groups", { group }).then(() => `Created the group ${group}.`))),
-    everybody.view("", listOf(["name", "administrator", "groups", ""], users), everybody.form("Add or change", [text("user", "Mail address", { size: 26 }), tick("admin", "Administrator")], addUser)),
+    everybody.view(
+      "",
+      listOf(["name", "administrator", "groups"], users),
+      everybody.form("Add or change", [text("user", "Mail address", { size: 26 }), tick("admin", "Administrator")], addUser),
+      everybody.form("Remove for good", [text("user", "Type who has left", { size: 26 }), reason()], remove),
+    ),
     allowing.view(
       "Members can have notifications sent only to these, and to addresses under them.",
       listOf(["address", ""], known.addresses.map((one) => [one, disallow(one)])),

@@ -2,7 +2,7 @@
 
 import { Refusal, campaignUrl, download, get, keepCurrent, pageUrl, post, settings } from "./api.js";
 import { Preview } from "./preview.js";
-import { completed, namesOf, recipeFields, stated, valueInput } from "./recipe.js";
+import { chosen, completed, namesOf, recipeFields, stated, valueInput } from "./recipe.js";
 import { afterAdding, resultNames, stateInWords } from "./state.js";
 import { asSheet, discard, type, typedRows } from "./typed.js";
 import { Activity, checkbox, choice, draw, field, html, ifWriting, live, nothing, onSubmit, plural, repeat, show, shown, table } from "./view.js";
@@ -30,18 +30,20 @@ const badCells = new Set();
 
 async function load(wells) {
   [plate, status, { problem }] = await Promise.all([get("/open-plate", { wells }), get(""), get("/problem/written")]);
-  ownRecipe = completed(problem, ownRecipe ?? status.best?.point);
+  ownRecipe = completed(chosen(problem), ownRecipe ?? status.best?.point);
   for (const id of selected) if (!plate.rows.some((row) => row[0] === id)) selected.delete(id);
   draw();
 }
 
 const openCount = () => plate.rows.length - plate.partly_told.length;
-const ownColumn = (name) => plate.header.slice(1, 4).find((one) => one.replace(/_+$/, "") === name);
+const ownColumn = (name) => plate.header.slice(1, problem.controls ? 5 : 4).find((one) => one.replace(/_+$/, "") === name);
 const noteColumn = () => (plate.header.includes("notes") ? "notes_" : "notes");
 const jobs = () => plate.rows.map((row) => Object.fromEntries(plate.header.map((name, column) => [name, row[column]])));
 
+const toldNames = () => [...problem.variables.filter(({ role }) => role === "measured").map(({ name }) => name), ...resultNames(status)];
+
 function recipeNames() {
-  const others = ["id", ownColumn("plate"), ownColumn("well"), ...resultNames(status)];
+  const others = ["id", ownColumn("plate"), ownColumn("well"), ...toldNames()];
   return plate.header.filter((name) => !others.includes(name));
 }
 
@@ -86,7 +88,7 @@ const added = (verb) => (jobs) => `${verb} ${plural(jobs.length, "job")}.${after
 const rejected = ({ notes }, joined) => notes[0] + (joined ? ` ${plural(joined, "new job")} joined the plate.` : "");
 
 function fixControls() {
-  const columns = problem.variables.flatMap((variable) => namesOf(variable).map((name) => [name, variable]));
+  const columns = chosen(problem).variables.flatMap((variable) => namesOf(variable).map((name) => [name, variable]));
   const set = (name) => (value) => { fixed[name] = value; draw(); };
   return html`<details ?open=${Object.keys(fixedValues()).length > 0}>
     <summary>Fix a setting for the whole plate</summary>
@@ -186,8 +188,9 @@ async function afterTypedAreStored(receipt) {
 function plateTable(drafts) {
   const recipe = recipeNames();
   const derived = (problem.derived ?? []).map(({ name }) => name);
-  const doses = editsDoses ? recipe.filter((name) => !derived.includes(name) && name !== ownColumn("fidelity")) : [];
-  const editable = [...doses, ...resultNames(status), noteColumn()];
+  const doses = editsDoses ? recipe.filter((name) => !derived.includes(name) && ![ownColumn("fidelity"), ownColumn("control")].includes(name)) : [];
+  const editable = [...doses, ...toldNames(), noteColumn()];
+  const levels = Object.fromEntries(status.objectives.filter((one) => one.levels).map((one) => [one.name, one.levels]));
   const place = (job) => [job[ownColumn("plate")], job[ownColumn("well")]].filter(Boolean).join(" ");
   const toggle = (id) => { selected.delete(id) || selected.add(id); draw(); };
 
@@ -201,11 +204,11 @@ function plateTable(drafts) {
       if (down) event.preventDefault();
     };
     return html`<td><input class=${name === noteColumn() ? "note" : ""} data-row=${row} data-column=${column} autocomplete="off"
-      aria-label="${name} of ${job.id}" aria-invalid=${badCells.has(`${job.id} ${name}`)} .value=${live(text ?? String(job[name] ?? ""))}
+      list=${name in levels ? `levels-${editable.indexOf(name)}` : nothing} aria-label="${name} of ${job.id}" aria-invalid=${badCells.has(`${job.id} ${name}`)} .value=${live(text ?? String(job[name] ?? ""))}
       @input=${({ target }) => { enter(job, name, target.value); draw(); }} @keydown=${onKey} @paste=${(event) => paste(event, row, column, editable)} /></td>`;
   }
 
-  const names = [...recipe, ...resultNames(status), noteColumn()];
+  const names = [...recipe, ...toldNames(), noteColumn()];
   const line = (job, row) => html`<tr>
     <th scope="row" class="stays">
       <label style="white-space: nowrap">${ifWriting(html`<input class="not-printed" type="checkbox" aria-label="Select ${place(job)}, ${job.id}" .checked=${live(selected.has(job.id))} @change=${() => toggle(job.id)} />`)}${place(job)}</label>
@@ -218,6 +221,7 @@ function plateTable(drafts) {
       <thead><tr><th scope="col" class="stays">well</th>${names.map((name) => html`<th scope="col">${name}</th>`)}<th scope="col">id</th></tr></thead>
       <tbody>${repeat(jobs(), (job) => job.id, line)}</tbody>
     </table>
+    ${Object.entries(levels).map(([name, all]) => html`<datalist id="levels-${editable.indexOf(name)}">${all.map((level) => html`<option value=${level}></option>`)}</datalist>`)}
   </div>`;
 }
 
@@ -263,7 +267,7 @@ function plateSection() {
 
 function mapSection() {
   const names = recipeNames();
-  const by = names.includes(shadedBy) ? shadedBy : names[0];
+  const by = names.includes(shadedBy) ? shadedBy : names.find((name) => name !== ownColumn("control"));
   const placed = jobs().map((job) => ({ id: job.id, plate: job[ownColumn("plate")], well: job[ownColumn("well")], value: job[by] }));
   const goTo = (id) => document.querySelector(`#plate tbody tr:nth-child(${placed.findIndex((job) => job.id === id) + 1}) input[data-row]`)?.focus();
   const file = (label, format) => html`<button class="quiet" @click=${() => downloading.run("Writing the file", () => downloadPlate(format))}>${label}</button>`;
@@ -314,8 +318,8 @@ const otherSections = () => html`
   <section class="not-printed">
     <details>
       <summary>Add a recipe of your own</summary>
-      ${recipeFields(problem, ownRecipe, (values) => { Object.assign(ownRecipe, values); draw(); })}
-      <p class="controls"><button class="quiet" @click=${() => change(adding, "/add", { points: [stated(problem, ownRecipe)], fidelity }, added("Added"))}>Add it to the plate</button></p>
+      ${recipeFields(chosen(problem), ownRecipe, (values) => { Object.assign(ownRecipe, values); draw(); })}
+      <p class="controls"><button class="quiet" @click=${() => change(adding, "/add", { points: [stated(chosen(problem), ownRecipe)], fidelity }, added("Added"))}>Add it to the plate</button></p>
     </details>
     ${openCount() && status.state === "running" ? moreSection() : nothing}
     ${adding.view()}

@@ -6,6 +6,9 @@ const MAX_IN_A_MENU = 200;
 
 export const namesOf = (variable) => variable.components ?? [variable.name];
 
+/** The problem without the variables that are measured, and so are no part of a recipe. */
+export const chosen = (problem) => ({ ...problem, variables: problem.variables.filter((variable) => variable.role !== "measured") });
+
 export function exists(problem, variable, point) {
   return Object.entries(variable.when ?? {}).every(([name, values]) => {
     const other = problem.variables.find((one) => one.name === name);
@@ -59,13 +62,14 @@ function mixture(variable, point, change) {
   </fieldset>`;
 }
 
-/** `change` gets the values that the user has changed, by name. */
-export function recipeFields(problem, point, change) {
+/** `change` gets the values that the user has changed, by name. `unset` names null for each role that may be it. */
+export function recipeFields(problem, point, change, unset = {}) {
   const fields = (variable) => {
     if (variable.components) return mixture(variable, point, change);
     const onValue = (value) => change({ [variable.name]: value });
     const value = point[variable.name];
-    return html`<div class="field">${field(variable.name, valueInput(variable, value, onValue))} ${variable.bounds ? slider(variable, value, onValue) : nothing}</div>`;
+    const control = unset[variable.role] && variable.values ? choice([[null, unset[variable.role]], ...variable.values], value, onValue) : valueInput(variable, value, onValue);
+    return html`<div class="field">${field(variable.name, control)} ${variable.bounds ? slider(variable, value, onValue) : nothing}</div>`;
   };
   return html`<div class="controls from-top">${problem.variables.map((variable) => (exists(problem, variable, point) ? fields(variable) : nothing))}</div>`;
 }

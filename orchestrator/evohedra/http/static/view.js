@@ -24,6 +24,9 @@ export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${c
 // What follows a best result that still waits for a limit.
 export const outstanding = (result) => (result?.outstanding.length ? `; ${result.outstanding.join(" and ")} outstanding` : "");
 
+/** The values of a result or revision, with its grades in words. */
+export const told = ({ values, grades }) => ({ ...values, ...grades });
+
 export const shown = (value, digits = 6) => (typeof value === "number" ? String(Number(value.toPrecision(digits))) : (value ?? ""));
 
 export const field = (label, control, mistakes = []) => html`

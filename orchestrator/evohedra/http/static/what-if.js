@@ -1,13 +1,17 @@
 // Change a recipe, and see what the model expects of it.
 
 import { get, keepCurrent, post } from "./api.js";
+import { Contour } from "./contour.js";
 import { jobDialog, openJob } from "./job.js";
-import { completed, recipeFields, stated } from "./recipe.js";
-import { Activity, debounced, draw, html, ifWriting, nothing, show, shown } from "./view.js";
+import { chosen, completed, recipeFields, stated } from "./recipe.js";
+import { Activity, chips, debounced, draw, html, ifWriting, nothing, show, shown } from "./view.js";
 
+const UNSET = { context: "all of them", measured: "as usual" };
+
+const contour = new Contour();
 const predicting = new Activity();
 const adding = new Activity();
-let problem, status, point;
+let problem, status, point, best;
 let answer = null;
 
 const predict = () =>
@@ -19,6 +23,7 @@ const predict = () =>
       if (isLatest()) answer = null;
       throw error;
     }
+    if (isLatest()) contour.follow(stated(problem, point));
   });
 const predictSoon = debounced(predict, 120);
 
@@ -31,7 +36,7 @@ function change(values) {
 
 const add = () =>
   adding.once("Adding it", async () => {
-    const [job] = await post("/add", { points: [stated(problem, point)] });
+    const [job] = await post("/add", { points: [stated(chosen(problem), point)] });
     return `Added as ${job.id}. It comes with the plate.`;
   });
 
@@ -40,14 +45,25 @@ function percent(chance) {
   return rounded < 1 ? "under 1" : rounded > 99 ? "over 99" : rounded;
 }
 
-function prediction([name, { mean, low, high }]) {
+const isOverContexts = () => problem.variables.some(({ name, role }) => role === "context" && !(name in answer.point));
+
+function limit(name) {
   const chance = answer.chances[name];
-  const best = status.best?.values[name];
+  return chance === undefined ? nothing : html`<p class=${chance < 0.5 ? "notice caution" : ""}>Chance of meeting its limit: <b>${percent(chance)} %</b>.</p>`;
+}
+
+const grade = (name, levels) => html`<h3>${name}</h3>
+  <p>${chips(Object.fromEntries(Object.entries(levels).map(([level, chance]) => [level, `${percent(chance)} %`])))}</p>
+  ${limit(name)}`;
+
+function prediction([name, { mean, low, high, levels }]) {
+  if (Object.keys(levels).length) return grade(name, levels);
+  const best = isOverContexts() ? undefined : status.best?.values[name];
   const [from, to] = [Math.min(low, best ?? low), Math.max(high, best ?? high)];
   const at = (value) => (to > from ? (100 * (value - from)) / (to - from) : 50);
   return html`<h3>${name}</h3>
-    <p class="verdict"><b>${shown(mean, 4)}</b>, with 95 % between ${shown(low, 3)} and ${shown(high, 3)} for the next measurement</p>
-    ${chance === undefined ? nothing : html`<p class=${chance < 0.5 ? "notice caution" : ""}>Chance of meeting its limit: <b>${percent(chance)} %</b>.</p>`}
+    <p class="verdict"><b>${shown(mean, 4)}</b>, with 95 % between ${shown(low, 3)} and ${shown(high, 3)} ${isOverContexts() ? "over all contexts" : "for the next measurement"}</p>
+    ${limit(name)}
     <div class="interval" aria-hidden="true">
       <span class="range" style="left: ${at(low)}%; width: ${at(high) - at(low)}%"></span>
       <span class="mean" style="left: ${at(mean)}%"></span>
@@ -71,9 +87,9 @@ function answerView() {
 const page = () => html`<div class="pair from-top">
   <section>
     <h2>What if the recipe were this?</h2>
-    ${recipeFields(problem, point, change)}
+    ${recipeFields(problem, point, change, UNSET)}
     <div class="controls">
-      ${status.best ? html`<button class="quiet" @click=${() => change(completed(problem, status.best.point))}>Back to the best</button>` : nothing}
+      ${best ? html`<button class="quiet" @click=${() => change(shownPoint(best))}>Back to the best</button>` : nothing}
       ${ifWriting(html`<button class="quiet" @click=${add}>Add it to the plate</button>`)}
     </div>
     ${adding.view()}
@@ -83,7 +99,20 @@ const page = () => html`<div class="pair from-top">
     <div aria-live="polite">${answer ? answerView() : nothing}</div>
     ${predicting.view()}
   </section>
-</div>`;
+</div>
+${answer ? contour.view(problem) : nothing}`;
+
+/** What has a role stays unset until the user sets it. */
+function shownPoint(given = {}) {
+  const unset = problem.variables.filter(({ name, role }) => role && given[name] == null);
+  return { ...completed(problem, given), ...Object.fromEntries(unset.map(({ name }) => [name, null])) };
+}
+
+/** With contexts or tolerances, no single result is the best recipe. */
+async function bestRecipe() {
+  const isRobust = problem.variables.some(({ role, tolerance }) => role === "context" || tolerance);
+  return (isRobust && status.best ? await post("/best-for", { values: {} }, false) : status.best)?.point;
+}
 
 const knowledge = () => JSON.stringify(["evaluated", "imported", "cheaper", "earlier", "version", "best"].map((key) => status?.[key]));
 
@@ -91,7 +120,9 @@ show(() => html`${point ? page() : nothing} ${jobDialog()}`);
 keepCurrent(async () => {
   const before = knowledge();
   [{ problem }, status] = await Promise.all([get("/problem/written"), get("")]);
-  point = completed(problem, point ?? status.best?.point);
+  const knowsMore = before !== knowledge();
+  if (knowsMore) best = await bestRecipe().catch(() => undefined); // The prediction says what is wrong.
+  point = shownPoint(point ?? best);
   draw();
-  if (before !== knowledge()) await predict();
+  if (knowsMore) await predict();
 });
