@@ -24,7 +24,7 @@ SUBSTRATES = {
     "direct_arylation": ["solvent"],
 }
 """The last has no substrates, and its solvent stands in. Nothing was tuned on it."""
-NAMES = ["a", "b", "c", "d"]
+NAMES = ["a", "b", "c", "d", "e", "f"]
 WINDOWS = ("60 experiments", "its edges")
 
 
@@ -89,10 +89,10 @@ def hill(seed, size):
 
 
 def experiments_on_plates(effect, controls, seed):
-    """Until the recommended recipe truly gives 95 of 100. Controls count, and a miss is 216."""
-    truth, rng = hill(seed, 4), np.random.default_rng([2, seed])
-    signal = truth(np.random.default_rng(0).random((2000, 4))).std()
-    problem = unit_problem(4, [{"name": "y", "goal": "maximize"}], batch=24, budget=192, seed=seed)
+    """Until the recommended recipe truly gives 98 of 100. Controls count, and a miss is 216."""
+    truth, rng = hill(seed, 6), np.random.default_rng([2, seed])
+    signal = truth(np.random.default_rng(0).random((2000, 6))).std()
+    problem = unit_problem(6, [{"name": "y", "goal": "maximize"}], batch=24, budget=192, seed=seed)
     standard = {"name": "standard", "recipe": dict.fromkeys(NAMES, 0.5), "count": controls}
     with started(problem | {"controls": [standard] * bool(controls)}) as campaign:
         while jobs := campaign.ask():
@@ -105,7 +105,7 @@ def experiments_on_plates(effect, controls, seed):
             campaign.tell({job.id: value for job, value in zip(jobs, values, strict=True)})
             status = campaign.status()
             has_found = any("between plates" in note for note in status.notes)
-            if truth(as_array([campaign.best_predicted().point]))[0] >= 95:
+            if truth(as_array([campaign.best_predicted().point]))[0] >= 98:
                 return {"experiments": status.evaluated, "found": has_found}
     return {"experiments": 216, "found": has_found}
 
@@ -130,7 +130,7 @@ def plates(given):
 
 
 def recommends_plateau(tolerance, seed):
-    """A needle of 100 is among the first results, and the plateau gives 90."""
+    """A needle of 100 is known from 16 earlier results, and the plateau gives 90."""
     rng = np.random.default_rng([3, seed])
     plateau = rng.uniform(0.25, 0.4, 2)
     needle = 1 - rng.uniform(0.15, 0.3, 2)
@@ -142,7 +142,8 @@ def recommends_plateau(tolerance, seed):
     goal = [{"name": "y", "goal": "maximize"}]
     problem = unit_problem(2, goal, {"tolerance": tolerance}, batch=8, budget=48, seed=seed)
     with started(problem) as campaign:
-        campaign.import_results(pandas.DataFrame([[*needle, 100]], columns=["a", "b", "y"]))
+        known = np.vstack([needle, needle + rng.normal(0, 0.03, (15, 2))]).clip(0, 1)
+        campaign.import_results(pandas.DataFrame(known, columns=["a", "b"]).assign(y=truth(known)))
         while jobs := campaign.ask():
             values = truth(as_array(job.point for job in jobs)) + rng.normal(size=len(jobs))
             campaign.tell({job.id: value for job, value in zip(jobs, values, strict=True)})
@@ -235,27 +236,27 @@ def batch_with_everything(seed):
         {"name": "amine", "type": "categorical", "values": list("ABCDEFGH"), "role": "context"},
         {"name": "humidity", "type": "continuous", "bounds": [0, 100], "role": "measured"},
     ]
-    recipe = dict.fromkeys(NAMES, 0.5) | {"amine": "A"}
+    recipe = dict.fromkeys(NAMES[:4], 0.5) | {"amine": "A"}
     problem["controls"] = [{"name": "standard", "recipe": recipe, "count": 2}, {"name": "blank"}]
     offsets = 15 * rng.normal(size=30)
 
     def measured(table, plates):
-        x = table[NAMES].fillna(0).to_numpy(float)
+        x = table[NAMES[:4]].fillna(0).to_numpy(float)
         ease = table["amine"].fillna("A").map(lambda amine: 1 - (ord(amine) - ord("A")) / 12)
         humidity = rng.uniform(30, 70, len(x)).round()
         y = truth(x) * ease * table["a"].notna() - humidity / 10 + offsets[plates]
         look = np.array(levels)[np.digitize(x[:, 0] + x[:, 1], [1.2, 1.5])]
         return table.assign(humidity=humidity, y=y + 2 * rng.normal(size=len(x)), look=look)
 
-    table = pandas.DataFrame(rng.random((476, 4)), columns=NAMES)
+    table = pandas.DataFrame(rng.random((476, 4)), columns=NAMES[:4])
     table["amine"], table["day"] = rng.choice(list("ABCDEFGH"), 476), np.arange(476) // 24
     with started(problem) as campaign:
         campaign.import_results(measured(table, table["day"]), plate="day")
         seconds = []
         for plate in (21, 22, 23):
-            began = time.process_time()
+            began = time.perf_counter()
             jobs = campaign.ask()
-            seconds.append(time.process_time() - began)
+            seconds.append(time.perf_counter() - began)
             campaign.tell(measured(jobs.to_frame(), plate))
     return {"first": seconds[0], "next": np.mean(seconds[1:])}
 

@@ -3,6 +3,7 @@
 Such a result is stored and learned as the place of its level in the list, from 0.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 
@@ -26,6 +27,8 @@ def place_of(levels: Sequence[str], told: object) -> int:
     folded = [as_text(level).casefold() for level in levels]
     if text.casefold() in folded:
         return folded.index(text.casefold())
+    if whole := re.fullmatch(r"(\d+)[.,]0+", text):  # As pandas writes a column with gaps.
+        return place_of(levels, whole[1])
     is_yes_or_no = len(levels) == 2 and _YES & {*folded} and _NO & {*folded}
     for words in (_YES, _NO) if is_yes_or_no else ():
         if text.casefold() in words:

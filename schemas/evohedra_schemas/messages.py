@@ -458,7 +458,7 @@ class BatchRequest(Contract):
 
     pending: Array
     tried: Array
-    """The latest points that any job or result has had, if the batch is to fill the gaps."""
+    """The latest points that any job or result has had."""
     crashed_once: Array
     """The taken points whose only job crashed."""
     taken: Part[Array]

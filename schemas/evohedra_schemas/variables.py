@@ -72,7 +72,7 @@ def _checked_tolerance(given: object) -> object:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", given.strip())
     if not (found and 0 < float(found[1]) < 100):
         raise ValueError(
-            f'should be a number, or a percentage such as "5%" (found {given[:60]!r}).'
+            f'should be a number, or a share below 100% such as "5%" (found {given[:60]!r}).'
         )
     return f"{found[1]}%"
 

@@ -15,6 +15,8 @@ LEAST_SPREAD = 0.08
 """A drift below this share of the spread of all results is none to worry about."""
 MIN_PLATES = 4
 """Among fewer, one plate that is far off would widen what is expected of the next."""
+MEDIAN_OF_PAIRS = 0.455
+"""The median of the variance of two values, as a share of the true one."""
 STD_PER_MAD = 1.48
 
 
@@ -46,7 +48,7 @@ def control_charts(problem: Problem, table: ResultTable) -> Iterator[ControlChar
     """`table` has the results as they were measured."""
     rows = table.results.followed_by([table.blanks]) if problem.controls else table[:0]
     rows = rows[np.argsort(rows.generation, kind="stable")]
-    for objective in (one for one in problem.learned if len(rows)):
+    for objective in (one for one in problem.learned if len(rows) and not one.levels):
         measured = rows[~rows.lacks(problem, objective.name)]
         values = measured.values_of(problem, objective.name)
         for control in problem.controls:
@@ -61,7 +63,9 @@ def _by_plate(rows: ResultTable, values: Floats, least_spread: float) -> list[On
     groups = [values[is_on] for is_on in marks.values()]
     means = np.array([group.mean() for group in groups])
     variances = [group.var(ddof=1) for group in groups if len(group) > 1]
-    noise = float(np.sqrt(np.mean(variances or 0)))
+    # One wild well must not pass for noise.
+    typical = np.quantile(variances or 0, 0.5, method="lower") / MEDIAN_OF_PAIRS
+    noise = float(np.sqrt(min(np.mean(variances or 0), typical)))
     found: list[OnPlate] = []
     for number, (plate, is_on) in enumerate(marks.items()):
         expected = None

@@ -19,7 +19,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
 from evohedra_schemas.descriptors import DescriptorTable
-from evohedra_schemas.errors import ConflictError, refuse
+from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast, Outlook, Validation, WhatIf
 from evohedra_schemas.messages import Models
@@ -274,13 +274,14 @@ class Predictor:
         trials = dict(zip(self.observations.keys.tolist(), inputs.rows.trial, strict=True))
         if len(stated) < len(self._contexts):
             trials = {}
+        untested = self._untested(stated)
         found = [
             Forecast(
                 point=self.shown(row, stated),
                 predicted=predicted,
                 chances=chances,
                 id=trials.get(key),
-                warning=_warning(objectives, predicted, self.is_hopeless),
+                warning=_warning(objectives, predicted, self.is_hopeless, untested),
             )
             for row, predicted, chances, key in zip(
                 rows,
@@ -331,7 +332,30 @@ class Predictor:
         values, mistakes = PointReader(self._inputs.problem).values(given)
         mistakes |= {name: f"{name} is no context." for name in values if name not in names}
         refuse(mistakes.values(), "Nothing was predicted.")
+        space = self.observations.space
+        # A label that only the descriptors have is in no context, and no rule can name it.
+        contexts = self._inputs.stated_problem.contexts
+        columns = [space.column[one.name] for one in contexts if values.get(one.name) in one.values]
+        stated = self._inputs.encode([values])[:, columns]
+        if not (space.listed.any() or (contexts_of(space)[:, columns] == stated).all(1).any()):
+            raise InputError(f"A rule forbids {wording.pairs(values)}, so no recipe is for that.")
         return values
+
+    def _untested(self, stated: Point) -> list[str]:
+        """A sentence on each context variable that the answer covers values of without a result."""
+        space, points = self.observations.space, self.observations.results.points
+        sentences = []
+        for context in (one for one in self._contexts if one.name not in stated):
+            column = space.column[context.name]
+            rows = contexts_of(space)
+            rows = rows[~np.isin(rows[:, column], points[:, column])]
+            if values := list(dict.fromkeys(self.context_of(row)[context.name] for row in rows)):
+                others = f" and {len(values) - 1} more" * (len(values) > 1)
+                sentences.append(
+                    f"There is no result yet for {context.name} = {wording.number(values[0])}"
+                    f"{others}, so the true value may lie well outside the interval."
+                )
+        return sentences
 
     def _of(self, point: Mapping[str, Any]) -> Surrogate:
         """The surrogate that speaks for a point as it was stated."""
@@ -396,7 +420,10 @@ def _with_models(problem: Problem) -> Problem:
 
 
 def _warning(
-    objectives: Sequence[Objective], predicted: Predictions, is_hopeless: bool
+    objectives: Sequence[Objective],
+    predicted: Predictions,
+    is_hopeless: bool,
+    untested: Sequence[str],
 ) -> str | None:
     """What to say of the best point, if it falls short or not all of it can be predicted."""
     sentences = ["So far the model predicts no better than the results' mean."] * is_hopeless
@@ -410,7 +437,7 @@ def _warning(
         for one in objectives
         if one.is_wanted and one.name not in predicted
     ]
-    return " ".join(sentences) or None
+    return " ".join([*sentences, *untested]) or None
 
 
 def _shortfalls(objectives: Sequence[Objective], predicted: Predictions) -> list[str]:

@@ -45,9 +45,9 @@ def read_experiments(
     return reader.experiments, reader.empty, reader.mistakes
 
 
-def _plate_name(cell: Raw) -> str | None:
+def _plate_name(cell: Raw) -> str:
     """Letter case tells no two plates apart."""
-    return None if has_no_value(cell) else " ".join(shown(cell).upper().split())
+    return " ".join(shown(cell).upper().split())
 
 
 class _Reader:
@@ -96,6 +96,8 @@ class _Reader:
             wrong |= self._point_reader.results(told[position].values)
             if position in bad_fidelities:
                 errors += [one for one in bad_fidelities[position] if one not in errors]
+            if self._plate is not None and has_no_value(table.cell(row, self._plate)):
+                errors += [table.message(row, self._plate, "it names no plate. Fill in every row.")]
             if errors or wrong:
                 errors += columns.by_cell(table, row, self._variables | self._measured, wrong)
                 self.mistakes += errors

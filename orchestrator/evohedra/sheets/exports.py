@@ -1,6 +1,7 @@
 """A whole campaign as rows, with all that qualifies each number. `exported` reads them back."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
@@ -182,10 +183,15 @@ def _qualifiers(result: Measurement, is_suspect: bool, is_borne_out: bool) -> di
     optional: dict[str, Cell] = {
         "revision": revision if revision > 1 else None,
         "confirmed": confirmed,
-        "plate": result.plate,
+        "plate": _imported_plate(result.plate),
         "well": result.well,
     }
     return cells | {name: cell for name, cell in optional.items() if cell}
+
+
+def _imported_plate(name: str | None) -> str | None:
+    """Another campaign's g1 must not be read back as one plate with this one's."""
+    return f"imported {name}" if name and re.match(r"(imported )*g\d", name) else name
 
 
 def _source_rows(repository: Repository, problem: Problem) -> list[_Row]:

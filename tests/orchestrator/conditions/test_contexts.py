@@ -1,6 +1,7 @@
 """One recipe for all substrates, and what is measured beside the result."""
 
 import itertools
+from collections import Counter
 
 import numpy as np
 import pandas
@@ -132,3 +133,23 @@ def test_a_plate_takes_a_new_lot_and_a_row_without_one():
         (job, *_) = campaign.ask()
         with pytest.raises(InputError, match="humidity"):
             campaign.tell([Outcome(id=job.id, values={"y": 1, "humidity": "damp"})])
+
+
+@pytest.mark.parametrize("batch", [8, 9])
+def test_a_first_plate_has_every_context_and_an_answer_says_which_it_lacks(batch):
+    with start(spec([number("a"), AMINE], batch=batch)) as campaign:
+        jobs = campaign.ask()
+        assert min(Counter(job.point["amine"] for job in jobs)[label] for label in AMINES) == 2
+        told = {job.id: amine_yield(job.point) for job in jobs if job.point["amine"] != "hard"}
+        campaign.tell(told)
+        assert "no result yet for amine = hard," in campaign.best_predicted().warning
+
+
+def test_a_forbidden_combination_of_contexts_gets_no_recipe():
+    variables = [number("a"), AMINE, category("scale", "sl", role="context")]
+    rule = {"type": "forbid", "when": {"amine": ["hard"], "scale": ["l"]}}
+    with start(spec(variables, [rule], batch=14)) as campaign:
+        drive(campaign, amine_yield, 1)
+        assert len(campaign.best_for_each()) == 7
+        with pytest.raises(InputError, match="A rule forbids amine = hard, scale = l"):
+            campaign.best_predicted({"amine": "hard", "scale": "l"})

@@ -41,7 +41,7 @@ def test_yes_or_no_is_a_goal():
 
 
 def test_a_plate_takes_the_words_that_people_type_and_an_export_gives_them_back():
-    typed = ["Yes", " NO ", "y", "FALSE", "1", "0"]
+    typed = ["Yes", " NO ", "y", "FALSE", "1.0", "0"]
     with start(spec(objectives=YES_OR_NO, batch=6, **NO_MODEL)) as campaign:
         campaign.write_plate("plate.csv")
         rows = [row | {"gels": one} for row, one in zip(read_csv("plate.csv"), typed, strict=True)]

@@ -71,6 +71,8 @@ def test_the_days_of_an_imported_table_are_told_apart_and_survive_an_export():
     with start() as campaign, start() as second:
         with pytest.raises(InputError, match="'days'"):
             campaign.import_results(table, plate="days")
+        with pytest.raises(InputError, match="names no plate"):
+            campaign.import_results(table.assign(day=table["day"][:2]), plate="day")
         campaign.import_results(table, plate="day")
         best = campaign.best()
         assert abs(best.adjusted["y"] - best.values["y"]) == pytest.approx(9, abs=1)
@@ -103,6 +105,24 @@ def test_a_plate_whose_controls_are_far_off_needs_a_person_until_it_is_confirmed
         assert "The controls of plate g3 are far off" in need
         campaign.confirm([row["id"] for row in campaign.rows() if row["id"] in need])
         assert campaign.status().needs == ()
+
+
+def test_one_wild_well_of_a_control_is_not_taken_for_noise():
+    with start(with_controls(STANDARD)) as campaign:
+        run_plates(campaign, [lambda y: y] * 3)
+        well = [row for row in campaign.rows() if row["control"]][2]
+        campaign.tell({well["id"]: well["y"] / 10}, correct=True)
+        assert well["id"] in " ".join(campaign.status().needs)
+
+
+def test_the_plates_of_a_copy_stay_apart_from_those_that_it_was_given():
+    with start(with_controls(STANDARD)) as first:
+        campaign = first
+        for name in ("second", "third"):
+            run_plates(campaign, [lambda y: y])
+            campaign = campaign.copy(name, results=True)
+        run_plates(campaign, [lambda y: y])
+        assert set(Counter(row["plate"] for row in campaign.rows()).values()) == {12}
 
 
 def test_controls_are_in_the_worklist_and_a_blank_is_solvent_alone():

@@ -10,6 +10,7 @@ Computing 21, 2009). The covariances are those of posterior samples.
 Shapes: n candidate jobs, r contending recipes, k outcomes and s samples.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Self
 
@@ -29,22 +30,27 @@ DRAWS = 8
 MIN_CONTENDERS = 16
 MAX_CONTENDERS = 64
 MAX_PENDING = 200
-REVEALED = 0.42
+REVEALED = 0.5
 """The share of a lead's std that a campaign can hope to reveal. Who is further behind drops out."""
 LEAST_NOISE = 1e-4
 """Even an exact result leaves this share of its variance, so that nothing is divided by zero."""
-PRIOR_NOISE = 0.2
+PRIOR_NOISE = 0.3
+CROWDED = 4
+CROWDING_POWER = 0.3
+"""A job counts for less in a context that has many: they differ in more than the model knows."""
+MIN_COMPARED = 2
+"""A first plate has every context, if it can give each so many wells."""
 
 
 class InformationGain(AcquisitionFunction):
     spacing = SPACING
 
     def __init__(
-        self, utilities: Floats, results: Sequence[tuple[Floats, float]], count: int
+        self, utilities: Floats, results: Sequence[tuple[Floats, float]], crowding: "_Crowding"
     ) -> None:
         """From samples of the contenders (s, r), and each outcome's samples (s, n) and noise.
 
-        The jobs after the first `count` are under way.
+        The jobs after the candidates are under way.
         """
         leads = utilities - utilities[:, [utilities.mean(0).argmax()]]
         stds = (REVEALED * leads.std(0)).clip(MIN_STD)
@@ -54,14 +60,14 @@ class InformationGain(AcquisitionFunction):
         # With several goals, a sample has a row for each direction that it is scored along.
         samples, jobs = results[0][0].shape
         leads = leads.reshape(-1, samples, leads.shape[1]).mean(0)
-        self._count = count
+        self._crowding = crowding
         self._outcomes = [_Outcome(leads - leads.mean(0), *one) for one in results]
-        for row in range(count, jobs):
-            self.add(0, row)
+        for row, outcome in itertools.product(range(crowding.count, jobs), self._outcomes):
+            outcome.observe(row)
 
     @classmethod
     def of_posterior(
-        cls, acquisition: Acquisition, points: Floats, pending: Floats, rng: Rng
+        cls, acquisition: Acquisition, points: Floats, pending: Floats, tried: Floats, rng: Rng
     ) -> Self:
         surrogate = acquisition.surrogate
         variants = Variants.of(surrogate.problem, DRAWS, int(rng.integers(2**31)))
@@ -73,10 +79,10 @@ class InformationGain(AcquisitionFunction):
         of_recipes, of_jobs = overall.sample_beside(recipes[best], jobs, rng)
         utilities = acquisition.utility.of_samples(of_recipes, np.ones(of_recipes.shape[:2], bool))
         results = [(of_jobs[..., j], float(surrogate.noises[j])) for j in surrogate.posteriors]
-        return cls(utilities, results, len(points))
+        return cls(utilities, results, _Crowding(surrogate.space, points, tried))
 
     @classmethod
-    def of_prior(cls, space: Space, points: Floats, tried: Floats, rng: Rng) -> Self:
+    def of_prior(cls, space: Space, points: Floats, tried: Floats, count: int, rng: Rng) -> Self:
         """For a first plate, which then compares conditions in the same context."""
         features = Features(space)
         prior = GaussianProcessModel.likeliest_prior(features.training_set(points[:0], np.empty(0)))
@@ -89,19 +95,40 @@ class InformationGain(AcquisitionFunction):
         samples = prior.draw(x, len(x) + 1, Uncorrelated(rng.bit_generator))[:, copy_of]
         of_jobs, of_variants = np.split(samples, [len(jobs)], axis=1)
         means = of_variants.reshape(len(samples), len(recipes), -1).mean(2)
-        return cls(means, [(of_jobs, PRIOR_NOISE)], len(points))
+        share = (count + len(tried)) // len(contexts_of(space))
+        crowding = _Crowding(space, points, tried, share if share >= MIN_COMPARED else np.inf)
+        return cls(means, [(of_jobs, PRIOR_NOISE)], crowding)
 
     def scores(self, eligible: Bools) -> Floats:
         explained = np.sum([self._rates @ one.explained() for one in self._outcomes], axis=0)
-        return np.asarray(explained[: self._count])
+        return np.asarray(explained[: self._crowding.count] * self._crowding.weights())
 
     def add(self, fidelity: int, row: int) -> None:
+        self._crowding.add(row)
         for outcome in self._outcomes:
             outcome.observe(row)
 
 
 def _contenders(variants: int) -> int:
     return min(max(MAX_SAMPLED // variants, MIN_CONTENDERS), MAX_CONTENDERS)
+
+
+class _Crowding:
+    """How many jobs each candidate's context has. One that has its `share` comes last."""
+
+    def __init__(self, space: Space, points: Floats, tried: Floats, share: float = np.inf) -> None:
+        _, contexts = distinct_rows(np.vstack([points, tried]) * space.is_context)
+        self.count = len(points)
+        self._contexts = contexts[: self.count]
+        self._jobs = np.bincount(contexts[self.count :], minlength=contexts.max() + 1)
+        self._share = share
+
+    def weights(self) -> Floats:
+        jobs = self._jobs[self._contexts]
+        return np.where(jobs < self._share, 1, 1e-9) / (1 + jobs / CROWDED) ** CROWDING_POWER
+
+    def add(self, row: int) -> None:
+        self._jobs[self._contexts[row]] += 1
 
 
 class _Outcome:

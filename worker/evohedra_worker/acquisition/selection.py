@@ -89,7 +89,7 @@ class Selector:
             if self.fills_space and self._control.spread and 2 * count < SHORTLIST:
                 tried = unpack(task.tried)
                 if task.problem.contexts:
-                    return InformationGain.of_prior(self._space, points, tried, self._rng)
+                    return InformationGain.of_prior(self._space, points, tried, count, self._rng)
                 return space_filling(self._space, points, tried, count, self._rng)
             return InOrder()
         if self._control.mix:
@@ -104,9 +104,8 @@ class Selector:
         if has_choice:
             return GainPerCost(self.acquisition, task, points, self._rng)
         if task.problem.is_robust:
-            return InformationGain.of_posterior(
-                self.acquisition, points, unpack(task.pending), self._rng
-            )
+            pending, tried = unpack(task.pending), unpack(task.tried)
+            return InformationGain.of_posterior(self.acquisition, points, pending, tried, self._rng)
         return self.acquisition.for_batch(points, unpack(task.pending), self._rng)
 
     def _shortlist(self, points: Floats, count: int, limits: Limits) -> Ints:

@@ -18,7 +18,7 @@ from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows
 from evohedra_worker.genetic.amounts import made_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS
-from evohedra_worker.models.fitted import Z_95, chance_between
+from evohedra_worker.models.fitted import Z_95, Forecasts, chance_between
 from evohedra_worker.space.compilation import STEP_TOLERANCE, TINY
 from evohedra_worker.space.rules import holds
 from evohedra_worker.surrogate.surrogate import Surrogate
@@ -149,7 +149,7 @@ class _Region:
         self.start = ends[2].clip(self.least, self.greatest)
         size = PROBES, len(self.columns)
         anywhere = np.random.default_rng(0).uniform(self.least, self.greatest, size)
-        found = surrogate.rough_forecast(self.points(anywhere), False)
+        found = self._forecast(self.points(anywhere))
         self._spans = (found.high.max(0) - found.low.min(0)).clip(TINY)
 
     def points(self, shares: Floats) -> Floats:
@@ -169,7 +169,7 @@ class _Region:
         """
         space, surrogate, wanted = self._space, self._surrogate, self._wanted
         points = self.points(shares)
-        median, _, low, high = forecasts = surrogate.rough_forecast(points, False)
+        median, _, low, high = forecasts = self._forecast(points)
         # Each limit gets what is left of the risk after the others, and after a failure.
         sides = (wanted.lower, np.inf), (-np.inf, wanted.upper)
         chances = np.array([chance_between(forecasts, *side) for side in sides])
@@ -222,6 +222,15 @@ class _Region:
             space, self._balanced(low + corners[order] * (high - low)), START_REPAIRS
         )
         return Box(self._recipe, columns, low, high, list(self._balance), edges[is_allowed])
+
+    def _forecast(self, points: Floats) -> Forecasts:
+        """Of the true values. A grade has none apart from what is seen, so its noise counts."""
+        surrogate = self._surrogate
+        median, _, low, high = surrogate.rough_forecast(points, False)
+        noise = np.ptp(surrogate.in_units(np.outer([0, Z_95], surrogate.noises)), axis=0)
+        noise = np.where([bool(one.levels) for one in surrogate.problem.searched], noise, 0)
+        below, above = np.hypot([median - low, high - median], noise)
+        return Forecasts.between(median, median - below, median + above)
 
     def _balanced(self, amounts: Floats) -> Floats:
         points = np.tile(self._recipe, (len(amounts), 1))

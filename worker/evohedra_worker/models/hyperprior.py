@@ -53,7 +53,7 @@ FEW_VARIABLES = 5
 PAIRS_FADING_POWER = 4
 """Past a few variables, pairs grow too many to learn, and the fine term takes their part."""
 
-BY_CONTEXT = (0.5, 0.06, 0.12, 0.1, 0.22)
+BY_CONTEXT = (0.5, 0.08, 0.04, 0.1, 0.2)
 """A context's level, the shared effects of single conditions and of pairs, and its own of each."""
 CONTEXT_STDS = (1.0, 0.15)
 SMOOTH_BESIDE_CONTEXTS = (1.0, 0.05)
@@ -61,7 +61,7 @@ SMOOTH_BESIDE_CONTEXTS = (1.0, 0.05)
 
 Between labels, a hundred results cannot tell shared effects from peculiar ones, so the prior must.
 """
-NOISE_AMONG_LABELS = LogNormal(0.05, 0.4, -12, 2)
+NOISE_AMONG_LABELS = LogNormal(0.12, 0.4, -12, 2)
 """There, what a result has all to itself is as good as noise."""
 
 NOISE = LogNormal(0.015, 2.8, -12, 2)
