@@ -90,6 +90,8 @@ def _read(
     )
     point_reader = PointReader(problem)
     dose_reader = RowReader(table, doses)
+    # People write "failed" across all the empty cells of a row.
+    of_failed = RowReader(table, {k: one for k, one in doses.items() if k not in problem.observed})
     rows = list(table.rows)
     told_results, bad_results = ResultReader(table, problem, results, found).read(rows)
     has_controls = any(version.controls for version in problems)
@@ -107,7 +109,7 @@ def _read(
         row = rows[position]
         source = planned[ids[row]]
         plan = versions.in_todays_columns(problems, source.point)
-        cells, errors = dose_reader.read(row, plan)
+        cells, errors = (of_failed if word else dose_reader).read(row, plan)
         if isinstance(source, Job) and source.state in OPEN and word != "":
             stated[source.id] = cells
         # A sheet from before the real dose was told still shows the plan, which undoes nothing.

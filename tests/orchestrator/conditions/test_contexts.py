@@ -130,7 +130,9 @@ def test_a_plate_takes_a_new_lot_and_a_row_without_one():
         write_csv("plate.csv", rows)
         campaign.tell_plate("plate.csv")
         assert [row["lot"] for row in campaign.rows()] == ["A", "B7", None, "A"]
-        (job, *_) = campaign.ask()
+        failed, job, *_ = campaign.ask()
+        write_csv("plate.csv", [{"id": failed.id, "humidity": "failed", "y": "failed"}])
+        assert campaign.tell_plate("plate.csv").failed == (failed.id,)
         with pytest.raises(InputError, match="humidity"):
             campaign.tell([Outcome(id=job.id, values={"y": 1, "humidity": "damp"})])
 

@@ -128,6 +128,7 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
     pairs_lost = (1 - pairs_kept) * (BROAD_PAIRS.median + NARROW_PAIRS.median)
     pairs = [_times(BROAD_PAIRS, pairs_kept), _times(NARROW_PAIRS, pairs_kept)] * inputs.has_pairs
     smooth, fine, noise = SMOOTH, FINE._replace(median=FINE.median + pairs_lost), NOISE
+    described = [DESCRIPTOR_TREND, DESCRIPTOR_EFFECT]
     if inputs.has_contexts:
         share = inputs.labels[first_inputs][inputs.conditions[first_inputs]].mean()
         std, kept = (
@@ -135,6 +136,7 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
         )
         pairs = [LogNormal(median, std, -12, 3) for median in BY_CONTEXT]
         smooth = _times(SMOOTH, kept)
+        described = [_times(one, np.sqrt(kept)) for one in described]
         if share == 1:
             fine, noise = _times(FINE, kept), NOISE_AMONG_LABELS
     teachers = inputs.variance_kinds
@@ -145,7 +147,7 @@ def default_prior(table: TrainingSet, inputs: kernel.Inputs) -> Prior:
         fine,
         LEVEL,
         *(_times(TEACHER[kind], teachers.count(kind) ** -1.6) for kind in teachers),
-        *[DESCRIPTOR_TREND, DESCRIPTOR_EFFECT] * len(inputs.sets),
+        *described * len(inputs.sets),
         *pairs,
         noise,
         BEND_BELOW,
