@@ -41,9 +41,9 @@ EDGE_DISCOUNT = 0.3
 """How fast the worth of uncertainty falls toward the ends of the ranges."""
 SPACING = 0.01
 """Two jobs of a batch that are closer than this, in shares of the ranges, are near-copies."""
-SEARCHED_VARIANTS = 6
+SEARCHED_VARIANTS = 4
 SEARCHED_DRAWS = 4
-"""A GA rates a recipe by only so many variants. The batch is then picked with all of them."""
+"""A search for amounts rates a recipe by only so many variants. The batch is picked with all."""
 
 
 class Acquisition:
@@ -58,8 +58,9 @@ class Acquisition:
         variants = Variants.of(
             problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.leaders).sum())
         )
+        is_countable = (space.listed | space.discrete).all()
         self.overall = overall(
-            self.surrogate, variants if space.listed.all() else variants.first(SEARCHED_VARIANTS)
+            self.surrogate, variants if is_countable else variants.first(SEARCHED_VARIANTS)
         )
         """What a point's recipe gives over its contexts and tolerances, by which it is rated."""
         self.utility = PosteriorUtility(self.overall)

@@ -29,6 +29,7 @@ from evohedra_worker.surrogate.posterior import MIN_STD
 DRAWS = 8
 MIN_CONTENDERS = 16
 MAX_CONTENDERS = 64
+WANDERING_CONTENDERS = 24
 MAX_PENDING = 200
 REVEALED = 0.5
 """The share of a lead's std that a campaign can hope to reveal. Who is further behind drops out."""
@@ -74,7 +75,9 @@ class InformationGain(AcquisitionFunction):
         overall = Overall(surrogate, variants)
         recipes = overall.recipes(np.vstack([surrogate.incumbents, points]))
         recipes = recipes[distinct_rows(recipes)[0]]
-        best = np.argsort(acquisition.places(recipes), kind="stable")[: _contenders(len(variants))]
+        # Where a recipe wanders, its variants are no jobs, and each is one more point to sample.
+        count = WANDERING_CONTENDERS if surrogate.problem.tolerances else _contenders(len(variants))
+        best = np.argsort(acquisition.places(recipes), kind="stable")[:count]
         jobs = np.vstack([points, pending[-MAX_PENDING:]])
         of_recipes, of_jobs = overall.sample_beside(recipes[best], jobs, rng)
         utilities = acquisition.utility.of_samples(of_recipes, np.ones(of_recipes.shape[:2], bool))

@@ -110,7 +110,8 @@ class Selector:
 
     def _shortlist(self, points: Floats, count: int, limits: Limits) -> Ints:
         """The most promising rows, with the best of every group that the limits tell apart."""
-        size = max(np.clip(SHORTLIST_PER_JOB * count, MIN_SHORTLIST, SHORTLIST), 2 * count)
+        most = MIN_SHORTLIST if self._task.problem.tolerances else SHORTLIST
+        size = max(np.clip(SHORTLIST_PER_JOB * count, MIN_SHORTLIST, most), 2 * count)
         if self.fills_space:
             places = np.where(self._are_promising(points, count), 0, len(points))
             size = min(SHORTLIST, int(np.count_nonzero(places == 0)))

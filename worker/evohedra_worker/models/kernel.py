@@ -216,19 +216,23 @@ def fixed_terms(a: Floats, b: Floats, inputs: Inputs) -> Floats:
         smooth -= (right**2).sum(1)
         np.exp(smooth.clip(-MAX_RADIUS, 0, out=smooth), out=smooth)
     if inputs.has_contexts:
-        context = mean_nearness(a, b, inputs, inputs.contexts)[0]
-        context = (context + context**8) / 2  # Half for each variable alone, and half for all.
-        single = mean_nearness(a, b, inputs, inputs.conditions)[0]
-        terms[count:] = context, single, single**2, context * single, context * single**2
+        (context,) = mean_nearness(a, b, inputs, inputs.contexts, WIDTHS[:1])
+        # Half for each context variable alone, and half for all together.
+        terms[count] = (context + ((context**2) ** 2) ** 2) / 2
+        (terms[count + 1],) = mean_nearness(a, b, inputs, inputs.conditions, WIDTHS[:1])
+        np.square(terms[count + 1], out=terms[count + 2])
+        np.multiply(terms[count], terms[count + 1 : count + 3], out=terms[count + 3 :])
     elif inputs.has_pairs:
-        np.square(mean_nearness(a, b, inputs, ~inputs.descriptors), out=terms[count:])
+        np.square(mean_nearness(a, b, inputs, ~inputs.descriptors, WIDTHS), out=terms[count:])
     return terms
 
 
-def mean_nearness(a: Floats, b: Floats, inputs: Inputs, features: Bools) -> Floats:
+def mean_nearness(
+    a: Floats, b: Floats, inputs: Inputs, features: Bools, widths: Sequence[float]
+) -> Floats:
     """Over the variables of the marked features, as (widths, n, m). P is its square."""
     if not len(b):
-        return np.empty((len(WIDTHS), len(a), 0))
+        return np.empty((len(widths), len(a), 0))
     # Each variable becomes one number: its amount, or a code for its label.
     codes = np.where(inputs.labels, LABEL_GAP * np.sqrt(np.arange(2, a.shape[1] + 2)), 1)
     variables = np.unique(inputs.variable[features])
@@ -239,11 +243,11 @@ def mean_nearness(a: Floats, b: Floats, inputs: Inputs, features: Bools) -> Floa
     # A component is mostly absent. All rows then start from that, and only the others change.
     lowest = right.min(1, keepdims=True)
     is_sparse = (right == lowest).mean(1) > MOSTLY_ABSENT
-    when_absent = _nearness(lowest[is_sparse], right[is_sparse])
+    when_absent = _nearness(lowest[is_sparse], right[is_sparse], widths)
     nearness = np.repeat(when_absent.sum(1, keepdims=True), len(a), axis=1)
     for variable, absent in zip(np.flatnonzero(is_sparse), when_absent.swapaxes(0, 1), strict=True):
         (present,) = np.nonzero(left[variable] != lowest[variable])
-        near = _nearness(left[variable, present, None], right[variable])
+        near = _nearness(left[variable, present, None], right[variable], widths)
         nearness[:, present] += near - absent[:, None]
 
     for rows in row_blocks(len(a), BLOCK_CELLS // len(b)):
@@ -251,17 +255,17 @@ def mean_nearness(a: Floats, b: Floats, inputs: Inputs, features: Bools) -> Floa
             # Steps repeat their values, which are worked out only once.
             values, which = np.unique(in_a, return_inverse=True)
             squares = (values[:, None] - in_b) ** 2
-            for total, width in zip(nearness[:, rows], WIDTHS, strict=True):
+            for total, width in zip(nearness[:, rows], widths, strict=True):
                 total += (width**2 / (width**2 + squares))[which]
     nearness /= len(left)
     return np.asarray(nearness)
 
 
-def _nearness(a: Floats, b: Floats) -> Floats:
+def _nearness(a: Floats, b: Floats, widths: Sequence[float]) -> Floats:
     """Of amounts that broadcast to (n, m), as (widths, n, m)."""
-    widths = np.square(WIDTHS)[:, None, None]
-    sums = widths + np.square(a - b)
-    return np.asarray(np.divide(widths, sums, out=sums))
+    squares = np.square(widths)[:, None, None]
+    sums = squares + np.square(a - b)
+    return np.asarray(np.divide(squares, sums, out=sums))
 
 
 class Matern(NamedTuple):

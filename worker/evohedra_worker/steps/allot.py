@@ -151,7 +151,8 @@ def _search(
         return np.asarray((scores - baseline).max(1))
 
     found = Population.without_parents(random_points).with_fitness(fitness(scores))
-    for number in range(0 if space.listed.all() else ROUNDS):
+    rounds = MIN_ROUNDS if task.problem.is_robust else ROUNDS  # Each point is rated many times.
+    for number in range(0 if space.listed.all() else rounds):
         if number < ROUNDS_FROM_PARENTS and len(parents):
             pool = parents
         else:
