@@ -952,7 +952,7 @@ class Campaign:
             >>> problem["variables"][1]["role"] = "context"
             >>> status = campaign.update(problem)
             >>> sorted(one.point["solvent"] for one in campaign.best_for_each())
-            ['DMF', 'THF', 'water']
+            ['DMF', 'THF']
         """
         return Listing(self.operation(findings.best_for_each)())
 

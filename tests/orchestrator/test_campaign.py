@@ -49,7 +49,7 @@ def test_a_target_ends_the_campaign_at_once(goal, sign):
 def test_patience_counts_batches_without_a_better_result():
     values = itertools.chain([1] * 4, [0] * 4, [2] * 4, itertools.repeat(2))
     with start(spec(patience=2, **NO_MODEL)) as campaign:
-        assert len(drive(campaign, lambda point: next(values))) == 5
+        assert campaign.run(lambda point: next(values)).generation == 5
         assert campaign.status().reason == "patience"
         campaign.extend(100)
         assert len(drive(campaign, lambda point: 0)) == 2

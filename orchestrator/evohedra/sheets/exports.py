@@ -1,7 +1,6 @@
 """A whole campaign as rows, with all that qualifies each number. `exported` reads them back."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
@@ -159,7 +158,18 @@ def _own_rows(repository: Repository, campaign: CampaignRecord, model_only: bool
             ours[f"predicted {name}"] = prediction.mean
             ours[f"predicted std {name}"] = prediction.std
         rows.append(row)
+    _name_plates_apart(rows, {one.trial for one in imported})
     return rows
+
+
+def _name_plates_apart(rows: Sequence[_Row], imported: set[str]) -> None:
+    """Another campaign's g1 must not be read back as one plate with this one's."""
+    with_plate = [row for row in rows if row.ours.get("plate")]
+    own = {row.ours["plate"] for row in with_plate if row.id not in imported}
+    taken = {row.ours["plate"] for row in with_plate}
+    for row in (row for row in with_plate if row.id in imported and row.ours["plate"] in own):
+        while row.ours["plate"] in taken:
+            row.ours["plate"] = f"imported {row.ours['plate']}"
 
 
 def _is_made_again(job: Job, result: Measurement) -> bool:
@@ -183,15 +193,10 @@ def _qualifiers(result: Measurement, is_suspect: bool, is_borne_out: bool) -> di
     optional: dict[str, Cell] = {
         "revision": revision if revision > 1 else None,
         "confirmed": confirmed,
-        "plate": _imported_plate(result.plate),
+        "plate": result.plate,
         "well": result.well,
     }
     return cells | {name: cell for name, cell in optional.items() if cell}
-
-
-def _imported_plate(name: str | None) -> str | None:
-    """Another campaign's g1 must not be read back as one plate with this one's."""
-    return f"imported {name}" if name and re.match(r"(imported )*g\d", name) else name
 
 
 def _source_rows(repository: Repository, problem: Problem) -> list[_Row]:

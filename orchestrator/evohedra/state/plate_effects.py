@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+import evohedra_worker as worker
 from evohedra.state import computing, versions
 from evohedra.state.repository import Repository
 from evohedra.state.result_table import ResultTable
@@ -16,7 +17,7 @@ from evohedra_schemas.direction import utility
 from evohedra_schemas.messages import PlateSpread
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
-from evohedra_worker import Bools, Features, Floats, plate_effects, single_threaded, space_of
+from evohedra_worker import Bools, Floats
 
 MIN_ROWS = 3
 """On a smaller plate without a control, one odd result would pass for its offset."""
@@ -67,7 +68,6 @@ def adjusted(
     return result
 
 
-@single_threaded()
 def _effects(problems: Sequence[Problem], rows: ResultTable, name: str) -> ByPlate:
     column = [objective.name for objective in problems[-1].objectives].index(name)
     rows = rows[~np.isnan(rows.values[:, column]) & (rows.sides[:, column] == 0)]
@@ -80,12 +80,12 @@ def _effects(problems: Sequence[Problem], rows: ResultTable, name: str) -> ByPla
         return {}
     widened = versions.with_labels_of(problems, rows.labels_used(problems))
     points = rows.for_models(problems, widened).points
-    table = Features(space_of(widened)).training_set(points, rows.values[:, column])
+    table = worker.Features(worker.space_of(widened)).training_set(points, rows.values[:, column])
     numbers = {name: number for number, name in enumerate(names)}
     blanks = np.unique(rows.control, return_inverse=True)[1] + 1
-    found = plate_effects(
-        table, np.array([numbers[one] for one in rows.plate]), is_control, blanks * rows.is_blank
-    )
+    plates = np.array([numbers[one] for one in rows.plate])
+    with worker.single_threaded():
+        found = worker.plate_effects(table, plates, is_control, blanks * rows.is_blank)
     return dict(zip(names, map(tuple, np.transpose(found).tolist()), strict=True)) if found else {}
 
 

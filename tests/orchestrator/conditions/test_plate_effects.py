@@ -8,7 +8,18 @@ import pandas
 import pytest
 
 from evohedra import Campaign, InputError
-from helpers import NO_MODEL, category, drive, linear, number, read_csv, spec, start, write_csv
+from helpers import (
+    NO_MODEL,
+    category,
+    drive,
+    hill,
+    linear,
+    number,
+    read_csv,
+    spec,
+    start,
+    write_csv,
+)
 
 STANDARD = {"name": "standard", "recipe": {"a": 0.5, "b": 0.5}, "count": 2}
 BLANK = {"name": "blank"}
@@ -16,6 +27,11 @@ BLANK = {"name": "blank"}
 
 def height(a, b):
     return 100 * np.exp(-4 * ((a - 0.3) ** 2 + (b - 0.7) ** 2))
+
+
+def valley(point):
+    a, b = 2 * point["a"], 2 * point["b"]
+    return -100 * (b - a**2) ** 2 - (1 - a) ** 2
 
 
 def run_plates(campaign, effects, seed=0):
@@ -61,6 +77,14 @@ def test_a_better_plate_is_not_taken_for_an_offset(controls, seed):
         means = campaign.rows().to_frame().groupby("generation")["y"].mean()
         assert means.iloc[-1] > means.iloc[0] + 25
         assert (differences(campaign), campaign.best().adjusted) == ([], {})
+
+
+@pytest.mark.parametrize("controls", [[], [STANDARD]], ids=["no controls", "controls"])
+@pytest.mark.parametrize("truth", [hill, valley])
+def test_results_that_shrink_toward_an_optimum_of_0_are_not_taken_for_a_factor(truth, controls):
+    with start(with_controls(*controls)) as campaign:
+        drive(campaign, truth, 5)
+        assert differences(campaign) == []
 
 
 def test_the_days_of_an_imported_table_are_told_apart_and_survive_an_export():

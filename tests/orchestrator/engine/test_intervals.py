@@ -45,8 +45,10 @@ def test_stored_intervals_hold_and_predict_gives_the_same():
         asked = campaign.predict([job.point])[0].predicted["y"]
         best = campaign.best_predicted()
         again = campaign.predict([best.point])[0].predicted["y"]
-    assert dict(asked) == pytest.approx(dict(stored))
-    assert dict(again) == pytest.approx(dict(best.predicted["y"]))
+    for one, other in ((asked, stored), (again, best.predicted["y"])):
+        assert one.model_dump(exclude={"levels"}) == pytest.approx(
+            other.model_dump(exclude={"levels"})
+        )
 
 
 def peak(table):

@@ -65,7 +65,7 @@ def test_a_full_report_tells_the_truth_and_labels_stay_text(page):
     assert "IF " in text["matters"]
     assert MARKUP in text["needs"]
     assert page.locator("img, u").count() == 0
-    expect(page.locator(".chart:has(.main-svg)")).to_have_count(8)
+    expect(page.locator(".chart:has(.main-svg)")).to_have_count(10)
     assert {BOLD, "$x$", f"<i>s</i>: {MARKUP}"} <= set(
         page.locator("#searched .ytick text").all_text_contents()
     )

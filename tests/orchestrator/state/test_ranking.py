@@ -167,7 +167,7 @@ def test_luck_reaches_no_target_and_the_estimate_stands_beside_the_best(seed):
 
 def test_a_target_within_reach_is_reached_in_spite_of_noise():
     with start(spec(batch=8, budget=48, target=72)) as campaign:
-        drive(campaign, lambda point: 50 + 100 * hill(point), 2)
+        drive(campaign, lambda point: 50 + 100 * hill(point), 1)
         campaign.exclude([row["id"] for row in campaign.rows()][:1])
         status = campaign.run(noisy_hill(0, 2))
     assert status.reason == "target"

@@ -7,7 +7,8 @@ its recipes share. A blank has a true value of its own.
 
 Nothing is optimised. The evidence for no effect, for offsets and for factors is each summed over
 a grid of length scales, noises and spreads, with the process's variance at its likeliest. A factor
-multiplies the results, which adds its Jacobian, taken to second order.
+multiplies the results, which adds its Jacobian, taken to second order. Where controls repeat a
+recipe, an effect counts only if it brings them closer together.
 
 Shapes: n results, p plates, and g settings of the grid.
 """
@@ -90,14 +91,30 @@ def _fitted(
         found[kind] = _evidence(
             products[:, columns[:, None], columns], log_determinants, design, kind
         )
-    kind = max(found, key=lambda kind: found[kind][0])
-    evidence, effects = found[kind]
-    has_controls = len(np.unique(plates[is_control[rows]])) > 1
-    if evidence - without < (LOG_ODDS_WITH_CONTROLS if has_controls else LOG_ODDS_WITHOUT):
-        return None
-    if kind == "offset":
-        return PlateEffects(scale * contrasts @ effects, np.ones(count))
-    return PlateEffects(np.zeros(count), 1 / (1 - contrasts @ effects).clip(*FACTOR_LIMITS))
+    is_control = is_control[rows]
+    has_controls = len(np.unique(plates[is_control])) > 1
+    recipes = distinct_rows(np.c_[table.x * (blanks == 0)[:, None], blanks])[1][is_control]
+    repeats = len(np.unique(recipes)) < len(np.unique(recipes * count + plates[is_control]))
+    for kind in sorted(found, key=lambda kind: -found[kind][0]):
+        evidence, effects = found[kind]
+        if evidence - without < (LOG_ODDS_WITH_CONTROLS if has_controls else LOG_ODDS_WITHOUT):
+            break
+        fitted = PlateEffects(scale * contrasts @ effects, np.ones(count))
+        if kind == "factor":
+            factors = 1 / (1 - contrasts @ effects).clip(*FACTOR_LIMITS)
+            fitted = PlateEffects(np.zeros(count), factors)
+        adjusted = (table.y - fitted.offsets[plates]) / fitted.factors[plates]
+        before, after = (_scatter(one[is_control], recipes) for one in (table.y, adjusted))
+        # A plate at an optimum near 0 has small results, which only a control tells from a factor.
+        if after < before if repeats else kind == "offset":
+            return fitted
+    return None
+
+
+def _scatter(values: Floats, groups: Ints) -> float:
+    """The sum of squares about each group's mean."""
+    means = np.bincount(groups, values) / np.bincount(groups).clip(1)
+    return float(((values - means[groups]) ** 2).sum())
 
 
 def _whitened(table: TrainingSet, blanks: Ints, columns: Floats) -> tuple[Floats, Floats]:
