@@ -29,7 +29,7 @@ NOISE_SHARES = np.geomspace(1e-4, 3, 8)
 SPREADS: dict[Kind, tuple[float, ...]] = {"offset": (0.15, 0.4, 1.0), "factor": (0.05, 0.12, 0.3)}
 """The stds between plates: of offsets as shares of the results' own, and of factors about 1."""
 LOG_ODDS_WITH_CONTROLS = 1.5
-LOG_ODDS_WITHOUT = 9.0
+LOG_ODDS_WITHOUT = 14.0
 """How strong the evidence must be. Without controls it leans on the process being right."""
 INDUCING_POINTS = 160
 MAX_ROWS = 600
