@@ -15,7 +15,7 @@ import numpy as np
 import suite
 from evohedra import Campaign, InputError, Problem
 from evohedra.runners.local import LocalRunner
-from evohedra.sheets.writing import Sheet
+from evohedra.tables.writing import Sheet
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import decode
 from evohedra_worker.space.sampling import sample

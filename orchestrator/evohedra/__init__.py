@@ -4,12 +4,13 @@ Describe a `Problem`, create a `Campaign` from it, and then `ask` for experiment
 results. Every type that a campaign takes or returns can be imported from here.
 """
 
+from evohedra.api.listing import Listing
 from evohedra.campaign import Campaign
 from evohedra.client import Client
+from evohedra.drafts import drafted_keys as _drafted_keys
 from evohedra.runners.base import Runner
-from evohedra.sheets.grid import Source
-from evohedra.sheets.listing import Listing
 from evohedra.state.database import Database
+from evohedra.tables.source import Source
 from evohedra_schemas.artefacts import Artefact
 from evohedra_schemas.base import Array, Point
 from evohedra_schemas.computed import Derived
@@ -95,6 +96,8 @@ from evohedra_schemas.search import (
 from evohedra_schemas.simulators import SchedulerCommands, Simulator, Slurm
 from evohedra_schemas.variables import Categorical, Continuous, Discrete, Integer, Mixture, Variable
 from evohedra_schemas.worklists import LiquidNeeded, Transfer, Worklist
+
+Problem.drafter = _drafted_keys
 
 __all__ = [
     "AccessError",

@@ -22,16 +22,16 @@ from evohedra.api import (
 )
 from evohedra.api import results as told
 from evohedra.api.calling import Operations
+from evohedra.api.listing import Listing
 from evohedra.api.local import Local
 from evohedra.client import Client
 from evohedra.operations import arguments
 from evohedra.runners.base import Runner
-from evohedra.sheets import frames
-from evohedra.sheets.grid import Source
-from evohedra.sheets.listing import Listing
 from evohedra.state import artefacts, backup, files
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
+from evohedra.tables import frames
+from evohedra.tables.source import Source
 from evohedra_schemas.artefacts import Artefact, check_file
 from evohedra_schemas.errors import ConflictError, InputError, using_file
 from evohedra_schemas.exchange import (
@@ -369,12 +369,16 @@ class Campaign:
         dry_run: bool = False,
         skip_bad: bool = False,
         correct: bool = False,
+        page: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        plate: str | None = None,
         note: str | None = None,
     ) -> SheetReceipt:
-        """Stores the results in a filled-in plate.
+        """Stores the results in a filled-in plate, or in a plate reader's file.
 
         Rows are matched by their `id`. In place of a result, a cell may be empty or say `failed`
         or `unmakeable`. An amount that differs from the plan is taken as what was really dosed.
+        A file with no ids may go by wells, in a grid or a list.
 
         Args:
             file: A CSV, xlsx, xls or ods file, or a DataFrame. For an unusual encoding or decimal
@@ -382,6 +386,10 @@ class Campaign:
             dry_run: Whether only to report what would be stored.
             skip_bad: Whether to store the good rows even if other rows have bad cells.
             correct: Whether these results replace stored ones.
+            page: The one page of a workbook to read.
+            columns: For each result that the file calls otherwise, its column or its grid's
+                heading.
+            plate: The plate that a file by wells is of, such as `g2-1`, if several wait.
             note: The reason, for the history.
 
         Returns:
@@ -396,8 +404,10 @@ class Campaign:
             >>> campaign.tell_plate("plate.csv").summary
             '8 matched, 0 measured, 8 still empty'
         """
-        table = frames.source_of(file)
-        return self.operation(told.tell_plate, note)(table, dry_run, skip_bad, correct)
+        table, pairs = frames.source_of(file, page), arguments.pairs(columns)
+        return self.operation(told.tell_plate, note)(
+            table, dry_run, skip_bad, correct, pairs, plate
+        )
 
     def import_results(
         self,
@@ -408,6 +418,7 @@ class Campaign:
         skip_bad: bool = False,
         source: str | None = None,
         plate: str | None = None,
+        page: str | None = None,
         note: str | None = None,
     ) -> SheetReceipt:
         """Stores the results of earlier experiments, so that the search learns from them.
@@ -426,6 +437,7 @@ class Campaign:
                 units, and may lack a variable.
             plate: The column that says which rows were measured together, such as a plate or a
                 day. An offset between those is then learned.
+            page: The one page of a workbook to read. By default, all that have the same columns.
             note: The reason, for the history.
 
         Returns:
@@ -440,8 +452,7 @@ class Campaign:
             >>> campaign.import_results(earlier, columns={"temperature": "T"}).summary
             '1 matched, 1 measured'
         """
-        table = frames.source_of(file)
-        pairs = [f"{name}={column}" for name, column in (columns or {}).items()]
+        table, pairs = frames.source_of(file, page), arguments.pairs(columns)
         return self.operation(told.import_, note)(table, pairs, dry_run, skip_bad, source, plate)
 
     def related(self) -> dict[str, int]:

@@ -8,9 +8,9 @@ from typing import Literal, Self
 
 from evohedra.api import accounts, backups, campaigns, notifications, sheet_files
 from evohedra.api.calling import Operations, connect
+from evohedra.api.listing import Listing
 from evohedra.api.local import Location
 from evohedra.runners.base import Runner
-from evohedra.sheets.listing import Listing
 from evohedra.state import backup
 from evohedra_schemas.errors import using_file
 from evohedra_schemas.explain import validated

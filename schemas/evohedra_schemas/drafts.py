@@ -10,6 +10,7 @@ from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import Mistake
 
 Role = Literal["maximize", "minimize", "result", "variable", "descriptor", "ignore"]
+GOALS: tuple[Role, ...] = ("maximize", "minimize")
 _STATED: tuple[Role, ...] = ("maximize", "minimize", "result", "variable", "ignore")
 
 
@@ -28,12 +29,16 @@ class Guess(Contract):
     role: Role
     reason: str
     variable: str | None = Field(None, description="The variable that it is, or is a part of.")
+    objective: str | None = Field(None, description="The objective that it is.")
     is_question: bool = Field(False, description="Whether the user should confirm it.")
+    question: str | None = Field(None, description="What the table cannot tell.")
+    examples: tuple[str, ...] = Field((), description="A few of its values.")
 
 
 class Draft(Contract):
     problem: dict[str, Any] = Field(description="With the keys of a problem file.")
     guesses: tuple[Guess, ...] = Field(description="One for each column.")
+    rules: tuple[str, ...] = Field((), description="Why each of its constraints is offered.")
     rows: int
     notes: tuple[str, ...]
 

@@ -37,6 +37,12 @@ def place_of(levels: Sequence[str], told: object) -> int:
     raise ValueError(f"{text[:60]!r} is not one of its levels: {listed}.{suggest(text, levels)}")
 
 
+def no_and_yes(labels: Sequence[str]) -> list[str] | None:
+    """Two of the labels in that order, if all of them say one or the other."""
+    no, yes = ([one for one in labels if one.casefold() in words] for words in (_NO, _YES))
+    return [no[0], yes[0]] if no and yes and len(no + yes) == len(labels) else None
+
+
 def read_results(
     levels: Mapping[str, Sequence[str]], told: Mapping[str, float | str]
 ) -> tuple[dict[str, float], list[str]]:

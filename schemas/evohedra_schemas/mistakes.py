@@ -8,7 +8,8 @@ from evohedra_schemas.base import Cell, Contract
 Place = tuple[str | int, ...]
 Remedy = Literal[
     "skip-bad", "correct", "encoding", "decimal", "map-column", "map-amounts", "assume", "was",
-    "keep-name", "variable", "force", "raise-stock", "import-fidelity", "group",
+    "keep-name", "variable", "force", "raise-stock", "import-fidelity", "group", "page",
+    "well-plate", "map-readings", "wells",
 ]  # fmt: skip
 
 IN_PYTHON: dict[Remedy, str] = {
@@ -27,6 +28,10 @@ IN_PYTHON: dict[Remedy, str] = {
     "raise-stock": "Raise its max, and update the problem.",
     "import-fidelity": "Reject it, and import the result with its fidelity.",
     "group": "Give one as the group.",
+    "page": "Name one with page=...",
+    "well-plate": "Name it with plate=...",
+    "map-readings": "Say which with columns={{{name!r}: ...}}.",
+    "wells": "Give its jobs wells by asking again with wells=96, if that is how you laid them out.",
 }
 """The remedies that differ between the fronts. The command line and the pages have their own."""
 

@@ -1,10 +1,10 @@
 """The problem that a user writes, and what follows from it."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -25,7 +25,7 @@ from evohedra_schemas.constraints import (
 )
 from evohedra_schemas.controls import MAX_CONTROLS, Control
 from evohedra_schemas.descriptors import ELEMENTS
-from evohedra_schemas.drafts import stated_roles
+from evohedra_schemas.drafts import GOALS, Role, stated_roles
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.fidelities import MAX_FIDELITIES, Fidelity
@@ -111,6 +111,12 @@ class Problem(Contract):
     search: Search = Search()
     """How large a batch is, when to stop, and how to search."""
 
+    drafter: ClassVar[Callable[[Any, str | None, Mapping[str, Role]], dict[str, Any]]]
+    """The package `evohedra`, which reads tables, gives this to `from_table`.
+
+    :meta private:
+    """
+
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> Self:
         """Reads a problem file.
@@ -175,8 +181,11 @@ class Problem(Contract):
         variables: str | Iterable[str] = (),
         ignore: str | Iterable[str] = (),
         name: str | None = None,
+        page: str | None = None,
     ) -> Self:
         """Drafts a problem from earlier experiments, as `evohedra init` does. Check its guesses.
+
+        What the table cannot settle is logged as a question, with the guess that stands.
 
         Args:
             table: The path of a CSV, xlsx, xls or ods file, a `Source`, or a DataFrame.
@@ -186,6 +195,7 @@ class Problem(Contract):
             variables: Columns that you set yourself, although they may look like something else.
             ignore: Columns to leave out.
             name: The name of the campaign. By default it is that of the file.
+            page: The one page of a workbook to read. By default, all that have the same columns.
 
         Returns:
             The problem. Import the table into its campaign to learn from the rows.
@@ -197,15 +207,10 @@ class Problem(Contract):
             >>> Problem.from_table("examples/couplings.csv", maximize="yield (%)").name
             'couplings'
         """
-        # The one import against the layers: users look for this beside `from_file`.
-        from evohedra.drafts import drafting
-
         roles = stated_roles(maximize, minimize, results, variables, ignore)
-        if not {"maximize", "minimize"} & set(roles.values()):
+        if not set(GOALS) & set(roles.values()):
             raise InputError("Name the column to improve, as maximize or minimize.")
-        return validated(
-            cls, drafting.draft(table, roles).problem | ({"name": name} if name else {})
-        )
+        return validated(cls, cls.drafter(table, page, roles) | ({"name": name} if name else {}))
 
     def with_variables(self, variables: Iterable[Variable]) -> Self:
         """A copy with other variables, checked as a whole.

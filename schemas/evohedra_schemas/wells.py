@@ -1,5 +1,6 @@
 """The sizes of well plates, and what their wells are called."""
 
+import re
 from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from evohedra_schemas.errors import InputError
 
 COLUMNS = {24: 6, 48: 8, 96: 12, 384: 24, 1536: 48}
 """For each size of plate."""
+_WELL = re.compile(r"([A-Z]|A[A-F])[ :-]?0*([1-9]|[1-3]\d|4[0-8])")
 
 
 class Place(NamedTuple):
@@ -38,6 +40,12 @@ class Place(NamedTuple):
 def row_name(row: int) -> str:
     """A to Z, and then AA to AF."""
     return "A" * (row // 26) + chr(ord("A") + row % 26)
+
+
+def well_named(text: str) -> str | None:
+    """Our spelling of a well such as `a01`, or None if the text names none."""
+    parts = _WELL.fullmatch(text.upper())
+    return f"{parts[1]}{parts[2]}" if parts else None
 
 
 def places(size: int) -> Iterator[Place]:

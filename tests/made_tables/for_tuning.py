@@ -49,7 +49,11 @@ def concrete_by_age(rng):
     )
     rows = []
     for mix in range(30):
-        cement, slag, water = rng.randrange(220, 480), rng.randrange(0, 200), rng.randrange(140, 210)
+        cement, slag, water = (
+            rng.randrange(220, 480),
+            rng.randrange(0, 200),
+            rng.randrange(140, 210),
+        )
         ratio, plasticiser = water / (cement + slag), round(rng.uniform(0, 9), 1)
         for age in (3, 7, 28, 90):
             strength = round(6 / ratio * age**0.27 + rng.gauss(0, 2), 2)
@@ -76,7 +80,8 @@ def cell_free_readings(rng):
 def composite_design(rng):
     """The output of design software, with coded levels beside the real ones."""
     columns = (
-        "i:Std | i:RunOrder | f:A | f:B | f:C | s:Temp | s:Time | s:EtOH | r:TPC | r:DPPH | r:Solids"
+        "i:Std | i:RunOrder | f:A | f:B | f:C | s:Temp | s:Time | s:EtOH | r:TPC | r:DPPH | "
+        "r:Solids"
     )
     design = [*itertools.product((-1, 1), repeat=3), *[(0, 0, 0)] * 5]
     design += [tuple(1.68 * s * (j == k) for j in range(3)) for k in range(3) for s in (-1, 1)]
@@ -103,9 +108,7 @@ def latin_hypercube(rng):
 
 def flow_optimisation(rng):
     """The log of a self-optimising reactor, whose runs crowd together as it goes on."""
-    columns = (
-        "i:Experiment | i:Stamp | s:tR/min | s:Equiv | s:Conc/M | s:T/C | r:STY | r:E-factor"
-    )
+    columns = "i:Experiment | i:Stamp | s:tR/min | s:Equiv | s:Conc/M | s:T/C | r:STY | r:E-factor"
     rows = []
     for n in range(60):
         spread = 0.5 if n < 20 else 0.15
@@ -147,7 +150,9 @@ def sparse_characterisation(rng):
         rough = round(rng.uniform(6, 30), 1) if n % 7 == 0 else ""
         life = rng.randrange(100, 900) if pce > 17.5 else ""
         first = [f"PV_{n + 201}", f"{n // 5 + 1:02}.03.2026", conc, spin, heat, antisolvent]
-        rows.append([*first, rough, round(voc, 3), round(jsc, 2), pce, life, "AB" if n < 30 else "CD"])
+        rows.append(
+            [*first, rough, round(voc, 3), round(jsc, 2), pce, life, "AB" if n < 30 else "CD"]
+        )
     return made("PCE", columns, rows)
 
 
@@ -163,7 +168,14 @@ def literature_catalysts(rng):
         flow = rng.choice([2400, 6000, 9000, 12000, 24000])
         for load in rng.sample([1, 2.5, 5, 8.3, 10, 12.4, 20, 30], rng.randint(1, 3)):
             for heat in rng.sample(range(200, 340, 20), rng.randint(1, 3)):
-                x = heat / 30 * load**0.2 * pressure**0.4 * rng.gauss(1, 0.15) * (6000 / flow) ** 0.3
+                x = (
+                    heat
+                    / 30
+                    * load**0.2
+                    * pressure**0.4
+                    * rng.gauss(1, 0.15)
+                    * (6000 / flow) ** 0.3
+                )
                 s = min(130 - heat / 4 + rng.gauss(0, 7), 100)
                 first = [f"Ref. {paper + 1} ({2005 + paper % 17})", metal, load, support, calcined]
                 results = [round(x, 1), round(s, 1), round(x * s * flow / 3e7, 3)]
@@ -198,7 +210,9 @@ def selectivities(rng):
         parts = [rng.uniform(1, 2), (2 + potential) * rng.uniform(1, 2), rng.uniform(0.3, 1)]
         parts.append(potential**4 * rng.uniform(2, 3))
         shares = [round(100 * part / sum(parts), 1) for part in parts]
-        rows.append([potential, salt, flow, round(90 * potential**3 * rng.gauss(1, 0.1), 1), *shares])
+        rows.append(
+            [potential, salt, flow, round(90 * potential**3 * rng.gauss(1, 0.1), 1), *shares]
+        )
     return made("C2H4", columns, rows)
 
 
@@ -211,7 +225,9 @@ def described_ligands(rng):
         cone, tep = LIGANDS[ligand][2:]
         conversion = min(round(load * heat / 5 + cone / 8 + rng.gauss(0, 6)), 100)
         told = ">99" if conversion > 99 else conversion
-        rows.append([n + 1, ligand, cone, tep, load, heat, told, round(cone / 40 + rng.random(), 1)])
+        rows.append(
+            [n + 1, ligand, cone, tep, load, heat, told, round(cone / 40 + rng.random(), 1)]
+        )
     return made("l/b", columns, rows)
 
 
@@ -225,7 +241,9 @@ def candidate_molecules(rng):
         numbers = [78 + 14.03 * chain + 9.7 * len(end) + n % 4, log_p, rng.uniform(0, 60)]
         numbers.append(4 + log_p / 2 + rng.gauss(0, 0.4))
         structure = f"c1ccccc1{'C' * chain}{end}"
-        rows.append([name, f"Z{rng.randrange(10**7, 10**8)}", structure, *(round(x, 2) for x in numbers)])
+        rows.append(
+            [name, f"Z{rng.randrange(10**7, 10**8)}", structure, *(round(x, 2) for x in numbers)]
+        )
     return made("pIC50", columns, rows)
 
 
@@ -242,7 +260,9 @@ def fermentation_replicates(rng):
         for flask in (1, 2, 3):
             density = sugar**0.5 * extract**0.4 * rng.gauss(1, 0.06)
             titer = density * bell(ph, 6.2, 1) * speed / 90 * rng.gauss(1, 0.08)
-            results = [round(one, 2) for one in (density, ph - sugar / 50 + rng.gauss(0, 0.1), titer)]
+            results = [
+                round(one, 2) for one in (density, ph - sugar / 50 + rng.gauss(0, 0.1), titer)
+            ]
             rows.append([f"Med-{medium + 1}", flask, sugar, extract, ph, speed, *results])
     return made("Titer", columns, rows)
 
@@ -283,9 +303,7 @@ def printer_log(rng):
 
 def alloys(rng):
     """Compositions with empty cells for absent elements, and a name made from them."""
-    columns = (
-        "i:Alloy | s:Al | s:Co | s:Cr | s:Fe | s:Ni | s:Ti | f:VEC | s:Route | r:Phase | r:HV"
-    )
+    columns = "i:Alloy | s:Al | s:Co | s:Cr | s:Fe | s:Ni | s:Ti | f:VEC | s:Route | r:Phase | r:HV"
     valence = {"Al": 3, "Co": 9, "Cr": 6, "Fe": 8, "Ni": 10, "Ti": 4}
     rows = []
     for _ in range(90):
@@ -297,7 +315,9 @@ def alloys(rng):
         cells = [amounts.get(element, "") for element in valence]
         phase = "FCC" if vec > 7.8 else "BCC" if vec < 6.8 else "FCC+BCC"
         hardness = round(1300 - 120 * vec + rng.gauss(0, 50))
-        rows.append([name, *cells, round(vec, 2), rng.choice(["cast", "annealed"]), phase, hardness])
+        rows.append(
+            [name, *cells, round(vec, 2), rng.choice(["cast", "annealed"]), phase, hardness]
+        )
     return made("HV", columns, rows)
 
 
@@ -311,7 +331,11 @@ def nanoparticle_rounds(rng):
     for n in range(64):
         helper = rng.choice(["DSPC", "DOPE", "none"])
         share = "" if helper == "none" else rng.randrange(5, 25)
-        lipid, ratio, flow = round(rng.uniform(30, 60), 1), rng.choice([2, 3, 4]), rng.randint(4, 20)
+        lipid, ratio, flow = (
+            round(rng.uniform(30, 60), 1),
+            rng.choice([2, 3, 4]),
+            rng.randint(4, 20),
+        )
         size = 60 + 300 / flow + lipid / 2 + rng.gauss(0, 5)
         held = 95 * bell(lipid, 48, 25) - 3 * ratio + rng.gauss(0, 3)
         results = [round(size, 1), round(size / 900 + rng.gauss(0, 0.03), 3), round(held, 1)]
@@ -339,7 +363,9 @@ def adsorption_by_material(rng):
     for n, (sorbent, dye, dose, start, ph) in enumerate(design):
         share = 1 - math.exp(-dose * (sorbent + ph / 5) * 9 / start * rng.gauss(1, 0.1))
         results = [start * (1 - share), 100 * share, start * share / dose]
-        rows.append([f"BC{sorbent}", dye, dose, start, ph, *(round(x, 2) for x in results), n // 25 + 1])
+        rows.append(
+            [f"BC{sorbent}", dye, dose, start, ph, *(round(x, 2) for x in results), n // 25 + 1]
+        )
     return made("qe", columns, rows)
 
 
@@ -351,7 +377,11 @@ def shuffled_export(rng):
     )
     rows = []
     for record in rng.sample(range(5000, 5200), 120):
-        dwell, ramp, heat = rng.choice([30, 60, 120, 300]), rng.choice([2, 5, 10]), rng.randrange(100, 260, 20)
+        dwell, ramp, heat = (
+            rng.choice([30, 60, 120, 300]),
+            rng.choice([2, 5, 10]),
+            rng.randrange(100, 260, 20),
+        )
         absorbance = round(0.2 + heat / 900 + rng.gauss(0, 0.02), 4)
         haze = round(1 + ramp / 4 + rng.gauss(0, 0.3), 2)
         resistance = round(4000 / heat * (1 + 40 / dwell) * rng.gauss(1, 0.1), 2)

@@ -38,6 +38,8 @@ def marked(make, seed, names_goal=True):
         wrong=[g.column for g, kind in pairs if not (g.is_question or g.role in RIGHT_ROLES[kind])],
         asked=[g.column for g, _ in pairs if g.is_question],
         prescribed=[
-            g.column for g, kind in pairs if g.role == "variable" and kind in ("result", "identifier")
+            g.column
+            for g, kind in pairs
+            if g.role == "variable" and kind in ("result", "identifier")
         ],
     )

@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 
-from evohedra.sheets import exports, rows
-from evohedra.sheets.writing import Sheet
+from evohedra.import_export import exports
+from evohedra.sheets import rows
 from evohedra.state.repository import Repository
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.http import RowQuery, Rows

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from evohedra.accounts.callers import Caller
 from evohedra.jobs.intake import as_cells
-from evohedra.sheets.writing import Sheet
 from evohedra.state import logs
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell
 from evohedra_schemas.history import History, HistoryEntry, HistoryFilter
 from evohedra_schemas.outcomes import result_cells

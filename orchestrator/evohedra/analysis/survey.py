@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evohedra.chemistry import elements
-from evohedra.sheets import opentrons
+from evohedra.robots import opentrons
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
 from evohedra_schemas.descriptors import ELEMENTS, DescriptorSet, DescriptorTable

@@ -9,7 +9,7 @@ from evohedra.accounts.callers import Caller
 from evohedra.analysis import history
 from evohedra.api.base import Context, Download, admins, on_campaign, on_store, persons
 from evohedra.api.downloads import of_sheet
-from evohedra.sheets.writing import Format
+from evohedra.tables.writing import Format
 from evohedra_schemas.base import Label, Number
 from evohedra_schemas.errors import AccessError, ConflictError, InputError
 from evohedra_schemas.history import History, HistoryFilter

@@ -1,7 +1,7 @@
 """Sheets as the answers of operations."""
 
 from evohedra.api.base import Download
-from evohedra.sheets.writing import Format, Sheet
+from evohedra.tables.writing import Format, Sheet
 
 _MEDIA_TYPES = {
     "csv": "text/csv",

@@ -10,11 +10,13 @@ from evohedra.analysis import status as standing
 from evohedra.api.base import Context, Download, on_campaign
 from evohedra.api.downloads import of_sheet
 from evohedra.engine import driver
+from evohedra.import_export import exports, overwriting
 from evohedra.jobs import budget, leases, plates
 from evohedra.operations import asking, handouts, manual_jobs
-from evohedra.sheets import exports, overwriting, recipes, rows, worklists
-from evohedra.sheets.grid import Source
-from evohedra.sheets.writing import Sheet
+from evohedra.robots import worklists
+from evohedra.sheets import recipes, rows
+from evohedra.tables.source import Source
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Whole
 from evohedra_schemas.errors import AccessError, ConflictError, InputError
 from evohedra_schemas.exchange import JobView, OpenJob

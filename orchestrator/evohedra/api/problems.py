@@ -8,8 +8,8 @@ from evohedra.api.base import Context, Download, on_campaign, on_store, persons,
 from evohedra.operations import reviewing, steering
 from evohedra.operations.consequences import consequences as what_follows
 from evohedra.operations.idle_settings import refuse_idle_settings
-from evohedra.sheets.grid import Source
 from evohedra.state import versions
+from evohedra.tables.source import Source
 from evohedra_schemas import files
 from evohedra_schemas.drafts import Draft, Review, stated_roles
 from evohedra_schemas.errors import InputError

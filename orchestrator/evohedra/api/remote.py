@@ -19,7 +19,7 @@ from pydantic_core import to_json
 from evohedra.accounts import tokens
 from evohedra.api import wire
 from evohedra.api.base import Download, Operation, R
-from evohedra.sheets.grid import Source
+from evohedra.tables.source import Source
 from evohedra_schemas.addresses import is_loopback
 from evohedra_schemas.errors import AccessError, InputError, NotReadyError, StoreError, using_file
 from evohedra_schemas.http import Failure
@@ -91,6 +91,7 @@ class Remote:
                 "file": content.name,
                 "encoding": content.encoding,
                 "decimal": content.decimal,
+                "page": content.page,
             }
             content, media_type = wire.source_content(content)
         elif layout.takes_file and content:

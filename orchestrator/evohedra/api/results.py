@@ -10,12 +10,12 @@ from evohedra.analysis import results as measured
 from evohedra.api.base import Context, Download, find, on_campaign
 from evohedra.api.downloads import of_sheet
 from evohedra.engine import driver
+from evohedra.import_export import exports
 from evohedra.jobs import revisions as marks
 from evohedra.operations import learning, telling
-from evohedra.sheets import exports
-from evohedra.sheets.grid import Source
-from evohedra.sheets.writing import Format
 from evohedra.state import sources
+from evohedra.tables.source import Source
+from evohedra.tables.writing import Format
 from evohedra_schemas.base import Label
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome, Receipt, Revision, SheetReceipt
@@ -34,6 +34,7 @@ from evohedra_schemas.roles import LOOK, WORK
 
 Outcomes = Annotated[Sequence[Outcome], Field(max_length=MAX_ITEMS)]
 Newest = Annotated[int | None, Field(description="Refuse if this is not the newest. 0 for none.")]
+Pairs = Annotated[list[str] | None, Field(description="NAME=COLUMN")]
 Cells = Annotated[
     Mapping[Label, Annotated[str, Field(max_length=500)]],
     Field(min_length=1, description="As in a sheet, by name. An empty result is taken back."),
@@ -65,37 +66,51 @@ def tell_plate(
     dry_run: bool = False,
     skip_bad: bool = False,
     correct: bool = False,
+    map: Pairs = None,
+    plate: Annotated[str | None, Field(description="Of a file that goes by wells.")] = None,
 ) -> SheetReceipt:
     """Stores the results on a plate. The body is the CSV file or workbook itself."""
-    options = {"dry_run": dry_run, "skip_bad": skip_bad, "correct": correct}
-    return telling.tell_plate(context.repository, body, note=context.note, **options)
+    return telling.tell_plate(
+        context.repository,
+        body,
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+        correct=correct,
+        note=context.note,
+        columns=_columns(context, map),
+        plate=plate,
+    )
+
+
+def _columns(context: Context, pairs: Sequence[str] | None) -> dict[str, str]:
+    assert context.campaign
+    columns: dict[str, str] = {}
+    for pair in pairs or []:
+        try:
+            columns |= split_pairs(
+                [pair], context.campaign.problem, context.campaign.renames.columns
+            )
+        except InputError:  # The reader knows more names, and says what is wrong with others.
+            name, _, column = pair.partition("=")
+            columns[name] = column
+    return columns
 
 
 @on_campaign("POST", "/import", WORK, is_costly=True)
 def import_(
     context: Context,
     body: Source,
-    map: Annotated[list[str] | None, Field(description="NAME=COLUMN")] = None,
+    map: Pairs = None,
     dry_run: bool = False,
     skip_bad: bool = False,
     source: Annotated[str | None, Field(description="The related campaign they are from.")] = None,
     plate: Annotated[str | None, Field(description="The column of plates or days.")] = None,
 ) -> SheetReceipt:
     """Stores earlier results. The body is the CSV file or workbook itself."""
-    assert context.campaign
-    columns: dict[str, str] = {}
-    for pair in map or []:
-        try:
-            columns |= split_pairs(
-                [pair], context.campaign.problem, context.campaign.renames.columns
-            )
-        except InputError:  # The import knows more names, and says what is wrong with others.
-            name, _, column = pair.partition("=")
-            columns[name] = column
     return telling.import_results(
         context.repository,
         body,
-        columns,
+        _columns(context, map),
         dry_run=dry_run,
         skip_bad=skip_bad,
         earlier_campaign=source,

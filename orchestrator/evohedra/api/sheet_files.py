@@ -6,10 +6,12 @@ from pathlib import Path
 from evohedra.analysis import history
 from evohedra.api import plates, problems, results
 from evohedra.api.calling import Operations
-from evohedra.sheets import worklists
-from evohedra.sheets.grid import MAX_BYTES, Source, readings
-from evohedra.sheets.writing import format_of
+from evohedra.robots import worklists
 from evohedra.state import files
+from evohedra.tables.limits import MAX_BYTES
+from evohedra.tables.readings import readings
+from evohedra.tables.source import Source
+from evohedra.tables.writing import format_of
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.history import HistoryEntry
 from evohedra_schemas.mistakes import Sentence

@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 from pydantic import TypeAdapter, ValidationError
 
 from evohedra.api.base import Download, Operation
-from evohedra.sheets.cells import Row
-from evohedra.sheets.grid import FrameSource, Source
+from evohedra.tables.cells import Row
+from evohedra.tables.source import FrameSource, Source
 from evohedra_schemas import errors
 from evohedra_schemas.errors import EvohedraError, InputError
 from evohedra_schemas.exchange import Status
@@ -100,7 +100,9 @@ def as_source(source: Source, media_type: str) -> Source:
         rows, names = [], []
     if len(rows) != len(names) + 1 or len(set(map(len, rows))) != 1:
         raise InputError("The body is no table of cells.")
-    return FrameSource(source.name, b"", decimal=source.decimal, rows=rows, row_names=names)
+    return FrameSource(
+        source.name, b"", decimal=source.decimal, page=source.page, rows=rows, row_names=names
+    )
 
 
 def as_error(failure: Failure) -> EvohedraError:

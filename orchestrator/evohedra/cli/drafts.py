@@ -2,24 +2,33 @@
 
 import shlex
 import sys
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, confirm
+from typer import Argument, Option, prompt
 
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, ProblemFile
+from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Page, ProblemFile
+from evohedra.drafts.verdicts import WHICH_WAY
 from evohedra.runners import open_runner
-from evohedra.sheets.grid import Source
 from evohedra.state import files
-from evohedra_schemas.drafts import Draft, Role, stated_roles
+from evohedra.tables.source import Source
+from evohedra_schemas.drafts import Draft, Guess, Role, stated_roles
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import validated
 from evohedra_schemas.problem import Problem
 
 DEFAULT_PROBLEM = Path("problem.toml")
 DEFAULT_REPLAY = Path("replay.html")
+_ANSWERS: dict[str, Role] = {
+    "set": "variable",
+    "measured": "result",
+    "neither": "ignore",
+    "high": "maximize",
+    "low": "minimize",
+}
 
 
 def _columns(what: str) -> object:
@@ -42,6 +51,7 @@ def init(
     force: Annotated[bool, Option("--force", help="Overwrite the file if it exists.")] = False,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
 ) -> None:
     """Draft a problem file from a table of earlier experiments.
 
@@ -61,17 +71,29 @@ def init(
         files.write(output, commentary.TEMPLATE.encode())
         print(f"Wrote a template to {output}. Edit it, and then run `evohedra check {output}`.")
         return
-    source = Source.of(table, encoding, decimal)
+    source = Source.of(table, encoding, decimal, page)
     draft = drafting.draft(source, roles)
-    if sys.stdin.isatty() and (answers := _ask(draft)):
-        draft = drafting.draft(source, roles | answers)
-    problem = validated(Problem, draft.problem, where=table)
+    # An answer may settle other questions, or raise new ones.
+    while sys.stdin.isatty() and (guess := _next_question(draft, roles)):
+        roles[guess.column] = _answer(guess)
+        draft = drafting.draft(source, roles)
+    has_goal = any("goal" in objective for objective in draft.problem["objectives"])
+    if has_goal:
+        validated(Problem, draft.problem, where=table)
     comments = commentary.comments(draft, table.name)
     files.write(output, problem_files.as_toml(draft.problem, comments).encode())
     _print_draft(draft)
-    print(f"Wrote {output}. Check its guesses, and then:")
+    if questions := commentary.questions(draft):
+        print("Please check:", *questions, sep="\n  ")
+        print(
+            "To answer, draft again with --maximize, --minimize, --result, --variable or --ignore."
+        )
+    first = "Check its guesses" if has_goal else "It has no goal yet. Give it one"
+    print(f"Wrote {output}. {first}, and then:")
     print(f"  {shlex.join(['evohedra', 'create', str(output)])}")
-    print(f"  {shlex.join(['evohedra', 'import', problem.name, str(table)])}")
+    how = {"--encoding": encoding, "--decimal": decimal, "--page": page}
+    options = [word for pair in how.items() if pair[1] for word in pair if word]
+    print(f"  {shlex.join(['evohedra', 'import', draft.problem['name'], str(table), *options])}")
 
 
 def replay(
@@ -91,6 +113,7 @@ def replay(
     ] = DEFAULT_REPLAY,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
     broker: Broker = None,
     as_json: Json = False,
 ) -> None:
@@ -106,7 +129,7 @@ def replay(
 
     files.require_html(output)
     problem = Problem.from_file(file)
-    source = Source.of(table, encoding, decimal)
+    source = Source.of(table, encoding, decimal, page)
     console = Console(stderr=True)
     with (
         closing(open_runner(broker)) as runner,
@@ -124,17 +147,22 @@ def replay(
     print(f"Wrote {output}.")
 
 
-def _ask(draft: Draft) -> dict[str, Role]:
-    answers: dict[str, Role] = {}
-    for guess in (guess for guess in draft.guesses if guess.is_question):
-        if guess.role == "result":
-            is_result = confirm(f"Is {guess.column} a result, which you measure?", default=True)
-            answers[guess.column] = "result" if is_result else "variable"
-        elif guess.role == "maximize":
-            if not confirm(f"Should {guess.column} be as high as possible?", default=True):
-                raise InputError("Name the column to improve with --maximize or --minimize.")
-            answers[guess.column] = "maximize"
-    return answers
+def _next_question(draft: Draft, roles: Mapping[str, Role]) -> Guess | None:
+    """That of the goal comes first, since the other columns are compared with it."""
+    asked = [guess for guess in draft.guesses if guess.question and guess.column not in roles]
+    return min(asked, key=lambda guess: guess.question != WHICH_WAY, default=None)
+
+
+def _answer(guess: Guess) -> Role:
+    from evohedra.drafts import commentary
+
+    usual = next((word for word, role in _ANSWERS.items() if role == guess.role), None)
+    default = None if guess.question == WHICH_WAY else usual
+    print(commentary.question(guess))
+    while True:
+        word = prompt(f"Answer {', '.join(_ANSWERS)}", default=default).strip().lower()
+        if word in _ANSWERS:
+            return _ANSWERS[word]
 
 
 def _print_draft(draft: Draft) -> None:
@@ -145,5 +173,3 @@ def _print_draft(draft: Draft) -> None:
     rows = [(", ".join(columns), *why) for why, columns in names.items()]
     display.table(["column", "taken as", "because"], rows)
     display.notes(draft.notes)
-    if any(guess.is_question for guess in draft.guesses):
-        print("If a guess with a ? is wrong, say so with --variable, --maximize or --minimize.")

@@ -9,12 +9,12 @@ from evohedra.api.local import Local
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.connecting import ComputingClient
-from evohedra.cli.options import Decimal, Encoding, Ignore, Json, Name, Seed
+from evohedra.cli.options import Decimal, Encoding, Ignore, Json, Name, Page, Seed
 from evohedra.client import Client
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
 from evohedra.sheets import datasets, recipes
-from evohedra.sheets.grid import Source
+from evohedra.tables.source import Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.findings import RuleBook, Screening
 from evohedra_schemas.problem import split_pairs
@@ -40,6 +40,7 @@ def screen(
     seed: Seed = 0,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
     as_json: Json = False,
 ) -> None:
     """Find the variables that matter, and rank them."""
@@ -50,7 +51,7 @@ def screen(
     if path.is_file() or path.suffix.lower() in SHEET_SUFFIXES:
         if not target:
             raise InputError("Name the column to explain with --target.")
-        sheet = Source.of(path, encoding, decimal)
+        sheet = Source.of(path, encoding, decimal, page)
         dataset = datasets.read(sheet, target, ignore or (), classes=True, seed=seed)
         with display.spinner("Screening"):
             screening = explaining.screen(dataset, _runner(client), penalty)

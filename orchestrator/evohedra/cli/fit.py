@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from evohedra.cli import display
-from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Seed
+from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Page, Seed
 from evohedra.runners import open_runner
 from evohedra.sheets import datasets
-from evohedra.sheets.grid import Source
 from evohedra.state import files
+from evohedra.tables.source import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.families import Evolved
@@ -52,6 +52,7 @@ def fit(
     seed: Seed = 0,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
     as_json: Json = False,
     broker: Broker = None,
 ) -> None:
@@ -66,7 +67,7 @@ def fit(
     if draw and not any(isinstance(family, Evolved) for family in families):
         raise InputError("--draw needs --model evolved-net or evolved-rnn.")
     validation = {"folds": folds, "repeats": repeats, "criterion": criterion}
-    source = Source.of(table, encoding, decimal)
+    source = Source.of(table, encoding, decimal, page)
     dataset = datasets.read(source, target, ignore or (), seed=seed, models=validation)
     test_set = datasets.read_like(dataset, Source.of(test, encoding, decimal)) if test else None
     with closing(open_runner(broker)) as runner, display.spinner("Testing the models"):

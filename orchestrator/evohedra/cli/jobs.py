@@ -9,10 +9,10 @@ from evohedra.api import plates
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.connecting import ComputingClient
-from evohedra.cli.options import Decimal, Encoding, JobIds, Name, Note
+from evohedra.cli.options import Decimal, Encoding, JobIds, Name, Note, Page
 from evohedra.client import Client
 from evohedra.sheets import recipes
-from evohedra.sheets.grid import Source
+from evohedra.tables.source import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import OpenJob
@@ -33,6 +33,7 @@ def add(
     ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
     note: Note = None,
 ) -> None:
     """Put recipes of your own on the current plate."""
@@ -40,7 +41,7 @@ def add(
         raise InputError("Give either one recipe as NAME=VALUE pairs, or --file.")
     campaign = Campaign(client, name)
     if file:
-        source = Source.of(file, encoding, decimal)
+        source = Source.of(file, encoding, decimal, page)
     else:
         source = Source.typed(split_pairs(values or [], campaign.problem))
     points = recipes.read_points(campaign.problem, source)

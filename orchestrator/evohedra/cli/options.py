@@ -44,6 +44,11 @@ Decimal = Annotated[
     ),
 ]
 
+Page = Annotated[
+    str | None,
+    Option(help="The one page of a workbook to read.", show_default="all with the same columns"),
+]
+
 # Learning from a table.
 Ignore = Annotated[
     list[str] | None, Option(help="A column to leave out. Repeat the option for several.")

@@ -16,6 +16,10 @@ REMEDIES: dict[Remedy, str] = IN_PYTHON | {
     "raise-stock": "Raise its max, and `update` it.",
     "import-fidelity": "Reject it, and `import` the result with its fidelity.",
     "group": "Name one with --group, or write GROUP:NAME.",
+    "page": "Name one with --page.",
+    "well-plate": "Name it with --plate.",
+    "map-readings": "Say which with --map '{name}=HEADING'.",
+    "wells": "Give its jobs wells with `ask --wells 96`, if that is how you laid them out.",
 }
 
 

@@ -33,6 +33,9 @@ def open_(
         int | None,
         Option(min=0, max=65535, help="The port to listen on.", show_default="8000, or a free one"),
     ] = None,
+    browser: Annotated[
+        bool, Option(help="Whether to start a browser, or only print the link.")
+    ] = True,
     token_file: TokenFile = tokens.DEFAULT_FILE,
     store: OwnStore = None,
     broker: Broker = None,
@@ -51,12 +54,13 @@ def open_(
         pages = app.make_app(scheduler, token)
         link = f"http://{LOOPBACK}:{listener.getsockname()[1]}/login?code={pages.state.site.sessions.new_code()}"
         print(f"Your campaigns are kept in {scheduler.database.location}.")
-        print(f"If no browser opens, go to {link}")
+        print(f"{'If no browser opens, go' if browser else 'Go'} to {link}")
         print("Keep this window open while you work. Ctrl-C stops Evohedra.", flush=True)
         with contextlib.ExitStack() as until_the_end:
-            with contextlib.suppress(OSError):  # The printed link still serves.
-                page = until_the_end.enter_context(_page_leading_to(link))
-                threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
+            if browser:
+                with contextlib.suppress(OSError):  # The printed link still serves.
+                    page = until_the_end.enter_context(_page_leading_to(link))
+                    threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
             app.serve(pages, listener)
 
 

@@ -10,10 +10,11 @@ from evohedra.api import campaigns, plates, results, sheet_files
 from evohedra.campaign import Campaign
 from evohedra.cli import display
 from evohedra.cli.connecting import ComputingClient
-from evohedra.cli.options import Decimal, Encoding, Json, Name, Note, OnlyFidelity
+from evohedra.cli.options import Decimal, Encoding, Json, Name, Note, OnlyFidelity, Page
 from evohedra.client import Client
-from evohedra.sheets import recipes, worklists
-from evohedra.sheets.grid import Source
+from evohedra.robots import worklists
+from evohedra.sheets import recipes
+from evohedra.tables.source import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import SheetReceipt
@@ -93,7 +94,8 @@ def tell(
     file: Annotated[
         Path,
         Argument(
-            help="A plate from `ask`, filled in with results or the words `failed` or `unmakeable`."
+            help="A plate from `ask`, filled in with results, `failed` or `unmakeable`. "
+            "Or a plate reader's grid, or its list by well."
         ),
     ],
     dry_run: DryRun = False,
@@ -101,16 +103,35 @@ def tell(
     correct: Annotated[
         bool, Option("--correct", help="Replace stored results that differ from the plate's.")
     ] = False,
+    mapping: Annotated[
+        list[str] | None,
+        Option(
+            "--map",
+            help="`NAME=HEADING`, if the file has another name for a result's column or grid. "
+            "Repeat the option for several.",
+        ),
+    ] = None,
+    plate: Annotated[
+        str | None,
+        Option(help="The plate that a file by wells is of, such as g2-1, if several wait."),
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
     as_json: Json = False,
     note: Note = None,
 ) -> None:
     """Store the results on a plate. If a cell cannot be read, nothing is stored."""
     campaign = Campaign(client, name)
-    source = Source.of(file, encoding, decimal)
+    source = Source.of(file, encoding, decimal, page)
     receipt = campaign.tell_plate(
-        source, dry_run=dry_run, skip_bad=skip_bad, correct=correct, note=note
+        source,
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+        correct=correct,
+        columns=_columns(campaign, mapping),
+        plate=plate,
+        note=note,
     )
     _print_receipt(receipt, as_json)
 
@@ -156,22 +177,22 @@ def import_(
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    page: Page = None,
     as_json: Json = False,
     note: Note = None,
 ) -> None:
     """Learn from experiments that were done earlier. They cost no budget."""
     if bool(file) == bool(others):
         raise InputError("Give either a file or --campaign.")
-    if plate and others:
-        raise InputError("--plate names a column of a file, and does not go with --campaign.")
+    if others and (plate or page):
+        raise InputError("--plate and --page are for a file, and do not go with --campaign.")
     names = list(dict.fromkeys(others or ()))
     if source and len(names) > 1:
         raise InputError("--source names one campaign. Leave it out, or import them one by one.")
     campaign = Campaign(client, name)
-    former = campaign.operation(campaigns.names)().former
-    columns = split_pairs(mapping, campaign.problem, former) if mapping else {}
+    columns = _columns(campaign, mapping)
     if file:
-        table = Source.of(file, encoding, decimal)
+        table = Source.of(file, encoding, decimal, page)
         receipt = campaign.import_results(
             table,
             columns,
@@ -225,6 +246,12 @@ def forget(
     campaign = Campaign(client, name)
     campaign.forget(*sources, note=note)
     print(f"{name} no longer learns from {', '.join(sources)}.")
+
+
+def _columns(campaign: Campaign, mapping: list[str] | None) -> dict[str, str]:
+    if not mapping:
+        return {}
+    return split_pairs(mapping, campaign.problem, campaign.operation(campaigns.names)().former)
 
 
 def _print_worklist(worklist: Worklist, plate: Path) -> None:

@@ -10,18 +10,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from evohedra.sheets import columns as sheet_columns
-from evohedra.sheets import contents, datasets
-from evohedra.sheets.cells import Raw, fold, is_error, name_words, shown
-from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import AmbiguousNumberError, without_side
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import says_percent
+from evohedra.sheets import exported
+from evohedra.tables import kinds, layout, units, unused
+from evohedra.tables.cells import (
+    Raw,
+    as_displayed,
+    fold,
+    has_no_value,
+    is_error,
+    is_short_formula,
+    name_words,
+    split_unit,
+)
+from evohedra.tables.numbers import AmbiguousNumberError, without_side
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
+from evohedra.tables.values import says_percent
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import said_by
-from evohedra_worker import Floats, Ints
+from evohedra_worker import Bools, Floats, Ints
 
-_SHORT_FORMULA = re.compile(r"([A-Z][a-z]?){1,2}")
-"""Co and CO are two labels, where Water and water are one."""
+EXAMPLES = 4
+MAX_EXAMPLE_CHARS = 30
+BY_CHANCE = 1e-3
+"""A pattern that would arise by chance more often than this is no evidence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +44,8 @@ class Column:
     """NaN where a cell is no number. None for a column of text."""
     texts: Sequence[str]
     """Each cell as it is shown, or for a label its usual spelling."""
-    in_unsaid_percent: bool = False
-    """Whether its cells are percentages, and nothing but their format says so."""
+    unit: str | None = None
+    """One that stands in its cells, or in their format, and not in its name."""
 
     @functools.cached_property
     def codes(self) -> Ints:
@@ -44,7 +56,7 @@ class Column:
         return np.array([position.setdefault(text, len(position)) for text in self.texts])
 
     @functools.cached_property
-    def is_filled(self) -> np.ndarray:
+    def is_filled(self) -> Bools:
         if self.numbers is not None:
             return ~np.isnan(self.numbers)
         return np.array([text != "" for text in self.texts])
@@ -67,24 +79,61 @@ class Column:
     def words(self) -> list[str]:
         return name_words(self.name)
 
+    @property
+    def has_unit(self) -> bool:
+        return bool(self.unit or split_unit(self.name)[1] or says_percent(self.name))
+
+    @functools.cached_property
+    def is_whole(self) -> bool:
+        return self.numbers is not None and not np.any(self.amounts % 1)
+
+    @functools.cached_property
+    def is_serial(self) -> bool:
+        """Whether most of its labels differ only in a number, as M1, M2 and M3 do."""
+        stems = Counter(re.sub(r"\d+", "#", label) for label in self.labels)
+        return self.numbers is None and any(
+            "#" in stem and count > max(1, self.distinct / 2) for stem, count in stems.items()
+        )
+
+    @functools.cached_property
+    def words_for_numbers(self) -> list[str]:
+        """In a column of numbers, the cells such as `n.d.` that are neither empty nor a number."""
+        gaps = (self.texts[row] for row in np.flatnonzero(~self.is_filled))
+        return [text for text in gaps if not has_no_value(text)]
+
+    @property
+    def examples(self) -> tuple[str, ...]:
+        """Its first few different values."""
+        different = (text for text in dict.fromkeys(self.texts[:1000]) if text)
+        return tuple(
+            text[:MAX_EXAMPLE_CHARS] for text, _ in zip(different, range(EXAMPLES), strict=False)
+        )
+
 
 def read(source: Source, named: Collection[str]) -> tuple[list[Column], list[str]]:
     """The columns that have a name, and notes on the rows and columns that were left out."""
     table = Table(source, named)
-    exported = sheet_columns.export_columns(table)
+    ours = sheet_columns.export_columns(table)
     positions = [
         position
         for position, name in enumerate(table.header)
-        if name and position not in exported and table.column(name) == position
+        if name and position not in ours and table.column(name) == position
     ]
-    datasets.keep_data(table, [one for one in positions if any(c != "" for c in table.cells(one))])
+    unit_of = units.take_units(table, positions)
+    layout.keep_any_data(table, [j for j in positions if any(c != "" for c in table.cells(j))])
+    exported.drop_uncounted(table)
     if mistake := next(filter(None, map(table.row_mistake, table.rows)), None):
         raise InputError(mistake)
     if len(table.rows) < 2:
         raise InputError(f"{source.name}: it takes at least two rows under the header.")
-    unnamed = contents.left_out(table, [*positions, *exported])
-    contents.note_left_out(table, dict.fromkeys(unnamed, "for having no name"))
-    return [_column(table, position) for position in positions], table.notes
+    unnamed = unused.left_out(table, [*positions, *ours])
+    unused.note_left_out(table, dict.fromkeys(unnamed, "for having no name"))
+    return [_column(table, j, unit_of.get(j)) for j in positions], table.notes
+
+
+def sampled_rows(column: Column, most: int) -> Ints:
+    """At random, since every so many rows of a factorial design tie its factors together."""
+    return np.sort(np.random.default_rng(0).permutation(len(column.codes))[:most])
 
 
 def combined(columns: Sequence[Column]) -> Ints:
@@ -102,10 +151,20 @@ def determines(groups: Ints, codes: Ints) -> bool:
     return bool((code_of_group[groups] == codes).all())
 
 
-def _column(table: Table, position: int) -> Column:
+def follows_from(groups: Ints, column: Column) -> bool:
+    """Whether each group has one value of the column, in too many rows for that to be chance."""
+    groups, codes = groups[column.is_filled], column.codes[column.is_filled]
+    if column.distinct < 2 or not determines(groups, codes):
+        return False
+    repeats = len(groups) - len(np.unique(groups))
+    agreeing = ((np.bincount(codes) / len(codes)) ** 2).sum()
+    return bool(agreeing**repeats < BY_CHANCE)
+
+
+def _column(table: Table, position: int, unit: str | None) -> Column:
     name = " ".join(table.header[position].split())
     cells = [table.cell(row, position) for row in table.rows]
-    if not datasets.is_numeric(table, position):
+    if not kinds.holds_numbers(table, position):
         return Column(name, position, None, _usual_spellings(cells))
 
     @functools.lru_cache(maxsize=None, typed=True)
@@ -119,18 +178,16 @@ def _column(table: Table, position: int) -> Column:
             return math.nan
 
     numbers = np.array([number(cell) for cell in cells])
-    is_said = says_percent(name + table.units.get(position, ""))
-    return Column(
-        name, position, numbers, (), not is_said and datasets.is_all_percent(table, position)
-    )
+    if not says_percent(name + table.units.get(position, "")):
+        unit = "%" if kinds.is_all_percent(table, position) else unit
+    texts = list(map(as_displayed, cells))
+    return Column(name, position, numbers, texts, None if split_unit(name)[1] else unit)
 
 
 def _usual_spellings(cells: Sequence[Raw]) -> list[str]:
     usual: dict[str, str] = {}
     spelling = {}
     for cell, _ in Counter(cells).most_common():
-        text = "" if is_error(cell) else " ".join(shown(cell).split())
-        spelling[cell] = usual.setdefault(
-            text if _SHORT_FORMULA.fullmatch(text) else fold(text), text
-        )
+        text = "" if is_error(cell) else " ".join(as_displayed(cell).split())
+        spelling[cell] = usual.setdefault(text if is_short_formula(text) else fold(text), text)
     return [spelling[cell] for cell in cells]

@@ -1,81 +1,159 @@
-"""Finds the columns that follow from others, and so cannot be set on their own."""
+"""Finds the numeric columns that are computed from others, and so cannot be set on their own."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from evohedra.drafts.columns import Column, combined, determines
-from evohedra_worker import Floats, Ints
+from evohedra.drafts.columns import Column, sampled_rows
+from evohedra_worker import Floats
 
-ROWS_A_GROUP = 3
-"""With fewer rows of each value, any column could seem to follow from it."""
-MIN_ROWS = 12
+MIN_ROWS = 8
+SPARE_ROWS = 6
+"""A linear fit says something only with so many more different rows than terms."""
 MAX_SAMPLED_ROWS = 400
+SCREENED_ROWS = 16
 MAX_SUMMED = 5
-MAX_COLUMNS_IN_PRODUCTS = 20
+MAX_COLUMNS_IN_PRODUCTS = 30
+MIN_LEVELS = 3
+"""In a fractional design, a factor with two levels is the product of others on purpose."""
+LEVELS_A_SOURCE = 5
+MAX_ERROR_OF_SPREAD = 0.03
+MAX_ROUNDING = 0.1
 USUAL_ERROR = 0.02
 LARGEST_ERROR = 0.15
 """How far a computed column is off, usually and at most, since what it came from was rounded."""
-MAX_ERROR_OF_SPREAD = 0.05
+
+Values = Mapping[Column, Floats]
 
 
-def follows_from(groups: Ints, column: Column) -> bool:
-    """Whether each group has one value of the column, and enough rows for that to count."""
-    is_repeated = len(groups) >= max(ROWS_A_GROUP * (groups.max() + 1), MIN_ROWS)
-    return bool(is_repeated) and determines(groups, column.codes)
+class Relation(NamedTuple):
+    sources: Sequence[Column]
+    reason: str
 
 
-def is_name_of_others(column: Column, others: Sequence[Column]) -> bool:
-    """Such as `Pt/SiO2` beside a metal and a support."""
-    parts = [one for one in others if one is not column and follows_from(column.codes, one)]
-    labels = [one for one in parts if one.numbers is None and one.distinct < column.distinct]
-    return len(labels) > 1 and determines(combined(parts), column.codes)
+def computed(
+    targets: Sequence[Column], given: Sequence[Column]
+) -> Iterator[tuple[Column, Relation]]:
+    """Those of the targets that follow from the others, or from the `given` ones.
 
-
-def computed(columns: Sequence[Column]) -> Iterator[tuple[Column, str]]:
-    """The numeric columns that are a sum, product or ratio of others, each with its formula."""
-    if not columns or len(columns[0].codes) < MIN_ROWS:
+    People put a sum or a ratio after its sources, and set the rounder of two numbers.
+    """
+    columns = sorted([*targets, *given], key=lambda column: column.position)
+    if not targets or len(targets[0].codes) < MIN_ROWS:
         return
-    step = len(columns[0].codes) // MAX_SAMPLED_ROWS + 1
-    values = {column: column.amounts[::step] for column in columns}
-    for column in columns[::-1]:
-        others = {other: one for other, one in values.items() if other is not column}
-        if formula := _as_sum(values[column], others):
-            del values[column]
-            yield column, formula
-    for column in list(values)[::-1] if len(values) <= MAX_COLUMNS_IN_PRODUCTS else ():
-        others = {other: one for other, one in values.items() if other is not column}
-        if formula := _as_product(values[column], others):
-            del values[column]
-            yield column, formula
+    sample = sampled_rows(columns[0], MAX_SAMPLED_ROWS)
+    values = {column: column.amounts[sample] for column in columns}
+    last_first = [one for one in reversed(targets) if one.distinct >= MIN_LEVELS]
+    finest_first = sorted(last_first, key=lambda one: -one.distinct)
+    for relation_of, order in (
+        (_as_sum, last_first),
+        (_as_product, last_first),
+        (_as_weighted_sum, finest_first),
+    ):
+        for column in [one for one in order if one in values]:
+            rows = column.is_filled[sample]
+            others = {other: one[rows] for other, one in values.items() if other is not column}
+            target = values[column][rows]
+            can_tell = others and len(target) >= MIN_ROWS and target.std()
+            if can_tell and (found := relation_of(target, others)):
+                del values[column]
+                yield column, found
 
 
-def _as_sum(target: Floats, others: dict[Column, Floats]) -> str | None:
-    """Tries the runs of neighbouring columns, which is how people write the parts of a total."""
-    columns = list(others)
-    for first in range(len(columns)):
-        total = np.zeros(len(target))
-        for last, column in enumerate(columns[first : first + MAX_SUMMED], first):
-            total = total + others[column]
-            if _agree(target, total):
-                return " + ".join(one.name for one in columns[first : last + 1])
-    return None
+def _as_sum(target: Floats, others: Values) -> Relation | None:
+    """Of the runs of neighbouring columns, the one that is nearest, and of those the shortest."""
+    runs = [(run, total) for run, total in _runs(others) if len(run) > 1 and _agree(target, total)]
+    if not runs:
+        return None
+    run, _ = min(
+        runs, key=lambda one: (round(abs(one[1] - target).mean() / target.std(), 6), len(one[0]))
+    )
+    return Relation(run, f"it is {_sum_in_words(run)}")
 
 
-def _as_product(target: Floats, others: dict[Column, Floats]) -> str | None:
+def _as_product(target: Floats, others: Values) -> Relation | None:
+    """A product or ratio of two columns or sums, perhaps times a constant such as 100."""
+    rows = np.flatnonzero(target)
+    if len(others) > MAX_COLUMNS_IN_PRODUCTS or len(np.unique(target[rows])) < MIN_LEVELS:
+        return None
+    runs, totals = zip(((), np.ones(len(target))), *_runs(others), strict=True)
+    rows = rows[:: len(rows) // SCREENED_ROWS + 1]
+    few = np.array(totals)[:, rows]
+    found = []
     with np.errstate(all="ignore"):
-        for (a, x), (b, y) in itertools.permutations(others.items(), 2):
-            for sign, result in (("/", x / y), ("*", x * y)):
+        for sign, apply in (("/", np.divide), ("*", np.multiply)):
+            factors = target[rows] / apply(few[:, None], few[None])
+            is_steady = factors.std(2) < LARGEST_ERROR / 3 * abs(factors.mean(2))
+            for a, b in np.argwhere(is_steady):
+                factor = np.median(factors[a, b])
+                result = factor * apply(totals[a], totals[b])
                 if _agree(target, result):
-                    return f"{a.name} {sign} {b.name}"
-    return None
+                    error = abs(result - target).mean() / target.std()
+                    found.append((len(runs[a] + runs[b]) * (error + 1e-3), a, b, sign, factor))
+    if not found:
+        return None
+    _, a, b, sign, factor = min(found)
+    first, second = (
+        f"({_sum_in_words(run)})" if run[1:] else _sum_in_words(run) for run in (runs[a], runs[b])
+    )
+    formula = f"{first or 1} {sign} {second}".removeprefix("1 * ") if second else first
+    how = "it is" if abs(factor - 1) < USUAL_ERROR else "it is in proportion to"
+    return Relation(runs[a] + runs[b], f"{how} {formula}")
+
+
+def _as_weighted_sum(target: Floats, others: Values) -> Relation | None:
+    """Least squares on all the others, from which the needless ones are then dropped."""
+    sources = list(others)
+
+    def error_with(columns: Sequence[Column]) -> float:
+        table = np.unique(np.column_stack([target, *map(others.__getitem__, columns)]), axis=0)
+        table = (table - table.mean(0)) / table.std(0).clip(1e-300)
+        freedom = len(table) - len(columns) - 1
+        if freedom < max(SPARE_ROWS, len(columns) / 2):
+            return np.inf
+        residuals = table[:, 0] - table[:, 1:] @ np.linalg.lstsq(table[:, 1:], table[:, 0])[0]
+        return float(np.sqrt((residuals**2).sum() / freedom))
+
+    if (
+        len(sources) > 2 * MAX_COLUMNS_IN_PRODUCTS
+        or (least := error_with(sources)) > MAX_ERROR_OF_SPREAD / 3
+    ):
+        return None
+    for column in sorted(sources, key=lambda one: -one.distinct):
+        fewer = [one for one in sources if one is not column]
+        if fewer and error_with(fewer) <= 1.5 * least + 1e-6:
+            sources = fewer
+    # A few values can be fitted by the columns that happen to change with them.
+    if len(np.unique(target)) < LEVELS_A_SOURCE * len(sources):
+        return None
+    return Relation(sources, f"it can be computed from {', '.join(one.name for one in sources)}")
+
+
+def _runs(values: Values) -> Iterator[tuple[tuple[Column, ...], Floats]]:
+    """Neighbouring columns with their sum, which is how people write the parts of a total."""
+    columns = tuple(values)
+    for first in range(len(columns)):
+        run = columns[first : first + MAX_SUMMED]
+        for length, total in enumerate(itertools.accumulate(map(values.__getitem__, run)), 1):
+            yield run[:length], total
+
+
+def _sum_in_words(run: Sequence[Column]) -> str:
+    return " + ".join(one.name for one in run)
+
+
+def _rounding(values: Floats) -> float:
+    """Half of their last digit, unless that is most of their spread."""
+    digits = next((n for n in range(7) if np.allclose(values.round(n), values, 0, 1e-9)), 7)
+    return min(0.5 * 10.0**-digits, MAX_ROUNDING * float(values.std()))
 
 
 def _agree(target: Floats, result: Floats) -> bool:
     if not np.isfinite(result).all():
         return False
-    errors = abs(result - target)
+    errors = (abs(result - target) - _rounding(target)).clip(0)
     if errors.mean() > MAX_ERROR_OF_SPREAD * target.std():
         return False
     shares = errors / abs(target).clip(1e-300)

@@ -3,139 +3,184 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from evohedra.chemistry import elements, molecules
-from evohedra.drafts import bookkeeping, columns, dependence, mixtures, outcomes, scales
-from evohedra.drafts.columns import Column, determines
-from evohedra.sheets import frames
-from evohedra.sheets.cells import fold, has_no_value
+from evohedra.chemistry import molecules
+from evohedra.drafts import (
+    bookkeeping,
+    columns,
+    dependence,
+    mixtures,
+    names,
+    outcomes,
+    pairings,
+    signs,
+    variables,
+    verdicts,
+)
+from evohedra.drafts.columns import Column, determines, follows_from
+from evohedra.drafts.variables import Keys
+from evohedra.drafts.verdicts import Verdict, left_out
+from evohedra.tables import kinds
+from evohedra.tables.cells import fold, has_no_value, is_unmeasured
+from evohedra.tables.source import Source
+from evohedra_schemas import grades
 from evohedra_schemas.descriptors import ELEMENTS, SMILES
-from evohedra_schemas.drafts import Draft, Guess, Role
+from evohedra_schemas.drafts import GOALS, Draft, Guess, Role
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.problem import MAX_OBJECTIVES
 from evohedra_worker import distinct_rows
 
-MIN_ELEMENTS = 3
-MAX_UNREPEATED_LABELS = 20
-"""More labels than this, with hardly any used twice, name the experiments."""
 MIN_MOLECULES_A_LABEL = 0.6
 """With fewer, the labels name experiments, and not substances."""
+SURELY_SET = 0.08
+RATHER_MEASURED = 0.2
+SURELY_MEASURED = 0.95
+"""Chances of being a result. To prescribe one wastes a plate, so doubt counts against a setting."""
+MIN_FILLED_SHARE = 0.1
 UNMEASURED_GOAL = "result"
 BATCH = 8
 
-_GOALS: tuple[Role, ...] = ("maximize", "minimize")
 
-
-def draft(table: Any, roles: Mapping[str, Role]) -> Draft:
-    """`roles` are what the user has said of some columns. Without a goal, one is guessed."""
-    source = frames.source_of(table)
+def draft(source: Source, roles: Mapping[str, Role]) -> Draft:
+    """`roles` are what the user has said of some columns. A direction is never guessed."""
     found, notes = columns.read(source, roles)
     drafter = _Drafter(source.name, found, roles)
+    rules = list(pairings.rules(drafter.plain_variables))
     problem = {
         "name": _campaign_name(source.name),
         "objectives": drafter.objectives,
         "variables": drafter.variables,
+        **({"constraints": [rule for rule, _ in rules]} if rules else {}),
         "search": {"batch": BATCH},
     }
-    guesses = [drafter.guesses[column] for column in found]
     return Draft(
-        problem=problem, guesses=tuple(guesses), rows=len(found[0].codes), notes=tuple(notes)
+        problem=problem,
+        guesses=tuple(drafter.guesses[column] for column in found),
+        rules=tuple(reason for _, reason in rules),
+        rows=len(found[0].codes),
+        notes=tuple(notes),
     )
 
 
 class _Drafter:
     def __init__(self, table: str, found: Sequence[Column], roles: Mapping[str, Role]) -> None:
-        self._table = table
         self._open = list(found)
         """The columns that have no part yet."""
         self._descriptors: dict[Column, dict[str, Column]] = {}
-        self._variables: dict[int, dict[str, Any]] = {}
-        self._recipes: dict[str, np.ndarray] = {}
-        """For each mixture, the same number for the rows that have the same amounts."""
+        self._doubts: dict[Column, Verdict] = {}
+        """What to ask of an open column, if it becomes a variable."""
+        self._variables: dict[int, Keys] = {}
         self.guesses: dict[Column, Guess] = {}
-        self.objectives: list[dict[str, Any]] = []
+        self.objectives: list[Keys] = []
 
-        stated = self._find_stated(roles)
+        stated = _find_stated(table, found, roles)
         self._dictated = {column for column, role in stated.items() if role == "variable"}
         for column, role in stated.items():
             if role != "variable":
-                self._settle(column, role, "you said so")
+                self._settle(column, Verdict(role, "you said so"))
+        goal = self._find_goal(stated, roles)
         self._leave_out_bookkeeping()
-        goals = [column for column, role in stated.items() if role in _GOALS]
         self._take_smiles()
-        self._leave_out_names()
         self._take_mixtures(mixtures.in_slots(self._open))
-        # Selectivities sum to a constant too.
-        results = self._likely_results(goals)
-        found_mixtures = mixtures.in_columns(self._open)
-        self._take_mixtures(one for one in found_mixtures if set(one.columns) - results.keys())
-        self._ask_about_results(goals or self._guess_goal(roles))
-        self._leave_out_dependent()
+        self._leave_out_twins()
+        row_names = self._leave_out_names()
+        self._take_descriptors()
+        self._describe_candidates(goal)
+        self._take_results(goal, bool(row_names))
+        self._leave_out_counters(goal)
+        if row_names and not (self._open or self._variables):  # They list candidates.
+            self._open.append(max(row_names, key=names.readability))
         for column in list(self._open):
             self._take_variable(column)
         self.variables = [self._variables[position] for position in sorted(self._variables)]
         if not self.variables:
-            raise InputError(
-                Sentence.of(f"{table}: no column is left that could be varied.", "variable")
-            )
+            cause = f"{table}: no column is left that could be varied."
+            raise InputError(Sentence.of(cause, "variable"))
+
+    @property
+    def plain_variables(self) -> list[Column]:
+        """The columns that are set. Those of labels are variables by themselves."""
+        return [
+            column
+            for column, guess in self.guesses.items()
+            if guess.role == "variable"
+            and (column.numbers is not None or guess.variable == column.name)
+        ]
 
     @property
     def _guessable(self) -> list[Column]:
         return [column for column in self._open if column not in self._dictated]
 
-    def _find_stated(self, roles: Mapping[str, Role]) -> dict[Column, Role]:
-        has_numbers = any(column.numbers is not None for column in self._open)
-        stated: dict[Column, Role] = {}
-        for name, role in roles.items():
-            alike = [column for column in self._open if fold(column.name) == fold(name)]
-            column = next((one for one in alike if one.name == name), next(iter(alike), None))
-            if not column and (has_numbers or role not in _GOALS):
-                names = [one.name for one in self._open]
-                hint = suggest(name, names) or f" It has: {', '.join(names)[:300]}."
-                raise InputError(f"{self._table}: there is no column {name!r}.{hint}")
-            if column and column.numbers is None and role not in ("variable", "ignore"):
-                raise InputError(
-                    f"{self._table}: {column.name} holds text, such as "
-                    f"{next(iter(column.labels), '')!r}, and a result must be a number."
-                )
-            if column:
-                stated[column] = role
-        return stated
-
-    def _settle(self, column: Column, role: Role, reason: str, **guess: Any) -> None:
+    def _settle(self, column: Column, verdict: Verdict, variable: str | None = None) -> None:
+        role, reason, question = verdict
+        objective = variables.objective(column) if role in (*GOALS, "result") else {}
         self._open.remove(column)
-        self.guesses[column] = Guess(column=column.name, role=role, reason=reason, **guess)
-        objective: dict[str, Any] = {"name": column.name}
-        if outcomes.is_a_share(column) and 0 <= column.amounts.min() <= column.amounts.max() <= 100:
-            objective["range"] = [0, 100]
-        if role in _GOALS:
+        self.guesses[column] = Guess(
+            column=column.name,
+            role=role,
+            reason=reason,
+            variable=variable,
+            objective=objective.get("name"),
+            is_question=bool(question),
+            question=question,
+            examples=column.examples,
+        )
+        if role in GOALS:
             goal_count = sum("goal" in one for one in self.objectives)
             self.objectives.insert(goal_count, objective | {"goal": role})
         elif role == "result":
             self.objectives.append(objective)
 
+    def _apply(self, column: Column, verdict: Verdict | None) -> None:
+        """Settles the column, unless it is to be a variable."""
+        if verdict and verdict.role == "variable":
+            self._doubts[column] = verdict
+        elif verdict:
+            self._settle(column, verdict)
+
+    def _find_goal(self, stated: Mapping[Column, Role], roles: Mapping[str, Role]) -> Column | None:
+        """The result that other columns are compared with. None if nothing is measured yet."""
+        for wanted in (GOALS, ("result",)):
+            if named := [column for column, role in stated.items() if role in wanted]:
+                if wanted != GOALS:
+                    asking = {"is_question": True, "question": verdicts.WHICH_WAY}
+                    self.guesses[named[0]] = self.guesses[named[0]].model_copy(update=asking)
+                return max(named, key=lambda column: column.distinct)
+        numeric = [
+            one
+            for one in self._guessable
+            if one.numbers is not None and not bookkeeping.by_its_cells(one)
+        ]
+        named_goals = [
+            {"name": name, "goal": role} for name, role in roles.items() if role in GOALS
+        ]
+        if named_goals or not numeric:
+            self.objectives = named_goals or [{"name": UNMEASURED_GOAL}]
+            return None
+        goal = outcomes.main_result(numeric)
+        self._settle(
+            goal, Verdict("result", "it looks most like the main result", verdicts.WHICH_WAY)
+        )
+        return goal
+
     def _leave_out_bookkeeping(self) -> None:
         for column in self._guessable:
-            if reason := bookkeeping.reason_to_leave_out(column):
-                self._settle(column, "ignore", reason)
-
-    def _guess_goal(self, roles: Mapping[str, Role]) -> list[Column]:
-        numeric = [column for column in self._guessable if column.numbers is not None]
-        if not numeric:  # It is a list of candidates, and nothing has been measured yet.
-            named = [{"name": name, "goal": role} for name, role in roles.items() if role in _GOALS]
-            self.objectives[:0] = named or [{"name": UNMEASURED_GOAL, "goal": "maximize"}]
-            return []
-        named_so = outcomes.likely_results(numeric, [])
-        yields = [column for column in named_so if "yield" in column.words]
-        goal = (yields or [*named_so] or numeric)[-1]
-        reason = "no column to improve was named, and this looks most like the main result"
-        self._settle(goal, "maximize", reason, is_question=True)
-        return [goal]
+            verdict = bookkeeping.by_its_cells(column)
+            labels = (
+                one for one in self._open if one.numbers is None and not names.is_unrepeated(one)
+            )
+            if verdict and verdict.question:
+                for label in (
+                    one for one in labels if one is not column and follows_from(one.codes, column)
+                ):
+                    verdict = (
+                        left_out(f"it is another name for {label.name}")
+                        if label.distinct == column.distinct
+                        else verdict
+                    )
+            self._apply(column, verdict)
 
     def _take_smiles(self) -> None:
         """They describe the labels of the column that they go with, or else are the labels."""
@@ -146,152 +191,247 @@ class _Drafter:
                 column
                 for column in texts
                 if column not in structures
+                and column not in self._descriptors
                 and MIN_MOLECULES_A_LABEL * column.distinct <= smiles.distinct
                 and determines(column.codes, smiles.codes)
             ]
-            nearest = min(
-                partners, key=lambda one: abs(one.position + 0.5 - smiles.position), default=smiles
+            best = max(
+                partners,
+                key=lambda one: (
+                    names.readability(one),
+                    -abs(one.position + 0.5 - smiles.position),
+                ),
+                default=smiles,
             )
-            labels = smiles if smiles in self._dictated else nearest
+            labels = smiles if smiles in self._dictated else best
             self._descriptors.setdefault(labels, {})[SMILES] = smiles
             if labels is not smiles:
-                self._settle(smiles, "descriptor", f"it has the molecules of {labels.name}")
+                self._settle(
+                    smiles, Verdict("descriptor", f"it has the molecules of {labels.name}")
+                )
 
-    def _leave_out_names(self) -> None:
-        """Beside only a result or two, a column of names is the list of candidates."""
-        spare = 1 if any("goal" in objective for objective in self.objectives) else 2
-        for column in [one for one in self._guessable if one.numbers is None]:
-            others = [one for one in self._open if one is not column]
-            if dependence.is_name_of_others(column, others):
-                self._settle(column, "ignore", "it only names a combination of other columns")
-            elif _is_unrepeated(column) and column not in self._descriptors and len(others) > spare:
-                self._settle(column, "ignore", "nearly every row has another text, as in a name")
+    def _leave_out_twins(self) -> None:
+        for column, original in list(
+            names.twins(self._open, {*self._dictated, *self._descriptors})
+        ):
+            if column.numbers is None:
+                self._settle(column, left_out(f"it is another name for {original.name}"))
+            else:
+                self._settle(
+                    column, left_out(f"it only ever changes together with {original.name}")
+                )
+
+    def _leave_out_names(self) -> list[Column]:
+        """Returns those that have another text in nearly every row."""
+        labels = [
+            one for one in self._guessable if one.numbers is None and one not in self._descriptors
+        ]
+        row_names = [one for one in labels if names.is_unrepeated(one)]
+        for column in row_names:
+            self._settle(column, left_out("nearly every row has another text, as in a name"))
+        for column in sorted(
+            set(labels) - set(row_names), key=lambda one: (-one.distinct, one.position)
+        ):
+            settings = [one for one, guess in self.guesses.items() if guess.role == "variable"]
+            others = [one for one in [*self._open, *settings] if one is not column]
+            self._apply(column, names.of_recipes(column, others))
+        return row_names
+
+    def _take_descriptors(self) -> None:
+        """What each label has one value of cannot be set beside it."""
+        slots = [one for one, guess in self.guesses.items() if guess.role == "variable"]
+        for column in self._guessable[::-1]:
+            labels = [
+                one for one in [*self._open, *slots] if one.numbers is None and one is not column
+            ]
+            owners = [one for one in labels if follows_from(one.codes, column)]
+            owner = min(owners, key=lambda one: one.distinct, default=None)
+            if not owner or column in self._descriptors:
+                continue
+            is_code = kinds.is_identifier(column.name, ()) and column.is_whole
+            if column.numbers is None or owner in slots or is_code:
+                self._settle(column, left_out(f"it follows from {owner.name}"))
+            else:
+                self._describe(owner, column, f"each {owner.name} has one value of it")
+
+    def _describe(self, labels: Column, column: Column, reason: str) -> None:
+        self._descriptors[labels] = {column.name: column} | self._descriptors.get(labels, {})
+        self._settle(column, Verdict("descriptor", reason))
+
+    def _take_results(self, goal: Column | None, has_row_names: bool) -> None:
+        """And the mixtures and computed columns, which may be made of results or of settings."""
+        sums = list(mixtures.in_columns(self._open))
+        summed = [column for mixture in sums for column in mixture.columns]
+        numeric = [one for one in self._open if one.numbers is not None]
+        targets = [one for one in numeric if one not in summed and one not in self._dictated]
+        relations = dict(
+            dependence.computed(targets, [one for one in numeric if one not in targets])
+        )
+        beliefs = self._beliefs(goal, relations, summed) if goal else {}
+        is_nothing_set = not (self._variables or has_row_names) and len(beliefs) + len(
+            relations
+        ) == len(self._open)
+        if is_nothing_set and beliefs and min(beliefs.values()).chance >= RATHER_MEASURED:
+            likeliest = min(beliefs, key=beliefs.__getitem__)
+            beliefs[likeliest] = beliefs[likeliest]._replace(chance=SURELY_SET)
+        self._take_mixtures(
+            one
+            for one in sums
+            if sum(beliefs[column].chance for column in one.columns if column in beliefs)
+            < len(one.columns) / 2
+        )
+        for column, (chance, reason) in beliefs.items():
+            if (
+                column in self._open
+                and chance >= RATHER_MEASURED
+                and bookkeeping.counts_rounds(column)
+            ):
+                self._settle(column, left_out("it counts up, as rounds or days do", is_sure=False))
+            elif column in self._open and chance >= RATHER_MEASURED:
+                self._record(column, reason, is_sure=chance >= SURELY_MEASURED)
+            elif chance >= SURELY_SET:
+                self._doubts.setdefault(
+                    column, Verdict("variable", reason, verdicts.IS_IT_MEASURED)
+                )
+        results = {one for one, guess in self.guesses.items() if guess.role != "variable"}
+        for column, relation in relations.items():
+            if results.isdisjoint(relation.sources):
+                self._settle(column, left_out(relation.reason))
+            else:
+                self._record(column, relation.reason, is_sure=True)
+
+    def _beliefs(
+        self,
+        goal: Column,
+        computed: Mapping[Column, dependence.Relation],
+        summed: Collection[Column],
+    ) -> dict[Column, outcomes.Belief]:
+        is_result = {
+            column: guess.role != "variable"
+            for column, guess in self.guesses.items()
+            if guess.role not in ("ignore", "descriptor")
+        }
+        for column in self._open:
+            is_conditional = variables.condition(column, self._open)
+            if (
+                column in self._dictated
+                or column in self._descriptors
+                or (is_conditional and column.position < goal.position)
+            ):
+                is_result[column] = False
+        for column, relation in computed.items():
+            if signs.variety(column, goal) == "few":  # Measurements would not give so few values.
+                is_result |= {one: False for one in relation.sources if one not in computed}
+        in_order = sorted({*self._open, *is_result} - set(computed), key=lambda one: one.position)
+        return outcomes.beliefs(in_order, goal, is_result, summed)
+
+    def _record(self, column: Column, reason: str, is_sure: bool) -> None:
+        """What an import could not read as a result is kept as text."""
+        if column.numbers is None:
+            is_readable = bool(grades.no_and_yes(column.labels))
+        else:
+            is_readable = all(map(is_unmeasured, column.words_for_numbers))
+        role: Role = "result" if is_readable and len(self.objectives) < MAX_OBJECTIVES else "ignore"
+        self._settle(column, Verdict(role, reason, None if is_sure else verdicts.IS_IT_MEASURED))
 
     def _take_mixtures(self, found: Iterable[mixtures.FoundMixture]) -> None:
         for mixture in list(found):
-            taken = {one.name for one in [*self.guesses, *self._open]} | self._recipes.keys()
-            names = ("mixture", *(f"mixture {number}" for number in range(2, len(taken) + 2)))
-            name = next(name for name in names if name not in taken)
+            taken = {one.name for one in [*self.guesses, *self._open]}
+            taken |= {one["name"] for one in self._variables.values()}
+            options = ("mixture", *(f"mixture {number}" for number in range(2, len(taken) + 2)))
+            name = next(name for name in options if name not in taken)
             keys, reason = mixture.variable()
-            if _are_elements(mixture.components):
+            if variables.are_elements(mixture.components):
                 keys["descriptors"] = ELEMENTS
                 reason += ". They are chemical elements"
             self._variables[mixture.columns[0].position] = {"name": name, **keys}
-            self._recipes[name] = distinct_rows(mixture.amounts)[1]
             for column in mixture.columns:
-                self._settle(column, "variable", reason, variable=name)
+                self._settle(column, Verdict("variable", reason), name)
+            recipes = distinct_rows(mixture.amounts)[1]
+            for column in self._guessable:
+                if column.numbers is not None and follows_from(recipes, column):
+                    is_set = column.distinct**2 <= recipes.max() + 1
+                    reason = f"each recipe of the {name} has one value of it"
+                    self._doubts[column] = Verdict(
+                        "variable" if is_set else "ignore", reason, verdicts.DOES_IT_FOLLOW
+                    )
 
-    def _likely_results(self, goals: Sequence[Column]) -> dict[Column, str]:
-        taken = [column for column, guess in self.guesses.items() if guess.role == "variable"]
-        candidates = sorted([*taken, *self._open], key=lambda column: column.position)
-        found = outcomes.likely_results(candidates, goals)
-        return {column: reason for column, reason in found.items() if column in self._guessable}
+    def _leave_out_counters(self, goal: Column | None) -> None:
+        for column in self._guessable if goal and goal.numbers is not None else ():
+            assert goal
+            settings = [one for one, guess in self.guesses.items() if guess.role == "variable"]
+            others = [one for one in [*self._open, *settings] if one is not column]
+            if column not in self._descriptors:
+                self._apply(column, bookkeeping.by_its_pattern(column, others, goal))
 
-    def _ask_about_results(self, goals: Sequence[Column]) -> None:
-        for column, reason in self._likely_results(goals).items():
-            has_room = len(self.objectives) < MAX_OBJECTIVES
-            self._settle(column, "result" if has_room else "ignore", reason, is_question=True)
-
-    def _leave_out_dependent(self) -> None:
-        for column in self._guessable:
-            for name, recipes in self._recipes.items():
-                if column in self._open and dependence.follows_from(recipes, column):
-                    self._settle(column, "ignore", f"it follows from the {name}")
-        numeric = [column for column in self._open if column.numbers is not None]
-        computed = [one for one in dependence.computed(numeric) if one[0] not in self._dictated]
-        for column, formula in computed:
-            self._settle(column, "ignore", f"it is {formula}")
-        for column in self._guessable[::-1]:
-            self._describe_or_drop(column, [*self._open, *(column for column, _ in computed)])
-
-    def _describe_or_drop(self, column: Column, others: Sequence[Column]) -> None:
-        """Of two columns that always change together, the later one goes."""
-        for other in others:
-            if other is column or not dependence.follows_from(other.codes, column):
-                continue
-            is_same = other.distinct == column.distinct
-            if other.numbers is None and column.numbers is not None and column.is_filled.all():
-                self._descriptors.setdefault(other, {})[column.name] = column
-                self._settle(column, "descriptor", f"each {other.name} has one value of it")
-                return
-            if is_same and other.position < column.position and column not in self._descriptors:
-                if column.numbers is None and other.numbers is not None:
-                    continue  # The label is the choice, and the number describes it.
-                self._settle(column, "ignore", f"it only ever changes together with {other.name}")
-                return
+    def _describe_candidates(self, goal: Column | None) -> None:
+        """Where each row has another substance, the numbers before the results describe it."""
+        lists = (one for one in self._open if one.numbers is None and names.is_unrepeated(one))
+        if not (candidates := next(lists, None)):
+            return
+        numeric = [
+            one
+            for one in self._guessable
+            if one.numbers is not None and determines(candidates.codes, one.codes)
+            if not (signs.is_named_as_result(one) or (goal and one.position > goal.position))
+        ]
+        varied = [one for one in numeric if signs.variety(one, goal or candidates) != "few"]
+        for column in numeric[::-1] if 2 * len(varied) >= len(numeric) else varied[::-1]:
+            self._describe(candidates, column, f"each {candidates.name} has its own value of it")
 
     def _take_variable(self, column: Column) -> None:
-        when = self._condition(column)
-        if not when and bookkeeping.is_rarely_filled(column) and column not in self._dictated:
-            self._settle(column, "ignore", "it is empty in nearly every row")
-            return
-        if column.numbers is None:
-            keys, reason = self._category(column)
-        else:
-            values = column.numbers[column.is_filled]
-            # An import can then tell from the bounds how to read 62 %.
-            is_fraction = column.in_unsaid_percent and values.max() <= 100
-            keys, reason = scales.numeric_variable(values / 100 if is_fraction else values)
-        if when:
-            keys["when"] = when
-            reason += f". It is filled only for some labels of {next(iter(when))}"
-        elif gaps := int((~column.is_filled).sum()):
-            reason += f". Rows that have no value of it cannot be imported: {gaps:,}"
-        self._variables[column.position] = {"name": column.name, **keys}
-        self._settle(column, "variable", reason, variable=column.name)
-
-    def _category(self, column: Column) -> tuple[dict[str, Any], str]:
-        keys: dict[str, Any] = {"type": "categorical", "values": column.labels}
-        reason = f"{column.distinct:,} different labels"
-        if described := self._descriptors.get(column):
-            keys["descriptors"] = _by_label(column, described)
-            reason += f", described by {', '.join(one.name for one in described.values())}"
-        elif _are_elements(column.labels):
-            keys["descriptors"] = ELEMENTS
-            reason += ", all of them chemical elements"
-        return keys, reason
-
-    def _condition(self, column: Column) -> dict[str, list[str]] | None:
-        if column.is_filled.all():
-            return None
-        variables = [one for one, guess in self.guesses.items() if guess.variable == one.name]
-        for other in [*variables, *self._open]:
-            is_choice = (
-                other.numbers is None and other.is_filled.all() and not _is_unrepeated(other)
-            )
-            if is_choice and determines(other.codes, column.is_filled.astype(np.int64)):
-                return {other.name: sorted(set(np.array(other.texts)[column.is_filled].tolist()))}
-        return None
+        labels = [one for one, guess in self.guesses.items() if guess.variable == one.name]
+        when = variables.condition(column, [*labels, *self._open])
+        doubt = self._doubts.get(column)
+        if column not in self._dictated and not when:
+            if column.is_filled.mean() < MIN_FILLED_SHARE:
+                doubt = left_out("it is empty in nearly every row")
+            if doubt and doubt.role == "ignore":
+                self._settle(column, doubt)
+                return
+        keys, reason = variables.variable(column, self._descriptors.get(column, {}), when)
+        self._variables[column.position] = keys
+        if doubt:
+            reason += f". But {doubt.reason}"
+        self._settle(column, Verdict("variable", reason, doubt and doubt.question), keys["name"])
 
 
-def _is_unrepeated(column: Column) -> bool:
-    rows = int(column.is_filled.sum())
-    return column.distinct == rows or column.distinct > max(rows / 2, MAX_UNREPEATED_LABELS)
+def _find_stated(
+    table: str, found: Sequence[Column], roles: Mapping[str, Role]
+) -> dict[Column, Role]:
+    """A list of candidates has no numbers, and need not have a column for its goal."""
+    has_numbers = any(column.numbers is not None for column in found)
+    stated: dict[Column, Role] = {}
+    for name, role in roles.items():
+        alike = [column for column in found if fold(column.name) == fold(name)]
+        column = next((one for one in alike if one.name == name), next(iter(alike), None))
+        if not column and (has_numbers or role not in GOALS):
+            known = [one.name for one in found]
+            hint = suggest(name, known) or f" It has: {', '.join(known)[:300]}."
+            raise InputError(f"{table}: there is no column {name!r}.{hint}")
+        if column and role != "ignore" and not column.distinct and role not in (*GOALS, "result"):
+            raise InputError(f"{table}: {column.name} is empty, so nothing shows what it can be.")
+        if column and column.numbers is None and column.distinct and role in (*GOALS, "result"):
+            _require_levels(table, column, role)
+        if column:
+            stated[column] = role
+    return stated
+
+
+def _require_levels(table: str, column: Column, role: Role) -> None:
+    """Only yes and no have an order that is known, and a goal needs one."""
+    has_levels = role == "result" and 1 < column.distinct <= grades.MAX_LEVELS
+    if not (has_levels or grades.no_and_yes(column.labels)):
+        raise InputError(
+            f"{table}: {column.name} holds text, such as {column.labels[0]!r}, and a result must "
+            "be a number, or yes or no. For grades, record it, and then put its levels in order "
+            "and give it a goal."
+        )
 
 
 def _holds_smiles(column: Column) -> bool:
     labels = [label for label in column.labels if not has_no_value(label)]
     return molecules.holds_smiles(column.name, labels) and all(map(molecules.is_smiles, labels))
-
-
-def _are_elements(labels: Collection[str]) -> bool:
-    """Labels such as B, C and F are likelier letters."""
-    has_two_letters = any(len(label) > 1 for label in labels)
-    return len(labels) >= MIN_ELEMENTS and has_two_letters and elements.are_symbols(list(labels))
-
-
-def _by_label(column: Column, described: Mapping[str, Column]) -> dict[str, dict[str, object]]:
-    row_of = {label: row for row, label in enumerate(column.texts)}
-    return {
-        label: {
-            name: one.texts[row_of[label]]
-            if one.numbers is None
-            else float(one.numbers[row_of[label]])
-            for name, one in described.items()
-            if one.numbers is not None or not has_no_value(one.texts[row_of[label]])
-        }
-        for label in column.labels
-    }
 
 
 def _campaign_name(file: str) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from evohedra.drafts import scales
-from evohedra.drafts.columns import Column
+from evohedra.drafts.columns import Column, sampled_rows
 from evohedra.sheets import slots
-from evohedra.sheets.cells import has_no_value
+from evohedra.tables.cells import has_no_value
 from evohedra_schemas.base import without_round_off
 from evohedra_schemas.points import WEIGHING
 from evohedra_worker import Floats
@@ -122,8 +122,8 @@ def _summing_up(columns: Sequence[Column]) -> list[Column]:
     """The columns whose sum varies least. Two mixtures together also sum up, so the fewest."""
     if len(columns) < 2 or len(columns[0].codes) < MIN_ROWS:
         return []
-    step = len(columns[0].codes) // MAX_SAMPLED_ROWS + 1
-    table = np.column_stack([column.amounts[::step] for column in columns])
+    rows = sampled_rows(columns[0], MAX_SAMPLED_ROWS)
+    table = np.column_stack([column.amounts[rows] for column in columns])
     spreads = table.std(0)
     found = []
     for members in _subsets(len(columns)):

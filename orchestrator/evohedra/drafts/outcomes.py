@@ -1,69 +1,154 @@
-"""Tells the columns that may be other results from those that were set."""
+"""The chance that each column is a result and no setting.
 
-from collections.abc import Sequence
+It is a hidden Markov model along the columns, since neighbours tend to be of one kind. What a
+setting looks like depends on how the table was made, so all such designs and all orders of the
+columns are weighed by how well they explain the whole table.
+"""
 
-from evohedra.drafts.columns import Column, combined
-from evohedra.sheets.values import says_percent
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
-MIN_DISTINCT = 6
-LIKE_A_GOAL = 0.7
-"""A measured column has at least this share of the goal's number of different values."""
-MORE_THAN_A_SETTING = 1.5
-FAR_MORE_THAN_A_SETTING = 10
-MIN_RECIPES_A_ROW = 0.25
-"""The other columns must tell this many recipes apart, or else this one is needed for that."""
+import numpy as np
 
-_RESULT_WORDS = {
-    *("yield", "yld", "conversion", "conv", "selectivity", "purity", "efficiency", "recovery"),
-    *("ee", "ton", "tof", "pdi", "score", "result", "response", "output", "measured", "outcome"),
-}
-_SHARE_WORDS = {"yield", "yld", "conversion", "conv", "selectivity", "purity"}
+from evohedra.drafts import signs
+from evohedra.drafts.columns import Column
+from evohedra.drafts.signs import Sign, Variety
+from evohedra_worker import Floats
 
-
-def is_a_share(column: Column) -> bool:
-    """Whether it is a percentage of a whole. A change in per cent, say, can pass 100."""
-    is_named_so = says_percent(column.name) and bool(_SHARE_WORDS.intersection(column.words))
-    return column.in_unsaid_percent or (is_named_so and column.numbers is not None)
+SETTING, RESULT = 0, 1
+MAX_EVENNESS = 3.0
+FURTHER_RESULT = -0.5
+"""Each result beside the named ones is a little less likely than none."""
 
 
-def likely_results(candidates: Sequence[Column], goals: Sequence[Column]) -> dict[Column, str]:
-    """With the reason for each. Results stand last in a table, and are seldom the same twice."""
-    found = {
-        column: "its name is that of a result"
-        for column in candidates
-        if column.numbers is not None and column.distinct >= MIN_DISTINCT
-        if _RESULT_WORDS.intersection(column.words)
+class Design(NamedTuple):
+    """How a table's settings were chosen, or what its results are like."""
+
+    share: float
+    varieties: Mapping[Variety, float]
+    predictable: float
+    """The chance that one column can be predicted from those before it."""
+    is_even: bool = False
+
+
+_DESIGNS = (
+    Design(0.45, {"few": 0.78, "some": 0.18, "many": 0.04}, 0.08),  # On a few levels.
+    Design(0.20, {"few": 0.25, "some": 0.20, "many": 0.55}, 0.03, is_even=True),  # Sampled.
+    Design(0.25, {"few": 0.40, "some": 0.40, "many": 0.20}, 0.45),  # Gathered from many studies.
+    Design(0.10, {"few": 0.05, "some": 0.20, "many": 0.75}, 0.45),  # Proposed by an optimiser.
+)
+_RESULTS = Design(1, {"few": 0.04, "some": 0.16, "many": 0.80}, 0.7)
+
+
+class Order(NamedTuple):
+    share: float
+    first: Sequence[float]
+    """The chances that the first column is a setting, and a result."""
+    following: Sequence[Sequence[float]]
+    """The same for the column after a setting, and after a result."""
+
+
+_ORDERS = (
+    Order(0.85, (0.99, 0.01), ((0.85, 0.15), (0.04, 0.96))),  # Settings first.
+    Order(0.07, (0.01, 0.99), ((0.97, 0.03), (0.4, 0.6))),  # Results first.
+    Order(0.08, (0.7, 0.3), ((0.7, 0.3), (0.7, 0.3))),  # No order.
+)
+
+
+class Belief(NamedTuple):
+    chance: float
+    reason: str
+    """The strongest sign that it is a result."""
+
+
+def main_result(numeric: Sequence[Column]) -> Column:
+    """The likeliest, where none was named: the last that is named or varies like a result."""
+    most = max(column.distinct for column in numeric)
+    varied = [column for column in numeric if column.distinct**2 >= most]
+    named_so = list(filter(signs.is_named_as_result, varied))
+    yields = [column for column in named_so if "yield" in column.words]
+    return (yields or named_so or [one for one in varied if 2 * one.distinct >= most])[-1]
+
+
+def beliefs(
+    columns: Sequence[Column],
+    goal: Column,
+    is_result: Mapping[Column, bool],
+    in_mixtures: Collection[Column],
+) -> dict[Column, Belief]:
+    """For the columns, in the table's order, of which `is_result` does not say it already."""
+    place = columns.index(goal)
+    outward = list(columns[::-1] if place < (len(columns) - 1) / 3 else columns)
+    inputs = [one for one in outward if not is_result.get(one)]
+    predicted = {k: one for k, one in signs.predictability(inputs).items() if k not in in_mixtures}
+    own_signs = {
+        column: list(signs.of(column, inputs[:number], goal))
+        + [Sign(-1.5, "it is part of a constant sum")] * (column in in_mixtures)
+        for number, column in enumerate(inputs)
     }
-    others = [column for column in candidates if column not in found]
-    if not goals:
-        return found
-    first_goal = min(goal.position for goal in goals)
-    for split in range(1, len(others)):
-        settings, rest = others[:split], others[split:]
-        varied = [column for column in rest if _varies_like_a_result(column, settings, goals)]
-        stand_last = all(column in varied or column.position > first_goal for column in rest)
-        if varied and stand_last and _tell_rows_apart([one for one in others if one not in varied]):
-            reason = "it stands with the results, and has {:,} different values"
-            return found | {column: reason.format(column.distinct) for column in varied}
-        if rest[0].position > first_goal:
-            break
-    return found
+
+    def log_likelihoods(column: Column, design: Design) -> list[float]:
+        if is_result.get(column):
+            return [-math.inf, 0]
+        setting, result = (
+            _fit(column, goal, predicted.get(column), one) for one in (design, _RESULTS)
+        )
+        result += FURTHER_RESULT + sum(sign.weight for sign in own_signs[column])
+        return [setting, -math.inf if column in is_result else result]
+
+    by_design = [np.array([log_likelihoods(one, design) for one in columns]) for design in _DESIGNS]
+    weights, chances = [], []
+    for (design, likelihoods), order in itertools.product(
+        zip(_DESIGNS, by_design, strict=True), _ORDERS
+    ):
+        evidence, own = _forward_backward(likelihoods, order)
+        weights.append(evidence + math.log(design.share * order.share))
+        chances.append(own)
+    averaged = np.average(chances, axis=0, weights=np.exp(np.array(weights) - max(weights)))
+    return {
+        column: Belief(float(chance), _reason(column, goal, own_signs[column], predicted))
+        for column, chance in zip(columns, averaged, strict=True)
+        if column not in is_result
+    }
 
 
-def _varies_like_a_result(
-    column: Column, settings: Sequence[Column], goals: Sequence[Column]
-) -> bool:
-    if column.numbers is None or column.distinct < MIN_DISTINCT:
-        return False
-    like_a_goal = column.distinct >= LIKE_A_GOAL * min(goal.distinct for goal in goals)
-    if min(goal.position for goal in goals) in range(settings[-1].position, column.position):
-        return like_a_goal or column.distinct > FAR_MORE_THAN_A_SETTING * settings[-1].distinct
-    most = max((one.distinct for one in settings if one.numbers is not None), default=1)
-    return column.distinct >= most * (
-        MORE_THAN_A_SETTING if like_a_goal else FAR_MORE_THAN_A_SETTING
-    )
+def _fit(column: Column, goal: Column, is_predicted: bool | None, design: Design) -> float:
+    fit = 0.0
+    if is_predicted is not None:
+        fit += math.log(design.predictable if is_predicted else 1 - design.predictable)
+    if column.numbers is None:
+        return fit
+    variety = signs.variety(column, goal)
+    if design.is_even and variety == "many":
+        fit += float(np.clip(signs.evenness(column), -MAX_EVENNESS, MAX_EVENNESS / 2))
+    return fit + math.log(design.varieties[variety])
 
 
-def _tell_rows_apart(settings: Sequence[Column]) -> bool:
-    recipes = combined(settings)
-    return bool(recipes.max() + 1 >= MIN_RECIPES_A_ROW * len(recipes))
+def _forward_backward(likelihoods: Floats, order: Order) -> tuple[float, Floats]:
+    """The log-likelihood of the table, and each column's chance of being a result.
+
+    `likelihoods` (columns, 2) are the logarithms of those as a setting and as a result.
+    """
+    following = np.log(order.following)
+    forward, backward = np.zeros((2, *likelihoods.shape))
+    forward[0] = np.log(order.first) + likelihoods[0]
+    for j in range(1, len(likelihoods)):
+        forward[j] = np.logaddexp.reduce(forward[j - 1][:, None] + following) + likelihoods[j]
+        backward[-1 - j] = np.logaddexp.reduce(following + likelihoods[-j] + backward[-j], axis=1)
+    evidence = float(np.logaddexp.reduce(forward[-1]))
+    return evidence, np.exp(forward + backward - evidence)[:, RESULT]
+
+
+def _reason(
+    column: Column, goal: Column, own: Sequence[Sign], predicted: Mapping[Column, bool]
+) -> str:
+    found = [*own, Sign(0.1, "it stands with the results")]
+    if column.numbers is not None and signs.variety(column, goal) == "many":
+        found.append(
+            Sign(1.2, f"it has {column.distinct:,} different values, as a measurement has")
+        )
+    if predicted.get(column):
+        found.append(Sign(1.1, "it can be predicted from the columns beside it"))
+    return max(found).reason

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from evohedra.evaluators.backends import Evaluation
 from evohedra.sheets.rows import distinct_names
-from evohedra.sheets.writing import Sheet
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell
 from evohedra_schemas.errors import EvaluatorError
 from evohedra_schemas.exchange import MAX_ERROR_CHARS, Offer, OpenJob, Outcome

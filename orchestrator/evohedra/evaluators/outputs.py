@@ -9,10 +9,10 @@ from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from evohedra.sheets.cells import Raw, has_no_value, shown
-from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import is_number
-from evohedra.sheets.table import Table
+from evohedra.tables.cells import Raw, has_no_value, shown
+from evohedra.tables.numbers import is_number
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
 from evohedra_schemas.errors import EvaluatorError, InputError
 from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.simulators import Simulator

@@ -25,8 +25,8 @@ from evohedra.api.base import Context, Download, Operation, perform
 from evohedra.api.everything import OPERATIONS
 from evohedra.http import idempotency, long_polls
 from evohedra.http.site import Route, context_of, site_of
-from evohedra.sheets.grid import MAX_BYTES as MAX_SHEET_BYTES
-from evohedra.sheets.grid import Source
+from evohedra.tables.limits import MAX_BYTES as MAX_SHEET_BYTES
+from evohedra.tables.source import Source
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.http import MAX_BODY_BYTES, Failure
@@ -55,6 +55,7 @@ _HOW_TO_READ = {
     ),
     "encoding": (str | None, None),
     "decimal": (str | None, None),
+    "page": (Annotated[str | None, Field(description="The one page of a workbook.")], None),
 }
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
@@ -184,8 +185,8 @@ async def _upload(
     assert layout.body
     try:
         if layout.body.annotation is Source:
-            name, encoding, decimal = map(given.pop, _HOW_TO_READ)
-            source = Source(name, await request.body(), encoding, decimal)
+            name, *how = map(given.pop, _HOW_TO_READ)
+            source = Source(name, await request.body(), *how)
             media_type = request.headers.get("content-type", "")
             yield await run_in_threadpool(wire.as_source, source, media_type)
             return

@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evohedra.sheets import frames
-from evohedra.sheets.grid import Source
+from evohedra.sheets import frame_points
+from evohedra.tables import frames
+from evohedra.tables.source import Source
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.explain import explain
@@ -39,6 +40,10 @@ def ids(given: str | Iterable[str]) -> list[str]:
     return [str(item) for item in items]
 
 
+def pairs(columns: Mapping[str, str] | None) -> list[str]:
+    return [f"{name}={column}" for name, column in (columns or {}).items()]
+
+
 def with_files(given: Problem | Mapping[str, Any]) -> ProblemWithFiles:
     """With the tables that it names, read from this machine."""
     stated = problem(given)
@@ -52,7 +57,7 @@ def points(
     if frames.is_series(given):
         given = given.to_frame().T
     if frames.is_frame(given):
-        return frames.point_of_each_row(problem(), given, advice, to_make=to_make)
+        return frame_points.point_of_each_row(problem(), given, advice, to_make=to_make)
     is_several = isinstance(given, Iterable) and not isinstance(given, Mapping | str)
     items = list(given) if is_several else [given]
     for item in items:

@@ -13,7 +13,7 @@ import numpy as np
 
 from evohedra.chemistry import elements, molecules
 from evohedra.sheets import descriptors as sheets
-from evohedra.sheets.grid import ProblemSource
+from evohedra.tables.source import ProblemSource
 from evohedra_schemas.descriptors import (
     ELEMENTS,
     FINGERPRINT,

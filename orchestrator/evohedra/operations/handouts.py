@@ -8,10 +8,11 @@ from evohedra.jobs import plates as layout
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT
 from evohedra.operations.asking import asked_jobs
-from evohedra.sheets import rows, worklists
-from evohedra.sheets.writing import Sheet
+from evohedra.robots import worklists
+from evohedra.sheets import rows
 from evohedra.state.plates import plates_of
 from evohedra.state.repository import Repository
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.exchange import OpenJob
 from evohedra_schemas.http import OpenPlate
 from evohedra_schemas.records import Job, WorklistFormat

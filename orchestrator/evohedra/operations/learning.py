@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 
 from evohedra.engine import driver
-from evohedra.sheets import earlier
-from evohedra.sheets.cells import Row
-from evohedra.sheets.grid import FrameSource
+from evohedra.import_export import earlier
 from evohedra.state import suspects, versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
+from evohedra.tables.cells import Row
+from evohedra.tables.source import FrameSource
 from evohedra_schemas.errors import InputError, NotFoundError, StoreError
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.http import Origin

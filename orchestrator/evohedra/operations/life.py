@@ -6,12 +6,12 @@ Each step is one write of the campaign's own record.
 from datetime import datetime, timedelta
 from typing import Any
 
+from evohedra.import_export import exports
 from evohedra.operations import telling
-from evohedra.sheets import exports
-from evohedra.sheets.grid import Source
 from evohedra.state import logs
 from evohedra.state.database import Database, new_key
 from evohedra.state.repository import Repository, now
+from evohedra.tables.source import Source
 from evohedra_schemas.errors import ConflictError
 from evohedra_schemas.records import SERVER, CampaignRecord, Job
 from evohedra_schemas.server_records import Removal

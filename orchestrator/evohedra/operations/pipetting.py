@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from evohedra.chemistry import units
 from evohedra.sheets import stocks as stock_tables
-from evohedra.sheets.cells import fold, split_unit
-from evohedra.sheets.grid import ProblemSource
+from evohedra.tables.cells import fold, split_unit
+from evohedra.tables.source import ProblemSource
 from evohedra_schemas.base import without_round_off
 from evohedra_schemas.dosing import Dosing
 from evohedra_schemas.errors import InputError, located

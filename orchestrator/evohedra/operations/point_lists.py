@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from evohedra.sheets import recipes
-from evohedra.sheets.grid import ProblemSource
+from evohedra.tables.source import ProblemSource
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.point_lists import MAX_LISTED_POINTS, MAX_LISTED_VALUES, PointTable

@@ -14,10 +14,10 @@ from evohedra.jobs.transitions import OPEN
 from evohedra.operations import arguments, point_lists, steering, telling
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
-from evohedra.sheets.grid import Source
 from evohedra.state import means, rules
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
+from evohedra.tables.source import Source
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
 from evohedra_schemas.direction import reaches, utility

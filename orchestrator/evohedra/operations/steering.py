@@ -6,11 +6,11 @@ from typing import Any
 
 import evohedra_worker as worker
 from evohedra.engine import driver
+from evohedra.import_export import promotion
 from evohedra.jobs import budget, controls
 from evohedra.jobs.review import mere_suggestions
 from evohedra.jobs.transitions import OPEN
 from evohedra.operations.idle_settings import refuse_idle_settings
-from evohedra.sheets import promotion
 from evohedra.state import renaming, versions
 from evohedra.state.repository import Repository
 from evohedra.state.sweeping import sweep

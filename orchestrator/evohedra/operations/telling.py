@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from evohedra.engine import driver
+from evohedra.import_export import earlier, imports, plates
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
-from evohedra.sheets import earlier, exported, imports, plates, recipes
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold
-from evohedra.sheets.grid import Source
+from evohedra.sheets import exported, recipes
 from evohedra.sheets.results import Told, std_names
 from evohedra.state import versions
 from evohedra.state.repository import Repository
+from evohedra.tables.cells import FAULT, UNMAKEABLE, fold
+from evohedra.tables.source import Source
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
 
@@ -76,8 +77,10 @@ def tell_plate(
     skip_bad: bool = False,
     correct: bool = False,
     note: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    plate: str | None = None,
 ) -> SheetReceipt:
-    receipt = plates.tell(repository, source, dry_run, skip_bad, correct, note)
+    receipt = plates.tell(repository, source, dry_run, skip_bad, correct, note, columns, plate)
     driver.tidy(repository)
     return receipt
 

@@ -1,1 +1,1 @@
-"""Spreadsheets, written safely and read as people really save them."""
+"""What the columns of a table mean for a problem: recipes, results, descriptors and stocks."""

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from evohedra.sheets import exported
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, has_no_value
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column
+from evohedra.tables import units
+from evohedra.tables.cells import FAULT, UNMAKEABLE, fold, has_no_value, split_unit
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column
 from evohedra_schemas.controls import CONTROL
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import Mistakes
@@ -18,6 +20,33 @@ _PLACE_NAMES = ("plate", "well", FIDELITY)
 
 SKIP_ADVICE = Sentence.of("Nothing was stored.", "skip-bad")
 """What to do about bad cells."""
+
+
+def named(table: Table, names: Iterable[str]) -> dict[str, int]:
+    """Where those of these names are that the table has. A name's unit may stand in the cells."""
+    names = list(names)
+    found = table.columns(names)
+    for name in (name for name in names if name not in found):
+        column = units.column_with_unit(table, name)
+        found |= {} if column is None or column in found.values() else {name: column}
+    return {name: found[name] for name in names if name in found}
+
+
+def take_units(table: Table, problem: Problem, found: Mapping[str, int]) -> None:
+    """Takes the unit off the numbers of variables and results. It must be the problem's own."""
+    owners = {n: v.name for n, v in problem.columns.items() if not isinstance(v, Categorical)}
+    owners |= {one.name: one.name for one in problem.measured if not one.levels}
+    numbers = {column: name for name, column in found.items() if name in owners}
+    pipetted_in = problem.pipetting.units if problem.pipetting else {}
+    for column, unit in units.take_units(table, numbers).items():
+        names = numbers[column], owners[numbers[column]]
+        stated = [*map(pipetted_in.get, names), *(split_unit(name)[1] for name in names)]
+        own = next(filter(None, stated), unit)
+        if units.plain_unit(own) != units.plain_unit(unit):
+            raise InputError(
+                f"{table.name}: the column {table.header[column]!r} is in {unit}, and the problem "
+                f"has it in {own}. Convert it."
+            )
 
 
 def variable_columns(problem: Problem, found: Mapping[str, int]) -> dict[str, Column]:

@@ -1,25 +1,20 @@
 """A user's table as a problem with its points, so that the campaign's models can learn from it."""
 
-import itertools
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evohedra.sheets import columns, contents, exported, layout
-from evohedra.sheets.cells import (
-    FAULT,
-    UNMAKEABLE,
-    Raw,
+from evohedra.sheets import columns, exported
+from evohedra.tables import kinds, layout, units, unused
+from evohedra.tables.cells import (
     fold,
-    has_no_value,
     is_error,
+    is_unmeasured,
     shown,
 )
-from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import is_number, is_percentage, without_side
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import validated
@@ -27,8 +22,6 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
 
 MIN_ROWS = 5
-_SAMPLED_ROWS = 1000
-"""How many rows decide whether a column holds numbers."""
 _IDS = {"", "id", "unnamed:0"}
 _COUNTERS = {"name", "no", "nr", "run", "row", "index", "sample", "experiment"}
 
@@ -60,7 +53,7 @@ def read(
     exported = _exported(table, table.header[target_column])
     skipped = {target_column, *ignored, *exported}
     inputs = [column for column in range(len(table.header)) if column not in skipped]
-    units = _take_units(table, [target_column, *inputs])
+    unit_of = _take_units(table, [target_column, *inputs])
     _keep_measured(table, target_column, inputs)
     notes = table.notes
     if len(table.rows) < MIN_ROWS:
@@ -75,8 +68,8 @@ def read(
     inputs = [column for column in inputs if column not in row_names]
     reasons = dict.fromkeys(exported, "for being an export's results and bookkeeping")
     reasons |= dict.fromkeys(row_names, "for only naming or counting the rows")
-    unused = contents.left_out(table, [target_column, *ignored, *inputs])
-    contents.note_left_out(table, {one: reasons.get(one, "for having no name") for one in unused})
+    others = unused.left_out(table, [target_column, *ignored, *inputs])
+    unused.note_left_out(table, {one: reasons.get(one, "for having no name") for one in others})
     variables = [_variable(table, column) for column in inputs]
     for column in inputs:
         if _is_identifier(table, column):
@@ -86,15 +79,17 @@ def read(
     objectives = [{"name": target, "goal": "maximize"}]
     data = {"name": "table", "objectives": objectives, "variables": variables, "search": search}
     names_by_column = {column: table.header[column] for column in inputs} | {target_column: target}
-    in_percent = {name for column, name in names_by_column.items() if is_all_percent(table, column)}
+    in_percent = {
+        name for column, name in names_by_column.items() if kinds.is_all_percent(table, column)
+    }
     points, values = _points_and_targets(table, _problem(source, data), labels, in_percent)
     for variable in variables:
         if "bounds" in variable:
             numbers: list[Any] = [point[variable["name"]] for point in points]
             variable["bounds"] = [min(numbers), max(numbers)]
-    others = set(table.header) - set(names_by_column.values())
+    not_inputs = set(table.header) - set(names_by_column.values())
     problem = _problem(source, data)
-    return Dataset(problem, target, points, values, labels, notes, in_percent, units, others)
+    return Dataset(problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs)
 
 
 def read_like(dataset: Dataset, source: Source) -> Dataset:
@@ -115,8 +110,8 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
     if not table.rows:
         raise InputError(f"{source.name}: no row has a value of {problem.objectives[0].name}.")
     known = [column for column, name in enumerate(table.header) if name in dataset.unused]
-    unused = contents.left_out(table, [target_column, *inputs, *known])
-    contents.note_left_out(table, dict.fromkeys(unused, "since the first table lacks them"))
+    others = unused.left_out(table, [target_column, *inputs, *known])
+    unused.note_left_out(table, dict.fromkeys(others, "since the first table lacks them"))
     points, values = _points_and_targets(table, problem, (), dataset.in_percent)
     notes = [f"{source.name}: {note}" for note in table.notes]
     return Dataset(problem, dataset.target, points, values, notes=notes)
@@ -124,8 +119,8 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
 
 def _take_units(table: Table, used: Sequence[int]) -> dict[str, str]:
     """The units that were taken off, by the folded name of their column."""
-    units = contents.take_units(table, used)
-    return {fold(table.header[column]): contents.plain_unit(unit) for column, unit in units.items()}
+    found = units.take_units(table, used)
+    return {fold(table.header[column]): units.plain_unit(unit) for column, unit in found.items()}
 
 
 def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> None:
@@ -134,44 +129,15 @@ def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> N
         target_column,
         *(column for column in inputs if table.header[column] and any(table.cells(column))),
     ]
-    is_number_target = target_column in keep_data(table, used)
+    is_number_target = target_column in layout.keep_any_data(table, used)
+    exported.drop_uncounted(table)
     # Where the target is text, None or NA may well be one of its classes.
-    is_unmeasured = _is_unmeasured if is_number_target else lambda cell: cell == ""
-    if unmeasured := [row for row in table.rows if is_unmeasured(table.cell(row, target_column))]:
+    lacks_target = is_unmeasured if is_number_target else lambda cell: cell == ""
+    if unmeasured := [row for row in table.rows if lacks_target(table.cell(row, target_column))]:
         table.notes.append(
             f"rows left out for having no {table.header[target_column]}: {len(unmeasured)}"
         )
         table.drop(unmeasured)
-
-
-def keep_data(table: Table, used: Sequence[int]) -> list[int]:
-    """Drops titles, units and totals. Returns those of the used columns that hold numbers."""
-    numeric = [column for column in used if is_numeric(table, column)]
-    repeated = {column: _repeated_labels(table, column) for column in used if column not in numeric}
-
-    def names_point(row: int) -> bool:
-        is_filled = all(table.cell(row, column) != "" for column in repeated)
-        return (
-            bool(numeric)
-            and is_filled
-            and all(is_number(table.cell(row, column)) for column in numeric)
-        )
-
-    def has_known_labels(row: int) -> bool:
-        is_known = [table.cell(row, column) in labels for column, labels in repeated.items()]
-        return row > table.header_row and bool(is_known) and all(is_known)
-
-    layout.keep_data(table, numeric, names_point, is_data=has_known_labels)
-    exported.drop_uncounted(table)
-    return numeric
-
-
-def _is_unmeasured(cell: Raw) -> bool:
-    return has_no_value(cell) or fold(cell) in (FAULT, UNMAKEABLE)
-
-
-def _repeated_labels(table: Table, column: int) -> set[Raw]:
-    return {cell for cell, count in Counter(table.cells(column)).items() if count > 1} - {""}
 
 
 def _points_and_targets(
@@ -204,19 +170,6 @@ def _problem(source: Source, data: object) -> Problem:
     return validated(Problem, data, where=source.name)
 
 
-def is_numeric(table: Table, column: int) -> bool:
-    """Words that stand for a missing number do not vote."""
-    sample = itertools.islice(table.cells(column), _SAMPLED_ROWS)
-    cells = [cell for cell in sample if not (_is_unmeasured(cell) or is_error(cell))]
-    return 2 * sum(map(is_number, map(without_side, cells))) > len(cells)
-
-
-def is_all_percent(table: Table, column: int) -> bool:
-    if not any(map(is_percentage, table.cells(column))):
-        return False
-    return all(is_percentage(cell) or cell in (0, "0", "") for cell in table.cells(column))
-
-
 def _is_copy(table: Table, column: int) -> bool:
     """Cells that are merged across two columns appear in both."""
     name = table.header[column]
@@ -231,15 +184,15 @@ def _variable(table: Table, column: int) -> dict[str, Any]:
     """A number's bounds are set once its cells have been read."""
     name = table.header[column]
     labels = {text for text in _texts(table, column) if text and not is_error(text)}
-    is_amount = is_numeric(table, column) and not _is_identifier(table, column)
+    is_amount = kinds.holds_numbers(table, column) and not _is_identifier(table, column)
     if is_amount or not labels:  # Errors are then refused cell by cell.
         return {"name": name, "type": "continuous", "bounds": [0, 0]}
     return {"name": name, "type": "categorical", "values": sorted(labels)}
 
 
 def _is_identifier(table: Table, column: int) -> bool:
-    is_named_so = contents.is_identifier(table.header[column], table.cells(column))
-    return is_named_so and is_numeric(table, column)
+    is_named_so = kinds.is_identifier(table.header[column], table.cells(column))
+    return is_named_so and kinds.holds_numbers(table, column)
 
 
 def _only_names_rows(table: Table, column: int) -> bool:
@@ -249,7 +202,7 @@ def _only_names_rows(table: Table, column: int) -> bool:
         return True
     if _is_identifier(table, column):
         return "" in cells or 2 * len(set(cells)) > len(cells)
-    if not is_numeric(table, column):
+    if not kinds.holds_numbers(table, column):
         return len(set(cells)) == len(cells)
     counts = any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
     return counts and name in _COUNTERS

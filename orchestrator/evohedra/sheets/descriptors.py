@@ -1,15 +1,16 @@
 """Reads a table of descriptors: a label in each row, with its SMILES, its numbers or both."""
 
 import itertools
+import math
 from collections.abc import Collection, Sequence
 
 from evohedra.chemistry import molecules
-from evohedra.sheets import contents, layout
-from evohedra.sheets.cells import Raw, has_no_value, is_error, refuse_error, shown
-from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import is_number
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
+from evohedra.tables import kinds, layout, units, unused
+from evohedra.tables.cells import Raw, has_no_value, is_name, refuse_error, shown
+from evohedra.tables.numbers import is_number
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.descriptors import SMILES
 from evohedra_schemas.errors import InputError, refuse
 
@@ -17,8 +18,12 @@ Row = dict[str, str | float | None]
 
 _LABEL_HEADERS = ("label", "name")
 _UNNAMED = "for having no name"
+_INFINITE: dict[Raw, Raw] = dict.fromkeys(
+    ["inf", "-inf", "Inf", "-Inf", "INF", "-INF", math.inf, -math.inf], "n.a."
+)
+"""Programs that compute descriptors write these where they fail."""
 _SAMPLED_CELLS = 200
-"""So many of a column's filled cells say whether it holds numbers."""
+"""So many of a column's filled cells say whether it holds SMILES."""
 
 
 def read(
@@ -36,7 +41,14 @@ def read(
     labels = _label_column(table, variable)
     smiles = _smiles_column(table, labels)
     others = [column for column in range(len(table.header)) if column not in (labels, smiles)]
-    contents.take_units(table, others)
+    units.take_units(table, others)
+    table.replace_cells(
+        {
+            column: _INFINITE
+            for column in others
+            if not _INFINITE.keys().isdisjoint(table.cells(column))
+        }
+    )
     reasons = {column: _reason_to_leave_out(table, column, stored_names) for column in others}
     numeric = {table.header[column]: column for column in others if not reasons[column]}
     for name in numeric:
@@ -75,11 +87,11 @@ def read(
         mistakes += errors + bad_numbers
     refuse(mistakes, "Mend these cells.")
     used = [column for column in (labels, smiles, *numeric.values()) if column is not None]
-    unused = contents.left_out(table, used)
-    contents.note_left_out(table, {one: reasons.get(one) or _UNNAMED for one in unused})
+    not_read = unused.left_out(table, used)
+    unused.note_left_out(table, {one: reasons.get(one) or _UNNAMED for one in not_read})
     if smiles is not None and table.header[smiles].lower() != SMILES:
         table.notes.append(f"the column {table.header[smiles]!r} is read as SMILES")
-    contents.log_notes(table)
+    unused.log_notes(table)
     return rows
 
 
@@ -98,44 +110,31 @@ def _smiles_column(table: Table, labels: int) -> int | None:
 
 
 def _holds_smiles(table: Table, column: int) -> bool:
-    texts = (cell for cell in table.cells(column) if isinstance(cell, str) and not _is_gap(cell))
+    texts = (
+        cell for cell in table.cells(column) if isinstance(cell, str) and not has_no_value(cell)
+    )
     sample = list(itertools.islice(texts, _SAMPLED_CELLS))
     header = table.header[column]
     if not molecules.is_available():  # The molecules may be stored, and else the user must be told.
-        return SMILES in header.lower() and not _holds_numbers(table, column)
+        return SMILES in header.lower() and not kinds.holds_numbers(table, column)
     return molecules.holds_smiles(header, sample)
 
 
 def _reason_to_leave_out(table: Table, column: int, stored_names: Collection[str]) -> str | None:
     name = table.header[column]
-    if not _is_named(name):
+    if not is_name(name):
         return _UNNAMED
-    if not _holds_numbers(table, column):
+    if not kinds.holds_numbers(table, column):
         if _holds_smiles(table, column):
             return "since another column gives the SMILES"
         return "for holding neither SMILES nor numbers in one unit"
-    if name not in stored_names and contents.is_identifier(name, table.cells(column)):
+    if name not in stored_names and kinds.is_identifier(name, table.cells(column)):
         return "as identifiers, which say nothing of a label"
     return None
 
 
 def _stands_alone(table: Table, row: int) -> bool:
     return sum(cell != "" for cell in table.rows[row]) == 1 < sum(map(bool, table.header))
-
-
-def _is_named(name: str) -> bool:
-    """A column with no name only counts the rows."""
-    return bool(name) and not name.startswith("Unnamed: ")
-
-
-def _is_gap(cell: Raw) -> bool:
-    return has_no_value(cell) or shown(cell).lower() in ("inf", "-inf")
-
-
-def _holds_numbers(table: Table, column: int) -> bool:
-    filled = [cell for cell in table.cells(column) if cell != ""]
-    sample = [cell for cell in filled[:: len(filled) // _SAMPLED_CELLS + 1] if not _is_gap(cell)]
-    return 2 * sum(is_number(cell) or is_error(cell) for cell in sample) >= len(sample) > 0
 
 
 def _is_data(table: Table, row: int, labels: Column, smiles: int | None) -> bool:
@@ -156,7 +155,7 @@ def _numbers(table: Table, row: int, columns: dict[str, int]) -> tuple[Row, list
     for name, column in columns.items():
         cell = table.cell(row, column)
         try:
-            values[name] = None if _is_gap(cell) else _number(table, cell, column)
+            values[name] = None if has_no_value(cell) else _number(table, cell, column)
         except ValueError as error:
             mistakes.append(table.message(row, column, f"{error} Leave it empty if it is unknown."))
     return values, mistakes

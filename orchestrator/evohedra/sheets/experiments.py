@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evohedra.sheets import columns, exported, results
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, Raw, has_no_value, shown
 from evohedra.sheets.exported import NO_MARKS, Marks
 from evohedra.sheets.results import ResultReader, Told
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import RowReader
+from evohedra.tables.cells import FAULT, UNMAKEABLE, Raw, has_no_value, shown
+from evohedra.tables.table import Table
+from evohedra.tables.values import RowReader
 from evohedra_schemas.base import Meta, Point
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.points import PointReader

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from evohedra.sheets.cells import Row, fold, shown
-from evohedra.sheets.grid import FrameSource
-from evohedra.sheets.table import Table
+from evohedra.tables.cells import Row, fold, shown
+from evohedra.tables.source import FrameSource
+from evohedra.tables.table import Table
 from evohedra_schemas.base import Meta
 from evohedra_schemas.records import IMPORTED
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from evohedra.sheets.cells import fold, shown
-from evohedra.sheets.grid import Source
-from evohedra.sheets.table import Table
+from evohedra.tables.cells import fold, shown
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.renames import Renames
 from evohedra_schemas.variables import Categorical

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from evohedra.sheets import columns, contents, layout, slots
-from evohedra.sheets.cells import fold, split_unit
-from evohedra.sheets.grid import TYPED, Source
+from evohedra.sheets import columns, slots
 from evohedra.sheets.results import ResultReader, Told, std_names
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
+from evohedra.tables import layout, unused
+from evohedra.tables.cells import fold
+from evohedra.tables.source import TYPED, Source
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem, split_pairs
-from evohedra_schemas.variables import Categorical
 
 _ADVICE = "Nothing was changed."
 
@@ -40,29 +40,16 @@ def _open(problem: Problem, source: Source) -> tuple[Table, dict[str, int]]:
 
 def find_variables(table: Table, problem: Problem) -> dict[str, int]:
     """The column of each variable and component that has one, with units taken off its numbers."""
-    found = table.columns(problem.columns)
-    if table.name == TYPED:  # Whoever types time=2h expects a conversion, and must be refused.
-        return slots.unfold(table, problem, found)
-    numbers = {
-        j: name for name, j in found.items() if not isinstance(problem.columns[name], Categorical)
-    }
-    pipetted_in = problem.pipetting.units if problem.pipetting else {}
-    for column, unit in contents.take_units(table, numbers).items():
-        names = numbers[column], problem.columns[numbers[column]].name
-        stated = [*map(pipetted_in.get, names), *(split_unit(name)[1] for name in names)]
-        own = next(filter(None, stated), unit)
-        if contents.plain_unit(own) != contents.plain_unit(unit):
-            raise InputError(
-                f"{table.name}: the column {table.header[column]!r} is in {unit}, and the problem "
-                f"has it in {own}. Convert it."
-            )
+    found = columns.named(table, problem.columns)
+    if table.name != TYPED:  # Whoever types time=2h expects a conversion, and must be refused.
+        columns.take_units(table, problem, found)
     return slots.unfold(table, problem, found)
 
 
 def log_other_columns(table: Table, found: Mapping[str, int]) -> None:
-    unused = contents.left_out(table, found.values())
-    contents.note_left_out(table, dict.fromkeys(unused, "for being no variable or component"))
-    contents.log_notes(table)
+    others = unused.left_out(table, found.values())
+    unused.note_left_out(table, dict.fromkeys(others, "for being no variable or component"))
+    unused.log_notes(table)
 
 
 def _rows(problem: Problem, table: Table, found: Mapping[str, int]) -> list[Point]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evohedra.sheets import columns
-from evohedra.sheets.cells import Percentage, fold, shown
 from evohedra.sheets.exported import with_first_id
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
+from evohedra.tables.cells import as_displayed, fold, is_name
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Meta
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.outcomes import as_meta, split_bound, std_name
@@ -105,7 +105,7 @@ def meta_columns(table: Table, problem: Problem, used: Collection[int]) -> dict[
     return {
         column: name.rstrip("_") if exported else name  # An export may have had to add those.
         for column, name in table.unused(ours).items()
-        if not name.startswith("Unnamed: ")
+        if is_name(name)
     }
 
 
@@ -117,7 +117,7 @@ def meta(table: Table, row: int, names: Mapping[int, str]) -> Meta:
     for column, name in names.items():
         cell = table.cell(row, column)
         if cell != "":
-            text = f"{100 * cell:.14g}%" if isinstance(cell, Percentage) else shown(cell)
+            text = as_displayed(cell)
             # Two columns may have one name, such as "notes".
             is_second = name in texts and texts[name] != text
             texts[name] = f"{texts[name]}; {text}" if is_second else text

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from evohedra.sheets import slots
-from evohedra.sheets.writing import Sheet
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.controls import CONTROL
 from evohedra_schemas.exchange import OpenJob

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evohedra.sheets import columns
-from evohedra.sheets.cells import Raw, fold, has_no_value, shown
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
+from evohedra.tables.cells import Raw, fold, has_no_value, shown
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError

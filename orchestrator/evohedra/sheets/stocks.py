@@ -3,18 +3,18 @@
 import re
 
 from evohedra.chemistry import units
-from evohedra.sheets import contents
-from evohedra.sheets.cells import Raw, fold, has_no_value, refuse_error, shown, split_unit
-from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import is_number, is_percentage
-from evohedra.sheets.table import Table
+from evohedra.tables import unused
+from evohedra.tables.cells import Raw, fold, has_no_value, refuse_error, shown, split_unit
+from evohedra.tables.numbers import is_number, is_percentage
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
+from evohedra.tables.units import number_and_unit
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.pipetting import StockSolution
 
 _NAME_HEADERS = ("name", "stock")
 _KEYS = ("concentration", "amount", "molar_mass", "source")
-_NUMBER_AND_UNIT = re.compile(r"([\d.,]+(?:[eE][+-]?\d+)?)\s*(\D.*)?")
 
 
 def read(source: Source) -> list[StockSolution]:
@@ -26,7 +26,7 @@ def read(source: Source) -> list[StockSolution]:
         for key in _KEYS:
             if fold(split_unit(header)[0]) == fold(key):
                 columns.setdefault(key, table.require(header))
-    unused = contents.left_out(table, [*columns.values(), *table.columns(["unit"]).values()])
+    others = unused.left_out(table, [*columns.values(), *table.columns(["unit"]).values()])
     if "concentration" not in columns:
         _refuse_near_miss(table)
     first = next(table.body(), 0)
@@ -48,8 +48,8 @@ def read(source: Source) -> list[StockSolution]:
     refuse(mistakes, "Mend these cells.")
     if not stocks:
         raise InputError(f"{source.name}: it has no row under its header.")
-    contents.note_left_out(table, dict.fromkeys(unused, "for being no key of a stock solution"))
-    contents.log_notes(table)
+    unused.note_left_out(table, dict.fromkeys(others, "for being no key of a stock solution"))
+    unused.log_notes(table)
     return stocks
 
 
@@ -99,7 +99,7 @@ def _quantity(table: Table, cell: Raw, column: int, unit: str | None) -> str:
         if number and not unit:
             raise ValueError(f"{shown(cell)} has no unit. Write it like {shown(cell)} mM.")
         return f"{number:.15g} {unit or 'uL'}"
-    parts = _NUMBER_AND_UNIT.fullmatch(shown(cell))
-    if not (parts and is_number(parts[1])):
+    if not (parts := number_and_unit(cell)):
         return shown(cell)
-    return f"{table.number(parts[1], column):.15g} {parts[2]}"
+    number_text, own_unit = parts
+    return f"{table.number(number_text, column):.15g} {own_unit}"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from evohedra_schemas.errors import ConflictError, InputError
+from evohedra_schemas.errors import InputError
 
 
 @contextmanager
@@ -39,9 +39,12 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 
 
 def require_html(path: Path) -> None:
-    """Before a page takes the place of what is there."""
-    if path.is_file() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
-        raise ConflictError(f"{path} exists and is no HTML file. Choose another.")
+    """A page under another format's name would open in no program, or take a file's place."""
+    if path.suffix.lower() not in (".html", ".htm") and (path.suffix or path.is_file()):
+        raise InputError(
+            f"{path}: it is written as HTML, so give it a name that ends in .html. For a PDF, "
+            "open that in a browser and print it."
+        )
 
 
 def write(path: Path, data: bytes) -> None:

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from evohedra import InputError, Problem, Source
-from evohedra.sheets import contents, datasets, frames, recipes
-from evohedra.sheets.grid import ProblemSource
+from evohedra.sheets import datasets, frame_points, recipes
+from evohedra.tables import kinds
+from evohedra.tables.source import ProblemSource
 from helpers import category, number, spec
 
 
@@ -26,7 +27,7 @@ def table(*lines):
     ],
 )
 def test_an_identifier_is_told_from_a_quantity(header, cell, is_identifier):
-    assert contents.is_identifier(header, [cell]) == is_identifier
+    assert kinds.is_identifier(header, [cell]) == is_identifier
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_a_unit_that_is_not_the_problems_is_refused():
     [
         lambda given: recipes.read_points(given, table("a,vendor,", "0.5 g,Acme,x")),
         lambda given: recipes.read_catalogue(given, table("a,vendor,", "0.5 g,Acme,x")),
-        lambda given: frames.point_of_each_row(
+        lambda given: frame_points.point_of_each_row(
             given, pd.DataFrame({"a": ["0.5 g"], "vendor": ["Acme"], "": ["x"]}), ""
         ),
     ],

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evohedra import InputError, Outcome, Problem
-from evohedra.sheets import frames
+from evohedra.sheets import frame_points
 from helpers import NO_MODEL, category, drive, mixture, number, spec, start
 
 VARIABLES = [
@@ -161,7 +161,7 @@ def test_any_column_gives_a_point_for_each_row_or_a_plain_error(values):
     problem = Problem.from_dict(spec([number("a")]))
     frame = pandas.DataFrame({"a": pandas.Series(values, dtype=object)})
     try:
-        points = frames.point_of_each_row(problem, frame, "")
+        points = frame_points.point_of_each_row(problem, frame, "")
     except InputError as error:
         assert str(error).startswith("the DataFrame, row ")
     else:

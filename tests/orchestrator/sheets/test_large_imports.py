@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from evohedra import Campaign, InputError, Problem, Source
 from evohedra.sheets import columns
 from evohedra.sheets.experiments import ROWS_AT_ONCE
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import RowReader
-from evohedra.sheets.writing import Sheet
+from evohedra.tables.table import Table
+from evohedra.tables.values import RowReader
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import Measurement
 from helpers import NO_MODEL, category, mixture, number, spec, start

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from evohedra import Campaign, InputError, Problem, Source
 from evohedra.engine import driver
-from evohedra.sheets import datasets, recipes, repeats
+from evohedra.import_export import repeats
+from evohedra.sheets import datasets, recipes
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.results import Told
 from evohedra.state.repository import now

@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evohedra import ConflictError, InputError, Source
-from evohedra.sheets import datasets, grid
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
-from evohedra.sheets.writing import Sheet
+from evohedra.sheets import datasets
+from evohedra.tables import limits
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
+from evohedra.tables.writing import Sheet
 from helpers import NO_MODEL, category, mixture, number, read_csv, spec, start, write_csv
 
 A, B, C = "test-g1-001", "test-g1-002", "test-g1-003"
@@ -116,7 +117,10 @@ def test_bad_cells_are_named_and_none_becomes_a_result(campaign):
         (f"id,y,é\n{A},1,\n".encode("cp1252"), "Give its encoding"),
         (f"id,y\n{A},1\n".encode("utf-16"), "Give its encoding"),
         (b"PK\x03\x04 and then nonsense", "no readable .xlsx"),
-        (saved(workbook([["id", "y"], [A, 1]], [["id", "y"], [A, 2]])), "both fit"),
+        (
+            saved(workbook([["id", "y"], [A, 1]], [["id", "y"], [A, 2]])),
+            "row 2 of '.*' has this id",
+        ),
     ],
     ids=range(17),
 )
@@ -213,7 +217,7 @@ def test_results_that_are_not_stored_are_never_overwritten(campaign):
 
 def test_a_file_past_the_limit_is_refused(campaign):
     with Path("huge.csv").open("wb") as file:
-        file.truncate(grid.MAX_BYTES + 1)
+        file.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(InputError, match="at most 100 MiB"):
         campaign.import_results("huge.csv")
     with pytest.raises(InputError, match="at most 250,000 rows"):

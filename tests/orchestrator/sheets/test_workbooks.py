@@ -16,7 +16,7 @@ from openpyxl.styles import PatternFill
 
 from evohedra import ConflictError, InputError, Outcome, Source
 from evohedra.sheets import datasets
-from evohedra.sheets.table import Table
+from evohedra.tables.table import Table
 from helpers import NO_MODEL, category, mixture, number, read_csv, spec, start, write_csv
 
 A = "test-g1-001"

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from evohedra import Campaign, ConflictError, InfeasibleError, InputError, Problem
 from evohedra.analysis import survey
 from evohedra.chemistry import units
-from evohedra.sheets import opentrons, stocks
-from evohedra.sheets.grid import Source
+from evohedra.robots import opentrons
+from evohedra.sheets import stocks
 from evohedra.state.ranking import rank
+from evohedra.tables.source import Source
 from helpers import (
     EXAMPLES,
     NO_MODEL,

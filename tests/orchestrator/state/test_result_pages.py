@@ -9,9 +9,9 @@ import pytest
 
 from evohedra import Campaign, Outcome
 from evohedra.jobs.batches import current_plate
-from evohedra.sheets.grid import Source
 from evohedra.state import means, result_pages
 from evohedra.state.ranking import rank
+from evohedra.tables.source import Source
 from evohedra_schemas.records import Job, Measurement, ResultPage
 from helpers import NO_MODEL, category, number, spec, start
 

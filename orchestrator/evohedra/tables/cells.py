@@ -23,6 +23,14 @@ _ERROR_CODE = re.compile(
     r"#([\u00a1\u00bf]?[^\W\d_][\w/.]* ?[!?]|N/[ABD]|NV|GETTING_DATA)|Err:\d{3}"
 )
 """Also as other languages write them, such as #WERT! and #N/D."""
+_SHORT_FORMULA = re.compile(r"(?=.{1,4}$)([A-Z][a-z]?\d?){1,2}")
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{2,4}"
+    r"|\d\d?\W*[^\W\d_]{3,9}\W+\d{2,4}|\d\d[^\W\d_]{3}\d{4}|[^\W\d_]{3,9}\W+\d\d?\w*\W+\d{4}"
+)
+_TIME = r"\d\d?:\d\d:\d\d.*|\d\d?:\d\d ?[AaPp][Mm]"
+"""One without seconds could be a ratio, such as 1:10."""
+_DATE_OR_TIME = re.compile(rf"([^\W\d_]{{2,10}}\W+)?({_DAY})([T ,].*)?|{_TIME}")
 _NO_VALUE = re.compile(
     r"[-\u2010-\u2015\u2212]*|\?+|#?n[./]?a\.?|<na>|#nv|nan|none|null|missing"
     r"|pending|running|waiting|inprogress|tb[ad]|t\.b\.[ad]\.?|todo|n\.m\.?|notmeasured"
@@ -31,6 +39,11 @@ _NO_VALUE = re.compile(
 
 def shown(cell: Raw) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else cell
+
+
+def as_displayed(cell: Raw) -> str:
+    """With its per-cent sign, if a spreadsheet shows it with one."""
+    return f"{100 * cell:.14g}%" if isinstance(cell, Percentage) else shown(cell)
 
 
 def fold(text: Raw) -> str:
@@ -59,6 +72,25 @@ def has_no_value(cell: Raw) -> bool:
     if isinstance(cell, float) or cell[-1:].isdigit():
         return False
     return bool(_NO_VALUE.fullmatch(fold(cell)))
+
+
+def is_unmeasured(cell: Raw) -> bool:
+    """Whether the cell of a result says that there is none, or why."""
+    return has_no_value(cell) or fold(cell) in (FAULT, UNMAKEABLE)
+
+
+def is_name(header: str) -> bool:
+    """pandas writes `Unnamed: 0` over a column that had no name."""
+    return bool(header) and not header.startswith("Unnamed: ")
+
+
+def is_short_formula(text: str) -> bool:
+    """Letter case matters in one: Co and CO are two labels, where Water and water are one."""
+    return bool(_SHORT_FORMULA.fullmatch(text))
+
+
+def is_date_or_time(text: str) -> bool:
+    return bool(_DATE_OR_TIME.fullmatch(text))
 
 
 def is_error(cell: Raw) -> bool:

@@ -1,7 +1,6 @@
 """Tells the data of a table from the titles, units and totals around it."""
 
 import functools
-import itertools
 import math
 import re
 import statistics
@@ -9,9 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, Raw, fold, is_error, shown
-from evohedra.sheets.numbers import is_number, without_side
-from evohedra.sheets.table import Table
+from evohedra.tables.cells import FAULT, UNMAKEABLE, Raw, fold, is_error, shown
+from evohedra.tables.kinds import holds_numbers
+from evohedra.tables.numbers import is_number, without_side
+from evohedra.tables.table import Table
 
 MAX_UNIT_ROWS = 2
 _STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
@@ -41,9 +41,44 @@ def keep_data(
     read as an experiment, and `is_data` whether it is one beyond doubt, as with a job's id.
     """
     _drop_titles(table, names_point, is_data)
-    for row in list(itertools.islice(table.body(), MAX_UNIT_ROWS)) if numeric else ():
-        cells = [table.cell(row, column) for column in numeric]
-        if is_data(row) or names_point(row) or any(map(_is_value, cells)):
+    for rows in table.bodies():
+        if numeric:
+            _drop_units(table, rows, numeric, lambda row: is_data(row) or names_point(row))
+        _drop_summaries(
+            table, [row for row in rows if row in table.rows], numeric, names_point, is_data
+        )
+
+
+def keep_any_data(table: Table, used: Sequence[int]) -> list[int]:
+    """The same where no problem says what a row is. Returns the used columns of numbers."""
+    numeric = [column for column in used if holds_numbers(table, column)]
+    repeated = {column: _repeated_labels(table, column) for column in used if column not in numeric}
+
+    def names_point(row: int) -> bool:
+        is_filled = all(table.cell(row, column) != "" for column in repeated)
+        return (
+            bool(numeric)
+            and is_filled
+            and all(is_number(table.cell(row, column)) for column in numeric)
+        )
+
+    def has_known_labels(row: int) -> bool:
+        is_known = [table.cell(row, column) in labels for column, labels in repeated.items()]
+        return row > table.header_row and bool(is_known) and all(is_known)
+
+    keep_data(table, numeric, names_point, is_data=has_known_labels)
+    return numeric
+
+
+def _repeated_labels(table: Table, column: int) -> set[Raw]:
+    return {cell for cell, count in Counter(table.cells(column)).items() if count > 1} - {""}
+
+
+def _drop_units(
+    table: Table, rows: Sequence[int], numeric: Collection[int], may_be_data: RowTest
+) -> None:
+    for row in rows[:MAX_UNIT_ROWS]:
+        if may_be_data(row) or any(_is_value(table.cell(row, column)) for column in numeric):
             break
         for column, cell in enumerate(table.rows[row]):
             table.units[column] = f"{table.units.get(column, '')} {shown(cell)}"
@@ -51,18 +86,12 @@ def keep_data(
             f"{table.row_name(row)} is left out: it looks like units or a second header"
         )
         table.drop([row])
-    _drop_summaries(table, numeric, names_point, is_data)
 
 
 def _drop_titles(table: Table, names_point: RowTest, is_data: RowTest) -> None:
     for row in [row for row in table.rows if row < table.header_row and not is_data(row)]:
         if names_point(row):
-            table.refusals[row] = table.message(
-                row,
-                None,
-                f"it looks like data, but stands above the header in row {table.header_row}. "
-                "Move it below the header, or delete it.",
-            )
+            table.refuse_as_above_header(row)
         else:
             table.drop([row])
 
@@ -74,16 +103,20 @@ def _is_value(cell: Raw) -> bool:
 
 
 def _drop_summaries(
-    table: Table, numeric: Collection[int], names_point: RowTest, is_data: RowTest
+    table: Table,
+    rows: Sequence[int],
+    numeric: Collection[int],
+    names_point: RowTest,
+    is_data: RowTest,
 ) -> None:
-    words = _summary_words(table)
+    words = _summary_words(table, rows)
     counts = Counter(words.values())
     # A table has one maximum, so a Max in several rows is a name.
     words = {row: word for row, word in words.items() if word != "max" or counts[word] == 1}
     candidates = [row for row in words if not is_data(row)]
     if not candidates:
         return
-    others = [row for row in table.body() if row not in words]
+    others = [row for row in rows if row not in words]
 
     @functools.cache
     def summary(word: str, column: int) -> float:
@@ -103,11 +136,11 @@ def _drop_summaries(
             table.drop([row])
 
 
-def _summary_words(table: Table) -> dict[int, str]:
+def _summary_words(table: Table, rows: Sequence[int]) -> dict[int, str]:
     """The rows that begin with a word such as Total, and that word."""
     summary_word = functools.cache(_summary_word)  # Labels repeat.
     words = {}
-    for row in table.body():
+    for row in rows:
         first = next(cell for cell in table.rows[row] if cell != "")
         if isinstance(first, str) and first[0].isalpha() and (word := summary_word(first)):
             words[row] = word

@@ -7,8 +7,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from evohedra.jobs.transitions import OPEN
-from evohedra.sheets import columns, results, slots, workbooks
-from evohedra.sheets.cells import (
+from evohedra.sheets import columns, results, slots
+from evohedra.sheets.exported import EXPORT_NAMES, EXPORT_PREFIXES
+from evohedra.sheets.former_names import table_in_todays_names
+from evohedra.state import versions
+from evohedra.state.repository import Repository
+from evohedra.tables import workbooks
+from evohedra.tables.cells import (
     FAULT,
     UNMAKEABLE,
     Percentage,
@@ -18,13 +23,9 @@ from evohedra.sheets.cells import (
     has_no_value,
     shown,
 )
-from evohedra.sheets.exported import EXPORT_NAMES, EXPORT_PREFIXES
-from evohedra.sheets.former_names import table_in_todays_names
-from evohedra.sheets.grid import Source
-from evohedra.sheets.numbers import meanings
-from evohedra.sheets.table import Table
-from evohedra.state import versions
-from evohedra.state.repository import Repository
+from evohedra.tables.numbers import meanings
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
 from evohedra_schemas.base import Meta, Point
 from evohedra_schemas.controls import CONTROL
 from evohedra_schemas.errors import InputError

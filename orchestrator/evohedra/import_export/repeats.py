@@ -6,16 +6,15 @@ and so are rows that were stored without their other cells.
 """
 
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from evohedra.sheets.cells import fold, has_no_value
 from evohedra.sheets.experiments import Experiment
-from evohedra.sheets.numbers import meanings
+from evohedra.tables.cells import fold, has_no_value, is_date_or_time
+from evohedra.tables.numbers import meanings
 
 MAX_ROUND_OFF = 2e-11
 """Numbers are compared by 12 digits, so those that agree differ by less than this share."""
@@ -24,7 +23,6 @@ _COMPARED_CHARS = 200
 _DAY_ZERO = datetime(1899, 12, 30)
 """Spreadsheets count days from here."""
 _LIKELY_DAYS = range(20_000, 80_000)
-_DATE_OR_TIME = re.compile(r"\d+\D+\d+\D+\d+|\d:\d\d|\d\W*[a-z]{3,}\W*\d|[a-z]{3}\W+\d+\D+\d", re.I)
 
 
 def match(rows: Sequence[Experiment], stored: Sequence[Experiment]) -> dict[int, int]:
@@ -135,7 +133,7 @@ def _cell_readings(text: str) -> frozenset[Hashable]:
         readings.update(f"{number:.14g}" for number in numbers)
         days = [number for number in numbers if int(min(abs(number), 1e9)) in _LIKELY_DAYS]
         readings.update(_minute(_DAY_ZERO + timedelta(day, seconds=0.5)) for day in days)
-    elif _DATE_OR_TIME.search(text):
+    elif is_date_or_time(text) or ":" in text:
         # 04/03/2024 can be in April or in March, and 2024-03-04 only in March.
         for day_first in (False,) if text[:4].isdigit() else (False, True):
             with suppress(ValueError, OverflowError):

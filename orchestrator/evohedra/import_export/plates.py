@@ -1,31 +1,36 @@
 """A plate's round trip: written to a file, and taken in with its results."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+from evohedra.import_export import by_well, namesakes
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN
-from evohedra.sheets import columns, exported, layout, namesakes, slots
-from evohedra.sheets.cells import FAULT, UNMAKEABLE, fold, shown
+from evohedra.sheets import columns, exported, readouts, slots
 from evohedra.sheets.exported import NO_MARKS
 from evohedra.sheets.former_names import table_in_todays_names
-from evohedra.sheets.grid import Source
 from evohedra.sheets.results import ResultReader, Told, meta, meta_columns, std_names
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import RowReader
 from evohedra.state import sources, versions
 from evohedra.state.plates import plates_of
 from evohedra.state.repository import Repository
+from evohedra.tables import layout
+from evohedra.tables.cells import FAULT, UNMAKEABLE, fold, shown
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
+from evohedra.tables.values import RowReader
 from evohedra_schemas.base import Meta, Point
-from evohedra_schemas.errors import refuse
+from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import Outcome, SheetReceipt
+from evohedra_schemas.explain import suggest
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import PointReader, same_value
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import IMPORTED, CampaignRecord, Job, Measurement
+from evohedra_schemas.wells import well_named
 
 _LISTED_IDS = 5
+_ID = re.compile(rf"-g\d+-\d+$|^{IMPORTED}", re.IGNORECASE)
 
 
 def tell(
@@ -35,11 +40,13 @@ def tell(
     skip_bad: bool = False,
     correct: bool = False,
     note: str | None = None,
+    mapping: Mapping[str, str] | None = None,
+    plate: str | None = None,
 ) -> SheetReceipt:
+    """`mapping` has the file's names for some results, and `plate` is that of a file by wells."""
     campaign = repository.campaign()
     problem = versions.widened(campaign.problems, [])
-    names = ["id", *problem.columns, *problem.slots, *(one.name for one in problem.measured)]
-    table = table_in_todays_names(source, names, problem, campaign.renames)
+    table = _open(repository, problem, source, campaign.renames.keyed(mapping or {}), plate)
     outcomes, empty, mistakes = _read(repository, problem, table, correct)
     refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
     outdated = [] if correct else _failures_before_retries(repository, outcomes)
@@ -62,6 +69,39 @@ def tell(
     )
 
 
+def _open(
+    repository: Repository,
+    problem: Problem,
+    source: Source,
+    mapping: Mapping[str, str],
+    plate: str | None,
+) -> Table:
+    """The plate with its ids and in the problem's names, also if the file goes by wells."""
+    results = [one.name for one in problem.measured]
+    for name in mapping.keys() - set(results):
+        raise InputError(f"{name!r} is not a result that is measured.{suggest(name, results)}")
+    names = ["id", *problem.columns, *problem.slots, *results]
+    renames = repository.campaign().renames
+    table = table_in_todays_names(source, [*names, *mapping.values()], problem, renames)
+    if not _has_ids(table) and (readout := readouts.read(source, results, mapping)):
+        frame, notes = by_well.as_plate(repository, source, readout, plate)
+        table = table_in_todays_names(frame, names, problem, renames)
+        table.notes += notes
+        return table
+    if plate:
+        raise InputError(f"{source.name} does not go by wells, so it takes no name of a plate.")
+    for name, column in {name: table.require(own) for name, own in mapping.items()}.items():
+        table.header = ["" if fold(text) == fold(name) else text for text in table.header]
+        table.header[column] = name
+    return table
+
+
+def _has_ids(table: Table) -> bool:
+    """Of any campaign. A plate reader may have a column of that name for its samples."""
+    column = table.column("id")
+    return column is not None and any(_ID.search(shown(cell)) for cell in table.cells(column))
+
+
 def _read(
     repository: Repository, problem: Problem, table: Table, correct: bool
 ) -> tuple[list[Outcome], int, list[str]]:
@@ -71,6 +111,7 @@ def _read(
     found = table.columns(objectives) or {objectives[0]: table.require(objectives[0])}
     fidelity = columns.fidelity(problem, table)
     found |= table.columns([*problem.columns, *std_names(problem)])
+    columns.take_units(table, problem, found)
     found = slots.unfold(table, problem, found | {"id": id_column})
     results = columns.result_columns(problem, found)
     doses = columns.variable_columns(problem, found)
@@ -218,7 +259,7 @@ def _other_wells(repository: Repository, table: Table) -> list[str]:
     return [
         f"{id} is in well {given[id]}, and its row says {well}. It was matched by its id."
         for id, well in stated.items()
-        if well and id in given and re.sub(r"(?<=\D)0+", "", well.upper()) != given[id]
+        if well and id in given and well_named(well) != given[id]
     ]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from evohedra.jobs.revisions import revised
 from evohedra.sheets import columns, results
-from evohedra.sheets.cells import Raw, fold, has_no_value
-from evohedra.sheets.grid import FrameSource
 from evohedra.sheets.results import ResultReader
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import RowReader
 from evohedra.state.repository import now
+from evohedra.tables.cells import Raw, fold, has_no_value
+from evohedra.tables.source import FrameSource
+from evohedra.tables.table import Table
+from evohedra.tables.values import RowReader
 from evohedra_schemas.errors import refuse
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem

@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
+from evohedra.import_export import stored_rows
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
-from evohedra.sheets import columns, recipes, results, slots, stored_rows
-from evohedra.sheets.cells import fold, shown
+from evohedra.sheets import columns, recipes, results, slots
 from evohedra.sheets.experiments import Experiment, read_experiments
 from evohedra.sheets.former_names import table_in_todays_names
-from evohedra.sheets.garbage import collector_paused
-from evohedra.sheets.grid import Source
-from evohedra.sheets.table import Table
 from evohedra.state import rules, suspects, versions
 from evohedra.state.repository import Repository, now
+from evohedra.tables.cells import fold, shown
+from evohedra.tables.garbage import collector_paused
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
 from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.exchange import MAX_CHANGES, Change, SheetReceipt
@@ -127,13 +128,13 @@ def open_table(
     errors = {std_name(name): std_name(mapping[name]) for name in objectives if name in mapping}
     sought = [mapping.get(name, name) for name in [*names, *problem.slots]]
     table = table_in_todays_names(source, sought, problem, renames, mapping)
-    found = table.columns(
-        name for name in names if name not in mapping and name not in mapping.values()
-    )
+    unmapped = (name for name in names if name not in mapping and name not in mapping.values())
+    found = columns.named(table, unmapped)
     found |= {name: j for name, own in errors.items() if (j := table.column(own)) is not None}
     found |= {name: table.require(column) for name, column in mapping.items()}
     if not found.keys() & objectives:
         found[objectives[0]] = table.require(objectives[0])
+    columns.take_units(table, problem, found)
     found |= {key: one.index for key, one in columns.fidelity(problem, table).items()}
     return table, slots.unfold(table, problem, found, described_too)
 

@@ -5,24 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from evohedra.sheets.cells import (
-    Percentage,
+from evohedra.tables.cells import (
     Raw,
+    as_displayed,
     fold,
     has_no_value,
+    is_short_formula,
     refuse_error,
     shown,
 )
-from evohedra.sheets.numbers import is_percentage, meanings, without_side
-from evohedra.sheets.table import Table
+from evohedra.tables.numbers import is_percentage, meanings, without_side
+from evohedra.tables.table import Table
 from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.grades import place_of
 from evohedra_schemas.mistakes import said_by
 
 MAX_LABEL_CHARS = 500
-_FORMULA = re.compile(r"(?=.{1,3}$)([A-Z][a-z]?\d?)+")
-"""A short chemical formula, in which letter case matters. `thf` and `co` are none."""
 _SAYS_PERCENT = re.compile(r"%|\uff05|(?<![a-z])(per ?cent(age)?|pct)(?![a-z])", re.IGNORECASE)
 
 
@@ -90,6 +89,12 @@ class Values:
 
 def says_percent(name: str) -> bool:
     return bool(_SAYS_PERCENT.search(name))
+
+
+def are_in_percent(bounds: tuple[float, float]) -> bool:
+    """Bounds that no fraction can meet, or that end at 100 or leave some room for error."""
+    low, high = bounds
+    return low > 1 or 100 <= high < 200
 
 
 class RowReader:
@@ -207,7 +212,7 @@ class RowReader:
         table = self._table
         if column.in_percent or says_percent(name):
             return 1
-        low, high = column.bounds or (0, float("inf"))
+        _, high = column.bounds or (0, float("inf"))
         if high <= 1:
             # 0.5% is within such bounds either way, but 62% only as a fraction.
             percentages = filter(is_percentage, map(without_side, table.cells(column.index)))
@@ -216,15 +221,14 @@ class RowReader:
                 return 100
         if says_percent(table.header[column.index] + table.units.get(column.index, "")):
             return 1
-        # Bounds that no fraction can meet, or that end at 100 or leave some room for error.
-        return 1 if low > 1 or 100 <= high < 200 else None
+        return 1 if column.bounds and are_in_percent(column.bounds) else None
 
     def _label(self, column: Column, cell: Raw, planned: object) -> str:
         """The label that a cell means, though a spreadsheet may have made 007 into 7."""
         labels = column.exact
         text = shown(cell)
-        if isinstance(cell, Percentage) and text not in labels:
-            text = f"{100 * cell:.14g}%"
+        if text not in labels:
+            text = as_displayed(cell)
         if text == planned or (planned is None and text in labels):
             return text
         numbers = meanings(text).values()
@@ -249,7 +253,7 @@ class RowReader:
 
     def _is_other_substance(self, text: str, label: str, column: int) -> bool:
         """In a table that is not ours, CO beside Co is likelier another substance than a slip."""
-        if not (self._new_labels and _FORMULA.fullmatch(text) and _FORMULA.fullmatch(label)):
+        if not (self._new_labels and is_short_formula(text) and is_short_formula(label)):
             return False
         if column not in self._spellings:
             self._spellings[column] = set(self._table.cells(column))

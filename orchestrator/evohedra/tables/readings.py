@@ -3,115 +3,27 @@
 import csv
 import io
 import itertools
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from evohedra.sheets import workbooks
-from evohedra.sheets.cells import Row, is_filled
-from evohedra.sheets.limits import MAX_COLUMNS, MAX_ROW_CHARS, RowTooLargeError
-from evohedra.sheets.writing import ESCAPED, Sheet
-from evohedra_schemas.errors import InputError, using_file
+from evohedra.tables import workbooks
+from evohedra.tables.cells import Row, fold, is_filled
+from evohedra.tables.limits import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_LINES,
+    MAX_ROW_CHARS,
+    MAX_ROWS,
+    RowTooLargeError,
+    too_large,
+)
+from evohedra.tables.source import FrameSource, ProblemSource, Source
+from evohedra.tables.writing import ESCAPED
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import Sentence
 
-MAX_BYTES = 100 * 2**20
-MAX_ROWS = 250_000
-MAX_CELLS = 25_000_000
-MAX_LINES = 8 * MAX_ROWS
-"""With the empty ones."""
-TYPED = "what you typed"
-"""What messages call values that were typed."""
 TOP_ROWS = 100
 """The header must be among the first rows."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """The contents of a file with a table, and how to read them.
-
-    You need one only for a file with an unusual encoding or with numbers such as `1,234`, or for
-    contents that are not on disk.
-
-    Example:
-        >>> source = Source("earlier.csv", b"temperature;solvent;yield\\n75;THF;41,5")
-        >>> campaign.import_results(source).summary
-        '1 matched, 1 measured'
-    """
-
-    name: str
-    """What messages call the file."""
-    data: bytes
-    """The bytes of a text file or a workbook."""
-    encoding: str | None = None
-    """The encoding of a text file, such as `cp1252`. By default it is UTF-8."""
-    decimal: str | None = None
-    """The decimal mark, `.` or `,`. By default the file's own numbers settle it."""
-
-    @classmethod
-    def typed(cls, cells: Mapping[str, str]) -> "Source":
-        """One row of text, to be read like any other table.
-
-        Args:
-            cells: The text of each cell, by the name of its column.
-        """
-        return cls(TYPED, Sheet(list(cells), [list(cells.values())]).csv())
-
-    @classmethod
-    def of(
-        cls,
-        file: "str | os.PathLike[str] | Source",
-        encoding: str | None = None,
-        decimal: str | None = None,
-    ) -> "Source":
-        """Reads a file.
-
-        Args:
-            file: The path of a CSV, xlsx, xls or ods file. A `Source` is returned as it is.
-            encoding: The encoding of a text file, if it is not UTF-8.
-            decimal: The decimal mark, `.` or `,`, if the file's own numbers do not settle it.
-
-        Returns:
-            What `tell_plate` and `import_results` take in place of a path.
-
-        Raises:
-            InputError: The file cannot be read, or has more than 100 MiB.
-
-        Example:
-            >>> source = Source.of("examples/earlier.csv", encoding="cp1252", decimal=",")
-        """
-        if isinstance(file, Source):
-            return file
-        path = Path(file)
-        with using_file(path):
-            if path.stat().st_size > MAX_BYTES:
-                raise InputError(
-                    f"{path}: a sheet may have at most {MAX_BYTES // 2**20} MiB. Split it."
-                )
-            return cls(str(path), path.read_bytes(), encoding, decimal)
-
-
-@dataclass(frozen=True, kw_only=True)
-class FrameSource(Source):
-    """The cells of a DataFrame. The first row is the header."""
-
-    rows: list[Row]
-    row_names: Sequence[str]
-    """What messages call each row under the header."""
-
-
-class ProblemSource(Source):
-    """A file that a problem names. No option says how to read it, so no message may offer one."""
-
-    @classmethod
-    def among(cls, files: Mapping[str, bytes], name: str) -> "ProblemSource":
-        """It comes with its problem, so that no problem can make a server read its own files."""
-        if name not in files:
-            raise InputError(
-                f"The problem cannot name a file here, as it does with {name!r}. Give the table's "
-                "contents in its place, or send the file with it."
-            )
-        return cls(name, files[name])
 
 
 @dataclass(frozen=True)
@@ -125,11 +37,13 @@ class Reading:
 
 
 def readings(source: Source) -> list[Reading]:
-    if isinstance(source, FrameSource):
-        return [Reading(source.rows[:1], lambda: source.rows)]
     if workbooks.is_workbook(source.data):
         with workbooks.refusing_damage(source.name):
             return list(_pages(source))
+    if source.page:
+        raise InputError(f"{source.name} is no workbook, so it has no page {source.page!r}.")
+    if isinstance(source, FrameSource):
+        return [Reading(source.rows[:1], lambda: source.rows)]
     text = _decode(source)
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise too_large(source.name)
@@ -214,12 +128,22 @@ def _unescape(text: str) -> str:
 def _pages(source: Source) -> Iterator[Reading]:
     """A few bytes can repeat a cell across a page, so the tops of all pages share one limit."""
     cells = 0
-    for page in workbooks.pages(source.name, source.data):
+    for page in _chosen(source, workbooks.pages(source.name, source.data)):
         reading = _page(source, page)
         cells += sum(map(len, reading.top))
         if cells > MAX_CELLS:
             raise too_large(source.name)
         yield reading
+
+
+def _chosen(source: Source, pages: list[workbooks.Page]) -> list[workbooks.Page]:
+    if not source.page:
+        return pages
+    exact = [page for page in pages if page.name == source.page]
+    if found := exact or [page for page in pages if fold(page.name) == fold(source.page)]:
+        return found[:1]
+    listed = ", ".join(repr(page.name) for page in pages)[:300]
+    raise InputError(f"{source.name}: there is no page {source.page!r}. It has: {listed}.")
 
 
 def _page(source: Source, page: workbooks.Page) -> Reading:
@@ -241,9 +165,3 @@ def _limited(source: Source, rows: Iterable[Row]) -> list[Row]:
         if filled_rows > MAX_ROWS + TOP_ROWS or len(kept) > MAX_LINES or cells > MAX_CELLS:
             raise too_large(source.name)
     return kept
-
-
-def too_large(name: str) -> InputError:
-    return InputError(
-        f"{name}: a sheet may have at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Split it."
-    )

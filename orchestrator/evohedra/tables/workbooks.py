@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from evohedra.sheets.cells import UNCOMPUTED, Percentage, Raw, Row, is_error
-from evohedra.sheets.limits import MAX_CELL_CHARS, MAX_COLUMNS, MAX_ROW_CHARS, RowTooLargeError
+from evohedra.tables.cells import UNCOMPUTED, Percentage, Raw, Row, is_error
+from evohedra.tables.limits import MAX_CELL_CHARS, MAX_COLUMNS, MAX_ROW_CHARS, RowTooLargeError
 from evohedra_schemas.errors import InputError
 
 ZIP_SIGNATURE = b"PK\x03\x04"

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from evohedra.sheets import opentrons
-from evohedra.sheets.writing import Sheet
+from evohedra.robots import opentrons
 from evohedra.state import files
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.dosing import Dosing
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.exchange import OpenJob

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from evohedra.sheets.cells import Percentage, Raw
+from evohedra.tables.cells import Percentage, Raw
 from evohedra_schemas.exchange import MAX_VALUE
 from evohedra_schemas.outcomes import split_bound
 

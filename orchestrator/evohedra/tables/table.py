@@ -1,20 +1,20 @@
 """Finds the table in a sheet: its header, its columns by name, and its rows."""
 
 import functools
-import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
-from evohedra.sheets.cells import Raw, Row, column_letters, fold, is_filled, shown
-from evohedra.sheets.grid import TYPED, FrameSource, ProblemSource, Reading, Source, readings
-from evohedra.sheets.numbers import (
+from evohedra.tables import headers, pages
+from evohedra.tables.cells import Raw, Row, column_letters, fold, shown
+from evohedra.tables.numbers import (
     AmbiguousNumberError,
+    is_number,
     marks_in,
     meanings,
     plain_numbers,
     read_number,
 )
+from evohedra.tables.source import TYPED, FrameSource, ProblemSource, Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.mistakes import Place, Sentence
@@ -34,13 +34,11 @@ class Table:
         self.name = source.name
         self.is_frame = isinstance(source, FrameSource)
         self._names = names
-        reading, top = _find_header(source, names)
-        grid = reading.rows()
-        self.header = [shown(cell) for cell in grid[top]]
-        self.header_row = top + 1
-        self.rows = {
-            number: row for number, row in enumerate(grid, 1) if is_filled(row) and row != grid[top]
-        }
+        found, other_pages = headers.find(source, names)
+        header, self._pages = pages.read(source.name, found)
+        self.header = [shown(cell) for cell in header]
+        self.header_row = self._pages[0].header_row
+        self.rows = {number: row for page in self._pages for number, row in page.rows.items()}
         self.units: dict[int, str] = {}
         """For each column, what a row of units under the header says."""
         self.refusals: dict[int, str] = {}
@@ -50,10 +48,14 @@ class Table:
         """The columns whose contents `replace_columns` has given in another form."""
         self.own_width = len(self.header)
         """How many columns the sheet itself has."""
-        self._separator = reading.separator
+        self._separator = found[0].reading.separator
         self._whole_body = [cells for row, cells in self.rows.items() if row > self.header_row]
         """Rows that are dropped later still show which decimal marks the sheet uses."""
         self._column_marks: dict[int, set[str]] = {}
+        if len(self._pages) > 1:
+            self._tidy_pages()
+        if other_pages:
+            self.notes.append(f"pages that were not read: {_listed(other_pages)}")
 
     def expects(self, name: str) -> bool:
         return fold(name) in map(fold, self._names)
@@ -140,6 +142,13 @@ class Table:
         """The rows under the header."""
         return (row for row in self.rows if row > self.header_row)
 
+    def bodies(self) -> list[list[int]]:
+        """The same, page by page."""
+        return [
+            [row for row in page.rows if row > page.header_row and row in self.rows]
+            for page in self._pages
+        ]
+
     def cell(self, row: int, column: int) -> Raw:
         cells = self.rows[row]
         return cells[column] if column < len(cells) else ""
@@ -202,18 +211,54 @@ class Table:
         """The row as its user knows it: by its number in a sheet, or by a DataFrame's index."""
         if isinstance(self._source, FrameSource):
             return self._source.row_names[row - self.header_row - 1]
-        return f"row {row}"
+        page = self._page_of(row)
+        return f"row {row - page.offset}{self._of_page(page)}"
+
+    def cell_name(self, row: int, column: int) -> str:
+        page = self._page_of(row)
+        own = column if page.own_columns is None else page.own_columns.get(column)
+        if own is None:
+            return self.row_name(row)
+        return f"cell {column_letters(own)}{row - page.offset}{self._of_page(page)}"
 
     def message(self, row: int, column: int | None, text: str) -> str:
         """The text, after the cell that it is about."""
         if column is None or self.own_width <= column < len(self.header):
             return self._at(self.row_name(row), text, (row,))
         if column >= len(self.header):
-            return self._at(f"cell {column_letters(column)}{row}", text, (row,))
+            return self._at(self.cell_name(row, column), text, (row,))
         name = self.header[column]
         if self.is_frame:
             return self._at(f"{self.row_name(row)}, column {name!r}", text, (row, name))
-        return self._at(f"cell {column_letters(column)}{row} ({name})", text, (row, name))
+        return self._at(f"{self.cell_name(row, column)} ({name})", text, (row, name))
+
+    def _page_of(self, row: int) -> pages.Page:
+        return next(page for page in reversed(self._pages) if row > page.offset)
+
+    def _of_page(self, page: pages.Page) -> str:
+        return f" of {page.name!r}" * (len(self._pages) > 1)
+
+    def _tidy_pages(self) -> None:
+        """Takes out the titles of the later pages, and rows that are copies."""
+        self.notes.append(f"pages read as one table: {_listed(page.name for page in self._pages)}")
+        for page in self._pages[1:]:
+            for row in (row for row in page.rows if row < page.header_row):
+                if 2 * sum(map(is_number, page.rows[row])) > len(page.own_columns or ()):
+                    self.refuse_as_above_header(row)
+                else:
+                    self.drop([row])
+        if copies := pages.copied_rows(self._pages):
+            self.drop(copies)
+            self.notes.append(f"rows left out because another page has them too: {len(copies):,}")
+
+    def refuse_as_above_header(self, row: int) -> None:
+        page = self._page_of(row)
+        own_number = page.header_row - page.offset
+        text = (
+            f"it looks like data, but stands above the header in row {own_number}. "
+            "Move it below the header, or delete it."
+        )
+        self.refusals[row] = self.message(row, None, text)
 
     def _at(self, cell: str, text: str, place: Place) -> str:
         where = "".join(map(str, place[1:])) if self.name == TYPED else f"{self.name}, {cell}"
@@ -243,46 +288,9 @@ class Table:
         return min((len(self.rows[row]) for row in self.body()), default=0)
 
 
+def _listed(names: Iterable[str | None]) -> str:
+    return ", ".join(map(repr, names))[:300]
+
+
 def _column(rows: Iterable[Row], column: int) -> list[Raw]:
     return [cells[column] if column < len(cells) else "" for cells in rows]
-
-
-class _Candidate(NamedTuple):
-    """A row that may be the header."""
-
-    known_names: int
-    filled_cells: int
-    position: int
-    reading: Reading
-
-
-def _find_header(source: Source, names: Collection[str]) -> tuple[Reading, int]:
-    """The way to read the file, and the index of the header among its rows."""
-    wanted = {fold(name) for name in names}
-    candidates = [
-        _Candidate(
-            known_names=len(wanted.intersection(map(fold, set(row)))),
-            filled_cells=sum(cell != "" for cell in _once(row)),
-            position=position,
-            reading=reading,
-        )
-        for reading in readings(source)
-        for position, row in enumerate(reading.top)
-    ]
-    best = max(
-        candidates, key=lambda row: (row.known_names, row.filled_cells, -row.position), default=None
-    )
-    if not best or not best.filled_cells:
-        raise InputError(f"{source.name}: the sheet is empty.")
-    equally_good = [row for row in candidates if row.known_names == best.known_names > 0]
-    pages = list(dict.fromkeys(row.reading.page for row in equally_good))
-    if len(pages) > 1:
-        raise InputError(
-            f"{source.name}: the pages {pages[0]!r} and {pages[1]!r} both fit. Keep one."
-        )
-    return best.reading, best.position
-
-
-def _once(row: Row) -> Iterator[Raw]:
-    """The cells, with one for each merged range."""
-    return (cell for cell, _ in itertools.groupby(row))

@@ -11,15 +11,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from evohedra.import_export import repeats
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import mark, revised, revisions
-from evohedra.sheets import repeats
-from evohedra.sheets.cells import fold, shown
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.exported import Marks, with_first_id
 from evohedra.sheets.results import Told
 from evohedra.state.repository import Repository, now
 from evohedra.state.result_pages import result_table
+from evohedra.tables.cells import fold, shown
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.outcomes import result_cells
 from evohedra_schemas.points import PointReader

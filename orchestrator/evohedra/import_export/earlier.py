@@ -7,15 +7,16 @@ and have labels and components that the problem has not.
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from evohedra.sheets import columns, exported, imports, recipes, source_rows
-from evohedra.sheets.cells import shown
-from evohedra.sheets.garbage import collector_paused
-from evohedra.sheets.grid import Source
+from evohedra.import_export import imports, source_rows
+from evohedra.sheets import columns, exported, recipes
 from evohedra.sheets.results import ResultReader, Told, computed_columns
-from evohedra.sheets.table import Table
-from evohedra.sheets.values import Column, RowReader
 from evohedra.state import sources, versions
 from evohedra.state.repository import Repository
+from evohedra.tables.cells import shown
+from evohedra.tables.garbage import collector_paused
+from evohedra.tables.source import Source
+from evohedra.tables.table import Table
+from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Contract, Label, Point
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError, refuse

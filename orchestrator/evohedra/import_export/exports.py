@@ -7,10 +7,10 @@ from typing import get_args
 
 from evohedra.sheets.exported import FIRST_COLUMNS, OF_SOURCE, OPTIONAL_COLUMNS
 from evohedra.sheets.rows import RecipeColumns, distinct_names
-from evohedra.sheets.writing import Sheet
 from evohedra.state import computing, versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
+from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell, Meta, Point
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.outcomes import result_cells, std_name

@@ -1,0 +1,107 @@
+"""The keys of the variable or objective that a column becomes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evohedra.chemistry import elements
+from evohedra.drafts import names, scales, signs
+from evohedra.drafts.columns import Column, determines
+from evohedra.tables.cells import has_no_value
+from evohedra.tables.values import are_in_percent
+from evohedra_schemas import grades
+from evohedra_schemas.descriptors import ELEMENTS
+
+Keys = dict[str, Any]
+
+MIN_ELEMENTS = 3
+MIN_ABSENT_SHARE = 0.2
+"""With so many empty cells, those mean that there was none of it, and are no slips."""
+ABSENT = "none"
+
+
+def objective(column: Column) -> Keys:
+    if column.numbers is None and column.distinct:
+        return {"name": column.name, "levels": grades.no_and_yes(column.labels) or column.labels}
+    if signs.is_a_share(column):
+        return {"name": column.name, "range": [0, 100]}
+    return {"name": _with_unit(column)}
+
+
+def variable(
+    column: Column, described_by: Mapping[str, Column], when: Mapping[str, list[str]] | None
+) -> tuple[Keys, str]:
+    """With what the keys were guessed from."""
+    gaps = 0 if when else int((~column.is_filled).sum())
+    is_optional = gaps >= MIN_ABSENT_SHARE * len(column.codes) and not described_by
+    if column.numbers is None:
+        is_optional &= ABSENT not in map(str.casefold, column.labels)
+        keys, reason = _category(column, described_by, [ABSENT] * is_optional)
+    else:
+        values = column.numbers[column.is_filled]
+        is_optional &= bool(values.min() > 0) and not column.words_for_numbers
+        keys, reason = scales.numeric_variable(np.r_[values, [0] * is_optional])
+        ends = keys.get("bounds") or keys["values"]
+        says_it = column.unit == "%" and are_in_percent((ends[0], ends[-1]))
+        keys = {"name": column.name if says_it else _with_unit(column), **keys}
+    if when:
+        keys["when"] = when
+        reason += f". It is filled only for some labels of {next(iter(when))}"
+    elif is_optional:
+        keys["assume"] = ABSENT if column.numbers is None else 0
+        reason += f". Its {gaps:,} empty cells are taken as {keys['assume']}"
+    elif gaps:
+        reason += f". Rows that have no value of it cannot be imported: {gaps:,}"
+    return keys, reason
+
+
+def condition(column: Column, others: Sequence[Column]) -> dict[str, list[str]] | None:
+    """The labels of another column for which alone this one is filled."""
+    if column.is_filled.all():
+        return None
+    for other in others:
+        is_choice = (
+            other.numbers is None and other.is_filled.all() and not names.is_unrepeated(other)
+        )
+        if is_choice and determines(other.codes, column.is_filled.astype(np.int64)):
+            return {other.name: sorted(set(np.array(other.texts)[column.is_filled].tolist()))}
+    return None
+
+
+def are_elements(labels: Collection[str]) -> bool:
+    """Labels such as B, C and F are likelier letters."""
+    has_two_letters = any(len(label) > 1 for label in labels)
+    return len(labels) >= MIN_ELEMENTS and has_two_letters and elements.are_symbols(list(labels))
+
+
+def _with_unit(column: Column) -> str:
+    """A plate has plain numbers, so its header must say the unit that the table's cells had."""
+    return f"{column.name} ({column.unit})" if column.unit else column.name
+
+
+def _category(
+    column: Column, described_by: Mapping[str, Column], more: list[str]
+) -> tuple[Keys, str]:
+    keys: Keys = {"name": column.name, "type": "categorical", "values": column.labels + more}
+    reason = f"{column.distinct:,} different labels"
+    if described_by:
+        keys["descriptors"] = _by_label(column, described_by)
+        listed = ", ".join(one.name for one in described_by.values())
+        reason += f", described by {listed[:200]}"
+    elif are_elements(keys["values"]):
+        keys["descriptors"] = ELEMENTS
+        reason += ", all of them chemical elements"
+    return keys, reason
+
+
+def _by_label(column: Column, described_by: Mapping[str, Column]) -> dict[str, dict[str, object]]:
+    rows: dict[str, dict[str, object]] = {label: {} for label in column.labels}
+    for name, one in described_by.items():
+        filled = np.flatnonzero(one.is_filled & column.is_filled)
+        for row in filled[np.unique(column.codes[filled], return_index=True)[1]]:
+            if one.numbers is not None:
+                rows[column.texts[row]][name] = float(one.numbers[row])
+            elif not has_no_value(one.texts[row]):
+                rows[column.texts[row]][name] = one.texts[row]
+    return rows

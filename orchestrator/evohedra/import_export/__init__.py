@@ -1,0 +1,1 @@
+"""Sheets on their way into and out of a campaign's store."""

@@ -1,0 +1,1 @@
+"""What a liquid handler needs for a plate: worklists and protocols."""
