@@ -11,7 +11,7 @@ import common  # noqa: F401
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from made_tables import for_tuning, kept_aside
+from made_tables import for_tuning, more_for_tuning
 from made_tables.marking import marked
 
 
@@ -36,7 +36,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--show", action="store_true", help="list the columns of each table")
     options = parser.parse_args()
-    for module in (for_tuning, kept_aside):
+    for module in (for_tuning, more_for_tuning):
         for names_goal in (True, False):
             print(f"{module.__name__}, {'with' if names_goal else 'without'} the goal named:")
             measure(module.TABLES, range(options.seeds), names_goal, options.show)
