@@ -11,7 +11,7 @@ import common  # noqa: F401
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from made_tables import for_tuning, more_for_tuning
+from made_tables import kept_aside, tuning_1, tuning_2, tuning_3
 from made_tables.marking import marked
 
 
@@ -36,7 +36,12 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--show", action="store_true", help="list the columns of each table")
     options = parser.parse_args()
-    for module in (for_tuning, more_for_tuning):
+    sets = {
+        "for tuning": tuning_1.TABLES + tuning_2.TABLES + tuning_3.TABLES,
+        "kept aside": kept_aside.TABLES,
+    }
+    for name, tables in sets.items():
         for names_goal in (True, False):
-            print(f"{module.__name__}, {'with' if names_goal else 'without'} the goal named:")
-            measure(module.TABLES, range(options.seeds), names_goal, options.show)
+            how = "with" if names_goal else "without"
+            print(f"{len(tables)} tables {name}, {how} the goal named:")
+            measure(tables, range(options.seeds), names_goal, options.show)

@@ -30,6 +30,10 @@ def go_to(page, tab):
     page.get_by_role("navigation").get_by_role("link", name=tab).click()
 
 
+def unfold(within, summary):
+    within.get_by_text(summary, exact=True).first.click()
+
+
 def enter(control, text):
     control.fill(text)
     control.blur()

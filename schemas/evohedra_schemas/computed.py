@@ -7,6 +7,7 @@ from evohedra_schemas.base import Contract, Label
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.formulas import FormulaText, Name, Node, mistake, names_in, parse
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.variables import Categorical, Mixture, Variable
 
 MAX_DERIVED = 50
@@ -50,7 +51,6 @@ def used_by(tree: Node, trees: Mapping[str, Node]) -> set[str]:
 
 
 def check_names(
-    owner: str,
     formula: str,
     numbers: Collection[str],
     variables: Sequence[Variable],
@@ -71,7 +71,8 @@ def check_names(
             hint = suggest(name.name, numbers) or " Put a name with spaces or signs in `backticks`."
             complaint = f"{name.name!r} is not a name in the problem.{hint}"
         if complaint:
-            raise ValueError(f"{owner}: formula: {mistake(formula, name.place, complaint)}")
+            cause = str(mistake(formula, name.place, complaint))
+            raise ValueError(Sentence.of(cause, where="formula", place=("formula",)))
 
 
 def _descriptor_complaint(name: Name, variable: Categorical | Mixture | None) -> str | None:

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from evohedra_schemas.base import Contract, Count, Keyword, Label, Whole
 from evohedra_schemas.formulas import FormulaText
+from evohedra_schemas.mistakes import wrong
 from evohedra_schemas.variables import Labels, Positive, Size, When, lower_type
 
 MAX_COUNT = 10**6
@@ -33,9 +34,11 @@ class _Bounded(Contract):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.min is None and self.max is None:
-            raise ValueError("it has no limit. Give min, max or both.")
+            raise wrong("max", "it has no limit. Give min, max or both.", "no-limit")
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"min {self.min:g} is above max {self.max:g}. Swap them.")
+            raise wrong(
+                "max", f"min {self.min:g} is above max {self.max:g}. Swap them.", "reversed"
+            )
         return self
 
     def _limits(self) -> str:
@@ -111,7 +114,9 @@ class Forbid(Contract):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.when and not self.present:
-            raise ValueError("it would forbid everything. Give when, present or both.")
+            raise wrong(
+                "present", "it would forbid everything. Give when, present or both.", "forbids-all"
+            )
         return self
 
     def describe(self) -> str:

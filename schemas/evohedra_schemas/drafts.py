@@ -47,6 +47,7 @@ class Review(Contract):
     """What is wrong with a problem, or else some recipes that it allows."""
 
     mistakes: tuple[Mistake, ...] = ()
+    problem: dict[str, Any] | None = Field(None, description="With its typed numbers read.")
     examples: tuple[Point, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

@@ -108,6 +108,25 @@ def located(place: object) -> Iterator[None]:
         raise InputError(f"{error.filename or place}: {error.strerror}.") from None
 
 
+@contextmanager
+def about(*place: str | int) -> Iterator[None]:
+    """Gives each mistake the part of a problem that it is about, and leaves its text as it is."""
+    try:
+        yield
+    except InputError as error:
+        mistakes = (
+            one.model_copy(
+                update={
+                    "place": place,
+                    "where": "",
+                    "cause": ": ".join(filter(None, [one.where, one.cause])),
+                }
+            )
+            for one in error.mistakes
+        )
+        raise type(error)(*map(Sentence.from_mistake, mistakes)) from None
+
+
 def refuse(problems: Iterable[str], advice: str = "Nothing was stored.") -> None:
     """Raises one error that lists all the problems, if there are any."""
     lines = list(problems)

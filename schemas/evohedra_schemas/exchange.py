@@ -316,6 +316,8 @@ class Result(Contract):
 
     id: str
     """The id of the job or imported row."""
+    name: str | None = None
+    """What its table calls an imported row, such as a sample's name."""
     point: Point
     """The recipe as it was really made."""
     values: dict[str, float]
@@ -360,6 +362,8 @@ class Revision(Contract):
     """The id of this entry. The first entry has the id of its job."""
     trial: str
     """The id of the job or imported row whose history this is."""
+    name: str | None = None
+    """What its table calls an imported row, such as a sample's name."""
     individual: str
     """The id of the recipe, which its replicates share."""
     generation: int

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.mistakes import Place, Sentence
+from evohedra_schemas.mistakes import Place, Sentence, as_mistake, said_by
 
 AnyContract = TypeVar("AnyContract", bound=Contract)
 
@@ -83,7 +83,17 @@ def _line(detail: ErrorDetails, data: object, contract: object) -> Sentence:
     elif kind in ("model_type", "model_attributes_type"):
         text = f"should be a table of keys and values (found {found})."
     elif kind == "value_error":
-        text = str(context["error"])
+        said = as_mistake(said_by(context["error"]))
+        where = ": ".join(filter(None, [*_path(place, data), said.where]))
+        keys = (*_keys_to(detail, data), *said.place)
+        return Sentence.of(
+            said.cause,
+            said.remedy,
+            code=said.code or kind,
+            where=where,
+            place=keys,
+            **said.values | {"found": found},
+        )
     else:
         message = detail["msg"].replace("Input should", "should").replace("Tuple", "the list")
         text = f"{message.replace('valid tuple', 'list')} (found {found})."

@@ -69,8 +69,8 @@ class WhatIf(Contract):
 
     Example:
         >>> answer = campaign.what_if({"temperature": 140, "solvent": "DMF"})
-        >>> answer.breaks
-        'the values that temperature may take'
+        >>> answer.violations
+        ('temperature is 140, but must be from 20 to 120.',)
     """
 
     point: Point
@@ -86,7 +86,9 @@ class WhatIf(Contract):
     far_from_data: str | None
     """A sentence that says why, if no result is near enough to vouch for the prediction."""
     breaks: str | None
-    """A rule of the problem that the recipe breaks."""
+    """The first rule of the problem that the recipe breaks."""
+    violations: tuple[str, ...] = ()
+    """A sentence on each rule that it breaks, with its values."""
 
 
 class Window(Contract):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from evohedra_schemas.base import Cell, Contract, Count, Label, ListOf, Number
+from evohedra_schemas.base import Cell, Contract, Count, Label, ListOf, Number, Point
 from evohedra_schemas.exchange import Outcome, Status
 from evohedra_schemas.mistakes import Mistake
 from evohedra_schemas.records import CampaignRecord, CampaignState, Measurement, OnExpiry
@@ -119,8 +119,15 @@ class OpenPlate(Contract):
     worklist_notes: tuple[str, ...] = ()
 
 
+class RecipeFields(Contract):
+    values: Point = Field(description="One for every variable and component.")
+    point: Point = Field(description="Only those that exist in this recipe.")
+    totals: Point = Field(description="What each mixture must sum to.")
+    mistakes: tuple[Mistake, ...]
+
+
 class RowQuery(Contract):
-    search: Annotated[str, Field(max_length=200, description="Words in any cell of text.")] = ""
+    search: Annotated[str, Field(max_length=200, description="Words or numbers in any cell.")] = ""
     status: Label | None = None
     within: Label | None = Field(None, description="The column that `low` and `high` are for.")
     low: Number | None = None
@@ -132,6 +139,7 @@ class RowQuery(Contract):
 
 
 class Rows(Contract):
+    names: dict[str, str] = Field({}, description="By id, what their tables call imported rows.")
     header: list[str]
     rows: list[list[Cell]]
     matching: int

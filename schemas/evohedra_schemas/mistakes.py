@@ -1,6 +1,7 @@
 """What is wrong, as data: a code, the place, the values and the remedy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from evohedra_schemas.base import Cell, Contract
@@ -110,6 +111,24 @@ class Sentence(str):
         sentence = cls(mistake.text)
         sentence.parts = mistake.model_dump(exclude={"text"})
         return sentence
+
+
+def wrong(key: str, cause: str, code: str = "") -> ValueError:
+    """For a validator of a whole part, to say which of its keys is at fault."""
+    return ValueError(Sentence.of(cause, code=code, place=(key,)))
+
+
+@contextmanager
+def within(where: str, *place: str | int) -> Iterator[None]:
+    """For a validator of a whole problem, to say which of its parts is at fault."""
+    try:
+        yield
+    except ValueError as error:
+        parts = dict(_parts(said_by(error)))
+        parts |= {"where": ": ".join(filter(None, [where, parts.get("where")]))}
+        cause, values = parts.pop("cause"), parts.pop("values", {})
+        parts["place"] = (*place, *parts.get("place", ()))
+        raise ValueError(Sentence.of(cause, **parts, **values)) from None
 
 
 def as_mistake(text: str) -> Mistake:

@@ -9,6 +9,7 @@ from pydantic import Field, field_serializer, model_validator
 from evohedra_schemas import grades
 from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number
 from evohedra_schemas.formulas import FormulaText
+from evohedra_schemas.mistakes import wrong
 
 Side = Literal["<", ">"]
 """Marks a result that is only a bound: the true value is below it, or above it."""
@@ -69,7 +70,9 @@ class Objective(Contract):
             return data
         levels = list(map(grades.as_text, data["levels"]))
         if len({level.casefold() for level in levels}) < max(len(levels), 2):
-            raise ValueError("levels needs two or more, which differ in more than letter case.")
+            raise wrong(
+                "levels", "levels needs two or more, which differ in more than letter case."
+            )
         named = [key for key in ("min", "max", "value") if data.get(key) is not None]
         places = {key: grades.place_of(levels, data[key]) for key in named}
         return {**data, "levels": levels, **places}
@@ -81,21 +84,31 @@ class Objective(Contract):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.levels and (self.range or self.formula):
-            raise ValueError("with levels, it can have no range and no formula.")
+            raise wrong("levels", "with levels, it can have no range and no formula.")
         if self.range and self.range[0] >= self.range[1]:
             low, high = self.range
-            raise ValueError(f"range runs from {low:g} to {high:g}. Put the lower end first.")
+            raise wrong(
+                "range",
+                f"range runs from {low:g} to {high:g}. Put the lower end first.",
+                "reversed",
+            )
         if self.range and not (
             at_least(self.range[1], self.min) and at_least(self.max, self.range[0])
         ):
-            raise ValueError("no value within its range can meet its limit. Change one of them.")
+            raise wrong(
+                "range", "no value within its range can meet its limit. Change one of them."
+            )
         if (self.goal == "match") != (self.value is not None):
-            raise ValueError('goal = "match" and value go together. Give both or neither.')
+            raise wrong(
+                "value", 'goal = "match" and value go together. Give both or neither.', "no-value"
+            )
         if self.value is not None and self.within_range(self.value) != self.value:
-            raise ValueError(f"value {self.value:g} is outside its range. Change one of them.")
+            raise wrong("value", f"value {self.value:g} is outside its range. Change one of them.")
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(
-                f"min {self.text(self.min)} is above max {self.text(self.max)}. Swap them."
+            raise wrong(
+                "max",
+                f"min {self.text(self.min)} is above max {self.text(self.max)}. Swap them.",
+                "reversed",
             )
         return self
 

@@ -481,6 +481,8 @@ class Measurement(Logged):
     plate: str | None = None
     well: str | None = None
     """Where an imported row was made, if its table said so."""
+    name: str | None = None
+    """What its table calls an imported row, such as a sample's name."""
     exported_revision: int = 1
     """The revision that an imported row had in the latest export of it."""
     note: str | None = None

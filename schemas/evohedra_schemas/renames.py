@@ -98,11 +98,11 @@ class Renames(Contract):
         is_stored = isinstance(descriptors, dict) and isinstance(descriptors.get("sets"), list)
         for owner, key in [(part, "values"), *[(descriptors, "labels")] * is_stored]:
             if owner and owner.get(key):
-                owner[key] = [labels.get(one, one) for one in owner[key]]
+                owner[key] = [_relabelled(labels, one) for one in owner[key]]
         if isinstance(descriptors, dict) and not is_stored:
             part["descriptors"] = {labels.get(one, one): row for one, row in descriptors.items()}
-        if part.get("assume") in labels:
-            part["assume"] = labels[part["assume"]]
+        if "assume" in part:
+            part["assume"] = _relabelled(labels, part["assume"])
 
     def _when(self, when: Mapping[str, Any]) -> Keys:
         return {
@@ -121,9 +121,13 @@ class Renames(Contract):
         parts = [pipetting, *(stocks if isinstance(stocks, list) else ())]
         for part in [*parts, *(pipetting.get("volumes") or {}).get("dispenses", ())]:
             for key in part.keys() & {"solvent", "name", "amount", "stock", "of", "category"}:
-                part[key] = names.get(part[key], part[key])
+                part[key] = _relabelled(names, part[key])
         if pipetting.get("units"):
             pipetting["units"] = self.keyed(pipetting["units"])
+
+
+def _relabelled(labels: Mapping[str, str], value: T) -> T | str:
+    return labels.get(value, value) if isinstance(value, str) else value
 
 
 def _chained(first: Mapping[str, str], second: Mapping[str, str]) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """A problem on its way to a server, with the tables that it names."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
+from evohedra_schemas.base import Contract, Label
 from evohedra_schemas.constraints import Stock
 from evohedra_schemas.descriptors import ELEMENTS
 from evohedra_schemas.problem import Problem
@@ -31,6 +32,22 @@ class ProblemWithFiles(Problem):
             if isinstance(rule, Stock) and "each_job" not in rule.model_fields_set:
                 del written["each_job"]
         return data
+
+
+class ProblemWithResults(Contract):
+    """A problem, and a table of earlier results to import into its new campaign."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    problem: ProblemWithFiles
+    table: bytes = Field(description="The file, in base64.")
+    file: Annotated[str, Field(max_length=4096, description="What messages call it.")] = "the sheet"
+    encoding: str | None = None
+    decimal: str | None = None
+    page: str | None = None
+    columns: dict[Label, Label] = Field({}, description="The table's own for some of the names.")
+    plate: Label | None = Field(None, description="The column of plates or days.")
+    skip_bad: bool = False
 
 
 def named_tables(problem: Problem) -> list[str]:

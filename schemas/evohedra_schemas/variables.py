@@ -20,6 +20,7 @@ from pydantic import (
 
 from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number, Whole
 from evohedra_schemas.descriptors import ELEMENTS, Descriptors
+from evohedra_schemas.mistakes import wrong
 
 MAX_VALUES = 1000
 MAX_LABELS = 100_000
@@ -125,11 +126,11 @@ class _Variable(Contract):
     @model_validator(mode="after")
     def _check_sharing(self) -> Self:
         if self.shared and self.when:
-            raise ValueError("a shared variable must always exist. Remove shared or when.")
+            raise wrong("shared", "a shared variable must always exist. Remove shared or when.")
         if self.role and self.when:
-            raise ValueError(f"a {self.role} variable must always exist. Remove role or when.")
+            raise wrong("role", f"a {self.role} variable must always exist. Remove role or when.")
         if self.is_measured and self.shared:
-            raise ValueError("a measured variable is never chosen, so it cannot be shared.")
+            raise wrong("shared", "a measured variable is never chosen, so it cannot be shared.")
         return self
 
 
@@ -158,7 +159,7 @@ class Categorical(_Variable):
     @model_validator(mode="after")
     def _check_values(self) -> Self:
         if not self.values and not (self.descriptors and self.descriptors != ELEMENTS):
-            raise ValueError("it has no labels. List them in values.")
+            raise wrong("values", "it has no labels. List them in values.", "no-labels")
         return self
 
 
@@ -217,15 +218,23 @@ class Range(_Variable):
     def _check(self) -> Self:
         low, high = self.bounds
         if self.role == "context":
-            raise ValueError('a context needs a list of values. Use type = "discrete".')
+            raise wrong(
+                "role", 'a context needs a list of values. Use type = "discrete".', "context-range"
+            )
         if self.tolerance and self.is_measured:
-            raise ValueError("a measured variable is never set, so it has no tolerance.")
+            raise wrong("tolerance", "a measured variable is never set, so it has no tolerance.")
         if low > high:
-            raise ValueError(f"bounds run from {low:g} down to {high:g}. Put the lower one first.")
+            raise wrong(
+                "bounds",
+                f"bounds run from {low:g} down to {high:g}. Put the lower one first.",
+                "reversed",
+            )
         if self.log and low <= 0:
-            raise ValueError(f"a log scale cannot start at {low:g}. Use a lower bound above 0.")
+            raise wrong(
+                "bounds", f"a log scale cannot start at {low:g}. Use a lower bound above 0."
+            )
         if self.step and 0 < high - low < self.step * (1 - _SLACK):
-            raise ValueError(f"step {self.step:g} is wider than the bounds. Use a smaller step.")
+            raise wrong("step", f"step {self.step:g} is wider than the bounds. Use a smaller step.")
         _check_steps(high - low, self.step)
         return self
 
@@ -256,7 +265,9 @@ class Integer(Range):
     @model_validator(mode="after")
     def _whole(self) -> Self:
         if any(number % 1 for number in (*self.bounds, self.step)):
-            raise ValueError('bounds and step must be whole. Or use type = "continuous".')
+            raise wrong(
+                "bounds", 'bounds and step must be whole. Or use type = "continuous".', "not-whole"
+            )
         return self
 
 
@@ -317,13 +328,18 @@ class Mixture(_Variable):
             raise ValueError("a mixture takes no assume: a component that is not given is 0.")
         for name, (low, high) in self.bounds.items():
             if name not in self.components:
-                raise ValueError(f"bounds name {name!r}, which is not one of its components.")
+                raise wrong(
+                    "bounds",
+                    f"bounds name {name!r}, which is not one of its components.",
+                    "no-component",
+                )
             most = high if isinstance(self.total, str) else min(high, self.total)
             if not 0 <= low <= most:
                 total = self.total if isinstance(self.total, str) else f"{self.total:g}"
-                raise ValueError(
+                raise wrong(
+                    "bounds",
                     f"the bounds of {name} are [{low:g}, {high:g}]. "
-                    f"Put the lower one first, between 0 and the total of {total}."
+                    f"Put the lower one first, between 0 and the total of {total}.",
                 )
         return self
 
@@ -331,27 +347,34 @@ class Mixture(_Variable):
     def _check_total(self) -> Self:
         fewest, most = self.active or (1, len(self.components))
         if not 0 <= fewest <= min(most, len(self.components)) or most < 1:
-            raise ValueError(
+            raise wrong(
+                "active",
                 f"active = [{fewest}, {most}] does not fit {len(self.components)} components. "
-                "Give the fewest and the most that may be non-zero."
+                "Give the fewest and the most that may be non-zero.",
+                "active",
             )
         if self.slots and len(self.slots) < min(most, len(self.components)):
-            raise ValueError(
-                f"{len(self.slots)} slots cannot hold {most} components. Add slots or lower active."
+            raise wrong(
+                "slots",
+                f"{len(self.slots)} slots cannot hold {most} components. Add slots or lower "
+                "active.",
             )
         if isinstance(self.total, str):
             return self
         _check_steps(self.total, self.step)
         if self.step and not math.isclose(round(self.total / self.step) * self.step, self.total):
-            raise ValueError(
-                f"steps of {self.step:g} cannot sum to {self.total:g}. Change step or total."
+            raise wrong(
+                "step",
+                f"steps of {self.step:g} cannot sum to {self.total:g}. Change step or total.",
             )
         fewest = max(fewest, 1)
         if fewest * self.min_amount > self.total * (1 + _SLACK):
             noun = "components" if fewest > 1 else "component"
-            raise ValueError(
+            raise wrong(
+                "min_amount",
                 f"{fewest} {noun} of at least {self.min_amount:g} "
-                f"cannot sum to {self.total:g}. Lower min_amount or active."
+                f"cannot sum to {self.total:g}. Lower min_amount or active.",
+                "least-amount",
             )
         return self
 
@@ -363,7 +386,7 @@ def amount_column(slot: str) -> str:
 
 def _check_steps(width: float, step: float | None) -> None:
     if step and width / step > MAX_STEPS:
-        raise ValueError(f"step {step:g} makes over {MAX_STEPS:,.0f} steps. Use a wider step.")
+        raise wrong("step", f"step {step:g} makes over {MAX_STEPS:,.0f} steps. Use a wider step.")
 
 
 def labels_of(variable: Categorical | Mixture) -> Sequence[str]:

@@ -42,6 +42,13 @@ def row_name(row: int) -> str:
     return "A" * (row // 26) + chr(ord("A") + row % 26)
 
 
+LAYOUTS = {
+    size: {"rows": list(map(row_name, range(size // columns))), "columns": columns}
+    for size, columns in COLUMNS.items()
+}
+"""For the pages' maps of wells."""
+
+
 def well_named(text: str) -> str | None:
     """Our spelling of a well such as `a01`, or None if the text names none."""
     parts = _WELL.fullmatch(text.upper())

@@ -50,7 +50,10 @@ def well(plate: str, name: str) -> str:
     return f"well {name} of {plate}"
 
 
-def job(id: str, place: str | None) -> str:
+def job(id: str, place: str | None, name: str | None = None) -> str:
+    """An imported row goes by its own name, and commands by its id."""
+    if name:
+        return f"{_one_line(name)} ({id})"
     return f"{id} in {place}" if place else id
 
 

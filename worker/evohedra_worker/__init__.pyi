@@ -31,6 +31,7 @@ from .space.variants import Variants as Variants
 from .space.variants import contexts_of as contexts_of
 from .space.variants import require_contexts as require_contexts
 from .space.validator import check_rules as check_rules
+from .space.violations import violations as violations
 
 # A campaign's results and models, and what can be read from them.
 from .analysis.distance import Neighbourhood as Neighbourhood

@@ -6,12 +6,13 @@ from collections import Counter
 from evohedra.import_export import exports
 from evohedra.sheets import rows
 from evohedra.state.repository import Repository
+from evohedra.tables.cells import shown
 from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.http import RowQuery, Rows
 from evohedra_schemas.outcomes import split_bound
-from evohedra_schemas.records import ArtefactRecord, Measurement
+from evohedra_schemas.records import IMPORTED, ArtefactRecord, Measurement
 
 
 def page(repository: Repository, query: RowQuery) -> Rows:
@@ -26,14 +27,19 @@ def page(repository: Repository, query: RowQuery) -> Rows:
         high = math.inf if query.high is None else query.high
         found = [row for row in found if low <= _number(row[column]) <= high]
     for word in query.search.casefold().split():
-        found = [row for row in found if word in _text(row)]
+        found = [row for row in found if word.replace(",", ".") in _text(row)]
     if query.sort:
         found = _sorted(found, _column(sheet, query.sort), query.descending)
     else:
         found = found[::-1]
+    listed = found[query.offset : query.offset + query.limit]
+    imported = repository.get(
+        Measurement, [id for row in listed if (id := str(row[0])).startswith(IMPORTED)]
+    )
     return Rows(
         header=sheet.header,
-        rows=found[query.offset : query.offset + query.limit],
+        rows=listed,
+        names={id: one.name for id, one in imported.items() if one.name},
         matching=len(found),
         total=len(sheet.rows),
         statuses=Counter(str(row[status]) for row in sheet.rows),
@@ -92,4 +98,14 @@ def _number(cell: Cell) -> float:
 
 
 def _text(row: list[Cell]) -> str:
-    return "\n".join([cell for cell in row if isinstance(cell, str)]).casefold()
+    return (
+        "\n".join(
+            [
+                shown(cell) if isinstance(cell, float) else str(cell)
+                for cell in row
+                if cell is not None
+            ]
+        )
+        .casefold()
+        .replace(",", ".")
+    )

@@ -1,5 +1,6 @@
 """Operations that create, list and steer campaigns, and those of their life."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -13,12 +14,12 @@ from evohedra.state.database import Heading
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Count, Label, Number
 from evohedra_schemas.errors import AccessError, ConflictError, NotFoundError
-from evohedra_schemas.exchange import Status
+from evohedra_schemas.exchange import SheetReceipt, Status
 from evohedra_schemas.http import MAX_PROBLEM_BYTES, Campaigns, Names, Summary
 from evohedra_schemas.problem import checked_name
 from evohedra_schemas.records import CampaignState
 from evohedra_schemas.roles import LOOK, MANAGE, ROBOT, WORK
-from evohedra_schemas.submissions import ProblemWithFiles
+from evohedra_schemas.submissions import ProblemWithFiles, ProblemWithResults
 
 NewName = Annotated[Label, Field(description="GROUP:NAME puts it into that group.")]
 
@@ -33,6 +34,27 @@ def create(context: Context, body: ProblemWithFiles, group: Label | None = None)
     group = people.group_for_campaign(context.database, context.caller, group)
     life.remove_expired(context.database, now())
     return _begun(context, context.database.create(problem, group))
+
+
+@dataclass(frozen=True)
+class Created:
+    status: Status
+    receipt: SheetReceipt
+
+
+@on_store(
+    "POST", "/campaigns-with-results", persons, action="create",
+    status=201, makes_store=True, is_costly=True, max_bytes=MAX_PROBLEM_BYTES,
+)  # fmt: skip
+def create_with_results(
+    context: Context, body: ProblemWithResults, group: Label | None = None
+) -> Created:
+    """Starts a campaign and imports a table into it. If either is refused, nothing is stored."""
+    problem = steering.prepared(body.problem)
+    group = people.group_for_campaign(context.database, context.caller, group)
+    life.remove_expired(context.database, now())
+    new, receipt = life.create_with_results(context.database, problem, group, body)
+    return Created(_begun(context, new), receipt)
 
 
 @on_store("GET", "/campaigns", viewers)

@@ -1,24 +1,26 @@
 """Operations for writing a problem: drafting it from a table, checking it, and changing it."""
 
+import functools
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from evohedra.api.base import Context, Download, on_campaign, on_store, persons, viewers
 from evohedra.operations import reviewing, steering
+from evohedra.operations import typed as typed_values
 from evohedra.operations.consequences import consequences as what_follows
-from evohedra.operations.idle_settings import refuse_idle_settings
 from evohedra.state import versions
 from evohedra.tables.source import Source
 from evohedra_schemas import files
 from evohedra_schemas.drafts import Draft, Review, stated_roles
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import validated
-from evohedra_schemas.http import MAX_PROBLEM_BYTES, WrittenProblem
+from evohedra_schemas.http import MAX_PROBLEM_BYTES, RecipeFields, WrittenProblem
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.renames import Renames
 from evohedra_schemas.roles import LOOK, WORK
-from evohedra_schemas.submissions import ProblemWithFiles, named_tables
+from evohedra_schemas.submissions import ProblemWithFiles
 
 Columns = list[str] | None
 Keys = Annotated[dict[str, Any], Field(description="The keys of a problem file.")]
@@ -46,9 +48,6 @@ def read(context: Context, body: Source) -> dict[str, Any]:
     from evohedra.operations import problem_files
 
     problem = validated(Problem, files.parse_bytes(body.data, body.name), where=body.name)
-    for name in named_tables(problem):
-        raise InputError(f"{body.name} cannot name a file here, as it does with {name!r}.")
-    refuse_idle_settings(problem)  # The form has no fields in which to mend them.
     return problem_files.as_written(problem)
 
 
@@ -61,18 +60,42 @@ def write(context: Context, body: Problem) -> Download:
     return Download(f"{body.name}.toml", [text.encode()], "application/toml")
 
 
-@on_store("POST", "/problems/review", persons, changes=False, is_costly=True)
+@on_store("GET", "/problems/schema", viewers)
+def schema(context: Context) -> dict[str, Any]:
+    """The JSON Schema of a problem file."""
+    return _schema()
+
+
+@functools.cache
+def _schema() -> dict[str, Any]:
+    return Problem.model_json_schema()
+
+
+@on_store(
+    "POST", "/problems/review", persons, changes=False, is_costly=True, max_bytes=MAX_PROBLEM_BYTES
+)
 def review(context: Context, body: Keys) -> Review:
     """A problem's mistakes with their places, or else some recipes that it allows."""
+    return _review(context, body)
+
+
+def _review(context: Context, form: dict[str, Any]) -> Review:
     from evohedra.analysis import survey
 
+    given, mistakes = reviewing.checked(form)
+    if not given:
+        return Review(mistakes=tuple(mistakes))
+    keys = typed_values.read({key: one for key, one in form.items() if key != "files"}, [])
     try:
-        return survey.review(steering.prepared(validated(ProblemWithFiles, body)))
+        problem = steering.prepared(given, context.campaign)
+        sentences = what_follows(context.repository, problem) if context.campaign else []
+        found = survey.review(problem)
     except InputError as error:
-        return Review(mistakes=tuple(reviewing.placed(error, body)))
+        return Review(mistakes=tuple(error.mistakes), problem=keys)
+    return found.model_copy(update={"problem": keys, "consequences": tuple(sentences)})
 
 
-@on_store("POST", "/problems/rename", persons, changes=False)
+@on_store("POST", "/problems/rename", persons, changes=False, max_bytes=MAX_PROBLEM_BYTES)
 def with_names(context: Context, problem: Keys, renames: Renames) -> dict[str, Any]:
     """The problem, which may be unfinished, with other names, in every rule and formula too."""
     try:
@@ -105,17 +128,21 @@ def learned(context: Context) -> Problem:
     return versions.widened(context.campaign.problems, context.repository.everything_learned())
 
 
-@on_campaign("POST", "/problem/review", WORK, changes=False, is_costly=True)
+@on_campaign(
+    "POST", "/problem/review", WORK, changes=False, is_costly=True, max_bytes=MAX_PROBLEM_BYTES
+)
 def review_change(context: Context, body: Keys) -> Review:
     """As for a new problem, and with all that the change would do. It stores nothing."""
-    from evohedra.analysis import survey
+    return _review(context, body)
 
-    try:
-        new = steering.prepared(validated(ProblemWithFiles, body), context.campaign)
-        sentences = tuple(what_follows(context.repository, new))
-    except InputError as error:
-        return Review(mistakes=tuple(reviewing.placed(error, body)))
-    return survey.review(new).model_copy(update={"consequences": sentences})
+
+@on_campaign("POST", "/recipe", LOOK, changes=False)
+def recipe(
+    context: Context, typed: Mapping[str, Any], leaves_roles_open: bool = False
+) -> RecipeFields:
+    """Reads the fields of one recipe, fills in the others, and says which of them it has."""
+    assert context.campaign
+    return typed_values.recipe(context.campaign.problem, typed, leaves_roles_open)
 
 
 @on_campaign(

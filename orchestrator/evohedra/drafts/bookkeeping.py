@@ -18,6 +18,7 @@ MIN_WELLS = 12
 MIN_CROSSED_SHARE = 0.5
 """A factor of a design has so many of its rows again, with only its own value changed."""
 SIGNIFICANT = 0.01
+SUGGESTIVE = 0.05
 
 _ID_WORDS = {"id", "no", "nr", "#", "index", "idx", "uuid", "barcode", "fold", "unnamed"}
 _RECORD_WORDS = {
@@ -42,6 +43,8 @@ def by_its_cells(column: Column) -> Verdict | None:
         return left_out("it is empty")
     if words & {"date", "timestamp", "datetime"} or _holds_dates(column):
         return left_out("it holds dates")
+    if _holds_years(column):
+        return left_out("it holds years", is_sure="year" in words)
     if is_text and (words & _NOTE_WORDS or _holds_sentences(column)):
         return left_out("it holds notes")
     if is_text and words & _PEOPLE_WORDS:
@@ -89,7 +92,7 @@ def _by_its_order(column: Column) -> Verdict | None:
     # Measured whole numbers that lay so densely would have repeated.
     if column.is_whole and len(numbers) ** 2 > 16 * np.ptp(numbers) and gaps.min() == 1:
         return left_out(
-            "it has another number in every row, as sample numbers do", np.median(gaps) <= 2
+            "it has another number in every row, as sample numbers do", bool(np.median(gaps) <= 2)
         )
     if (
         (np.diff(numbers) > 0).all()
@@ -116,7 +119,7 @@ def by_its_pattern(column: Column, others: Sequence[Column], goal: Column) -> Ve
     groups = combined(others)
     pairs = np.unique(np.column_stack([groups, column.codes]), axis=0)
     is_crossed = (np.bincount(pairs[:, 0]) > 1)[groups].mean() >= MIN_CROSSED_SHARE
-    if is_crossed and (column.numbers is None or _has_effect(column, groups, goal)):
+    if is_crossed and (column.numbers is None or _has_effect(column, groups, goal, SIGNIFICANT)):
         return None
     if is_crossed:
         is_switch = column.distinct == 2 and column.amounts.min() == 0
@@ -125,6 +128,31 @@ def by_its_pattern(column: Column, others: Sequence[Column], goal: Column) -> Ve
     has_digits = is_numbered or all(any(map(str.isdigit, label)) for label in column.labels)
     reason = "it changes only with the order of the rows, as a round, a plate or a source does"
     is_likely_set = not has_digits and not any(one.numbers is None for one in others)
+    return Verdict("variable" if is_likely_set else "ignore", reason, IS_IT_SET)
+
+
+def by_its_place(column: Column, others: Sequence[Column], goal: Column) -> Verdict | None:
+    """For a column next to the identifiers, where operators, channels and kinds of run stand too.
+
+    It is doubted if it has no unit, is no level of a design, and makes no difference.
+    """
+    counts = np.bincount(column.codes)
+    is_designed = counts.max() <= 1.15 * counts.min() and column.numbers is None
+    is_code = (
+        column.is_whole
+        and np.ptp(column.amounts) == column.distinct - 1
+        and column.amounts.min() <= 1
+    )
+    has_siblings = is_code and sum(set(one.texts) == set(column.texts) for one in others) > 1
+    if column.has_unit or is_designed or has_siblings or not (is_code or column.numbers is None):
+        return None
+    if _has_effect(column, np.zeros(len(column.codes), int), goal, SUGGESTIVE):
+        return None
+    changes = np.mean(np.diff(column.codes) != 0)
+    comes_in_runs = changes < 0.6 * (1 - ((counts / counts.sum()) ** 2).sum())
+    is_lopsided = counts.max() > 3 * counts.min()
+    reason = "it stands with the identifiers, and makes no clear difference"
+    is_likely_set = not (is_code or comes_in_runs or is_lopsided) or not others
     return Verdict("variable" if is_likely_set else "ignore", reason, IS_IT_SET)
 
 
@@ -151,7 +179,7 @@ def _cycles(column: Column) -> bool:
     return bool(((steps == 1) | (column.codes[1:] == 0)).all() and (steps == 1).mean() > 0.4)
 
 
-def _has_effect(column: Column, groups: np.ndarray, goal: Column) -> bool:
+def _has_effect(column: Column, groups: np.ndarray, goal: Column, level: float) -> bool:
     """The F test of a blocked design, whose blocks are the rows that agree in all else."""
     rows = goal.is_filled
     groups = np.unique(groups[rows], return_inverse=True)[1]
@@ -162,9 +190,7 @@ def _has_effect(column: Column, groups: np.ndarray, goal: Column) -> bool:
     noise = ((within - effects) ** 2).sum()
     if freedom < 1 or not noise:
         return bool(effects.any())
-    return bool(
-        fdtrc(levels, freedom, (effects**2).sum() / levels / (noise / freedom)) < SIGNIFICANT
-    )
+    return bool(fdtrc(levels, freedom, (effects**2).sum() / levels / (noise / freedom)) < level)
 
 
 def _holds_dates(column: Column) -> bool:
@@ -174,6 +200,13 @@ def _holds_dates(column: Column) -> bool:
         all(_DATE_AS_NUMBER.fullmatch(text) for text in column.texts[:100] if text)
         and column.is_whole
     )
+
+
+def _holds_years(column: Column) -> bool:
+    if not column.is_whole or column.has_unit or column.distinct < 3:
+        return False
+    years = column.amounts[column.is_filled]
+    return bool(years.min() > 1950 and years.max() < 2050 and (years % 5).any())
 
 
 def _holds_wells(column: Column) -> bool:

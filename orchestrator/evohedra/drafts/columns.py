@@ -98,7 +98,7 @@ class Column:
     @functools.cached_property
     def words_for_numbers(self) -> list[str]:
         """In a column of numbers, the cells such as `n.d.` that are neither empty nor a number."""
-        gaps = (self.texts[row] for row in np.flatnonzero(~self.is_filled))
+        gaps = (self.texts[row] for row in np.flatnonzero(~self.is_filled).tolist())
         return [text for text in gaps if not has_no_value(text)]
 
     @property

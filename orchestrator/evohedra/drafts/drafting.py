@@ -38,6 +38,7 @@ SURELY_SET = 0.08
 RATHER_MEASURED = 0.2
 SURELY_MEASURED = 0.95
 """Chances of being a result. To prescribe one wastes a plate, so doubt counts against a setting."""
+MAX_GAPS = 0.05
 MIN_FILLED_SHARE = 0.1
 UNMEASURED_GOAL = "result"
 BATCH = 8
@@ -268,31 +269,26 @@ class _Drafter:
             dependence.computed(targets, [one for one in numeric if one not in targets])
         )
         beliefs = self._beliefs(goal, relations, summed) if goal else {}
-        is_nothing_set = not (self._variables or has_row_names) and len(beliefs) + len(
-            relations
-        ) == len(self._open)
-        if is_nothing_set and beliefs and min(beliefs.values()).chance >= RATHER_MEASURED:
-            likeliest = min(beliefs, key=beliefs.__getitem__)
-            beliefs[likeliest] = beliefs[likeliest]._replace(chance=SURELY_SET)
         self._take_mixtures(
             one
             for one in sums
             if sum(beliefs[column].chance for column in one.columns if column in beliefs)
             < len(one.columns) / 2
         )
+        measured = {
+            k: one for k, one in beliefs.items() if k in self._open and _is_rather_measured(k, one)
+        }
+        others = set(self._open) - measured.keys() - relations.keys()
+        if measured and not (others or self._variables or has_row_names):  # Something was set.
+            del measured[min(measured, key=measured.__getitem__)]
         for column, (chance, reason) in beliefs.items():
-            if (
-                column in self._open
-                and chance >= RATHER_MEASURED
-                and bookkeeping.counts_rounds(column)
-            ):
+            if column in measured and bookkeeping.counts_rounds(column):
                 self._settle(column, left_out("it counts up, as rounds or days do", is_sure=False))
-            elif column in self._open and chance >= RATHER_MEASURED:
+            elif column in measured:
                 self._record(column, reason, is_sure=chance >= SURELY_MEASURED)
             elif chance >= SURELY_SET:
-                self._doubts.setdefault(
-                    column, Verdict("variable", reason, verdicts.IS_IT_MEASURED)
-                )
+                doubt = Verdict("variable", reason, verdicts.IS_IT_MEASURED)
+                self._doubts.setdefault(column, doubt)
         results = {one for one, guess in self.guesses.items() if guess.role != "variable"}
         for column, relation in relations.items():
             if results.isdisjoint(relation.sources):
@@ -312,7 +308,8 @@ class _Drafter:
             if guess.role not in ("ignore", "descriptor")
         }
         for column in self._open:
-            is_conditional = variables.condition(column, self._open)
+            has_own_gaps = (column.is_filled != goal.is_filled).any()
+            is_conditional = has_own_gaps and variables.condition(column, self._open)
             if (
                 column in self._dictated
                 or column in self._descriptors
@@ -361,8 +358,24 @@ class _Drafter:
             assert goal
             settings = [one for one, guess in self.guesses.items() if guess.role == "variable"]
             others = [one for one in [*self._open, *settings] if one is not column]
-            if column not in self._descriptors:
-                self._apply(column, bookkeeping.by_its_pattern(column, others, goal))
+            if column in self._descriptors or (
+                column.numbers is None and variables.are_elements(column.labels)
+            ):
+                continue
+            verdict = bookkeeping.by_its_pattern(column, others, goal)
+            if not verdict and self._stands_with_identifiers(column):
+                verdict = bookkeeping.by_its_place(column, others, goal)
+            self._apply(column, verdict)
+
+    def _stands_with_identifiers(self, column: Column) -> bool:
+        """With nothing else between it and one end of the table."""
+        everything = [*self.guesses, *self._open]
+        before = [one for one in everything if one.position < column.position]
+        after = [one for one in everything if one.position > column.position]
+        return any(
+            side and all(one in self.guesses and self.guesses[one].role == "ignore" for one in side)
+            for side in (before, after)
+        )
 
     def _describe_candidates(self, goal: Column | None) -> None:
         """Where each row has another substance, the numbers before the results describe it."""
@@ -391,9 +404,20 @@ class _Drafter:
                 return
         keys, reason = variables.variable(column, self._descriptors.get(column, {}), when)
         self._variables[column.position] = keys
+        if "assume" in keys and not doubt and column not in self._dictated:
+            doubt = Verdict(
+                "variable", "they may also mean that it is not known", verdicts.IS_EMPTY_NONE
+            )
         if doubt:
             reason += f". But {doubt.reason}"
         self._settle(column, Verdict("variable", reason, doubt and doubt.question), keys["name"])
+
+
+def _is_rather_measured(column: Column, belief: outcomes.Belief) -> bool:
+    """As a setting, a column with gaps would also keep those rows from being imported."""
+    has_gaps = column.is_filled.mean() < 1 - MAX_GAPS and not variables.may_be_absent(column)
+    is_varied = column.numbers is not None and not variables.is_round(column)
+    return belief.chance >= RATHER_MEASURED or bool(has_gaps and is_varied)
 
 
 def _find_stated(

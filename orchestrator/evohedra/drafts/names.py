@@ -22,7 +22,7 @@ MIN_RANKED_LEVELS = 6
 
 def is_unrepeated(column: Column) -> bool:
     rows = int(column.is_filled.sum())
-    return column.distinct >= 0.9 * rows or column.distinct > max(rows / 2, MAX_UNREPEATED_LABELS)
+    return column.distinct >= min(rows, max(0.75 * rows, 8), max(rows / 2, MAX_UNREPEATED_LABELS))
 
 
 def readability(column: Column) -> float:

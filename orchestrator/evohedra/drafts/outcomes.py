@@ -19,8 +19,8 @@ from evohedra_worker import Floats
 
 SETTING, RESULT = 0, 1
 MAX_EVENNESS = 3.0
-FURTHER_RESULT = -0.5
-"""Each result beside the named ones is a little less likely than none."""
+STRAY = 0.03
+"""The chance that a column stands among those of the other kind."""
 
 
 class Design(NamedTuple):
@@ -31,13 +31,19 @@ class Design(NamedTuple):
     predictable: float
     """The chance that one column can be predicted from those before it."""
     is_even: bool = False
+    further: float = -0.7
+    """The logarithm of how much less likely each result beside the named ones is."""
+    trend: float = 1
+    """How much it counts for a result that a column follows the goal."""
 
 
 _DESIGNS = (
     Design(0.45, {"few": 0.78, "some": 0.18, "many": 0.04}, 0.08),  # On a few levels.
     Design(0.20, {"few": 0.25, "some": 0.20, "many": 0.55}, 0.03, is_even=True),  # Sampled.
     Design(0.25, {"few": 0.40, "some": 0.40, "many": 0.20}, 0.45),  # Gathered from many studies.
-    Design(0.10, {"few": 0.05, "some": 0.20, "many": 0.75}, 0.45),  # Proposed by an optimiser.
+    Design(
+        0.10, {"few": 0.05, "some": 0.20, "many": 0.75}, 0.5, further=-1.3, trend=0.3
+    ),  # Proposed by an optimiser.
 )
 _RESULTS = Design(1, {"few": 0.04, "some": 0.16, "many": 0.80}, 0.7)
 
@@ -51,7 +57,7 @@ class Order(NamedTuple):
 
 
 _ORDERS = (
-    Order(0.85, (0.99, 0.01), ((0.85, 0.15), (0.04, 0.96))),  # Settings first.
+    Order(0.85, (0.99, 0.01), ((0.85, 0.15), (0.05, 0.95))),  # Settings first.
     Order(0.07, (0.01, 0.99), ((0.97, 0.03), (0.4, 0.6))),  # Results first.
     Order(0.08, (0.7, 0.3), ((0.7, 0.3), (0.7, 0.3))),  # No order.
 )
@@ -95,7 +101,8 @@ def beliefs(
         setting, result = (
             _fit(column, goal, predicted.get(column), one) for one in (design, _RESULTS)
         )
-        result += FURTHER_RESULT + sum(sign.weight for sign in own_signs[column])
+        result += design.further + sum(sign.weight for sign in own_signs[column])
+        result += design.trend * signs.trend(column, goal).weight
         return [setting, -math.inf if column in is_result else result]
 
     by_design = [np.array([log_likelihoods(one, design) for one in columns]) for design in _DESIGNS]
@@ -132,19 +139,22 @@ def _forward_backward(likelihoods: Floats, order: Order) -> tuple[float, Floats]
     `likelihoods` (columns, 2) are the logarithms of those as a setting and as a result.
     """
     following = np.log(order.following)
+    joint = likelihoods[:, None] + np.log([[1 - STRAY, STRAY], [STRAY, 1 - STRAY]])
+    likelihoods = np.logaddexp.reduce(joint, axis=2)
+    is_result = np.exp(joint[:, :, RESULT] - likelihoods)
     forward, backward = np.zeros((2, *likelihoods.shape))
     forward[0] = np.log(order.first) + likelihoods[0]
     for j in range(1, len(likelihoods)):
         forward[j] = np.logaddexp.reduce(forward[j - 1][:, None] + following) + likelihoods[j]
         backward[-1 - j] = np.logaddexp.reduce(following + likelihoods[-j] + backward[-j], axis=1)
     evidence = float(np.logaddexp.reduce(forward[-1]))
-    return evidence, np.exp(forward + backward - evidence)[:, RESULT]
+    return evidence, (np.exp(forward + backward - evidence) * is_result).sum(1)
 
 
 def _reason(
     column: Column, goal: Column, own: Sequence[Sign], predicted: Mapping[Column, bool]
 ) -> str:
-    found = [*own, Sign(0.1, "it stands with the results")]
+    found = [*own, signs.trend(column, goal), Sign(0.1, "it stands with the results")]
     if column.numbers is not None and signs.variety(column, goal) == "many":
         found.append(
             Sign(1.2, f"it has {column.distinct:,} different values, as a measurement has")

@@ -12,7 +12,7 @@ from evohedra.tables.cells import split_unit
 from evohedra.tables.numbers import without_side
 from evohedra.tables.values import says_percent
 from evohedra_schemas.grades import no_and_yes
-from evohedra_worker import Floats
+from evohedra_worker import Bools, Floats
 
 Variety = Literal["few", "some", "many"]
 
@@ -57,6 +57,10 @@ def variety(column: Column, goal: Column) -> Variety:
         return "few"
     power = math.log(column.distinct) / math.log(max(most, column.distinct))
     return "few" if power < 0.6 else "some" if power < 0.85 else "many"
+
+
+def jitters(levels: Floats) -> bool:
+    return bool(len(levels) > 2 and np.ptp(levels) < 0.03 * abs(levels).min())
 
 
 def evenness(column: Column) -> float:
@@ -144,16 +148,25 @@ def _of_gaps(column: Column, goal: Column) -> Iterator[Sign]:
     unmeasured = ~goal.is_filled
     if column.numbers is not None and any(without_side(text) != text for text in set(column.texts)):
         yield Sign(4, "it has bounds, such as a limit of detection")
-    if unmeasured.sum() > 1 and column.is_filled[unmeasured].all():
+    if column.numbers is None and _tells_gaps(column, unmeasured):
+        yield Sign(5, f"it tells whether {goal.name} was measured")
+    elif unmeasured.sum() > 1 and column.is_filled[unmeasured].all():
         yield Sign(-1, f"it is filled where {goal.name} is not")
-    elif (
-        unmeasured.any()
-        and not column.is_filled[unmeasured].any()
-        and column.is_filled.mean() > 0.5
-    ):
+    elif unmeasured.any() and not column.is_filled[unmeasured].any():
         yield Sign(3, f"it is empty wherever {goal.name} is")
     elif not column.is_filled.all():
-        yield Sign(2.5 if column.is_filled.mean() < 0.5 else 1, "it is filled only in some rows")
+        is_varied = column.numbers is not None and variety(column, goal) != "few"
+        weight = 1 + 1.5 * (column.is_filled.mean() < 0.5) + 2 * is_varied
+        yield Sign(weight, "it is filled only in some rows")
+
+
+def _tells_gaps(column: Column, is_gap: Bools) -> bool:
+    """Whether its label says, far better than a guess, where the gaps are."""
+    gaps, rows = np.bincount(column.codes, is_gap), np.bincount(column.codes)
+    guessed = min(is_gap.sum(), (~is_gap).sum())
+    return bool(
+        guessed > 1 and column.distinct < 6 and np.minimum(gaps, rows - gaps).sum() <= guessed / 2
+    )
 
 
 def _of_levels(column: Column, goal: Column) -> Iterator[Sign]:
@@ -169,6 +182,13 @@ def _of_levels(column: Column, goal: Column) -> Iterator[Sign]:
     has_round_step = step and len(levels) > 3 and not math.log10(step).is_integer()
     if has_round_step or (digits.max() <= 2 and levels.max() >= 100):
         yield Sign(-1.5, "its values are round")
+    if jitters(levels):
+        yield Sign(6, "it only jitters around one value")
+    is_symmetric = np.allclose(
+        levels + levels[::-1], levels[0] + levels[-1], atol=0.01 * np.ptp(levels)
+    )
+    if is_symmetric and 2 < len(levels) < 10 and counts.max() > 2 and (np.diff(levels) != 1).any():
+        yield Sign(-2.5, "its values lie evenly around a centre")
     # Results pile up too, but at 0 or 100, or at one end only.
     is_free = ~np.isin(levels[[0, -1]].round(), [0, 100]) | (levels[0] > 0.1 * np.ptp(levels))
     is_repeated = counts[[0, -1]] > max(2, 3 * np.median(counts))
@@ -178,23 +198,37 @@ def _of_levels(column: Column, goal: Column) -> Iterator[Sign]:
         yield Sign(-2.5, "its values pile up at its bounds")
 
 
+def trend(column: Column, goal: Column) -> Sign:
+    """An optimiser's settings follow its goal too, so what this means depends on the design."""
+    weight = 0.0
+    if column.numbers is not None and (kind := variety(column, goal)) != "few":
+        strength = _rank_correlation(column, goal)
+        weight = 4 if strength > 0.9 else 2.5 if strength > 0.75 else 1 if strength > 0.5 else 0
+        weight /= 1 if kind == "many" else 2
+    return Sign(weight, f"it rises or falls with {goal.name}")
+
+
 def _of_company(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Sign]:
-    strength = _rank_correlation(column, goal)
-    if strength > 0.5:
-        yield Sign(
-            4 if strength > 0.9 else 2.5 if strength > 0.75 else 1,
-            f"it rises or falls with {goal.name}",
-        )
+    is_many = variety(column, goal) == "many"
+    if _is_held(column, goal):
+        yield Sign(-2.5, "it is held at one value for several rows")
     if len(before) < 2:
         return
     rows = len(column.codes)
     without, with_it = (combined(some).max() + 1 for some in (before, [*before, column]))
     repeats = rows - without
-    if repeats >= max(4, rows / 4) and without >= rows / 6:
-        if rows - with_it > 0.8 * repeats:
-            yield Sign(-2, "it is exactly the same in rows of one recipe")
-        elif variety(column, goal) == "many":
-            yield Sign(2, "it differs between rows of one recipe")
+    is_replicated = repeats >= max(4, rows / 4) and without >= rows / 6
+    if is_replicated and is_many and rows - with_it < repeats / 2:
+        yield Sign(2, "it differs between rows of one recipe")
+
+
+def _is_held(column: Column, goal: Column) -> bool:
+    """Whether its values repeat far more often than their digits would let them by chance."""
+    levels = np.unique(column.amounts[column.is_filled])
+    step = scales.common_step(levels, float(np.ptp(levels)))
+    is_fine = not step or np.ptp(levels) / step > 4 * len(levels)
+    repeats = np.bincount(column.codes[column.is_filled])
+    return bool(is_fine and np.median(repeats) >= 2 and goal.distinct > 1.5 * column.distinct)
 
 
 def _rank_correlation(one: Column, other: Column) -> float:
@@ -210,4 +244,4 @@ def _ranks(values: Floats) -> Floats:
     """With a mean of 0 and a standard deviation of 1. Equal values share a rank."""
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(counts) - counts / 2)[codes]
-    return (ranks - ranks.mean()) / (ranks.std() or 1)
+    return (ranks - float(ranks.mean())) / float(ranks.std() or 1)

@@ -16,6 +16,7 @@ from evohedra_schemas.descriptors import ELEMENTS
 Keys = dict[str, Any]
 
 MIN_ELEMENTS = 3
+MAX_CHOSEN_LEVELS = 12
 MIN_ABSENT_SHARE = 0.2
 """With so many empty cells, those mean that there was none of it, and are no slips."""
 ABSENT = "none"
@@ -34,13 +35,11 @@ def variable(
 ) -> tuple[Keys, str]:
     """With what the keys were guessed from."""
     gaps = 0 if when else int((~column.is_filled).sum())
-    is_optional = gaps >= MIN_ABSENT_SHARE * len(column.codes) and not described_by
+    is_optional = bool(gaps) and not described_by and may_be_absent(column)
     if column.numbers is None:
-        is_optional &= ABSENT not in map(str.casefold, column.labels)
         keys, reason = _category(column, described_by, [ABSENT] * is_optional)
     else:
         values = column.numbers[column.is_filled]
-        is_optional &= bool(values.min() > 0) and not column.words_for_numbers
         keys, reason = scales.numeric_variable(np.r_[values, [0] * is_optional])
         ends = keys.get("bounds") or keys["values"]
         says_it = column.unit == "%" and are_in_percent((ends[0], ends[-1]))
@@ -54,6 +53,24 @@ def variable(
     elif gaps:
         reason += f". Rows that have no value of it cannot be imported: {gaps:,}"
     return keys, reason
+
+
+def may_be_absent(column: Column) -> bool:
+    """Whether its empty cells may mean that there was none of it."""
+    if column.is_filled.mean() > 1 - MIN_ABSENT_SHARE:
+        return False
+    if column.numbers is None:
+        return ABSENT not in map(str.casefold, column.labels)
+    amounts = column.numbers[column.is_filled]
+    is_amount = 0 < amounts.min() <= amounts.max() / 2
+    return is_round(column) and is_amount and not column.words_for_numbers
+
+
+def is_round(column: Column) -> bool:
+    """Whether it has a few values, or only such of two digits, as people choose."""
+    levels = np.unique(column.amounts[column.is_filled])
+    is_few = len(levels) <= MAX_CHOSEN_LEVELS and not signs.jitters(levels)
+    return bool(is_few or np.allclose(levels, [float(f"{one:.2g}") for one in levels]))
 
 
 def condition(column: Column, others: Sequence[Column]) -> dict[str, list[str]] | None:

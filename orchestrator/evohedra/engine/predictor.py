@@ -48,6 +48,7 @@ from evohedra_worker import (
     single_threaded,
     train_models,
     unpack,
+    violations,
     with_shared_values,
 )
 
@@ -248,6 +249,7 @@ class Predictor:
             nearest=inputs.evaluated.trial[inputs.evaluated.has_values][nearest],
             far_from_data=far_from_data,
             breaks=next((rule for rule, obeyed in checks if not obeyed[0]), None),
+            violations=tuple(violations(self.observations.space, rows[0])),
         )
 
     @single_threaded()

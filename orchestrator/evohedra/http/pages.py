@@ -10,6 +10,7 @@ from evohedra.api.base import persons, viewers
 from evohedra.http import html
 from evohedra.http.site import Route, context_of, site_of
 from evohedra.report import page
+from evohedra_schemas import wells
 from evohedra_schemas.roles import LOOK, MANAGE, WORK
 
 Tab = Literal["overview", "plate", "results", "what-if", "problem", "history", "settings"]
@@ -58,6 +59,7 @@ def campaign(request: Request, tab: Tab = "overview") -> Response:
         group=record.group,
         identity=f"{record.first_name} {record.created.isoformat()}",
         role=context.caller.role_in(record),
+        isRobust=record.problem.is_robust,
         isArchived=record.state == "archived",
         readOnly=not context.may_change(WORK),
     )
@@ -74,6 +76,7 @@ def _app(request: Request, script: str, title: str, **own: object) -> Response:
         "worksIn": caller.groups(WORK),
         "manages": caller.groups(MANAGE),
         "readOnly": not (caller.is_admin or caller.groups(WORK)),
+        "wells": wells.LAYOUTS,
         "flower": page.flower_url() if caller.is_admin else None,
     }
     return html.show(request, "app.html", script=script, title=title, settings=settings | own)

@@ -91,7 +91,7 @@ def _likely_plate(
     stored = {id: history[-1] for id, history in revisions(repository, ids).items()}
     problem = repository.campaign().problem
     told = {one.name for one in problem.measured} & set(readout.header)
-    for name, plate in reversed(plates.items()):
+    for name, plate in reversed(list(plates.items())):
         results = {well: stored[job.id] for well, job in plate.items() if job.id in stored}
         if _has_these_results(readout, results):
             return name

@@ -205,6 +205,7 @@ def _measurements(campaign: str, version: int, rows: Mapping[str, Experiment]) -
             note=row.marks.note,
             plate=row.marks.plate,
             well=row.marks.well,
+            name=row.name,
             exported_revision=row.marks.revision,
             meta=row.meta,
             problem_version=version,

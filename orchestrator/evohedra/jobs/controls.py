@@ -9,6 +9,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.controls import Control
 from evohedra_schemas.errors import InfeasibleError, refuse
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Job
@@ -17,8 +18,8 @@ from evohedra_schemas.records import CampaignRecord, Job
 def check(problem: Problem) -> None:
     refuse(
         (
-            f"controls: {control.name}: {sentence}"
-            for control in problem.controls
+            Sentence.of(sentence, where=f"controls: {control.name}", place=("controls", index))
+            for index, control in enumerate(problem.controls)
             for sentence in _mistakes(problem, control)
         ),
         "Nothing was changed.",

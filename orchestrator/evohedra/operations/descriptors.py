@@ -24,7 +24,7 @@ from evohedra_schemas.descriptors import (
     DescriptorSet,
     DescriptorTable,
 )
-from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.errors import InputError, about, refuse
 from evohedra_schemas.explain import suggest, validated
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import MAX_LABELS, Categorical, Mixture, labels_of
@@ -50,7 +50,8 @@ def computed(problem: Problem, previous: Problem | None, files: Mapping[str, byt
         stored = last.get(variable.name)
         table = stored if isinstance(stored, DescriptorTable) else None
         builder = _Builder(variable, table, files, room)
-        described[variable.name] = builder.variable()
+        with about("variables", problem.variables.index(variable), "descriptors"):
+            described[variable.name] = builder.variable()
         room = builder.room
     return problem.with_variables(described.get(one.name, one) for one in problem.variables)
 

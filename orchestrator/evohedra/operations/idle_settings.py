@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import PRESETS, ClusterSettings, Method, ModelSettings
 from evohedra_schemas.variables import Categorical, Discrete
@@ -145,10 +146,11 @@ def refuse_idle_settings(problem: Problem, previous: Problem | None = None) -> N
     lines: dict[str, str] = {}
     for name, value, rule in _idle(problem):
         if (name, value) not in before:
-            line = f"search: {name} does nothing, since {rule.reason}. Remove it, or {rule.remedy}."
-            lines.setdefault(name, line)
+            cause = f"{name} does nothing, since {rule.reason}. Remove it, or {rule.remedy}."
+            place = "search", *name.split(".")
+            lines.setdefault(name, Sentence.of(cause, where="search", place=place))
     if lines:
-        raise InputError("\n".join(lines.values()))
+        raise InputError(*lines.values())
 
 
 def _idle(problem: Problem) -> Iterator[tuple[str, object, _Rule]]:

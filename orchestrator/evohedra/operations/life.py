@@ -13,8 +13,11 @@ from evohedra.state.database import Database, new_key
 from evohedra.state.repository import Repository, now
 from evohedra.tables.source import Source
 from evohedra_schemas.errors import ConflictError
+from evohedra_schemas.exchange import SheetReceipt
+from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import SERVER, CampaignRecord, Job
 from evohedra_schemas.server_records import Removal
+from evohedra_schemas.submissions import ProblemWithResults
 from evohedra_schemas.wording import plural
 
 TIME_TO_UNDO = timedelta(days=30)
@@ -41,6 +44,21 @@ def copy(
         origin = f"a copy of {original.name}"
         new.amend(lambda now: {"state": "running", "expires": None, "origin": origin})
     return new
+
+
+def create_with_results(
+    database: Database, problem: Problem, group: str | None, given: ProblemWithResults
+) -> tuple[Repository, SheetReceipt]:
+    """Nobody sees the campaign before it has the results, and nothing stays if they are refused."""
+    database.require_free(group, problem.name)
+    new = database.begin(problem, group, new_key())
+    source = Source(given.file, given.table, given.encoding, given.decimal, given.page)
+    with database.completing(new):
+        receipt = telling.import_results(
+            new, source, given.columns, skip_bad=given.skip_bad, plate=given.plate
+        )
+        new.amend(lambda now: {"state": "running", "expires": None})
+    return new, receipt
 
 
 def archive(repository: Repository) -> None:

@@ -1,37 +1,95 @@
-"""Finds a problem's mistakes with their places."""
+"""Finds all the mistakes in a problem's form at once, each with its place."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from evohedra.operations import typed
 from evohedra_schemas.errors import InputError
+from evohedra_schemas.explain import validated
 from evohedra_schemas.mistakes import Mistake, Place
+from evohedra_schemas.submissions import ProblemWithFiles
 
-_NAMED_SECTIONS = ("objectives", "variables", "derived")
+Keys = dict[str, Any]
 
-
-def placed(error: InputError, data: Mapping[str, Any]) -> list[Mistake]:
-    """A conflict is shown beside each rule that has a part in it."""
-    return [
-        mistake.model_copy(update={"place": place})
-        for mistake in error.mistakes
-        for place in ([mistake.place] if mistake.place else _places_named(mistake.text, data))
-    ]
+MAX_ROUNDS = 30
+_STAND_IN = "a part that is being mended"
 
 
-def _places_named(text: str, data: Mapping[str, Any]) -> list[Place]:
-    return list(dict.fromkeys(_named_in(text, data))) or [()]
+def checked(form: Mapping[str, Any]) -> tuple[ProblemWithFiles | None, list[Mistake]]:
+    """The problem, or else its mistakes.
+
+    Validation stops at a wrong part, since later checks rely on it. So each one is replaced by a
+    stand-in, and the rest is checked again.
+    """
+    mistakes: list[Mistake] = []
+    keys = typed.read(dict(form), mistakes)
+    ambiguous = {one.place for one in mistakes}
+    replaced: set[Place] = set()
+    dropped: dict[str, set[int]] = {"constraints": set(), "controls": set()}
+    for _ in range(MAX_ROUNDS):
+        try:
+            problem = validated(ProblemWithFiles, _without(keys, dropped))
+        except InputError as error:
+            found = [_in_whole_form(one, dropped) for one in error.mistakes]
+        else:
+            return None if mistakes else problem, mistakes
+        found = [one for one in found if _part(one) not in replaced]
+        mistakes += [one for one in found if one.place not in ambiguous]
+        parts = set(map(_part, found))
+        if not parts or not all([_replace(keys, part, dropped) for part in parts]):  # noqa: C419
+            break
+        replaced |= parts
+    return None, mistakes
 
 
-def _named_in(text: str, data: Mapping[str, Any]) -> Iterator[Place]:
-    for number in re.findall(r"^\s*constraint (\d+)", text, re.MULTILINE):
-        yield "constraints", int(number) - 1
-    for section in _NAMED_SECTIONS:
-        for index, item in enumerate(data.get(section) or ()):
-            name = str(item["name"]).strip()
-            begins = re.search(rf"^\s*{re.escape(name)}(:| \()", text, re.MULTILINE)
-            if begins or f"the name {name!r}" in text:
-                yield section, index
-    for section in ("objectives", "search"):
-        if text.startswith(f"{section}:"):
-            yield (section,)
+def _part(mistake: Mistake) -> Place:
+    place = mistake.place
+    return place[:2] if place[1:] and isinstance(place[1], int) else place[:1]
+
+
+def _without(keys: Keys, dropped: Mapping[str, set[int]]) -> Keys:
+    return keys | {
+        section: [part for index, part in enumerate(keys[section]) if index not in indices]
+        for section, indices in dropped.items()
+        if indices
+    }
+
+
+def _in_whole_form(mistake: Mistake, dropped: Mapping[str, set[int]]) -> Mistake:
+    section, index, *rest = (*mistake.place, None, None)[: max(len(mistake.place), 2)]
+    if not (isinstance(section, str) and isinstance(index, int)):
+        return mistake
+    for gone in sorted(dropped.get(section, ())):
+        index += gone <= index
+    return mistake.model_copy(update={"place": (section, index, *rest)})
+
+
+def _replace(keys: Keys, part: Place, dropped: dict[str, set[int]]) -> bool:
+    """Puts in something valid that has the names which other parts use. False if it cannot."""
+    match part:
+        case ("name",):
+            keys["name"] = "campaign"
+        case ("search" | "pipetting" | "allowed_points" as section,):
+            keys.pop(section, None)
+        case ("objectives",) if isinstance(keys.get("objectives"), list):
+            keys["objectives"] = [*keys["objectives"], {"name": _STAND_IN, "goal": "maximize"}]
+        case ("constraints" | "controls" as section, int(index)):
+            dropped[section].add(index)
+        case ("variables" | "objectives" | "derived" as section, int(index)):
+            old = keys[section][index]
+            keys[section][index] = _stand_in(section, old if isinstance(old, dict) else {}, index)
+        case _:
+            return False
+    return True
+
+
+def _stand_in(section: str, old: Keys, index: int) -> Keys:
+    name = str(old.get("name") or f"{_STAND_IN}: {section} {index}")
+    if section == "objectives":
+        return {"name": name} | ({"goal": "maximize"} if old.get("goal") else {})
+    if section == "derived":
+        return {"name": name, "formula": "1"}
+    for key in ("components", "values"):
+        if isinstance(old.get(key), list) and old[key]:
+            return {"name": name, "type": old.get("type"), key: old[key]}
+    return {"name": name, "type": "continuous", "bounds": [0, 1]}

@@ -16,7 +16,7 @@ from evohedra.state.repository import Repository
 from evohedra.state.sweeping import sweep
 from evohedra_schemas import consistency
 from evohedra_schemas.constraints import Stock
-from evohedra_schemas.errors import ConflictError, InputError, refuse
+from evohedra_schemas.errors import ConflictError, InputError, about, refuse
 from evohedra_schemas.explain import validated
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.problem import Problem
@@ -46,11 +46,13 @@ def prepared(problem: Problem, campaign: CampaignRecord | None = None) -> Proble
     if problem.allowed_points:
         from evohedra.operations import point_lists
 
-        problem = point_lists.with_table(problem, files)
+        with about("allowed_points"):
+            problem = point_lists.with_table(problem, files)
     if problem.pipetting and not (previous and versions.same_space(problem, previous)):
         from evohedra.operations import pipetting  # Pint takes half a second to load.
 
-        problem = pipetting.with_volumes(problem, problem.pipetting, files)
+        with about("pipetting"):
+            problem = pipetting.with_volumes(problem, problem.pipetting, files)
     consistency.refuse_rules_on_measured(problem)
     if not (previous and versions.same_space(problem, previous)):
         worker.require_feasible(worker.space_of(problem))

@@ -1,52 +1,106 @@
 """What is best so far?"""
 
+import itertools
+import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from evohedra.report import charts
 from evohedra.report.charts import GREY, ORANGE, Chart
 from evohedra.state.means import summary
 from evohedra.state.ranking import Ranking
+from evohedra_schemas import wording
+from evohedra_schemas.direction import utility
 from evohedra_schemas.exchange import Result
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 
-LISTED_ON_FRONT = 12
+MAX_LISTED_ON_FRONT = 200
 LISTED_FOR_ONE_GOAL = 5
 
 
+@dataclass(frozen=True)
+class TradeOffs:
+    chart: Chart
+    names: list[str]
+    """The objectives that can be on an axis."""
+    drawn: tuple[str, str]
+    choices: dict[str, Any]
+    """For the page's script: each one's axis, and each trace's points with all their values."""
+
+
 def leaders(problem: Problem, ranking: Ranking) -> list[Result]:
-    """The results for the table of the best."""
-    if len(problem.goals) > 1:
-        return ranking.front[:LISTED_ON_FRONT]
-    return [ranking.summary(group) for group in ranking.leading(LISTED_FOR_ONE_GOAL)]
+    """The results for the table of the best. A very long front is thinned from end to end."""
+    if len(problem.goals) == 1:
+        return [ranking.summary(group) for group in ranking.leading(LISTED_FOR_ONE_GOAL)]
+    count = len(ranking.front)
+    places = np.linspace(0, count - 1, min(count, MAX_LISTED_ON_FRONT)).round().astype(int)
+    return [ranking.front[place] for place in places]
 
 
-def pareto(
+def trade_offs(
     problem: Problem, results: Sequence[Measurement], front: Sequence[Result]
-) -> Chart | None:
-    """The first two objectives against each other. Goals come before limits."""
-    wanted = [objective for objective in problem.objectives if objective.is_wanted]
+) -> TradeOffs | None:
+    """Two objectives against each other, at first the goals that conflict most."""
+    wanted = sorted(
+        (one for one in problem.objectives if one.is_wanted), key=lambda one: not one.goal
+    )
     if len(wanted) < 2 or not results:
         return None
-    goals_first = sorted(wanted, key=lambda objective: not objective.goal)
-    x, y = (objective.name for objective in goals_first[:2])
+    measured = [summary([result]) for result in results[charts.thinned(len(results))]]
+    x, y = _most_conflicting(problem.goals, measured) if len(problem.goals) > 2 else wanted[:2]
+    front_name = "best trade-offs (Pareto front)" if len(problem.goals) > 1 else "best"
+
+    def values(result: Result, objectives: Sequence[Objective]) -> list[float]:
+        known = result.values | result.adjusted
+        return [known.get(one.name, np.nan) for one in objectives]
 
     def dots(name: str, shown: Sequence[Result], **marker: object) -> charts.Trace:
-        return charts.dots(
-            name,
-            [result.adjusted.get(x, result.values[x]) for result in shown],
-            [result.adjusted.get(y, result.values[y]) for result in shown],
-            [result.id for result in shown],
-            **marker,
-        )
+        xs, ys = np.reshape([values(result, [x, y]) for result in shown], (-1, 2)).T
+        return charts.dots(name, xs, ys, [one.name or one.id for one in shown], **marker)
 
-    with_both = [result for result in results if {x, y} <= result.values.keys()]
-    measured = [summary([result]) for result in with_both[charts.thinned(len(with_both))]]
-    on_front = [result for result in front if {x, y} <= result.values.keys()]
-    front_name = "best trade-offs (Pareto front)" if len(problem.goals) > 1 else "best"
+    def point(result: Result) -> dict[str, object]:
+        told = wording.values(problem.shown(result.values), result.bounds)
+        text = (
+            f"{result.name or result.id}: {told}. Recipe: {wording.recipe(problem, result.point)}."
+        )
+        return {"values": charts.numbers(values(result, wanted)), "text": text}
+
     traces = [
         dots("measured", measured, color=GREY, opacity=0.6),
-        dots(front_name, on_front, color=ORANGE, size=10),
+        dots(front_name, front, color=ORANGE, size=10),
     ]
-    xaxis, yaxis = (charts.ticks(objective.levels) for objective in goals_first[:2])
-    return charts.chart(traces, x, y, xaxis=xaxis, yaxis=yaxis)
+    chart = charts.chart(
+        traces,
+        x.name,
+        y.name,
+        xaxis=charts.ticks(x.levels),
+        yaxis=charts.ticks(y.levels),
+        hovermode="closest",
+    )
+    choices = {
+        "axes": [
+            {"title": {"text": charts.text(one.name)}, **charts.ticks(one.levels)} for one in wanted
+        ],
+        "points": [list(map(point, shown)) for shown in (measured, front)],
+    }
+    return TradeOffs(chart, [one.name for one in wanted], (x.name, y.name), choices)
+
+
+def _most_conflicting(goals: Sequence[Objective], results: Sequence[Result]) -> Sequence[Objective]:
+    def agreement(pair: Sequence[Objective]) -> float:
+        rows = [
+            [utility(goal, result.values[goal.name]) for goal in pair]
+            for result in results
+            if all(goal.name in result.values for goal in pair)
+        ]
+        if len(rows) < 3 or not np.ptp(rows, axis=0).all():
+            return 1
+        first, second = np.argsort(np.argsort(rows, axis=0), axis=0).T
+        return statistics.correlation(first.tolist(), second.tolist())
+
+    return min(itertools.combinations(goals, 2), key=agreement)

@@ -188,7 +188,7 @@ def _ternary(
         "b": charts.numbers(points[:, b]),
         "c": charts.numbers(points[:, rest].sum(1)),
         "name": "",
-        "text": charts.texts(result.trial for result in results),
+        "text": charts.texts(result.name or result.trial for result in results),
         "marker": {
             "size": 8,
             "opacity": 0.85,

@@ -17,6 +17,7 @@ from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
 from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import Measurement
 
 
 @functools.cache
@@ -73,16 +74,19 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
     favourites = found.analysis.favourites if found.analysis else ()
     explanations = found.analysis.explanations if found.analysis else ()
     points = [one.point for one in leaders] + [one.point for one in favourites]
+    favourites_measured = repository.get(Measurement, [one.id for one in favourites if one.id])
     derived = computing.derived(repository.campaign().problems, points)
     return dict(  # noqa: C408
         problem=problem,
         status=standing,
         leaders=leaders,
+        names={id: one.name for id, one in favourites_measured.items() if one.name},
+        plates_with_results=len({(one.generation, one.plate) for one in found.results}),
         derived=derived[: len(leaders)],
         derived_of_favourites=derived[len(leaders) :],
         molecules=knowledge.molecules_in(problem, points),
         knowledge=list(knowledge.verdicts(problem, standing, explanations)),
-        pareto=found.pareto,
+        trade_offs=found.trade_offs,
         progress=found.progress,
         trust=found.trust,
         clusters=found.clusters,

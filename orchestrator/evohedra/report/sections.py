@@ -21,10 +21,11 @@ from evohedra_schemas.records import Analysis, Individual, Measurement
 @dataclass(frozen=True)
 class Sections:
     ranking: Ranking
+    results: Sequence[Measurement]
     analysis: Analysis | None
     analysis_is_current: bool
     clusters: Sequence[ClusterView]
-    pareto: Chart | None
+    trade_offs: best.TradeOffs | None
     progress: list[progress.Progress]
     trust: list[trust.Trust]
     maps: list[coverage.Map]
@@ -48,10 +49,11 @@ def sections(repository: Repository) -> Sections:
     outlooks = {one.objective: one for one in analysis.outlooks} if analysis and is_current else {}
     return Sections(
         ranking=ranking,
+        results=results,
         analysis=analysis,
         analysis_is_current=is_current,
         clusters=cluster_views,
-        pareto=best.pareto(problem, results, ranking.front),
+        trade_offs=best.trade_offs(problem, results, ranking.front),
         progress=[
             progress.progress(
                 goal, results, ranking.groups, noise.get(goal.name), outlooks.get(goal.name)
@@ -97,7 +99,7 @@ def _drawn(
 def charts(repository: Repository) -> dict[str, Chart]:
     """By the names that `Campaign.figures` lists."""
     found = sections(repository)
-    charts = {"pareto": found.pareto}
+    charts = {"pareto": found.trade_offs.chart if found.trade_offs else None}
     charts |= {f"progress/{one.objective}": one.chart for one in found.progress}
     charts |= {f"trust/{one.objective}": one.chart for one in found.trust}
     charts |= {one.name: one.chart for one in found.maps}

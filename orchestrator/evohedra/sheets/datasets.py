@@ -204,8 +204,7 @@ def _only_names_rows(table: Table, column: int) -> bool:
         return "" in cells or 2 * len(set(cells)) > len(cells)
     if not kinds.holds_numbers(table, column):
         return len(set(cells)) == len(cells)
-    counts = any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
-    return counts and name in _COUNTERS
+    return name in _COUNTERS and kinds.counts_rows(cells)
 
 
 def _exported(table: Table, target: str) -> set[int]:

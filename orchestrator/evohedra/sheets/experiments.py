@@ -29,6 +29,7 @@ class Experiment:
     meta: Meta
     cheaper_fidelity: str | None = None
     marks: Marks = NO_MARKS
+    name: str | None = None
 
 
 def read_experiments(
@@ -60,6 +61,7 @@ class _Reader:
         self._fidelity = columns.fidelity(problem, table)
         self._cheaper_fidelities = problem.cheaper_fidelities
         self._others = results.meta_columns(table, problem, found.values())
+        self._names = results.name_columns(table, self._others)
         self._point_reader = PointReader(problem)
         self._variable_reader = RowReader(table, self._variables, new_labels=True)
         self._result_reader = ResultReader(table, problem, self._measured, found)
@@ -107,7 +109,14 @@ class _Reader:
                 if self._plate is not None:
                     marks = replace(marks, plate=_plate_name(table.cell(row, self._plate)))
                 self.experiments.append(
-                    Experiment(points[position], told[position], meta, fidelities[position], marks)
+                    Experiment(
+                        points[position],
+                        told[position],
+                        meta,
+                        fidelities[position],
+                        marks,
+                        results.row_name(table, row, self._names),
+                    )
                 )
 
     def _read_fidelities(

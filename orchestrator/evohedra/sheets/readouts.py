@@ -105,7 +105,7 @@ def _matched(
 ) -> dict[str, int]:
     """For each result that the file has, which of its grids or columns that is."""
     listed = ", ".join(repr(own[0][:40]) if own else "one with none" for own in headings[:_LISTED])
-    found = {}
+    found: dict[str, int] = {}
     for name in results:
         fitting = _fitting(mapping.get(name, name), headings)
         if name in mapping and not fitting:

@@ -6,13 +6,21 @@ from typing import Any
 
 from evohedra.sheets import columns
 from evohedra.sheets.exported import with_first_id
-from evohedra.tables.cells import as_displayed, fold, is_name
+from evohedra.tables import kinds
+from evohedra.tables.cells import as_displayed, fold, is_name, shown
+from evohedra.tables.numbers import is_number
 from evohedra.tables.table import Table
 from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Meta
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.outcomes import as_meta, split_bound, std_name
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.records import IMPORTED
+from evohedra_schemas.wells import well_named
+
+DISTINCT_NAMES = 0.9
+"""The share of a column's cells that differ, if it names the rows."""
+MAX_NAME_CHARS = 60
 
 
 @dataclass(slots=True)
@@ -107,6 +115,37 @@ def meta_columns(table: Table, problem: Problem, used: Collection[int]) -> dict[
         for column, name in table.unused(ours).items()
         if is_name(name)
     }
+
+
+def name_columns(table: Table, names: Mapping[int, str]) -> list[int]:
+    """Those of the other columns that name the rows, with the one that people use first."""
+    rows = sum(1 for _ in table.body())
+    found = []
+    for column, header in names.items():
+        cells = [cell for cell in table.cells(column) if cell != ""]
+        texts = list(map(shown, cells[:: len(cells) // kinds.SAMPLED_CELLS + 1]))
+        if (
+            2 * len(cells) < rows
+            or len(set(cells)) < DISTINCT_NAMES * len(cells)
+            or kinds.holds_dates(texts)
+        ):
+            continue
+        if kinds.holds_numbers(table, column):
+            is_name = kinds.is_identifier(header, cells) or kinds.counts_rows(cells)
+            found += [(2, column)] * is_name
+        elif max(map(len, texts), default=0) <= MAX_NAME_CHARS and (
+            len(cells) > 9 or all(any(map(str.isdigit, one)) for one in texts)
+        ):
+            is_place = all(map(well_named, texts))
+            found += [(fold(header) == "id", column)] * (not is_place)
+    return [column for _, column in sorted(found)]
+
+
+def row_name(table: Table, row: int, columns: Sequence[int]) -> str | None:
+    for column in columns:
+        if (cell := table.cell(row, column)) != "" and not shown(cell).startswith(IMPORTED):
+            return f"{table.header[column]} {shown(cell)}" if is_number(cell) else shown(cell)
+    return None
 
 
 def meta(table: Table, row: int, names: Mapping[int, str]) -> Meta:

@@ -19,6 +19,7 @@ def summary(group: Sequence[Measurement]) -> Result:
     first = group[0]
     return Result(
         id=first.trial,
+        name=first.name,
         point=first.point,
         values=means(group),
         bounds=_bounds(group),

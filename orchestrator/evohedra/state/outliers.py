@@ -52,7 +52,8 @@ class Suspect:
     def describe(self, well: str | None = None) -> str:
         value = self.result.values[self.objective]
         (low, high) = self.others
-        start = f"{wording.job(self.result.trial, well)} is suspect: {self.objective} = {value:g}"
+        job = wording.job(self.result.trial, well, self.result.name)
+        start = f"{job} is suspect: {self.objective} = {value:g}"
         if self.replicates:
             again = ", ".join(f"{one:g}" for one in self.replicates[:5])
             return f"{start}, but the same recipe also gave {again}. Correct or exclude it."

@@ -1,6 +1,6 @@
 """What kind of cells a column holds, when no problem says so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from evohedra.tables.cells import (
     Raw,
@@ -36,6 +36,17 @@ def holds_numbers(table: Table, column: int) -> bool:
 def holds_dates(cells: Iterable[Raw]) -> bool:
     sample = _sample(cells)
     return 2 * sum(is_date_or_time(shown(cell)) for cell in sample) > len(sample)
+
+
+def counts_rows(cells: Sequence[Raw]) -> bool:
+    """Whether they are whole numbers that follow each other, in any order."""
+    texts = set(map(shown, cells))
+    if len(texts) < max(len(cells), 2) or not all(
+        text.isdecimal() and len(text) < 16 for text in texts
+    ):
+        return False
+    numbers = list(map(int, texts))
+    return max(numbers) - min(numbers) == len(numbers) - 1
 
 
 def is_all_percent(table: Table, column: int) -> bool:

@@ -9,6 +9,7 @@ from evohedra.tables.cells import Row
 from evohedra.tables.limits import MAX_BYTES
 from evohedra.tables.writing import Sheet
 from evohedra_schemas.errors import InputError, using_file
+from evohedra_schemas.mistakes import Sentence
 
 TYPED = "what you typed"
 """What messages call values that were typed."""
@@ -99,8 +100,9 @@ class ProblemSource(Source):
     def among(cls, files: Mapping[str, bytes], name: str) -> "ProblemSource":
         """It comes with its problem, so that no problem can make a server read its own files."""
         if name not in files:
-            raise InputError(
+            cause = (
                 f"The problem cannot name a file here, as it does with {name!r}. Give the table's "
                 "contents in its place, or send the file with it."
             )
+            raise InputError(Sentence.of(cause, code="no-file", name=name))
         return cls(name, files[name])

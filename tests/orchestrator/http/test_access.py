@@ -29,12 +29,14 @@ LOOKING = "admin manager worker looker guest reader"
 WORKING = "admin manager worker"
 LISTED = {
     "anyone": "GET /healthz; GET /login; POST /login; GET /login/provider; GET /login/callback",
-    f"{PEOPLE} reader": "GET /; POST /logout; GET /v1/campaigns; POST /v1/problems/file",
+    f"{PEOPLE} reader": """GET /; POST /logout; GET /v1/campaigns; POST /v1/problems/file;
+        GET /v1/problems/schema""",
     PEOPLE: """GET /new; GET /people; POST /v1/campaigns; POST /v1/undelete; GET /v1/groups;
         POST /v1/groups/members; GET /v1/tokens; POST /v1/tokens; POST /v1/tokens/revoke;
         POST /v1/metrics-tokens; POST /v1/metrics-tokens/revoke; GET /v1/history;
         GET /v1/history/{format}; GET /v1/addresses; POST /v1/problems/draft;
-        POST /v1/problems/read; POST /v1/problems/review; POST /v1/problems/rename""",
+        POST /v1/problems/read; POST /v1/problems/review; POST /v1/problems/rename;
+        POST /v1/campaigns-with-results""",
     "admin manager stranger": "POST /v1/restore",
     "admin": """GET /v1/users; POST /v1/users; POST /v1/users/remove; POST /v1/groups;
         POST /v1/groups/delete; POST /v1/addresses; POST /v1/addresses/remove; GET /v1/dump""",
@@ -47,7 +49,7 @@ LISTED = {
         GET ~/overspending; GET ~/problem; GET ~/problem/written; GET ~/problem/learned;
         GET ~/revisions; GET ~/related; GET ~/origin; GET ~/rows; GET ~/export; GET ~/export/rows;
         GET ~/history; GET ~/history/{format}; POST ~/copy; POST ~/best-for;
-        GET ~/best-for-each; POST ~/window; POST ~/contours""",
+        GET ~/best-for-each; POST ~/window; POST ~/contours; POST ~/recipe""",
     f"{WORKING} robot": """GET ~/interface; POST ~/leases; POST ~/leases/renew;
         POST ~/leases/release; POST ~/results; PUT ~/jobs/{id}/files/{file:path}""",
     WORKING: """POST ~/pause; POST ~/resume; POST ~/extend; DELETE ~/jobs/{id}/files/{file:path};

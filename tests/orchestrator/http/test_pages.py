@@ -26,7 +26,7 @@ def test_a_chemist_goes_from_her_table_to_the_second_plate(page, location, tmp_p
         page.get_by_role("link", name="New campaign").click()
         table = field(page, "A table of earlier experiments (xlsx, CSV, ods)")
         table.set_input_files(EXAMPLES / "couplings.csv")
-        expect(field(page, "yield (%) is")).to_have_value("make it high")
+        field(page, "yield (%) is").select_option("make it high")
         expect(page.locator("#examples .chip").first).to_be_visible()
         assert_usable(page)
         click(page, "Create it and get the first plate")
@@ -96,8 +96,8 @@ def test_a_chemist_goes_from_her_table_to_the_second_plate(page, location, tmp_p
 
 
 def test_one_command_opens_the_pages_signed_in_and_its_link_works_once(new_page):
-    command = [*EVOHEDRA, "open", "--port", "0"]
-    settings = environment(BROWSER="true")
+    command = [*EVOHEDRA, "open", "--port", "0", "--no-browser"]
+    settings = environment()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=settings) as process:
         try:
             link = next(line for line in process.stdout if "http" in line).split()[-1]
@@ -142,7 +142,7 @@ def test_a_form_from_nothing_names_a_conflict_beside_its_field(page, laptop_serv
     rule = page.get_by_role("group", name="rule 1")
     enter(field(rule, "Formula"), "Pt + Pd")
     enter(field(rule, "At least"), "101")
-    expect(rule.get_by_role("alert")).to_contain_text("Pt + Pd is at least 101")
+    expect(rule.get_by_role("alert")).to_contain_text("No recipe obeys this")
     enter(field(rule, "At least"), "90")
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.locator("#examples .chip").first).to_be_visible()

@@ -11,6 +11,7 @@ import numpy as np
 from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
 from evohedra_schemas.dosing import Dosing, dosing_of
 from evohedra_schemas.formulas import parse
+from evohedra_schemas.mistakes import Place, Sentence
 from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import (
@@ -157,7 +158,8 @@ class CompiledProblem:
 
         for variable in problem.variables:
             if isinstance(variable, Mixture):
-                self._add_mixture(variable, problem.totals[variable.name])
+                place = "variables", problem.variables.index(variable)
+                self._add_mixture(variable, problem.totals[variable.name], place)
             elif isinstance(variable, Range):
                 self._add_range(variable)
             else:
@@ -167,7 +169,10 @@ class CompiledProblem:
             order = list(problem.totals)
             self.mixtures.sort(key=lambda one: order.index(self.variables[one.columns[0]].name))
         for number, constraint in enumerate(problem.constraints, 1):
-            label = f"constraint {number} ({constraint.describe()})"
+            text = f"constraint {number} ({constraint.describe()})"
+            label = Sentence.of(
+                text, code="rule", place=("constraints", number - 1), rule=constraint.describe()
+            )
             if isinstance(constraint, Formula | Stock):
                 self._add_formula(label, constraint)
             elif not isinstance(constraint, Distinct):
@@ -224,7 +229,7 @@ class CompiledProblem:
         self.origin[column] = variable.bounds[0]
         self.log[column] = variable.log
 
-    def _add_mixture(self, mixture: Mixture, total: float) -> None:
+    def _add_mixture(self, mixture: Mixture, total: float, place: Place) -> None:
         columns = np.array([self.column[name] for name in mixture.components])
         for column, name in zip(columns, mixture.components, strict=True):
             low, high = mixture.bounds.get(name, (0, total))
@@ -244,8 +249,10 @@ class CompiledProblem:
             sums = Linear(terms=ones | {mixture.total: -1}, min=0, max=0)
         else:
             sums = Linear(terms=ones, min=total, max=total, when=mixture.when)
-        self._add_constraint(f"{mixture.name} ({_describe(mixture)})", sums)
-        label = f"{mixture.name} (active = [{fewest}, {most}])"
+        text = f"{mixture.name} ({_describe(mixture)})"
+        self._add_constraint(Sentence.of(text, code="total", place=(*place, "total")), sums)
+        text = f"{mixture.name} (active = [{fewest}, {most}])"
+        label = Sentence.of(text, code="active", place=(*place, "active"))
         if fewest > 1 or most < len(columns):
             least = fewest if parent is None else 0
             count = CountOf(of=mixture.components, min=least, max=most, when=mixture.when)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from evohedra_schemas.errors import InfeasibleError, InputError
+from evohedra_schemas.mistakes import Sentence, as_mistake
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.compilation import TRACE
@@ -51,13 +52,18 @@ def require_feasible(space: Space) -> None:
             )
     rules = _conflicting_rules(space, lambda program: program.system)
     if rules is not None:
-        listed = "".join(f"\n  {rule.label}" for rule in rules)
         what = "this rule. Loosen it" if len(rules) == 1 else "these rules together. Loosen one"
-        raise InfeasibleError(f"infeasible: no point obeys {what}:{listed}")
+        raise InfeasibleError(
+            f"infeasible: no point obeys {what}:", *(_blamed(rule.label) for rule in rules)
+        )
     if space.point_table:
         _require_listed(space)
     elif space.formula_rules:
         _require_formulas(space)
+
+
+def _blamed(label: str) -> Sentence:
+    return Sentence.of(f"  {label}", code="unmet", place=as_mistake(label).place)
 
 
 def _require_listed(space: Space) -> None:
@@ -78,8 +84,8 @@ def _require_formulas(space: Space) -> None:
     blamed = [label for label in labels if label in never] or labels
     raise InfeasibleError(
         "none found: no point was found that obeys the formulas. That is no proof that there is "
-        "none. Loosen a rule, or narrow the bounds around a point that you know:"
-        + "".join(f"\n  {label}" for label in blamed)
+        "none. Loosen a rule, or narrow the bounds around a point that you know:",
+        *map(_blamed, blamed),
     )
 
 

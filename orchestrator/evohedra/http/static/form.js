@@ -1,320 +1,295 @@
 // The form for a problem. The server checks it after every edit, and says where its mistakes are.
 
-import { download, request } from "./api.js";
-import { Fields, numberOf } from "./fields.js";
-import { chosen, namesOf, valueInput } from "./recipe.js";
-import { inWords } from "./remedies.js";
-import { Activity, checkbox, chips, choice, debounced, draw, field, html, ifWriting, nothing, repeat } from "./view.js";
+import { Refusal, download, request } from "./api.js";
+import { Fields, marks } from "./fields.js";
+import { fileInput, inBase64 } from "./files.js";
+import * as parts from "./part-fields.js";
+import { Review } from "./review.js";
+import { definition, listOfTables, remainingFields } from "./schema-fields.js";
+import { Activity, chips, debounced, draw, field, html, ifWriting, nothing, plural, repeat } from "./view.js";
 
-const GOALS = [["", "only record it"], ["maximize", "as high as possible"], ["minimize", "as low as possible"], ["match", "close to a value"]];
-const VARIABLE_TYPES = [["continuous", "a number"], ["integer", "a whole number"], ["discrete", "one of some numbers"], ["categorical", "one of some labels"], ["mixture", "a mixture"]];
-const RULE_TYPES = [["formula", "a limit on a formula"], ["count", "how many ingredients"], ["forbid", "a forbidden combination"], ["stock", "a stock that is used up"], ["distinct", "few settings in a batch"]];
-const ROLES = [["", "chosen by the search"], ["context", "a context: the answer must serve all its values"], ["measured", "measured with the result"]];
-const OVER = [["", "the mean of a goal, the worst of a limit"], ["mean", "the mean"], ["worst", "the worst"]];
+const CHECK_MILLISECONDS = 400;
 const MAX_RENAMED = 60;
-const KEPT_SECTIONS = { pipetting: "pipetting", fidelities: "fidelities", allowed_points: "a list of allowed points" };
-const NEEDS_NUMBER = ["float_type", "float_parsing", "int_type", "int_parsing"];
+const LISTS = ["objectives", "variables", "constraints", "derived", "controls", "fidelities"];
+const FORMULA_HINT = "A formula is arithmetic on names, such as 0.3 * Pt + Ni. Put a name that has spaces or brackets in backticks: `flow rate`.";
 
-/** Beside its own field, a mistake needs no place. */
-function causeOf({ code, cause, values }) {
-  if (code === "missing") return "This needs a value.";
-  return NEEDS_NUMBER.includes(code) ? (["None", "''"].includes(values.found) ? "This needs a number." : `${values.found} is not a number.`) : cause;
-}
+const baseName = (path) => path.split(/[\\/]/).at(-1);
 
 export class ProblemForm {
-  review = null;
+  problem;
+  /** The problem as it was before any edit. Its parts are renamed, and not replaced, by typing over their names. */
+  base;
+  /** The tables that it may name, in base64. */
+  files = {};
+  /** For a part that was guessed, by its name in `base`, what from. */
+  reasons = new Map();
+  /** The server's last answer, with the problem that it was `asked`. */
+  answer = null;
   checking = new Activity();
+  #review = new Review();
   #saving = new Activity();
-  #checkSoon = debounced(() => this.check(), 150);
-  #used = new Set();
+  #checkSoon = debounced(() => this.check(), CHECK_MILLISECONDS);
+  #requests = Promise.resolve();
+  #namesBeforeTyping = new WeakMap();
 
-  #renaming = Promise.resolve();
+  /** `isStored` says whether `base` is a campaign's. `onChange` hears of each edit, and whether that was of a file. */
+  constructor(reviewUrl, isStored, onChange) {
+    Object.assign(this, { reviewUrl, isStored, onChange });
+  }
 
-  /** `reasons` say, for a variable or objective that was guessed, what from. `stored` is the version that is being changed. */
-  constructor(problem, reviewUrl, reasons = new Map(), stored = null) {
-    Object.assign(this, { problem, reviewUrl, reasons, stored });
+  load(problem, base) {
+    Object.assign(this, { problem: structuredClone(problem), base, answer: null });
+    this.#review = new Review();
     this.check();
+    draw();
   }
 
-  /** Resolves to whether the problem, as it stood, has no mistakes. */
+  get isChecked() {
+    return this.answer?.asked === JSON.stringify(this.problem) && !this.answer.mistakes.length;
+  }
+
+  /** With its numbers as the server has read them, and with the tables that it names. */
+  get submission() {
+    return this.#withFiles(this.answer.problem);
+  }
+
+  #withFiles(problem) {
+    const named = [problem.allowed_points, problem.pipetting?.stocks, ...(problem.variables ?? []).map((one) => one.descriptors)];
+    const found = named.filter((path) => typeof path === "string" && baseName(path) in this.files);
+    return { ...problem, files: Object.fromEntries(found.map((path) => [path, this.files[baseName(path)]])) };
+  }
+
+  /** One at a time, so that a slow check is not piled on by the edits after it. */
+  #inTurn(busy, work) {
+    return (this.#requests = this.#requests.then(() => this.checking.run(busy, work)));
+  }
+
+  /** Resolves to whether the problem has no mistakes. */
   async check() {
-    let review = null;
-    await this.#renaming;
-    const asked = JSON.stringify(this.problem);
-    if (this.reviewUrl) {
-      await this.checking.run("Checking", async (isLatest) => {
-        review = await (await request(this.reviewUrl, { method: "POST", json: JSON.parse(asked) })).json();
-        if (isLatest()) this.review = { ...review, asked };
-      });
-    }
-    return review?.mistakes.length === 0;
+    await this.#inTurn("Checking", async () => {
+      while (this.reviewUrl && this.answer?.asked !== JSON.stringify(this.problem)) {
+        const asked = JSON.stringify(this.problem);
+        const answer = await (await request(this.reviewUrl, { method: "POST", json: this.#withFiles(this.problem) })).json();
+        if (asked !== JSON.stringify(this.problem)) continue;
+        this.answer = { ...answer, asked };
+        this.#review = new Review(answer.mistakes);
+      }
+    });
+    return this.isChecked;
   }
 
-  changed() {
+  /** Throws unless it has no mistakes, and then shows the first. */
+  async requireSound() {
+    if (await this.check()) return;
+    document.querySelector(".mistake")?.scrollIntoView({ block: "center" });
+    throw new Refusal(this.checking.message || "Mend what is marked in red first. Nothing was stored.");
+  }
+
+  changed(ofFile = false) {
+    if (ofFile) this.answer = null;
+    this.onChange(ofFile);
     draw();
     this.#checkSoon();
   }
 
+  async addFiles(...files) {
+    for (const file of files) this.files[file.name] = await inBase64(file);
+    this.changed(true);
+  }
+
+  // Renaming.
+
   /** The server puts new names into every rule and formula. Edits made meanwhile are kept. */
   #renameEverywhere(renames) {
-    this.#renaming = this.#renaming.then(() =>
-      this.checking.run("Renaming", async () => {
-        for (;;) {
-          const asked = JSON.stringify(this.problem);
-          const renamed = await (await request("/v1/problems/rename", { method: "POST", json: { problem: this.problem, renames } })).json();
-          if (asked === JSON.stringify(this.problem)) return this.#adopt(renamed);
-        }
-      }),
-    );
+    this.#inTurn("Renaming", async () => {
+      for (;;) {
+        const asked = JSON.stringify(this.problem);
+        const renamed = await (await request("/v1/problems/rename", { method: "POST", json: { problem: this.problem, renames } })).json();
+        if (asked === JSON.stringify(this.problem)) return this.#adopt(renamed);
+      }
+    });
   }
 
   /** Each part stays the same object, so that its card and the focus stay too. */
   #adopt(problem) {
     for (const [key, value] of Object.entries(problem)) {
-      if (["objectives", "variables", "constraints", "derived", "controls"].includes(key)) value.forEach((part, index) => Object.assign(this.problem[key][index], part));
+      if (LISTS.includes(key)) value.forEach((part, index) => Object.assign(this.problem[key][index], part));
       else this.problem[key] = value;
     }
     this.changed();
   }
 
-  #isUsed(name) {
-    const parts = ["objectives", "variables", "derived"].flatMap((key) => this.problem[key] ?? []);
-    return parts.some((part) => part.name === name || part.components?.includes(name));
+  #countNamed(name) {
+    const named = ["objectives", "variables", "derived"].flatMap((key) => this.problem[key] ?? []);
+    return named.filter((part) => part.name === name || part.components?.includes(name)).length;
   }
 
-  /** To type over a name renames that thing. */
-  #name(fields, key) {
-    const { item } = fields;
-    return fields.input("Name", item.name, (name) => {
-      const old = item.name;
-      const isFree = !this.#isUsed(name);
-      const was = item.was ?? this.stored?.[key]?.find((part) => part.name === old)?.name;
-      if (key !== "derived") fields.set("was", was !== name && was);
+  /** To type over a name renames that thing. The rules follow when the field is left. */
+  nameOfPart(fields) {
+    const { item, place: [section] } = fields;
+    const onText = (name) => {
+      const isFirstKey = !this.#namesBeforeTyping.has(item);
+      if (isFirstKey) this.#namesBeforeTyping.set(item, { name: item.name, was: item.was ?? this.base[section]?.find((part) => part.name === item.name)?.name });
+      const { was } = this.#namesBeforeTyping.get(item);
+      if (section !== "derived") fields.set("was", was === name ? null : was);
       fields.set("name", name);
-      if (old && name && isFree && !this.#isUsed(old)) this.#renameEverywhere({ names: { [old]: name } });
-    }, fields.mistakes("name"), 16);
+    };
+    const onLeave = (name) => {
+      const old = this.#namesBeforeTyping.get(item)?.name;
+      if (this.#countNamed(name) !== 1) return; // It keeps its old name in the rules until it has one of its own.
+      this.#namesBeforeTyping.delete(item);
+      if (old && !this.#countNamed(old)) this.#renameEverywhere({ names: { [old]: name } });
+    };
+    return fields.input("Name", item.name, onText, fields.mistakes("name"), 16, onLeave);
   }
 
   /** Editing a line could be a new name or another substance, so renaming has fields of its own. */
-  #renameLabels(fields, variable) {
-    const stored = this.stored?.variables.find((one) => one.name === (variable.was ?? variable.name));
-    const storedLabels = stored?.components ?? stored?.values ?? [];
+  renamingOfLabels(fields) {
+    const variable = fields.item;
     const key = variable.type === "mixture" ? "components" : "values";
-    const labels = (variable[key] ?? []).filter((label) => storedLabels.includes(variable.were?.[label] ?? label));
-    if (!labels.length || labels.length > MAX_RENAMED) return nothing;
+    const before = this.base.variables.find((one) => one.name === (variable.was ?? variable.name))?.[key] ?? [];
+    const labels = (variable[key] ?? []).filter((label) => before.includes(variable.were?.[label] ?? label));
+    // A table's labels are imported as they stand, so those can be renamed only afterwards.
+    if (!labels.length || labels.length > MAX_RENAMED || (key === "values" && !this.isStored)) return nothing;
     const rename = (old) => (name) => {
-      if (!name || variable[key].includes(name)) return this.changed();
+      if (!name || variable[key].includes(name)) return draw();
       const { [old]: was = old, ...others } = variable.were ?? {};
       variable[key] = variable[key].map((label) => (label === old ? name : label));
       fields.set("were", was === name ? others : { ...others, [name]: was });
       this.#renameEverywhere(key === "components" ? { names: { [old]: name } } : { labels: { [variable.name]: { [old]: name } } });
     };
-    return html`<div class="controls">${labels.map((label) => fields.input(`Rename ${variable.were?.[label] ?? label} to`, label, rename(label), [], 12))}</div>`;
+    return html`<div class="controls">${labels.map((label) => fields.input(`Rename ${variable.were?.[label] ?? label} to`, label, null, [], 12, rename(label)))}</div>`;
   }
 
-  /** Each mistake is shown once, at the narrowest place that the form has for it. */
-  #take(...place) {
-    const found = (this.review?.mistakes ?? []).filter((one) => !this.#used.has(one) && place.every((key, depth) => one.place[depth] === key));
-    found.forEach((one) => this.#used.add(one));
-    const isBesideItsField = typeof place.at(-1) === "string" && place.length > 1;
-    return [...new Set(found.map((one) => inWords(isBesideItsField ? { ...one, where: "", cause: causeOf(one) } : one)))];
+  // The sections.
+
+  #fields() {
+    return new Fields(this.problem, [], this.#review, () => this.changed());
   }
 
-  #mistakes(...place) {
-    return this.#take(...place).map((text) => html`<p class="mistake" role="alert">${text}</p>`);
+  /** For a key that may name a table. */
+  upload(fields, key, label) {
+    const given = fields.item[key];
+    const take = (file) => {
+      fields.set(key, file.name);
+      this.addFiles(file);
+    };
+    const named = typeof given === "string" ? html`<p>${baseName(given)} ${fields.removal(baseName(given), () => fields.set(key, null))}</p>` : nothing;
+    return html`<div>${field(label, fileInput(take), typeof given === "string" ? fields.mistakes(key) : [])}${named}</div>`;
   }
 
-  #section(key, title, hint, fieldsOf, additions) {
+  #list(key, fieldsOf, additions) {
+    const top = this.#fields();
     const items = this.problem[key] ?? [];
     const setItems = (others) => {
-      this.problem[key] = others;
-      this.review = null; // Its places are those of the old list.
+      // The marks of the other parts stay, at their new places.
+      const moved = (one) => (one.place[0] === key && one.place.length > 1 ? { ...one, place: one.place.with(1, others.indexOf(items[one.place[1]])) } : one);
+      this.#review = new Review(this.#review.mistakes.map(moved).filter(({ place }) => place[1] !== -1));
+      if (others.length || ["objectives", "variables"].includes(key)) this.problem[key] = others;
+      else delete this.problem[key];
       this.changed();
     };
     const card = (item, index) => {
-      const isWrong = this.review?.mistakes.some(({ place }) => place[0] === key && place[1] === index);
-      const fields = new Fields(item, (name) => this.#take(key, index, name), () => this.changed());
-      const [main, more] = fieldsOf(fields, item);
-      const name = item.name ?? (key === "constraints" ? `rule ${index + 1}` : "the new one");
+      const fields = top.at(key, index);
+      const isWrong = this.#review.has(fields.place);
+      const [main, more, isInUse] = fieldsOf(fields, this);
+      const name = key === "constraints" ? `rule ${index + 1}` : (item.name ?? "the new one");
+      const reason = this.reasons.get(item.was ?? item.name ?? JSON.stringify(item));
       return html`<div class="item ${isWrong ? "wrong" : ""}" role="group" aria-label=${name}>
-        <div class="controls from-top">${main} ${ifWriting(html`<button class="quiet small remove" aria-label="Remove ${name}" @click=${() => setItems(items.toSpliced(index, 1))}>Remove</button>`)}</div>
-        ${this.reasons.has(item) ? html`<p class="soft">Guessed: ${this.reasons.get(item)}.</p>` : nothing}
-        ${more ? html`<details ?open=${isWrong || Boolean(item.when || item.role || item.tolerance || item.levels)}><summary>More</summary>${more}</details>` : nothing} ${this.#mistakes(key, index)}
+        <div class="controls from-top">${main} ${ifWriting(fields.removal(name, () => setItems(items.toSpliced(index, 1))))}</div>
+        ${reason ? html`<p class="soft">Guessed: ${reason}.</p>` : nothing}
+        ${more ? fields.fold("More", more, { isInUse }) : nothing} ${marks(fields.mistakes())}
       </div>`;
     };
-    const add = async (item) => {
+    const add = (item) => {
       setItems([...items, item]);
-      [...document.querySelectorAll(`#${key} .item`)].at(-1).querySelector("input, select").focus();
+      [...document.querySelectorAll(`#${key} > .item`)].at(-1).querySelector("input, select").focus();
     };
     const cards = items.map(card);
-    return html`<section id=${key}>
-      <h2>${title}</h2>
-      <p class="soft">${hint}</p>
-      ${repeat(items, (item) => item, (_, index) => cards[index])} ${this.#mistakes(key)}
-      ${ifWriting(html`<div class="controls">${additions.map(([label, make]) => html`<button class="quiet" @click=${() => add(make())}>${label}</button>`)}</div>`)}
-    </section>`;
-  }
-
-  #objective(fields, objective) {
-    const onGoal = (goal) => {
-      if (goal !== "match") delete objective.value;
-      fields.set("goal", goal);
-    };
-    const level = (key, label) => (objective.levels ? fields.menu(key, label, [["", "any"], ...objective.levels]) : fields.number(key, label));
-    const isRobust = this.problem.variables.some(({ role, tolerance }) => role === "context" || tolerance);
-    return [
-      [
-        this.#name(fields, "objectives"),
-        field("Goal", choice(GOALS, objective.goal ?? "", onGoal), fields.mistakes("goal")),
-        objective.goal === "match" ? level("value", "Value") : nothing,
-        level("min", "Must be at least"),
-        level("max", "Must be at most"),
-      ],
-      html`<div class="controls from-top">${fields.pair("range", ["Lowest possible", "Highest possible"])} ${fields.text("formula", "Computed by a formula", 30)}
-        ${fields.list("levels", "Or its grades, from the lowest")} ${isRobust || objective.over ? fields.menu("over", "Over contexts and tolerances, take", OVER) : nothing}</div>`,
-    ];
-  }
-
-  /** Another type keeps only what still means the same. */
-  #typeMenu(fields, item, label, types, kept) {
-    return field(label, choice(types, item.type, (type) => {
-      const stays = kept(type);
-      for (const key of Object.keys(item)) if (!stays.includes(key)) delete item[key];
-      fields.set("type", type);
-    }));
-  }
-
-  #variable(fields, variable) {
-    const isRange = (type) => ["continuous", "integer"].includes(type);
-    const kept = (type) => ["name", "was", "when", "shared", ...(type === "mixture" ? [] : ["role"]), ...(isRange(type) && isRange(variable.type) ? ["bounds", "step", "log", "assume", "tolerance"] : [])];
-    const range = () => [fields.pair("bounds", ["From", "To"]), fields.number("step", "Step")];
-    const own = {
-      continuous: range,
-      integer: range,
-      discrete: () => fields.list("values", "Numbers", numberOf),
-      categorical: () => fields.list("values", "Labels"),
-      mixture: () => [fields.list("components", "Components"), fields.number("total", "Total"), fields.number("step", "Step"), fields.pair("active", ["Fewest at once", "Most at once"]), fields.number("min_amount", "Least amount")],
-    }[variable.type]();
-    const isMixture = variable.type === "mixture";
-    const earlier = variable.type === "categorical" ? fields.text : fields.number;
-    const more = html`<div class="controls">
-        ${isRange(variable.type) ? fields.tick("log", "Search by ratios") : nothing} ${fields.tick("shared", "One value for a whole batch")}
-        ${isMixture ? nothing : earlier.call(fields, "assume", "Value in earlier results")} ${isMixture ? nothing : fields.menu("role", "Its value is", ROLES)}
-        ${isMixture || isRange(variable.type) ? fields.number("tolerance", "It may wander by (an amount, or 5%)") : nothing}
-      </div>
-      ${isMixture ? html`<p class="soft">Messages call the number at once <code>active</code>, and the least amount <code>min_amount</code>.</p>` : nothing}
-      ${isMixture ? this.#componentBounds(fields, variable) : nothing}
-      ${isMixture || variable.type === "categorical" ? [this.#renameLabels(fields, variable), this.#descriptors(fields, variable)] : nothing} ${fields.when("It exists only when", this.problem.variables)}`;
-    return [[this.#name(fields, "variables"), this.#typeMenu(fields, variable, "It is", VARIABLE_TYPES, kept), own], more];
-  }
-
-  #componentBounds(fields, mixture) {
-    const bounds = mixture.bounds ?? {};
-    const end = (name, index) =>
-      fields.input(`${index ? "Most" : "Least"} ${name}`, bounds[name]?.[index], (text) => {
-        const widest = [0, typeof mixture.total === "string" ? 1e12 : (mixture.total ?? 1)];
-        const { [name]: old = widest, ...others } = bounds;
-        const both = old.with(index, text ? numberOf(text) : widest[index]);
-        fields.set("bounds", String(both) === String(widest) ? others : { ...others, [name]: both });
-      });
-    const names = [...new Set([...(mixture.components ?? []), ...Object.keys(bounds)])];
-    return html`<div class="controls">${names.map((name) => html`<div class="controls" style="margin: 0 10px 0 0">${end(name, 0)}${end(name, 1)}</div>`)}</div>`;
-  }
-
-  #descriptors(fields, variable) {
-    const isElements = variable.descriptors === "elements";
-    const byLabel = isElements ? {} : (variable.descriptors ?? {});
-    const lines = Object.entries(byLabel).filter(([, row]) => row.smiles).map(([label, row]) => `${label} ${row.smiles}`);
-    const onLines = (typed) => {
-      const rows = Object.fromEntries(Object.entries(byLabel).map(([label, { smiles, ...numbers }]) => [label, numbers]));
-      for (const [, label, smiles] of typed.map((line) => line.match(/^(.*?)\s*(\S+)$/))) rows[label || smiles] = { ...rows[label], smiles };
-      const isUsed = Object.values(rows).some((row) => Object.keys(row).length);
-      fields.set("descriptors", isUsed && rows);
-    };
-    return html`<div class="controls from-top">
-      ${checkbox("They are chemical elements", isElements, (isTicked) => fields.set("descriptors", isTicked && "elements"))}
-      ${isElements ? nothing : fields.area("Molecules: a label and its SMILES on each line", lines, onLines)}
+    return html`<div id=${key}>
+      ${repeat(items, (item) => item, (_, index) => cards[index])} ${marks(top.mistakes(key))}
+      ${ifWriting(html`<div class="controls">${additions.map(([label, item]) => html`<button class="quiet" @click=${() => add({ ...item })}>${label}</button>`)}</div>`)}
     </div>`;
   }
 
-  #rule(fields, rule) {
-    const variables = this.problem.variables;
-    const amounts = variables.filter((one) => one.type !== "categorical" && one.type !== "discrete").flatMap(namesOf).filter(Boolean);
-    const limits = () => [fields.number("min", "At least"), fields.number("max", "At most")];
-    const factor = ([name, value]) => fields.input(`Factor of ${name}`, value, (text) => fields.set("terms", { ...rule.terms, [name]: numberOf(text) }));
-    const own = {
-      formula: () => [fields.text("formula", "Formula", 30), limits()],
-      linear: () => [Object.entries(rule.terms).map(factor), limits()],
-      count: () => [limits(), fields.names("of", "Of these", amounts)],
-      forbid: () => [fields.names("present", "Never all of these together", amounts), fields.when("When", variables)],
-      stock: () => [fields.text("formula", "What one job uses", 24), fields.number("max", "What there is"), fields.menu("per", "For", [["campaign", "the campaign"], ["batch", "each batch"]])],
-      distinct: () => [fields.number("max", "At most so many"), fields.names("of", "Different settings of", variables.map((one) => one.name).filter(Boolean))],
-    }[rule.type]();
-    const types = rule.type === "linear" ? [["linear", "a limit on a sum"], ...RULE_TYPES] : RULE_TYPES;
-    const conditions = ["forbid", "distinct"].includes(rule.type) ? [] : fields.when("It holds only when", variables);
-    return [[this.#typeMenu(fields, rule, `Rule ${this.problem.constraints.indexOf(rule) + 1} is`, types, () => []), own], conditions.length ? conditions : null];
-  }
-
-  #control(fields, control) {
-    const value = (variable) => (name) =>
-      field(name, valueInput(variable, control.recipe?.[name], (one) => {
-        const { [name]: _, ...others } = control.recipe ?? {};
-        fields.set("recipe", one == null || one === "" ? others : { ...others, [name]: one });
-      }));
-    const variables = chosen(this.problem).variables.filter(({ name, shared }) => name && !shared);
-    return [[fields.text("name", "Name"), fields.number("count", "Wells"), variables.map((variable) => namesOf(variable).map(value(variable)))]];
-  }
-
   #search() {
-    const fields = new Fields((this.problem.search ??= {}), (key) => this.#take("search", key), () => this.changed());
-    return html`<section>
-      <h2>How much to do</h2>
-      <div class="controls from-top">${fields.number("batch", "Experiments at once")} ${fields.number("budget", "Experiments in all")} ${fields.number("target", "Stop at this result")}</div>
-      ${this.#mistakes("search")}
-    </section>`;
+    const fields = this.#fields().inside("search");
+    const common = [fields.number("batch", "Experiments at once"), fields.number("budget", "Experiments in all"), fields.number("target", "Stop at this result")];
+    const rare = () => remainingFields(fields, definition("Search"), ["batch", "budget", "target"]);
+    return html`<div class="controls from-top">${common}</div>${fields.fold("When and how to search", rare)} ${marks(fields.mistakes())}`;
+  }
+
+  #allowedPoints() {
+    const top = this.#fields();
+    const listed = Array.isArray(this.problem.allowed_points) && html`<p>${plural(this.problem.allowed_points.length, "recipe")} ${top.removal("the list of recipes", () => top.set("allowed_points", null))}</p>`;
+    return [this.upload(top, "allowed_points", "A table of the only recipes that may be suggested"), listed || nothing, marks(top.mistakes("allowed_points"))];
+  }
+
+  #pipetting() {
+    const fields = this.#fields().inside("pipetting");
+    return [
+      this.upload(fields, "stocks", "A table of stock solutions"),
+      typeof fields.item.stocks === "string" ? nothing : listOfTables(fields, "stocks", [definition("StockSolution")], "stock solutions"),
+      remainingFields(fields, definition("Pipetting"), ["stocks", "volumes"]),
+      marks(fields.mistakes()),
+      this.problem.pipetting ? html`<p><button class="quiet small" @click=${() => this.#fields().set("pipetting", null)}>Remove all pipetting</button></p>` : nothing,
+    ];
+  }
+
+  #rarerSections() {
+    const fold = (key, summary, hint, contents) => this.#fields().fold(summary, () => html`<p class="soft">${hint}</p>${contents()}`, { keys: [key], isInUse: key in this.problem && key !== "pipetting" });
+    return [
+      fold("derived", "Values that follow from a recipe", "Such as its cost. Rules and results can use them.", () => this.#list("derived", parts.derived, [["Add a value", {}]])),
+      fold("controls", "Controls", "They go on every plate, and show how plates differ. One without a recipe is a blank.", () => this.#list("controls", parts.control, [["Add a control", {}]])),
+      fold("allowed_points", "A catalogue", "Variables that it has no column for stay free.", () => this.#allowedPoints()),
+      fold("fidelities", "Cheaper ways to evaluate", "List them from the cheapest to the one that counts.", () => this.#list("fidelities", parts.fidelity, [["Add a fidelity", {}]])),
+      fold("pipetting", "Pipetting", "Every suggestion can then be pipetted, and each plate has a worklist.", () => this.#pipetting()),
+    ];
   }
 
   #examples() {
-    const { examples = [], warnings = [] } = this.review ?? {};
+    const { examples = [], warnings = [] } = this.answer ?? {};
     const components = this.problem.variables.flatMap((variable) => variable.components ?? []);
     const present = (point) => Object.fromEntries(Object.entries(point).filter(([name, value]) => value !== null && (value || !components.includes(name))));
-    const kept = Object.keys(KEPT_SECTIONS).filter((key) => key in this.problem).map((key) => KEPT_SECTIONS[key]);
-    const count = new Set(this.review?.mistakes.map((one) => one.text)).size;
-    return html`<section id="examples">
-      <h2>Example recipes</h2>
-      ${count ? html`<p class="verdict warn">There ${count > 1 ? `are ${count} things` : "is one thing"} to mend first, marked in red.</p>` : nothing} ${this.#mistakes()}
-      ${examples.map((point) => html`<p>${chips(present(point))}</p>`)} ${warnings.map((text) => html`<p class="notice caution">${text}</p>`)}
-      ${kept.length ? html`<p class="soft">The problem also has ${kept.join(" and ")}, which only its file can change.</p>` : nothing}
-      <div style="min-height: 2em">${this.checking.view()}</div>
-    </section>`;
+    return html`${marks(this.#review.take([]))} ${examples.map((point) => html`<p>${chips(present(point))}</p>`)}
+      ${warnings.map((text) => html`<p class="notice caution">${text}</p>`)} ${this.#review.mistakes.length ? html`<p class="soft">They follow when all that is red is mended.</p>` : nothing}`;
   }
 
   nameField() {
-    return new Fields(this.problem, (key) => this.#take(key), () => this.changed()).text("name", "Name of the campaign", 28);
+    return this.#fields().text("name", "Name of the campaign", 28);
+  }
+
+  /** For the bar at the foot of the page. */
+  standing() {
+    const count = this.#review.mistakes.length;
+    const goThere = () => document.querySelector(".mistake")?.scrollIntoView({ block: "center" });
+    if (this.checking.failed) return html`<span class="mistake">It could not be checked. ${this.checking.message.split(". ")[0]}.</span>`;
+    if (count) return html`<button class="link" @click=${goThere}>${plural(count, "thing")} to mend</button>`;
+    return this.checking.busy ? html`<small class="busy">${this.checking.busy}</small>` : nothing;
   }
 
   downloadButton() {
-    const save = () => this.#saving.run("", async () => void (await download("/v1/problems/file", { method: "POST", json: this.problem })));
+    const save = () =>
+      this.#saving.run("", async () => {
+        if (this.reviewUrl) await this.requireSound();
+        await download("/v1/problems/file", { method: "POST", json: this.answer?.problem ?? this.problem });
+      });
     return html`<button class="quiet" @click=${save}>Download as a problem file</button>${this.#saving.view()}`;
   }
 
   /** `top` draws what comes before the sections. */
   view(top = () => nothing) {
-    this.#used.clear();
-    const formulaHint = "A formula is arithmetic on names, such as 0.3 * Pt + Ni. Put a name that has spaces or brackets in backticks: `flow rate`.";
+    this.#review.rewind();
+    const section = (title, hint, contents, id = nothing) => html`<section id=${id}><h2>${title}</h2>${hint ? html`<p class="soft">${hint}</p>` : nothing}${contents}</section>`;
+    const variables = [["Add a number", { type: "continuous" }], ["Add a choice of labels", { type: "categorical" }], ["Add a mixture", { type: "mixture", total: 100, step: 1 }]];
     return [
       top(),
-      this.#section("objectives", "What you measure", "At least one result needs a goal.", (...of) => this.#objective(...of), [["Add a result", () => ({})]]),
-      this.#section("variables", "What can vary", "The step is the smallest change that you can set.", (...of) => this.#variable(...of), [
-        ["Add a number", () => ({ type: "continuous" })],
-        ["Add a choice of labels", () => ({ type: "categorical" })],
-        ["Add a mixture", () => ({ type: "mixture", total: 100, step: 1 })],
-      ]),
-      this.#section("constraints", "Rules", `Every suggestion obeys them. Messages call them constraints. ${formulaHint}`, (...of) => this.#rule(...of), [["Add a rule", () => ({ type: "formula" })]]),
-      this.#section("derived", "Values that follow from a recipe", "Such as its cost. Rules and results can use them.", (fields) => [[this.#name(fields, "derived"), fields.text("formula", "Formula", 30)]], [["Add a value", () => ({})]]),
-      this.#section("controls", "Controls", "They go on every plate, and show how plates differ. One without a recipe is a blank.", (...of) => this.#control(...of), [["Add a control", () => ({})]]),
-      this.#search(),
-      this.reviewUrl ? this.#examples() : nothing,
+      section("What you measure", "At least one result needs a goal.", this.#list("objectives", parts.objective, [["Add a result", {}]])),
+      section("What can vary", "The step is the smallest change that you can set.", this.#list("variables", parts.variable, variables)),
+      section("Rules", `Every suggestion obeys them. ${FORMULA_HINT}`, this.#list("constraints", parts.rule, [["Add a rule", { type: "formula" }]])),
+      section("How much to do", "", this.#search()),
+      section("Less often needed", "", this.#rarerSections()),
+      this.reviewUrl ? section("Example recipes", "", this.#examples(), "examples") : nothing,
     ];
   }
 }

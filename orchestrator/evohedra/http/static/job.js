@@ -75,7 +75,7 @@ const mark = (route, done, more = {}) =>
     }
     if (job.source) job.source.excluded = !more.undo;
     if (route === "/reject") return stored + answer.notes[0];
-    return stored + done + (route === "/replicate" ? afterAdding(await get("").catch(() => job.status)) : "");
+    return stored + done + (route === "/replicate" ? await afterAdding() : "");
   });
 
 const attach = (input) =>
@@ -92,7 +92,7 @@ const stored = (name) => (job.results.includes(name) ? (counts() ? cell(job.late
 
 function place() {
   const { well, well_plate } = job?.unresolved ?? {};
-  const text = job?.latest?.place ?? (well && `well ${well} of ${well_plate}`);
+  const text = (job?.latest?.name && job.id) ?? job?.latest?.place ?? (well && `well ${well} of ${well_plate}`);
   return text ? html` <small>${text}</small>` : nothing;
 }
 
@@ -166,6 +166,6 @@ const contents = () => html`
 export const jobDialog = () => html`
   <dialog id="job" aria-labelledby="job-title">
     <button class="quiet small close" @click=${() => document.getElementById("job").close()}>Close</button>
-    <h2 id="job-title">${job?.id ?? "Job"}${place()}</h2>
+    <h2 id="job-title">${job?.latest?.name ?? job?.id ?? "Job"}${place()}</h2>
     ${job?.source ? sourceContents(job.source) : job?.history ? contents() : activity.view()}
   </dialog>`;

@@ -1,6 +1,6 @@
 // Where a campaign stands, what needs a person, and the report.
 
-import { get, keepCurrent, pageUrl, post, request, settings } from "./api.js";
+import { campaignUrl, download, get, keepCurrent, pageUrl, post, request, settings } from "./api.js";
 import { drawCharts } from "./charts.js";
 import { jobDialog, openJob } from "./job.js";
 import { Activity, draw, field, html, ifWriting, nothing, onSubmit, outstanding, plural, show, shown, told } from "./view.js";
@@ -35,6 +35,7 @@ let failedJobs = [];
 let related = [];
 const steering = new Activity();
 const mending = new Activity();
+const reporting = new Activity();
 const findings = document.createElement("div");
 
 async function load() {
@@ -56,7 +57,7 @@ const mend = ([, route, done], ids) =>
     const answer = await post(route, { ids });
     await load().catch(() => {});
     if (route === "/reject") return answer.notes[0];
-    return `${done}: ${ids.length > 1 ? plural(ids.length, "job") : ids[0]}.${route === "/replicate" ? afterAdding(status) : ""}`;
+    return `${done}: ${ids.length > 1 ? plural(ids.length, "job") : ids[0]}.${route === "/replicate" ? await afterAdding() : ""}`;
   });
 
 const tile = (value, label) => html`<div class="tile"><b>${value}</b>${label}</div>`;
@@ -89,7 +90,12 @@ function summary() {
     ${status.stock.map((one) => html`<p class="soft">Stock of ${one.formula}: ${shown(one.left, 4)} of ${shown(one.max, 4)} left.</p>`)}
     ${folded(Object.entries(status.earlier).map(sourceLine), "that it learns from")}
     ${ifWriting(folded(related.filter(([name]) => !(name in status.earlier)).map(offer), "that it could learn from"))}
-    ${status.state === "cancelled" ? nothing : ifWriting(controls())} ${steering.view()}`;
+    ${status.state === "cancelled" ? nothing : ifWriting(controls())} ${steering.view()}
+    <div class="controls">
+      <button class="quiet" @click=${() => reporting.once("Writing the report", async () => void (await download(`${campaignUrl()}/report`)))}>Download the report</button>
+      <button class="quiet" @click=${() => print()}>Print, or save as PDF</button>
+    </div>
+    ${reporting.view()}`;
 }
 
 const sourceLine = ([source, results]) => html`<p class="soft">It also learns from ${source} (${plural(results, "result")}).

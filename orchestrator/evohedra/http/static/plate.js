@@ -2,11 +2,11 @@
 
 import { Refusal, campaignUrl, download, get, keepCurrent, pageUrl, post, settings } from "./api.js";
 import { Preview } from "./preview.js";
-import { chosen, completed, namesOf, recipeFields, stated, valueInput } from "./recipe.js";
+import { Recipe, chosen, namesOf, readValues, valueInput } from "./recipe.js";
 import { afterAdding, resultNames, stateInWords } from "./state.js";
 import { asSheet, discard, type, typedRows } from "./typed.js";
-import { Activity, checkbox, choice, draw, field, html, ifWriting, live, nothing, onSubmit, plural, repeat, show, shown, table } from "./view.js";
-import { COLUMNS, wellMaps } from "./wells.js";
+import { Activity, checkbox, choice, debounced, draw, field, html, ifWriting, live, nothing, onSubmit, plural, remembered, repeat, show, shown, table } from "./view.js";
+import { SIZES, wellMaps } from "./wells.js";
 
 const asking = new Activity();
 const changing = new Activity();
@@ -22,15 +22,16 @@ let again = false;
 let shadedBy = null;
 let editsDoses = false;
 let fidelity = null;
-let ownRecipe = null;
 let reviewed = { ids: [], rows: new Map() };
-const fixed = {};
+const fixed = remembered("fixed", {});
+const ownRecipe = new Recipe("own recipe", debounced(() => ownRecipe.read().catch(() => {}), 100));
 const selected = new Set();
 const badCells = new Set();
 
 async function load(wells) {
   [plate, status, { problem }] = await Promise.all([get("/open-plate", { wells }), get(""), get("/problem/written")]);
-  ownRecipe = completed(chosen(problem), ownRecipe ?? status.best?.point);
+  if (!Object.keys(ownRecipe.typed).length) ownRecipe.startAt(status.best?.point);
+  if (!settings.readOnly) ownRecipe.read().catch(() => {}); // Adding it says what is wrong.
   for (const id of selected) if (!plate.rows.some((row) => row[0] === id)) selected.delete(id);
   draw();
 }
@@ -51,10 +52,16 @@ function recipeNames() {
 
 const fixedValues = () => Object.fromEntries(Object.entries(fixed).filter(([, value]) => value !== null));
 
+async function readFixed() {
+  const { values, refusal } = await readValues(fixedValues());
+  if (refusal) throw refusal;
+  return Object.fromEntries(Object.keys(fixedValues()).filter((name) => name in values).map((name) => [name, values[name]]));
+}
+
 async function ask(more = null) {
   // An open plate keeps the settings and the wells that it was made with.
   const isNew = more || !plate || !openCount();
-  const body = { fix: isNew ? fixedValues() : {}, fidelity, more, wells: plate && !openCount() ? nextWells : null };
+  const body = { fix: isNew ? await readFixed() : {}, fidelity, more, wells: plate && !openCount() ? nextWells : null };
   for (;;) {
     try {
       await post("/ask", body, Boolean(body.more));
@@ -67,10 +74,10 @@ async function ask(more = null) {
   }
 }
 
-/** `done` gets the answer and how many jobs then joined the plate, and says what happened. */
+/** `body` gives the request's. `done` gets the answer and how many jobs then joined the plate, and says what happened. */
 const change = (activity, route, body, done) =>
   activity.once("Changing the plate", async () => {
-    const answer = await post(route, body);
+    const answer = await post(route, await body());
     selected.clear();
     const before = new Set(plate.rows.map(([id]) => id));
     let trouble = "";
@@ -81,23 +88,20 @@ const change = (activity, route, body, done) =>
       if (!(error instanceof Refusal)) throw error;
       trouble = `\nThat is done, but the plate could not be brought up to date.\n${error.message}`;
     }
-    return done(answer, plate.rows.filter(([id]) => !before.has(id)).length) + trouble;
+    return (await done(answer, plate.rows.filter(([id]) => !before.has(id)).length)) + trouble;
   });
 
-const added = (verb) => (jobs) => `${verb} ${plural(jobs.length, "job")}.${afterAdding(status)}`;
+const added = (verb) => async (jobs) => `${verb} ${plural(jobs.length, "job")}.${await afterAdding()}`;
 const rejected = ({ notes }, joined) => notes[0] + (joined ? ` ${plural(joined, "new job")} joined the plate.` : "");
 
 function fixControls() {
-  const columns = chosen(problem).variables.flatMap((variable) => namesOf(variable).map((name) => [name, variable]));
+  const columns = chosen(problem).flatMap((variable) => namesOf(variable).map((name) => [name, variable]));
   const set = (name) => (value) => { fixed[name] = value; draw(); };
-  return html`<details ?open=${Object.keys(fixedValues()).length > 0}>
+  return html`<details ?open=${Object.keys(fixed).length > 0}>
     <summary>Fix a setting for the whole plate</summary>
     <p class="soft">Leave empty what Evohedra may choose.</p>
     <div class="controls">
-      ${columns.map(([name, variable]) => {
-        const options = variable.values?.length < 200 ? { values: [[null, "free"], ...variable.values] } : null;
-        return field(name, options ? choice(options.values, fixed[name] ?? null, set(name)) : valueInput(variable, fixed[name], (value) => set(name)(value === "" ? null : value)));
-      })}
+      ${columns.map(([name, variable]) => field(name, valueInput(variable, fixed[name], set(name), "free")))}
     </div>
   </details>`;
 }
@@ -108,12 +112,11 @@ function askControls() {
   }
   const names = (problem.fidelities ?? []).map(({ name }) => name);
   const label = openCount() ? `Add the ${plural(plate.waiting, "waiting job")}` : "Get the next plate";
-  const sizes = Object.keys(COLUMNS).map(Number);
   return html`${openCount() ? nothing : html`<p>No plate is open.</p>`}
     ${ifWriting(html`${openCount() ? nothing : fixControls()}
       <div class="controls">
         ${names.length ? field("Fidelity", choice([[null, "any"], ...names], fidelity, (name) => (fidelity = name))) : nothing}
-        ${openCount() ? nothing : field("Wells of the next plate", choice(sizes, nextWells ?? plate.wells, (size) => (nextWells = size)))}
+        ${openCount() ? nothing : field("Wells of the next plate", choice(SIZES, nextWells ?? plate.wells, (size) => (nextWells = size)))}
         <button @click=${() => asking.once("Getting the plate", () => ask())}>${label}</button>
       </div>`)}`;
 }
@@ -205,7 +208,7 @@ function plateTable(drafts) {
     };
     return html`<td><input class=${name === noteColumn() ? "note" : ""} data-row=${row} data-column=${column} autocomplete="off"
       list=${name in levels ? `levels-${editable.indexOf(name)}` : nothing} aria-label="${name} of ${job.id}" aria-invalid=${badCells.has(`${job.id} ${name}`)} .value=${live(text ?? String(job[name] ?? ""))}
-      @input=${({ target }) => { enter(job, name, target.value); draw(); }} @keydown=${onKey} @paste=${(event) => paste(event, row, column, editable)} /></td>`;
+      @input=${({ target }) => { enter(job, name, target.value); draw(); }} @keydown=${onKey} @paste=${(event) => paste(event, row, column, editable)} /><span class="printed">${text ?? shown(job[name], 12)}</span></td>`;
   }
 
   const names = [...recipe, ...toldNames(), noteColumn()];
@@ -245,8 +248,8 @@ function typingControls(drafts) {
     <div class="controls">
       <button ?disabled=${!drafts.size} @click=${review}>Review what you typed</button>
       ${typed.decimalControl()} ${typed.tick("correct", "Correct stored results")} ${checkbox("Edit the amounts", editsDoses, (isTicked) => { editsDoses = isTicked; draw(); })}
-      <button class="quiet" ?disabled=${!ids.length} @click=${() => change(changing, "/replicate", { ids }, added("Replicated"))}>Replicate selected</button>
-      <button class="quiet" ?disabled=${!ids.length} @click=${() => change(changing, "/reject", { ids }, rejected)}>Reject selected</button>
+      <button class="quiet" ?disabled=${!ids.length} @click=${() => change(changing, "/replicate", () => ({ ids }), added("Replicated"))}>Replicate selected</button>
+      <button class="quiet" ?disabled=${!ids.length} @click=${() => change(changing, "/reject", () => ({ ids }), rejected)}>Reject selected</button>
     </div>`;
 }
 
@@ -275,7 +278,7 @@ function mapSection() {
     <h2>The wells, by ${by}</h2>
     <div class="controls">
       ${field("Shade by", choice(names, by, (name) => { shadedBy = name; draw(); }))}
-      ${openCount() ? ifWriting(field("Wells", choice(Object.keys(COLUMNS).map(Number), plate.wells, resize))) : nothing}
+      ${openCount() ? ifWriting(field("Wells", choice(SIZES, plate.wells, resize))) : nothing}
     </div>
     ${wellMaps(placed, plate.well_plates, goTo)}
     ${plate.liquids.length ? html`<h3>Liquids to prepare</h3>${table(["liquid", "concentration", "used (µL)", "prepare (µL)"], plate.liquids.map(Object.values))}` : nothing}
@@ -309,17 +312,20 @@ async function downloadPlate(format) {
   return isEmpty ? "That worklist is empty, since earlier ones had all the wells." : "Run it once. The next worklist leaves these wells out.";
 }
 
+const ownPoints = async () => ({ points: [await ownRecipe.toMake(problem)], fidelity });
+
 const otherSections = () => html`
   <section class="not-printed">
     <h2>Upload a filled-in plate</h2>
-    <div class="controls">${uploaded.uploadControls("Plate file")} ${uploaded.tick("correct", "Correct stored results")}</div>
+    <p class="soft">Or a plate reader's file, as a grid of wells or a list by well.</p>
+    ${uploaded.uploadControls("Plate file", resultNames(status), "Plate, such as g1-1", uploaded.tick("correct", "Correct stored results"))}
     ${uploaded.view()}
   </section>
   <section class="not-printed">
     <details>
       <summary>Add a recipe of your own</summary>
-      ${recipeFields(chosen(problem), ownRecipe, (values) => { Object.assign(ownRecipe, values); draw(); })}
-      <p class="controls"><button class="quiet" @click=${() => change(adding, "/add", { points: [stated(chosen(problem), ownRecipe)], fidelity }, added("Added"))}>Add it to the plate</button></p>
+      ${ownRecipe.view(chosen(problem))}
+      <p class="controls"><button class="quiet" @click=${() => change(adding, "/add", ownPoints, added("Added"))}>Add it to the plate</button></p>
     </details>
     ${openCount() && status.state === "running" ? moreSection() : nothing}
     ${adding.view()}

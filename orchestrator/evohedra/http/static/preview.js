@@ -1,21 +1,15 @@
 // A sheet on its way into the store: first previewed, and then stored exactly as it was shown.
 
 import { Refusal, campaignUrl, request } from "./api.js";
-import { Activity, checkbox, choice, draw, field, html, nothing, plural, shown } from "./view.js";
+import { decimalControl, fileInput, readingControls, textControl } from "./files.js";
+import { Activity, checkbox, draw, field, html, nothing, plural, shown } from "./view.js";
 
 const MAX_SHOWN = 400;
 
-export const ENCODINGS = [["", "UTF-8"], ["cp1252", "Western (Windows)"], ["cp1250", "Central European"], ["utf-16", "UTF-16"]];
-export const DECIMAL_MARKS = [["", "as found"], [".", "point"], [",", "comma"]];
-
-/** Reads the chosen file at once, so that saving it again meanwhile changes nothing here. */
-export const fileInput = (onFile) => html`<input type="file"
-  @click=${(event) => (event.target.value = "")}
-  @change=${async ({ target: { files: [file] } }) => file && onFile({ name: file.name, body: await file.arrayBuffer() })} />`;
-
 export class Preview {
   activity = new Activity();
-  options = { encoding: "", decimal: "", skip_bad: false, correct: false };
+  options = { encoding: "", decimal: "", page: "", plate: "", skip_bad: false, correct: false };
+  #headings = {};
   #sheet = null;
   #previewed = null;
 
@@ -28,7 +22,7 @@ export class Preview {
     this.#sheet = sheet;
     this.#previewed = null;
     if (!sheet) return draw();
-    const asked = { body: sheet.body, query: { ...this.options, file: sheet.name } };
+    const asked = { body: sheet.body, query: { ...this.options, map: Object.entries(this.#headings).filter(([, heading]) => heading).map((pair) => pair.join("=")), file: sheet.name } };
     return this.activity.run("Reading it", async (isLatest) => {
       const receipt = await this.#send(asked, true);
       if (isLatest()) this.#previewed = { asked, receipt };
@@ -72,13 +66,23 @@ export class Preview {
     return checkbox(label, this.options[key], this.#setter(key));
   }
 
-  uploadControls(label) {
-    return html`${field(label, fileInput((sheet) => this.preview(sheet)))}
-      ${field("Encoding", choice(ENCODINGS, this.options.encoding, this.#setter("encoding")))} ${this.decimalControl()} ${this.tick("skip_bad", "Skip bad rows")}`;
+  /** The file may have other headings for these `names`. `plateLabel` is that of the field for its plate. */
+  uploadControls(label, names, plateLabel, ...others) {
+    const setter = (key) => this.#setter(key);
+    const rename = (name) => (heading) => {
+      this.#headings[name] = heading;
+      this.preview();
+    };
+    return html`<div class="controls">${field(label, fileInput((sheet) => this.preview(sheet)))} ${this.tick("skip_bad", "Skip bad rows")} ${others}</div>
+      <details>
+        <summary>How to read it</summary>
+        <div class="controls">${readingControls(this.options, setter)} ${textControl(plateLabel, this.options.plate, setter("plate"))}</div>
+        <div class="controls">${names.map((name) => textControl(`Heading of ${name}`, this.#headings[name], rename(name)))}</div>
+      </details>`;
   }
 
   decimalControl() {
-    return field("Decimal mark", choice(DECIMAL_MARKS, this.options.decimal, this.#setter("decimal")));
+    return decimalControl(this.options, (key) => this.#setter(key));
   }
 
   view() {

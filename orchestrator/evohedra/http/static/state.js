@@ -1,5 +1,7 @@
 // What the pages read from a campaign's status.
 
+import { get } from "./api.js";
+
 const REASONS = {
   budget: "its budget is spent",
   target: "its target is reached",
@@ -21,7 +23,8 @@ export function stateInWords({ state, reason, stage }) {
 }
 
 /** What follows for jobs that were just added: when they reach the plate, and what they cost. */
-export function afterAdding({ state, budget, spent }) {
+export async function afterAdding() {
+  const [{ state }, overspending] = await Promise.all([get(""), get("/overspending")]).catch(() => [{ state: "running" }, []]);
   const waits = state === "running" ? "" : ` The campaign is ${state}, so it reaches the plate only once that goes on.`;
-  return waits + (budget && spent > budget ? ` The jobs now take ${spent}, which is more than the budget of ${budget}.` : "");
+  return waits + overspending.map((sentence) => ` Now ${sentence}`).join("");
 }

@@ -1,20 +1,47 @@
 // What all pages are drawn with. lit-html puts values in as text, so users' text stays text.
 
-import { html, nothing, render } from "./vendor/lit-html/lit-html.js";
+import { html, noChange, nothing, render } from "./vendor/lit-html/lit-html.js";
 import { live } from "./vendor/lit-html/directives/live.js";
+import { Directive, directive } from "./vendor/lit-html/directive.js";
 import { Refusal, request, settings, url } from "./api.js";
 
 export { html, live, nothing };
 export { repeat } from "./vendor/lit-html/directives/repeat.js";
 
+const MAX_PRESS_MILLISECONDS = 2000;
+
 let page = () => nothing;
+let isPressed = false;
+let releasing;
+const kept = new Map();
 
 export function show(view) {
   page = view;
   draw();
 }
 
-export const draw = () => render(page(), document.getElementById("app"));
+/** Nothing moves while a button is pressed, or the click would land beside it. */
+export function draw() {
+  for (const [key, value] of kept) sessionStorage.setItem(key, JSON.stringify(value));
+  if (!isPressed) render(page(), document.getElementById("app"));
+}
+
+/** A little state of this page that outlasts a reload and Back. Change it in place. */
+export function remembered(name, initial) {
+  const key = `evohedra ${settings.caller} ${settings.key} ${name}`;
+  kept.set(key, Object.assign(initial, JSON.parse(sessionStorage.getItem(key))));
+  return initial;
+}
+
+/** As the value of a field that is read at each key: it leaves alone what is being typed. */
+export const unlessFocused = directive(
+  class extends Directive {
+    update({ element }, [text]) {
+      if (element !== document.activeElement && element.value !== text) element.value = text;
+      return noChange;
+    }
+  },
+);
 
 /** Leaves out the controls that someone who only looks cannot use. */
 export const ifWriting = (controls) => (settings.readOnly ? nothing : controls);
@@ -127,6 +154,28 @@ document.getElementById("sign-out").onclick = async () => {
     location.href = url("/login");
   }
 };
+
+function release() {
+  if (!isPressed) return;
+  isPressed = false;
+  draw();
+}
+
+addEventListener("pointerdown", ({ target }) => {
+  isPressed = Boolean(target.closest("button, a, summary, label:has([type=checkbox]), [type=file]"));
+  clearTimeout(releasing);
+  releasing = setTimeout(release, MAX_PRESS_MILLISECONDS);
+}, true);
+addEventListener("click", () => {
+  if (isPressed) setTimeout(draw);
+  isPressed = false;
+}, true);
+for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => {
+  clearTimeout(releasing);
+  releasing = setTimeout(release, 100); // A click follows at once, if at all.
+}, true);
+// A page that Back brings from the browser's memory would show what was true then.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 // The first click of a double click may have put another job's button, or a fresh form, under the second.
 addEventListener("click", (event) => {

@@ -1,8 +1,9 @@
 // A plate's jobs in their wells, shaded by one of their values.
 
+import { settings } from "./api.js";
 import { html, nothing, shown } from "./view.js";
 
-export const COLUMNS = { 24: 6, 48: 8, 96: 12, 384: 24, 1536: 48 };
+export const SIZES = Object.keys(settings.wells).map(Number);
 const LABEL_COLOURS = ["#cfe0f5", "#fbdcc0", "#cfead0", "#ecd3ee", "#f6efb9", "#c9ecec", "#f6cfd2", "#dedede"];
 
 function shading(values) {
@@ -26,9 +27,8 @@ export function wellMaps(jobs, sizes, onWell) {
         </td>`
       : html`<td></td>`;
   return [...Map.groupBy(jobs.filter((job) => job.well), (job) => job.plate)].map(([plate, own]) => {
-    const wells = sizes[plate] ?? Object.values(sizes)[0];
-    const columns = Array.from({ length: COLUMNS[wells] }, (_, column) => column + 1);
-    const rows = Array.from({ length: wells / columns.length }, (_, row) => "A".repeat(row / 26) + String.fromCharCode(65 + (row % 26)));
+    const { rows, columns: width } = settings.wells[sizes[plate] ?? Object.values(sizes)[0]];
+    const columns = Array.from({ length: width }, (_, column) => column + 1);
     const byWell = new Map(own.map((job) => [job.well, job]));
     return html`<div class="scroll" tabindex="0">
       <table class="wells">

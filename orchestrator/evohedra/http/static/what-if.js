@@ -1,43 +1,41 @@
 // Change a recipe, and see what the model expects of it.
 
-import { get, keepCurrent, post } from "./api.js";
+import { get, keepCurrent, post, settings } from "./api.js";
 import { Contour } from "./contour.js";
 import { jobDialog, openJob } from "./job.js";
-import { chosen, completed, recipeFields, stated } from "./recipe.js";
-import { Activity, chips, debounced, draw, html, ifWriting, nothing, show, shown } from "./view.js";
+import { Recipe } from "./recipe.js";
+import { afterAdding } from "./state.js";
+import { Activity, chips, debounced, draw, html, ifWriting, nothing, plural, show, shown } from "./view.js";
 
 const UNSET = { context: "all of them", measured: "as usual" };
 
 const contour = new Contour();
 const predicting = new Activity();
 const adding = new Activity();
-let problem, status, point, best;
+const recipe = new Recipe("what if", () => { adding.clear(); predictSoon(); }, UNSET);
+let problem, status;
 let answer = null;
 
 const predict = () =>
   predicting.run(answer ? "" : "Learning from the results", async (isLatest) => {
+    const asked = JSON.stringify(recipe.typed);
     try {
-      const found = await post("/what-if", { point: stated(problem, point) }, false);
-      if (isLatest()) answer = { ...found, asked: JSON.stringify(point) };
+      const point = await recipe.read();
+      const found = await post("/what-if", { point }, false);
+      if (!isLatest()) return;
+      answer = { ...found, asked };
+      contour.follow(point);
     } catch (error) {
       if (isLatest()) answer = null;
       throw error;
     }
-    if (isLatest()) contour.follow(stated(problem, point));
   });
-const predictSoon = debounced(predict, 120);
-
-function change(values) {
-  Object.assign(point, values);
-  adding.clear();
-  draw();
-  predictSoon();
-}
+const predictSoon = debounced(predict, 250);
 
 const add = () =>
   adding.once("Adding it", async () => {
-    const [job] = await post("/add", { points: [stated(chosen(problem), point)] });
-    return `Added as ${job.id}. It comes with the plate.`;
+    const [job] = await post("/add", { points: [await recipe.toMake(problem)] });
+    return `Added as ${job.id}. It comes with the plate.${await afterAdding()}`;
   });
 
 function percent(chance) {
@@ -74,22 +72,22 @@ function prediction([name, { mean, low, high, levels }]) {
 
 function answerView() {
   const nearest = html`<button class="link" @click=${() => openJob(answer.nearest, () => {})}>the nearest result</button>`;
-  return html`<div id="answer" aria-busy=${answer.asked !== JSON.stringify(point)}>
+  return html`<div id="answer" aria-busy=${answer.asked !== JSON.stringify(recipe.typed)}>
+    ${answer.violations.length ? html`<p class="notice caution" tabindex="0">${answer.violations.join("\n")}</p>` : nothing}
     ${Object.entries(answer.predicted).map(prediction)}
     <p>Chance of failure: <b>${percent(answer.chance_of_failure)} %</b>, going by the jobs so far.</p>
     ${answer.far_from_data
       ? html`<p class="notice caution" style="white-space: normal">It is far from all data, so this is a guess. ${answer.far_from_data} See ${nearest}.</p>`
       : html`<p>It is near what has been measured. See ${nearest}.</p>`}
-    ${answer.breaks ? html`<p class="notice caution">It breaks ${answer.breaks}.</p>` : nothing}
   </div>`;
 }
 
 const page = () => html`<div class="pair from-top">
   <section>
     <h2>What if the recipe were this?</h2>
-    ${recipeFields(problem, point, change, UNSET)}
+    ${recipe.view(problem.variables)}
     <div class="controls">
-      ${best ? html`<button class="quiet" @click=${() => change(shownPoint(best))}>Back to the best</button>` : nothing}
+      ${status.best ? html`<button class="quiet" @click=${() => recipe.reset()}>Back to the best</button>` : nothing}
       ${ifWriting(html`<button class="quiet" @click=${add}>Add it to the plate</button>`)}
     </div>
     ${adding.view()}
@@ -100,29 +98,30 @@ const page = () => html`<div class="pair from-top">
     ${predicting.view()}
   </section>
 </div>
-${answer ? contour.view(problem) : nothing}`;
+${answer ? [contour.view(problem), html`<footer class="foot narrow-only" aria-hidden="true">${inBrief()}</footer>`] : nothing}`;
 
-/** What has a role stays unset until the user sets it. */
-function shownPoint(given = {}) {
-  const unset = problem.variables.filter(({ name, role }) => role && given[name] == null);
-  return { ...completed(problem, given), ...Object.fromEntries(unset.map(({ name }) => [name, null])) };
+/** On a phone the answer is below the fields, and so out of sight while they are changed. */
+function inBrief() {
+  const likeliest = (levels) => Object.entries(levels).sort(([, a], [, b]) => b - a)[0]?.[0];
+  const expected = Object.entries(answer.predicted).map(([name, { mean, low, high, levels }]) => [name, likeliest(levels) ?? `${shown(mean, 4)} (${shown(low, 3)} to ${shown(high, 3)})`]);
+  return html`<p>${chips(Object.fromEntries(expected))} ${answer.violations.length ? html`<span class="mistake">It breaks ${plural(answer.violations.length, "rule")}.</span>` : nothing}</p>`;
 }
 
 /** With contexts or tolerances, no single result is the best recipe. */
 async function bestRecipe() {
-  const isRobust = problem.variables.some(({ role, tolerance }) => role === "context" || tolerance);
-  return (isRobust && status.best ? await post("/best-for", { values: {} }, false) : status.best)?.point;
+  const best = settings.isRobust && status.best ? await post("/best-for", { values: {} }, false) : status.best;
+  return best?.point;
 }
 
 const knowledge = () => JSON.stringify(["evaluated", "imported", "cheaper", "earlier", "version", "best"].map((key) => status?.[key]));
 
-show(() => html`${point ? page() : nothing} ${jobDialog()}`);
+show(() => html`${problem ? page() : nothing} ${jobDialog()}`);
 keepCurrent(async () => {
   const before = knowledge();
   [{ problem }, status] = await Promise.all([get("/problem/written"), get("")]);
   const knowsMore = before !== knowledge();
-  if (knowsMore) best = await bestRecipe().catch(() => undefined); // The prediction says what is wrong.
-  point = shownPoint(point ?? best);
-  draw();
-  if (knowsMore) await predict();
+  if (!knowsMore) return draw();
+  // The recipe that is being tried stays as it is. The prediction says what is wrong, if anything.
+  if (!Object.keys(recipe.typed).length || !answer) recipe.startAt(await bestRecipe().catch(() => ({})));
+  await predict();
 });

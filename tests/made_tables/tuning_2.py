@@ -1,8 +1,4 @@
-"""Made-up tables that measure the drafts' guesses and are kept aside from tuning them.
-
-Reading these tables while changing the guesses spoils the measure. Every number is simulated, apart
-from constants of named substances, and the columns' kinds are model-labelled.
-"""
+"""More tables that the drafts' evidence was weighed on."""
 
 import itertools
 import math

@@ -1,8 +1,4 @@
-"""Made-up tables that measure the drafts' guesses and are never used to tune them.
-
-Every number is simulated and every kind is model-labelled. A table that has guided a change to
-the drafts no longer measures anything, so it must leave this file.
-"""
+"""More tables that the drafts' evidence was weighed on."""
 
 import itertools
 import math
