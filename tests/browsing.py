@@ -36,7 +36,7 @@ def unfold(within, summary):
 
 def enter(control, text):
     control.fill(text)
-    control.blur()
+    control.page.evaluate("document.activeElement.blur()")
 
 
 def says(page, text):

@@ -19,12 +19,17 @@ def chromium():
     return shutil.which("chromium") or shutil.which("google-chrome")
 
 
+def firefox():
+    return shutil.which("firefox-esr") or shutil.which("firefox")
+
+
 def has_slurm():
     return all(map(which, SLURM))
 
 
 def install_packages():
     packages = [] if chromium() else ["chromium"]
+    packages += [] if firefox() else ["firefox-esr"]
     packages += [] if has_slurm() else ["munge", "slurmctld", "slurmd", "slurm-client"]
     packages += [package for program, package in PACKAGES.items() if not which(program)]
     release = Path("/etc/os-release")

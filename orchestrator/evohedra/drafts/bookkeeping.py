@@ -94,12 +94,7 @@ def _by_its_order(column: Column) -> Verdict | None:
         return left_out(
             "it has another number in every row, as sample numbers do", bool(np.median(gaps) <= 2)
         )
-    if (
-        (np.diff(numbers) > 0).all()
-        and column.is_whole
-        and numbers[0] > 3 * np.ptp(numbers)
-        and np.ptp(gaps)
-    ):
+    if (np.diff(numbers) > 0).all() and numbers[0] > 3 * np.ptp(numbers) and np.ptp(gaps):
         return left_out("it only ever rises, as a clock or a serial number does", is_sure=False)
     return None
 
@@ -119,16 +114,16 @@ def by_its_pattern(column: Column, others: Sequence[Column], goal: Column) -> Ve
     groups = combined(others)
     pairs = np.unique(np.column_stack([groups, column.codes]), axis=0)
     is_crossed = (np.bincount(pairs[:, 0]) > 1)[groups].mean() >= MIN_CROSSED_SHARE
+    if _is_varied_alone(column, others):
+        return None
     if is_crossed and (column.numbers is None or _has_effect(column, groups, goal, SIGNIFICANT)):
         return None
     if is_crossed:
         is_switch = column.distinct == 2 and column.amounts.min() == 0
         reason = "it counts through equal recipes and makes no difference, as replicates do"
         return Verdict("variable" if is_switch else "ignore", reason, IS_IT_SET)
-    has_digits = is_numbered or all(any(map(str.isdigit, label)) for label in column.labels)
     reason = "it changes only with the order of the rows, as a round, a plate or a source does"
-    is_likely_set = not has_digits and not any(one.numbers is None for one in others)
-    return Verdict("variable" if is_likely_set else "ignore", reason, IS_IT_SET)
+    return left_out(reason, is_sure=False)
 
 
 def by_its_place(column: Column, others: Sequence[Column], goal: Column) -> Verdict | None:
@@ -138,6 +133,8 @@ def by_its_place(column: Column, others: Sequence[Column], goal: Column) -> Verd
     """
     counts = np.bincount(column.codes)
     is_designed = counts.max() <= 1.15 * counts.min() and column.numbers is None
+    is_numbering = column.is_serial and column.distinct > MIN_WELLS
+    is_designed &= not is_numbering
     is_code = (
         column.is_whole
         and np.ptp(column.amounts) == column.distinct - 1
@@ -146,14 +143,28 @@ def by_its_place(column: Column, others: Sequence[Column], goal: Column) -> Verd
     has_siblings = is_code and sum(set(one.texts) == set(column.texts) for one in others) > 1
     if column.has_unit or is_designed or has_siblings or not (is_code or column.numbers is None):
         return None
+    if _is_varied_alone(column, others):
+        return None
     if _has_effect(column, np.zeros(len(column.codes), int), goal, SUGGESTIVE):
         return None
     changes = np.mean(np.diff(column.codes) != 0)
     comes_in_runs = changes < 0.6 * (1 - ((counts / counts.sum()) ** 2).sum())
     is_lopsided = counts.max() > 3 * counts.min()
     reason = "it stands with the identifiers, and makes no clear difference"
-    is_likely_set = not (is_code or comes_in_runs or is_lopsided) or not others
+    is_likely_set = not (is_code or comes_in_runs or is_lopsided or is_numbering) or not others
     return Verdict("variable" if is_likely_set else "ignore", reason, IS_IT_SET)
+
+
+def _is_varied_alone(column: Column, others: Sequence[Column]) -> bool:
+    """Whether one recipe has had most of its labels, as when one thing is changed at a time."""
+    if column.numbers is not None or len(others) < 3:
+        return False
+    groups = combined(others)
+    pairs = np.unique(np.column_stack([groups, column.codes]), axis=0)
+    is_by_chance = groups.max() < len(groups) / 3
+    return bool(
+        not is_by_chance and np.bincount(pairs[:, 0]).max() >= max(0.7 * column.distinct, 3)
+    )
 
 
 def counts_rounds(column: Column) -> bool:

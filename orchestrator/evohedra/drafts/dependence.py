@@ -65,6 +65,12 @@ def computed(
 def _as_sum(target: Floats, others: Values) -> Relation | None:
     """Of the runs of neighbouring columns, the one that is nearest, and of those the shortest."""
     runs = [(run, total) for run, total in _runs(others) if len(run) > 1 and _agree(target, total)]
+    # A small term beside one that is nearly the target itself is no part of it.
+    runs = [
+        (run, total)
+        for run, total in runs
+        if all(3 * abs(total - target).mean() <= abs(others[one] - target).mean() for one in run)
+    ]
     if not runs:
         return None
     run, _ = min(

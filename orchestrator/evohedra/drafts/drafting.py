@@ -289,12 +289,21 @@ class _Drafter:
             elif chance >= SURELY_SET:
                 doubt = Verdict("variable", reason, verdicts.IS_IT_MEASURED)
                 self._doubts.setdefault(column, doubt)
+        self._doubt_unround()
         results = {one for one, guess in self.guesses.items() if guess.role != "variable"}
         for column, relation in relations.items():
             if results.isdisjoint(relation.sources):
                 self._settle(column, left_out(relation.reason))
             else:
                 self._record(column, relation.reason, is_sure=True)
+
+    def _doubt_unround(self) -> None:
+        """One column of odd numbers among round settings may be a property of each sample."""
+        numeric = [one for one in self._guessable if one.numbers is not None]
+        unround = [one for one in numeric if not variables.is_round(one)]
+        for column in unround if 3 * len(unround) <= len(numeric) else ():
+            reason = "its numbers are not round, as those of the other settings are"
+            self._doubts.setdefault(column, Verdict("variable", reason, verdicts.IS_IT_MEASURED))
 
     def _beliefs(
         self,
@@ -308,7 +317,10 @@ class _Drafter:
             if guess.role not in ("ignore", "descriptor")
         }
         for column in self._open:
-            has_own_gaps = (column.is_filled != goal.is_filled).any()
+            # A few gaps under one label are likelier runs that failed.
+            has_own_gaps = (column.is_filled != goal.is_filled).any() and (
+                column.is_filled.mean() < 1 - 3 * MAX_GAPS or variables.is_round(column)
+            )
             is_conditional = has_own_gaps and variables.condition(column, self._open)
             if (
                 column in self._dictated

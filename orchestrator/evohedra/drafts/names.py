@@ -31,7 +31,7 @@ def readability(column: Column) -> float:
         is_coded = column.amounts.min() == -column.amounts.max() or (
             column.is_whole and np.ptp(column.amounts) == column.distinct - 1
         )
-        return -2.0 - is_coded
+        return -2.0 - (is_coded and not column.has_unit)
     text = "".join(column.labels[:100])
     is_code = 2 * sum(map(str.isalpha, text)) < len(text) or len(text) > 40 * min(
         column.distinct, 100

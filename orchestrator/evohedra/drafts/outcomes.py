@@ -45,7 +45,7 @@ _DESIGNS = (
         0.10, {"few": 0.05, "some": 0.20, "many": 0.75}, 0.5, further=-1.3, trend=0.3
     ),  # Proposed by an optimiser.
 )
-_RESULTS = Design(1, {"few": 0.04, "some": 0.16, "many": 0.80}, 0.7)
+_RESULTS = Design(1, {"few": 0.06, "some": 0.16, "many": 0.78}, 0.7)
 
 
 class Order(NamedTuple):
@@ -75,7 +75,8 @@ def main_result(numeric: Sequence[Column]) -> Column:
     varied = [column for column in numeric if column.distinct**2 >= most]
     named_so = list(filter(signs.is_named_as_result, varied))
     yields = [column for column in named_so if "yield" in column.words]
-    return (yields or named_so or [one for one in varied if 2 * one.distinct >= most])[-1]
+    finest = [column for column in varied if 2 * column.distinct >= most]
+    return (yields or named_so or finest)[-1]
 
 
 def beliefs(

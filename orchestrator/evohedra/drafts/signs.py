@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from evohedra.drafts import scales
 from evohedra.drafts.columns import Column, combined, sampled_rows
@@ -12,7 +13,7 @@ from evohedra.tables.cells import split_unit
 from evohedra.tables.numbers import without_side
 from evohedra.tables.values import says_percent
 from evohedra_schemas.grades import no_and_yes
-from evohedra_worker import Bools, Floats
+from evohedra_worker import Bools, Floats, Ints
 
 Variety = Literal["few", "some", "many"]
 
@@ -52,7 +53,7 @@ def variety(column: Column, goal: Column) -> Variety:
     """How many different values it has, beside as many as a measurement here shows."""
     counts = np.bincount(column.codes[column.is_filled])
     # Results pile up at 0, and so do the amounts of an additive.
-    most = min(max(goal.distinct, 20), counts.sum() - counts.max() + 1)
+    most = max(min(max(goal.distinct, 20), counts.sum() - counts.max() + 1), 8)
     if column.distinct <= 3:
         return "few"
     power = math.log(column.distinct) / math.log(max(most, column.distinct))
@@ -182,6 +183,12 @@ def _of_levels(column: Column, goal: Column) -> Iterator[Sign]:
     has_round_step = step and len(levels) > 3 and not math.log10(step).is_integer()
     if has_round_step or (digits.max() <= 2 and levels.max() >= 100):
         yield Sign(-1.5, "its values are round")
+    is_count = levels[0] >= 0 and len(levels) < 12 and (np.diff(levels) == 1).all()
+    if is_count and not column.has_unit and _is_uneven(counts):
+        yield Sign(
+            2.5 if len(levels) > 2 else 1.5,
+            "it holds counts or scores, some far more often than others",
+        )
     if jitters(levels):
         yield Sign(6, "it only jitters around one value")
     is_symmetric = np.allclose(
@@ -206,6 +213,12 @@ def trend(column: Column, goal: Column) -> Sign:
         weight = 4 if strength > 0.9 else 2.5 if strength > 0.75 else 1 if strength > 0.5 else 0
         weight /= 1 if kind == "many" else 2
     return Sign(weight, f"it rises or falls with {goal.name}")
+
+
+def _is_uneven(counts: Ints) -> bool:
+    """By the chi-squared test."""
+    statistic = ((counts - counts.mean()) ** 2).sum() / counts.mean()
+    return bool(chdtrc(len(counts) - 1, statistic) < 0.02)
 
 
 def _of_company(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Sign]:

@@ -62,12 +62,14 @@ def may_be_absent(column: Column) -> bool:
     if column.numbers is None:
         return ABSENT not in map(str.casefold, column.labels)
     amounts = column.numbers[column.is_filled]
-    is_amount = 0 < amounts.min() <= amounts.max() / 2
+    is_amount = bool(0 < amounts.min() <= amounts.max() / 2)
     return is_round(column) and is_amount and not column.words_for_numbers
 
 
 def is_round(column: Column) -> bool:
     """Whether it has a few values, or only such of two digits, as people choose."""
+    if column.numbers is None:
+        return True
     levels = np.unique(column.amounts[column.is_filled])
     is_few = len(levels) <= MAX_CHOSEN_LEVELS and not signs.jitters(levels)
     return bool(is_few or np.allclose(levels, [float(f"{one:.2g}") for one in levels]))

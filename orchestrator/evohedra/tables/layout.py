@@ -141,7 +141,7 @@ def _summary_words(table: Table, rows: Sequence[int]) -> dict[int, str]:
     summary_word = functools.cache(_summary_word)  # Labels repeat.
     words = {}
     for row in rows:
-        first = next(cell for cell in table.rows[row] if cell != "")
+        first = table.first_cell(row)
         if isinstance(first, str) and first[0].isalpha() and (word := summary_word(first)):
             words[row] = word
     return words

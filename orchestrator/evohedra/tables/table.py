@@ -149,6 +149,13 @@ class Table:
             for page in self._pages
         ]
 
+    def first_cell(self, row: int) -> Raw:
+        """The first filled one, as the row stands on its own page."""
+        cells = self.rows[row]
+        if own := len(self._pages) > 1 and self._page_of(row).own_columns:
+            cells = [cells[column] for column in sorted(own, key=own.__getitem__)]
+        return next(cell for cell in cells if cell != "")
+
     def cell(self, row: int, column: int) -> Raw:
         cells = self.rows[row]
         return cells[column] if column < len(cells) else ""

@@ -104,7 +104,8 @@ def _counting_runs(row: Row) -> Iterator[dict[int, int]]:
 
 def _lines(rows: Sequence[Row], top: int, columns: dict[int, int]) -> list[tuple[str, Row]]:
     first, last = min(columns), max(columns)
-    if _letter(rows[top], first):
+    own, below = (_letter(row, first) for row in [*rows[top : top + 2], []][:2])
+    if own and below and _ROW_NUMBERS[below] > _ROW_NUMBERS[own]:
         return []  # These are readings that happen to count up.
     lines: list[tuple[str, Row]] = []
     for row in itertools.islice(rows, top + 1, None):
@@ -122,11 +123,11 @@ def _lines(rows: Sequence[Row], top: int, columns: dict[int, int]) -> list[tuple
         return lines if len(lines) > 1 or columns[first] == 1 < len(columns) else []
     # Some readers write no letters, and then always write every row.
     height = _ROWS_BY_WIDTH[len(columns)]
-    below = rows[top + 1 : top + 2 + height]
-    has_numbers = [any(is_number(_cell(row, j)) for j in columns) for row in below]
+    body = rows[top + 1 : top + 2 + height]
+    has_numbers = [any(is_number(_cell(row, j)) for j in columns) for row in body]
     if has_numbers[:height] != [True] * height or any(has_numbers[height:]):
         return []
-    return [(row_name(number), row) for number, row in enumerate(below[:height])]
+    return [(row_name(number), row) for number, row in enumerate(body[:height])]
 
 
 def _letter(row: Row, first_column: int) -> str | None:

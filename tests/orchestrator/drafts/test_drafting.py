@@ -30,7 +30,7 @@ def drafted(path, **roles):
 
 def test_the_example_gives_a_commented_file_that_runs():
     said = cli("init", COUPLINGS, "--maximize", "Yield (%)")
-    assert "result?" in said
+    assert "conversion (%)" in said
     text = Path("problem.toml").read_text()
     assert "in steps of 10" in text
     assert "it holds dates" in text

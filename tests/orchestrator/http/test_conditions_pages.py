@@ -78,7 +78,7 @@ def test_the_form_keeps_and_changes_all_of_it(page, laptop_server, campaign):
     enter(field(group("group", name="a", exact=True), "It may wander by (an amount, or 5%)"), "5%")
     field(group("group", name="look"), "Must be at most").select_option("clear")
     enter(field(group("group", name="standard"), "b"), "2")
-    says(page, "controls: standard")
+    expect(group("group", name="standard").get_by_role("alert")).to_contain_text("breaks")
     enter(field(group("group", name="standard"), "b"), "0.25")
     click(page, "Add a control")
     enter(field(group("group", name="the new one"), "Name"), "blank")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from browsing import assert_usable, click, downloaded, enter, field, says, sign_in, unfold
+from browsing import assert_usable, click, downloaded, field, says, sign_in, unfold
 from evohedra import Problem
 from helpers import EXAMPLES, linear, mixture, number, spec
 
@@ -98,7 +98,7 @@ def test_a_campaign_and_its_table_are_stored_together_or_not_at_all(drafted, api
     for text in ("time", "", "1", "8"):
         page.keyboard.type(text)
         page.keyboard.press("Tab")
-    enter(field(card(page, "solvent"), "Name"), "medium")
+    field(card(page, "solvent"), "Name").fill("medium")
     click(page, CREATE)
     says(page, "there is no column 'time'")
     assert api.get(api.path).status_code == 404
@@ -151,6 +151,7 @@ def test_a_problem_file_comes_with_its_tables_and_all_of_it_can_be_changed(new, 
     field(new, FILES).set_input_files([EXAMPLES / "buffer.toml", stocks])
     expect(new.locator("#examples .chip").first).to_be_visible()
     field(new, "Name of the campaign").fill(api.name)
+    unfold(new, "Pipetting")
     field(new, "Dead volume").fill("50 uL")
     unfold(new, "When and how to search")
     field(new, "Seed").fill("7")
@@ -164,7 +165,7 @@ def test_a_problem_file_comes_with_its_tables_and_all_of_it_can_be_changed(new, 
     assert (problem["search"]["seed"], problem["search"]["models"]) == (7, {"folds": 4})
 
 
-@pytest.mark.parametrize("file", ["hcn", "coating"])
+@pytest.mark.parametrize("file", ["hcn", "week", "amplifier"])
 def test_a_problem_passes_through_the_form_unchanged(new, file):
     field(new, FILES).set_input_files(EXAMPLES / f"{file}.toml")
     expect(new.locator("#examples .chip").first).to_be_visible()
@@ -180,10 +181,10 @@ def test_a_component_goes_and_a_described_label_comes(page, laptop_server, api):
         "type": "categorical",
         "descriptors": {"A": {"bp": 60}, "B": {"bp": 80}},
     }
-    metals = mixture("xyz", step=0.1, bounds={"z": [0, 0.5]})
+    metals = mixture("xwz", step=0.1, bounds={"z": [0, 0.5]})
     api.create(spec([metals, solvent], [linear("xz", max=0.8)]))
     sign_in(page, laptop_server, f"/campaigns/{api.name}/problem")
-    field(card(page, "mix"), "Components, one on each line").fill("x\ny")
+    field(card(page, "mix"), "Components, one on each line").fill("x\nw")
     field(card(page, "solvent"), "Labels, one on each line").fill("A\nB\nC")
     click(page, "Remove the bounds of z")
     click(page, "Remove z from the sum")

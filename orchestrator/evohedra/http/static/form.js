@@ -29,6 +29,7 @@ export class ProblemForm {
   #review = new Review();
   #saving = new Activity();
   #checkSoon = debounced(() => this.check(), CHECK_MILLISECONDS);
+  #uploads = 0;
   #requests = Promise.resolve();
   #namesBeforeTyping = new WeakMap();
 
@@ -44,8 +45,12 @@ export class ProblemForm {
     draw();
   }
 
+  get #question() {
+    return JSON.stringify([this.problem, this.#uploads]);
+  }
+
   get isChecked() {
-    return this.answer?.asked === JSON.stringify(this.problem) && !this.answer.mistakes.length;
+    return this.answer?.asked === this.#question && !this.answer.mistakes.length;
   }
 
   /** With its numbers as the server has read them, and with the tables that it names. */
@@ -67,10 +72,10 @@ export class ProblemForm {
   /** Resolves to whether the problem has no mistakes. */
   async check() {
     await this.#inTurn("Checking", async () => {
-      while (this.reviewUrl && this.answer?.asked !== JSON.stringify(this.problem)) {
-        const asked = JSON.stringify(this.problem);
+      while (this.reviewUrl && this.answer?.asked !== this.#question) {
+        const asked = this.#question;
         const answer = await (await request(this.reviewUrl, { method: "POST", json: this.#withFiles(this.problem) })).json();
-        if (asked !== JSON.stringify(this.problem)) continue;
+        if (asked !== this.#question) continue;
         this.answer = { ...answer, asked };
         this.#review = new Review(answer.mistakes);
       }
@@ -86,7 +91,7 @@ export class ProblemForm {
   }
 
   changed(ofFile = false) {
-    if (ofFile) this.answer = null;
+    this.#uploads += ofFile;
     this.onChange(ofFile);
     draw();
     this.#checkSoon();
@@ -193,7 +198,7 @@ export class ProblemForm {
       const fields = top.at(key, index);
       const isWrong = this.#review.has(fields.place);
       const [main, more, isInUse] = fieldsOf(fields, this);
-      const name = key === "constraints" ? `rule ${index + 1}` : (item.name ?? "the new one");
+      const name = key === "constraints" ? `rule ${index + 1}` : ((this.#namesBeforeTyping.get(item) ?? item).name ?? "the new one");
       const reason = this.reasons.get(item.was ?? item.name ?? JSON.stringify(item));
       return html`<div class="item ${isWrong ? "wrong" : ""}" role="group" aria-label=${name}>
         <div class="controls from-top">${main} ${ifWriting(fields.removal(name, () => setItems(items.toSpliced(index, 1))))}</div>
