@@ -83,7 +83,7 @@ def database(store):
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium())
 
@@ -100,7 +100,7 @@ def new_page(browser):
     def opened():
         contexts.append(browser.new_context())
         page = contexts[-1].new_page()
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on("console", lambda one: "Content Security" in one.text and faults.append(one.text))

@@ -9,10 +9,6 @@ from evohedra_schemas.findings import Outlook, Prediction, Window
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Mixture
 
-NO_OUTLOOK = (
-    "It is too early to say what another batch may gain: the model cannot yet predict results that "
-    "it has not seen, or no result is likely to meet the limits."
-)
 MAX_META_SHOWN = 5
 MAX_LINE_CHARS = 60
 _REASONS = {
@@ -180,6 +176,14 @@ def chance(probability: float) -> str:
     if probability < 0.05:
         return "under 5 %"
     return "over 95 %" if probability > 0.95 else f"about {5 * round(20 * probability)} %"
+
+
+def no_outlook(problem: Problem) -> str:
+    has_limits = any((one.min, one.max) != (None, None) for one in problem.objectives)
+    return (
+        "It is too early to say what another batch may gain: the model cannot yet predict results "
+        f"that it has not seen{', or no result is likely to meet the limits' * has_limits}."
+    )
 
 
 def outlook(one: Outlook) -> str:

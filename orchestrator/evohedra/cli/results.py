@@ -107,7 +107,7 @@ def outlook(client: ComputingClient, name: Name) -> None:
     """Say what one more batch is likely to gain, to help you decide whether to go on."""
     campaign = Campaign(client, name)
     sentences = [wording.outlook(one) for one in campaign.outlook()]
-    print("\n".join(sentences) or wording.NO_OUTLOOK)
+    print("\n".join(sentences) or wording.no_outlook(campaign.problem))
 
 
 def _typed(problem: Problem, pairs: list[str] | None) -> Point:

@@ -9,7 +9,6 @@ from scipy.special import fdtrc
 from evohedra.drafts.columns import Column, combined
 from evohedra.drafts.verdicts import IS_IT_SET, Verdict, left_out
 from evohedra.tables import kinds
-from evohedra_schemas.wells import well_named
 
 WORDS_IN_A_NOTE = 4
 MIN_COUNTED_ROWS = 8
@@ -222,9 +221,9 @@ def _holds_years(column: Column) -> bool:
 
 def _holds_wells(column: Column) -> bool:
     """A1 to A8 and B1 to B4 could be amines and bases, but those would recur in more rows."""
-    wells = list(filter(None, map(well_named, column.labels)))
-    is_plate = len(wells) >= MIN_WELLS and (len(wells) >= 48 or 3 * len(wells) >= len(column.codes))
-    return is_plate and 2 * len(wells) > column.distinct and len({one[0] for one in wells}) > 1
+    count = column.distinct
+    is_plate = count >= MIN_WELLS and (count >= 48 or 3 * count >= len(column.codes))
+    return is_plate and kinds.holds_wells(column.labels)
 
 
 def _holds_sentences(column: Column) -> bool:

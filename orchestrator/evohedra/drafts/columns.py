@@ -32,6 +32,7 @@ from evohedra_worker import Bools, Floats, Ints
 
 EXAMPLES = 4
 MAX_EXAMPLE_CHARS = 30
+_LONG_DECIMALS = re.compile(r"(?<=\d)([.,]0*\d{4})\d+")
 BY_CHANCE = 1e-3
 """A pattern that would arise by chance more often than this is no evidence."""
 
@@ -104,7 +105,8 @@ class Column:
     @property
     def examples(self) -> tuple[str, ...]:
         """Its first few different values."""
-        different = (text for text in dict.fromkeys(self.texts[:1000]) if text)
+        shown = (_LONG_DECIMALS.sub(r"\1", text) for text in self.texts[:1000])
+        different = (text for text in dict.fromkeys(shown) if text)
         return tuple(
             text[:MAX_EXAMPLE_CHARS] for text, _ in zip(different, range(EXAMPLES), strict=False)
         )

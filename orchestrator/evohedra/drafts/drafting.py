@@ -34,7 +34,7 @@ from evohedra_worker import distinct_rows
 
 MIN_MOLECULES_A_LABEL = 0.6
 """With fewer, the labels name experiments, and not substances."""
-SURELY_SET = 0.08
+SURELY_SET = 0.04
 RATHER_MEASURED = 0.2
 SURELY_MEASURED = 0.95
 """Chances of being a result. To prescribe one wastes a plate, so doubt counts against a setting."""

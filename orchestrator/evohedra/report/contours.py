@@ -55,10 +55,15 @@ def caption(problem: Problem, surface: Surface) -> str:
     parts += [f" at {wording.pairs(fixed)}"] * bool(fixed)
     contexts = [one.name for one in problem.contexts if one.name not in surface.recipe]
     parts += [f", over every {' and '.join(contexts)}"] * bool(contexts)
-    return (
-        f"{''.join(parts)}. The points are the results with those labels, whatever their other "
-        "amounts. Where a recipe breaks a rule, it is left white."
-    )
+    labels = " with those labels" * any(isinstance(value, str) for value in fixed.values())
+    has_amounts = any(not isinstance(value, str) for value in fixed.values())
+    parts += [
+        f". The points are the results{labels}",
+        ", whatever their other amounts" * has_amounts,
+        ".",
+    ]
+    has_gaps = any(None in row for rows in surface.medians.values() for row in rows)
+    return "".join(parts) + " Where a recipe breaks a rule, it is left white." * has_gaps
 
 
 class _Plane:

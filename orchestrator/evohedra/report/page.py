@@ -75,11 +75,13 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
     explanations = found.analysis.explanations if found.analysis else ()
     points = [one.point for one in leaders] + [one.point for one in favourites]
     favourites_measured = repository.get(Measurement, [one.id for one in favourites if one.id])
+    proven = {one.objective for one in explanations if one.validation.has_skill}
     derived = computing.derived(repository.campaign().problems, points)
     return dict(  # noqa: C408
         problem=problem,
         status=standing,
         leaders=leaders,
+        unproven=[one.name for one in problem.goals if not (one.formula or one.name in proven)],
         names={id: one.name for id, one in favourites_measured.items() if one.name},
         plates_with_results=len({(one.generation, one.plate) for one in found.results}),
         derived=derived[: len(leaders)],

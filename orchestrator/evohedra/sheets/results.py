@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 from evohedra.sheets import columns
@@ -16,7 +17,6 @@ from evohedra_schemas.objectives import Side
 from evohedra_schemas.outcomes import as_meta, split_bound, std_name
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import IMPORTED
-from evohedra_schemas.wells import well_named
 
 DISTINCT_NAMES = 0.9
 """The share of a column's cells that differ, if it names the rows."""
@@ -136,16 +136,16 @@ def name_columns(table: Table, names: Mapping[int, str]) -> list[int]:
         elif max(map(len, texts), default=0) <= MAX_NAME_CHARS and (
             len(cells) > 9 or all(any(map(str.isdigit, one)) for one in texts)
         ):
-            is_place = all(map(well_named, texts))
-            found += [(fold(header) == "id", column)] * (not is_place)
+            found += [(fold(header) == "id", column)] * (not kinds.holds_wells(texts))
     return [column for _, column in sorted(found)]
 
 
-def row_name(table: Table, row: int, columns: Sequence[int]) -> str | None:
+def row_name(table: Table, row: int, columns: Sequence[int]) -> str:
+    """From the first of the `name_columns` that it has, or else its place in its file."""
     for column in columns:
         if (cell := table.cell(row, column)) != "" and not shown(cell).startswith(IMPORTED):
             return f"{table.header[column]} {shown(cell)}" if is_number(cell) else shown(cell)
-    return None
+    return f"{table.row_name(row)} of {PureWindowsPath(table.name).name}"
 
 
 def meta(table: Table, row: int, names: Mapping[int, str]) -> Meta:

@@ -13,6 +13,7 @@ from evohedra.tables.cells import (
 )
 from evohedra.tables.numbers import is_number, is_percentage, meanings, without_side
 from evohedra.tables.table import Table
+from evohedra_schemas.wells import well_named
 
 SAMPLED_CELLS = 1000
 """So many of a column's filled cells, from all over the table, decide its kind."""
@@ -36,6 +37,12 @@ def holds_numbers(table: Table, column: int) -> bool:
 def holds_dates(cells: Iterable[Raw]) -> bool:
     sample = _sample(cells)
     return 2 * sum(is_date_or_time(shown(cell)) for cell in sample) > len(sample)
+
+
+def holds_wells(labels: Sequence[str]) -> bool:
+    """Of several rows, since F1 to F30 are likelier formulations."""
+    wells = list(filter(None, map(well_named, labels)))
+    return 2 * len(wells) > len(labels) and len({well[0] for well in wells}) > 1
 
 
 def counts_rows(cells: Sequence[Raw]) -> bool:

@@ -65,8 +65,8 @@ function row(campaign) {
     <th scope="row">${isDeleted ? campaign.name : link(campaign.name)}</th>
     ${hasGroups() ? html`<td>${campaign.group}</td>` : nothing}
     <td>${campaign.state}</td>
-    <td class="number">${status && counted(status, (one) => one.evaluated + one.imported)}</td>
-    <td class="number">${status && counted(status, (one) => one.pending)}</td>
+    <td class="number" data-name="results">${status && counted(status, (one) => one.evaluated + one.imported)}</td>
+    <td class="number" data-name="pending">${status && counted(status, (one) => one.pending)}</td>
     <td class="recipe">${status?.best ? chips(told(status.best)) : nothing}${outstanding(status?.best)}</td>
     <td>${isDeleted ? html`<button class="quiet small" @click=${() => undelete(campaign)}>Bring it back</button>` : status?.needs.length ? link("Needs a person") : nothing}</td>
   </tr>`;
@@ -76,7 +76,7 @@ const hasGroups = () => groups.length > 0 || found.campaigns.some((one) => one.g
 
 const list = () => html`
   <div class="scroll" tabindex="0">
-    <table>
+    <table class="stacks">
       <thead><tr><th>Name</th>${hasGroups() ? html`<th>Group</th>` : nothing}<th>State</th><th class="number">Results</th><th class="number">Pending</th><th>Best</th><td></td></tr></thead>
       <tbody>${found.campaigns.map(row)}</tbody>
     </table>

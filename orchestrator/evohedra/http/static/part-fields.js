@@ -61,7 +61,7 @@ export function variable(fields, form) {
     integer: range,
     discrete: () => fields.list("values", "Numbers", asTyped),
     categorical: () => fields.list("values", "Labels"),
-    mixture: () => [fields.list("components", "Components"), fields.number("total", "Total"), fields.number("step", "Step"), fields.pair("active", ["Fewest at once", "Most at once"]), fields.number("min_amount", "Least amount")],
+    mixture: () => [fields.list("components", "Components"), fields.number("total", "Total"), fields.number("step", "Step"), fields.pair("active", ["Fewest at once", "Most at once"], [1, item.components?.length ?? 1]), fields.number("min_amount", "Least amount")],
   }[item.type];
   const isMixture = item.type === "mixture";
   const hasLabels = isMixture || item.type === "categorical";

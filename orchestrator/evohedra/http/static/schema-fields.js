@@ -20,6 +20,8 @@ const converter = (schema) => (formsOf(schema).some(({ type }) => type === "numb
 /** A field for each key of a definition, but for those that the form has its own fields for. */
 export function remainingFields(fields, { properties }, own = []) {
   const keys = Object.keys(properties).filter((key) => !own.includes(key));
+  const isFolded = (key) => Boolean(formsOf(properties[key])[0].properties);
+  keys.sort((a, b) => isFolded(a) - isFolded(b));
   return keys.map((key) => html`<div class="setting">${control(fields, key, properties[key])}<small>${properties[key].description?.replaceAll("`", "")}</small></div>`);
 }
 
