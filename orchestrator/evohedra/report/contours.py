@@ -164,7 +164,10 @@ class _Plane:
             and (not self._is_triangle or any(map(one.point.get, axes)))
         ]
         shown = shown[charts.thinned(len(shown))]
-        texts = (f"{one.trial}: {objective.text(one.values[objective.name])}" for one in shown)
+        texts = (
+            f"{one.name or one.trial}: {objective.text(one.values[objective.name])}"
+            for one in shown
+        )
         return self._trace("results", [self._place(one.point) for one in shown]) | {
             "text": charts.texts(texts),
             "hoverinfo": "text",

@@ -8,10 +8,12 @@ from scipy.cluster.hierarchy import dendrogram as lay_out
 
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, SCALE, Chart
+from evohedra.state import versions
+from evohedra.state.ranking import Ranking
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 from evohedra_schemas.variables import Categorical
-from evohedra_worker import Floats, Ints, Space, dendrogram, distinct_rows, encode, marks, space_of
+from evohedra_worker import Floats, Ints, Space, dendrogram, distinct_rows, marks, space_of
 
 MAX_LEAVES = 24
 MAX_ROWS = 60
@@ -28,20 +30,21 @@ class Map:
     chart: Chart
 
 
-def maps(problem: Problem, results: Sequence[Measurement], cluster_of: dict[str, int]) -> list[Map]:
-    if not results:
+def maps(problems: Sequence[Problem], ranking: Ranking, cluster_of: dict[str, int]) -> list[Map]:
+    rows = ranking.believed
+    if not len(rows):
         return []
+    problem = versions.with_labels_of(problems, rows.labels_used(problems))
     space = space_of(problem)
-    points = encode(space, [result.point for result in results])
+    points = rows.for_models(problems, problem).points
 
-    generations = np.array([result.generation for result in results])
     caption = (
         "The darker a cell, the more that generation used it. A label shows its share of the "
         "batch, and a number shows where its mean lies within its range."
     )
-    found = [Map("use", "Use by generation", caption, _use(space, points, generations))]
+    found = [Map("use", "Use by generation", caption, _use(space, points, rows.generation))]
 
-    clusters = np.array([cluster_of.get(result.trial, 0) for result in results])
+    clusters = np.array([cluster_of.get(trial, 0) for trial in rows.trial])
     if tree := _tree(problem, space, points, clusters):
         caption = (
             f"Up to {MAX_LEAVES} of the most tried combinations of ingredients, each with its "
@@ -50,18 +53,17 @@ def maps(problem: Problem, results: Sequence[Measurement], cluster_of: dict[str,
         found.append(Map("groups", "How the recipes group", caption, tree))
 
     goal = problem.goals[0].name
-    rows = np.flatnonzero([goal in result.values for result in results])
-    rows = rows[charts.thinned(len(rows))]
-    shown = [results[row] for row in rows.tolist()]
+    shown = np.flatnonzero(~rows.lacks(problem, goal))
+    shown = shown[charts.thinned(len(shown))]
     for mixture in space.mixtures:
-        if len(mixture.columns) < 3 or not shown:
+        if len(mixture.columns) < 3 or not len(shown):
             continue
         name = space.variables[mixture.columns[0]].name
         if len(mixture.columns) == 3:
             caption = "Each result, placed by its three components."
         else:
             caption = "Each result, placed by the two most used components and the rest."
-        chart = _ternary(space, mixture.columns, points[rows], shown, goal)
+        chart = _ternary(space, mixture.columns, points[shown], ranking.records(rows[shown]), goal)
         found.append(Map(f"mixture/{name}", f"The mixture {name}", caption, chart))
     return found
 

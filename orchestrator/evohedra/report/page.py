@@ -70,6 +70,7 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
     problem = repository.campaign().problem
     found = sections(repository)
     standing = status.status(repository, runner, found.ranking)
+    believed = found.ranking.believed
     leaders = best.leaders(problem, found.ranking)
     favourites = found.analysis.favourites if found.analysis else ()
     explanations = found.analysis.explanations if found.analysis else ()
@@ -83,7 +84,7 @@ def findings(repository: Repository, runner: Runner) -> dict[str, Any]:
         leaders=leaders,
         unproven=[one.name for one in problem.goals if not (one.formula or one.name in proven)],
         names={id: one.name for id, one in favourites_measured.items() if one.name},
-        plates_with_results=len({(one.generation, one.plate) for one in found.results}),
+        plates_with_results=len(set(zip(believed.generation, believed.plate, strict=True))),
         derived=derived[: len(leaders)],
         derived_of_favourites=derived[len(leaders) :],
         molecules=knowledge.molecules_in(problem, points),

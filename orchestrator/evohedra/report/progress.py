@@ -1,17 +1,15 @@
 """Is it still improving?"""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Chart
-from evohedra.state.means import means, worst_case
-from evohedra_schemas.direction import utility
+from evohedra.state.ranking import Ranking
 from evohedra_schemas.findings import Outlook
 from evohedra_schemas.objectives import Objective
-from evohedra_schemas.records import Measurement
+from evohedra_schemas.problem import Problem
 from evohedra_worker import Floats, Ints
 
 NEGLIGIBLE = 0.05
@@ -34,41 +32,35 @@ class Progress:
 
 
 def progress(
+    problem: Problem,
     goal: Objective,
-    results: Sequence[Measurement],
-    groups: Sequence[Sequence[Measurement]],
+    ranking: Ranking,
     noise: float | None,
     outlook: Outlook | None,
 ) -> Progress:
     """`noise` is half of a 95 % interval for one measurement. It and the outlook may be unknown."""
-    evaluated = [result for result in results if not result.imported]
-    numbers = np.flatnonzero([goal.name in result.values for result in evaluated]) + 1
-    trials = [result for result in evaluated if goal.name in result.values]
-    if not trials:
-        imported_count = sum(goal.name in result.values for result in results)
-        past = f"All {imported_count:,} results are imported, and no batch has followed them yet."
-        past = past if imported_count else f"There is no result of {goal.name} yet."
+    rows = ranking.believed
+    has_goal = ~rows.lacks(problem, goal.name)
+    is_trial = has_goal & ~rows.imported
+    trials = rows[is_trial]
+    if not len(trials):
+        past = f"All {has_goal.sum():,} results are imported, and no batch has followed them yet."
+        past = past if has_goal.any() else f"There is no result of {goal.name} yet."
         return Progress(goal.name, _answer("Too early to tell", past, outlook), None)
 
     # As in the table of the best, a recipe counts only if it is allowed, and with the mean of its
     # replicates.
-    utility_of = {}
-    mean_by_utility = {-np.inf: np.nan}
-    for group in groups:
-        rating = utility(goal, worst_case([goal], group)[goal.name])
-        mean_by_utility[rating] = means(group)[goal.name]
-        for one in group:
-            utility_of[one.id] = rating
-    imported = [utility_of.get(result.id, -np.inf) for result in results if result.imported]
-    utilities = [utility_of.get(trial.id, -np.inf) for trial in trials]
-    best = np.maximum.accumulate([max(imported, default=-np.inf), *utilities])[1:]
-    best_values = np.array([mean_by_utility.get(one, np.nan) for one in best])
+    utilities, means = ranking.standings(goal)
+    best_imported = utilities[rows.imported].max(initial=-np.inf)
+    best = np.maximum(np.maximum.accumulate(utilities[is_trial]), best_imported)
+    mean_by_utility = dict(zip(utilities.tolist(), means.tolist(), strict=True))
+    best_values = np.array([mean_by_utility[one] for one in best.tolist()])
 
-    values = np.array([trial.values[goal.name] for trial in trials])
-    generations = np.array([trial.generation for trial in trials])
-    ends = _batch_ends(generations, min_size=max(MIN_BATCH, len(trials) // MAX_BATCHES))
+    numbers = np.flatnonzero(has_goal[~rows.imported]) + 1
+    values = trials.values_of(problem, goal.name)
+    ends = _batch_ends(trials.generation, min_size=max(MIN_BATCH, len(trials) // MAX_BATCHES))
     shown = charts.thinned(len(trials))
-    ids = [trial.trial for trial in trials[shown]]
+    ids = trials.trial[shown].tolist()
     steps = np.r_[True, best[1:-1] != best[:-2], True][: len(best)]
     batches = np.split(values, ends[:-1])
     low, median, high = np.transpose([np.quantile(batch, [0.25, 0.5, 0.75]) for batch in batches])

@@ -9,7 +9,6 @@ from evohedra.engine import clusters, regions
 from evohedra.engine.predictor import Predictor
 from evohedra.report import best, contours, coverage, plates, progress, trust
 from evohedra.report.charts import Chart
-from evohedra.state import suspects, versions
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, Surface, Validation, Window
@@ -17,11 +16,13 @@ from evohedra_schemas.http import Contours
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Analysis, Individual, Measurement
 
+MAX_READ = 1500
+"""The charts that need whole records take this many, so that a large campaign is quick to show."""
+
 
 @dataclass(frozen=True)
 class Sections:
     ranking: Ranking
-    results: Sequence[Measurement]
     analysis: Analysis | None
     analysis_is_current: bool
     clusters: Sequence[ClusterView]
@@ -37,10 +38,11 @@ def sections(repository: Repository) -> Sections:
     campaign = repository.campaign()
     problem = campaign.problem
     ranking = rank(repository, campaign)
-    results = suspects.believed(repository)
+    results = _sample(ranking)
     cluster_views = clusters.views(repository)
     cluster_of = {id: view.number for view in cluster_views for id in view.members}
-    individuals = repository.unchanging(Individual)
+    latest = ranking.records(ranking.believed[-MAX_READ:])
+    individuals = repository.get(Individual, {one.individual for one in latest if not one.imported})
 
     analysis, is_current = findings.stored(repository)
     explanations = analysis.explanations if analysis else ()
@@ -49,23 +51,20 @@ def sections(repository: Repository) -> Sections:
     outlooks = {one.objective: one for one in analysis.outlooks} if analysis and is_current else {}
     return Sections(
         ranking=ranking,
-        results=results,
         analysis=analysis,
         analysis_is_current=is_current,
         clusters=cluster_views,
         trade_offs=best.trade_offs(problem, results, ranking.front),
         progress=[
-            progress.progress(
-                goal, results, ranking.groups, noise.get(goal.name), outlooks.get(goal.name)
-            )
+            progress.progress(problem, goal, ranking, noise.get(goal.name), outlooks.get(goal.name))
             for goal in problem.goals
         ],
         trust=[
-            trust.trust(one.name, results, individuals, validations.get(one.name, Validation()))
+            trust.trust(one.name, latest, individuals, validations.get(one.name, Validation()))
             for one in problem.searched
             if not problem.is_known(one.name)
         ],
-        maps=coverage.maps(versions.widened(campaign.problems, results), results, cluster_of),
+        maps=coverage.maps(campaign.problems, ranking, cluster_of),
         controls=list(plates.controls(problem, ranking)),
         contours=_drawn(problem, analysis.surface, results, analysis.window)
         if analysis
@@ -82,7 +81,12 @@ def contours_of(
     analysis, is_current = findings.stored(repository)
     window = analysis.window if analysis and is_current else findings.likely_window(predictor)
     surface = regions.surface(predictor, axes, point)
-    return _drawn(predictor.observations.problem, surface, suspects.believed(repository), window)
+    return _drawn(predictor.observations.problem, surface, _sample(rank(repository)), window)
+
+
+def _sample(ranking: Ranking) -> list[Measurement]:
+    """From the first result to the last."""
+    return ranking.records(ranking.believed[:: ranking.believed_count // MAX_READ + 1])
 
 
 def _drawn(

@@ -27,7 +27,8 @@ class Groups:
         rows = rows[np.argsort(table.recipe[rows], kind="stable")]
         _, starts, sizes = np.unique(table.recipe[rows], return_index=True, return_counts=True)
         self._read = read
-        self._ids = table.id[rows]
+        self._table = table
+        self._rows = rows
         """Group by group, and within a group the oldest first."""
 
         oldest = rows[starts]
@@ -41,7 +42,8 @@ class Groups:
         exact = replicated[~has_bounds[replicated]]
         groups = self._records(starts[bounded], sizes[bounded])
         means = [worst_case(problem.objectives, group) for group in groups]
-        means += _by_name(problem, _means(table.values[rows], starts)[exact])
+        mean_values = _means(table.values[rows], starts)
+        means += _by_name(problem, mean_values[exact])
         for number, values in zip([*bounded, *exact], means, strict=True):
             rated[number] = utilities(problem, values)
             acceptable[number] = is_acceptable(problem, values)
@@ -58,9 +60,19 @@ class Groups:
         self.sizes: Ints = sizes[order]
         self.utilities: Floats = rated[order]
         """(m, g)"""
+        self.means: Floats = mean_values[order]
+        """(m, k)"""
 
     def __getitem__(self, numbers: slice | list[int] | Bools) -> list[Replicates]:
         return self._records(self._starts[numbers], self.sizes[numbers])
+
+    def of_rows(self) -> Ints:
+        """The number of the group that each row of the table is in, or -1."""
+        numbers = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        within = np.arange(len(numbers)) - (self.sizes.cumsum() - self.sizes)[numbers]
+        found = np.full(len(self._table), -1)
+        found[self._rows[self._starts[numbers] + within]] = numbers
+        return found
 
     def front(self) -> list[Replicates]:
         return self[non_dominated(self.utilities)]
@@ -75,7 +87,8 @@ class Groups:
 
     def _records(self, starts: Ints, sizes: Ints) -> list[Replicates]:
         spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
-        results = iter(self._read([id for start, end in spans for id in self._ids[start:end]]))
+        rows = [row for start, end in spans for row in self._rows[start:end].tolist()]
+        results = iter(self._read(self._table.id[rows].tolist()))
         return [list(itertools.islice(results, size)) for size in sizes.tolist()]
 
 

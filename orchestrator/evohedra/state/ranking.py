@@ -13,11 +13,13 @@ from evohedra.state.means import Replicates, means, outstanding, summary, worst_
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
 from evohedra_schemas.exchange import Result
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Measurement
 
 if TYPE_CHECKING:
     from evohedra.state.result_table import Reader, ResultTable
+    from evohedra_worker import Floats
 
 
 class Ranking:
@@ -77,17 +79,25 @@ class Ranking:
         group = self._groups.better_but_waiting()
         return self.summary(group) if group else None
 
-    @cached_property
-    def groups(self) -> list[Replicates]:
-        """The results of each point that may be recommended, best first, goal by goal."""
-        return self._groups[:]
-
     def leading(self, count: int) -> list[Replicates]:
-        """The first of those groups."""
+        """The results of the best points that may be recommended, best first, goal by goal."""
         return self._groups[:count]
 
+    def standings(self, goal: Objective) -> "tuple[Floats, Floats]":
+        """For each believed row, the utility and the mean of its point's results in a goal.
+
+        A point that may not be recommended has minus infinity and NaN.
+        """
+        import numpy as np
+
+        groups, problem = self._groups, self._problem
+        numbers = groups.of_rows()[self._is_believed]
+        utilities = np.append(groups.utilities[:, problem.goals.index(goal)], -np.inf)
+        means = np.append(groups.means[:, problem.objectives.index(goal)], np.nan)
+        return utilities[numbers], means[numbers]
+
     def replicated(self) -> list[Replicates]:
-        """Those that have several results."""
+        """The points that may be recommended and have several results."""
         return self._groups[self._groups.sizes > 1]
 
     def borne_out(self) -> set[str]:
@@ -97,9 +107,14 @@ class Ranking:
         results = outliers.Results(self._problem, self.table.results, self._read)
         return {one.result.trial for one in outliers.find(None, results)} - self.suspect_trials
 
-    def believed(self) -> list[Measurement]:
+    @cached_property
+    def believed(self) -> "ResultTable":
         """Every result that has values and is not suspect, as on an average plate."""
-        return self._read_adjusted(self.table.results.id[self._is_believed].tolist())
+        return self.adjusted.table.results[self._is_believed]
+
+    def records(self, rows: "ResultTable") -> list[Measurement]:
+        """Of some of the believed rows."""
+        return self._read_adjusted(rows.id.tolist())
 
     def ruled_out(self) -> dict[str, str]:
         """For each trial whose point is not allowed today, the rule that it breaks."""

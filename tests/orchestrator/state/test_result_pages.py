@@ -80,7 +80,7 @@ def test_programs_that_take_turns_rank_as_the_records_do(location, seed):
                 ranking = rank(repository)
                 assert sorted(ranking.table.id) == repository.ids(Measurement)
                 assert list(ranking.table.results.id) == [one.id for one in repository.results()]
-                groups = [[result.id for result in group] for group in ranking.groups]
+                groups = [[result.id for result in group] for group in ranking.leading(10_000)]
                 assert (groups, [one.id for one in ranking.front]) == ranked_from_records(
                     repository
                 )
