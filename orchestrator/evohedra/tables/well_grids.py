@@ -107,6 +107,8 @@ def _lines(rows: Sequence[Row], top: int, columns: dict[int, int]) -> list[tuple
     own, below = (_letter(row, first) for row in [*rows[top : top + 2], []][:2])
     if own and below and _ROW_NUMBERS[below] > _ROW_NUMBERS[own]:
         return []  # These are readings that happen to count up.
+    if own and len(columns) < 3:
+        return []  # It is a line of a list, such as D, 1 and the well's reading.
     lines: list[tuple[str, Row]] = []
     for row in itertools.islice(rows, top + 1, None):
         letter = _letter(row, first)

@@ -67,6 +67,15 @@ def test_each_job_gets_the_reading_of_its_well(text):
     assert "wells left out for having no job: 4" in receipt.notes
 
 
+@settings(max_examples=10)
+@given(st.permutations([f"{row},{column}" for row in ROWS for column in range(1, 7)]))
+def test_a_list_in_any_order_is_not_taken_for_a_grid(places):
+    campaign, wells = opened()
+    lines = [f"{place},{reading(place.replace(',', ''))}" for place in places]
+    tell(campaign, "\n".join(["Row,Column,y", *lines]))
+    assert all(stored(campaign, id)["y"] == reading(well) for id, well in wells.items())
+
+
 def test_several_grids_go_by_their_headings():
     campaign, wells = opened(objectives=TWO)
     id, well = next(iter(wells.items()))
