@@ -63,7 +63,7 @@ def _are_twins(one: Column, other: Column) -> bool:
     pairs, counts = np.unique(codes * len(one.codes) + other_codes, return_counts=True)
     first, second = np.divmod(pairs, len(one.codes))
     if one.numbers is not None:
-        if not np.ptp(one.amounts + other.amounts).round(9):
+        if not np.ptp((one.amounts + other.amounts)[both]).round(9):
             return False  # They are a mixture.
         steps = np.sign(np.diff(second))
         is_in_order = len(pairs) == len(set(first)) and abs(steps.sum()) == len(steps) > 0

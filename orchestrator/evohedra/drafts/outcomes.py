@@ -155,7 +155,7 @@ def _forward_backward(likelihoods: Floats, order: Order) -> tuple[float, Floats]
 def _reason(
     column: Column, goal: Column, own: Sequence[Sign], predicted: Mapping[Column, bool]
 ) -> str:
-    found = [*own, signs.trend(column, goal), Sign(0.1, "it stands with the results")]
+    found = [*own, signs.trend(column, goal), Sign(0.1, "it stands next to the results")]
     if column.numbers is not None and signs.variety(column, goal) == "many":
         found.append(
             Sign(1.2, f"it has {column.distinct:,} different values, as a measurement has")

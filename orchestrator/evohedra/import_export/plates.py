@@ -88,6 +88,11 @@ def _open(
         table = table_in_todays_names(frame, names, problem, renames)
         table.notes += notes
         return table
+    if table.column("id") is None:
+        raise InputError(
+            f"{source.name}: there is no column 'id', no column of wells, and no grid with the "
+            "columns 1, 2, 3 over the rows A, B, C. So nothing says which job a result is of."
+        )
     if plate:
         raise InputError(f"{source.name} does not go by wells, so it takes no name of a plate.")
     for name, column in {name: table.require(own) for name, own in mapping.items()}.items():

@@ -14,6 +14,7 @@ from evohedra.tables.numbers import is_number, without_side
 from evohedra.tables.table import Table
 
 MAX_UNIT_ROWS = 2
+MIN_CELLS_OF_EXPERIMENT = 3
 _STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     **dict.fromkeys(["total", "totals", "grandtotal", "subtotal", "sum"], math.fsum),
     **dict.fromkeys(["average", "avg", "mean"], statistics.fmean),
@@ -67,7 +68,18 @@ def keep_any_data(table: Table, used: Sequence[int]) -> list[int]:
         return row > table.header_row and bool(is_known) and all(is_known)
 
     keep_data(table, numeric, names_point, is_data=has_known_labels)
+    _drop_remarks(table)
     return numeric
+
+
+def _drop_remarks(table: Table) -> None:
+    """A footnote, or a heading between two series, has one cell where experiments have several."""
+    filled = {row: len(cells) - cells.count("") for row, cells in table.rows.items()}
+    lone = [row for row, count in filled.items() if count == 1]
+    if lone and statistics.median_high(filled.values()) >= MIN_CELLS_OF_EXPERIMENT:
+        first = table.row_name(lone[0])
+        table.notes.append(f"rows left out for having only one cell: {len(lone):,}, from {first}")
+        table.drop(lone)
 
 
 def _repeated_labels(table: Table, column: int) -> set[Raw]:

@@ -1,10 +1,11 @@
 """Finds the grids that a plate reader writes: columns 1, 2, 3 over the rows A, B, C."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evohedra.tables.cells import Raw, Row, fold, shown
+from evohedra.tables.cells import Raw, Row, fold, is_filled, shown
 from evohedra.tables.numbers import is_number
 from evohedra.tables.readings import Reading, readings
 from evohedra.tables.source import Source
@@ -13,6 +14,7 @@ from evohedra_schemas.wells import COLUMNS, row_name
 
 TITLE_ROWS = 3
 """A grid's heading may stand so far above it."""
+_COLUMN = re.compile(r"(\d\d?)([.,]0+)?")
 _ROW_NUMBERS = {row_name(row): row for row in range(32)}
 _ROWS_BY_WIDTH = {columns: size // columns for size, columns in COLUMNS.items()}
 
@@ -88,9 +90,7 @@ def _blocks(rows: Sequence[Row]) -> Iterator[_Block]:
 def _counting_runs(row: Row) -> Iterator[dict[int, int]]:
     """Neighbouring cells such as 1, 2, 3. A reader may have read only some of the columns."""
     numbers = {
-        j: int(text)
-        for j, cell in enumerate(row)
-        if (text := shown(cell)).isdecimal() and len(text) < 3
+        j: int(found[1]) for j, cell in enumerate(row) if (found := _COLUMN.fullmatch(shown(cell)))
     }
     run: dict[int, int] = {}
     for column in range(len(row) + 1):
@@ -110,9 +110,13 @@ def _lines(rows: Sequence[Row], top: int, columns: dict[int, int]) -> list[tuple
     if own and len(columns) < 3:
         return []  # It is a line of a list, such as D, 1 and the well's reading.
     lines: list[tuple[str, Row]] = []
-    for row in itertools.islice(rows, top + 1, None):
+    for above, row in itertools.pairwise(itertools.islice(rows, top, None)):
+        if not is_filled(row):
+            continue
         letter = _letter(row, first)
         before = lines[-1][0] if lines else None
+        if not is_filled(above) and letter != row_name(_ROW_NUMBERS[before] + 1 if before else 0):
+            break
         is_tagged = _cell(row, last + 1) != ""
         if before and letter in (None, before) and is_tagged:
             lines.append((before, row))

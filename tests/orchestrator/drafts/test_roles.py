@@ -116,3 +116,15 @@ def test_per_cent_cells_of_settings_and_results_are_all_read_as_shown():
 def test_the_header_is_found_with_no_name_to_go_by():
     source = Source("t.csv", b";T;y\n0;1,5;2,5\n1;2,5;3,25\n2;3,5;1,75\n3;1,5;0,5")
     assert [guess.column for guess in drafting.draft(source, {}).guesses] == ["T", "y"]
+
+
+@pytest.mark.parametrize(
+    "line", ["All yields by GC", ",,Second series", "S-99,2026-03-04,SPhos,THF,60,1"]
+)
+def test_a_footnote_or_an_unfinished_row_does_not_change_the_variables(line):
+    text = (EXAMPLES / "couplings.csv").read_text()
+    clean, marred = (
+        drafting.draft(Source("t.csv", one.encode()), {"yield (%)": "maximize"}).problem
+        for one in (text, f"{text}{line}\n")
+    )
+    assert marred == clean

@@ -50,13 +50,15 @@ def stored(campaign, id):
         f"Reader 3\nDate\t04.03.2026\n\nMode\tAbsorbance\n{grid(separator=chr(9))}\nEnd\t12:01",
         grid("Temperature", letters=False),
         grid(tag=["450"]).lower(),
+        grid("y").replace("\n", "\n\n"),
+        grid("y").replace(",1,2,3,4,5,6", ",1.0,2.0,3.0,4.0,5.0,6.0"),
         grid("Layout").replace("0.", "SM").replace("1.", "ST").replace("2.", "B")
         + "\n"
         + grid("y"),
         by_well("Well,Content,Raw Data (450)", "{}{:02},Sample,{}"),
         by_well("Run 7\n\nWell Row;Well Col;ID;y", "{};{};S1;{}"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_each_job_gets_the_reading_of_its_well(text):
     campaign, wells = opened()
