@@ -104,7 +104,10 @@ class _Parser:
                 return self._node(ast.parse(self._masked, mode="eval").body, 0)
         except SyntaxError as error:
             place = (error.offset or len(self._masked) + 1) - 1
-            text = "this cannot be read. Is a bracket or an operator such as * missing?"
+            text = (
+                "this cannot be read. Is a bracket or an operator such as * missing? A name with "
+                "spaces or brackets goes between backticks, as in `T (°C)`."
+            )
             raise self._mistake(place, text) from None
         except (RecursionError, MemoryError):
             raise self._mistake(0, "it is nested too deeply.") from None

@@ -121,7 +121,7 @@ def by_its_pattern(column: Column, others: Sequence[Column], goal: Column) -> Ve
         is_switch = column.distinct == 2 and column.amounts.min() == 0
         reason = "it counts through equal recipes and makes no difference, as replicates do"
         return Verdict("variable" if is_switch else "ignore", reason, IS_IT_SET)
-    reason = "it changes only with the order of the rows, as a round, a plate or a source does"
+    reason = "it follows the order of the rows, as a round, a plate or a replicate does"
     return left_out(reason, is_sure=False)
 
 

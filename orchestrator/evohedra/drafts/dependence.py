@@ -15,6 +15,7 @@ SPARE_ROWS = 6
 MAX_SAMPLED_ROWS = 400
 SCREENED_ROWS = 16
 MAX_SUMMED = 5
+MAX_FACTORS = 3
 MAX_COLUMNS_IN_PRODUCTS = 30
 MIN_LEVELS = 3
 """In a fractional design, a factor with two levels is the product of others on purpose."""
@@ -95,7 +96,7 @@ def _as_product(target: Floats, others: Values) -> Relation | None:
             for a, b in np.argwhere(is_steady):
                 factor = np.median(factors[a, b])
                 result = factor * apply(totals[a], totals[b])
-                if _agree(target, result):
+                if _agree(target, result) and not _is_chosen(target, result):
                     error = abs(result - target).mean() / target.std()
                     found.append((len(runs[a] + runs[b]) * (error + 1e-3), a, b, sign, factor))
     if not found:
@@ -107,6 +108,34 @@ def _as_product(target: Floats, others: Values) -> Relation | None:
     formula = f"{first or 1} {sign} {second}".removeprefix("1 * ") if second else first
     how = "it is" if abs(factor - 1) < USUAL_ERROR else "it is in proportion to"
     return Relation(runs[a] + runs[b], f"{how} {formula}")
+
+
+def _is_chosen(target: Floats, result: Floats) -> bool:
+    """A few exact values are set, and what only scatters around them follows from them."""
+    levels = len(np.unique(target))
+    return levels**2 < len(np.unique(result)) and not np.allclose(result, target, rtol=1e-3)
+
+
+def factors(goal: Column, columns: Sequence[Column]) -> set[Column]:
+    """The columns of which the goal is a product or a ratio, as a yield is of two peak areas."""
+    rows = sampled_rows(goal, MAX_SAMPLED_ROWS)
+    rows = rows[goal.amounts[rows] > 0]
+    logs = {one: np.log(one.amounts[rows]) for one in columns if (one.amounts[rows] > 0).all()}
+    target = np.log(goal.amounts[rows])
+    if len(np.unique(target)) < MIN_ROWS or len(logs) > MAX_COLUMNS_IN_PRODUCTS:
+        return set()
+    tolerance = min(USUAL_ERROR, MAX_ROUNDING * target.std())
+    for count in range(2, MAX_FACTORS + 1):
+        exponents = np.array(list(itertools.product((1, -1), repeat=count)))
+        found = {
+            column
+            for some in itertools.combinations(logs, count)
+            if (target - exponents @ [logs[one] for one in some]).std(1).min() < tolerance
+            for column in some
+        }
+        if found:
+            return found
+    return set()
 
 
 def _as_weighted_sum(target: Floats, others: Values) -> Relation | None:

@@ -276,7 +276,9 @@ class _Drafter:
             < len(one.columns) / 2
         )
         measured = {
-            k: one for k, one in beliefs.items() if k in self._open and _is_rather_measured(k, one)
+            k: one
+            for k, one in beliefs.items()
+            if goal and k in self._open and _is_rather_measured(k, beliefs, goal)
         }
         others = set(self._open) - measured.keys() - relations.keys()
         if measured and not (others or self._variables or has_row_names):  # Something was set.
@@ -289,7 +291,7 @@ class _Drafter:
             elif chance >= SURELY_SET:
                 doubt = Verdict("variable", reason, verdicts.IS_IT_MEASURED)
                 self._doubts.setdefault(column, doubt)
-        self._doubt_unround()
+        self._doubt_unround(goal)
         results = {one for one, guess in self.guesses.items() if guess.role != "variable"}
         for column, relation in relations.items():
             if results.isdisjoint(relation.sources):
@@ -297,12 +299,12 @@ class _Drafter:
             else:
                 self._record(column, relation.reason, is_sure=True)
 
-    def _doubt_unround(self) -> None:
+    def _doubt_unround(self, goal: Column | None) -> None:
         """One column of odd numbers among round settings may be a property of each sample."""
         numeric = [one for one in self._guessable if one.numbers is not None]
-        unround = [one for one in numeric if not variables.is_round(one)]
+        unround = [one for one in numeric if not variables.is_chosen(one, goal or one)]
         for column in unround if 3 * len(unround) <= len(numeric) else ():
-            reason = "its numbers are not round, as those of the other settings are"
+            reason = "its numbers are less round than those of the other settings"
             self._doubts.setdefault(column, Verdict("variable", reason, verdicts.IS_IT_MEASURED))
 
     def _beliefs(
@@ -425,11 +427,16 @@ class _Drafter:
         self._settle(column, Verdict("variable", reason, doubt and doubt.question), keys["name"])
 
 
-def _is_rather_measured(column: Column, belief: outcomes.Belief) -> bool:
+def _is_rather_measured(
+    column: Column, beliefs: Mapping[Column, outcomes.Belief], goal: Column
+) -> bool:
     """As a setting, a column with gaps would also keep those rows from being imported."""
     has_gaps = column.is_filled.mean() < 1 - MAX_GAPS and not variables.may_be_absent(column)
     is_varied = column.numbers is not None and not variables.is_round(column)
-    return belief.chance >= RATHER_MEASURED or bool(has_gaps and is_varied)
+    settings = [one.position for one, own in beliefs.items() if own.chance < SURELY_SET]
+    is_past_goal = bool(settings) and max(settings) < goal.position < column.position
+    is_likely = beliefs[column].chance >= RATHER_MEASURED
+    return is_likely or bool(has_gaps and is_varied) or is_past_goal
 
 
 def _find_stated(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evohedra.drafts import signs
+from evohedra.drafts import dependence, signs
 from evohedra.drafts.columns import Column
 from evohedra.drafts.signs import Sign, Variety
 from evohedra_worker import Floats
@@ -90,9 +90,12 @@ def beliefs(
     outward = list(columns[::-1] if place < (len(columns) - 1) / 3 else columns)
     inputs = [one for one in outward if not is_result.get(one)]
     predicted = {k: one for k, one in signs.predictability(inputs).items() if k not in in_mixtures}
+    factors = dependence.factors(goal, [one for one in inputs if one.numbers is not None])
+    readings = {one for one in factors if signs.variety(one, goal) != "few"}
     own_signs = {
         column: list(signs.of(column, inputs[:number], goal))
         + [Sign(-1.5, "it is part of a constant sum")] * (column in in_mixtures)
+        + [Sign(4, f"{goal.name} is computed from it")] * (column in readings)
         for number, column in enumerate(inputs)
     }
 

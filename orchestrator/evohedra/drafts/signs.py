@@ -64,6 +64,14 @@ def jitters(levels: Floats) -> bool:
     return bool(len(levels) > 2 and np.ptp(levels) < 0.03 * abs(levels).min())
 
 
+def has_round_step(levels: Floats) -> bool:
+    """Whether they are coarser than their last digit, as 2.5, 5 and 7.5 or 120 and 180 are."""
+    digits = [len(f"{one:.6e}".partition("e")[0].strip("-0.").replace(".", "")) for one in levels]
+    step = scales.common_step(levels, float(np.ptp(levels)))
+    is_multiple = step and len(levels) > 3 and not math.log10(step).is_integer()
+    return bool(is_multiple or (max(digits) <= 2 and levels.max() >= 100))
+
+
 def evenness(column: Column) -> float:
     """The log-likelihood of an even spread, as a sampled design has, less that of a bell."""
     values = column.amounts[column.is_filled]
@@ -176,12 +184,7 @@ def _of_levels(column: Column, goal: Column) -> Iterator[Sign]:
         return
     if counts.min() > 1 and counts.max() <= 1.25 * counts.min() and variety(column, goal) == "few":
         yield Sign(-3, "each of its values is used equally often")
-    digits = np.array(
-        [len(f"{level:.6e}".partition("e")[0].strip("-0.").replace(".", "")) for level in levels]
-    )
-    step = scales.common_step(levels, float(np.ptp(levels)))
-    has_round_step = step and len(levels) > 3 and not math.log10(step).is_integer()
-    if has_round_step or (digits.max() <= 2 and levels.max() >= 100):
+    if has_round_step(levels):
         yield Sign(-1.5, "its values are round")
     is_count = levels[0] >= 0 and len(levels) < 12 and (np.diff(levels) == 1).all()
     if is_count and not column.has_unit and _is_uneven(counts):

@@ -1,7 +1,8 @@
 """The keys of the variable or objective that a column becomes."""
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from evohedra.tables.cells import has_no_value
 from evohedra.tables.values import are_in_percent
 from evohedra_schemas import grades
 from evohedra_schemas.descriptors import ELEMENTS
+from evohedra_worker import Bools
 
 Keys = dict[str, Any]
 
@@ -19,7 +21,16 @@ MIN_ELEMENTS = 3
 MAX_CHOSEN_LEVELS = 12
 MIN_ABSENT_SHARE = 0.2
 """With so many empty cells, those mean that there was none of it, and are no slips."""
+MIN_ZEROS = 3
 ABSENT = "none"
+
+
+class Condition(NamedTuple):
+    """A variable exists only with these labels of a category, which these rows have."""
+
+    category: str
+    labels: list[str]
+    rows: Bools
 
 
 def objective(column: Column) -> Keys:
@@ -31,7 +42,7 @@ def objective(column: Column) -> Keys:
 
 
 def variable(
-    column: Column, described_by: Mapping[str, Column], when: Mapping[str, list[str]] | None
+    column: Column, described_by: Mapping[str, Column], when: Condition | None
 ) -> tuple[Keys, str]:
     """With what the keys were guessed from."""
     gaps = 0 if when else int((~column.is_filled).sum())
@@ -39,14 +50,14 @@ def variable(
     if column.numbers is None:
         keys, reason = _category(column, described_by, [ABSENT] * is_optional)
     else:
-        values = column.numbers[column.is_filled]
+        values = column.numbers[when.rows if when else column.is_filled]
         keys, reason = scales.numeric_variable(np.r_[values, [0] * is_optional])
         ends = keys.get("bounds") or keys["values"]
         says_it = column.unit == "%" and are_in_percent((ends[0], ends[-1]))
         keys = {"name": column.name if says_it else _with_unit(column), **keys}
     if when:
-        keys["when"] = when
-        reason += f". It is filled only for some labels of {next(iter(when))}"
+        keys["when"] = {when.category: when.labels}
+        reason += f". It is used only with some labels of {when.category}"
     elif is_optional:
         keys["assume"] = ABSENT if column.numbers is None else 0
         reason += f". Its {gaps:,} empty cells are taken as {keys['assume']}"
@@ -75,16 +86,27 @@ def is_round(column: Column) -> bool:
     return bool(is_few or np.allclose(levels, [float(f"{one:.2g}") for one in levels]))
 
 
-def condition(column: Column, others: Sequence[Column]) -> dict[str, list[str]] | None:
-    """The labels of another column for which alone this one is filled."""
-    if column.is_filled.all():
-        return None
-    for other in others:
-        is_choice = (
-            other.numbers is None and other.is_filled.all() and not names.is_unrepeated(other)
-        )
-        if is_choice and determines(other.codes, column.is_filled.astype(np.int64)):
-            return {other.name: sorted(set(np.array(other.texts)[column.is_filled].tolist()))}
+def is_chosen(column: Column, goal: Column) -> bool:
+    """Many numbers that differ by 1 in their last digit are short, but are not round."""
+    levels = np.unique(column.amounts[column.is_filled])
+    is_dense = signs.variety(column, goal) != "few" and not signs.has_round_step(levels)
+    return is_round(column) and not is_dense
+
+
+def condition(column: Column, others: Sequence[Column]) -> Condition | None:
+    """The labels of another column for which alone this one is filled, or else is above 0."""
+    used = [column.is_filled]
+    if column.numbers is not None and np.count_nonzero(column.numbers == 0) >= MIN_ZEROS:
+        used.append(column.amounts != 0)
+    choices = [
+        one
+        for one in others
+        if one.numbers is None and one.is_filled.all() and not names.is_unrepeated(one)
+    ]
+    for is_used, other in itertools.product(used, choices):
+        if not is_used.all() and determines(other.codes, is_used.astype(np.int64)):
+            labels = sorted(set(np.array(other.texts)[is_used].tolist()))
+            return Condition(other.name, labels, is_used)
     return None
 
 

@@ -2,8 +2,9 @@
 
 import math
 import re
+import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT
@@ -15,15 +16,19 @@ from evohedra.tables.source import FrameSource, Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.records import Job, Measurement, PlateRecord
+from evohedra_schemas.wells import Place
 
 WellPlate = dict[str, Job]
 """The job in each well."""
+Pairs = list[tuple[Raw, float]]
+"""For each well, a cell of the file and the result that is stored."""
 
+SAME_PLATE_CORRELATION = 0.9
 _PLATE_NAME = re.compile(r"(?<![a-z\d])g\d+-\d+(?!\d)")
 
 
 def as_plate(
-    repository: Repository, source: Source, readout: Readout, plate: str | None
+    repository: Repository, source: Source, readout: Readout, plate: str | None, correct: bool
 ) -> tuple[FrameSource, list[str]]:
     """The readout with the id of each well's job, and notes on how it was read."""
     plates = _well_plates(repository)
@@ -34,7 +39,10 @@ def as_plate(
     if plate or not all(said):
         _refuse_several_plates(source, readout)
         named = [plate] if plate else _PLATE_NAME.findall(source.name.lower())[-1:]
-        said = [named or [_likely_plate(repository, source, readout, plates)]] * len(said)
+        if not named:
+            named = [_likely_plate(repository, source, readout, plates, correct)]
+            _refuse_larger_plate(repository, source, readout, named[0])
+        said = [named] * len(said)
     names = [_known(source, name, plates) for (name,) in said]
 
     header: Row = ["id", *(f"{name}_" if fold(name) == "id" else name for name in readout.header)]
@@ -80,48 +88,96 @@ def _refuse_several_plates(source: Source, readout: Readout) -> None:
         )
 
 
+def _refuse_larger_plate(
+    repository: Repository, source: Source, readout: Readout, name: str
+) -> None:
+    (size,) = {
+        record.size
+        for record in repository.find(PlateRecord)
+        if any(place.plate_name(record.generation) == name for place in record.places.values())
+    }
+    wells = {Place.of_slot(slot, size).well for slot in range(size)}
+    if outside := [well for well, _ in readout.rows if well not in wells]:
+        cause = f"it has the well {outside[-1]}, and the plate {name} has only {size} wells."
+        raise InputError(Sentence.of(cause, "well-plate", where=source.name))
+
+
 def _likely_plate(
-    repository: Repository, source: Source, readout: Readout, plates: Mapping[str, WellPlate]
+    repository: Repository,
+    source: Source,
+    readout: Readout,
+    plates: Mapping[str, WellPlate],
+    correct: bool,
 ) -> str:
     """The one that has these results already, or else the only one that waits for them.
 
-    So a file that is told twice never gives the next plate its numbers.
+    A file that is told twice, a second reading or a correction must not fill the next plate.
     """
+    if len(plates) == 1:
+        return next(iter(plates))
     ids = [job.id for plate in plates.values() for job in plate.values()]
     stored = {id: history[-1] for id, history in revisions(repository, ids).items()}
     problem = repository.campaign().problem
     told = {one.name for one in problem.measured} & set(readout.header)
+    alike = []
     for name, plate in reversed(list(plates.items())):
         results = {well: stored[job.id] for well, job in plate.items() if job.id in stored}
-        if _has_these_results(readout, results):
+        pairs = _pairs(readout, results)
+        if any(map(_are_mostly_equal, pairs)):
             return name
+        alike += [name] * any(map(_go_together, pairs))
 
     def waits(job: Job) -> bool:
         result = stored.get(job.id)
         return job.state in OPEN or bool(result and result.values and told - result.values.keys())
 
     waiting = [name for name, plate in plates.items() if any(map(waits, plate.values()))]
-    if len(waiting) == 1 or len(plates) == 1:
-        return (waiting or list(plates))[0]
+    if len(waiting) == 1 and not (correct or alike):
+        return waiting[0]
     cause = "it does not say which plate it is of, and "
-    cause += f"{', '.join(waiting)} all wait for results." if waiting else "none waits for results."
+    if alike:
+        cause += f"it looks like a second reading of {alike[0]}."
+    elif correct:
+        cause += "a correction may be of any."
+    elif waiting:
+        cause += f"{', '.join(waiting)} all wait for results."
+    else:
+        cause += "none waits for results."
     raise InputError(Sentence.of(cause, "well-plate", where=source.name))
 
 
-def _has_these_results(readout: Readout, results: Mapping[str, Measurement]) -> bool:
-    """Most of them. One value in many wells, such as 0, could be on any plate by chance."""
-    pairs = [
-        (cell, results[well].values[name])
-        for well, cells in readout.rows
-        for name, cell in zip(readout.header, cells, strict=True)
-        if well in results and name in results[well].values and cell != ""
+def _pairs(readout: Readout, results: Mapping[str, Measurement]) -> list[Pairs]:
+    """For each of the readout's results."""
+    return [
+        [
+            (cells[column], results[well].values[name])
+            for well, cells in readout.rows
+            if well in results and name in results[well].values and cells[column] != ""
+        ]
+        for column, name in enumerate(readout.header)
     ]
+
+
+def _are_mostly_equal(pairs: Pairs) -> bool:
+    """One value in many wells, such as 0, could be on any plate by chance."""
     counts = Counter(cell for cell, _ in pairs)
     usual = {cell for cell, count in counts.most_common(1) if count > 1 and len(counts) > 1}
     telling = [_shows(cell, value) for cell, value in pairs if cell not in usual]
     return 2 * sum(telling) > len(telling)
 
 
+def _go_together(pairs: Pairs) -> bool:
+    """As two readings of one plate do, whatever the blank or the calibration."""
+    known = [(min(numbers, key=abs), value) for cell, value in pairs if (numbers := _numbers(cell))]
+    read, stored = ([pair[side] for pair in known] for side in (0, 1))
+    can_tell = min(len(set(read)), len(set(stored))) > 2
+    return can_tell and statistics.correlation(read, stored) > SAME_PLATE_CORRELATION
+
+
+def _numbers(cell: Raw) -> list[float]:
+    return list(meanings(shown(cell).strip("<>% ")).values())
+
+
 def _shows(cell: Raw, value: float) -> bool:
-    numbers: Sequence[float] = list(meanings(shown(cell).strip("<>% ")).values())
+    numbers = _numbers(cell)
     return any(math.isclose(factor * number, value) for number in numbers for factor in (1, 100))

@@ -46,7 +46,9 @@ def tell(
     """`mapping` has the file's names for some results, and `plate` is that of a file by wells."""
     campaign = repository.campaign()
     problem = versions.widened(campaign.problems, [])
-    table = _open(repository, problem, source, campaign.renames.keyed(mapping or {}), plate)
+    table = _open(
+        repository, problem, source, campaign.renames.keyed(mapping or {}), plate, correct
+    )
     outcomes, empty, mistakes = _read(repository, problem, table, correct)
     refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
     outdated = [] if correct else _failures_before_retries(repository, outcomes)
@@ -75,6 +77,7 @@ def _open(
     source: Source,
     mapping: Mapping[str, str],
     plate: str | None,
+    correct: bool,
 ) -> Table:
     """The plate with its ids and in the problem's names, also if the file goes by wells."""
     results = [one.name for one in problem.measured]
@@ -84,7 +87,7 @@ def _open(
     renames = repository.campaign().renames
     table = table_in_todays_names(source, [*names, *mapping.values()], problem, renames)
     if not _has_ids(table) and (readout := readouts.read(source, results, mapping)):
-        frame, notes = by_well.as_plate(repository, source, readout, plate)
+        frame, notes = by_well.as_plate(repository, source, readout, plate, correct)
         table = table_in_todays_names(frame, names, problem, renames)
         table.notes += notes
         return table

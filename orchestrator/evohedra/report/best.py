@@ -43,7 +43,7 @@ def leaders(problem: Problem, ranking: Ranking) -> list[Result]:
 
 
 def trade_offs(
-    problem: Problem, results: Sequence[Measurement], front: Sequence[Result]
+    problem: Problem, results: Sequence[Measurement], ranking: Ranking
 ) -> TradeOffs | None:
     """Two objectives against each other, at first the goals that conflict most."""
     wanted = sorted(
@@ -53,6 +53,7 @@ def trade_offs(
         return None
     measured = [summary([result]) for result in results[charts.thinned(len(results))]]
     x, y = _most_conflicting(problem.goals, measured) if len(problem.goals) > 2 else wanted[:2]
+    front, ruled_out = ranking.front, ranking.ruled_out()
     front_name = "best trade-offs (Pareto front)" if len(problem.goals) > 1 else "best"
 
     def values(result: Result, objectives: Sequence[Objective]) -> list[float]:
@@ -68,6 +69,10 @@ def trade_offs(
         text = (
             f"{result.name or result.id}: {told}. Recipe: {wording.recipe(problem, result.point)}."
         )
+        if missed := _missed_limits(wanted, result):
+            text += f" It misses the limit of {' and '.join(missed)}."
+        if result.id in ruled_out:
+            text += f" It breaks {ruled_out[result.id]}."
         return {"values": charts.numbers(values(result, wanted)), "text": text}
 
     traces = [
@@ -81,6 +86,7 @@ def trade_offs(
         xaxis=charts.ticks(x.levels),
         yaxis=charts.ticks(y.levels),
         hovermode="closest",
+        hoverlabel={"bgcolor": "white", "font": {"color": "black"}},
     )
     choices = {
         "axes": [
@@ -89,6 +95,13 @@ def trade_offs(
         "points": [list(map(point, shown)) for shown in (measured, front)],
     }
     return TradeOffs(chart, [one.name for one in wanted], (x.name, y.name), choices)
+
+
+def _missed_limits(objectives: Sequence[Objective], result: Result) -> list[str]:
+    known = result.values | result.adjusted
+    return [
+        one.name for one in objectives if one.name in known and not one.accepts(known[one.name])
+    ]
 
 
 def _most_conflicting(goals: Sequence[Objective], results: Sequence[Result]) -> Sequence[Objective]:

@@ -108,7 +108,7 @@ def _history(best: Floats, values: Floats, ends: list[int], noise: float | None)
     if not np.isfinite(best[-1]):
         return "Not yet", "No result is within the rules and limits yet."
     if len(ends) < 3:
-        return "Too early to tell", "It takes three batches to see a trend."
+        return "Too early to tell", "There are too few batches so far to show a trend."
     recent = values[ends[-3] :]
     lately = f"the last {len(recent):,} evaluations"
     before = best[ends[-3] - 1]

@@ -54,7 +54,7 @@ def sections(repository: Repository) -> Sections:
         analysis=analysis,
         analysis_is_current=is_current,
         clusters=cluster_views,
-        trade_offs=best.trade_offs(problem, results, ranking.front),
+        trade_offs=best.trade_offs(problem, results, ranking),
         progress=[
             progress.progress(problem, goal, ranking, noise.get(goal.name), outlooks.get(goal.name))
             for goal in problem.goals

@@ -71,7 +71,9 @@ def trust(
             return Trust(name, verdict, len(rows))
         measured, mean = np.array([validation.measured, validation.predicted])
         return _judged(name, [""] * len(mean), measured, mean, measured.mean(keepdims=True), [])
-    verdict = f"Too early: it takes {MIN_VALIDATED} results that have been analysed."
+    verdict = f"Too early: it takes {MIN_VALIDATED} results."
+    if len(known) >= MIN_VALIDATED:
+        verdict = "Too early: these results have not been analysed yet."
     return Trust(name, verdict, len(rows))
 
 

@@ -1,6 +1,7 @@
 """Results by well, as a plate reader writes them: in grids, or in a list with a row for each."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,11 +13,12 @@ from evohedra.tables.well_grids import Grid
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.mistakes import Sentence
-from evohedra_schemas.wells import well_named
+from evohedra_schemas.wells import row_name, well_named
 
 _WELL_HEADERS = ("well", "well id", "well position", "position")
 _ROW_HEADERS = ("well row", "row")
 _COLUMN_HEADERS = ("well col", "well column", "col", "column")
+_ROW_NUMBERS = {str(number) for number in range(1, 33)}
 _LISTED = 8
 
 
@@ -44,7 +46,8 @@ def read(source: Source, results: Sequence[str], mapping: Mapping[str, str]) -> 
 def _of_grids(
     source: Source, grids: Sequence[Grid], results: Sequence[str], mapping: Mapping[str, str]
 ) -> Readout:
-    chosen = _matched(source.name, [grid.headings for grid in grids], results, mapping, "grid")
+    headings = [(*grid.headings, f"grid {number}") for number, grid in enumerate(grids, 1)]
+    chosen = _matched(source.name, headings, results, mapping, "grid")
     used = {name: grids[number] for name, number in chosen.items()}
     wells = dict.fromkeys(well for grid in used.values() for well in grid.cells)
     rows = [(well, [grid.cells.get(well, "") for grid in used.values()]) for well in wells]
@@ -81,6 +84,12 @@ def _of_list(
             names[numeric[number]] = name
     rows = [(well, [table.cell(row, column) for column in names]) for row, well in wells.items()]
     plates = ["" if plate is None else shown(table.cell(row, plate)) for row in wells]
+    for (_, well), count in Counter(zip(plates, wells.values(), strict=True)).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"{table.name}: the well {well} has {count} rows, as in a series over time. "
+                "Keep one row for each well."
+            )
     return Readout(list(names.values()), rows, plates, notes)
 
 
@@ -89,11 +98,17 @@ def _wells(table: Table) -> tuple[dict[int, str], list[int]]:
     rows, columns = (list(table.columns(one).values()) for one in (_ROW_HEADERS, _COLUMN_HEADERS))
     options = [[column] for column in table.columns(_WELL_HEADERS).values()]
     for used in [*options, *[rows[:1] + columns[:1]] * bool(rows and columns)]:
-        texts = {row: "".join(shown(table.cell(row, j)) for j in used) for row in table.body()}
+        texts = {row: _joined([shown(table.cell(row, j)) for j in used]) for row in table.body()}
         wells = {row: well for row, text in texts.items() if (well := well_named(text))}
         if 2 * len(wells) > len(list(filter(None, texts.values()))):
             return wells, used
     return {}, []
+
+
+def _joined(parts: Sequence[str]) -> str:
+    """Some readers number the rows too."""
+    first, *rest = parts
+    return "".join([row_name(int(first) - 1) if rest and first in _ROW_NUMBERS else first, *rest])
 
 
 def _matched(
@@ -104,7 +119,7 @@ def _matched(
     kind: str,
 ) -> dict[str, int]:
     """For each result that the file has, which of its grids or columns that is."""
-    listed = ", ".join(repr(own[0][:40]) if own else "one with none" for own in headings[:_LISTED])
+    listed = ", ".join(repr(_own_heading(own, headings)[:40]) for own in headings[:_LISTED])
     found: dict[str, int] = {}
     for name in results:
         fitting = _fitting(mapping.get(name, name), headings)
@@ -123,6 +138,12 @@ def _matched(
     cause = f"no {kind} is called {' or '.join(results)}."
     cause += f" Their headings are {listed}." if headings else ""
     raise InputError(Sentence.of(cause, "map-readings", where=file_name, name=results[0]))
+
+
+def _own_heading(own: Sequence[str], headings: Sequence[Sequence[str]]) -> str:
+    """The nearest that says something, and that no other grid or column has."""
+    telling = (text for text in own if any(map(str.isalnum, text)))
+    return next((text for text in telling if len(_fitting(text, headings)) == 1), own[-1])
 
 
 def _fitting(name: str, headings: Sequence[Sequence[str]]) -> list[int]:

@@ -71,7 +71,7 @@ def _grids(source: Source, reading: Reading) -> Iterator[Grid]:
         if is_pushed and any(map(is_number, by_tag)):
             raise InputError(
                 f"{source.name}, {place}: the grid has rows that are longer than its header. "
-                "Is a decimal comma unquoted?"
+                "Is a decimal comma unquoted, or does the header lack its empty first cell?"
             )
         if is_pushed:  # Remarks stand beside some rows.
             by_tag = {"": {well: cell for one in by_tag.values() for well, cell in one.items()}}

@@ -3,6 +3,7 @@
 import itertools
 import os
 import pty
+import random
 import subprocess
 import tomllib
 from pathlib import Path
@@ -128,3 +129,31 @@ def test_a_footnote_or_an_unfinished_row_does_not_change_the_variables(line):
         for one in (text, f"{text}{line}\n")
     )
     assert marred == clean
+
+
+def _notebook(rng):
+    for _ in range(30):
+        additive, scale = rng.choice(["none", "LiCl", "TBAB"]), rng.choice([0.1, 0.2, 0.5])
+        share, standard = rng.randint(5, 95), rng.randint(9000, 11000)
+        yield {
+            "additive": additive,
+            "amount (mg)": 0 if additive == "none" else rng.choice([2, 4, 8]),
+            "T (C)": rng.choice([25, 60, 80]),
+            "scale (mmol)": scale,
+            "product area": standard * share // 80,
+            "standard area": standard,
+            "isolated (mg)": round(1.84 * scale * share, 1),
+            "y": share,
+        }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_readings_behind_a_goal_are_results_and_no_additive_has_no_amount(seed):
+    write_csv("table.csv", list(_notebook(random.Random(seed))))
+    problem = Problem.from_table("table.csv", maximize="y")
+    assert list(problem.columns) == ["additive", "amount (mg)", "T (C)", "scale (mmol)"]
+    with start(problem.model_dump() | {"search": NO_MODEL | {"batch": 30}}) as campaign:
+        receipt = campaign.import_results("table.csv")
+        assert (len(receipt.measured), receipt.notes) == (30, ())
+        points = [job.point for job in campaign.ask()]
+    assert all((one["additive"] == "none") == (not one.get("amount (mg)")) for one in points)

@@ -131,7 +131,7 @@ def test_a_form_from_nothing_names_a_conflict_beside_its_field(page, laptop_serv
     enter(field(temperature, "To"), "10")
     expect(temperature.get_by_role("alert")).to_be_visible()
     click(page, "Create it and get the first plate")
-    says(page, "Mend what is marked in red first. Nothing was stored.")
+    says(page, "Nothing was stored, since the form had mistakes.")
     enter(field(temperature, "To"), "100")
 
     click(page, "Add a mixture")

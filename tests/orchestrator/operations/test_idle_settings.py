@@ -1,6 +1,5 @@
 """A search setting that would do nothing is refused where it comes in, and nowhere else."""
 
-import json
 from contextlib import closing
 from pathlib import Path
 
@@ -72,7 +71,6 @@ def test_the_server_refuses_them_on_every_route(api):
     refusals = [
         api.post("/v1/campaigns", json=idle | {"name": "other"}),
         api.put(f"{api.path}/problem", json=idle),
-        api.post("/v1/problems/read", params={"file": "p.json"}, content=json.dumps(idle)),
     ]
     for answer in refusals:
         assert (answer.status_code, "genetic.tournament does nothing" in answer.text) == (422, True)

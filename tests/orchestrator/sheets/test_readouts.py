@@ -56,9 +56,10 @@ def stored(campaign, id):
         + "\n"
         + grid("y"),
         by_well("Well,Content,Raw Data (450)", "{}{:02},Sample,{}"),
+        by_well("row,column,y", "{},{},{}").translate(str.maketrans(ROWS, "1234")),
         by_well("Run 7\n\nWell Row;Well Col;ID;y", "{};{};S1;{}"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_each_job_gets_the_reading_of_its_well(text):
     campaign, wells = opened()
@@ -101,7 +102,12 @@ def test_an_old_file_never_fills_the_next_plate(separator, is_corrected):
     else:
         assert len(tell(campaign, first).repeated) == 20
     assert campaign.status().evaluated == 20
-    assert len(tell(campaign, grid(offset=5, separator=separator)).measured) == 20
+    with pytest.raises(InputError, match="a second reading of g1-1"):
+        tell(campaign, grid(offset=5, separator=separator))
+    other = by_well("Well,y", "{0}{1},{1}")
+    with pytest.raises(InputError, match="a correction may be of any"):
+        tell(campaign, other, correct=True)
+    assert len(tell(campaign, other).measured) == 20
 
 
 def test_of_two_open_plates_one_must_be_named():
@@ -119,9 +125,11 @@ def test_of_two_open_plates_one_must_be_named():
         (grid().replace("1.125", "OVER"), "well B2, column 'y': 'OVER' is not a number"),
         (grid().replace("1.125", "1,125"), "decimal comma"),
         (by_well("Well,450,600", "{}{},{},0.1"), "no column is called y"),
-        (by_well("Well,y", "{}{},{}") + "\nA1,9", "other values"),
+        (by_well("Well,y", "{}{},{}") + "\nA1,9", "the well A1 has 2 rows"),
+        (by_well("Well,y", "{}{},{}") + "\nH12,9", "g1-1 has only 24 wells"),
+        (grid("<>") + "\n" + grid("<>"), "Their headings are 'grid 1', 'grid 2'"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_what_is_unclear_is_refused_and_stores_nothing(text, message):
     campaign, _ = opened()

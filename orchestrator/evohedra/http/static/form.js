@@ -87,7 +87,7 @@ export class ProblemForm {
   async requireSound() {
     if (await this.check()) return;
     document.querySelector(".mistake")?.scrollIntoView({ block: "center" });
-    throw new Refusal(this.checking.message || "Mend what is marked in red first. Nothing was stored.");
+    throw new Refusal(this.checking.message || "Nothing was stored, since the form had mistakes. Mend any that are marked in red, and try again.");
   }
 
   changed(ofFile = false) {

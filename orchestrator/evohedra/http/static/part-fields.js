@@ -165,7 +165,7 @@ export function control(fields, form) {
   const inputs = variables.flatMap((one) => namesOf(one).map((name) => field(name, valueInput(one, recipe.item[name], (value) => recipe.set(name, value), ""), recipe.mistakes(name))));
   const gone = Object.keys(recipe.item).filter((name) => !variables.flatMap(namesOf).includes(name));
   const removals = gone.map((name) => html`<button class="quiet small remove" @click=${() => recipe.set(name, null)}>Remove ${name} = ${textOf(recipe.item[name])}</button>`);
-  return [[fields.text("name", "Name"), fields.number("count", "Wells"), inputs, removals]];
+  return [[fields.text("name", "Name"), fields.number("count", "Number of wells"), inputs, removals]];
 }
 
 export const fidelity = (fields) => [[fields.text("name", "Name"), fields.number("cost", "Cost of a job")]];

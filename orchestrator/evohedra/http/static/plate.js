@@ -112,7 +112,7 @@ function askControls() {
   }
   const names = (problem.fidelities ?? []).map(({ name }) => name);
   const label = openCount() ? `Add the ${plural(plate.waiting, "waiting job")}` : "Get the next plate";
-  return html`${openCount() ? nothing : html`<p>No plate is open.</p>`}
+  return html`${openCount() ? nothing : html`<p>No plate is open.${plate.waiting ? ` The next one is ready, with ${plural(plate.waiting, "job")}.` : ""}</p>`}
     ${ifWriting(html`${openCount() ? nothing : fixControls()}
       <div class="controls">
         ${names.length ? field("Fidelity", choice([[null, "any"], ...names], fidelity, (name) => (fidelity = name))) : nothing}

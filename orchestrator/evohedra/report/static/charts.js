@@ -25,7 +25,9 @@ export async function drawCharts(within) {
 async function drawTradeOffs(holder, chart, { data, layout }) {
   const { axes, points } = JSON.parse(holder.querySelector(":scope > script").textContent);
   const menus = [...holder.querySelectorAll("select")];
+  let drawn = [];
   const redraw = () => {
+    drawn = menus.map(({ value }) => value);
     const [x, y] = menus.map((menu) => menu.selectedIndex);
     const axis = (old, index) => ({ ...old, range: undefined, autorange: true, tickvals: undefined, ticktext: undefined, tickmode: undefined, ...axes[index] });
     const traces = data.map((trace, index) => ({ ...trace, x: points[index].map(({ values }) => values[x]), y: points[index].map(({ values }) => values[y]) }));
@@ -34,6 +36,8 @@ async function drawTradeOffs(holder, chart, { data, layout }) {
   menus.forEach((menu, index) => {
     if ([...menu.options].some(({ text }) => text === pickedAxes?.[index])) menu.value = pickedAxes[index];
     menu.onchange = () => {
+      const other = menus[1 - index];
+      if (other.value === menu.value) other.value = drawn[index];
       pickedAxes = menus.map(({ value }) => value);
       redraw();
     };
