@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint docs farm system-packages
+.PHONY: demo test test-windows lint docs farm system-packages
 
 demo: .venv/installed
 	$(BIN)/evohedra demo
@@ -17,6 +17,12 @@ test:
 	$(MAKE) --jobs lint docs .servers/installed
 	$(BIN)/python tests/programs.py browser
 	$(BIN)/pytest -n 3 --dist loadgroup
+
+# Wine stands in for Windows.
+test-windows: .wine/installed
+	$(BIN)/python tests/programs.py browser
+	$(BIN)/python tests/windows/wine.py wheel
+	$(BIN)/pytest tests/windows/test_windows.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -40,6 +46,11 @@ farm: .servers/installed
 
 .servers/installed: deploy/servers.py | .venv/installed-farm
 	$(BIN)/python deploy/servers.py
+	touch $@
+
+.wine/installed: pyproject.toml tests/windows/wine.py | .venv/installed-dev
+	$(PYTHON) tests/programs.py wine
+	$(BIN)/python tests/windows/wine.py windows
 	touch $@
 
 # Opentrons' simulator needs an older numpy than Evohedra does, so it has its own environment.

@@ -9,6 +9,7 @@ from pathlib import Path
 PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
 SLURM = ["munged", "slurmctld", "slurmd", "sbatch"]
 PACKAGES = {"ip": "iproute2", "nginx": "nginx-light", "glewlwyd": "glewlwyd"}
+WINE = {"wine": "wine", "x86_64-w64-mingw32-ld": "binutils-mingw-w64-x86-64"}
 
 
 def which(program):
@@ -32,6 +33,14 @@ def install_packages():
     packages += [] if firefox() else ["firefox-esr"]
     packages += [] if has_slurm() else ["munge", "slurmctld", "slurmd", "slurm-client"]
     packages += [package for program, package in PACKAGES.items() if not which(program)]
+    _install(packages)
+
+
+def install_wine():
+    _install([package for program, package in WINE.items() if not which(program)])
+
+
+def _install(packages):
     release = Path("/etc/os-release")
     is_debian = release.exists() and "ID=debian" in release.read_text().split()
     if packages and is_debian and os.geteuid() == 0:
@@ -47,4 +56,4 @@ def install_browser():
 
 
 if __name__ == "__main__":
-    {"packages": install_packages, "browser": install_browser}[sys.argv[1]]()
+    {"packages": install_packages, "browser": install_browser, "wine": install_wine}[sys.argv[1]]()

@@ -42,6 +42,10 @@ class Family(Contract):
         """A short name for tables and messages, such as "mlp 6-3"."""
         return str(self.model_dump()["family"])
 
+    def needs_torch(self) -> bool:
+        """Whether its training takes PyTorch, which some machines cannot have."""
+        return False
+
     def module_name(self) -> str:
         """The file or folder of `evohedra_worker.models` that has the family's numerics."""
         return str(self.model_dump()["family"]).replace("-", "_")
@@ -126,6 +130,10 @@ class Mlp(Layered):
     """Below 1 it is trained by MSEREG: this share of the mean squared error, and the rest of the
     mean squared weight."""
 
+    def needs_torch(self) -> bool:
+        """It always does."""
+        return True
+
 
 class Rbf(Family):
     """A network of radial basis functions: a sum of curves, each around a centre of its own."""
@@ -209,6 +217,10 @@ class MlpGa(Layered):
     """
     polish: bool = False
     """Whether the Levenberg-Marquardt method finishes the training. It needs `sigmoid` neurons."""
+
+    def needs_torch(self) -> bool:
+        """Only its polish does."""
+        return self.polish
 
     @model_validator(mode="after")
     def _check_polish(self) -> Self:

@@ -1,5 +1,6 @@
 """Commands that start from a table: drafting a problem, and replaying the search on it."""
 
+import contextlib
 import shlex
 import sys
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, prompt
+from typer import Argument, Option
 
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Page, ProblemFile
@@ -74,9 +75,10 @@ def init(
     source = Source.of(table, encoding, decimal, page)
     draft = drafting.draft(source, roles)
     # An answer may settle other questions, or raise new ones.
-    while sys.stdin.isatty() and (guess := _next_question(draft, roles)):
-        roles[guess.column] = _answer(guess)
-        draft = drafting.draft(source, roles)
+    with contextlib.suppress(EOFError):  # On Windows, no input at all passes for a terminal.
+        while sys.stdin.isatty() and (guess := _next_question(draft, roles)):
+            roles[guess.column] = _answer(guess)
+            draft = drafting.draft(source, roles)
     has_goal = any("goal" in objective for objective in draft.problem["objectives"])
     if has_goal:
         validated(Problem, draft.problem, where=table)
@@ -160,7 +162,8 @@ def _answer(guess: Guess) -> Role:
     default = None if guess.question == WHICH_WAY else usual
     print(commentary.question(guess))
     while True:
-        word = prompt(f"Answer {', '.join(_ANSWERS)}", default=default).strip().lower()
+        offer = f" [{default}]" if default else ""
+        word = input(f"Answer {', '.join(_ANSWERS)}{offer}: ").strip().lower() or default or ""
         if word in _ANSWERS:
             return _ANSWERS[word]
 

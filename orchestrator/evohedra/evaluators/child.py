@@ -39,14 +39,17 @@ def kill_tree(pid: int) -> None:
             os.killpg(pid, 9)
 
 
-def run_command(command: str, stdin: str, stdout: str, stderr: str) -> int:
+def run_command(command: str | list[str], cwd: str, stdin: str, stdout: str, stderr: str) -> int:
+    """A text is for the system's shell, and a list is a program with its arguments."""
     # Files, not pipes: a chatty simulator cannot fill the memory, nor a stray child block the end.
     with (
         Path(stdin).open("rb") as given,
         Path(stdout).open("wb") as out,
         Path(stderr).open("wb") as err,
     ):
-        return subprocess.run(command, shell=True, stdin=given, stdout=out, stderr=err).returncode
+        is_text = isinstance(command, str)
+        done = subprocess.run(command, shell=is_text, cwd=cwd, stdin=given, stdout=out, stderr=err)
+        return done.returncode
 
 
 @functools.cache

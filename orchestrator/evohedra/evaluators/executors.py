@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -118,7 +117,7 @@ class CommandExecutor:
         for log in (folder.stdout, folder.stderr):  # A stray process may still write to the last.
             log.unlink(missing_ok=True)
         try:
-            folder.require_success(self._child.run(job, timeout, self._command, folder))
+            folder.require_success(self._child.run(job, timeout, self._command, Path(), folder))
             answer = outputs.last_line_as_json(folder.stdout)
         except EvaluatorError as error:
             return Evaluation(error=str(error), files=folder.logs())
@@ -132,15 +131,16 @@ class CommandExecutor:
 class SimulatorExecutor:
     """For a simulator that runs in a new folder for each job."""
 
-    def __init__(self, folders: JobFolders) -> None:
+    def __init__(self, folders: JobFolders, bash: str) -> None:
+        self._bash = bash
         self._folders = folders
         self._child = _ChildProcess()
 
     def evaluate(self, job: OpenJob, timeout: float | None) -> Evaluation:
         folder = self._folders.create(job)
-        command = shlex.join(["exec", "bash", str(folder.command)])
+        command = [self._bash, folder.command.relative_to(folder.path).as_posix()]
         try:
-            code = self._child.run(job, timeout, command, folder)
+            code = self._child.run(job, timeout, command, folder.path, folder)
         except EvaluatorError as error:
             return self._folders.failure(job, folder, str(error))
         return self._folders.evaluation(job, folder, code)
@@ -156,9 +156,21 @@ class _ChildProcess:
         self._temporary_folders = temporary_folders
         self._process: subprocess.Popen[str] | None = None
 
-    def run(self, job: OpenJob, timeout: float | None, command: str, folder: JobFolder) -> int:
+    def run(
+        self,
+        job: OpenJob,
+        timeout: float | None,
+        command: str | list[str],
+        cwd: Path,
+        folder: JobFolder,
+    ) -> int:
         """Returns the command's exit code."""
-        files = {"stdin": folder.input, "stdout": folder.stdout, "stderr": folder.stderr}
+        files = {
+            "cwd": cwd,
+            "stdin": folder.input,
+            "stdout": folder.stdout,
+            "stderr": folder.stderr,
+        }
         paths = {name: str(path) for name, path in files.items()}
         return int(self.ask(job, timeout, command=command, **paths))
 
@@ -172,6 +184,7 @@ class _ChildProcess:
                 env=inherited_environment(),
                 # Ctrl-C is for the parent, which must not take it for a failure.
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # On Windows.
             )
         process = self._process
         request["environment"] = job_environment(job)

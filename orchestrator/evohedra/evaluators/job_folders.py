@@ -93,14 +93,14 @@ class JobFolders:
             folder.write_input(job)
             lines = [
                 "set -e",
-                f"cd {shlex.quote(str(folder.path))}",
+                'cd "${0%/*}/.."',  # On Windows, each bash spells a whole path in its own way.
                 *(
                     f"export {name}={shlex.quote(one)}"
                     for name, one in job_environment(job).items()
                 ),
                 placeholders.in_command(self._simulator.command, values),
             ]
-            folder.command.write_text("\n".join(lines) + "\n", encoding="utf-8")
+            folder.command.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
             if results := self._results(job, folder):  # One from a trial run in the template.
                 results.unlink(missing_ok=True)
         return folder

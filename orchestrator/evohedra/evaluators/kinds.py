@@ -1,6 +1,7 @@
 """The kinds of evaluator that a user can give, and the backend that runs each."""
 
 import logging
+import shutil
 from dataclasses import dataclass
 
 from evohedra.evaluators.backends import Backend, JobClient
@@ -68,6 +69,12 @@ def open_backend(
 ) -> Backend:
     if not isinstance(evaluator, Simulator):
         return LocalBackend(client, lease_seconds, lambda: _executor(evaluator), timeout)
+    if not (bash := shutil.which("bash")):
+        raise InputError(
+            "A simulator file's command is run by bash, which is not on the PATH. On Windows, "
+            "install Git for Windows and start Evohedra in Git Bash, or give a command or a "
+            "function in place of the file."
+        )
     interface = client.interface()
     folders = JobFolders(evaluator, interface)
     if evaluator.template and folders.unused:
@@ -77,7 +84,9 @@ def open_backend(
             ", ".join(folders.unused[:MAX_NAMED]),
         )
     if not (settings := evaluator.scheduler):
-        return LocalBackend(client, lease_seconds, lambda: SimulatorExecutor(folders), timeout)
+        return LocalBackend(
+            client, lease_seconds, lambda: SimulatorExecutor(folders, bash), timeout
+        )
     scheduler = (
         SlurmScheduler(settings, sbatch_directives(evaluator.command), timeout)
         if isinstance(settings, Slurm)

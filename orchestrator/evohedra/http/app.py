@@ -53,12 +53,18 @@ class Certificate:
             ) from None
 
 
+_MEDIA_TYPES = {".js": "text/javascript", ".mjs": "text/javascript", ".css": "text/css"}
+
+
 class _Scripts(StaticFiles):
     """A browser asks each time whether they have changed, or an upgrade would mix two versions."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers["Cache-Control"] = "no-cache"
+        # The system's types are not used, since Windows' registry may call a script plain text.
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = f"{media_type}; charset=utf-8"
         return response
 
 

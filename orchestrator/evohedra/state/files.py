@@ -30,12 +30,22 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        _replace(target, draft)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _replace(target: Path, draft: Path) -> None:
+    try:
+        draft.replace(target)
+    except PermissionError:  # On Windows, a spreadsheet program locks the file that it shows.
+        raise InputError(
+            f"{target.name} cannot be replaced. If another program has it open, close it there. "
+            "Or choose another name."
+        ) from None
 
 
 def require_html(path: Path) -> None:

@@ -1,5 +1,6 @@
 """The tasks on a table of results: which model fits it, which variables matter, by which rules."""
 
+import importlib.util
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,14 +38,17 @@ def suitable_architectures(
 ) -> tuple[list[AnyFamily], list[str]]:
     """Those for which the table has neither too few rows nor too many, and notes on the others."""
     table = Features(space_of(problem), descriptors=False).training_set(points, values)
-    fast_enough = [family for family in families if len(values) <= family.max_rows]
-    architectures, notes = affordable(fast_enough, table, problem.search.method.models.folds)
-    notes += [
-        f"{family.label()} is left out: it takes at most {family.max_rows:,} rows"
-        for family in families
-        if len(values) > family.max_rows
-    ]
+    obstacles = {family: _obstacle(family, len(values)) for family in families}
+    possible = [family for family in families if not obstacles[family]]
+    architectures, notes = affordable(possible, table, problem.search.method.models.folds)
+    notes += [f"{one.label()} is left out: {why}" for one, why in obstacles.items() if why]
     return architectures, notes
+
+
+def _obstacle(family: AnyFamily, rows: int) -> str | None:
+    if family.needs_torch() and not importlib.util.find_spec("torch"):
+        return "it needs PyTorch, which is not installed"
+    return f"it takes at most {family.max_rows:,} rows" if rows > family.max_rows else None
 
 
 def fit(task: FitTask, rng: Rng) -> Assessment:

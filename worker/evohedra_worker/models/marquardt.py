@@ -15,10 +15,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from evohedra_schemas.errors import InputError
 from evohedra_worker.arrays import Bools, Floats, row_blocks
+
+try:
+    import torch
+    from torch import Tensor
+except ModuleNotFoundError:
+    raise InputError(
+        "The family mlp, the polish of mlp-ga and the thesis presets need PyTorch, which is not "
+        "installed. Install it, or choose other models."
+    ) from None
 
 FIRST_DAMPING = 0.01
 DAMPING_FACTOR = 10.0

@@ -54,12 +54,15 @@ def _as_on_a_worker() -> Iterator[None]:
 
 def set_up_process(pid: int, low_priority: bool) -> None:
     """Also has the process end when its parent, whose id this is, is killed outright."""
+    import psutil  # Here, so that commands with no pool start sooner.
+
     if low_priority and hasattr(os, "nice"):
         os.nice(19)
     reuse_freed_memory()
 
     def watch() -> None:
-        while os.getppid() == pid:
+        # On Windows a process keeps its dead parent's id.
+        while os.getppid() == pid and psutil.pid_exists(pid):
             time.sleep(1)
         os._exit(1)
 
