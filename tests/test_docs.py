@@ -28,6 +28,7 @@ STORIES = {
     "readme": ["README.md"],
     "tutorial": ["docs/tutorial.md"],
     "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
+    "method": ["docs/reference/method.md"],
     "drafts": how_to("draft-a-problem", "choose-from-a-catalogue"),
     "simulator": how_to("use-a-simulator"),
     "template": how_to("use-a-template"),
@@ -154,7 +155,8 @@ def test_the_map_of_the_code_lists_exactly_what_a_package_has(package):
 
 
 def test_every_setting_of_the_search_is_explained():
-    text = (ROOT / "docs/reference/problem-file.md").read_text()
+    pages = ("problem-file", "method", "families")
+    text = "".join((ROOT / f"docs/reference/{name}.md").read_text() for name in pages)
     steps = [field.annotation for field in Method.model_fields.values()]
     keys = [key for model in [Search, *FAMILIES.values(), *steps] for key in model.model_fields]
     assert [key for key in keys if not re.search(rf"[`.]{key}\b", text)] == []
