@@ -1,6 +1,7 @@
 """Cross-validates model families side by side on a table."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,9 +49,13 @@ def _family(spec: dict[str, Any]) -> AnyFamily:
 
 
 def compare(
-    dataset: Dataset, families: Sequence[AnyFamily], test: Dataset | None, runner: Runner
+    dataset: Dataset, families: Sequence[AnyFamily], test: Dataset | None, runner: Runner,
+    on_progress: Callable[[int, int], None],
 ) -> Comparison:
-    """Ranks the families by cross-validation. A test table is only reported on."""
+    """Ranks the families by cross-validation. A test table is only reported on.
+
+    `on_progress` hears how many models are tested, and of how many.
+    """
     space = space_of(dataset.problem)
     points = encode(space, dataset.points)
     values = np.array(dataset.values)
@@ -67,6 +72,8 @@ def compare(
         FitTask(problem=dataset.problem, generation=0, architecture=one, **arrays)
         for one in architectures
     ]
+    done = itertools.count(1)
+    answers = runner.run(tasks, on_answer=lambda: on_progress(next(done), len(tasks)))
     models = [
         ModelAccuracy(
             model=answer.score.architecture.label(),
@@ -75,7 +82,7 @@ def compare(
             description=answer.description,
             drawing=answer.drawing,
         )
-        for answer in sorted(runner.run(tasks), key=lambda answer: answer.score.error)
+        for answer in sorted(answers, key=lambda answer: answer.score.error)
     ]
     return Comparison(
         **dict(models[0]),

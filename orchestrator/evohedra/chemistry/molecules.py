@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ import numpy as np
 from evohedra_schemas.descriptors import FINGERPRINT, MAX_SMILES_CHARS, SMILES
 from evohedra_schemas.errors import InputError
 from evohedra_worker import Floats
+
+Row = list[float] | None
+"""A molecule's descriptors, or None if its SMILES is not valid."""
 
 PROPERTIES = (
     "exactmw", "amw", "lipinskiHBA", "lipinskiHBD", "NumRotatableBonds", "NumHBD", "NumHBA",
@@ -29,8 +32,12 @@ are left out. They divide by a count of paths that is nearly 0 in small molecule
 is 2 for ethanol, and 1,129 for isopropanol."""
 MAX_FINGERPRINTED = 20_000
 """A larger catalogue gets no fingerprints, which would slow every message to a worker."""
+MIN_FOR_ALL_CORES = 5000
+"""Fewer molecules are done before other processes have started."""
+CHUNK = 500
 PICTURE_SIZE = (220, 150)
 _SAMPLED_TEXTS = 50
+_ISOTOPE = re.compile(r"\[\d")
 _STRUCTURE = re.compile(r"[=(\[]|c\d|CC.")
 """What abbreviations lack: a double bond, a branch, an ion, an aromatic ring or a chain."""
 
@@ -44,13 +51,42 @@ def columns(molecules: int) -> tuple[str, ...]:
     return PROPERTIES + FINGERPRINT * (molecules <= MAX_FINGERPRINTED)
 
 
+def described(smiles: Sequence[str], names: Sequence[str]) -> Iterator[Row]:
+    """A row of these columns for each, from all cores if there are many."""
+    if not is_available():
+        raise InputError(
+            "SMILES need RDKit. Install it with `pip install rdkit`, or with Evohedra's extra "
+            "`chem`."
+        )
+    if len(smiles) < MIN_FOR_ALL_CORES:
+        yield from _rows(names, smiles)
+        return
+    from loky import ProcessPoolExecutor
+    from rich.console import Console
+    from rich.progress import track
+
+    chunks = [smiles[first : first + CHUNK] for first in range(0, len(smiles), CHUNK)]
+    console = Console(stderr=True)
+    with ProcessPoolExecutor(env={"OPENBLAS_NUM_THREADS": "1"}) as pool:
+        for rows in track(
+            pool.map(functools.partial(_rows, names), chunks),
+            f"Describing {len(smiles):,} molecules",
+            total=len(chunks),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        ):
+            yield from rows
+
+
+def _rows(names: Sequence[str], smiles: Sequence[str]) -> list[Row]:
+    calculator = Calculator()
+    found = (calculator.properties(one, FINGERPRINT[0] in names) for one in smiles)
+    return [None if one is None else [one.get(name, math.nan) for name in names] for one in found]
+
+
 class Calculator:
     def __init__(self) -> None:
-        if not is_available():
-            raise InputError(
-                "SMILES need RDKit. Install it with `pip install rdkit`, or with Evohedra's extra "
-                "`chem`."
-            )
         from rdkit import Chem
         from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
@@ -64,7 +100,7 @@ class Calculator:
         if molecule is None:
             return None
         values = self._computed(molecule)
-        if any(atom.GetIsotope() for atom in molecule.GetAtoms()):
+        if _ISOTOPE.search(smiles):
             # Deuterium would count as a part of the skeleton. It changes only the mass.
             masses = {name: values[name] for name in ("exactmw", "amw")}
             molecule = _without_isotopes(molecule)

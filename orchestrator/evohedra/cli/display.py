@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from evohedra_schemas import wording
 from evohedra_schemas.base import Contract
@@ -12,6 +12,9 @@ from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.roles import full_name
+
+if TYPE_CHECKING:
+    from rich.status import Status as Spinner
 
 # In a pipe or a log, rich would fold a table at 80 characters.
 WIDTH_WITHOUT_TERMINAL = 200
@@ -57,7 +60,7 @@ def related(name: str, campaigns: Mapping[str, int]) -> None:
             print("Repeat --campaign for several.")
 
 
-def spinner(activity: str) -> AbstractContextManager[object]:
+def spinner(activity: str) -> "Spinner":
     from rich.console import Console
 
     return Console(stderr=True).status(f"{activity}. This can take minutes on a large table.")

@@ -70,8 +70,14 @@ def fit(
     source = Source.of(table, encoding, decimal, page)
     dataset = datasets.read(source, target, ignore or (), seed=seed, models=validation)
     test_set = datasets.read_like(dataset, Source.of(test, encoding, decimal)) if test else None
-    with closing(open_runner(broker)) as runner, display.spinner("Testing the models"):
-        comparison = fitting.compare(dataset, families, test_set, runner)
+    with closing(open_runner(broker)) as runner, display.spinner("Testing the models") as spinner:
+        comparison = fitting.compare(
+            dataset,
+            families,
+            test_set,
+            runner,
+            lambda done, total: spinner.update(f"Tested {done} of {total} models."),
+        )
 
     if as_json:
         print(comparison.model_dump_json(indent=2, exclude=None if test else {"test"}))

@@ -174,11 +174,8 @@ class _Builder:
             names = stored.names
             known = dict(zip(self.last.smiles, unpack(stored.values), strict=False))
         known[None] = [math.nan] * len(names)
-        if new := {one for one in smiles if one is not None and one not in known}:
-            calculator = molecules.Calculator()
-            for one in new:
-                found = calculator.properties(one, with_fingerprint=FINGERPRINT[0] in names)
-                known[one] = None if found is None else [found.get(n, math.nan) for n in names]
+        if new := list({one for one in smiles if one is not None and one not in known}):
+            known.update(zip(new, molecules.described(new, names), strict=True))
         refuse(
             (
                 f"{self.given.name}: {label}: {str(text)[:80]!r} is not a valid SMILES."

@@ -130,6 +130,15 @@ def test_a_smiles_may_have_an_extension():
     assert racemate.descriptors.sets == plain.descriptors.sets
 
 
+def test_a_catalogue_that_is_shared_among_the_cores_keeps_its_order(monkeypatch):
+    smiles = ["C" * length for length in range(1, 12)] + ["C(", "[13CH4]"]
+    alone = list(molecules.described(smiles, molecules.PROPERTIES))
+    monkeypatch.setattr(molecules, "MIN_FOR_ALL_CORES", 5)
+    monkeypatch.setattr(molecules, "CHUNK", 3)
+    assert list(molecules.described(smiles, molecules.PROPERTIES)) == alone
+    assert [row is None for row in alone] == [one == "C(" for one in smiles]
+
+
 def test_no_descriptor_of_a_small_molecule_or_a_salt_has_a_pole():
     calculator = molecules.Calculator()
     for smiles in ["O", "N", "C", "CO", "CC(C)O", "CC(C)(C)O", "CS(C)=O", "[Na+].[OH-]", "[Pd]"]:
