@@ -49,7 +49,10 @@ def _family(spec: dict[str, Any]) -> AnyFamily:
 
 
 def compare(
-    dataset: Dataset, families: Sequence[AnyFamily], test: Dataset | None, runner: Runner,
+    dataset: Dataset,
+    families: Sequence[AnyFamily],
+    test: Dataset | None,
+    runner: Runner,
     on_progress: Callable[[int, int], None],
 ) -> Comparison:
     """Ranks the families by cross-validation. A test table is only reported on.

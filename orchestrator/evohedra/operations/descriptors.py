@@ -16,7 +16,6 @@ from evohedra.sheets import descriptors as sheets
 from evohedra.tables.source import ProblemSource
 from evohedra_schemas.descriptors import (
     ELEMENTS,
-    FINGERPRINT,
     MAX_DESCRIPTOR_VALUES,
     MAX_DESCRIPTORS,
     SMILES,

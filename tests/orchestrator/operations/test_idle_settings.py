@@ -76,7 +76,7 @@ def test_the_server_refuses_them_on_every_route(api):
         assert (answer.status_code, "genetic.tournament does nothing" in answer.text) == (422, True)
     for route in ("/v1/problems/review", f"{api.path}/problem/review"):
         (mistake,) = api.post(route, json=idle).json()["mistakes"]
-        assert mistake["place"] == ["search"]
+        assert mistake["place"] == ["search", "genetic", "tournament"]
     assert api.status()["version"] == 1
 
 
