@@ -28,8 +28,8 @@ def measure(point):
 
 
 def timed(work):
-    started = time.process_time()
-    return work(), time.process_time() - started
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
 
 
 def seconds(count, batches, folder):
