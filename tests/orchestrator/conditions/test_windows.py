@@ -59,6 +59,16 @@ def test_a_window_holds_is_wide_and_its_edges_can_be_run():
             campaign.window(probability=95)
 
 
+def test_with_coarse_steps_what_does_not_matter_keeps_its_whole_range():
+    variables = [number("a", step=0.5), number("b", step=0.5), number("c", step=0.5)]
+    objectives = [{"name": "y", "goal": "minimize"}, {"name": "impurity", "max": 4}]
+    table = pandas.DataFrame(itertools.product([0, 0.5, 1], repeat=3), columns=["a", "b", "c"])
+    impurity = 10 * table["a"] + table["b"] + np.random.default_rng(0).normal(0, 0.3, len(table))
+    with start(spec(variables, objectives=objectives)) as campaign:
+        campaign.import_results(table.assign(y=table["a"], impurity=impurity))
+        assert campaign.window().ranges == {"a": (0, 0), "b": (0, 1), "c": (0, 1)}
+
+
 def test_a_window_obeys_the_rules_and_a_mixture_keeps_its_total():
     variables = [mixture("pqr", total=100), category("s", "xy")]
     objectives = [{"name": "y", "goal": "maximize", "min": 30}]

@@ -35,6 +35,8 @@ FAR_OUT = 0.2
 """A box that misses by this share of a range shrinks in larger steps."""
 SURE = 1 - 1e-6
 EDGES = 8
+COARSE_STEPS = 30
+"""In a range of at most so many steps, one step matters."""
 DIGITS = 3
 """Without a step, an end is rounded inward to this many digits of its range."""
 
@@ -212,7 +214,8 @@ class _Region:
         inward = np.array(
             [np.ceil(counts[0] - STEP_TOLERANCE), np.floor(counts[1] + STEP_TOLERANCE)]
         )
-        low, high = np.where(inward[0] <= inward[1], origins + steps * inward, exact)
+        rounded = np.where(inward[0] <= inward[1], origins + steps * inward, exact)
+        low, high = self._grown(rounded, probes)
 
         corners = probes.round()[distinct_rows(probes.round())[0]][:PROBES]
         order = [0]
@@ -221,7 +224,32 @@ class _Region:
         edges, is_allowed = made_allowed(
             space, self._balanced(low + corners[order] * (high - low)), START_REPAIRS
         )
-        return Box(self._recipe, columns, low, high, list(self._balance), edges[is_allowed])
+        edges = edges[is_allowed]
+        edges = edges[np.sort(distinct_rows(edges)[0])]
+        return Box(self._recipe, columns, low, high, list(self._balance), edges)
+
+    def _grown(self, ends: Floats, probes: Floats) -> Floats:
+        """Rounding to coarse steps gives up much of one range, which leaves room in the others.
+
+        So each such end (2, f) is moved out step by step, the narrowest range first.
+        """
+        space, columns = self._space, self.columns
+        steps = space.step[columns]
+        coarse = np.flatnonzero(COARSE_STEPS * steps >= space.width[columns]).tolist()
+        movable = [(side, free) for free in coarse for side in (0, 1)]
+        while movable:
+            side, free = min(movable, key=lambda end: np.ptp(ends[:, end[1]]) / steps[end[1]])
+            wider = ends.copy()
+            wider[side, free] += steps[free] if side else -steps[free]
+            slack = STEP_TOLERANCE * steps[free]
+            column = columns[free]
+            if space.floor[column] - slack <= wider[side, free] <= space.high[column] + slack:
+                low, high = space.to_unit(self._balanced(wider))[:, columns]
+                if self.margins(low + probes * (high - low)).min() >= 0:
+                    ends = wider
+                    continue
+            movable.remove((side, free))
+        return ends
 
     def _forecast(self, points: Floats) -> Forecasts:
         """Of the true values. A grade has none apart from what is seen, so its noise counts."""
