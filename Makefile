@@ -11,12 +11,12 @@ demo: .venv/installed
 unexport PYTHONDONTWRITEBYTECODE
 
 # Each step before pytest keeps at most one core busy, so they run side by side. The tests often
-# wait for other processes, so four run at a time.
+# wait for other processes, so three run at a time.
 test:
 	$(MAKE) --jobs .venv/installed-dev .opentrons/installed system-packages
 	$(MAKE) --jobs lint docs .servers/installed
 	$(BIN)/python tests/programs.py browser
-	$(BIN)/pytest -n 4 --dist loadgroup
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 # Wine stands in for Windows.
 test-windows: .wine/installed
