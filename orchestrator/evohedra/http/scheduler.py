@@ -366,6 +366,8 @@ class Scheduler:
             except (StoreError, NotFoundError):
                 raise
             except Exception as error:  # A bug. It stops this campaign, where the user will see it.
+                if self.stopping.is_set():  # Its tasks were ended, and the next server does them.
+                    return
                 log.exception("campaign failed", extra={"campaign": self._name(key)})
                 reason = f"the orchestrator: {type(error).__name__}: {error}"
                 driver.fail(self.database.records(key), reason)

@@ -5,6 +5,10 @@ from contextlib import closing
 import psutil
 
 from evohedra import Problem
+from evohedra.http.scheduler import Scheduler
+from evohedra.runners.local import LocalRunner
+from evohedra.state.database import Database
+from evohedra.store import open_store
 from helpers import NO_MODEL, spec, start, until
 from remote import Api, Server
 
@@ -33,3 +37,19 @@ def test_idle_campaigns_take_no_threads_and_a_foreign_write_is_noticed(
         with Api(server.url, server.token, "test") as api:
             api.lease(1, seconds=1)
         until(lambda: campaign.status().overdue == 1)
+
+
+def test_a_stop_in_mid_generation_does_not_fail_the_campaign():
+    class EndedByTheStop(LocalRunner):
+        def execute(self, tasks, wanted):
+            scheduler.stopping.set()
+            raise RuntimeError("the pool was shut down")
+
+    with start(spec(), "evohedra.db") as campaign:
+        scheduler = Scheduler(Database(open_store("evohedra.db")), EndedByTheStop())
+        with closing(scheduler):
+            scheduler.start()
+            assert scheduler.stopping.wait(60)
+            until(lambda: not scheduler.served(campaign.repository.key).is_busy)
+        assert campaign.status().state == "running"
+        assert campaign.ask()
