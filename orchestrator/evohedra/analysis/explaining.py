@@ -6,7 +6,8 @@ import numpy as np
 
 from evohedra.runners.base import Runner
 from evohedra.sheets.datasets import Dataset
-from evohedra.state import suspects, versions
+from evohedra.state import versions
+from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import ConflictError, InputError
@@ -29,7 +30,8 @@ def dataset(repository: Repository, objective: str | None = None) -> Dataset:
         raise InputError(
             f"{objective!r} is not an objective of {repository.name}.{suggest(objective, names)}"
         )
-    results = [result for result in suspects.believed(repository) if objective in result.values]
+    ranking = rank(repository, campaign)
+    results = [one for one in ranking.records(ranking.believed) if objective in one.values]
     if len(results) < MIN_RESULTS:
         raise ConflictError(
             f"It is too early: {repository.name} has {len(results)} results of {objective}, "

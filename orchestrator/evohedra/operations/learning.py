@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from evohedra.engine import driver
 from evohedra.import_export import earlier
-from evohedra.state import suspects, versions
+from evohedra.state import versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra.tables.cells import Row
@@ -74,7 +74,8 @@ def _label(repository: Repository, origin: str, name: str) -> str:
 
 def as_origin(repository: Repository) -> Origin:
     campaign = repository.campaign()
-    told = (one for one in suspects.believed(repository) if one.values)
+    ranking = rank(repository, campaign)
+    told = ranking.records(ranking.believed)
     return Origin.model_construct(
         campaign=campaign.model_copy(update={"subscriptions": (), "log": ()}), results=tuple(told)
     )

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from evohedra.state import plates
-from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
 from evohedra_schemas.records import CampaignRecord, Measurement
@@ -18,15 +17,6 @@ if TYPE_CHECKING:
 
 MANY = 200
 """Past this many results, their usual range is remembered, and new ones within it pass at once."""
-
-
-def believed(repository: Repository) -> list[Measurement]:
-    """The results that count and are not suspect, as on an average plate."""
-    results = repository.results()
-    ranking = rank(repository)
-    known = ranking.table.row_of
-    kept = [one for one in results if one.id in known and one.trial not in ranking.suspect_trials]
-    return ranking.adjusted.records(repository.campaign().problem, kept)
 
 
 def among(

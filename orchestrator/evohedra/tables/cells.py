@@ -63,6 +63,11 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|#", spaced.lower())
 
 
+def cell_at(row: Row, column: int) -> Raw:
+    """A row may end before its last empty cells."""
+    return row[column] if column < len(row) else ""
+
+
 def is_filled(row: Row) -> bool:
     return any(row) or row.count("") < len(row)  # The number 0 fills a cell too.
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evohedra.tables import limits
-from evohedra.tables.cells import Raw, Row, fold, is_filled
+from evohedra.tables.cells import Raw, Row, cell_at, fold, is_filled
 from evohedra.tables.headers import Header
 from evohedra.tables.numbers import is_number
 
@@ -62,10 +62,10 @@ def copied_rows(pages: Sequence[Page]) -> list[int]:
     for page in sorted(pages, key=lambda page: -len(page.own_columns or ())):
         columns = list(page.own_columns or ())
         rows = {n: row for n, row in page.rows.items() if n > page.header_row and _has_number(row)}
-        free = Counter(tuple(_cell(row, j) for j in columns) for row in seen)
+        free = Counter(tuple(cell_at(row, j) for j in columns) for row in seen)
         found = set()
         for number, row in rows.items():
-            if free[key := tuple(_cell(row, j) for j in columns)]:
+            if free[key := tuple(cell_at(row, j) for j in columns)]:
                 free[key] -= 1
                 found.add(number)
         if 2 * len(found) < min(len(rows), len(seen)):
@@ -94,8 +94,4 @@ def _keys(names: Row) -> list[Key]:
 
 
 def _moved(row: Row, own_columns: dict[int, int], width: int) -> Row:
-    return [_cell(row, own_columns[j]) if j in own_columns else "" for j in range(width)]
-
-
-def _cell(row: Row, column: int) -> Raw:
-    return row[column] if column < len(row) else ""
+    return [cell_at(row, own_columns[j]) if j in own_columns else "" for j in range(width)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evohedra.tables.cells import Raw, Row, fold, is_filled, shown
+from evohedra.tables.cells import Raw, Row, cell_at, fold, is_filled, shown
 from evohedra.tables.numbers import is_number
 from evohedra.tables.readings import Reading, readings
 from evohedra.tables.source import Source
@@ -63,8 +63,8 @@ def _grids(source: Source, reading: Reading) -> Iterator[Grid]:
         around = [*corner, *itertools.chain(*above), reading.page or ""]
         by_tag: dict[Raw, dict[str, Raw]] = {}
         for letter, line in block.lines:
-            cells = {f"{letter}{number}": _cell(line, j) for j, number in block.columns.items()}
-            by_tag.setdefault(_cell(line, max(block.columns) + 1), {}).update(cells)
+            cells = {f"{letter}{number}": cell_at(line, j) for j, number in block.columns.items()}
+            by_tag.setdefault(cell_at(line, max(block.columns) + 1), {}).update(cells)
         # A decimal comma in a file of commas pushes the rest of its row to the right.
         letters = {letter for letter, _ in block.lines}
         is_pushed = any(len(one) < len(letters) * len(block.columns) for one in by_tag.values())
@@ -117,7 +117,7 @@ def _lines(rows: Sequence[Row], top: int, columns: dict[int, int]) -> list[tuple
         before = lines[-1][0] if lines else None
         if not is_filled(above) and letter != row_name(_ROW_NUMBERS[before] + 1 if before else 0):
             break
-        is_tagged = _cell(row, last + 1) != ""
+        is_tagged = cell_at(row, last + 1) != ""
         if before and letter in (None, before) and is_tagged:
             lines.append((before, row))
         elif letter and (not before or _ROW_NUMBERS[letter] > _ROW_NUMBERS[before]):
@@ -130,16 +130,12 @@ def _lines(rows: Sequence[Row], top: int, columns: dict[int, int]) -> list[tuple
     # Some readers write no letters, and then always write every row.
     height = _ROWS_BY_WIDTH[len(columns)]
     body = rows[top + 1 : top + 2 + height]
-    has_numbers = [any(is_number(_cell(row, j)) for j in columns) for row in body]
+    has_numbers = [any(is_number(cell_at(row, j)) for j in columns) for row in body]
     if has_numbers[:height] != [True] * height or any(has_numbers[height:]):
         return []
     return [(row_name(number), row) for number, row in enumerate(body[:height])]
 
 
 def _letter(row: Row, first_column: int) -> str | None:
-    letter = fold(_cell(row, first_column - 1)).upper() if first_column else ""
+    letter = fold(cell_at(row, first_column - 1)).upper() if first_column else ""
     return letter if letter in _ROW_NUMBERS else None
-
-
-def _cell(row: Row, column: int) -> Raw:
-    return row[column] if column < len(row) else ""
