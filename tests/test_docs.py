@@ -29,9 +29,8 @@ STORIES = {
     "tutorial": ["docs/tutorial.md"],
     "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
     "method": ["docs/reference/method.md"],
-    "drafts": how_to("draft-a-problem", "choose-from-a-catalogue"),
+    "drafts": how_to("draft-a-problem"),
     "simulator": how_to("use-a-simulator"),
-    "template": how_to("use-a-template"),
     "pipetting": how_to("pipette-a-plate"),
     "descriptors": how_to("describe-labels"),
     "related": how_to("learn-from-a-campaign"),
@@ -39,13 +38,11 @@ STORIES = {
     "coating": how_to("formulate-a-coating"),
     "catalysts": how_to("screen-catalysts"),
     "robust": how_to("find-robust-conditions"),
-    "life": how_to("rename-or-delete", "see-the-history"),
-    "python": how_to("python", "notebook"),
-    "learners": how_to("find-what-matters", "get-rules", "compare-models", "scikit-learn"),
+    "life": how_to("manage-campaigns"),
+    "python": how_to("python"),
+    "learners": how_to("understand-results"),
 }
-WEEK = how_to(
-    "import-results", "run-a-plate", "correct-a-result", "change-the-problem", "see-the-results"
-)
+WEEK = how_to("run-a-plate", "see-the-results", "change-the-problem")
 SERVER = how_to("connect-a-robot", "back-up")
 INSTITUTE = how_to("share-a-server")
 
@@ -155,8 +152,13 @@ def test_the_map_of_the_code_lists_exactly_what_a_package_has(package):
 
 
 def test_every_setting_of_the_search_is_explained():
-    pages = ("problem-file", "method", "families")
-    text = "".join((ROOT / f"docs/reference/{name}.md").read_text() for name in pages)
+    """The schema's page is made of these descriptions."""
     steps = [field.annotation for field in Method.model_fields.values()]
-    keys = [key for model in [Search, *FAMILIES.values(), *steps] for key in model.model_fields]
-    assert [key for key in keys if not re.search(rf"[`.]{key}\b", text)] == []
+    for model in [Search, *FAMILIES.values(), *steps]:
+        keys = model.model_json_schema()["properties"]
+        assert [key for key in keys if not keys[key].get("description")] == [], model
+
+
+def test_every_family_is_listed():
+    text = (ROOT / "docs/reference/families.md").read_text()
+    assert sorted(re.findall(r"^\| \[`([\w-]+)`\]", text, re.M)) == sorted(FAMILIES)
