@@ -1,11 +1,13 @@
 """The parts of the global model, on plain arrays."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.tree import DecisionTreeRegressor
 
-from evohedra_worker.models.global_model import inducing, outliers, trees
+from evohedra_worker.models.global_model import boosting, inducing, outliers, trees
 from evohedra_worker.models.global_model.blend import LEARNERS, stack
 from evohedra_worker.models.global_model.learner import Rows
 
@@ -46,14 +48,25 @@ def test_the_sparse_process_takes_many_exact_results_of_a_plane(rng):
 
 
 @pytest.mark.parametrize("constant", [False, True])
-def test_exported_trees_predict_what_scikit_learns_do(constant, rng):
+def test_stored_trees_predict_what_their_splits_say(constant, rng):
     x = np.c_[rng.random((700, 3)), rng.integers(2, size=700)]
     y = np.ones(700) if constant else wave(x) + x[:, 3]
-    booster = HistGradientBoostingRegressor(max_iter=30, max_leaf_nodes=trees.LEAVES).fit(x, y)
-    state = trees.export(booster)
+    grown = list(itertools.islice(boosting.boost(alike(x, y), 1.0, rng), 30))
+    state = trees.as_state(grown, 1.0)
     on_thresholds = np.tile(state["threshold"][:, None], 4)
     asked = np.vstack([x, on_thresholds, rng.normal(0, 3, (50, 4))])
-    assert trees.Trees(state).predict(asked) == pytest.approx(booster.predict(asked))
+    expected = 1 + sum(tree.values[boosting.leaves_of(tree.splits, asked)] for tree in grown)
+    assert trees.Trees(state).predict(asked) == pytest.approx(expected)
+
+
+def test_the_first_tree_is_the_one_that_scikit_learn_grows(rng):
+    x = rng.integers(40, size=(600, 3)) / 40
+    y = wave(x) + rng.normal(0, 0.1, 600)
+    weights = rng.uniform(0.5, 1.5, 600)
+    tree = next(boosting.boost(Rows(x, y, weights), 0.0, rng))
+    theirs = DecisionTreeRegressor(max_leaf_nodes=boosting.LEAVES, min_weight_fraction_leaf=0.01)
+    expected = boosting.LEARNING_RATE * theirs.fit(x, y, weights).predict(x)
+    assert tree.values[boosting.leaves_of(tree.splits, x)] == pytest.approx(expected)
 
 
 def test_the_sparse_likelihoods_gradient(rng):

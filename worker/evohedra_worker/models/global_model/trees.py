@@ -1,4 +1,4 @@
-"""Gradient-boosted trees: grown by scikit-learn, kept as plain arrays, and evaluated in numpy.
+"""Gradient-boosted trees: trained by `boosting`, and kept as plain arrays.
 
 Evaluation is QuickScorer's (Lucchese et al., SIGIR 2015). A tree's leaves are the bits of one
 number, from left to right. Each split at which a point goes right clears the bits of the leaves to
@@ -9,23 +9,21 @@ Shapes: t trees, s splits in all. The state has `tree`, `input`, `threshold` and
 and `values` (t, LEAVES).
 """
 
-from typing import Any, Self
+import itertools
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from evohedra_worker.arrays import Bools, Floats, Rng
 from evohedra_worker.models.base import State
+from evohedra_worker.models.global_model.boosting import LEAVES, Tree, boost, leaves_of
 from evohedra_worker.models.global_model.learner import Learner, Rows, chunks
 
-LEAVES = 12
-"""Small trees fit less noise than scikit-learn's 31 leaves, and grow faster."""
-LEARNING_RATE = 0.15
 MAX_TREES = 250
-ROWS_PER_LEAF = (5, 20)
-"""The fewest rows in a leaf: a hundredth of all rows, within these limits."""
-BINS = 255
-"""The most values of one input that scikit-learn tells apart."""
+VALIDATION_SHARE = 0.15
+PATIENCE = 10
+"""Trees are added until so many in a row have not predicted that share of the rows any better."""
 ALL_LEAVES = np.uint16(2**LEAVES - 1)
 
 
@@ -44,25 +42,11 @@ class Trees(Learner):
 
     @classmethod
     def train(cls, rows: Rows, held_out: Bools, rng: Rng) -> tuple[Self, Floats]:
-        # Importing scikit-learn takes most of a second, which a prediction should not pay.
-        from sklearn.ensemble import HistGradientBoostingRegressor
-
-        booster = HistGradientBoostingRegressor(
-            learning_rate=LEARNING_RATE,
-            max_iter=MAX_TREES,
-            max_leaf_nodes=LEAVES,
-            min_samples_leaf=int(np.clip(len(rows.y) // 100, *ROWS_PER_LEAF)),
-            early_stopping=True,
-            validation_fraction=0.15,
-            random_state=int(rng.integers(2**31)),
-        )
-        binned = rows._replace(x=np.apply_along_axis(_binned, 0, rows.x))
-        # Its OpenMP may have been loaded only now, after the task's threads were limited.
-        with threadpool_limits(1, "openmp"):
-            predictions = booster.fit(*binned.where(~held_out)).predict(rows.x[held_out])
-            trees = max(int(booster.validation_score_.argmax()), 1)
-            booster.set_params(max_iter=trees, early_stopping=False).fit(*binned)
-        return cls(export(booster)), predictions
+        baseline = float(np.average(rows.y[~held_out], weights=rows.precision[~held_out]))
+        trees = _until_no_better(rows.where(~held_out), baseline, rng)
+        predictions = cls(as_state(trees, baseline)).predict(rows.x[held_out])
+        trees = list(itertools.islice(boost(rows, baseline, rng), len(trees)))
+        return cls(as_state(trees, baseline)), predictions
 
     def predict(self, x: Floats) -> Floats:
         values = self.state["values"]
@@ -77,30 +61,30 @@ class Trees(Learner):
         return np.asarray(self.state["baseline"] + np.concatenate(means))
 
 
-def _binned(values: Floats) -> Floats:
-    """Each as the nearest of their quantiles.
+def _until_no_better(rows: Rows, baseline: float, rng: Rng) -> list[Tree]:
+    """As many trees as best predict some rows that they do not learn from."""
+    is_judged = rng.permutation(len(rows.y)) < VALIDATION_SHARE * len(rows.y)
+    x, y, precision = rows.where(is_judged)
+    residuals = y - baseline
+    trees, errors = [], []
+    for tree in itertools.islice(boost(rows.where(~is_judged), baseline, rng), MAX_TREES):
+        residuals -= tree.values[leaves_of(tree.splits, x)]
+        trees.append(tree)
+        errors.append(precision @ residuals**2)
+        if len(trees) - np.argmin(errors) > PATIENCE:
+            break
+    return trees[: np.argmin(errors) + 1]
 
-    With weights, scikit-learn would take three times as long over its own bins as over the trees.
-    """
-    if len(np.unique(values)) <= BINS:
-        return values
-    levels = np.unique(np.quantile(values, np.linspace(0, 1, BINS), method="nearest"))
-    return np.asarray(levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, values)])
 
-
-def export(booster: Any) -> State:
-    """A fitted booster's trees. They have no public form, so a test compares the predictions."""
-    values = np.zeros((len(booster._predictors), LEAVES))
+def as_state(trees: Sequence[Tree], baseline: float) -> State:
     splits = []
-    for tree, (predictor,) in enumerate(booster._predictors):
-        # Nodes are stored depth first, so a subtree's nodes, and its leaves, are consecutive.
-        nodes = predictor.nodes
-        is_leaf = nodes["is_leaf"].astype(bool)
-        leaves_before = np.cumsum(is_leaf) - is_leaf
-        values[tree, : is_leaf.sum()] = nodes["value"][is_leaf]
-        inner = nodes[~is_leaf]
-        left_leaves = 2 ** leaves_before[inner["right"]] - 2 ** leaves_before[inner["left"]]
-        trees = np.full(len(inner), tree)
-        splits.append([trees, inner["feature_idx"], inner["num_threshold"], left_leaves])
-    state = dict(zip(("tree", "input", "threshold", "left_leaves"), np.hstack(splits), strict=True))
-    return state | {"values": values, "baseline": booster._baseline_prediction.ravel()}
+    for number, tree in enumerate(trees):
+        # From the last split back, the two sides of each become one set of leaves again.
+        leaves = [2**leaf for leaf in range(len(tree.splits) + 1)]
+        for leaf, column, threshold in reversed(tree.splits):
+            splits.append([number, column, threshold, leaves[leaf]])
+            leaves[leaf] |= leaves.pop(leaf + 1)
+    columns = np.array(splits, float).reshape(-1, 4).T
+    state = dict(zip(("tree", "input", "threshold", "left_leaves"), columns, strict=True))
+    values = np.array([tree.values for tree in trees])
+    return state | {"values": values, "baseline": np.array([baseline])}
