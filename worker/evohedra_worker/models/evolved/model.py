@@ -1,5 +1,7 @@
 """Evolved networks as a model family. Each fold evolves its own, so cross-validation is honest."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from evohedra_schemas.families import Evolved, EvolvedRnn
@@ -29,7 +31,7 @@ class EvolvedNetwork(Ensemble[Evolved]):
             sequences = as_sequences(x, x if recurrent else None)
             trainer = Trainer(architecture, sequences, table.y[own_rows], rng)
             best = search(trainer, recurrent, rng)
-            for name, array in vars(best.network).items():
+            for name, array in asdict(best.network).items():
                 state[f"{member}.{name}"] = array.astype(float)
             state[f"{member}.weights"] = best.weights
         # The last member is the model of all rows.

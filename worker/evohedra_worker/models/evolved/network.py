@@ -13,6 +13,7 @@ Shapes: p weight vectors of w weights, t steps of a sequence, n points, d inputs
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,17 @@ ACTIVATIONS = (
     Activation("softplus", lambda z: (z + np.sqrt(z * z + 1)) / 2, lambda z, a: a / (2 * a - z)),
     Activation("relu", lambda z: np.maximum(z, 0), lambda z, a: (z > 0).astype(z.dtype)),
 )
+
+
+class _Matrices(NamedTuple):
+    """The weights, with zeros where there is no link."""
+
+    links: Floats
+    loops: Floats
+    biases: Floats
+    exits: Floats
+    output_bias: Floats
+    """(p, h, d + h), (p, h, h), (p, h, 1), (p, h) and (p, 1)."""
 
 
 class _ForwardPass(NamedTuple):
@@ -86,12 +98,13 @@ class Network:
 
     def outputs(self, weights: Floats, sequences: Floats) -> Floats:
         """Weights (p, w) and sequences (t, d, n) give outputs (p, n)."""
-        return self._forward(weights, sequences).output
+        return self._forward(self._matrices(weights), sequences).output
 
     def jacobian(self, weights: Floats, sequences: Floats) -> tuple[Floats, Floats]:
         """For one weight vector (w): the outputs (n), and their derivatives by it (w, n)."""
-        output, signals, potentials = self._forward(weights[None], sequences)
-        links, loops, _, exits = (matrix[0] for matrix in self._matrices(weights[None]))
+        matrices = self._matrices(weights[None])
+        output, signals, potentials = self._forward(matrices, sequences)
+        links, loops, exits = matrices.links[0], matrices.loops[0], matrices.exits[0]
         _, inputs, points = sequences.shape
         link_targets, link_sources = self.links.nonzero()
         loop_targets, loop_sources = self.loops.nonzero()
@@ -104,10 +117,9 @@ class Network:
         for step in reversed(range(len(signals))):
             signal = signals[step][0]
             potential = potentials[step][0]
-            for neuron in reversed(range(len(exits))):
-                derivative = ACTIVATIONS[self.activations[neuron]].derivative
-                delta[neuron] *= derivative(potential[neuron], signal[inputs + neuron])
-                for earlier in np.flatnonzero(self.links[neuron, inputs:]):
+            for neuron, activation, feeders in reversed(self._neurons):
+                delta[neuron] *= activation.derivative(potential[neuron], signal[inputs + neuron])
+                for earlier in feeders:
                     delta[earlier] += links[neuron, inputs + earlier] * delta[neuron]
             by_link += delta[link_targets] * signal[link_sources]
             by_bias += delta
@@ -119,39 +131,59 @@ class Network:
         by_output_bias = np.ones_like(output)
         return output[0], np.vstack([by_link, by_loop, by_bias, by_exit, by_output_bias])
 
-    def _matrices(self, weights: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """The links (p, h, d + h), loops (p, h, h), biases (p, h) and exits (p, h), filled out."""
-        masks = self.links, self.loops, np.ones(len(self.exits), bool), self.exits
-        matrices = []
-        for mask, part in zip(masks, self.split(weights), strict=True):
-            matrix = np.zeros((len(weights), *mask.shape), weights.dtype)
-            matrix[:, mask] = part
-            matrices.append(matrix)
-        links, loops, biases, exits = matrices
-        return links, loops * LOOP_SCALE, biases, exits
+    @cached_property
+    def _neurons(self) -> list[tuple[int, Activation, list[int]]]:
+        """Each one's number, its activation, and the earlier neurons that feed it."""
+        among_neurons = self.links[:, -len(self.exits) :]
+        return [
+            (neuron, ACTIVATIONS[activation], np.flatnonzero(among_neurons[neuron]).tolist())
+            for neuron, activation in enumerate(self.activations)
+        ]
 
-    def _forward(self, weights: Floats, sequences: Floats) -> _ForwardPass:
-        links, loops, biases, exits = self._matrices(weights)
+    @cached_property
+    def _cells(self) -> tuple[Ints, int]:
+        """Where each weight lies among the cells of all the matrices, and how many there are."""
+        masks = self.links, self.loops, np.ones_like(self.exits), self.exits, np.ones(1, bool)
+        is_used = np.concatenate([mask.ravel() for mask in masks])
+        return np.flatnonzero(is_used), len(is_used)
+
+    def _matrices(self, weights: Floats) -> _Matrices:
+        used, count = self._cells
+        cells = np.zeros((len(weights), count), weights.dtype)
+        cells[:, used] = weights
+        neurons = len(self.exits)
+        links_end = self.links.size
+        loops_end = links_end + self.loops.size
+        return _Matrices(
+            links=cells[:, :links_end].reshape(len(weights), neurons, -1),
+            loops=LOOP_SCALE * cells[:, links_end:loops_end].reshape(-1, neurons, neurons),
+            biases=cells[:, loops_end : loops_end + neurons, None],
+            exits=cells[:, loops_end + neurons : -1],
+            output_bias=cells[:, -1:],
+        )
+
+    def _forward(self, matrices: _Matrices, sequences: Floats) -> _ForwardPass:
+        links, loops, biases, exits, output_bias = matrices
         _, inputs, points = sequences.shape
         if not self.loops.any():
             sequences = sequences[-1:]
         signals: list[Floats] = []
         potentials = []
         for x in sequences:
-            signal = np.empty((len(weights), links.shape[2], points), weights.dtype)
+            signal = np.empty((len(links), links.shape[2], points), links.dtype)
             signal[:, :inputs] = x
-            potential = links[:, :, :inputs] @ x + biases[..., None]
+            potential = links[:, :, :inputs] @ x + biases
             if signals:
                 potential += loops @ signals[-1][:, inputs:]
-            for neuron, activation in enumerate(self.activations):
-                if self.links[neuron, inputs:].any():
+            for neuron, activation, feeders in self._neurons:
+                if feeders:
                     earlier = slice(inputs, inputs + neuron)
                     from_earlier = links[:, neuron, None, earlier] @ signal[:, earlier]
                     potential[:, neuron] += from_earlier[:, 0]
-                signal[:, inputs + neuron] = ACTIVATIONS[activation].function(potential[:, neuron])
+                signal[:, inputs + neuron] = activation.function(potential[:, neuron])
             signals.append(signal)
             potentials.append(potential)
-        output = (exits[:, None] @ signals[-1][:, inputs:])[:, 0] + weights[:, -1:]
+        output = (exits[:, None] @ signals[-1][:, inputs:])[:, 0] + output_bias
         return _ForwardPass(output, signals, potentials)
 
 

@@ -30,6 +30,8 @@ RESTART_SIGMA = 0.05
 
 POLISH_STEPS = 40
 """Enough to rank architectures. The winner gets more."""
+POLISH_PATIENCE = 6
+"""The good steps without a gain in validation that end a polish."""
 EVALUATIONS_PER_POLISH_STEP = 3
 """A step is charged for its Jacobian, its trial and its validation."""
 FIRST_DAMPING = 1.0
@@ -81,9 +83,7 @@ class Trainer:
         )
         self.evaluations += evaluations
         if self.settings.polish:
-            affordable = self.evaluations_left // EVALUATIONS_PER_POLISH_STEP - 1
-            steps = min(effort * POLISH_STEPS, affordable)
-            weights = self._polish(network, weights, cost, watched_cost, steps)
+            weights = self._polish(network, weights, cost, watched_cost, effort)
         self.evaluations += 1
         return weights, float(validation_cost(weights[None])[0])
 
@@ -104,13 +104,13 @@ class Trainer:
         def rmse(weights: Floats) -> Floats:
             with np.errstate(over="ignore", invalid="ignore"):  # A wild trial just loses.
                 residuals = network.outputs(weights.astype(np.float32), sequences) - y
-                errors = np.sqrt((residuals**2).mean(1))
-            return np.asarray(np.nan_to_num(errors, nan=np.inf))
+                errors = np.sqrt(np.vecdot(residuals, residuals) / len(y))
+            return np.asarray(np.fmin(errors, np.inf))  # NaN becomes infinite.
 
         return rmse
 
     def _polish(
-        self, network: Network, weights: Floats, cost: Cost, validation_cost: Cost, steps: int
+        self, network: Network, weights: Floats, cost: Cost, validation_cost: Cost, effort: int
     ) -> Floats:
         """Levenberg-Marquardt, as in `models.marquardt`. The best weights by validation stay."""
         sequences, y = self._subset(self._training_rows)
@@ -118,25 +118,27 @@ class Trainer:
         best_score = validation_cost(weights[None])[0]
         damping = FIRST_DAMPING
         moved = True
-        for _ in range(steps):
+        stalls = 0
+        affordable = self.evaluations_left // EVALUATIONS_PER_POLISH_STEP - 1
+        for _ in range(min(effort * POLISH_STEPS, affordable)):
             if moved:  # After a bad step only the damping has changed.
                 output, single = network.jacobian(weights.astype(np.float32), sequences)
                 jacobian = single.astype(float)
                 curvature = jacobian @ jacobian.T
                 gradient = jacobian @ (output - y)
-                error = np.sqrt(np.mean((output - y) ** 2))
+                error = np.linalg.norm(output - y) / len(y) ** 0.5
             _, change, failed = lapack.dposv(curvature + damping * np.eye(len(weights)), gradient)
             moved = not failed and cost((weights - change)[None])[0] < error
             if moved:
                 weights = weights - change
                 damping = max(damping / DAMPING_DECREASE, MIN_DAMPING)
                 score = validation_cost(weights[None])[0]
+                stalls += 1
                 if score < best_score:
-                    best = weights
-                    best_score = score
+                    best, best_score, stalls = weights, score, 0
             else:
                 damping *= DAMPING_INCREASE
             self.evaluations += EVALUATIONS_PER_POLISH_STEP
-            if damping > MAX_DAMPING:
+            if damping > MAX_DAMPING or stalls >= effort * POLISH_PATIENCE:
                 break
         return best

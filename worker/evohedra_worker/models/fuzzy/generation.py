@@ -25,13 +25,13 @@ from evohedra_worker.models.fuzzy.rules import (
 
 COVERED = 1.5
 """An example is covered once its matches with the rules add up to this, as in MOGUL."""
-MAX_RULES = 60
+MAX_RULES = 40
 """Bounds the time on noisy data, where every example would get a rule of its own."""
 
 POPULATION = 48
 GENERATIONS = 30
 """The GA is short, because it runs once for each rule and later stages refine its result."""
-PATIENCE = 8
+PATIENCE = 3
 MIN_IMPROVEMENT = 1.01
 """It stops after this many generations in a row that did not beat their elite by this factor."""
 TERM_MUTATIONS = 0.5

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
+from scipy.special import betaln
 
 from evohedra_schemas.findings import FuzzyRule
-from evohedra_worker.arrays import Bools, Floats
+from evohedra_worker.arrays import Bools, Floats, Ints
 from evohedra_worker.models.base import Input
 from evohedra_worker.models.fuzzy.rules import ABSENT, SHOWN_MEMBERSHIP
 
@@ -65,15 +66,13 @@ class ReadableRule:
 
         The latter is Fisher's exact test, which a conclusion that spans the whole range fails.
         """
-        from scipy.stats import hypergeom  # It is slow to load, and a search does not need it.
-
         inside = self.covers(columns)
         concluded = self.conclusion.holds(columns)
         confirmed = int((inside & concluded).sum())
         if confirmed < max(MIN_CONFIRMED, inside.sum() / 2):
             return False
-        chance = hypergeom.sf(confirmed - 1, len(columns), concluded.sum(), inside.sum())
-        return bool(chance <= MAX_CHANCE)
+        chance = chance_of_overlap(confirmed, int(inside.sum()), int(concluded.sum()), len(columns))
+        return chance <= MAX_CHANCE
 
     def counted(self, columns: Floats) -> FuzzyRule:
         """The rule as text, with how many of these rows it covers and is right about."""
@@ -90,6 +89,20 @@ class ReadableRule:
             covered=covered,
             confirmed=confirmed,
         )
+
+
+def chance_of_overlap(shared: int, drawn: int, marked: int, rows: int) -> float:
+    """That at least `shared` of the rows that are drawn at random are marked ones.
+
+    It is the hypergeometric tail. `scipy.stats` has it, but takes half a second to load.
+    """
+
+    def log_ways(count: int, chosen: Ints | int) -> Floats:
+        return np.asarray(-np.log1p(count) - betaln(count - chosen + 1, chosen + 1))
+
+    overlaps = np.arange(max(shared, drawn + marked - rows), min(drawn, marked) + 1)
+    ways = log_ways(marked, overlaps) + log_ways(rows - marked, drawn - overlaps)
+    return float(np.exp(ways - log_ways(rows, drawn)).sum())
 
 
 def covered_by_any(rules: list[ReadableRule], columns: Floats) -> Bools:

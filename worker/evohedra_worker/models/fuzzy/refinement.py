@@ -22,7 +22,7 @@ UNCOVERED_PENALTY = 5
 NICHE_RADIUS = 0.1
 """Solutions that differ in less than this share of the rules count as near each other."""
 SIMPLIFY_POPULATION = 60
-SIMPLIFY_GENERATIONS = 80
+SIMPLIFY_GENERATIONS = 25
 SIMPLIFY_CROSSOVER = 0.6
 """A modest GA will do, since a descent finishes its work."""
 FIRST_FILL = 0.8
