@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from evohedra.jobs.outcomes import as_stored, in_todays_names
+from evohedra.jobs.outcomes import as_stored, in_todays_names, outside_bounds
 from evohedra.jobs.revisions import Comparison, Revisions, compare, revisions
 from evohedra.jobs.transitions import OPEN, after, change
 from evohedra.state import plates, suspects, versions
@@ -188,7 +188,8 @@ class _Intake:
         unmeasured: Point = dict.fromkeys(self.campaign.problem.observed)
         for comparison in comparisons:
             result = comparison.record
-            fields[comparison.verdict].append(result.trial)
+            field = "measured" if comparison.verdict == "completed" else comparison.verdict
+            fields[field].append(result.trial)
             if comparison.verdict in ("measured", "unmakeable") and result.trial in self.jobs:
                 if result.late:
                     fields["late"].append(result.trial)
@@ -206,10 +207,14 @@ class _Intake:
             )
             if is_dosed and not self._result(id):
                 fields["dosed_differently"].append(id)
-        changed = [one.record for one in comparisons if one.verdict in ("measured", "corrected")]
+        with_new_values = ("measured", "completed", "corrected")
+        changed = [one.record for one in comparisons if one.verdict in with_new_values]
         if found := suspects.among(self.repository, changed, self.campaign):
             fields["suspect"] = [one.result.trial for one in found]
             fields["warnings"] += suspects.warnings(self.repository, found)
+        repeated = set(fields["repeated"])
+        told = {id: one.point for id, one in self.outcomes.items() if id not in repeated}
+        fields["warnings"] += outside_bounds(self.campaign.problem, told)
         return Receipt.model_validate(fields)
 
     def changes(self, comparisons: Sequence[Comparison], receipt: Receipt) -> tuple[Change, ...]:

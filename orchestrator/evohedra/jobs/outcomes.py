@@ -1,14 +1,17 @@
 """From an outcome as it is told to the terms in which it is stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from evohedra_schemas.base import Point
 from evohedra_schemas.errors import refuse
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.grades import as_text, read_results
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.renames import Renames
-from evohedra_schemas.variables import Categorical
+from evohedra_schemas.variables import Categorical, Discrete, Range
+
+MAX_LISTED_VALUES = 5
 
 
 def in_todays_names(renames: Renames, outcome: Outcome) -> Outcome:
@@ -37,6 +40,36 @@ def as_stored(problems: Sequence[Problem], outcomes: Iterable[Outcome]) -> list[
         found.append(outcome)
     refuse(sentences)
     return found
+
+
+def outside_bounds(problem: Problem, points: Mapping[str, Point]) -> list[str]:
+    """A warning for each measured variable that is outside its bounds in these points, by id.
+
+    Nobody can set such a variable, so its value may be true, and is not refused.
+    """
+    warnings = []
+    for name in problem.observed:
+        variable = problem.columns[name]
+        if isinstance(variable, Range):
+            low, high = variable.bounds
+        elif isinstance(variable, Discrete):
+            low, high = min(variable.values), max(variable.values)
+        else:
+            continue
+        outside = [
+            f"{value:g} in {id}"
+            for id, point in points.items()
+            if isinstance(value := point.get(name), int | float) and not low <= value <= high
+        ]
+        if outside:
+            listed = ", ".join(outside[:MAX_LISTED_VALUES])
+            if len(outside) > MAX_LISTED_VALUES:
+                listed += f" and {len(outside) - MAX_LISTED_VALUES:,} more"
+            warnings.append(
+                f"{name} is outside its bounds of {low:g} to {high:g}: {listed}. It is taken as "
+                "told, so correct it if that is a slip."
+            )
+    return warnings
 
 
 def _with_measured_in_point(problem: Problem, outcome: Outcome) -> Outcome:

@@ -15,8 +15,8 @@ from evohedra_schemas.records import Measurement
 
 Revisions = dict[str, list[Measurement]]
 """For each trial its results, oldest first."""
-Verdict = Literal["measured", "unmakeable", "corrected", "repeated", "conflicts"]
-"""What a result is to those before it. Each is also a field of a receipt."""
+Verdict = Literal["measured", "unmakeable", "completed", "corrected", "repeated", "conflicts"]
+"""What a result is to those before it. One that is `completed` adds to them and changes none."""
 
 _CORRECTABLE = {"point", "unmakeable", "note", "received", "problem_version", "confirmed"}
 
@@ -74,15 +74,15 @@ def compare(
         for key, value in new.meta.items()
         if all(old.meta.get(key) != value for old in known)
     }
-    for old in known if (kept, kept_std) == (last.values, last.std) else ():
-        is_covered = new.values.keys() <= old.values.keys() and new.std.keys() <= old.std.keys()
-        if is_covered and _agree(new, old):
-            if not added:
-                return Comparison("repeated", new)
-            record = revised(last, {"meta": last.meta | added})
-            return Comparison("corrected" if correcting else "repeated", record, adds_meta=True)
-    # One that agrees with the last only adds values that were missing.
-    if correcting or _agree(new, last, observed):
+    keeps_all = (kept, kept_std) == (last.values, last.std)
+    if keeps_all and any(_repeats(new, old) for old in known):
+        if not added:
+            return Comparison("repeated", new)
+        record = revised(last, {"meta": last.meta | added})
+        return Comparison("corrected" if correcting else "repeated", record, adds_meta=True)
+
+    only_adds = keeps_all and _agree(new, last, observed)
+    if correcting or only_adds:
         changes = new.model_dump(include=_CORRECTABLE)
         changes["doubted"] = last.doubted and not (correcting or last.confirmed)
         values = {} if new.unmakeable else kept | new.values
@@ -94,7 +94,8 @@ def compare(
         changes["bounds"] = {k: side for k, side in last.bounds.items() if k in untold} | new.bounds
         changes["std"] = {k: std for k, std in (kept_std | new.std).items() if k in values}
         changes["meta"] = last.meta | added
-        return Comparison("corrected", revised(last, changes))
+        verdict: Verdict = "completed" if only_adds and new.values else "corrected"
+        return Comparison(verdict, revised(last, changes))
 
     # The id comes from the content, so that the same contradiction is kept only once.
     content = new.model_dump_json(
@@ -156,6 +157,11 @@ def revised(old: Measurement, changes: Mapping[str, object]) -> Measurement:
     number = old.revision + 1
     identity = {"id": f"{old.trial}#{number}", "state": "revision", "revision": number}
     return old.model_copy(update={**changes, **identity})
+
+
+def _repeats(new: Measurement, old: Measurement) -> bool:
+    adds_nothing = new.values.keys() <= old.values.keys() and new.std.keys() <= old.std.keys()
+    return adds_nothing and _agree(new, old)
 
 
 def _agree(new: Measurement, old: Measurement, observed: Collection[str] = ()) -> bool:

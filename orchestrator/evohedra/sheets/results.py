@@ -8,7 +8,7 @@ from typing import Any
 from evohedra.sheets import columns
 from evohedra.sheets.exported import with_first_id
 from evohedra.tables import kinds
-from evohedra.tables.cells import as_displayed, fold, is_name, shown
+from evohedra.tables.cells import FAULT, UNMAKEABLE, Raw, as_displayed, fold, is_name, shown
 from evohedra.tables.numbers import is_number
 from evohedra.tables.table import Table
 from evohedra.tables.values import Column, RowReader
@@ -43,6 +43,24 @@ def std_names(problem: Problem) -> list[str]:
     return [name for name in names if name not in taken]
 
 
+class _ResultCells(RowReader):
+    """Explains `failed` and `unmakeable` in a row that they cannot be true of."""
+
+    def __init__(self, table: Table, results: Mapping[str, Column]) -> None:
+        super().__init__(table, results)
+        self._results = results
+
+    def value(self, name: str, cell: Raw, planned: object = None) -> float | str | None:
+        column = self._results[name]
+        if fold(cell) not in (FAULT, UNMAKEABLE) or column.has(cell):
+            return super().value(name, cell, planned)
+        wanted = " or ".join(column.labels) if column.labels else "a number"
+        raise ValueError(
+            f"{cell!r} says that the whole experiment gave no result, so it cannot stand beside "
+            f"one. Write {wanted}, or leave the cell empty."
+        )
+
+
 class ResultReader:
     def __init__(
         self,
@@ -54,7 +72,7 @@ class ResultReader:
         """`found` has the columns of known errors, where there are any."""
         self._table = table
         self._results = results
-        self._values = RowReader(table, results)
+        self._values = _ResultCells(table, results)
         names = std_names(problem)
         self._std_columns = {
             name: replace(column, index=found[std_name(name)], optional=True, takes_bounds=False)

@@ -252,7 +252,7 @@ def test_two_goals_give_a_pareto_front_and_rows_may_lack_values():
         campaign.tell({job.id: {"y": job.point["a"]} for job in first})
         assert campaign.front() == []
         drive(campaign, lambda p: {"y": p["a"], "cost": p["a"] ** 2 + p["b"]}, 4)
-        assert campaign.tell({first[0].id: {"cost": 9}}).corrected == (first[0].id,)
+        assert campaign.tell({first[0].id: {"cost": 9}}).measured == (first[0].id,)
         front, frame = campaign.front(), pd.DataFrame(campaign.rows()).dropna(subset=["y", "cost"])
     unbeaten = {
         r.id for r in frame.itertuples() if ((frame.y >= r.y) & (frame.cost <= r.cost)).sum() == 1

@@ -92,7 +92,7 @@ export class Preview {
   #receipt(receipt) {
     const remarks = [...receipt.warnings, ...receipt.skipped.map((line) => `Skipped: ${line}`), ...receipt.notes.map((note) => `Note: ${note}`)];
     const remarksView = remarks.length ? html`<p class="notice caution" tabindex="0">${remarks.join("\n")}</p>` : nothing;
-    if (!receipt.changes.length && !receipt.corrected.length && !receipt.sources.length) {
+    if (["changes", "measured", "corrected", "sources"].every((kind) => !receipt[kind].length)) {
       const matter = receipt.repeated.length ? "All its results are stored already" : receipt.skipped.length ? "It has no good row with a result" : "No result is filled in";
       return html`<p class="notice caution" role="status">${matter}, so there is nothing to store.</p>${remarksView}`;
     }
