@@ -20,7 +20,7 @@ from evohedra.api import (
     problems,
     sheet_files,
 )
-from evohedra.api import results as told
+from evohedra.api import results as results_api
 from evohedra.api.calling import Operations
 from evohedra.api.listing import Listing
 from evohedra.api.local import Local
@@ -291,7 +291,7 @@ class Campaign:
         if frames.is_frame(table):
             return self.tell_plate(table, correct=correct, note=note)
         outcomes = arguments.outcomes(results, names)
-        return self.operation(told.correct if correct else told.tell, note)(outcomes)
+        return self.operation(results_api.correct if correct else results_api.tell, note)(outcomes)
 
     def write_plate(
         self,
@@ -405,7 +405,7 @@ class Campaign:
             '8 matched, 0 measured, 8 still empty'
         """
         table, pairs = frames.source_of(file, page), arguments.pairs(columns)
-        return self.operation(told.tell_plate, note)(
+        return self.operation(results_api.tell_plate, note)(
             table, dry_run, skip_bad, correct, pairs, plate
         )
 
@@ -453,7 +453,9 @@ class Campaign:
             '1 matched, 1 measured'
         """
         table, pairs = frames.source_of(file, page), arguments.pairs(columns)
-        return self.operation(told.import_, note)(table, pairs, dry_run, skip_bad, source, plate)
+        return self.operation(results_api.import_, note)(
+            table, pairs, dry_run, skip_bad, source, plate
+        )
 
     def related(self) -> dict[str, int]:
         """The campaigns that you can see, and that `learn_from` could add.
@@ -470,7 +472,7 @@ class Campaign:
             ...     new.related()
             {'coupling': 24}
         """
-        return self.operation(told.related)()
+        return self.operation(results_api.related)()
 
     def learn_from(
         self,
@@ -506,9 +508,9 @@ class Campaign:
             ...     new.learn_from("coupling").summary
             '24 matched, 24 measured'
         """
-        theirs = other.operation(told.origin)() if isinstance(other, Campaign) else other
+        theirs = other.operation(results_api.origin)() if isinstance(other, Campaign) else other
         request = {"campaign": theirs, "columns": columns or {}, "source": source}
-        return self.operation(told.learn, note)(validated(RelatedCampaign, request), dry_run)
+        return self.operation(results_api.learn, note)(validated(RelatedCampaign, request), dry_run)
 
     def forget(self, source: str, *others: str, note: str | None = None) -> None:
         """Stops learning from a related campaign. You can import it again later.
@@ -529,7 +531,7 @@ class Campaign:
             >>> campaign.status().earlier
             {}
         """
-        self.operation(told.forget, note)(source, others)
+        self.operation(results_api.forget, note)(source, others)
 
     def add(
         self,
@@ -623,7 +625,7 @@ class Campaign:
         Example:
             >>> campaign.exclude("coupling-g1-004", note="contaminated")
         """
-        self.operation(told.exclude, note)(arguments.ids(ids), undo)
+        self.operation(results_api.exclude, note)(arguments.ids(ids), undo)
 
     def confirm(self, ids: str | Iterable[str], note: str | None = None) -> None:
         """Vouches for results that look like slips, or that meet the target and may be luck.
@@ -638,7 +640,7 @@ class Campaign:
         Example:
             >>> campaign.confirm(campaign.best().id, note="checked by NMR")
         """
-        self.operation(told.confirm, note)(arguments.ids(ids))
+        self.operation(results_api.confirm, note)(arguments.ids(ids))
 
     def revisions(self, id: str) -> Listing[Revision]:
         """Gives the history of a result: all that was ever told of it.
@@ -657,7 +659,7 @@ class Campaign:
             >>> [one.note for one in campaign.revisions("coupling-g1-002")]
             [None, 'new baseline']
         """
-        return Listing(self.operation(told.revisions)(id))
+        return Listing(self.operation(results_api.revisions)(id))
 
     def history(
         self,
@@ -691,7 +693,9 @@ class Campaign:
             [({'yield': 55.0}, 'new baseline')]
         """
         wanted = {"who": who, "action": action, "id": id, "since": since, "until": until}
-        found = self.operation(told.history_)(validated(HistoryFilter, wanted | {"last": last}))
+        found = self.operation(results_api.history_)(
+            validated(HistoryFilter, wanted | {"last": last})
+        )
         entries = Listing(found.entries)
         if path:
             sheet_files.write_history(entries, Path(path))
@@ -1213,7 +1217,7 @@ class Campaign:
             >>> round(table["yield"].max())
             90
         """
-        return Listing(self.operation(told.export_rows)(model_only))
+        return Listing(self.operation(results_api.export_rows)(model_only))
 
     def export(
         self, path: str | os.PathLike[str], model_only: bool = False, force: bool = False

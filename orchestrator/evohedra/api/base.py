@@ -56,8 +56,8 @@ class Host(Protocol):
 class Context:
     host: Host
     caller: Caller
-    campaign: CampaignRecord | None = None
-    """As it was when the caller was let in. None for an operation on the store."""
+    admitted_to: CampaignRecord | None = None
+    """The campaign as it was when the caller was let in. None for an operation on the store."""
     note: str | None = None
 
     @property
@@ -65,16 +65,19 @@ class Context:
         return self.host.database
 
     @property
+    def campaign(self) -> CampaignRecord:
+        assert self.admitted_to, "the operation is not on a campaign"
+        return self.admitted_to
+
+    @property
     def repository(self) -> Repository:
-        assert self.campaign, "the operation is not on a campaign"
         return self.host.repository(self.campaign.key)
 
     def advance(self) -> None:
         self.host.await_batch(self.repository.key)
 
     def may_change(self, roles: Roles) -> bool:
-        campaign = self.campaign
-        return bool(campaign and campaign.state != "archived" and self.caller.may(roles, campaign))
+        return self.campaign.state != "archived" and self.caller.may(roles, self.campaign)
 
 
 @dataclass(frozen=True)
@@ -127,12 +130,14 @@ OPERATIONS: list[Operation[..., Any]] = []
 """Those of the modules that have been imported, in the order of their routes."""
 
 
-def on_campaign(method: Method, path: str, roles: Roles, **options: Unpack[Options]) -> "_Defining":
-    return _Defining(method, CAMPAIGN_PATH + path, roles, options)
+def on_campaign(
+    method: Method, path: str, roles: Roles, **options: Unpack[Options]
+) -> "_Decorator":
+    return _Decorator(method, CAMPAIGN_PATH + path, roles, options)
 
 
-def on_store(method: Method, path: str, who: Audience, **options: Unpack[Options]) -> "_Defining":
-    return _Defining(method, f"/v1{path}", who, options)
+def on_store(method: Method, path: str, who: Audience, **options: Unpack[Options]) -> "_Decorator":
+    return _Decorator(method, f"/v1{path}", who, options)
 
 
 def admins(caller: Caller) -> bool:
@@ -149,7 +154,7 @@ def viewers(caller: Caller) -> bool:
 
 
 @dataclass(frozen=True)
-class _Defining:
+class _Decorator:
     method: Method
     path: str
     allowed: Roles | Audience
@@ -167,12 +172,12 @@ def admitted(host: Host, caller: Caller, allowed: Roles | Audience, name: str | 
     """Lets the caller in, or raises. `name` is that of the campaign, if there is one."""
     if not isinstance(allowed, frozenset):
         if not allowed(caller):
-            raise _refusal(caller) or AccessError("Only an administrator may do this.")
+            raise _token_refusal(caller) or AccessError("Only an administrator may do this.")
         return Context(host, caller)
     assert name is not None
     campaign = find(host, caller, name)
     if not caller.may(allowed, campaign):
-        raise _refusal(caller) or people.refusal(allowed, campaign.name)
+        raise _token_refusal(caller) or people.refusal(allowed, campaign.name)
     return Context(host, caller, campaign)
 
 
@@ -189,7 +194,7 @@ def find(host: Host, caller: Caller, name: str) -> CampaignRecord:
         names = [campaign.name, *campaign.earlier_names]
         if name in (f"@{key}", *names, *(full_name(campaign.group, one) for one in names)):
             return campaign
-    if refusal := _refusal(caller):
+    if refusal := _token_refusal(caller):
         raise refusal
     if not name.startswith("@"):
         # One that has been shared with the caller must not take the name of their own group's.
@@ -206,24 +211,21 @@ def find(host: Host, caller: Caller, name: str) -> CampaignRecord:
 
 
 def perform(operation: Operation[..., R], context: Context, arguments: Mapping[str, Any]) -> R:
-    campaign = context.campaign
-    if (
-        campaign
-        and campaign.state == "archived"
-        and operation.changes
-        and not operation.while_archived
-    ):
-        raise ConflictError(f"{campaign.name} is archived. Take it out of the archive first.")
+    to_change = context.admitted_to if operation.changes else None
+    if to_change and to_change.state == "archived" and not operation.while_archived:
+        raise ConflictError(f"{to_change.name} is archived. Take it out of the archive first.")
     with logs.acting(logs.Act(context.caller.name, operation.action, context.note)):
         answer = operation.function(context, **arguments)
-    if campaign and operation.changes:
-        context.host.changed(campaign.key)
+    if to_change:
+        context.host.changed(to_change.key)
     return answer
 
 
-def _refusal(caller: Caller) -> AccessError | None:
-    """For the token of a robot, a reader or Prometheus."""
+def _token_refusal(caller: Caller) -> AccessError | None:
+    """Says what the token of a robot, a reader or Prometheus is for. None for a person."""
     if caller.is_person or not caller.token:
         return None
-    jobs = {"evaluator": "lease and report for its campaign", "reader": "look at its campaign"}
-    return AccessError(f"This token can only {jobs.get(caller.token.role, 'read the metrics')}.")
+    purposes = {"evaluator": "lease and report for its campaign", "reader": "look at its campaign"}
+    return AccessError(
+        f"This token can only {purposes.get(caller.token.role, 'read the metrics')}."
+    )

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from evohedra.accounts import people
-from evohedra.analysis import status as standing
+from evohedra.analysis.status import status as status_of
 from evohedra.api.base import Context, on_campaign, on_store, persons, viewers
 from evohedra.operations import life, steering
 from evohedra.state.database import Heading
@@ -33,7 +33,7 @@ def create(context: Context, body: ProblemWithFiles, group: Label | None = None)
     problem = steering.prepared(body)
     group = people.group_for_campaign(context.database, context.caller, group)
     life.remove_expired(context.database, now())
-    return _begun(context, context.database.create(problem, group))
+    return _announced_status(context, context.database.create(problem, group))
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def create_with_results(
     group = people.group_for_campaign(context.database, context.caller, group)
     life.remove_expired(context.database, now())
     new, receipt = life.create_with_results(context.database, problem, group, body)
-    return Created(_begun(context, new), receipt)
+    return Created(_announced_status(context, new), receipt)
 
 
 @on_store("GET", "/campaigns", viewers)
@@ -88,14 +88,13 @@ def list_(
 @on_campaign("GET", "", LOOK)
 def status(context: Context) -> Status:
     """How far the campaign is, and what needs a person."""
-    return standing.status(context.repository, context.host.runner)
+    return status_of(context.repository, context.host.runner)
 
 
 @on_campaign("GET", "/names", LOOK | ROBOT)
 def names(context: Context) -> Names:
     """What the campaign and its results are called."""
     campaign = context.campaign
-    assert campaign
     return Names(
         key=campaign.key,
         name=campaign.name,
@@ -138,7 +137,6 @@ def extend(context: Context, evaluations: Number) -> None:
 @on_campaign("POST", "/rename", MANAGE, while_archived=True)
 def rename(context: Context, to: NewName) -> None:
     """Gives it another name, or moves it to another group. Its jobs keep their ids."""
-    assert context.campaign
     named, colon, name = to.rpartition(":")
     group = (named or None) if colon else context.campaign.group
     if group and group != context.campaign.group:
@@ -151,14 +149,13 @@ def rename(context: Context, to: NewName) -> None:
 @on_campaign("POST", "/copy", LOOK, status=201, while_archived=True, is_costly=True)
 def copy(context: Context, to: NewName, results: bool = False) -> Status:
     """Starts a campaign with the same problem. With `results`, it imports those too."""
-    assert context.campaign
     caller, own = context.caller, context.campaign.group
     named, _, name = to.rpartition(":")
     group = own
     if named or not caller.may_in_group(WORK, own):
         group = people.group_for_campaign(context.database, caller, named)
     new = life.copy(context.database, context.repository, group, checked_name(name), results)
-    return _begun(context, new)
+    return _announced_status(context, new)
 
 
 @on_campaign("POST", "/archive", MANAGE, while_archived=True)
@@ -197,9 +194,10 @@ def undelete(context: Context, campaign: Label) -> Status:
 
     key = max(found, key=deleted_last).key
     life.undelete(database, key)
-    return _begun(context, database.records(key))
+    return _announced_status(context, database.records(key))
 
 
-def _begun(context: Context, new: Repository) -> Status:
+def _announced_status(context: Context, new: Repository) -> Status:
+    """Tells the host of a campaign that is new to it, so that a server begins its first batch."""
     context.host.changed(new.key)
-    return standing.status(context.host.repository(new.key), context.host.runner)
+    return status_of(context.host.repository(new.key), context.host.runner)

@@ -18,11 +18,10 @@ EVALUATE = WORK | ROBOT
 def interface(context: Context) -> Interface:
     """The names that an evaluator is given, and those that it has to return."""
     campaign = context.campaign
-    assert campaign
     return leases.interface(campaign.problem, campaign.created, campaign.first_name)
 
 
-# Whoever calls it knows best when the campaign has to be looked at again.
+# A lease does not wake the plan by itself: the long poll and the local client decide when to.
 @on_campaign("POST", "/leases", EVALUATE, changes=False)
 def lease(context: Context, body: LeaseRequest | None = None) -> Offer:
     """Takes queued jobs. With `wait`, a server holds its answer back until there are some."""

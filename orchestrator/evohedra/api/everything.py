@@ -1,4 +1,4 @@
-"""All the operations. To import a module is to add its own."""
+"""All the operations. Importing a module registers those that it defines."""
 
 from evohedra.api import (  # noqa: F401
     accounts,

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evohedra.analysis import status as standing
+from evohedra.analysis.status import status as status_of
+from evohedra.analysis.status import unresolved
 from evohedra.api.base import Context, Download, on_campaign
 from evohedra.api.downloads import of_sheet
 from evohedra.engine import driver
@@ -127,13 +128,12 @@ def unstored(context: Context, body: Source, is_export: bool = False) -> str | N
 @on_campaign("GET", "/jobs", LOOK)
 def jobs(context: Context) -> list[JobView]:
     """The jobs that have no result: queued, leased, overdue or failed."""
-    return standing.unresolved(context.repository)
+    return unresolved(context.repository)
 
 
 @on_campaign("GET", "/overspending", LOOK)
 def overspending(context: Context) -> list[str]:
     """A sentence, if the jobs take more than the budget."""
-    assert context.campaign
     spent = budget.spent(context.repository, context.campaign)
     return list(budget.overspending(context.campaign, spent))
 
@@ -161,7 +161,7 @@ def reject(context: Context, ids: Ids) -> Rejection:
     """Withdraws suggestions that you will not make. The first note says what happened."""
     sentences = manual_jobs.reject(context.repository, ids)
     driver.tidy(context.repository)
-    status = standing.status(context.repository, context.host.runner)
+    status = status_of(context.repository, context.host.runner)
     notes = (" ".join(sentences), *status.notes)
     return Rejection(**dict(status) | {"notes": notes}, sentences=tuple(sentences))
 
@@ -178,7 +178,7 @@ def _asked(
 ) -> list[Job]:
     repository = context.repository
     return asking.ask(
-        repository, context.advance, lambda: standing.unresolved(repository), fidelity, fix, more
+        repository, context.advance, lambda: unresolved(repository), fidelity, fix, more
     )
 
 

@@ -17,6 +17,7 @@ from evohedra_schemas.drafts import Draft, Review, stated_roles
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import validated
 from evohedra_schemas.http import MAX_PROBLEM_BYTES, RecipeFields, WrittenProblem
+from evohedra_schemas.mistakes import Mistake
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.renames import Renames
 from evohedra_schemas.roles import LOOK, WORK
@@ -82,13 +83,15 @@ def review(context: Context, body: Keys) -> Review:
 def _review(context: Context, form: dict[str, Any]) -> Review:
     from evohedra.analysis import survey
 
-    given, mistakes = reviewing.checked(form)
+    unread: list[Mistake] = []
+    keys = typed_values.read(form, unread)
+    given, mistakes = reviewing.checked(keys, unread)
     if not given:
         return Review(mistakes=tuple(mistakes))
-    keys = typed_values.read({key: one for key, one in form.items() if key != "files"}, [])
+    keys.pop("files", None)  # The page has them, and they may be large.
     try:
-        problem = steering.prepared(given, context.campaign)
-        sentences = what_follows(context.repository, problem) if context.campaign else []
+        problem = steering.prepared(given, context.admitted_to)
+        sentences = what_follows(context.repository, problem) if context.admitted_to else []
         found = survey.review(problem)
     except InputError as error:
         return Review(mistakes=tuple(error.mistakes), problem=keys)
@@ -107,7 +110,6 @@ def with_names(context: Context, problem: Keys, renames: Renames) -> dict[str, A
 @on_campaign("GET", "/problem", LOOK)
 def problem(context: Context) -> Problem:
     """The newest version of the problem."""
-    assert context.campaign
     return context.campaign.problem
 
 
@@ -116,7 +118,6 @@ def written(context: Context) -> WrittenProblem:
     """The newest version as one would write it: without defaults or anything computed."""
     from evohedra.operations import problem_files
 
-    assert context.campaign
     problems = context.campaign.problems
     return WrittenProblem(version=len(problems), problem=problem_files.as_written(problems[-1]))
 
@@ -124,7 +125,6 @@ def written(context: Context) -> WrittenProblem:
 @on_campaign("GET", "/problem/learned", LOOK)
 def learned(context: Context) -> Problem:
     """As the models know it: also with the labels of imported results and earlier versions."""
-    assert context.campaign
     return versions.widened(context.campaign.problems, context.repository.everything_learned())
 
 
@@ -141,7 +141,6 @@ def recipe(
     context: Context, typed: Mapping[str, Any], leaves_roles_open: bool = False
 ) -> RecipeFields:
     """Reads the fields of one recipe, fills in the others, and says which of them it has."""
-    assert context.campaign
     return typed_values.recipe(context.campaign.problem, typed, leaves_roles_open)
 
 

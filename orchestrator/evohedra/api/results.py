@@ -10,8 +10,8 @@ from evohedra.analysis import results as measured
 from evohedra.api.base import Context, Download, find, on_campaign
 from evohedra.api.downloads import of_sheet
 from evohedra.engine import driver
-from evohedra.import_export import exports
-from evohedra.jobs import revisions as marks
+from evohedra.import_export import exports, plates
+from evohedra.jobs import revisions as revising
 from evohedra.operations import learning, telling
 from evohedra.state import sources
 from evohedra.tables.source import Source
@@ -44,13 +44,13 @@ Cells = Annotated[
 @on_campaign("POST", "/tell", WORK)
 def tell(context: Context, results: Outcomes) -> Receipt:
     """Stores results. If one is bad, or contradicts a stored one, none is stored."""
-    return telling.tell(context.repository, results, False, context.note)
+    return telling.tell(context.repository, results, correct=False, note=context.note)
 
 
 @on_campaign("POST", "/correct", WORK)
 def correct(context: Context, results: Outcomes) -> Receipt:
     """Replaces results. The earlier values are kept as revisions."""
-    return telling.tell(context.repository, results, True, context.note)
+    return telling.tell(context.repository, results, correct=True, note=context.note)
 
 
 @on_campaign("POST", "/jobs/{id}/result", WORK, action="correct")
@@ -70,30 +70,18 @@ def tell_plate(
     plate: Annotated[str | None, Field(description="Of a file that goes by wells.")] = None,
 ) -> SheetReceipt:
     """Stores the results on a plate. The body is the CSV file or workbook itself."""
-    return telling.tell_plate(
+    receipt = plates.tell(
         context.repository,
         body,
+        _columns(context, map),
         dry_run=dry_run,
         skip_bad=skip_bad,
         correct=correct,
         note=context.note,
-        columns=_columns(context, map),
         plate=plate,
     )
-
-
-def _columns(context: Context, pairs: Sequence[str] | None) -> dict[str, str]:
-    assert context.campaign
-    columns: dict[str, str] = {}
-    for pair in pairs or []:
-        try:
-            columns |= split_pairs(
-                [pair], context.campaign.problem, context.campaign.renames.columns
-            )
-        except InputError:  # The reader knows more names, and says what is wrong with others.
-            name, _, column = pair.partition("=")
-            columns[name] = column
-    return columns
+    driver.tidy(context.repository)
+    return receipt
 
 
 @on_campaign("POST", "/import", WORK, is_costly=True)
@@ -113,7 +101,7 @@ def import_(
         _columns(context, map),
         dry_run=dry_run,
         skip_bad=skip_bad,
-        earlier_campaign=source,
+        source=source,
         plate=plate,
     )
 
@@ -121,14 +109,14 @@ def import_(
 @on_campaign("POST", "/exclude", WORK)
 def exclude(context: Context, ids: Ids, undo: bool = False) -> None:
     """Keeps results from the models and from being the best, or with `undo` lets them back."""
-    marks.exclude(context.repository, ids, context.note, undo)
+    revising.exclude(context.repository, ids, context.note, undo)
     driver.tidy(context.repository)
 
 
 @on_campaign("POST", "/confirm", WORK)
 def confirm(context: Context, ids: Ids, revision: Newest = None) -> None:
     """Vouches for results that are suspect, or that meet the target and may be noise."""
-    marks.confirm(context.repository, ids, context.note, revision)
+    revising.confirm(context.repository, ids, context.note, revision)
     driver.tidy(context.repository)
 
 
@@ -155,7 +143,6 @@ def origin(context: Context) -> Origin:
 @on_campaign("POST", "/learn", WORK, is_costly=True, max_bytes=MAX_PROBLEM_BYTES)
 def learn(context: Context, body: RelatedCampaign, dry_run: bool = False) -> SheetReceipt:
     """Copies the results of a related campaign. They teach, and are never the best."""
-    assert context.campaign
     other = body.campaign
     if isinstance(other, str):
         beside = (one for one in context.database.named(other) if context.caller.sees(one))
@@ -202,3 +189,18 @@ def history_file(context: Context, format: Format, query: HistoryFilter) -> Down
     """The same as a sheet, with a row for each value that changed."""
     entries = history_.function(context, query).entries
     return of_sheet(history.as_sheet(entries), f"{context.repository.name}-history", format)
+
+
+def _columns(context: Context, pairs: Sequence[str] | None) -> dict[str, str]:
+    """From pairs NAME=COLUMN, where both sides may hold an equals sign."""
+    campaign = context.campaign
+    columns: dict[str, str] = {}
+    for pair in pairs or []:
+        try:
+            columns |= split_pairs([pair], campaign.problem, campaign.renames.columns)
+        except InputError:
+            name, equals, column = pair.partition("=")
+            if not equals:
+                raise
+            columns[name] = column  # The table's reader knows more names, and refuses others.
+    return columns

@@ -1,5 +1,6 @@
 """How things look in a terminal. Users' text is never taken for markup."""
 
+import codecs
 import json
 import shlex
 import sys
@@ -67,8 +68,7 @@ def spinner(activity: str) -> "Spinner":
 
 
 def csv(contents: Iterable[bytes]) -> None:
-    byte_order_mark = "\ufeff".encode()
-    sys.stdout.buffer.write(b"".join(contents).removeprefix(byte_order_mark))
+    sys.stdout.buffer.write(b"".join(contents).removeprefix(codecs.BOM_UTF8))
 
 
 def status(problem: Problem, status: Status) -> None:

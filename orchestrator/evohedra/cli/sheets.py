@@ -123,16 +123,9 @@ def tell(
 ) -> None:
     """Store the results on a plate. If a cell cannot be read, nothing is stored."""
     campaign = Campaign(client, name)
-    source = Source.of(file, encoding, decimal, page)
-    receipt = campaign.tell_plate(
-        source,
-        dry_run=dry_run,
-        skip_bad=skip_bad,
-        correct=correct,
-        columns=_columns(campaign, mapping),
-        plate=plate,
-        note=note,
-    )
+    table = Source.of(file, encoding, decimal, page)
+    tell_plate = campaign.operation(results.tell_plate, note)
+    receipt = tell_plate(table, dry_run, skip_bad, correct, mapping, plate)
     _print_receipt(receipt, as_json)
 
 
@@ -190,19 +183,14 @@ def import_(
     if source and len(names) > 1:
         raise InputError("--source names one campaign. Leave it out, or import them one by one.")
     campaign = Campaign(client, name)
-    columns = _columns(campaign, mapping)
     if file:
         table = Source.of(file, encoding, decimal, page)
-        receipt = campaign.import_results(
-            table,
-            columns,
-            dry_run=dry_run,
-            skip_bad=skip_bad,
-            source=source,
-            plate=plate,
-            note=note,
-        )
-        _print_receipt(receipt, as_json)
+        import_table = campaign.operation(results.import_, note)
+        _print_receipt(import_table(table, mapping, dry_run, skip_bad, source, plate), as_json)
+        return
+
+    former_names = campaign.operation(campaigns.names)().former
+    columns = split_pairs(mapping or [], campaign.problem, former_names)
     for other in names[1:]:  # So that none is imported if one cannot be.
         campaign.learn_from(other, columns, dry_run=True)
     for other in names:
@@ -246,12 +234,6 @@ def forget(
     campaign = Campaign(client, name)
     campaign.forget(*sources, note=note)
     print(f"{name} no longer learns from {', '.join(sources)}.")
-
-
-def _columns(campaign: Campaign, mapping: list[str] | None) -> dict[str, str]:
-    if not mapping:
-        return {}
-    return split_pairs(mapping, campaign.problem, campaign.operation(campaigns.names)().former)
 
 
 def _print_worklist(worklist: Worklist, plate: Path) -> None:

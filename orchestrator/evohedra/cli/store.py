@@ -12,9 +12,10 @@ from evohedra.client import Client
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.history import HistoryEntry
+from evohedra_schemas.records import CampaignState
 
 SHOWN_CHANGES = 50
-State = Literal["running", "paused", "finished", "failed", "cancelled", "archived", "deleted"]
+State = Literal[CampaignState, "deleted"]
 
 
 def list_(
@@ -67,8 +68,8 @@ def history(
 ) -> None:
     """Show who changed what, when and why."""
     limit = last or (None if output or as_json else SHOWN_CHANGES)
-    source = Campaign(client, name) if name else client
-    entries = source.history(
+    owner = Campaign(client, name) if name else client
+    entries = owner.history(
         who=who, action=action, id=id, since=since, until=until, last=limit, path=output
     )
     if as_json:
@@ -76,7 +77,7 @@ def history(
     elif output:
         print(f"Wrote {wording.plural(len(entries), 'change')} to {output}.")
     elif action and not entries:
-        actions = sorted({entry.action for entry in source.history()})
+        actions = sorted({entry.action for entry in owner.history()})
         print(f"No change matches. The actions so far are: {', '.join(actions)}.")
     else:
         display.table(["time (UTC)", "who", "action", "id", "change", "reason"], map(_row, entries))

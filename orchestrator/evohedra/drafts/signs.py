@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from evohedra.drafts import scales
 from evohedra.drafts.columns import Column, combined, sampled_rows
+from evohedra.drafts.ranks import rank_correlation, standard_ranks
 from evohedra.tables.cells import split_unit
 from evohedra.tables.numbers import without_side
 from evohedra.tables.values import says_percent
@@ -106,7 +107,7 @@ def predictability(columns: Sequence[Column]) -> dict[Column, bool]:
             own_kernel = (codes[:, None] == codes).astype(float)
             targets = (codes[:, None] == np.unique(codes)[:MAX_PREDICTED_LABELS]).astype(float)
         else:
-            targets = _ranks(column.amounts[rows])[:, None]
+            targets = standard_ranks(column.amounts[rows])[:, None]
             own_kernel = targets @ targets.T
         # A replicate would give its twin away.
         used = np.unique(recipes, return_index=True)[1]
@@ -212,7 +213,7 @@ def trend(column: Column, goal: Column) -> Sign:
     """An optimiser's settings follow its goal too, so what this means depends on the design."""
     weight = 0.0
     if column.numbers is not None and (kind := variety(column, goal)) != "few":
-        strength = _rank_correlation(column, goal)
+        strength = _sure_correlation(column, goal)
         weight = 4 if strength > 0.9 else 2.5 if strength > 0.75 else 1 if strength > 0.5 else 0
         weight /= 1 if kind == "many" else 2
     return Sign(weight, f"it rises or falls with {goal.name}")
@@ -247,17 +248,10 @@ def _is_held(column: Column, goal: Column) -> bool:
     return bool(is_fine and np.median(repeats) >= 2 and goal.distinct > 1.5 * column.distinct)
 
 
-def _rank_correlation(one: Column, other: Column) -> float:
-    """Its size, less what so few rows could show by chance."""
+def _sure_correlation(one: Column, other: Column) -> float:
+    """The size of their rank correlation, less one standard error by Fisher's transformation."""
     both = one.is_filled & other.is_filled
     if both.sum() < 5 or other.numbers is None:
         return 0
-    correlation = abs(float((_ranks(one.amounts[both]) * _ranks(other.amounts[both])).mean()))
+    correlation = abs(rank_correlation(one.amounts[both], other.amounts[both]))
     return math.tanh(math.atanh(min(correlation, 0.9999)) - 1 / math.sqrt(both.sum() - 3))
-
-
-def _ranks(values: Floats) -> Floats:
-    """With a mean of 0 and a standard deviation of 1. Equal values share a rank."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(counts) - counts / 2)[codes]
-    return (ranks - float(ranks.mean())) / float(ranks.std() or 1)

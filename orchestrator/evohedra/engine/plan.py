@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from evohedra.engine import supply
 from evohedra.engine.evolution_control import run_on_model
 from evohedra.jobs import budget, outages
-from evohedra.jobs.transitions import OPEN, after, queued_again
+from evohedra.jobs.transitions import OPEN, after, answered, queued_again
 from evohedra.state.demand import Demand
 from evohedra_schemas.exchange import Result
 from evohedra_schemas.objectives import at_least
@@ -149,7 +149,7 @@ def _last_plate(snapshot: Snapshot) -> Generation:
 
 def _close_answered_jobs(snapshot: Snapshot, now: datetime) -> Step | None:
     """A result is stored before its job is closed, and a crash can come between the two."""
-    done = [new for job in snapshot.answered if (new := after(job, "measure", error=None))]
+    done = [new for job in snapshot.answered if (new := answered(job))]
     return Write(done) if done else None
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from evohedra.evaluators import answers, kinds
 from evohedra.evaluators.backends import Backend, Evaluation, JobClient
 from evohedra.evaluators.kinds import MAX_PARALLEL
-from evohedra.jobs.leases import EVALUATOR_LEASE_SECONDS
+from evohedra.jobs.leases import ENDED, EVALUATOR_LEASE_SECONDS
 from evohedra.jobs.outages import FAILURES_IN_A_ROW
 from evohedra_schemas.artefacts import MAX_ARTEFACTS
 from evohedra_schemas.errors import EvaluatorError, EvohedraError, InputError, StoreError
@@ -113,7 +113,7 @@ class EvaluatorPool:
             self._notices.add(notice)
             log.warning("%s", notice)
         self._start(offer)
-        return offer.state not in ("finished", "cancelled", "archived")
+        return offer.state not in ENDED
 
     def _start(self, offer: Offer) -> None:
         for job in offer.jobs:

@@ -59,7 +59,7 @@ async def lease(request: Request, context: Context, given: LeaseRequest | None) 
                     scheduler.schedule(key)
                 elif offer.jobs:
                     scheduler.schedule(key, body.seconds)
-                if offer.jobs or offer.state in ("finished", "cancelled", "archived"):
+                if offer.jobs or offer.state in leases.ENDED:
                     return offer
                 if not await may_have_jobs():
                     break

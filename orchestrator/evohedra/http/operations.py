@@ -128,7 +128,7 @@ def _endpoint(operation: Operation[..., Any], layout: wire.Layout) -> Any:
                 return await run_in_threadpool(_carry_out, operation, context, given)
 
         is_repeatable = operation.method == "POST" and not operation.has_secret
-        if context.campaign and is_repeatable and idempotency.HEADER in request.headers:
+        if operation.is_on_campaign and is_repeatable and idempotency.HEADER in request.headers:
             return await idempotency.once(context, request, respond)
         return await respond()
 

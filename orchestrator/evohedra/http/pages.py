@@ -49,7 +49,6 @@ def findings_(request: Request) -> Response:
 def campaign(request: Request, tab: Tab = "overview") -> Response:
     context = context_of(request)
     record = context.campaign
-    assert record
     return _app(
         request,
         tab,

@@ -36,19 +36,18 @@ _ID = re.compile(rf"-g\d+-\d+$|^{IMPORTED}", re.IGNORECASE)
 def tell(
     repository: Repository,
     source: Source,
+    mapping: Mapping[str, str],
+    *,
     dry_run: bool = False,
     skip_bad: bool = False,
     correct: bool = False,
     note: str | None = None,
-    mapping: Mapping[str, str] | None = None,
     plate: str | None = None,
 ) -> SheetReceipt:
     """`mapping` has the file's names for some results, and `plate` is that of a file by wells."""
     campaign = repository.campaign()
     problem = versions.widened(campaign.problems, [])
-    table = _open(
-        repository, problem, source, campaign.renames.keyed(mapping or {}), plate, correct
-    )
+    table = _open(repository, problem, source, campaign.renames.keyed(mapping), plate, correct)
     outcomes, empty, mistakes = _read(repository, problem, table, correct)
     refuse(() if skip_bad else mistakes, columns.SKIP_ADVICE)
     outdated = [] if correct else _failures_before_retries(repository, outcomes)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from evohedra.jobs.outcomes import as_stored, in_todays_names, outside_bounds
 from evohedra.jobs.revisions import Comparison, Revisions, compare, revisions
-from evohedra.jobs.transitions import OPEN, after, change
+from evohedra.jobs.transitions import OPEN, after, answered, change
 from evohedra.state import plates, suspects, versions
 from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
@@ -244,7 +244,7 @@ class _Intake:
         )
 
     def close_jobs(self, comparisons: Sequence[Comparison], failed: Sequence[str]) -> None:
-        answered = []
+        measured = []
         retracted = []
         for comparison in comparisons:
             trial = comparison.record.trial
@@ -252,12 +252,12 @@ class _Intake:
             if is_new and comparison.record.retracted:
                 retracted.append(trial)
             elif is_new or trial not in self.stored or self._result(trial):
-                answered.append(trial)
+                measured.append(trial)
         for job in self.jobs.values():
             if job.state == "leased" and job.started:
                 self.repository.demand.note_duration((self.received - job.started).total_seconds())
         # If a crash loses this write, the plan makes it again from the results.
-        change(self.repository, answered, _answered, durable=False, read=self.jobs)
+        change(self.repository, measured, answered, durable=False, read=self.jobs)
         change(self.repository, retracted, lambda job: self._failed(job, "retract"))
         change(self.repository, failed, lambda job: self._failed(job, "fail"))
 
@@ -343,10 +343,6 @@ class _Intake:
 
     def _is_open(self, id: str) -> bool:
         return id in self.jobs and self.jobs[id].state in OPEN
-
-
-def _answered(job: Job) -> Job | None:
-    return after(job, "measure", error=None)
 
 
 def _differences(problem: Problem, new: Measurement, old: Measurement) -> str:

@@ -12,12 +12,14 @@ from evohedra_schemas.exchange import Offer, OpenJob
 from evohedra_schemas.fidelities import FIDELITY
 from evohedra_schemas.http import Held, Interface, Renewal
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, Hold, Job, Lease, OnExpiry
+from evohedra_schemas.records import CampaignRecord, CampaignState, Hold, Job, Lease, OnExpiry
 from evohedra_schemas.variables import Categorical
 
 JobTest = Callable[[Job], bool]
 
 EVALUATOR_LEASE_SECONDS = 60.0
+ENDED: tuple[CampaignState, ...] = ("finished", "cancelled", "archived")
+"""An evaluator need not wait for the jobs of a campaign in these states."""
 
 
 def interface(problem: Problem, created: datetime, first_name: str = "") -> Interface:

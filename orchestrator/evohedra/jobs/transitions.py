@@ -34,10 +34,10 @@ TRANSITIONS: dict[Event, tuple[tuple[JobState, ...], JobState]] = {
 
 def after(job: Job, event: Event, **changes: object) -> Job | None:
     """The job after the event, or None if the event means nothing in its state."""
-    sources, target = TRANSITIONS[event]
+    states, target = TRANSITIONS[event]
     if target == "queued" and job.flag:  # The problem no longer allows it, so nobody else gets it.
         target = "cancelled"
-    if job.state not in sources:
+    if job.state not in states:
         return None
     job = job.model_copy(update={"state": target, **changes})
     if target in UNSPENT and job.spoiled:  # Only the retry is called off. What failed was made.
@@ -52,6 +52,11 @@ def queued_again(job: Job, event: Event = "retry") -> Job | None:
     return after(job, event, hold=None, lease="", asked=False)
 
 
+def answered(job: Job) -> Job | None:
+    """The job once its result is stored."""
+    return after(job, "measure", error=None)
+
+
 def is_unseen(job: Job) -> bool:
     """Whether nobody can be working on it, so that it may be withdrawn."""
     return job.state == "queued" and not job.asked
@@ -60,13 +65,13 @@ def is_unseen(job: Job) -> bool:
 def require(repository: Repository, ids: Collection[str], event: Event) -> dict[str, Job]:
     """The jobs, if the event applies to every one."""
     jobs = repository.get(Job, ids)
-    sources, _ = TRANSITIONS[event]
+    states, _ = TRANSITIONS[event]
     for id in ids:
         if id not in jobs:
             raise NotFoundError(f"{repository.name} has no job {id!r}. Nothing was changed.")
-        if jobs[id].state not in sources:
+        if jobs[id].state not in states:
             raise ConflictError(
-                f"{id} is {jobs[id].state}, not {' or '.join(sources)}. Nothing was changed."
+                f"{id} is {jobs[id].state}, not {' or '.join(states)}. Nothing was changed."
             )
     return jobs
 

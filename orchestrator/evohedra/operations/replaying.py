@@ -16,6 +16,7 @@ from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
 from evohedra.state import means, rules
 from evohedra.state.database import Database
+from evohedra.state.groups import non_dominated
 from evohedra.state.repository import Repository
 from evohedra.tables.source import Source
 from evohedra_schemas import wording
@@ -140,8 +141,6 @@ def _good_recipes(
     if len(problem.goals) > 1:
         if target is not None:
             raise InputError("A target needs a single goal.")
-        from evohedra.state.groups import non_dominated  # Most commands start without numpy.
-
         rated = {key: means.utilities(problem, one) for key, one in values.items()}
         best_first = sorted(rated, key=rated.__getitem__)[::-1]
         front = {best_first[row] for row in non_dominated([rated[key] for key in best_first])}

@@ -1,9 +1,8 @@
 """Finds all the mistakes in a problem's form at once, each with its place."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evohedra.operations import typed
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import validated
 from evohedra_schemas.mistakes import Mistake, Place
@@ -15,15 +14,14 @@ MAX_ROUNDS = 30
 _STAND_IN = "a part that is being mended"
 
 
-def checked(form: Mapping[str, Any]) -> tuple[ProblemWithFiles | None, list[Mistake]]:
-    """The problem, or else its mistakes.
+def checked(keys: Keys, unread: Sequence[Mistake]) -> tuple[ProblemWithFiles | None, list[Mistake]]:
+    """The problem, or else its mistakes, after those of the numbers that were left `unread`.
 
     Validation stops at a wrong part, since later checks rely on it. So each one is replaced by a
-    stand-in, and the rest is checked again.
+    stand-in, and the rest is checked again. The stand-ins are written into `keys`.
     """
-    mistakes: list[Mistake] = []
-    keys = typed.read(dict(form), mistakes)
-    ambiguous = {one.place for one in mistakes}
+    mistakes = list(unread)
+    ambiguous = {one.place for one in unread}
     replaced: set[Place] = set()
     dropped: dict[str, set[int]] = {"constraints": set(), "controls": set()}
     for _ in range(MAX_ROUNDS):
@@ -36,13 +34,14 @@ def checked(form: Mapping[str, Any]) -> tuple[ProblemWithFiles | None, list[Mist
         found = [one for one in found if _part(one) not in replaced]
         mistakes += [one for one in found if one.place not in ambiguous]
         parts = set(map(_part, found))
-        if not parts or not all([_replace(keys, part, dropped) for part in parts]):  # noqa: C419
+        if not parts or not all(_replace(keys, part, dropped) for part in parts):
             break
         replaced |= parts
     return None, mistakes
 
 
 def _part(mistake: Mistake) -> Place:
+    """The section that it is in, or the item of a section that is a list."""
     place = mistake.place
     return place[:2] if place[1:] and isinstance(place[1], int) else place[:1]
 
@@ -56,6 +55,7 @@ def _without(keys: Keys, dropped: Mapping[str, set[int]]) -> Keys:
 
 
 def _in_whole_form(mistake: Mistake, dropped: Mapping[str, set[int]]) -> Mistake:
+    """With the index that its item has once the dropped ones are counted too."""
     section, index, *rest = (*mistake.place, None, None)[: max(len(mistake.place), 2)]
     if not (isinstance(section, str) and isinstance(index, int)):
         return mistake

@@ -1,9 +1,9 @@
-"""Takes results as outcomes, as typed cells, and from sheets."""
+"""Takes results as outcomes, as typed cells, and from imported tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from evohedra.engine import driver
-from evohedra.import_export import earlier, imports, plates
+from evohedra.import_export import earlier, imports
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
 from evohedra.sheets import exported, recipes
@@ -32,7 +32,10 @@ def tell_typed(
     note: str | None = None,
     based_on: int | None = None,
 ) -> Receipt:
-    """Gives a job these cells in place of its own, unless `based_on` is not its newest revision."""
+    """Corrects a job's result or doses by cells as they would stand in a sheet.
+
+    An empty result is taken back. It is refused if `based_on` is not the newest revision.
+    """
     history = revisions(repository, [id]).get(id, [])
     if based_on not in (None, len(history)):
         raise ConflictError(f"Someone else has changed {id} meanwhile. Nothing was stored.")
@@ -69,47 +72,30 @@ def tell_typed(
     return tell(repository, [outcome], correct=True, note=note)
 
 
-def tell_plate(
-    repository: Repository,
-    source: Source,
-    *,
-    dry_run: bool = False,
-    skip_bad: bool = False,
-    correct: bool = False,
-    note: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    plate: str | None = None,
-) -> SheetReceipt:
-    receipt = plates.tell(repository, source, dry_run, skip_bad, correct, note, columns, plate)
-    driver.tidy(repository)
-    return receipt
-
-
 def import_results(
     repository: Repository,
-    source: Source,
+    file: Source,
     columns: Mapping[str, str],
     *,
     dry_run: bool = False,
     skip_bad: bool = False,
-    earlier_campaign: str | None = None,
+    source: str | None = None,
     plate: str | None = None,
 ) -> SheetReceipt:
-    if earlier_campaign is not None and plate:
+    """`source` is the name of the related campaign that they are from, if they are not its own."""
+    if source is not None and plate:
         raise InputError("A source's plates are not learned. Leave out the plate or the source.")
-    if earlier_campaign is None:
-        receipt = _import_own(repository, source, columns, dry_run, skip_bad, plate)
+    if source is None:
+        receipt = _import_own(repository, file, columns, dry_run, skip_bad, plate)
     else:
-        receipt = earlier.import_results(
-            repository, source, earlier_campaign, columns, dry_run, skip_bad
-        )
+        receipt = earlier.import_results(repository, file, source, columns, dry_run, skip_bad)
     driver.tidy(repository)
     return receipt
 
 
 def _import_own(
     repository: Repository,
-    source: Source,
+    file: Source,
     columns: Mapping[str, str],
     dry_run: bool,
     skip_bad: bool,
@@ -118,10 +104,10 @@ def _import_own(
     """The sources in an export become sources here too."""
     campaign = repository.campaign()
     problem = versions.with_former_fidelities(campaign.problems)
-    table, found = imports.open_table(source, problem, columns, campaign.renames)
+    table, found = imports.open_table(file, problem, columns, campaign.renames)
     imports.drop_own_rows(repository, table, problem, found)
     exported.drop_blanks(table)
-    sources = exported.split_sources(table, source.decimal)
+    sources = exported.split_sources(table, file.decimal)
     grown: set[str] = set()
 
     def import_sources(dry_run: bool) -> Iterator[str]:
@@ -137,7 +123,8 @@ def _import_own(
             receipt = earlier.import_results(
                 repository, frame, name, mapping, dry_run, skip_bad, excluded=excluded
             )
-            grown.update([name] if receipt.measured else ())
+            if receipt.measured:
+                grown.add(name)
             yield f"the source {name}: {receipt.summary}"
 
     notes = list(import_sources(dry_run=True))  # So that a mistake in one stores nothing.

@@ -1,5 +1,6 @@
 """Turns the jobs of a plate into volumes to pipette."""
 
+import codecs
 import hashlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -131,7 +132,7 @@ def _transfers(
 
 
 def _is_worklist(data: bytes) -> bool:
-    lines = data.removeprefix("\ufeff".encode()).splitlines()
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
     return lines[:1] in ([], [",".join(_HEADER).encode()])
 
 
