@@ -1,4 +1,4 @@
-"""Tells the columns that only keep the books: identifiers, counters, dates, notes and errors."""
+"""Finds the columns that only keep records: identifiers, counters, dates, notes and errors."""
 
 import re
 from collections.abc import Sequence
@@ -131,9 +131,9 @@ def by_its_place(column: Column, others: Sequence[Column], goal: Column) -> Verd
     It is doubted if it has no unit, is no level of a design, and makes no difference.
     """
     counts = np.bincount(column.codes)
-    is_designed = counts.max() <= 1.15 * counts.min() and column.numbers is None
+    is_balanced = counts.max() <= 1.15 * counts.min()
     is_numbering = column.is_serial and column.distinct > MIN_WELLS
-    is_designed &= not is_numbering
+    is_designed = is_balanced and column.numbers is None and not is_numbering
     is_code = (
         column.is_whole
         and np.ptp(column.amounts) == column.distinct - 1

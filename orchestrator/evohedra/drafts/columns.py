@@ -112,9 +112,9 @@ class Column:
         )
 
 
-def read(source: Source, named: Collection[str]) -> tuple[list[Column], list[str]]:
+def read(file: Source, named: Collection[str]) -> tuple[list[Column], list[str]]:
     """The columns that have a name, and notes on the rows and columns that were left out."""
-    table = Table(source, named)
+    table = Table(file, named)
     ours = sheet_columns.export_columns(table)
     positions = [
         position
@@ -127,7 +127,7 @@ def read(source: Source, named: Collection[str]) -> tuple[list[Column], list[str
     if mistake := next(filter(None, map(table.row_mistake, table.rows)), None):
         raise InputError(mistake)
     if len(table.rows) < 2:
-        raise InputError(f"{source.name}: it takes at least two rows under the header.")
+        raise InputError(f"{file.name}: it takes at least two rows under the header.")
     unnamed = unused.left_out(table, [*positions, *ours])
     unused.note_left_out(table, dict.fromkeys(unnamed, "for having no name"))
     return [_column(table, j, unit_of.get(j)) for j in positions], table.notes

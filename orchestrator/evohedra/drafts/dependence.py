@@ -19,7 +19,7 @@ MAX_FACTORS = 3
 MAX_COLUMNS_IN_PRODUCTS = 30
 MIN_LEVELS = 3
 """In a fractional design, a factor with two levels is the product of others on purpose."""
-LEVELS_A_SOURCE = 5
+MIN_LEVELS_PER_OPERAND = 5
 MAX_ERROR_OF_SPREAD = 0.03
 MAX_ROUNDING = 0.1
 USUAL_ERROR = 0.02
@@ -30,7 +30,7 @@ Values = Mapping[Column, Floats]
 
 
 class Relation(NamedTuple):
-    sources: Sequence[Column]
+    operands: Sequence[Column]
     reason: str
 
 
@@ -39,7 +39,7 @@ def computed(
 ) -> Iterator[tuple[Column, Relation]]:
     """Those of the targets that follow from the others, or from the `given` ones.
 
-    People put a sum or a ratio after its sources, and set the rounder of two numbers.
+    People put a sum or a ratio after its operands, and set the rounder of two numbers.
     """
     columns = sorted([*targets, *given], key=lambda column: column.position)
     if not targets or len(targets[0].codes) < MIN_ROWS:
@@ -140,7 +140,7 @@ def factors(goal: Column, columns: Sequence[Column]) -> set[Column]:
 
 def _as_weighted_sum(target: Floats, others: Values) -> Relation | None:
     """Least squares on all the others, from which the needless ones are then dropped."""
-    sources = list(others)
+    operands = list(others)
 
     def error_with(columns: Sequence[Column]) -> float:
         table = np.unique(np.column_stack([target, *map(others.__getitem__, columns)]), axis=0)
@@ -151,19 +151,19 @@ def _as_weighted_sum(target: Floats, others: Values) -> Relation | None:
         residuals = table[:, 0] - table[:, 1:] @ np.linalg.lstsq(table[:, 1:], table[:, 0])[0]
         return float(np.sqrt((residuals**2).sum() / freedom))
 
-    if (
-        len(sources) > 2 * MAX_COLUMNS_IN_PRODUCTS
-        or (least := error_with(sources)) > MAX_ERROR_OF_SPREAD / 3
-    ):
+    if len(operands) > 2 * MAX_COLUMNS_IN_PRODUCTS:
         return None
-    for column in sorted(sources, key=lambda one: -one.distinct):
-        fewer = [one for one in sources if one is not column]
+    least = error_with(operands)
+    if least > MAX_ERROR_OF_SPREAD / 3:
+        return None
+    for column in sorted(operands, key=lambda one: -one.distinct):
+        fewer = [one for one in operands if one is not column]
         if fewer and error_with(fewer) <= 1.5 * least + 1e-6:
-            sources = fewer
+            operands = fewer
     # A few values can be fitted by the columns that happen to change with them.
-    if len(np.unique(target)) < LEVELS_A_SOURCE * len(sources):
+    if len(np.unique(target)) < MIN_LEVELS_PER_OPERAND * len(operands):
         return None
-    return Relation(sources, f"it can be computed from {', '.join(one.name for one in sources)}")
+    return Relation(operands, f"it can be computed from {', '.join(one.name for one in operands)}")
 
 
 def _runs(values: Values) -> Iterator[tuple[tuple[Column, ...], Floats]]:

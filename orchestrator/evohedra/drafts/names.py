@@ -39,21 +39,23 @@ def readability(column: Column) -> float:
     return -float(is_code or column.is_serial) - (not column.is_filled.all()) / 2
 
 
-def twins(columns: Sequence[Column], kept: Collection[Column]) -> Iterator[tuple[Column, Column]]:
+def duplicates(
+    columns: Sequence[Column], kept: Collection[Column]
+) -> Iterator[tuple[Column, Column]]:
     """Each column that says only what another does, with that one. Those `kept` always stay.
 
     Numbers that go with a label are left alone, since they may describe it.
     """
     staying: list[Column] = []
     for column in sorted(columns, key=lambda one: (one not in kept, -readability(one))):
-        original = next((one for one in staying if _are_twins(one, column)), None)
+        original = next((one for one in staying if _are_duplicates(one, column)), None)
         if original and column not in kept:
             yield column, original
         else:
             staying.append(column)
 
 
-def _are_twins(one: Column, other: Column) -> bool:
+def _are_duplicates(one: Column, other: Column) -> bool:
     both = one.is_filled & other.is_filled
     if (one.numbers is None) != (other.numbers is None) or 2 * both.sum() < len(both):
         return False
@@ -105,13 +107,13 @@ def of_recipes(column: Column, others: Sequence[Column]) -> Verdict | None:
         np.median([one.distinct for one in numbers]) <= 0.6 * column.distinct,  # Amounts recur.
         not any(one.numbers is None and _is_crossed(column, one) for one in others),
     ]
-    signs = sum(signs_of_a_recipe) + 3 * any(mixtures.in_columns(numbers))
+    score = sum(signs_of_a_recipe) + 3 * any(mixtures.in_columns(numbers))
     listed = ", ".join(one.name for one in numbers[:3]) + " and others" * (len(numbers) > 3)
-    if signs >= 3:
+    if score >= 3:
         reason = f"it names a recipe, whose amounts are in {listed}"
-        return Verdict("ignore", reason, IS_IT_CHOSEN if signs == 3 else None)
+        return Verdict("ignore", reason, IS_IT_CHOSEN if score == 3 else None)
     reason = f"each label has one value of {listed}, which may describe it or be its amounts"
-    return Verdict("variable", reason, IS_IT_CHOSEN) if signs == 2 else None
+    return Verdict("variable", reason, IS_IT_CHOSEN) if score == 2 else None
 
 
 def _is_in_name(part: Column, whole: Column) -> bool:

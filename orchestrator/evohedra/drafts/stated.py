@@ -19,16 +19,18 @@ def find_stated(
     for name, role in roles.items():
         alike = [column for column in found if fold(column.name) == fold(name)]
         column = next((one for one in alike if one.name == name), next(iter(alike), None))
-        if not column and (has_numbers or role not in GOALS):
+        if not column:
+            if role in GOALS and not has_numbers:
+                continue
             known = [one.name for one in found]
             hint = suggest(name, known) or f" It has: {', '.join(known)[:300]}."
             raise InputError(f"{table}: there is no column {name!r}.{hint}")
-        if column and role != "ignore" and not column.distinct and role not in (*GOALS, "result"):
+        is_result = role in (*GOALS, "result")
+        if not (column.distinct or is_result or role == "ignore"):
             raise InputError(f"{table}: {column.name} is empty, so nothing shows what it can be.")
-        if column and column.numbers is None and column.distinct and role in (*GOALS, "result"):
+        if is_result and column.numbers is None and column.distinct:
             _require_levels(table, column, role)
-        if column:
-            stated[column] = role
+        stated[column] = role
     return stated
 
 

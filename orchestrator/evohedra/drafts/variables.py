@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evohedra.chemistry import elements
-from evohedra.drafts import names, scales, signs
+from evohedra.drafts import evidence, names, scales
 from evohedra.drafts.columns import Column, determines
 from evohedra.tables.cells import has_no_value
 from evohedra.tables.values import are_in_percent
@@ -36,7 +36,7 @@ class Condition(NamedTuple):
 def objective(column: Column) -> Keys:
     if column.numbers is None and column.distinct:
         return {"name": column.name, "levels": grades.no_and_yes(column.labels) or column.labels}
-    if signs.is_a_share(column):
+    if evidence.is_percentage_of_whole(column):
         return {"name": column.name, "range": [0, 100]}
     return {"name": _with_unit(column)}
 
@@ -48,13 +48,13 @@ def variable(
     gaps = 0 if when else int((~column.is_filled).sum())
     is_optional = bool(gaps) and not described_by and may_be_absent(column)
     if column.numbers is None:
-        keys, reason = _category(column, described_by, [ABSENT] * is_optional)
+        keys, reason = _category(column, described_by, [ABSENT] if is_optional else [])
     else:
         values = column.numbers[when.rows if when else column.is_filled]
-        keys, reason = scales.numeric_variable(np.r_[values, [0] * is_optional])
+        keys, reason = scales.numeric_variable(np.append(values, 0) if is_optional else values)
         ends = keys.get("bounds") or keys["values"]
-        says_it = column.unit == "%" and are_in_percent((ends[0], ends[-1]))
-        keys = {"name": column.name if says_it else _with_unit(column), **keys}
+        bounds_show_unit = column.unit == "%" and are_in_percent((ends[0], ends[-1]))
+        keys = {"name": column.name if bounds_show_unit else _with_unit(column), **keys}
     if when:
         keys["when"] = {when.category: when.labels}
         reason += f". It is used only with some labels of {when.category}"
@@ -82,14 +82,14 @@ def is_round(column: Column) -> bool:
     if column.numbers is None:
         return True
     levels = np.unique(column.amounts[column.is_filled])
-    is_few = len(levels) <= MAX_CHOSEN_LEVELS and not signs.jitters(levels)
+    is_few = len(levels) <= MAX_CHOSEN_LEVELS and not evidence.is_nearly_constant(levels)
     return bool(is_few or np.allclose(levels, [float(f"{one:.2g}") for one in levels]))
 
 
 def is_chosen(column: Column, goal: Column) -> bool:
     """Many numbers that differ by 1 in their last digit are short, but are not round."""
     levels = np.unique(column.amounts[column.is_filled])
-    is_dense = signs.variety(column, goal) != "few" and not signs.has_round_step(levels)
+    is_dense = evidence.variety(column, goal) != "few" and not evidence.has_round_step(levels)
     return is_round(column) and not is_dense
 
 

@@ -32,7 +32,7 @@ _RESULT_WORDS = {
 _SHARE_WORDS = {"yield", "yld", "conversion", "conv", "selectivity", "purity"}
 
 
-class Sign(NamedTuple):
+class Evidence(NamedTuple):
     weight: float
     """The logarithm of how much likelier it is in a result than in a setting."""
     reason: str
@@ -42,7 +42,7 @@ def is_named_as_result(column: Column) -> bool:
     return bool(_RESULT_WORDS.intersection(column.words))
 
 
-def is_a_share(column: Column) -> bool:
+def is_percentage_of_whole(column: Column) -> bool:
     """Whether it is a percentage of a whole. A change in per cent, say, can pass 100."""
     is_named_so = says_percent(column.name) and bool(_SHARE_WORDS.intersection(column.words))
     if column.numbers is None or not (column.unit == "%" or is_named_so):
@@ -51,7 +51,7 @@ def is_a_share(column: Column) -> bool:
 
 
 def variety(column: Column, goal: Column) -> Variety:
-    """How many different values it has, beside as many as a measurement here shows."""
+    """Whether it has few or many different values, compared with a measurement in this table."""
     counts = np.bincount(column.codes[column.is_filled])
     # Results pile up at 0, and so do the amounts of an additive.
     most = max(min(max(goal.distinct, 20), counts.sum() - counts.max() + 1), 8)
@@ -61,7 +61,7 @@ def variety(column: Column, goal: Column) -> Variety:
     return "few" if power < 0.6 else "some" if power < 0.85 else "many"
 
 
-def jitters(levels: Floats) -> bool:
+def is_nearly_constant(levels: Floats) -> bool:
     return bool(len(levels) > 2 and np.ptp(levels) < 0.03 * abs(levels).min())
 
 
@@ -77,11 +77,11 @@ def evenness(column: Column) -> float:
     """The log-likelihood of an even spread, as a sampled design has, less that of a bell."""
     values = column.amounts[column.is_filled]
     count = len(values)
+    on_each_scale = [(values, 0.0)]  # With the logarithm of the scale's Jacobian.
+    if values.min() > 0:
+        on_each_scale.append((np.log(values), np.log(values).sum()))
     fits = []
-    for scaled, stretch in [
-        (values, 0.0),
-        *([(np.log(values), np.log(values).sum())] if values.min() > 0 else []),
-    ]:
+    for scaled, stretch in on_each_scale:
         width = np.ptp(scaled) * (count + 1) / (count - 1)
         bell = math.log(scaled.std() * math.sqrt(2 * math.pi * math.e))
         fits.append((-count * math.log(width) - stretch, -count * bell - stretch))
@@ -109,7 +109,7 @@ def predictability(columns: Sequence[Column]) -> dict[Column, bool]:
         else:
             targets = standard_ranks(column.amounts[rows])[:, None]
             own_kernel = targets @ targets.T
-        # A replicate would give its twin away.
+        # Replicates are left out, or each would predict the other.
         used = np.unique(recipes, return_index=True)[1]
         used = used[column.is_filled[rows][used]]
         if count and len(used) >= MIN_ROWS_TO_PREDICT and targets[used].std(0).any():
@@ -131,46 +131,46 @@ def _explained(kernel: Floats, targets: Floats) -> float:
     return float(1 - min(errors) / (targets**2).mean())
 
 
-def of(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Sign]:
-    """The signs that mean the same in any table. `before` are the columns on the settings' side."""
+def of(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Evidence]:
+    """What counts alike in any table. `before` are the columns on the settings' side."""
     yield from _of_name(column, before, goal)
     yield from _of_gaps(column, goal)
     if column.numbers is None:
-        yield Sign(-0.5 if no_and_yes(column.labels) else -1.5, "it holds labels")
+        yield Evidence(-0.5 if no_and_yes(column.labels) else -1.5, "it holds labels")
         return
     yield from _of_levels(column, goal)
     if variety(column, goal) != "few":
-        yield from _of_company(column, before, goal)
+        yield from _of_repeats(column, before, goal)
 
 
-def _of_name(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Sign]:
+def _of_name(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Evidence]:
     shared = {word for word in column.words if len(word) > 2 and word in goal.words}
     unit = split_unit(column.name)[1]
     if is_named_as_result(column):
-        yield Sign(3, "its name is that of a result")
+        yield Evidence(3, "its name is that of a result")
     elif shared - {word for one in before[:1] for word in one.words}:
-        yield Sign(2, f"it is named like {goal.name}")
+        yield Evidence(2, f"it is named like {goal.name}")
     elif unit and unit == split_unit(goal.name)[1]:
-        yield Sign(1, f"it has the unit of {goal.name}")
+        yield Evidence(1, f"it has the unit of {goal.name}")
 
 
-def _of_gaps(column: Column, goal: Column) -> Iterator[Sign]:
+def _of_gaps(column: Column, goal: Column) -> Iterator[Evidence]:
     unmeasured = ~goal.is_filled
     if column.numbers is not None and any(without_side(text) != text for text in set(column.texts)):
-        yield Sign(4, "it has bounds, such as a limit of detection")
-    if column.numbers is None and _tells_gaps(column, unmeasured):
-        yield Sign(5, f"it tells whether {goal.name} was measured")
+        yield Evidence(4, "it has bounds, such as a limit of detection")
+    if column.numbers is None and _predicts_gaps(column, unmeasured):
+        yield Evidence(5, f"it tells whether {goal.name} was measured")
     elif unmeasured.sum() > 1 and column.is_filled[unmeasured].all():
-        yield Sign(-1, f"it is filled where {goal.name} is not")
+        yield Evidence(-1, f"it is filled where {goal.name} is not")
     elif unmeasured.any() and not column.is_filled[unmeasured].any():
-        yield Sign(3, f"it is empty wherever {goal.name} is")
+        yield Evidence(3, f"it is empty wherever {goal.name} is")
     elif not column.is_filled.all():
         is_varied = column.numbers is not None and variety(column, goal) != "few"
         weight = 1 + 1.5 * (column.is_filled.mean() < 0.5) + 2 * is_varied
-        yield Sign(weight, "it is filled only in some rows")
+        yield Evidence(weight, "it is filled only in some rows")
 
 
-def _tells_gaps(column: Column, is_gap: Bools) -> bool:
+def _predicts_gaps(column: Column, is_gap: Bools) -> bool:
     """Whether its label says, far better than a guess, where the gaps are."""
     gaps, rows = np.bincount(column.codes, is_gap), np.bincount(column.codes)
     guessed = min(is_gap.sum(), (~is_gap).sum())
@@ -179,44 +179,44 @@ def _tells_gaps(column: Column, is_gap: Bools) -> bool:
     )
 
 
-def _of_levels(column: Column, goal: Column) -> Iterator[Sign]:
+def _of_levels(column: Column, goal: Column) -> Iterator[Evidence]:
     levels, counts = np.unique(column.amounts[column.is_filled], return_counts=True)
     if len(levels) < 2:
         return
     if counts.min() > 1 and counts.max() <= 1.25 * counts.min() and variety(column, goal) == "few":
-        yield Sign(-3, "each of its values is used equally often")
+        yield Evidence(-3, "each of its values is used equally often")
     if has_round_step(levels):
-        yield Sign(-1.5, "its values are round")
+        yield Evidence(-1.5, "its values are round")
     is_count = levels[0] >= 0 and len(levels) < 12 and (np.diff(levels) == 1).all()
     if is_count and not column.has_unit and _is_uneven(counts):
-        yield Sign(
+        yield Evidence(
             2.5 if len(levels) > 2 else 1.5,
             "it holds counts or scores, some far more often than others",
         )
-    if jitters(levels):
-        yield Sign(6, "it only jitters around one value")
+    if is_nearly_constant(levels):
+        yield Evidence(6, "it only jitters around one value")
     is_symmetric = np.allclose(
         levels + levels[::-1], levels[0] + levels[-1], atol=0.01 * np.ptp(levels)
     )
     if is_symmetric and 2 < len(levels) < 10 and counts.max() > 2 and (np.diff(levels) != 1).any():
-        yield Sign(-2.5, "its values lie evenly around a centre")
+        yield Evidence(-2.5, "its values lie evenly around a centre")
     # Results pile up too, but at 0 or 100, or at one end only.
     is_free = ~np.isin(levels[[0, -1]].round(), [0, 100]) | (levels[0] > 0.1 * np.ptp(levels))
     is_repeated = counts[[0, -1]] > max(2, 3 * np.median(counts))
     near = abs(levels - levels[[0, -1], None]) < 0.03 * np.ptp(levels)
     is_crowded = near @ counts > max(3, 0.12 * counts.sum())
     if len(levels) > 10 and ((is_free & is_repeated).any() or (is_free & is_crowded).all()):
-        yield Sign(-2.5, "its values pile up at its bounds")
+        yield Evidence(-2.5, "its values pile up at its bounds")
 
 
-def trend(column: Column, goal: Column) -> Sign:
+def trend(column: Column, goal: Column) -> Evidence:
     """An optimiser's settings follow its goal too, so what this means depends on the design."""
     weight = 0.0
     if column.numbers is not None and (kind := variety(column, goal)) != "few":
         strength = _sure_correlation(column, goal)
         weight = 4 if strength > 0.9 else 2.5 if strength > 0.75 else 1 if strength > 0.5 else 0
         weight /= 1 if kind == "many" else 2
-    return Sign(weight, f"it rises or falls with {goal.name}")
+    return Evidence(weight, f"it rises or falls with {goal.name}")
 
 
 def _is_uneven(counts: Ints) -> bool:
@@ -225,10 +225,10 @@ def _is_uneven(counts: Ints) -> bool:
     return bool(chdtrc(len(counts) - 1, statistic) < 0.02)
 
 
-def _of_company(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Sign]:
+def _of_repeats(column: Column, before: Sequence[Column], goal: Column) -> Iterator[Evidence]:
     is_many = variety(column, goal) == "many"
-    if _is_held(column, goal):
-        yield Sign(-2.5, "it is held at one value for several rows")
+    if _repeats_beyond_chance(column, goal):
+        yield Evidence(-2.5, "it is held at one value for several rows")
     if len(before) < 2:
         return
     rows = len(column.codes)
@@ -236,10 +236,10 @@ def _of_company(column: Column, before: Sequence[Column], goal: Column) -> Itera
     repeats = rows - without
     is_replicated = repeats >= max(4, rows / 4) and without >= rows / 6
     if is_replicated and is_many and rows - with_it < repeats / 2:
-        yield Sign(2, "it differs between rows of one recipe")
+        yield Evidence(2, "it differs between rows of one recipe")
 
 
-def _is_held(column: Column, goal: Column) -> bool:
+def _repeats_beyond_chance(column: Column, goal: Column) -> bool:
     """Whether its values repeat far more often than their digits would let them by chance."""
     levels = np.unique(column.amounts[column.is_filled])
     step = scales.common_step(levels, float(np.ptp(levels)))
