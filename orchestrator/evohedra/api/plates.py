@@ -195,7 +195,7 @@ def _file(
         sheet = (
             handouts.sheet(repository, jobs, wells)
             if context.may_change(WORK)
-            else handouts.as_it_is(repository, jobs)
+            else handouts.sheet_as_stored(repository, jobs)
         )
         return of_sheet(sheet, f"{repository.name}-plate", format)
     if format == "liquids":

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import get_args
 
-from evohedra.jobs import leases
-from evohedra.jobs import plates as layout
+from evohedra.jobs import leases, plates
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT
+from evohedra.jobs.wells import give_wells, issue_worklist, last_worklist, usual_size
 from evohedra.operations.asking import asked_jobs
 from evohedra.robots import worklists
 from evohedra.sheets import rows
@@ -24,24 +24,24 @@ ALL_FORMATS: tuple[WorklistFormat, ...] = get_args(WorklistFormat)
 
 def shown(repository: Repository, jobs: Sequence[Job], wells: int | None = None) -> list[OpenJob]:
     """They get wells if a size of plate is given, or if their plate has wells already."""
-    layout.give_wells(repository, jobs, wells)
+    give_wells(repository, jobs, wells)
     return leases.shown(repository, jobs, repository.campaign())
 
 
 def sheet(repository: Repository, jobs: Sequence[Job], wells: int | None) -> Sheet:
     """With the rows that still lack one of their results. A pipetted plate always has wells."""
-    _give_wells(repository, jobs, wells)
-    return as_it_is(repository, jobs)
+    _give_pipetted_wells(repository, jobs, wells)
+    return sheet_as_stored(repository, jobs)
 
 
 def open_plate(repository: Repository, wells: int | None, may_write: bool) -> OpenPlate:
     """The pages show wells, so the jobs get them now unless the viewer may change nothing."""
     campaign = repository.campaign()
     jobs = asked_jobs(repository)
-    usual = layout.usual_size(repository, campaign)
+    usual = usual_size(repository, campaign)
     if may_write:
-        layout.give_wells(repository, jobs, wells, default=usual)
-    table = as_it_is(repository, jobs)
+        give_wells(repository, jobs, wells, default=usual)
+    table = sheet_as_stored(repository, jobs)
     on_it = repository.get(Job, [str(row[0]) for row in table.rows]).values()
     sizes = {number: plate.size for number, plate in plates_of(repository, on_it).items()}
     views = leases.shown(repository, list(on_it), campaign)
@@ -68,16 +68,18 @@ def worklist(
     formats: Collection[WorklistFormat],
     repeat: Collection[str],
 ) -> Worklist:
-    """Issues one of the jobs that no worklist has had, and of those to `repeat` as well."""
+    """Records and returns a worklist of the jobs that none has had, and of those to `repeat`."""
     worklists.require_pipetting(repository.campaign().problem)
     stored = repository.get(Job, ids)
     jobs = [stored[id] for id in ids if id in stored and stored[id].state not in UNSPENT]
     leases.put_on_plate(repository, jobs)
-    _give_wells(repository, jobs, wells)
+    _give_pipetted_wells(repository, jobs, wells)
     due = [job for job in jobs if job.state in OPEN and not job.flag]
-    if set(formats) == {"protocol"} and due and not (trial := _worklist(repository, due)).protocol:
-        return trial  # No robot will get these wells, so they are not recorded.
-    new = layout.issue_worklist(repository, due, formats)
+    if set(formats) == {"protocol"} and due:
+        preview = _worklist(repository, due)
+        if not preview.protocol:  # No robot will get these wells, so they are not recorded.
+            return preview
+    new = issue_worklist(repository, due, formats)
     listed = [job for job in jobs if job.id in new or job.id in repeat or job.flag]
     notes = []
     if repeated := sum(not (job.id in new or job.flag) for job in listed):
@@ -98,7 +100,7 @@ def liquids(repository: Repository, jobs: Sequence[Job]) -> Worklist:
     }
     due = [job for job in jobs if job.id not in pipetted and not job.flag]
     if not due:
-        last = layout.last_worklist(plates_of(repository, jobs).values())
+        last = last_worklist(plates_of(repository, jobs).values())
         due = [job for job in jobs if any(job.id in one.attempts for one in last)]
     return _worklist(repository, due)
 
@@ -116,15 +118,15 @@ def _worklist(repository: Repository, jobs: Sequence[Job]) -> Worklist:
     return found
 
 
-def _give_wells(repository: Repository, jobs: Sequence[Job], wells: int | None) -> None:
+def _give_pipetted_wells(repository: Repository, jobs: Sequence[Job], wells: int | None) -> None:
     pipetting = repository.campaign().problem.pipetting
-    layout.give_wells(repository, jobs, wells, default=pipetting.wells if pipetting else None)
+    give_wells(repository, jobs, wells, default=pipetting.wells if pipetting else None)
 
 
-def as_it_is(repository: Repository, jobs: Sequence[Job]) -> Sheet:
-    """The sheet, with only the wells that have been given."""
+def sheet_as_stored(repository: Repository, jobs: Sequence[Job]) -> Sheet:
+    """It gives no wells, and so changes nothing."""
     campaign = repository.campaign()
-    partly_told = layout.partly_told(repository, campaign)
+    partly_told = plates.partly_told(repository, campaign)
     told = {
         id: some[-1] for id, some in revisions(repository, [job.id for job in partly_told]).items()
     }
