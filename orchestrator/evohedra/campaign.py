@@ -869,24 +869,13 @@ class Campaign:
             ('finished', 'budget')
         """
         # Imported here, so that the other commands start without them.
-        from evohedra.evaluators import kinds
-        from evohedra.evaluators.local_client import LocalClient
+        from evohedra.evaluators import clients, kinds
         from evohedra.evaluators.pool import EvaluatorPool
-        from evohedra.evaluators.remote_client import DEFAULT_OUTBOX, RemoteClient
 
         evaluator = kinds.evaluator_of(function, command, simulator)
         if parallel is None:
             parallel = kinds.default_parallel(evaluator, self.problem.search.batch)
-        connection = self._client.connection
-        with ExitStack() as opened:
-            client: LocalClient | RemoteClient
-            if isinstance(connection, Local):
-                client = LocalClient(connection, self._key, parallel, fidelity)
-                opened.callback(client.close)
-            else:
-                client = RemoteClient(
-                    connection, f"@{self._key}", DEFAULT_OUTBOX, fidelity, waits_for_plates=False
-                )
+        with clients.for_run(self._client.connection, self._key, parallel, fidelity) as client:
             EvaluatorPool(client, evaluator, parallel, timeout, max_failures, on_outcome).work()
         self.front()  # So that the status has the estimate of the best result.
         return self.status()

@@ -42,7 +42,7 @@ def findings_(request: Request) -> Response:
     repository, scheduler = context_of(request).repository, site_of(request).scheduler
     sections = page.findings(repository, scheduler.runner)
     response = html.show(request, "findings.html", live=True, **sections)
-    scheduler.analyse(repository.key, lambda runner: findings.refresh(repository, runner))
+    scheduler.analyses.queue(repository, lambda runner: findings.refresh(repository, runner))
     return response
 
 

@@ -21,14 +21,14 @@ from dataclasses import dataclass, field
 from evohedra.engine import driver
 from evohedra.engine.plan import Begin, Continue, Snapshot, Step, next_deadline, plan
 from evohedra.engine.snapshots import snapshot
+from evohedra.http.analyses import Analyses
 from evohedra.http.server_leases import RENEW_SECONDS, ServerLeases
 from evohedra.notifications.notifier import Notifier
 from evohedra.operations import life
 from evohedra.runners.base import Runner
-from evohedra.runners.local import LocalRunner
 from evohedra.state.database import Change, Database
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.errors import EvohedraError, NotFoundError, NotReadyError, StoreError
+from evohedra_schemas.errors import NotFoundError, NotReadyError, StoreError
 from evohedra_schemas.http import MAX_WAIT_SECONDS
 from evohedra_schemas.records import SERVER
 
@@ -38,7 +38,6 @@ FIRST_VISIT_SECONDS = 0.01
 """The first visits after a start are this far apart, so that requests are served meanwhile."""
 MAX_GENERATIONS = 256
 """How many campaigns may compute a generation at once."""
-MAX_ANALYSES = 4
 RETRY_SECONDS = 1.0
 FREE_SPACE_SECONDS = 3600
 REST_FACTOR = 15
@@ -53,17 +52,17 @@ log = logging.getLogger("evohedra")
 class ServedCampaign:
     repository: Repository
     leasing: threading.Lock = field(default_factory=threading.Lock)
-    """Only spares requests the race for the head of the queue; the store decides it anyway."""
-    analysing: threading.Lock = field(default_factory=threading.Lock)
+    """Lets requests take turns at the head of the queue. Without it they would only retry more."""
     listeners: set[Callable[[], object]] = field(default_factory=set)
     """The requests that wait for jobs."""
     has_news: bool = False
     """Whether a request has changed it since its last visit."""
     is_busy: bool = False
-    is_leased: bool = False
+    holds_generation: bool = False
     """Whether this server has the generation that is due, and so must notice every change."""
     rests_until: float = 0
     logged: object = None
+    """Its state as the log last had it."""
 
     def announce(self) -> None:
         """There may be new jobs, or none to wait for any more."""
@@ -89,15 +88,14 @@ class Scheduler:
         self.public_url = public_url
         self.database = database
         self.runner = runner
+        self.analyses = Analyses(runner)
         self.stopping = threading.Event()
         self._leases = ServerLeases(database, name or uuid.uuid4().hex)
-        self._own_process = LocalRunner(heavy_seconds=0, processes=1, low_priority=True)
         self._campaigns: dict[str, ServedCampaign] = {}
         self._due: dict[str, float] = {}
         """When each campaign that has something to wait for is to be visited."""
         self._wake = threading.Condition()
         self._generations = ThreadPoolExecutor(MAX_GENERATIONS)
-        self._analyses = threading.Semaphore(MAX_ANALYSES)
         self._reachable_since = now()
         self._notifier = Notifier(database, public_url, self.schedule)
 
@@ -110,7 +108,7 @@ class Scheduler:
         self.stopping.set()
         self._generations.shutdown(wait=False, cancel_futures=True)
         self._notifier.close(wait=False)
-        self._own_process.close()
+        self.analyses.close()
 
     def served(self, key: str) -> ServedCampaign:
         if key not in self._campaigns:
@@ -151,39 +149,13 @@ class Scheduler:
                 changed.clear()
 
     def prediction_runner(self) -> Runner:
-        """The farm; but while a queue has no worker, a request would wait for it without end."""
-        workers = self.runner.workers()
-        has_workers = workers is None or (workers and all(workers.values()))
-        return self.runner if has_workers else self._own_process
-
-    def analyse(self, key: str, work: Callable[[Runner], None]) -> None:
-        """Queues an analysis, unless the campaign has one queued.
-
-        On a farm it takes turns with the generations. Otherwise it has a process of its own with a
-        low priority, so that no generation waits for it.
-        """
-        queued = self.served(key).analysing
-
-        def run() -> None:
-            try:
-                with self._analyses:
-                    is_farm = not isinstance(self.runner, LocalRunner)
-                    work(self.prediction_runner() if is_farm else self._own_process)
-            except EvohedraError as error:  # The next view of the page tries again.
-                log.warning(
-                    "analysis failed", extra={"campaign": self._name(key), "error": str(error)}
-                )
-            finally:
-                queued.release()
-
-        if queued.acquire(blocking=False):
-            threading.Thread(target=run, daemon=True).start()
+        return self.analyses.prediction_runner()
 
     def _watch_store(self) -> None:
         seen: dict[str, Change] | None = None
         latest = 0.0
         while not self.stopping.is_set():
-            with self._outage_noted():
+            with self._surviving_outage():
                 changes = self.database.changes(latest)
                 if seen is None:  # Any campaign may have been left with work or with leases.
                     self._schedule_all(self._keys_to_visit())
@@ -203,26 +175,27 @@ class Scheduler:
         campaign = self._campaigns.get(key)
         if campaign:
             campaign.announce()
-        if change.unserved != before.unserved or (campaign and campaign.is_leased):
+        if change.unserved != before.unserved or (campaign and campaign.holds_generation):
             self.schedule(key)
 
     def _watch_leases(self) -> None:
-        unswept: list[str] = []
+        unvisited: list[str] = []
         while not self.stopping.wait(RENEW_SECONDS):
-            with self._outage_noted():
+            with self._surviving_outage():
                 if self.runner.workers() != {}:  # Another server may still reach the broker.
                     self._leases.renew()
                 for lease in self._leases.remove_lapsed():
                     log.warning("taking over", extra={"server": lease.id})
                     self._schedule_all([*lease.computing, *self._running()])
-                # One more in turn, in case a program died between a write and its notice.
-                unswept = unswept or self._running()
-                if unswept:
-                    self.schedule(unswept.pop())
+                # Each running campaign is visited in turn, in case a program died
+                # between a write and its notice.
+                unvisited = unvisited or self._running()
+                if unvisited:
+                    self.schedule(unvisited.pop())
 
     def _free_space(self) -> None:
         while not self.stopping.is_set():
-            with self._outage_noted():
+            with self._surviving_outage():
                 life.remove_expired(self.database, now())
             self.stopping.wait(FREE_SPACE_SECONDS)
 
@@ -242,7 +215,7 @@ class Scheduler:
             self.schedule(key, number * FIRST_VISIT_SECONDS)
 
     @contextmanager
-    def _outage_noted(self) -> Iterator[None]:
+    def _surviving_outage(self) -> Iterator[None]:
         try:
             yield
         except StoreError as error:
@@ -263,7 +236,7 @@ class Scheduler:
         """Waits for a campaign to be due, for a second at most."""
         with self._wake:
             moment = time.monotonic()
-            starts = {key: self._start_of(key) for key in self._due}
+            starts = {key: self._earliest_visit(key) for key in self._due}
             key = min(starts, key=starts.__getitem__, default=None)
             if key is None or starts[key] > moment:
                 self._wake.wait(min([*starts.values(), moment + 1]) - moment)
@@ -271,7 +244,7 @@ class Scheduler:
             del self._due[key]
             return key
 
-    def _start_of(self, key: str) -> float:
+    def _earliest_visit(self, key: str) -> float:
         campaign = self._campaigns.get(key)
         if campaign and campaign.is_busy:
             return math.inf
@@ -310,7 +283,9 @@ class Scheduler:
             log.info("campaign", extra={"campaign": state.campaign.full_name, **facts})
         if state.campaign.subscriptions and not self.stopping.is_set():
             self._notifier.look_at(campaign.repository)
-        campaign.is_leased = bool(state.upcoming and state.upcoming.server == self._leases.name)
+        campaign.holds_generation = bool(
+            state.upcoming and state.upcoming.server == self._leases.name
+        )
         step = plan(state, now())
         if isinstance(step, Continue) and self._leases.is_anothers(step.generation):
             return None
@@ -321,7 +296,7 @@ class Scheduler:
         repository = campaign.repository
 
         def goes_on(is_of_use: Callable[[Snapshot], bool]) -> bool:
-            """While tasks are awaited. The store is read only if a visit is due."""
+            """Whether to go on waiting for tasks. The store is read only if a visit is due."""
             if self.stopping.is_set():
                 return False
             if not self._take_if_due(key):
@@ -339,7 +314,7 @@ class Scheduler:
 
         with self._failures_contained(key), self._leases.held(key):
             while step and not self.stopping.is_set():
-                campaign.is_leased = True
+                campaign.holds_generation = True
                 if isinstance(step, Continue):
                     generation = self._leases.claim(repository, step.generation)
                     step = Continue(generation) if generation else None
