@@ -64,8 +64,8 @@ def signed_in(database: Database, subject: str, address: str | None) -> str | No
 
     An address can pass to someone else, so from then on only the account counts.
     """
-    for user in database.shared.find(UserRecord, key=subject, states=["active"]):
-        return user.id
+    if known := database.shared.find(UserRecord, key=subject, states=["active"]):
+        return known[0].id
     new = database.shared.one(UserRecord, address.lower()) if address else None
     if not new or new.state != "active" or new.subject:
         return None

@@ -106,8 +106,11 @@ def campaign_tokens(context: Context) -> list[TokenInfo]:
     campaign = context.repository.campaign()
 
     def is_orphaned(token: TokenInfo) -> bool:
-        maker = token.active and token.owner and Caller.of_user(context.database, token.owner)
-        return bool(token.active and token.owner and not (maker and maker.may(MANAGE, campaign)))
+        """Whether it would work, if whoever made it still managed the campaign."""
+        if not (token.active and token.owner):
+            return False
+        maker = Caller.of_user(context.database, token.owner)
+        return not (maker and maker.may(MANAGE, campaign))
 
     orphaned = {"state": "orphaned", "active": False}
     found = tokens.issued(context.repository)

@@ -93,7 +93,7 @@ class Remote:
                 "decimal": content.decimal,
                 "page": content.page,
             }
-            content, media_type = wire.source_content(content)
+            content, media_type = wire.table_content(content)
         elif layout.takes_file and content:
             content.seek(0)
             media_type = "application/octet-stream"

@@ -28,7 +28,7 @@ def write_plate(
     more: int | None,
     again: bool,
 ) -> tuple[plates.Handout, Worklist | None]:
-    """And beside it any worklist. All that can be checked is, before a job is taken."""
+    """Writes the plate, and beside it any worklist. It checks all that it can before it asks."""
     format = format_of(path)
     problem = operation(problems.problem)()
     if again:

@@ -84,24 +84,25 @@ def layout(operation: Operation[..., Any]) -> Layout:
     return Layout(in_path, in_query, in_json, body, answer, gives_status)
 
 
-def source_content(source: Source) -> tuple[bytes, str]:
-    """With its media type."""
-    if isinstance(source, FrameSource):
-        return json.dumps([source.rows, list(source.row_names)]).encode(), CELLS
-    return source.data, "application/octet-stream"
+def table_content(file: Source) -> tuple[bytes, str]:
+    """The body of a request that sends this table, and its media type."""
+    if isinstance(file, FrameSource):
+        return json.dumps([file.rows, list(file.row_names)]).encode(), CELLS
+    return file.data, "application/octet-stream"
 
 
-def as_source(source: Source, media_type: str) -> Source:
+def as_table(file: Source, media_type: str) -> Source:
+    """The table in a request's body: the file itself, or else the cells of a DataFrame."""
     if media_type != CELLS:
-        return source
+        return file
     try:
-        rows, names = TypeAdapter(_Cells).validate_json(source.data)
+        rows, names = TypeAdapter(_Cells).validate_json(file.data)
     except ValidationError:
         rows, names = [], []
     if len(rows) != len(names) + 1 or len(set(map(len, rows))) != 1:
         raise InputError("The body is no table of cells.")
     return FrameSource(
-        source.name, b"", decimal=source.decimal, page=source.page, rows=rows, row_names=names
+        file.name, b"", decimal=file.decimal, page=file.page, rows=rows, row_names=names
     )
 
 

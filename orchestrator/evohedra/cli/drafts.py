@@ -72,13 +72,13 @@ def init(
         files.write(output, commentary.TEMPLATE.encode())
         print(f"Wrote a template to {output}. Edit it, and then run `evohedra check {output}`.")
         return
-    source = Source.of(table, encoding, decimal, page)
-    draft = drafting.draft(source, roles)
+    sheet = Source.of(table, encoding, decimal, page)
+    draft = drafting.draft(sheet, roles)
     # An answer may settle other questions, or raise new ones.
     with contextlib.suppress(EOFError):  # On Windows, no input at all passes for a terminal.
         while sys.stdin.isatty() and (guess := _next_question(draft, roles)):
             roles[guess.column] = _answer(guess)
-            draft = drafting.draft(source, roles)
+            draft = drafting.draft(sheet, roles)
     has_goal = any("goal" in objective for objective in draft.problem["objectives"])
     if has_goal:
         validated(Problem, draft.problem, where=table)
@@ -94,7 +94,7 @@ def init(
     print(f"Wrote {output}. {first}, and then:")
     print(f"  {shlex.join(['evohedra', 'create', str(output)])}")
     how = {"--encoding": encoding, "--decimal": decimal, "--page": page}
-    options = [word for pair in how.items() if pair[1] for word in pair if word]
+    options = [word for option, value in how.items() if value for word in (option, value)]
     print(f"  {shlex.join(['evohedra', 'import', draft.problem['name'], str(table), *options])}")
 
 
@@ -131,14 +131,14 @@ def replay(
 
     files.require_html(output)
     problem = Problem.from_file(file)
-    source = Source.of(table, encoding, decimal, page)
+    sheet = Source.of(table, encoding, decimal, page)
     console = Console(stderr=True)
     with (
         closing(open_runner(broker)) as runner,
         Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
     ):
         task = bar.add_task("Replaying", total=runs)
-        found = replaying.replay(problem, source, runs, runner, target, lambda: bar.advance(task))
+        found = replaying.replay(problem, sheet, runs, runner, target, lambda: bar.advance(task))
     report.write(problem.name, found, output)
     if as_json:
         print(found.model_dump_json(indent=2))

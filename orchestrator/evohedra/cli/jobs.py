@@ -41,10 +41,10 @@ def add(
         raise InputError("Give either one recipe as NAME=VALUE pairs, or --file.")
     campaign = Campaign(client, name)
     if file:
-        source = Source.of(file, encoding, decimal, page)
+        table = Source.of(file, encoding, decimal, page)
     else:
-        source = Source.typed(split_pairs(values or [], campaign.problem))
-    points = recipes.read_points(campaign.problem, source)
+        table = Source.typed(split_pairs(values or [], campaign.problem))
+    points = recipes.read_points(campaign.problem, table)
     _print_added(campaign, campaign.add(points, fidelity=fidelity, note=note))
 
 

@@ -24,11 +24,12 @@ def rename(client: Client, name: Name, new_name: NewName, note: Note = None) -> 
     print(f"{name} is now {full_name(campaign.group, campaign.name)}.")
     if campaign.name != former:
         print("Put the new name into its problem file too.")
+    if campaign.group == group:
+        return
     with contextlib.suppress(AccessError):  # Whoever moved it may only work in its new group.
-        for token in (
-            one for one in campaign.tokens() if one.state == "orphaned" and campaign.group != group
-        ):
-            print(f"The token for {token.label} has ended, since {token.owner} made it.")
+        for token in campaign.tokens():
+            if token.state == "orphaned":
+                print(f"The token for {token.label} has ended, since {token.owner} made it.")
 
 
 def copy(

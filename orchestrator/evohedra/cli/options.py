@@ -104,7 +104,7 @@ OnlyFidelity = Annotated[
 # Servers.
 Host = Annotated[str, Option(help="The network address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on.")]
-TokenFile = Annotated[
+ServerTokenFile = Annotated[
     Path,
     Option(help="The file with the server's token. It is not used if `EVOHEDRA_TOKEN` is set."),
 ]

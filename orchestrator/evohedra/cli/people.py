@@ -29,9 +29,10 @@ def list_users(client: Client, as_json: Json = False) -> None:
     """List everybody, with their groups."""
     users = client.users()
     if as_json:
-        return display.as_json(users)
-    rows = [(one.name, "yes" * one.is_admin, _roles(one.groups)) for one in users]
-    return display.table(["name", "administrator", "groups"], rows)
+        display.as_json(users)
+    else:
+        rows = [(one.name, "yes" if one.is_admin else "", _roles(one.groups)) for one in users]
+        display.table(["name", "administrator", "groups"], rows)
 
 
 def remove_user(client: Client, person: Person, note: Note = None) -> None:
@@ -50,8 +51,9 @@ def list_groups(client: Client, as_json: Json = False) -> None:
     """List your groups, with their members."""
     groups = client.groups()
     if as_json:
-        return display.as_json(groups)
-    return display.table(["group", "members"], [(one.name, _roles(one.members)) for one in groups])
+        display.as_json(groups)
+    else:
+        display.table(["group", "members"], [(one.name, _roles(one.members)) for one in groups])
 
 
 def add_member(
@@ -92,11 +94,13 @@ def share(
     campaign = Campaign(client, name)
     if not person:
         display.refuse_without(revoke, "--revoke", "the guest")
-        return display.table(["guest", "role"], campaign.guests().items())
-    campaign.share(person, None if revoke else role, note=note)
-    return print(
-        f"{person} {'is no longer a guest' if revoke else f'has the role {role}'} in {name}."
-    )
+        display.table(["guest", "role"], campaign.guests().items())
+    elif revoke:
+        campaign.share(person, None, note=note)
+        print(f"{person} is no longer a guest in {name}.")
+    else:
+        campaign.share(person, role, note=note)
+        print(f"{person} has the role {role} in {name}.")
 
 
 def _roles(roles: dict[str, MemberRole]) -> str:

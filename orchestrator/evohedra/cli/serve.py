@@ -16,7 +16,7 @@ from typer import Option
 
 from evohedra.accounts import tokens
 from evohedra.api.calling import is_server
-from evohedra.cli.options import Broker, Host, OwnStore, Port, TokenFile
+from evohedra.cli.options import Broker, Host, OwnStore, Port, ServerTokenFile
 from evohedra.http.scheduler import Scheduler
 from evohedra.runners import open_runner
 from evohedra.runners.local import LocalRunner
@@ -36,7 +36,7 @@ def open_(
     browser: Annotated[
         bool, Option(help="Whether to start a browser, or only print the link.")
     ] = True,
-    token_file: TokenFile = tokens.DEFAULT_FILE,
+    token_file: ServerTokenFile = tokens.DEFAULT_FILE,
     store: OwnStore = None,
     broker: Broker = None,
 ) -> None:
@@ -67,7 +67,7 @@ def open_(
 def serve(
     host: Host = LOOPBACK,
     port: Port = USUAL_PORT,
-    token_file: TokenFile = tokens.DEFAULT_FILE,
+    token_file: ServerTokenFile = tokens.DEFAULT_FILE,
     certificate: Annotated[
         Path | None, Option(help="A TLS certificate as PEM, to serve `https://` with.")
     ] = None,

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from evohedra.accounts import tokens
-from evohedra.cli.options import Broker, Host, Port, TokenFile
+from evohedra.cli.options import Broker, Host, Port, ServerTokenFile
 from evohedra.runners import open_runner
 from evohedra_schemas.errors import InputError
 
@@ -90,7 +90,7 @@ def workers(broker: Broker = None) -> None:
 def flower(
     host: Host = "127.0.0.1",
     port: Port = 5555,
-    token_file: TokenFile = tokens.DEFAULT_FILE,
+    token_file: ServerTokenFile = tokens.DEFAULT_FILE,
     broker: Broker = None,
 ) -> None:
     """Start Flower, a web page that shows the workers and their tasks.

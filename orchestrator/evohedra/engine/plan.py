@@ -1,7 +1,7 @@
 """What a campaign should do next. Pure: the driver reads the snapshot and applies the step."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from evohedra.engine import supply
@@ -82,6 +82,7 @@ class Begin:
     size: int
     replacing: bool = False
     is_extra: bool = False
+    """Whether it has the further jobs that a user asked for."""
 
 
 @dataclass(frozen=True)
@@ -217,9 +218,11 @@ def _finish_or_reopen(snapshot: Snapshot, now: datetime) -> Step | None:
     campaign = snapshot.campaign
     if campaign.state not in ("running", "finished"):
         return None
-    reached = snapshot.on_target and snapshot.estimate and snapshot.estimate.reached
-    reason = "target" if reached else None
-    if not (reason or snapshot.open or snapshot.upcoming):
+    if snapshot.on_target and snapshot.estimate and snapshot.estimate.reached:
+        reason: str | None = "target"
+    elif snapshot.open or snapshot.upcoming:
+        reason = None
+    else:
         reason = _reason_to_stop(snapshot)
     state = "finished" if reason else "running"
     if (state, reason) == (campaign.state, campaign.reason):
@@ -233,34 +236,36 @@ def _continue_generation(snapshot: Snapshot, now: datetime) -> Step | None:
 
 
 def _begin_generation(snapshot: Snapshot, now: datetime) -> Step | None:
-    search = snapshot.campaign.problem.search
     if snapshot.campaign.state != "running" or _reason_to_stop(snapshot):
         return None
-    replacing = False
-    plate_is_open = snapshot.emitted and snapshot.open > len(snapshot.ahead)
-    if _wants_more(snapshot):
-        size = snapshot.campaign.more + len(snapshot.campaign.problem.control_wells)
-    elif search.trigger.in_flight:
-        # An overdue job waits for a person, and keeps no evaluator busy.
-        size = search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0)
-    elif _follows_demand(snapshot):
-        problem = snapshot.campaign.problem
-        size = supply.jobs_to_prepare(problem, snapshot.demand, snapshot.jobs, snapshot.emitted)
-        if not snapshot.open:
-            size = max(size, search.batch)
-    elif (not plate_is_open and not snapshot.withdrawn) or _may_start_early(snapshot, now):
-        size = search.batch - sum(job.purpose == "confirmation" for job in snapshot.ahead)
-    else:
-        cancelled = snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled
-        size = min(cancelled + snapshot.withdrawn, search.batch)
-        replacing = True
+    wanted = _wanted_generation(snapshot, now)
+    size = wanted.size
     if not snapshot.campaign.problem.fidelities:  # Otherwise the search keeps to the budget.
         size = int(min(size, snapshot.room))
-    return Begin(size, replacing, _wants_more(snapshot)) if size > 0 else None
+    return replace(wanted, size=size) if size > 0 else None
+
+
+def _wanted_generation(snapshot: Snapshot, now: datetime) -> Begin:
+    """Whatever the budget. Its size is 0 or less if no jobs are wanted now."""
+    problem = snapshot.campaign.problem
+    search = problem.search
+    if _wants_more(snapshot):
+        return Begin(snapshot.campaign.more + len(problem.control_wells), is_extra=True)
+    if search.trigger.in_flight:
+        # An overdue job waits for a person, and keeps no evaluator busy.
+        return Begin(search.trigger.in_flight - snapshot.open + snapshot.jobs.get("overdue", 0))
+    if _follows_demand(snapshot):
+        size = supply.jobs_to_prepare(problem, snapshot.demand, snapshot.jobs, snapshot.emitted)
+        return Begin(size if snapshot.open else max(size, search.batch))
+    plate_is_open = bool(snapshot.emitted) and snapshot.open > len(snapshot.ahead)
+    if not (plate_is_open or snapshot.withdrawn) or _may_start_early(snapshot, now):
+        return Begin(search.batch - sum(job.purpose == "confirmation" for job in snapshot.ahead))
+    cancelled = snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled
+    return Begin(min(cancelled + snapshot.withdrawn, search.batch), replacing=True)
 
 
 def _wants_more(snapshot: Snapshot) -> bool:
-    """A generation that a server began just before the wish does not meet it."""
+    """Whether `ask --more` is still unmet. Only a generation that was begun for it meets it."""
     campaign = snapshot.campaign
     since = snapshot.emitted[campaign.more_for - 1 :]
     return bool(campaign.more) and not any(one.is_extra and not one.model_only for one in since)
@@ -307,13 +312,15 @@ def _shortage(snapshot: Snapshot) -> str | None:
     if not (is_current and not last.model_only and last.batch and last.batch.exhausted):
         return None
     # A rejected job gives its stock back, and a real dose may be below the plan.
-    is_as_counted = snapshot.jobs.get("cancelled", 0) == last.cancelled and _knows_all(snapshot)
+    is_as_counted = snapshot.jobs.get(
+        "cancelled", 0
+    ) == last.cancelled and _has_learned_all_results(snapshot)
     if last.batch.shortage == "stock" and not is_as_counted:
         return None
     return last.batch.shortage or "exhausted"
 
 
-def _knows_all(snapshot: Snapshot) -> bool:
+def _has_learned_all_results(snapshot: Snapshot) -> bool:
     return snapshot.measurements == sum(len(one.learned) for one in snapshot.emitted)
 
 
@@ -321,7 +328,10 @@ def _model_generations_are_done(snapshot: Snapshot) -> bool:
     control = snapshot.campaign.problem.search.method.control
     if control.kind != "none":
         return False
-    return _knows_all(snapshot) and run_on_model(snapshot.emitted) >= control.model_generations
+    return (
+        _has_learned_all_results(snapshot)
+        and run_on_model(snapshot.emitted) >= control.model_generations
+    )
 
 
 def _patience_has_run_out(snapshot: Snapshot) -> bool:

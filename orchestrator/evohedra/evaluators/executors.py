@@ -224,10 +224,7 @@ def _within(timeout: float | None, work: Callable[[], object]) -> object:
     def attempt() -> None:
         try:
             future.set_result(work())
-        except (
-            Exception,
-            SystemExit,
-        ) as error:  # Whatever the user's code raises is that job's error.
+        except (Exception, SystemExit) as error:  # Whatever the user's code raises fails its job.
             future.set_exception(EvaluatorError(child.describe(error)))
 
     threading.Thread(target=attempt, daemon=True).start()

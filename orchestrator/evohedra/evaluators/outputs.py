@@ -131,12 +131,10 @@ def _row(path: Path, wanted: Sequence[str], takes_last: bool) -> Answer:
                 f"{path.name} has {len(rows):,} rows of results. If the last one counts, "
                 "set last_row = true."
             )
-        row = max(rows, default=0)
-        if (
-            mistake := table.row_mistake(row)
-            if row
-            else f"{path.name} has no row under its header."
-        ):
+        if not rows:
+            raise InputError(f"{path.name} has no row under its header.")
+        row = max(rows)
+        if mistake := table.row_mistake(row):
             raise InputError(mistake)
         columns = table.unused(named) | named
         return {name: _value(table, table.cell(row, j), j) for j, name in columns.items()}

@@ -186,9 +186,9 @@ async def _upload(
     try:
         if layout.body.annotation is Source:
             name, *how = map(given.pop, _HOW_TO_READ)
-            source = Source(name, await request.body(), *how)
+            sheet = Source(name, await request.body(), *how)
             media_type = request.headers.get("content-type", "")
-            yield await run_in_threadpool(wire.as_source, source, media_type)
+            yield await run_in_threadpool(wire.as_table, sheet, media_type)
             return
         with tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as file:
             async for block in request.stream():

@@ -79,7 +79,7 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
     cells: list[list[Cell]] = [
         [
             row.id,
-            *[row.fidelity] * has_fidelities,
+            *([row.fidelity] if has_fidelities else []),
             *recipes.cells(row.point),
             *map(values.get, derived_names),
             *map(row.told.get, told_names),
@@ -91,7 +91,7 @@ def export(repository: Repository, model_only: bool = False) -> Sheet:
     ]
     our_names += [f"planned {name}" for name in dosed_differently]
     users_names = [*recipes.header, *derived_names, *told_names]
-    first = distinct_names(["id", *[FIDELITY] * has_fidelities], users_names)
+    first = distinct_names(["id", FIDELITY] if has_fidelities else ["id"], users_names)
     last = distinct_names(our_names, users_names)
     others = distinct_names(meta_names, [*first, *users_names, *last, *columns])
     return Sheet([*first, *users_names, *others, *last], cells)
@@ -126,9 +126,7 @@ def _own_rows(repository: Repository, campaign: CampaignRecord, model_only: bool
     records.sort(key=lambda one: one.generation)
 
     def restated(point: Point) -> Point:
-        return (
-            versions.restated(campaign.problem, point) | point if campaign.problems[1:] else point
-        )
+        return versions.restated(problem, point) | point if len(campaign.problems) > 1 else point
 
     rows = []
     for record in records:
@@ -173,7 +171,7 @@ def _name_plates_apart(rows: Sequence[_Row], imported: set[str]) -> None:
 
 
 def _is_made_again(job: Job, result: Measurement) -> bool:
-    """Whether a retracted result is no longer that of what the job has in its well."""
+    """Whether the job has been retried or dosed anew since its result was retracted."""
     is_other_dose = any(value != result.point.get(name) for name, value in job.dosed.items())
     return result.retracted and job.state != "done" and (bool(job.spoiled) or is_other_dose)
 
@@ -188,7 +186,7 @@ def _qualifiers(result: Measurement, is_suspect: bool, is_borne_out: bool) -> di
     else:
         status = "imported" if result.imported else "late" if result.late else "done"
     cells: dict[str, Cell] = {"status": status, "note": result.note}
-    confirmed = "yes" * (result.confirmed or is_borne_out)
+    confirmed = "yes" if result.confirmed or is_borne_out else None
     revision = max(result.revision, result.exported_revision)
     optional: dict[str, Cell] = {
         "revision": revision if revision > 1 else None,

@@ -37,7 +37,7 @@ _KEPT_DIGITS = 1e-9
 """A spreadsheet drops digits, so numbers that agree to this share are the same."""
 
 
-def addition(repository: Repository, source: Source, our_names: Collection[str]) -> str | None:
+def addition(repository: Repository, file: Source, our_names: Collection[str]) -> str | None:
     """The first thing in the file that the campaign does not hold, in words, if there is any.
 
     `our_names` is the header of the sheet that is to take its place.
@@ -45,19 +45,19 @@ def addition(repository: Repository, source: Source, our_names: Collection[str])
     try:
         campaign = repository.campaign()
         names = ["id", *our_names]
-        table = table_in_todays_names(source, names, campaign.problem, campaign.renames)
-        if workbooks.is_workbook(source.data):
-            with workbooks.refusing_damage(source.name):
-                if found := next(_workbook_additions(source), None):
+        table = table_in_todays_names(file, names, campaign.problem, campaign.renames)
+        if workbooks.is_workbook(file.data):
+            with workbooks.refusing_damage(file.name):
+                if found := next(_workbook_additions(file), None):
                     return found
         return next(_table_additions(repository, table, our_names), None)
     except InputError:
         return "it cannot be read as a plate or an export"
 
 
-def _workbook_additions(source: Source) -> Iterator[str]:
-    archive = zipfile.ZipFile(io.BytesIO(source.data))
-    pages = workbooks.pages(source.name, source.data)
+def _workbook_additions(file: Source) -> Iterator[str]:
+    archive = zipfile.ZipFile(io.BytesIO(file.data))
+    pages = workbooks.pages(file.name, file.data)
     filled = [page for page in pages if any(cell != "" for row in page.rows() for cell in row)]
     if len(filled) > 1:
         yield f"the pages {filled[0].name!r} and {filled[1].name!r}"
@@ -89,8 +89,8 @@ def _table_additions(
         for problem in problems
         for name, variable in problem.columns.items()
     }
-    earlier = repository.unchanging(EarlierResult).values()
-    defaults = dict.fromkeys(name for one in earlier for name in one.point) | defaults
+    source_rows = repository.unchanging(EarlierResult).values()
+    defaults = dict.fromkeys(name for one in source_rows for name in one.point) | defaults
     today = versions.widened(problems, [])
     doses = slots.unfold(table, today, table.columns(defaults))
     computed = {name for problem in problems for name in problem.formulas}

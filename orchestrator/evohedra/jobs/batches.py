@@ -1,4 +1,4 @@
-"""What the jobs so far leave of the rules about batches: the stocks, and the distinct settings.
+"""The rules that count a plate's jobs together: the stocks, and the number of distinct settings.
 
 These rules count the jobs of the last fidelity.
 """
@@ -65,6 +65,5 @@ def broken(
             return f"the rule that {stock.describe()} ({wording.figure(-left)} short)"
     space = worker.space_of(versions.widened(campaign.problems, []))
     points = [*(job.point for job in neighbours(repository, campaign, plate)), *more]
-    for rule in worker.too_many_settings(space, problem.distinct, worker.encode(space, points)):
-        return f"the rule that {rule.describe()}"
-    return None
+    exceeded = worker.too_many_settings(space, problem.distinct, worker.encode(space, points))
+    return next((f"the rule that {rule.describe()}" for rule in exceeded), None)

@@ -3,7 +3,6 @@
 A job that was made keeps the cost that its fidelity had then. Open jobs cost what it costs today.
 """
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -20,12 +19,14 @@ _ROUND_OFF = 1e-9
 
 
 def cost(campaign: CampaignRecord, cheaper_fidelity: str | None = None) -> float:
-    """Of one job: by default of the last fidelity."""
-    newest_first = (one for problem in campaign.problems[::-1] for one in problem.fidelities)
-    last = campaign.problem.fidelities[-1:]
+    """Of one job, by default of the last fidelity. One that was dropped has its latest cost."""
+    if cheaper_fidelity:
+        for problem in reversed(campaign.problems):
+            for fidelity in problem.fidelities:
+                if fidelity.name == cheaper_fidelity:
+                    return fidelity.cost
     # A fidelity that is not known here was added after the campaign was read.
-    named = (one for one in newest_first if one.name == cheaper_fidelity)
-    return next((one.cost for one in itertools.chain(named if cheaper_fidelity else (), last)), 1)
+    return campaign.problem.fidelities[-1].cost if campaign.problem.fidelities else 1
 
 
 def spent(
@@ -42,7 +43,10 @@ def spent(
 
 
 def charges(repository: Repository, campaign: CampaignRecord, new: Problem) -> tuple[Charge, ...]:
-    """The campaign's, under a new version. Where costs come or go, the budget changes its unit."""
+    """What the jobs so far are charged under a new version of the problem.
+
+    If that adds or drops all fidelities, the budget changes its unit, and no old cost is kept.
+    """
     if not (campaign.problem.fidelities and new.fidelities):
         return ()
     if campaign.problem.fidelities == new.fidelities:

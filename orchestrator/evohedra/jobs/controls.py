@@ -55,11 +55,14 @@ def are_outdated(campaign: CampaignRecord, jobs: Sequence[Job]) -> bool:
     own = [job for job in jobs if job.control]
     if Counter(job.control for job in own) != Counter(problem.control_wells):
         return True
-    today = [point_of(problem, str(job.control), job.point) for job in own]
-    return any(
-        job.point not in (point, job.is_blank or rules.as_pipetted(problem, point))
-        for job, point in zip(own, today, strict=True)
-    )
+    return not all(_has_todays_recipe(problem, job) for job in own)
+
+
+def _has_todays_recipe(problem: Problem, job: Job) -> bool:
+    today = point_of(problem, str(job.control), job.point)
+    if job.point == today:
+        return True
+    return not job.is_blank and job.point == rules.as_pipetted(problem, today)
 
 
 def _mistakes(problem: Problem, control: Control) -> list[str]:

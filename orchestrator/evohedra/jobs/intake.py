@@ -47,7 +47,7 @@ def take(
     if dry_run:
         return receipt.model_copy(update={"changes": intake.changes(comparisons, receipt)})
     intake.close_jobs(comparisons, receipt.failed)
-    change(repository, intake.notes, intake.with_notes)
+    change(repository, intake.without_result, intake.with_told_doses)
     return receipt
 
 
@@ -82,27 +82,27 @@ class _Intake:
         self.stored = self._revisions(ids)
         named = (in_todays_names(self.campaign.renames, outcome) for outcome in outcomes)
         self.outcomes = {
-            one.id: self._complete(one) for one in as_stored(self.campaign.problems, named)
+            one.id: self._with_kept_values(one) for one in as_stored(self.campaign.problems, named)
         }
         self.errors = {
             k: one for k, one in self.outcomes.items() if one.error and not one.unmakeable
         }
-        self.notes: dict[str, Point] = {}
-        """The jobs that are told something and get no result, each with what was really made."""
+        self.without_result: dict[str, Point] = {}
+        """What was really made for each job that is told a dose, a note or an error."""
         self.received = now()
 
     def measurements(self) -> list[Measurement]:
         """A record for each outcome that has a result. Raises one error for all the mistakes."""
         problems = self.campaign.problems
-        reader = PointReader(versions.widened(problems, []) if problems[1:] else problems[0])
+        reader = PointReader(versions.widened(problems, []) if len(problems) > 1 else problems[0])
         # A job that was handed out under an earlier version of the problem answers in its terms.
         ever = {objective.name for problem in problems for objective in problem.measured}
         retired = ever - {objective.name for objective in problems[-1].measured}
         measurements = []
         sentences = []
         for id, outcome in self.outcomes.items():
-            source = self._result(id) or self.jobs.get(id) or self._last(id)
-            if not source:
+            origin = self._result(id) or self.jobs.get(id) or self._last(id)
+            if not origin:
                 sentences.append(f"{id}: the campaign {self.campaign.name} has no such job.")
                 continue
             point, mistakes = reader.dosed(self._made(id), outcome.point)
@@ -114,16 +114,18 @@ class _Intake:
                 mistakes[""] = "only a correction can take a result back."
             sentences += [f"{id}: {sentence}" for sentence in mistakes.values()]
             if id not in self.errors and (outcome.values or outcome.unmakeable):
-                measurements.append(self._measurement(outcome, source, point))
+                measurements.append(self._measurement(outcome, origin, point))
             elif id in self.jobs:
-                self.notes[id] = point
+                self.without_result[id] = point
         refuse(sentences)
         return measurements
 
-    def with_notes(self, job: Job) -> Job | None:
+    def with_told_doses(self, job: Job) -> Job | None:
         """The job with the real doses and the notes that it was told, if those are new."""
         planned = versions.in_todays_columns(self.campaign.problems, job.point)
-        dosed = {k: value for k, value in self.notes[job.id].items() if value != planned.get(k)}
+        dosed = {
+            k: value for k, value in self.without_result[job.id].items() if value != planned.get(k)
+        }
         new = job.model_copy(update={"dosed": dosed, "meta": job.meta | self.outcomes[job.id].meta})
         return None if new == job or job.state == "done" else new
 
@@ -172,7 +174,7 @@ class _Intake:
         raise ConflictError(*lines, Sentence.of("Nothing was stored.", "correct"))
 
     def store(self, new: Sequence[Measurement], comparisons: list[Comparison]) -> list[Comparison]:
-        """Where someone else wrote first, ours are compared with theirs, and never dropped."""
+        """Returns the final comparisons: a result that lost a race is compared with the winner."""
         to_write = [one for one in comparisons if one.verdict != "repeated" or one.adds_meta]
         written = self.repository.insert([one.record for one in to_write])
         overtaken = {one.record.trial for one in to_write if one.verdict != "conflicts"}
@@ -200,10 +202,11 @@ class _Intake:
             if id in self.errors and self._is_open(id) and not self._result(id):
                 fields["failed"].append(id)
             else:
-                is_new = id in self.notes and self.with_notes(self.jobs[id])
+                is_new = id in self.without_result and self.with_told_doses(self.jobs[id])
                 fields["noted" if is_new else "repeated"].append(id)
             is_dosed = (
-                id in self.notes and self.notes[id] | unmeasured != self._made(id) | unmeasured
+                id in self.without_result
+                and self.without_result[id] | unmeasured != self._made(id) | unmeasured
             )
             if is_dosed and not self._result(id):
                 fields["dosed_differently"].append(id)
@@ -218,10 +221,13 @@ class _Intake:
         return Receipt.model_validate(fields)
 
     def changes(self, comparisons: Sequence[Comparison], receipt: Receipt) -> tuple[Change, ...]:
+        """For a preview."""
         found = []
         for id in (*receipt.failed, *receipt.noted):
             made = self._made(id)
-            cells: dict[str, Cell] = {k: v for k, v in self.notes[id].items() if v != made.get(k)}
+            cells: dict[str, Cell] = {
+                k: v for k, v in self.without_result[id].items() if v != made.get(k)
+            }
             cells |= {"result": "failed"} if id in receipt.failed else {}
             found.append(Change(id=id, old=None, new=self.outcomes[id].meta | cells))
         for one in comparisons:
@@ -261,8 +267,8 @@ class _Intake:
         change(self.repository, retracted, lambda job: self._failed(job, "retract"))
         change(self.repository, failed, lambda job: self._failed(job, "fail"))
 
-    def _complete(self, outcome: Outcome) -> Outcome:
-        """One that only amends a stored result also has what it keeps of that."""
+    def _with_kept_values(self, outcome: Outcome) -> Outcome:
+        """An outcome that only changes a dose, or takes a value back, gets the values that stay."""
         result = self._result(outcome.id)
         if not result or outcome.values or outcome.error or outcome.unmakeable:
             return outcome
@@ -275,7 +281,7 @@ class _Intake:
         return outcome.model_copy(update=kept)
 
     def _revisions(self, trials: Collection[str]) -> Revisions:
-        """With today's variables, as the results have them that they are compared with."""
+        """With today's variables, so that new results can be compared with them."""
 
         def restated(result: Measurement) -> Measurement:
             point = versions.in_todays_columns(self.campaign.problems, result.point)
@@ -297,20 +303,20 @@ class _Intake:
         return self._planned(id) | self.jobs[id].dosed
 
     def _measurement(
-        self, outcome: Outcome, source: Job | Measurement, point: Point
+        self, outcome: Outcome, origin: Job | Measurement, point: Point
     ) -> Measurement:
         job = self.jobs.get(outcome.id)
         has_expired = job and job.hold and job.hold.expires <= self.received
         has_changed_hands = job and outcome.lease not in (None, job.lease)
         return Measurement(
-            campaign=source.campaign,
+            campaign=origin.campaign,
             id=outcome.id,
             trial=outcome.id,
-            generation=source.generation,
-            individual=source.individual,
+            generation=origin.generation,
+            individual=origin.individual,
             point=point,
-            cheaper_fidelity=source.cheaper_fidelity,
-            is_blank=source.is_blank,
+            cheaper_fidelity=origin.cheaper_fidelity,
+            is_blank=origin.is_blank,
             values=outcome.values,
             bounds=outcome.bounds,
             std=outcome.std,

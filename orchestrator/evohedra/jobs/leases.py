@@ -93,19 +93,22 @@ def lease(
 
 
 def of_fidelity(problem: Problem, fidelity: str | None) -> JobTest:
-    """Tells the jobs of one fidelity. With None, every job passes."""
+    """A test of whether a job has this fidelity. With None, every job passes."""
     cheaper = problem.cheaper_fidelity(fidelity)
     return lambda job: fidelity is None or job.cheaper_fidelity == cheaper
 
 
 def explained(repository: Repository, offer: Offer, fidelity: str | None) -> Offer:
-    """With the reason why it has no jobs, if that is not just that the next ones are not ready."""
+    """The offer with the reason why it is empty, unless the next jobs are merely not ready yet."""
     if offer.jobs or offer.state != "running":
         return offer
     problem = repository.campaign().problem
-    awaited = fidelity and _awaited_fidelities(repository, problem, of_fidelity(problem, fidelity))
-    held = None if fidelity else _held_by_plate(repository)
-    advice = awaited or _too_few_jobs(repository, problem)
+    held = advice = None
+    if fidelity:
+        advice = _awaited_fidelities(repository, problem, of_fidelity(problem, fidelity))
+    else:
+        held = _held_by_plate(repository)
+    advice = advice or _too_few_jobs(repository, problem)
     return offer.model_copy(update={"held": held, "advice": advice})
 
 
@@ -156,7 +159,7 @@ def release(repository: Repository, lease: str, ids: Collection[str] | None = No
 
 
 def put_on_plate(repository: Repository, jobs: Collection[Job]) -> list[Job]:
-    """Takes those of the jobs that nobody holds for a plate, and returns them."""
+    """Puts on the plate those of the jobs that nobody holds, and returns them."""
     started = now()
 
     def asked(job: Job) -> Job | None:

@@ -36,10 +36,10 @@ def verdicts(
         for job in suggestions
         if versions.in_todays_columns(campaign.problems, job.point).keys() != columns
     }
-    has_controls = any(problem.controls for problem in campaign.problems)
-    for plate in {job.plate for job in suggestions} if has_controls else ():
-        if controls.are_outdated(campaign, plates.jobs_on(repository, plate)):
-            outdated.update(job.id for job in suggestions if job.plate == plate)
+    if any(problem.controls for problem in campaign.problems):
+        for plate in {job.plate for job in suggestions}:
+            if controls.are_outdated(campaign, plates.jobs_on(repository, plate)):
+                outdated.update(job.id for job in suggestions if job.plate == plate)
     return rule_of, outdated | {job.id for job in unseen if rule_of[job.id]}
 
 

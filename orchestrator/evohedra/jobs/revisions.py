@@ -50,8 +50,9 @@ def compare(
     retract: Collection[str] = (),
     observed: Collection[str] = (),
 ) -> Comparison:
-    """`retried` says that the trial's job has been queued again since its last result.
+    """What a new result is to the trial's `previous` ones, and what to store for it.
 
+    `retried` says that the trial's job has been queued again since its last result.
     `retract` names the stored values and known errors that a correction takes back. The `observed`
     variables are measured, and so may be told later than the result.
     """
@@ -88,7 +89,7 @@ def compare(
         values = {} if new.unmakeable else kept | new.values
         untold = values.keys() - new.values.keys()
         changes["values"] = values
-        # Nobody has vouched for a new number, but one that merely loses a neighbour stays so.
+        # Nobody has vouched for a new number. Taking one value back leaves the others confirmed.
         if values.keys() <= last.values.keys() and _agree(new, last):
             changes["confirmed"] = last.confirmed
         changes["bounds"] = {k: side for k, side in last.bounds.items() if k in untold} | new.bounds
@@ -132,6 +133,7 @@ def mark(
     note: str | None,
     based_on: int | None = None,
 ) -> None:
+    """Sets fields of each trial's result, in a further revision where they differ."""
     while ids:  # Again for any trial that someone else revised in the same moment.
         stored = revisions(repository, ids)
         if missing := [id for id in ids if id not in stored]:

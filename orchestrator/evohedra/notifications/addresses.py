@@ -70,9 +70,10 @@ def destination(url: str, allowed_urls: Iterable[str], is_admins: bool) -> str:
 def _by_mail(given: SplitResult, permissions: list[SplitResult]) -> str:
     if given.query or not _MAIL_ADDRESS.fullmatch(given.path):
         raise InputError("Give one mail address, as in mailto:ada@example.org.")
-    for server in (one for one in permissions if one.scheme in _MAIL_SCHEMES):
-        return server._replace(path=f"/{quote(given.path, safe='')}").geturl()
-    raise InputError("No mail server is allowed here yet. An administrator can allow one.")
+    servers = [one for one in permissions if one.scheme in _MAIL_SCHEMES]
+    if not servers:
+        raise InputError("No mail server is allowed here yet. An administrator can allow one.")
+    return servers[0]._replace(path=f"/{quote(given.path, safe='')}").geturl()
 
 
 def _within(given: SplitResult, permission: SplitResult) -> str | None:

@@ -41,7 +41,7 @@ def subscribe(
             on=events,
             secret=secret if sending.is_webhook(target) else None,
             user=caller.user,
-            generation=campaign.generation - is_news,
+            generation=campaign.generation - 1 if is_news else campaign.generation,
             log_entries=len(campaign.log),
         )
         for old in [one for one in others if (one.url, one.user) == (url, caller.user)]:
@@ -78,10 +78,12 @@ def unsubscribe(repository: Repository, caller: Caller, id_or_url: str) -> None:
 
 def _events(given: Sequence[str]) -> tuple[Event, ...]:
     names = {name.strip().lower() for one in given for name in one.split(",")} - {""}
-    for name in names - set(EVENTS) or ([] if names else [""]):
-        raise InputError(
-            f"{name!r} is no event.{suggest(name, EVENTS)} There are: {', '.join(EVENTS)}."
-        )
+    listed = f"There are: {', '.join(EVENTS)}."
+    if not names:
+        raise InputError(f"No event was named. {listed}")
+    for name in sorted(names):
+        if name not in EVENTS:
+            raise InputError(f"{name!r} is no event.{suggest(name, EVENTS)} {listed}")
     return tuple(event for event in EVENTS if event in names)
 
 

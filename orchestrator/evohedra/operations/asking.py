@@ -103,11 +103,11 @@ def _wanting_more(repository: Repository, advance: Advance, count: int) -> Itera
     has_jobs = any(repository.find(Job, generation=number) for number in extra_generations())
     if campaign.state == "running" and not has_jobs:
         has_room = budget.room(campaign, budget.spent(repository, campaign))
-        cause = "no further recipe is to be had" if has_room else "its jobs take the whole budget"
+        cause = "no further recipe was found" if has_room else "its jobs take the whole budget"
         raise ConflictError(f"{repository.name} has no more jobs, since {cause}.")
 
 
 def finish_generation(repository: Repository, advance: Advance) -> None:
-    """A job that is added meanwhile could take a place that the generation has counted on."""
+    """Completes one that has begun, since a job that is added meanwhile could take its slots."""
     if repository.generation(repository.campaign().generation + 1):
         advance()

@@ -78,8 +78,8 @@ class _Builder:
             if isinstance(descriptors, str):
                 stored = self._stored("given")
                 kept = stored.names if stored else ()
-                source = ProblemSource.among(self.files, descriptors)
-                descriptors = sheets.read(source, self.given.name, labels, kept)
+                file = ProblemSource.among(self.files, descriptors)
+                descriptors = sheets.read(file, self.given.name, labels, kept)
             labels = labels or tuple(descriptors)
             self._require_rows(labels, list(descriptors), "has no descriptors")
             table = self._with_former_labels(self._of_rows(descriptors))
@@ -98,7 +98,7 @@ class _Builder:
         name = self.given.name
         lines = [f"{name}: {one!r} {complaint}.{suggest(one, rows)}" for one in missing[:MAX_NAMED]]
         if len(missing) > MAX_NAMED:
-            lines.append(f"{name}: so it is with {len(missing) - MAX_NAMED:,} more.")
+            lines.append(f"{name}: the same holds for {len(missing) - MAX_NAMED:,} more labels.")
         refuse(lines, ADVICE)
 
     def _take_room(self, rows: int, columns: int) -> None:
@@ -107,7 +107,8 @@ class _Builder:
             raise InputError(
                 f"{self.given.name}: there are too many descriptors. A variable may have "
                 f"{MAX_LABELS:,} labels and {MAX_DESCRIPTORS:,} columns, and a problem "
-                f"{MAX_DESCRIPTOR_VALUES:,} numbers. A SMILES is {len(molecules.columns(rows))}."
+                f"{MAX_DESCRIPTOR_VALUES:,} numbers. A SMILES counts as "
+                f"{len(molecules.columns(rows))} columns."
             )
 
     def _checked(self, table: DescriptorTable) -> DescriptorTable:

@@ -1,4 +1,4 @@
-"""Values that the user dictates for one batch, such as today's furnace temperature."""
+"""Values that the user fixes for one batch, such as today's furnace temperature."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
@@ -45,22 +45,23 @@ def prepare_batch(
     """
     problem = repository.campaign().problem
 
+    last_plate_out = repository.campaign().generation
+
     def queued() -> list[Job]:
         jobs = repository.find(Job, states=["queued"])
-        return [job for job in jobs if not (beside_others and job.plate <= out)]
+        return [job for job in jobs if not (beside_others and job.plate <= last_plate_out)]
 
-    out = repository.campaign().generation
     for _ in range(MAX_TRIES):
-        with _dictated(repository, fixed):
+        with _fixing(repository, fixed):
             _withdraw_others(repository, problem, fixed, queued())
             advance()
-        if all(_has(problem, job, fixed) for job in queued()):
+        if all(_has_values(problem, job, fixed) for job in queued()):
             return
     raise ConflictError(f"No further recipe with {wording.pairs(fixed)} was found.")
 
 
 @contextlib.contextmanager
-def _dictated(repository: Repository, fixed: Point) -> Iterator[None]:
+def _fixing(repository: Repository, fixed: Point) -> Iterator[None]:
     repository.amend(lambda now: {"fixed": fixed, "fixed_for": now.generation + 1})
     try:
         yield
@@ -71,7 +72,7 @@ def _dictated(repository: Repository, fixed: Point) -> Iterator[None]:
 def _withdraw_others(
     repository: Repository, problem: Problem, fixed: Point, queued: list[Job]
 ) -> None:
-    others = [job for job in queued if not _has(problem, job, fixed)]
+    others = [job for job in queued if not _has_values(problem, job, fixed)]
     if not others:
         return
     individuals = repository.get(Individual, [job.id for job in queued]).values()
@@ -86,7 +87,7 @@ def _withdraw_others(
     change(repository, suggested, lambda job: after(job, "withdraw") if is_unseen(job) else None)
 
 
-def _has(problem: Problem, job: Job, fixed: Point) -> bool:
+def _has_values(problem: Problem, job: Job, fixed: Point) -> bool:
     """A variable that does not exist in a recipe contradicts no value."""
     if job.control:  # It has its own recipe, and only what the plate shares can be fixed for it.
         fixed = {

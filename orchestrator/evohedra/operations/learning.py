@@ -36,9 +36,11 @@ def related(repository: Repository, others: Iterable[Repository]) -> dict[str, i
             theirs = other.campaign()
         except (StoreError, NotFoundError):  # One of a later release is no reason to offer none.
             continue
-        likeness = _origin(campaign, theirs) not in in_use and _likeness(ours, theirs.problem)
+        if _origin(campaign, theirs) in in_use:
+            continue
+        likeness = _likeness(ours, theirs.problem)
         if likeness and (count := int(rank(other).table.results.has_values.sum())):
-            found.append((-likeness, -count, _as_known(campaign, theirs, theirs.name)))
+            found.append((-likeness, -count, _name_from_here(campaign, theirs, theirs.name)))
     return {name: -count for _, count, name in sorted(found)}
 
 
@@ -58,12 +60,13 @@ def _are_alike(ours: Variable, theirs: Variable) -> bool:
     return versions.share_values(ours, theirs)
 
 
-def _as_known(ours: CampaignRecord, theirs: CampaignRecord, name: str) -> str:
+def _name_from_here(ours: CampaignRecord, theirs: CampaignRecord, name: str) -> str:
+    """With its group, if that is not ours."""
     return name if ours.group == theirs.group else full_name(theirs.group, name)
 
 
 def _origin(ours: CampaignRecord, theirs: CampaignRecord) -> str:
-    return f"campaign {_as_known(ours, theirs, theirs.first_name)}"
+    return f"campaign {_name_from_here(ours, theirs, theirs.first_name)}"
 
 
 def _label(repository: Repository, origin: str, name: str) -> str:
@@ -92,7 +95,7 @@ def learn_from(
     campaign = repository.campaign()
     if (other.campaign.key, other.campaign.created) == (campaign.key, campaign.created):
         raise InputError(f"{repository.name} already learns from its own results.")
-    name = _as_known(campaign, other.campaign, other.campaign.name)
+    name = _name_from_here(campaign, other.campaign, other.campaign.name)
     results = list(other.results)
     if not results:
         raise InputError(f"{name} has no results to learn from.")

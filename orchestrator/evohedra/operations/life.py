@@ -52,10 +52,10 @@ def create_with_results(
     """Nobody sees the campaign before it has the results, and nothing stays if they are refused."""
     database.require_free(group, problem.name)
     new = database.begin(problem, group, new_key())
-    source = Source(given.file, given.table, given.encoding, given.decimal, given.page)
+    file = Source(given.file, given.table, given.encoding, given.decimal, given.page)
     with database.completing(new):
         receipt = telling.import_results(
-            new, source, given.columns, skip_bad=given.skip_bad, plate=given.plate
+            new, file, given.columns, skip_bad=given.skip_bad, plate=given.plate
         )
         new.amend(lambda now: {"state": "running", "expires": None})
     return new, receipt

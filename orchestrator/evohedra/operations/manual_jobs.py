@@ -84,8 +84,9 @@ def replicate(repository: Repository, ids: Sequence[str], times: int = 1) -> lis
 def reject(repository: Repository, ids: Collection[str]) -> list[str]:
     """Cancels open jobs, and takes partly told ones off the plate. Says what follows from that."""
     campaign = repository.campaign()
-    done = {job.id for job in repository.get(Job, ids).values() if job.state == "done"}
-    partly_told = done and done & {job.id for job in plates.partly_told(repository, campaign)}
+    partly_told: set[str] = set()
+    if any(job.state == "done" for job in repository.get(Job, ids).values()):
+        partly_told = {job.id for job in plates.partly_told(repository, campaign)} & set(ids)
     transitions.require(repository, set(ids) - partly_told, "cancel")
     rejected = transitions.change(
         repository, set(ids) - partly_told, lambda job: after(job, "cancel")
@@ -162,7 +163,7 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
         if not shared:  # The first point on an empty plate settles them.
             shared = {name: today[name] for name, v in problem.columns.items() if v.shared}
         sentences += [
-            f"{label}: this plate shares {name} = {value}."
+            f"{label}: {name} is {today[name]}, but this plate shares {name} = {value}."
             for name, value in shared.items()
             if value not in (today[name], rules.as_pipetted(problem, today)[name])
         ]

@@ -46,8 +46,10 @@ def _volumes(problem: Problem, given: Pipetting, stocks: Sequence[StockSolution]
     if dead and dead < 0:
         raise InputError("dead_volume cannot be below 0.")
     known = [*problem.columns, *(variable.name for variable in problem.variables)]
-    for name in given.units.keys() - set(known):
-        raise InputError(f"units: {name!r} is not a variable or component.{suggest(name, known)}")
+    for name in given.units:
+        if name not in known:
+            hint = suggest(name, known)
+            raise InputError(f"units: {name!r} is not a variable or component.{hint}")
     if twice := repeated(stock.name for stock in stocks):
         raise InputError(f"{twice} has two stock solutions. Keep one.")
 
@@ -87,7 +89,9 @@ def _dispense(
     amount = _unit(problem, given, of, stock, well) if of else str(stock.amount)
     volume = units.stock_volume(amount, stock.concentration, well, stock.molar_mass)
     if of and not volume:
-        raise InputError(f"the unit of {of} is 0.")
+        raise InputError(
+            f"the unit of {of} is {amount!r}, which takes no volume. Give one above 0."
+        )
     return Dispense(stock=stock.name, microlitres=volume, of=of, category=next(iter(owners), None))
 
 
@@ -144,8 +148,9 @@ def _check_amounts(problem: Problem, volumes: Volumes) -> None:
                 )
         if name in conditions and grid.rounding_error:
             raise InputError(
-                f"a when names {name}, so its values must take whole multiples of "
-                f"{volumes.resolution:g} uL. Change its stock solution."
+                f"another variable exists only for some values of {name}, so those cannot be "
+                "rounded. Change its stock solution so that each takes a multiple of "
+                f"{volumes.resolution:g} uL."
             )
 
 

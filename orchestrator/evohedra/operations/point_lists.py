@@ -106,8 +106,10 @@ def _require_few_enough(rows: int, columns: int) -> None:
 def _require_self_contained(problem: Problem, columns: Sequence[str]) -> None:
     for name in columns:
         variable = problem.columns[name]
-        total = variable.total if isinstance(variable, Mixture) else None
-        for needed in [*variable.when, *[total] * isinstance(total, str)]:
+        depends_on = list(variable.when)
+        if isinstance(variable, Mixture) and isinstance(variable.total, str):
+            depends_on.append(variable.total)
+        for needed in depends_on:
             if needed not in columns:
                 raise InputError(f"allowed_points: {name} depends on {needed}. List that too.")
 
@@ -118,7 +120,8 @@ def _check_stored(problem: Problem, table: PointTable) -> None:
         variable = problem.columns.get(name)
         if not variable or isinstance(variable, Categorical) != (name in table.labels):
             raise InputError(
-                f"allowed_points: {name!r} is no such variable now. Give the list anew."
+                f"allowed_points: the stored list has {name!r}, which has been removed or has "
+                "changed its type. Give the list anew."
             )
     _require_self_contained(problem, table.columns)
     try:

@@ -44,7 +44,7 @@ SECONDS_PER_RUN = 2
 
 def replay(
     problem: Problem,
-    source: Source,
+    file: Source,
     runs: int,
     runner: Runner,
     target: float | None = None,
@@ -55,7 +55,7 @@ def replay(
     unlisted = problem.model_copy(update={"allowed_points": None, "pipetting": None})
     problem = steering.prepared(arguments.with_files(unlisted))
     with _temporary_campaign(problem) as repository:
-        measured, notes = _read(repository, source)
+        measured, notes = _read(repository, file)
     listed = _choosing_among(problem, [result.point for result in measured])
     assert isinstance(listed.allowed_points, PointTable)
     points = point_lists.as_points(listed.allowed_points)
@@ -69,7 +69,7 @@ def replay(
         notes.append(f"rows left out because they break the problem's rules: {left_out:,}")
     if len(groups) < MIN_RECIPES:
         raise InputError(
-            f"{source.name}: {len(groups)} of its recipes obey the problem's rules and have "
+            f"{file.name}: {len(groups)} of its recipes obey the problem's rules and have "
             f"results, and a replay needs {MIN_RECIPES}."
         )
 
@@ -107,18 +107,18 @@ def _temporary_campaign(problem: Problem) -> Iterator[Repository]:
         yield database.create(problem)
 
 
-def _read(repository: Repository, source: Source) -> tuple[list[Measurement], list[str]]:
+def _read(repository: Repository, file: Source) -> tuple[list[Measurement], list[str]]:
     """The results in the order of their rows, but for those that the problem cannot describe."""
-    receipt = telling.import_results(repository, source, {})
+    receipt = telling.import_results(repository, file, {})
     problem = repository.campaign().problem
     by_id = {result.id: result for result in repository.results()}
     reader = PointReader(problem)
     results = [by_id[id] for id in receipt.measured if id in by_id]
     known = [result for result in results if not reader.point(result.point)[1]]
     if not known:
-        raise InputError(f"{source.name}: no row has a result, and labels that the problem has.")
+        raise InputError(f"{file.name}: no row has a result, and labels that the problem has.")
     unknown = len(results) - len(known)
-    return known, [f"rows left out for their unknown labels: {unknown:,}"] * bool(unknown)
+    return known, [f"rows left out for their unknown labels: {unknown:,}"] if unknown else []
 
 
 def _choosing_among(problem: Problem, points: Sequence[Point]) -> Problem:

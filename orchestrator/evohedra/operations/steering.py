@@ -145,13 +145,13 @@ def new_version(repository: Repository, campaign: CampaignRecord, problem: Probl
         return Change(campaign)
     if len(campaign.problems) >= MAX_VERSIONS:
         raise ConflictError(f"{campaign.name} has {MAX_VERSIONS} versions, which is the limit.")
-    earlier_versions = [renaming.renamed(one, renames) for one in campaign.problems]
+    old_versions = [renaming.renamed(one, renames) for one in campaign.problems]
     changed = campaign.model_copy(
         update={
-            "problems": (*earlier_versions, problem),
+            "problems": (*old_versions, problem),
             "reopened": campaign.generation,
             "renames": campaign.renames.then(renames),
-            "renamed": len(earlier_versions) + 1 if renames else campaign.renamed,
+            "renamed": len(old_versions) + 1 if renames else campaign.renamed,
             "fixed": renames.point(campaign.fixed),
             "charges": budget.charges(repository, campaign, problem),
         }
@@ -161,17 +161,17 @@ def new_version(repository: Repository, campaign: CampaignRecord, problem: Probl
 
     after = repository.as_if(changed) if renames else repository
     stored = after.trials()
-    promoted = promotion.promoted(earlier_versions[-1], problem, list(stored.values()))
+    promoted = promotion.promoted(old_versions[-1], problem, list(stored.values()))
     results = list((stored | {one.trial: one for one in promoted}).values())
-    earlier = after.earlier("counts", "excluded")
+    source_rows = after.earlier("counts", "excluded")
     points = [
         job.point | job.dosed
         for job in handed_out(after)
         if job.id not in stored and not job.is_blank
     ]
-    obstacles = versions.obstacles(earlier_versions, problem, results, earlier, points)
+    obstacles = versions.obstacles(old_versions, problem, results, source_rows, points)
     refuse(obstacles, "Nothing was changed.")
-    versions.require_describable(changed.problems, [*results, *earlier])
+    versions.require_describable(changed.problems, [*results, *source_rows])
     return Change(changed, renames, promoted)
 
 
@@ -191,9 +191,12 @@ def extend(repository: Repository, evaluations: float) -> None:
     if not (evaluations > 0 and evaluations >= least):
         advice = f"Give {least:g} or more." if least else "Give more than 0."
         raise InputError(f"A campaign cannot be extended by {evaluations:g}. {advice}")
-    if campaign.state == "cancelled" or campaign.reason in ("exhausted", "none-found"):
+    if campaign.state == "cancelled":
+        raise ConflictError(f"{campaign.name} is cancelled, and cannot be extended.")
+    if campaign.reason in ("exhausted", "none-found"):
         raise ConflictError(
-            f"{campaign.name} is {campaign.reason or campaign.state}: budget cannot help."
+            f"{campaign.name} has exhausted the recipes that it can find, so more budget cannot "
+            "help. Widen its bounds or loosen its rules, and `update` it."
         )
     if campaign.reason == "stock":
         raise ConflictError(Sentence.of(f"{campaign.name} is out of stock.", "raise-stock"))

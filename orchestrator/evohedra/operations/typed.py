@@ -40,13 +40,15 @@ def read(node: Any, mistakes: list[Mistake], place: Place = ()) -> Any:
 
 
 def recipe(problem: Problem, typed: Mapping[str, Any], leaves_roles_open: bool) -> RecipeFields:
-    """A value for every field, and which of the fields that recipe has."""
+    """A value for every field of the form, and the point that those make.
+
+    With `leaves_roles_open`, a context or a measured variable that was not typed has no value.
+    """
     mistakes: list[Mistake] = []
     given = read(dict(typed), mistakes)
-    for name in (
-        name for name, value in given.items() if not isinstance(value, str | int | float | None)
-    ):
-        raise InputError(f"{name} takes one number or label.")
+    for name, value in given.items():
+        if not isinstance(value, str | int | float | None):
+            raise InputError(f"{name} takes one number or label.")
     values: Point = {
         name: given.get(name, None if leaves_roles_open and one.role else _first_value(one))
         for name, one in problem.columns.items()

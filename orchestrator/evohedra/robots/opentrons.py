@@ -12,7 +12,7 @@ from evohedra_schemas.errors import InputError
 from evohedra_schemas.pipetting import Pipette, Pipetting
 from evohedra_schemas.worklists import Transfer
 
-SLOTS = 11
+DECK_SLOTS = 11
 TIPS_IN_A_RACK = 96
 MAX_TUBES = 3
 """A liquid that needs more goes into troughs, whose dead volume is larger."""
@@ -119,7 +119,7 @@ def protocol(
     name: str,
     pipetting: Pipetting,
     wells: int,
-    sources: Mapping[Transfer, Vessel],
+    vessel_of: Mapping[Transfer, Vessel],
     fills: int,
     pause: str = "",
 ) -> str:
@@ -129,18 +129,18 @@ def protocol(
     """
     assert pipetting.volumes
     labware = plate_labware(pipetting, wells)
-    plates = list(dict.fromkeys(transfer.plate for transfer in sources))
+    plates = list(dict.fromkeys(transfer.plate for transfer in vessel_of))
     deck = [(labware, f"plate {plate}") for plate in plates]
-    places = _place_vessels(list(dict.fromkeys(sources.values())), deck)
+    places = _place_vessels(list(dict.fromkeys(vessel_of.values())), deck)
     steps = []
-    for number, (transfer, vessel) in enumerate(sources.items()):
+    for number, (transfer, vessel) in enumerate(vessel_of.items()):
         mount, volumes = _trips(transfer.microlitres, pipetting.pipettes)
         target = plates.index(transfer.plate) + 1, transfer.well
         steps += [(mount, places[vessel], target, volume, number < fills) for volume in volumes]
     mounts = _place_tips(pipetting.pipettes, [(step[0], step[-1]) for step in steps], deck)
-    if len(deck) > SLOTS:
+    if len(deck) > DECK_SLOTS:
         raise InputError(
-            f"it needs {len(deck)} slots, and a deck has {SLOTS}. Use a smaller batch."
+            f"it needs {len(deck)} slots, and a deck has {DECK_SLOTS}. Use a smaller batch."
         )
     is_flex = pipetting.pipettes[0].startswith("flex")
     text = (resources.files(__package__) / "opentrons_protocol.txt").read_text(encoding="utf-8")
@@ -200,7 +200,7 @@ def _place_tips(
     slots: dict[str, list[int]] = {mount: [] for mount in tips}
     while short := [mount for mount in tips if len(slots[mount]) * TIPS_IN_A_RACK < tips[mount]]:
         mount = min(short, key=lambda mount: len(slots[mount]))
-        if slots[mount] and len(deck) >= SLOTS:
+        if slots[mount] and len(deck) >= DECK_SLOTS:
             break  # The protocol pauses for new tips.
         deck.append((_PIPETTES[mounted[mount]].tips, "tips"))
         slots[mount].append(len(deck))

@@ -29,7 +29,7 @@ def require_pipetting(problem: Problem) -> Pipetting:
 def worklist(
     problem: Problem, jobs: Sequence[OpenJob], wells: int, retried: Collection[str] = ()
 ) -> Worklist:
-    """For jobs that have wells, on plates of this size. The `retried` have used theirs."""
+    """For jobs that have wells, on plates of this size. Those of the `retried` need cleaning."""
     pipetting = require_pipetting(problem)
     assert pipetting.volumes
     assert not isinstance(pipetting.stocks, str)
@@ -37,13 +37,18 @@ def worklist(
     notes = [f"{job.id} is left out, since it breaks {job.flag}." for job in jobs if job.flag]
     allowed = [job for job in jobs if not job.flag]
     used = ", ".join(f"{job.well} of {job.well_plate}" for job in allowed if job.id in retried)
-    caution = used and f"First empty and clean these wells, which an earlier attempt used: {used}."
-    notes += [caution] if caution else []
+    caution = ""
+    if used:
+        caution = f"First empty and clean these wells, which an earlier attempt used: {used}."
+        notes.append(caution)
     fills, doses = _transfers(problem, pipetting, pipetting.volumes, stocks, allowed)
     transfers = [*fills, *doses]
     filled = {transfer.id for transfer in transfers}
     for job in (job for job in allowed if job.control and job.id not in filled):
-        notes.append(f"Fill well {job.well} by hand: the blank {job.control} has no one solvent.")
+        notes.append(
+            f"Fill well {job.well} by hand: the blank {job.control} has no recipe that says "
+            "which solvent it gets."
+        )
     vessels = opentrons.vessels(transfers, pipetting.volumes.dead)
     protocol = None
     try:
@@ -126,9 +131,9 @@ def _transfers(
         if solvent := job.point[str(pipetting.solvent)] if is_chosen else pipetting.solvent:
             fills.append(transfer(job, str(solvent), volumes.well - sum(of_stocks.values())))
     order = {name: number for number, name in enumerate(stocks)}
-    return sorted(fills, key=lambda one: one.liquid), sorted(
-        doses, key=lambda one: order[one.liquid]
-    )
+    fills.sort(key=lambda one: one.liquid)
+    doses.sort(key=lambda one: order[one.liquid])
+    return fills, doses
 
 
 def _is_worklist(data: bytes) -> bool:

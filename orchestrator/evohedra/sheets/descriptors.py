@@ -27,16 +27,16 @@ _SAMPLED_CELLS = 200
 
 
 def read(
-    source: Source, variable: str, known_labels: Sequence[str], stored_names: Collection[str] = ()
+    file: Source, variable: str, known_labels: Sequence[str], stored_names: Collection[str] = ()
 ) -> dict[str, Row]:
     """For each label its descriptors by name. The columns that are left out are logged.
 
     `stored_names` are the columns that the campaign has already. They stay, whatever they hold.
     """
-    table = Table(source, [variable, *_LABEL_HEADERS, SMILES])
+    table = Table(file, [variable, *_LABEL_HEADERS, SMILES])
     if any(map(is_number, table.header)) and not table.columns([variable, *_LABEL_HEADERS, SMILES]):
         raise InputError(
-            f"{source.name}: no header was found. Give the column of labels the name {variable!r}."
+            f"{file.name}: no header was found. Give the column of labels the name {variable!r}."
         )
     labels = _label_column(table, variable)
     smiles = _smiles_column(table, labels)
@@ -55,7 +55,7 @@ def read(
         table.column(name)  # Refuses two columns of one name.
     if smiles is None and not numeric:
         raise InputError(
-            f"{source.name}: it has no column {SMILES!r}, and none of numbers that describe the "
+            f"{file.name}: it has no column {SMILES!r}, and none of numbers that describe the "
             "labels."
         )
 

@@ -33,21 +33,21 @@ class Readout:
     notes: list[str]
 
 
-def read(source: Source, results: Sequence[str], mapping: Mapping[str, str]) -> Readout | None:
+def read(file: Source, results: Sequence[str], mapping: Mapping[str, str]) -> Readout | None:
     """`mapping` has the file's headings for some of the `results`. None if it has no wells."""
-    if grids := well_grids.find(source):
-        return _of_grids(source, grids, results, mapping)
+    if grids := well_grids.find(file):
+        return _of_grids(file, grids, results, mapping)
     places = [*_WELL_HEADERS, *_ROW_HEADERS, *_COLUMN_HEADERS]
-    table = Table(source, [*places, *results, *mapping.values()])
+    table = Table(file, [*places, *results, *mapping.values()])
     wells, used = _wells(table)
     return _of_list(table, wells, used, results, mapping) if wells else None
 
 
 def _of_grids(
-    source: Source, grids: Sequence[Grid], results: Sequence[str], mapping: Mapping[str, str]
+    file: Source, grids: Sequence[Grid], results: Sequence[str], mapping: Mapping[str, str]
 ) -> Readout:
     headings = [(*grid.headings, f"grid {number}") for number, grid in enumerate(grids, 1)]
-    chosen = _matched(source.name, headings, results, mapping, "grid")
+    chosen = _matched(file.name, headings, results, mapping, "grid")
     used = {name: grids[number] for name, number in chosen.items()}
     wells = dict.fromkeys(well for grid in used.values() for well in grid.cells)
     rows = [(well, [grid.cells.get(well, "") for grid in used.values()]) for well in wells]
@@ -97,7 +97,9 @@ def _wells(table: Table) -> tuple[dict[int, str], list[int]]:
     """The well of each row that names one, and the columns that do so."""
     rows, columns = (list(table.columns(one).values()) for one in (_ROW_HEADERS, _COLUMN_HEADERS))
     options = [[column] for column in table.columns(_WELL_HEADERS).values()]
-    for used in [*options, *[rows[:1] + columns[:1]] * bool(rows and columns)]:
+    if rows and columns:
+        options.append([rows[0], columns[0]])
+    for used in options:
         texts = {row: _joined([shown(table.cell(row, j)) for j in used]) for row in table.body()}
         wells = {row: well for row, text in texts.items() if (well := well_named(text))}
         if 2 * len(wells) > len(list(filter(None, texts.values()))):
@@ -141,7 +143,7 @@ def _matched(
 
 
 def _own_heading(own: Sequence[str], headings: Sequence[Sequence[str]]) -> str:
-    """The nearest that says something, and that no other grid or column has."""
+    """The heading by which to name a grid or column: the nearest that no other one has."""
     telling = (text for text in own if any(map(str.isalnum, text)))
     return next((text for text in telling if len(_fitting(text, headings)) == 1), own[-1])
 

@@ -21,10 +21,13 @@ from evohedra_schemas.records import IMPORTED
 DISTINCT_NAMES = 0.9
 """The share of a column's cells that differ, if it names the rows."""
 MAX_NAME_CHARS = 60
+MIN_PLAIN_NAMES = 10
 
 
 @dataclass(slots=True)
 class Told:
+    """The results in one row, by objective. A level is its place in the list of levels."""
+
     values: dict[str, float] = field(default_factory=dict)
     bounds: dict[str, Side] = field(default_factory=dict)
     std: dict[str, float] = field(default_factory=dict)
@@ -136,10 +139,12 @@ def meta_columns(table: Table, problem: Problem, used: Collection[int]) -> dict[
 
 
 def name_columns(table: Table, names: Mapping[int, str]) -> list[int]:
-    """Those of the other columns that name the rows, with the one that people use first."""
+    """Those of the other columns that name the rows: names first, then ids, then numbers."""
     rows = sum(1 for _ in table.body())
-    found = []
-    for column, header in names.items():
+    plain: list[int] = []
+    ids: list[int] = []
+    numbers: list[int] = []
+    for column, header in sorted(names.items()):
         cells = [cell for cell in table.cells(column) if cell != ""]
         texts = list(map(shown, cells[:: len(cells) // kinds.SAMPLED_CELLS + 1]))
         if (
@@ -149,13 +154,18 @@ def name_columns(table: Table, names: Mapping[int, str]) -> list[int]:
         ):
             continue
         if kinds.holds_numbers(table, column):
-            is_name = kinds.is_identifier(header, cells) or kinds.counts_rows(cells)
-            found += [(2, column)] * is_name
-        elif max(map(len, texts), default=0) <= MAX_NAME_CHARS and (
-            len(cells) > 9 or all(any(map(str.isdigit, one)) for one in texts)
-        ):
-            found += [(fold(header) == "id", column)] * (not kinds.holds_wells(texts))
-    return [column for _, column in sorted(found)]
+            if kinds.is_identifier(header, cells) or kinds.counts_rows(cells):
+                numbers.append(column)
+        elif _are_names(texts, len(cells)):
+            (ids if fold(header) == "id" else plain).append(column)
+    return plain + ids + numbers
+
+
+def _are_names(sample: Sequence[str], count: int) -> bool:
+    """Of `count` texts that nearly all differ. A few are names only if they are numbered."""
+    is_short = max(map(len, sample), default=0) <= MAX_NAME_CHARS
+    is_numbered = all(any(map(str.isdigit, text)) for text in sample)
+    return is_short and (count >= MIN_PLAIN_NAMES or is_numbered) and not kinds.holds_wells(sample)
 
 
 def row_name(table: Table, row: int, columns: Sequence[int]) -> str:

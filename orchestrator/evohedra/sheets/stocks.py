@@ -17,9 +17,9 @@ _NAME_HEADERS = ("name", "stock")
 _KEYS = ("concentration", "amount", "molar_mass", "source")
 
 
-def read(source: Source) -> list[StockSolution]:
+def read(file: Source) -> list[StockSolution]:
     """A concentration's unit is in its cell, in a column `unit`, or in the header."""
-    table = Table(source, [*_NAME_HEADERS, *_KEYS, "unit"])
+    table = Table(file, [*_NAME_HEADERS, *_KEYS, "unit"])
     names = next(iter(table.columns(_NAME_HEADERS).values()), None)
     columns = {"name": table.require("name") if names is None else names}
     for header in table.header:
@@ -47,7 +47,7 @@ def read(source: Source) -> list[StockSolution]:
             mistakes.append(str(error))
     refuse(mistakes, "Mend these cells.")
     if not stocks:
-        raise InputError(f"{source.name}: it has no row under its header.")
+        raise InputError(f"{file.name}: it has no row under its header.")
     unused.note_left_out(table, dict.fromkeys(others, "for being no key of a stock solution"))
     unused.log_notes(table)
     return stocks
