@@ -9,7 +9,7 @@ from pydantic import Field
 from evohedra.accounts import people
 from evohedra.analysis.status import status as status_of
 from evohedra.api.base import Context, on_campaign, on_store, persons, viewers
-from evohedra.operations import life, steering
+from evohedra.operations import life, preparing, steering
 from evohedra.state.database import Heading
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Count, Label, Number
@@ -30,7 +30,7 @@ NewName = Annotated[Label, Field(description="GROUP:NAME puts it into that group
 )  # fmt: skip
 def create(context: Context, body: ProblemWithFiles, group: Label | None = None) -> Status:
     """Starts a campaign. The body has the keys of a problem file."""
-    problem = steering.prepared(body)
+    problem = preparing.prepared(body)
     group = people.group_for_campaign(context.database, context.caller, group)
     life.remove_expired(context.database, now())
     return _announced_status(context, context.database.create(problem, group))
@@ -50,7 +50,7 @@ def create_with_results(
     context: Context, body: ProblemWithResults, group: Label | None = None
 ) -> Created:
     """Starts a campaign and imports a table into it. If either is refused, nothing is stored."""
-    problem = steering.prepared(body.problem)
+    problem = preparing.prepared(body.problem)
     group = people.group_for_campaign(context.database, context.caller, group)
     life.remove_expired(context.database, now())
     new, receipt = life.create_with_results(context.database, problem, group, body)

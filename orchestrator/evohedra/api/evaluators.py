@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 from evohedra.api.base import Context, Download, on_campaign
 from evohedra.engine import driver
-from evohedra.jobs import intake, leases
+from evohedra.jobs import intake, leases, views
 from evohedra.state import artefacts
 from evohedra_schemas.artefacts import MAX_ARTEFACT_BYTES, Artefact
 from evohedra_schemas.exchange import Offer, Receipt
@@ -18,7 +18,7 @@ EVALUATE = WORK | ROBOT
 def interface(context: Context) -> Interface:
     """The names that an evaluator is given, and those that it has to return."""
     campaign = context.campaign
-    return leases.interface(campaign.problem, campaign.created, campaign.first_name)
+    return views.interface(campaign.problem, campaign.created, campaign.first_name)
 
 
 # A lease does not wake the plan by itself: the long poll and the local client decide when to.

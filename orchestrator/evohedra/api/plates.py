@@ -12,7 +12,8 @@ from evohedra.api.base import Context, Download, on_campaign
 from evohedra.api.downloads import of_sheet
 from evohedra.engine import driver
 from evohedra.import_export import exports, overwriting
-from evohedra.jobs import budget, leases, plates
+from evohedra.jobs import budget, plates
+from evohedra.jobs.views import as_open_jobs
 from evohedra.operations import asking, handouts, manual_jobs
 from evohedra.robots import worklists
 from evohedra.sheets import recipes, rows
@@ -183,7 +184,7 @@ def _asked(
 
 
 def _shown(context: Context, jobs: Sequence[Job]) -> list[OpenJob]:
-    return leases.shown(context.repository, jobs, context.repository.campaign())
+    return as_open_jobs(context.repository, jobs, context.repository.campaign())
 
 
 def _file(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from evohedra.api.base import Context, Download, on_campaign, on_store, persons, viewers
-from evohedra.operations import reviewing, steering
+from evohedra.operations import preparing, reviewing, updating
 from evohedra.operations import typed as typed_values
 from evohedra.operations.consequences import consequences as what_follows
 from evohedra.state import versions
@@ -90,7 +90,7 @@ def _review(context: Context, form: dict[str, Any]) -> Review:
         return Review(mistakes=tuple(mistakes))
     keys.pop("files", None)  # The page has them, and they may be large.
     try:
-        problem = steering.prepared(given, context.admitted_to)
+        problem = preparing.prepared(given, context.admitted_to)
         sentences = what_follows(context.repository, problem) if context.admitted_to else []
         found = survey.review(problem)
     except InputError as error:
@@ -150,7 +150,7 @@ def recipe(
 )  # fmt: skip
 def consequences(context: Context, body: ProblemWithFiles) -> list[str]:
     """All that the change would do, or the error that it would meet. It stores nothing."""
-    return what_follows(context.repository, steering.prepared(body, context.campaign))
+    return what_follows(context.repository, preparing.prepared(body, context.campaign))
 
 
 @on_campaign("PUT", "/problem", WORK, is_costly=True, max_bytes=MAX_PROBLEM_BYTES)
@@ -160,7 +160,7 @@ def update(
     version: Annotated[int | None, Field(description="Refuse if this is not the newest.")] = None,
 ) -> None:
     """Makes this the problem's newest version."""
-    steering.update(context.repository, body, version)
+    updating.update(context.repository, body, version)
 
 
 @on_campaign(
@@ -168,4 +168,4 @@ def update(
 )
 def adopt_search(context: Context, body: ProblemWithFiles) -> bool:
     """Takes this problem's `search`, if that is new. All else must be as it is stored."""
-    return steering.adopt_search(context.repository, body)
+    return updating.adopt_search(context.repository, body)

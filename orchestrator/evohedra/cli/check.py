@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from evohedra.cli.options import Json, ProblemFile
-from evohedra.operations import arguments, steering
+from evohedra.operations import arguments, preparing
 from evohedra_schemas import wording
 from evohedra_schemas.errors import located
 from evohedra_schemas.problem import Problem
@@ -16,7 +16,7 @@ def read_problem(file: Path) -> Problem:
     """As it would be stored. It is refused if no point obeys all its rules."""
     problem = Problem.from_file(file)
     with located(file):
-        return steering.prepared(arguments.with_files(problem))
+        return preparing.prepared(arguments.with_files(problem))
 
 
 def check(file: ProblemFile, as_json: Json = False) -> None:

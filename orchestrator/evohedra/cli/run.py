@@ -24,7 +24,7 @@ from evohedra.cli.options import (
 )
 from evohedra.cli.progress import RunProgress, interruptible
 from evohedra.client import Client
-from evohedra.jobs import leases
+from evohedra.jobs import views
 from evohedra.operations import arguments
 from evohedra.state.repository import now
 from evohedra_schemas.errors import ConflictError, NotFoundError, StoreError, located
@@ -84,7 +84,7 @@ def _open_or_create(
         campaign = Campaign(client, name)
     except (NotFoundError, StoreError):  # Whatever is wrong with the store is said just below.
         if simulator:  # Refuses a template that does not fit, before the problem is stored.
-            JobFolders(simulator, leases.interface(read_problem(path), now()))
+            JobFolders(simulator, views.interface(read_problem(path), now()))
         with contextlib.suppress(ConflictError), located(path):  # Another run may have been first.
             return Campaign.create(problem, client, group=group)
         campaign = Campaign(client, name)

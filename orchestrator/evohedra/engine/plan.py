@@ -38,11 +38,11 @@ class Snapshot:
     """The control job that would tell an outage from a bad region, if one is called for."""
     stale: list[Job]
     """Jobs that nobody has seen, and that were chosen before an import or a correction."""
-    ahead: list[Job]
+    for_next_plate: list[Job]
     """The open jobs, if they all wait for the next plate."""
     answered: list[Job]
     """Jobs that have a result and do not know it yet."""
-    waiting: int
+    open_on_plate: int
     """Open jobs of the last plate. Only counted if a quorum or a deadline needs it."""
     reachable_since: datetime | None
     demand: Demand
@@ -257,9 +257,11 @@ def _wanted_generation(snapshot: Snapshot, now: datetime) -> Begin:
     if _follows_demand(snapshot):
         size = supply.jobs_to_prepare(problem, snapshot.demand, snapshot.jobs, snapshot.emitted)
         return Begin(size if snapshot.open else max(size, search.batch))
-    plate_is_open = bool(snapshot.emitted) and snapshot.open > len(snapshot.ahead)
+    plate_is_open = bool(snapshot.emitted) and snapshot.open > len(snapshot.for_next_plate)
     if not (plate_is_open or snapshot.withdrawn) or _may_start_early(snapshot, now):
-        return Begin(search.batch - sum(job.purpose == "confirmation" for job in snapshot.ahead))
+        return Begin(
+            search.batch - sum(job.purpose == "confirmation" for job in snapshot.for_next_plate)
+        )
     cancelled = snapshot.jobs.get("cancelled", 0) - snapshot.emitted[-1].cancelled
     return Begin(min(cancelled + snapshot.withdrawn, search.batch), replacing=True)
 
@@ -284,7 +286,7 @@ def _may_start_early(snapshot: Snapshot, now: datetime) -> bool:
     if not snapshot.emitted or snapshot.withdrawn or not (trigger.quorum or trigger.deadline):
         return False
     plate = _last_plate(snapshot)
-    resolved = plate.size - snapshot.waiting
+    resolved = plate.size - snapshot.open_on_plate
     if at_least(resolved, (trigger.quorum or 1) * plate.size):
         return True
     # A deadline with nothing resolved would pile up generations that have learned nothing.

@@ -25,7 +25,7 @@ def current_plate(repository: Repository) -> int:
     return number + 1
 
 
-def dictated(repository: Repository, campaign: CampaignRecord) -> Point:
+def fixed_values(repository: Repository, campaign: CampaignRecord) -> Point:
     """The values that the user has fixed for the next generation that has jobs."""
     if not campaign.fixed:
         return {}
@@ -50,7 +50,7 @@ def stocks_left(repository: Repository, campaign: CampaignRecord) -> tuple[Stock
     )
 
 
-def broken(
+def broken_rule(
     repository: Repository, campaign: CampaignRecord, plate: int, more: Sequence[Point] = ()
 ) -> str | None:
     """The first rule that the plate breaks as it is, or that `more` points would break."""

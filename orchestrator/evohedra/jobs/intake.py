@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from evohedra.jobs.changes import as_cells, differences
 from evohedra.jobs.outcomes import as_stored, in_todays_names, outside_bounds
 from evohedra.jobs.revisions import Comparison, Revisions, compare, revisions
 from evohedra.jobs.transitions import OPEN, after, answered, change
@@ -14,9 +15,8 @@ from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, Receipt
 from evohedra_schemas.mistakes import Sentence
-from evohedra_schemas.outcomes import result_cells, std_name
+from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.points import PointReader
-from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Job, Measurement
 from evohedra_schemas.variables import repeated
 
@@ -49,18 +49,6 @@ def take(
     intake.close_jobs(comparisons, receipt.failed)
     change(repository, intake.without_result, intake.with_told_doses)
     return receipt
-
-
-def as_cells(problem: Problem, result: Measurement, known: Point) -> dict[str, Cell]:
-    """A result as a sheet has it, with those of its amounts that differ from the `known` ones."""
-    cells: dict[str, Cell] = {
-        name: one for name, one in result.point.items() if one != known.get(name)
-    }
-    if result.retracted or result.unmakeable:
-        cells["result"] = "failed" if result.retracted else "unmakeable"
-    else:
-        cells |= result_cells(problem.shown(result.values), result.bounds, result.std)
-    return cells | {name: one for name, one in result.meta.items() if name not in cells}
 
 
 class _Intake:
@@ -168,7 +156,7 @@ class _Intake:
         wells = plates.wells_of(self.repository, [one.trial for one in conflicts])
         lines = [
             f"{wording.job(new.trial, wells.get(new.trial))} is already stored with "
-            f"{_differences(self.campaign.problem, new, self.stored[new.trial][-1])}."
+            f"{differences(self.campaign.problem, new, self.stored[new.trial][-1])}."
             for new in conflicts[:MAX_LISTED_CONFLICTS]
         ]
         raise ConflictError(*lines, Sentence.of("Nothing was stored.", "correct"))
@@ -349,24 +337,3 @@ class _Intake:
 
     def _is_open(self, id: str) -> bool:
         return id in self.jobs and self.jobs[id].state in OPEN
-
-
-def _differences(problem: Problem, new: Measurement, old: Measurement) -> str:
-    def stated(result: Measurement) -> dict[str, object]:
-        return {
-            **result.point,
-            **result_cells(problem.shown(result.values), result.bounds, result.std),
-        }
-
-    def kind(result: Measurement) -> str:
-        word = "failed" if result.retracted else "unmakeable" if result.unmakeable else None
-        return f"the word {word}" if word else "a result"
-
-    if kind(old) != kind(new):
-        return f"{kind(old)}, not {kind(new)}"
-    stored = stated(old)
-    return ", ".join(
-        f"{name} = {stored.get(name)}, not {value}"
-        for name, value in stated(new).items()
-        if value != stored.get(name)
-    )

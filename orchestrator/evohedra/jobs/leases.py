@@ -1,44 +1,22 @@
 """Who holds a job: an evaluator for the time of its lease, or a plate until it is told."""
 
 import uuid
-from collections.abc import Callable, Collection, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Callable, Collection
+from datetime import timedelta
 
 from evohedra.jobs.transitions import OPEN, after, change, is_unseen, queued_again
-from evohedra.state import computing, versions
-from evohedra.state.plates import is_listed, plates_of
+from evohedra.jobs.views import as_open_jobs
 from evohedra.state.repository import Repository, now
-from evohedra_schemas.exchange import Offer, OpenJob
-from evohedra_schemas.fidelities import FIDELITY
-from evohedra_schemas.http import Held, Interface, Renewal
+from evohedra_schemas.exchange import Offer
+from evohedra_schemas.http import Held, Renewal
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.records import CampaignRecord, CampaignState, Hold, Job, Lease, OnExpiry
-from evohedra_schemas.variables import Categorical
+from evohedra_schemas.records import CampaignState, Hold, Job, Lease, OnExpiry
 
 JobTest = Callable[[Job], bool]
 
 EVALUATOR_LEASE_SECONDS = 60.0
 ENDED: tuple[CampaignState, ...] = ("finished", "cancelled", "archived")
 """An evaluator need not wait for the jobs of a campaign in these states."""
-
-
-def interface(problem: Problem, created: datetime, first_name: str = "") -> Interface:
-    inputs = {
-        name: tuple(variable.values) if isinstance(variable, Categorical) else ()
-        for name, variable in problem.columns.items()
-    }
-    inputs |= {derived.name: () for derived in problem.derived}
-    if problem.fidelities:
-        inputs[FIDELITY] = tuple(fidelity.name for fidelity in problem.fidelities)
-    return Interface(
-        name=problem.name,
-        first_name=first_name or problem.name,
-        created=created,
-        inputs=inputs,
-        variables=tuple(problem.columns),
-        objectives=tuple(objective.name for objective in problem.measured),
-        batch=problem.search.batch,
-    )
 
 
 def lease(
@@ -82,7 +60,7 @@ def lease(
         # By now a job may have been given back, or have run out and gone to someone else.
         jobs = [stored[id] for id in record.jobs if stored[id].lease == lease_id]
     return Offer(
-        jobs=tuple(shown(repository, jobs, campaign)),
+        jobs=tuple(as_open_jobs(repository, jobs, campaign)),
         lease=lease_id,
         expires=min((job.hold.expires for job in jobs if job.hold), default=None),
         state=campaign.state,
@@ -168,34 +146,6 @@ def put_on_plate(repository: Repository, jobs: Collection[Job]) -> list[Job]:
         return job.model_copy(update={"asked": True, "started": started, "hold": None, "lease": ""})
 
     return change(repository, [job.id for job in jobs if is_unseen(job)], asked)
-
-
-def shown(repository: Repository, jobs: Sequence[Job], campaign: CampaignRecord) -> list[OpenJob]:
-    points = [versions.in_todays_columns(campaign.problems, job.point) for job in jobs]
-    derived = computing.derived(campaign.problems, points)
-    plates = plates_of(repository, jobs)
-    found = []
-    for job, point, values in zip(jobs, points, derived, strict=True):
-        plate = plates.get(job.plate)
-        place = plate.places.get(job.id) if plate else None
-        one = OpenJob(
-            id=job.id,
-            point=point,
-            generation=job.generation,
-            state=job.state,
-            slot=job.slot,
-            plate=job.plate,
-            flag=job.flag,
-            fidelity=campaign.problem.fidelity_name(job.cheaper_fidelity),
-            derived={} if job.is_blank else values,
-            control=job.control,
-            well=place.well if place else None,
-            well_plate=place.plate_name(job.plate) if place else None,
-            dosed=job.dosed,
-            pipetted=is_listed(plate, job.id, len(job.spoiled)),
-        )
-        found.append(one)
-    return found
 
 
 def _claim(

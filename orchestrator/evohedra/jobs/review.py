@@ -9,7 +9,7 @@ from evohedra.state.repository import Repository
 from evohedra_schemas.records import CampaignRecord, Individual, Job
 
 
-def mere_suggestions(repository: Repository, jobs: Sequence[Job]) -> list[Job]:
+def unseen_suggestions(repository: Repository, jobs: Sequence[Job]) -> list[Job]:
     """Those of the jobs that a generation chose, and that nobody has ever had."""
     untouched = [job for job in jobs if is_unseen(job) and not (job.started or job.failures)]
     # Replicates, the user's own points and individuals that the user picked are no suggestions.
@@ -27,10 +27,10 @@ def verdicts(
     # Nothing that is under way or done is held against a new rule about batches.
     unseen = list(filter(is_unseen, jobs))
     for plate in {job.plate for job in unseen}:
-        if rule := batches.broken(repository, campaign, plate):
+        if rule := batches.broken_rule(repository, campaign, plate):
             rule_of |= {j.id: rule for j in unseen if j.plate == plate and not j.cheaper_fidelity}
     columns = campaign.problem.columns.keys()
-    suggestions = mere_suggestions(repository, unseen)
+    suggestions = unseen_suggestions(repository, unseen)
     outdated = {
         job.id
         for job in suggestions
@@ -47,7 +47,7 @@ def review(repository: Repository, campaign: CampaignRecord) -> None:
     """Withdraws unseen jobs that are no longer allowed, and flags those already handed out."""
     jobs = repository.find(Job, states=(*OPEN, "failed"))
     rule_of, to_go = verdicts(repository, campaign, jobs)
-    suggestions = {job.id for job in mere_suggestions(repository, jobs)}
+    suggestions = {job.id for job in unseen_suggestions(repository, jobs)}
 
     def reviewed(job: Job) -> Job | None:
         rule = rule_of[job.id]

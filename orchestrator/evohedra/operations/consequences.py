@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from evohedra.jobs import batches, budget
 from evohedra.jobs.review import verdicts
 from evohedra.jobs.transitions import OPEN, is_unseen
-from evohedra.operations import steering
-from evohedra.operations.steering import Change
+from evohedra.operations import updating
+from evohedra.operations.updating import NewVersion
 from evohedra.state import ranking
 from evohedra.state.plates import wells_of
 from evohedra.state.repository import Repository
@@ -23,7 +23,7 @@ MAX_REASONS = 10
 def consequences(repository: Repository, problem: Problem) -> list[str]:
     """In sentences. It raises if `update` would."""
     campaign = repository.campaign()
-    change = steering.new_version(repository, campaign, problem)
+    change = updating.new_version(repository, campaign, problem)
     if change.campaign == campaign:
         return ["Nothing changes."]
     after = repository.as_if(change.campaign)
@@ -36,7 +36,7 @@ def consequences(repository: Repository, problem: Problem) -> list[str]:
     ]
 
 
-def _of_names(change: Change) -> Iterator[str]:
+def _of_names(change: NewVersion) -> Iterator[str]:
     for old, new in change.renames.names.items():
         yield f"{old} is renamed to {new}. Its jobs and results follow it, with the same values."
     for name, labels in change.renames.labels.items():
@@ -44,11 +44,11 @@ def _of_names(change: Change) -> Iterator[str]:
             yield f"The label {old} of {name} is renamed to {new}. Its jobs and results follow it."
 
 
-def _of_columns(after: Repository, change: Change) -> Iterator[str]:
+def _of_columns(after: Repository, change: NewVersion) -> Iterator[str]:
     *_, old, new = change.campaign.problems
     stored = after.trials()
     results = stored | {one.trial: one for one in change.promoted}
-    jobs = [job.point for job in steering.handed_out(after) if job.id not in results]
+    jobs = [job.point for job in updating.handed_out(after) if job.id not in results]
 
     promoted = Counter(
         name
@@ -83,7 +83,7 @@ def _of_columns(after: Repository, change: Change) -> Iterator[str]:
             yield f"Results that have no {objective.name}: {lacking:,}."
 
 
-def _of_ranking(repository: Repository, after: Repository, change: Change) -> Iterator[str]:
+def _of_ranking(repository: Repository, after: Repository, change: NewVersion) -> Iterator[str]:
     before = ranking.rank(repository)
     then = ranking.rank_with(after, change.promoted)
     was_out, will_be_out = before.ruled_out(), then.ruled_out()

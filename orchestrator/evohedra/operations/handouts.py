@@ -6,6 +6,7 @@ from typing import get_args
 from evohedra.jobs import leases, plates
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT
+from evohedra.jobs.views import as_open_jobs
 from evohedra.jobs.wells import give_wells, issue_worklist, last_worklist, usual_size
 from evohedra.operations.asking import asked_jobs
 from evohedra.robots import worklists
@@ -25,7 +26,7 @@ ALL_FORMATS: tuple[WorklistFormat, ...] = get_args(WorklistFormat)
 def shown(repository: Repository, jobs: Sequence[Job], wells: int | None = None) -> list[OpenJob]:
     """They get wells if a size of plate is given, or if their plate has wells already."""
     give_wells(repository, jobs, wells)
-    return leases.shown(repository, jobs, repository.campaign())
+    return as_open_jobs(repository, jobs, repository.campaign())
 
 
 def sheet(repository: Repository, jobs: Sequence[Job], wells: int | None) -> Sheet:
@@ -44,7 +45,7 @@ def open_plate(repository: Repository, wells: int | None, may_write: bool) -> Op
     table = sheet_as_stored(repository, jobs)
     on_it = repository.get(Job, [str(row[0]) for row in table.rows]).values()
     sizes = {number: plate.size for number, plate in plates_of(repository, on_it).items()}
-    views = leases.shown(repository, list(on_it), campaign)
+    views = as_open_jobs(repository, list(on_it), campaign)
     to_pipette = [one for one in views if one.state == "queued" and not one.pipetted and one.well]
     next_worklist = liquids(repository, jobs) if campaign.problem.pipetting else None
     return OpenPlate(
@@ -96,7 +97,7 @@ def worklist(
 def liquids(repository: Repository, jobs: Sequence[Job]) -> Worklist:
     """What the next worklist will take, or else the last. It issues none."""
     pipetted = {
-        one.id for one in leases.shown(repository, jobs, repository.campaign()) if one.pipetted
+        one.id for one in as_open_jobs(repository, jobs, repository.campaign()) if one.pipetted
     }
     due = [job for job in jobs if job.id not in pipetted and not job.flag]
     if not due:
@@ -109,7 +110,7 @@ def _worklist(repository: Repository, jobs: Sequence[Job]) -> Worklist:
     campaign = repository.campaign()
     sizes = {plate.size for plate in plates_of(repository, jobs).values()}
     usual = worklists.require_pipetting(campaign.problem).wells
-    views = leases.shown(repository, jobs, campaign)
+    views = as_open_jobs(repository, jobs, campaign)
     retried = {job.id for job in jobs if job.spoiled}
     found = worklists.worklist(campaign.problem, views, max(sizes, default=usual), retried)
     if len(sizes) > 1:
@@ -131,4 +132,4 @@ def sheet_as_stored(repository: Repository, jobs: Sequence[Job]) -> Sheet:
         id: some[-1] for id, some in revisions(repository, [job.id for job in partly_told]).items()
     }
     everyone = sorted([*jobs, *partly_told], key=lambda job: (job.plate, job.slot))
-    return rows.plate(campaign.problems, leases.shown(repository, everyone, campaign), told)
+    return rows.plate(campaign.problems, as_open_jobs(repository, everyone, campaign), told)

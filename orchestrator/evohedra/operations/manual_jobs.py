@@ -172,7 +172,7 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
 
 def _require_room(repository: Repository, points: Sequence[Point]) -> None:
     plate = batches.current_plate(repository)
-    if points and (rule := batches.broken(repository, repository.campaign(), plate, points)):
+    if points and (rule := batches.broken_rule(repository, repository.campaign(), plate, points)):
         raise InputError(f"That would break {rule}. {NOTHING_ADDED}")
 
 

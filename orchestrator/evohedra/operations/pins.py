@@ -1,7 +1,7 @@
 """Fixes which model a cluster uses."""
 
 from evohedra.engine.clusters import latest, views
-from evohedra.operations import steering
+from evohedra.operations import updating
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import suggest
@@ -20,7 +20,7 @@ def pin(repository: Repository, model: str | None, cluster: int | None) -> None:
         # A pin for all clusters replaces every earlier one.
         previous = settings.pins if cluster else ()
         pins = [*previous, _new_pin(repository, model, cluster)]
-    steering.change_search(repository, models=settings.model_dump() | {"pins": pins})
+    updating.change_search(repository, models=settings.model_dump() | {"pins": pins})
 
 
 def _new_pin(repository: Repository, model: str, cluster: int | None) -> Pin:

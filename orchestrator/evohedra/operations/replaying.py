@@ -11,7 +11,7 @@ import numpy as np
 from evohedra.engine import driver
 from evohedra.jobs import intake
 from evohedra.jobs.transitions import OPEN
-from evohedra.operations import arguments, point_lists, steering, telling
+from evohedra.operations import arguments, point_lists, preparing, telling
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
 from evohedra.state import means, rules
@@ -53,7 +53,7 @@ def replay(
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"Give from 1 to {MAX_RUNS:,} runs.")
     unlisted = problem.model_copy(update={"allowed_points": None, "pipetting": None})
-    problem = steering.prepared(arguments.with_files(unlisted))
+    problem = preparing.prepared(arguments.with_files(unlisted))
     with _temporary_campaign(problem) as repository:
         measured, notes = _read(repository, file)
     listed = _choosing_among(problem, [result.point for result in measured])

@@ -1,5 +1,6 @@
 """What the answer to a result says."""
 
+import pandas
 import pytest
 
 from evohedra import InputError, Outcome
@@ -47,6 +48,8 @@ def test_a_measured_variable_outside_its_bounds_is_stored_with_a_warning():
         assert campaign.tell(told).warnings == ()
         assert f"-2 in {c}" in tell_first_row(campaign, y="1", humidity="-2").warnings[0]
         assert f"101 in {d}" in campaign.tell(Outcome(id=d, point={"humidity": 101})).warnings[0]
+        old = pandas.DataFrame({"a": [0.5], "humidity": [500], "y": [1]})
+        assert "0 to 100: 500 in " in campaign.import_results(old).warnings[0]
 
 
 @pytest.mark.parametrize("correct", [False, True])
