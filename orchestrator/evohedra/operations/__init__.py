@@ -1,1 +1,1 @@
-"""What a user does to a campaign: creating, steering, adding jobs, issuing tokens."""
+"""What a user does to a campaign: creating, steering, adding jobs, telling results."""
