@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evohedra.analysis import status as standing
+from evohedra.analysis.status import status as status_of
+from evohedra.analysis.status import unresolved
 from evohedra.api.base import Context, Download, on_campaign
 from evohedra.api.downloads import of_sheet
 from evohedra.engine import driver
 from evohedra.import_export import exports, overwriting
-from evohedra.jobs import budget, leases, plates
+from evohedra.jobs import budget, plates
+from evohedra.jobs.views import as_open_jobs
 from evohedra.operations import asking, handouts, manual_jobs
 from evohedra.robots import worklists
 from evohedra.sheets import recipes, rows
@@ -127,13 +129,12 @@ def unstored(context: Context, body: Source, is_export: bool = False) -> str | N
 @on_campaign("GET", "/jobs", LOOK)
 def jobs(context: Context) -> list[JobView]:
     """The jobs that have no result: queued, leased, overdue or failed."""
-    return standing.unresolved(context.repository)
+    return unresolved(context.repository)
 
 
 @on_campaign("GET", "/overspending", LOOK)
 def overspending(context: Context) -> list[str]:
     """A sentence, if the jobs take more than the budget."""
-    assert context.campaign
     spent = budget.spent(context.repository, context.campaign)
     return list(budget.overspending(context.campaign, spent))
 
@@ -161,7 +162,7 @@ def reject(context: Context, ids: Ids) -> Rejection:
     """Withdraws suggestions that you will not make. The first note says what happened."""
     sentences = manual_jobs.reject(context.repository, ids)
     driver.tidy(context.repository)
-    status = standing.status(context.repository, context.host.runner)
+    status = status_of(context.repository, context.host.runner)
     notes = (" ".join(sentences), *status.notes)
     return Rejection(**dict(status) | {"notes": notes}, sentences=tuple(sentences))
 
@@ -178,12 +179,12 @@ def _asked(
 ) -> list[Job]:
     repository = context.repository
     return asking.ask(
-        repository, context.advance, lambda: standing.unresolved(repository), fidelity, fix, more
+        repository, context.advance, lambda: unresolved(repository), fidelity, fix, more
     )
 
 
 def _shown(context: Context, jobs: Sequence[Job]) -> list[OpenJob]:
-    return leases.shown(context.repository, jobs, context.repository.campaign())
+    return as_open_jobs(context.repository, jobs, context.repository.campaign())
 
 
 def _file(
@@ -195,7 +196,7 @@ def _file(
         sheet = (
             handouts.sheet(repository, jobs, wells)
             if context.may_change(WORK)
-            else handouts.as_it_is(repository, jobs)
+            else handouts.sheet_as_stored(repository, jobs)
         )
         return of_sheet(sheet, f"{repository.name}-plate", format)
     if format == "liquids":

@@ -1,4 +1,4 @@
-"""What the jobs so far leave of the rules about batches: the stocks, and the distinct settings.
+"""The rules that count a plate's jobs together: the stocks, and the number of distinct settings.
 
 These rules count the jobs of the last fidelity.
 """
@@ -25,7 +25,7 @@ def current_plate(repository: Repository) -> int:
     return number + 1
 
 
-def dictated(repository: Repository, campaign: CampaignRecord) -> Point:
+def fixed_values(repository: Repository, campaign: CampaignRecord) -> Point:
     """The values that the user has fixed for the next generation that has jobs."""
     if not campaign.fixed:
         return {}
@@ -50,7 +50,7 @@ def stocks_left(repository: Repository, campaign: CampaignRecord) -> tuple[Stock
     )
 
 
-def broken(
+def broken_rule(
     repository: Repository, campaign: CampaignRecord, plate: int, more: Sequence[Point] = ()
 ) -> str | None:
     """The first rule that the plate breaks as it is, or that `more` points would break."""
@@ -65,6 +65,5 @@ def broken(
             return f"the rule that {stock.describe()} ({wording.figure(-left)} short)"
     space = worker.space_of(versions.widened(campaign.problems, []))
     points = [*(job.point for job in neighbours(repository, campaign, plate)), *more]
-    for rule in worker.too_many_settings(space, problem.distinct, worker.encode(space, points)):
-        return f"the rule that {rule.describe()}"
-    return None
+    exceeded = worker.too_many_settings(space, problem.distinct, worker.encode(space, points))
+    return next((f"the rule that {rule.describe()}" for rule in exceeded), None)
