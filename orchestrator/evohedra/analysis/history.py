@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
 from evohedra.accounts.callers import Caller
-from evohedra.jobs.intake import as_cells
+from evohedra.jobs.changes import as_cells
 from evohedra.state import logs
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository

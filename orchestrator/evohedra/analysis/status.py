@@ -7,7 +7,7 @@ from evohedra.analysis.needs import needs, open_conflicts
 from evohedra.engine import estimates
 from evohedra.engine.evolution_control import results_lacking
 from evohedra.jobs import batches, budget
-from evohedra.jobs.leases import shown
+from evohedra.jobs.views import as_open_jobs
 from evohedra.jobs.transitions import OPEN
 from evohedra.runners.base import Runner
 from evohedra.state import sources
@@ -33,7 +33,7 @@ def unresolved(repository: Repository) -> list[JobView]:
             error=job.error,
             scheduler_id=job.scheduler_id,
         )
-        for job, open_job in zip(jobs, shown(repository, jobs, repository.campaign()), strict=True)
+        for job, open_job in zip(jobs, as_open_jobs(repository, jobs, repository.campaign()), strict=True)
     ]
 
 

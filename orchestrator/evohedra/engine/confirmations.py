@@ -28,10 +28,10 @@ def queue(
         individual = individuals.get(result.individual) or replicates.individual_of(result)
         point = versions.in_todays_columns(campaign.problems, individual.point)
         shared = plates.shared_values(repository, campaign, plate)
-        shared |= batches.dictated(repository, campaign)
+        shared |= batches.fixed_values(repository, campaign)
         if rules.broken_today(campaign, [individual.point])[0] or point | shared != point:
             continue
-        if batches.broken(repository, campaign, plate, [point]):
+        if batches.broken_rule(repository, campaign, plate, [point]):
             continue
         repository.insert([individual])
         # The id follows from the results so far, so each replicate is asked for only once.

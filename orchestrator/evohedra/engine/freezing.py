@@ -21,7 +21,7 @@ def freeze(repository: Repository, state: Snapshot, step: Begin, ranking: Rankin
     known = {id for generation in state.emitted for id in generation.learned}
     known_earlier = {id for generation in state.emitted for id in generation.learned_earlier}
     earlier = repository.ids(EarlierResult) if state.amendments else []
-    fixed = batches.dictated(repository, state.campaign)
+    fixed = batches.fixed_values(repository, state.campaign)
     if step.replacing and neighbours:
         fixed = state.emitted[-1].fixed | fixed
     fixed = {name: value for name, value in fixed.items() if name in problem.columns}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from evohedra.engine import estimates
 from evohedra.engine.plan import Snapshot
 from evohedra.jobs import batches, budget, outages
-from evohedra.jobs.review import mere_suggestions
+from evohedra.jobs.review import unseen_suggestions
 from evohedra.jobs.revisions import revisions
 from evohedra.jobs.transitions import OPEN, UNSPENT
 from evohedra.state.ranking import rank
@@ -33,7 +33,7 @@ def snapshot(repository: Repository) -> Snapshot:
     if outages.needs_control(recent, is_last_batch=not budget.room(campaign, spent)):
         control = outages.control_job(repository, campaign, recent, sum(jobs.values()))
     counted = [control.point] if control and not control.cheaper_fidelity else []
-    if counted and batches.broken(repository, campaign, campaign.generation + 1, counted):
+    if counted and batches.broken_rule(repository, campaign, campaign.generation + 1, counted):
         control = None
 
     ranking = rank(repository, campaign) if _best_matters(repository, campaign, jobs) else None
@@ -50,11 +50,11 @@ def snapshot(repository: Repository) -> Snapshot:
         recent=recent,
         control=control,
         stale=[] if upcoming else _stale(repository, campaign, emitted, amendments),
-        ahead=_ahead(repository, campaign) if jobs.keys() & OPEN else [],
+        for_next_plate=_for_next_plate(repository, campaign) if jobs.keys() & OPEN else [],
         answered=_answered(repository)
         if measurements.get("measured", 0) > jobs.get("done", 0)
         else [],
-        waiting=_waiting(repository, campaign, emitted),
+        open_on_plate=_open_on_plate(repository, campaign, emitted),
         reachable_since=repository.reachable_since,
         demand=repository.demand.current(),
         front=ranking.front if ranking else [],
@@ -69,7 +69,7 @@ def _answered(repository: Repository) -> list[Job]:
     return [job for job in unfinished if job.id in told and not told[job.id][-1].retracted]
 
 
-def _waiting(repository: Repository, campaign: CampaignRecord, emitted: list[Generation]) -> int:
+def _open_on_plate(repository: Repository, campaign: CampaignRecord, emitted: list[Generation]) -> int:
     trigger = campaign.problem.search.trigger
     if not (emitted and (trigger.quorum or trigger.deadline)):
         return 0
@@ -77,7 +77,7 @@ def _waiting(repository: Repository, campaign: CampaignRecord, emitted: list[Gen
     return sum(job.plate == emitted[-1].plate for job in jobs)
 
 
-def _ahead(repository: Repository, campaign: CampaignRecord) -> list[Job]:
+def _for_next_plate(repository: Repository, campaign: CampaignRecord) -> list[Job]:
     for limit in (1, None):  # Nearly always the first open job settles it.
         jobs = repository.find(Job, states=OPEN, limit=limit)
         if any(job.plate <= campaign.generation for job in jobs):
@@ -91,7 +91,7 @@ def _stale(
     known = emitted[-1].amendments if emitted else None
     if campaign.state == "cancelled" or known is None or amendments <= known:
         return []
-    return mere_suggestions(repository, repository.find(Job, states=["queued"]))
+    return unseen_suggestions(repository, repository.find(Job, states=["queued"]))
 
 
 def _best_matters(repository: Repository, campaign: CampaignRecord, jobs: Tally) -> bool:

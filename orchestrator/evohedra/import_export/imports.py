@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
+from evohedra.jobs.outcomes import outside_bounds
+from evohedra.jobs.changes import as_cells
 from evohedra.import_export import stored_rows
 from evohedra.jobs import intake
 from evohedra.jobs.revisions import revisions
@@ -62,21 +64,27 @@ def import_results(
     new = _measurements(repository.key, len(campaign.problems), rows.new)
     if _unknown_labels(problem, new):  # Only these can take a problem past its limits.
         versions.require_describable(campaign.problems, [*repository.everything_learned(), *new])
-    completed = stored_rows.amend(repository, rows, dry_run)
+    completed, corrected = stored_rows.amend(repository, rows, dry_run)
     suspect_results = suspects.among(repository, new)
     if not dry_run:
         insert(repository, new)
     absent: Point = {name: 0 for name, v in problem.columns.items() if isinstance(v, Mixture)}
     return SheetReceipt(
-        measured=tuple(one.id for one in new if one.values and not one.retracted),
+        measured=(
+            *(one.id for one in new if one.values and not one.retracted),
+            *sorted(completed),
+        ),
         failed=tuple(one.id for one in new if one.retracted),
         unmakeable=tuple(one.id for one in new if one.unmakeable),
-        corrected=tuple(sorted(completed)),
-        repeated=tuple(id for id in rows.stored if id not in completed),
+        corrected=tuple(sorted(corrected)),
+        repeated=tuple(id for id in rows.stored if id not in completed and id not in corrected),
         suspect=tuple(one.result.trial for one in suspect_results),
-        warnings=suspects.warnings(repository, suspect_results),
+        warnings=(
+            *suspects.warnings(repository, suspect_results),
+            *outside_bounds(campaign.problem, {one.id: one.point for one in new}),
+        ),
         changes=tuple(
-            Change(id=one.id, old=None, new=intake.as_cells(problem, one, absent))
+            Change(id=one.id, old=None, new=as_cells(problem, one, absent))
             for one in new[: MAX_CHANGES * dry_run]
         ),
         empty=empty,

@@ -96,16 +96,19 @@ def identify(
     )
 
 
-def amend(repository: Repository, rows: Identified, dry_run: bool) -> set[str]:
-    """Brings stored rows up to date. Returns the ids of those whose results or marks changed."""
-    changed: set[str] = set()
+def amend(repository: Repository, rows: Identified, dry_run: bool) -> tuple[set[str], set[str]]:
+    """Brings stored rows up to date.
+
+    Returns the ids of those that only gained results, and of those whose results or marks changed.
+    """
+    receipts = []
     if rows.additions:
-        changed.update(intake.take(repository, rows.additions, "refuse", dry_run).corrected)
+        receipts.append(intake.take(repository, rows.additions, "refuse", dry_run))
     note = "corrected in a later export"
     if rows.corrections:
-        changed.update(
-            intake.take(repository, rows.corrections, "correct", dry_run, note).corrected
-        )
+        receipts.append(intake.take(repository, rows.corrections, "correct", dry_run, note))
+    completed = {id for receipt in receipts for id in receipt.measured}
+    changed = {id for receipt in receipts for id in receipt.corrected}
     for id, number in rows.revisions.items() if not dry_run else ():
         mark(repository, [id], {"exported_revision": number}, note)
     for id, history in revisions(repository, rows.marks).items():
@@ -122,7 +125,7 @@ def amend(repository: Repository, rows: Identified, dry_run: bool) -> set[str]:
         if one.plate != rows.plates[one.trial]
     ]
     changed.update(one.trial for one in (moved if dry_run else repository.insert(moved)))
-    return changed
+    return completed - changed, changed
 
 
 def _corrected_since(

@@ -176,7 +176,7 @@ def test_rows_that_were_stored_without_their_other_cells_are_not_doubled(campaig
 def test_a_result_that_was_pending_completes_its_row(campaign):
     campaign.import_results(sheet("s,a,y,ee\nNA,0.5,45,pending\n"))
     later = sheet("s,a,y,ee\nNA,0.5,45,80\n")
-    assert campaign.import_results(later).corrected
+    assert campaign.import_results(later).summary == "1 matched, 1 measured"
     assert campaign.import_results(later).repeated
     assert [(row["y"], row["ee"]) for row in campaign.rows()] == [(45, 80)]
 

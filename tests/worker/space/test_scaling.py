@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from checker import assert_sound, broken_rules, holds
 from evohedra import InfeasibleError, InputError, Problem
 from evohedra.analysis.survey import survey
-from evohedra.operations.steering import prepared
+from evohedra.operations.preparing import prepared
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import decode
 from evohedra_worker.space.sampling import find_new
