@@ -422,6 +422,11 @@ class SearchTask(Task[Answer], Generic[Answer]):
     success: Part[SuccessModel] | None = None
     """None if no evaluation has failed."""
 
+    @property
+    def has_informative_models(self) -> bool:
+        """Whether there are models that can tell a better point from a worse one."""
+        return self.surrogates is not None and self.surrogates.is_informative
+
 
 class AllotTask(SearchTask[Allotment]):
     step: Literal["allot"] = "allot"

@@ -1,4 +1,4 @@
-"""Array types, and their passage into and out of messages."""
+"""Array types, their passage into and out of messages, and small functions that numpy lacks."""
 
 import base64
 import math
@@ -61,6 +61,12 @@ def rank_within(group: Ints, values: Floats) -> Ints:
     rank = np.empty(len(group), np.int64)
     rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
     return rank
+
+
+def preferring(eligible: Bools, preferred: Bools) -> Bools:
+    """The eligible that are preferred, or all the eligible if none of them is."""
+    both = eligible & preferred
+    return both if both.any() else eligible
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

@@ -13,25 +13,28 @@ from typing import NamedTuple
 import numpy as np
 
 from evohedra_schemas.objectives import at_least
-from evohedra_worker.arrays import Bools, Floats, Ints, Keys, Rng
+from evohedra_worker.arrays import Bools, Floats, Ints, Keys, Rng, preferring
 from evohedra_worker.space.batch_rules import BatchLimits
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.points import is_taken, keys
 from evohedra_worker.surrogate.success import PROBE_SHARE, SuccessPredictor, safe_enough
+
+LEVEL_DISTANCE = 1e6
+"""Two different labels or levels are never near each other."""
 
 Fidelity = str | None
 
 
 class AcquisitionFunction(ABC):
     spacing = 0.0
-    """How far apart it would have two jobs, at least, in shares of the variables' ranges."""
+    """The least distance that it wants between two jobs, in shares of the variables' ranges."""
 
     @abstractmethod
     def scores(self, eligible: Bools) -> Floats:
         """What each job would add, as (f, n) or for all fidelities (n,). `eligible` is (f, n)."""
 
     def add(self, fidelity: int, row: int) -> None:  # noqa: B027
-        """Hears that this job is in the batch."""
+        """Called once a job is picked, so that later scores can allow for it."""
 
 
 class Budget:
@@ -82,8 +85,7 @@ def pick_batch(
     is_safe = safe_enough(chances, success.safe_chance, count)
     is_worth_probing = safe_enough(chances, success.probe_chance, count)
     is_apart = np.ones(len(points), bool)
-    # Two different labels or levels are never near each other.
-    places = np.where(space.discrete, points * 1e6, space.to_unit(points))
+    coordinates = np.where(space.discrete, points * LEVEL_DISTANCE, space.to_unit(points))
 
     rows: list[int] = []
     fidelities: list[Fidelity] = []
@@ -95,8 +97,7 @@ def pick_batch(
             break
         may_probe = rng.random() < PROBE_SHARE
         for is_preferred in (is_worth_probing, is_safe | may_probe, is_apart):
-            if (eligible & is_preferred).any():
-                eligible &= is_preferred
+            eligible = preferring(eligible, is_preferred)
         scores = np.where(eligible, np.nan_to_num(function.scores(eligible)), -np.inf)
         index, row = divmod(int(scores.argmax()), len(points))
 
@@ -106,7 +107,8 @@ def pick_batch(
             limits.add(row)
         is_free[:, row] = False
         if function.spacing:
-            is_apart &= np.linalg.norm(places - places[row], axis=1) >= function.spacing
+            distances = np.linalg.norm(coordinates - coordinates[row], axis=1)
+            is_apart &= distances >= function.spacing
         rows.append(row)
         fidelities.append(names[index])
     return np.array(rows, np.int64), fidelities

@@ -11,6 +11,7 @@ offspring know nothing of `distinct` and `stock` rules, so:
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from evohedra_schemas.base import Point
 from evohedra_schemas.constraints import Distinct, Formula
 from evohedra_schemas.messages import SelectTask
 from evohedra_worker.acquisition.batch import Budget, Fidelity
-from evohedra_worker.acquisition.selection import SHORTLIST, Limits, Selector
+from evohedra_worker.acquisition.selector import LimitsFactory, Selector
+from evohedra_worker.acquisition.shortlist import MAX_SHORTLIST
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
 from evohedra_worker.genetic.amounts import made_allowed
 from evohedra_worker.genetic.population import Population
@@ -38,15 +40,19 @@ from evohedra_worker.space.sharing import with_shared_values
 RANDOM_POINTS = 400
 RANDOM_POINTS_PER_JOB = 20
 """Enough for an even batch, where no descriptor, failure or limit narrows the choice."""
-VARIANTS = 3000
-VARIANTS_PER_JOB = 6
+PAIRINGS = 3000
+PAIRINGS_PER_JOB = 6
 """How many pairings of a setting with other variables are tried: the greater of the two."""
 REPAIRS = 8
-PACE = 2
+"""The most points at a time that a MILP mends when rounding breaks a rule, since that is slow."""
+STOCK_PACE = 2
 """A batch may use this multiple of its share of a campaign's stock. With no budget to go by, it is
 half of what is left."""
 
-Jobs = tuple[Population, list[Fidelity]]
+
+class Jobs(NamedTuple):
+    population: Population
+    fidelities: list[Fidelity]
 
 
 class CandidatePool:
@@ -75,60 +81,67 @@ class CandidatePool:
             self._taken = np.r_[self._taken, unpack(task.cheaper[cheaper].taken)]
             self._stocks, self._distinct = [], []
         rules = enumerate(map(task.problem.sample_of, self._stocks))
-        self._samples = {column: rule for column, rule in rules if rule}
-        nobody = np.empty((0, self._space.size))
-        self._on_plate = unpack(task.neighbours) if task.neighbours else nobody
+        self._per_setting = {column: rule for column, rule in rules if rule}
+        no_points = np.empty((0, self._space.size))
+        self._on_plate = unpack(task.neighbours) if task.neighbours else no_points
 
     def batch(self, offspring: Population) -> Jobs:
         """It keeps some of the stock for later batches, unless it cannot be filled that way."""
         left = np.array(self._task.stock_left[: len(self._stocks)]).clip(min=0)
         jobs_left = self._task.jobs_left
-        share = min(PACE * self._count / jobs_left, 1) if jobs_left else 1 / PACE
+        share = min(STOCK_PACE * self._count / jobs_left, 1) if jobs_left else 1 / STOCK_PACE
         paced = left * [share if stock.per == "campaign" else 1 for stock in self._stocks]
         chosen, fidelities = self._batch_within(offspring, paced)
-        is_full = len(chosen) == self._count or (self._task.problem.fidelities and len(chosen))
-        if not is_full and (paced < left).any():
+        # With fidelities, their costs may leave a batch short, whatever the stock.
+        needed = 1 if self._task.problem.fidelities else self._count
+        if len(chosen) < needed and (paced < left).any():
             chosen, fidelities = self._batch_within(offspring, left)
-        order = self._by_sample(chosen.points)
-        return chosen[order], [fidelities[row] for row in order]
+        order = self._by_setting(chosen.points)
+        return Jobs(chosen[order], [fidelities[row] for row in order])
 
     def _batch_within(self, offspring: Population, left: Floats) -> Jobs:
-        pool = unpaired = self._within_stock(self._topped_up(offspring), left)
-        places = self._count + len(self._on_plate)
-        rules = [(rule, math.ceil(places / rule.max)) for rule in self._distinct]
+        pool = unpaired = self._within_stock(self._with_random_points(offspring), left)
+        plate_size = self._count + len(self._on_plate)
+        rules = [(rule, math.ceil(plate_size / rule.max)) for rule in self._distinct]
         for number, (rule, jobs_each) in enumerate(rules):
             if len(pool) and jobs_each > 1:
-                uses = [1 if self._samples.get(j) == rule else jobs_each for j in range(len(left))]
+                uses = [
+                    1 if self._per_setting.get(j) == rule else jobs_each for j in range(len(left))
+                ]
                 pool = self._paired(pool, rule, rules[:number], left / uses)
         if rules and len(self._fidelities) > 1:
             pool = self._with_new(pool, unpaired)
         limits = self._limits(self._count, rules, left)
         budget = self._selector.budget(self._fidelities)
         rows, fidelities = self._selector.pick(pool.points, self._count, limits, budget)
-        return pool[rows], fidelities
+        return Jobs(pool[rows], fidelities)
 
-    def _topped_up(self, offspring: Population) -> Population:
+    def _with_random_points(self, offspring: Population) -> Population:
         """The offspring, and random points unless the batch is to be of the offspring alone."""
         count = self._count
-        if len(offspring) >= 2 * count and (self._selector.weighs_jointly or self._distinct):
+        needs_variety = self._selector.strategy == "joint" or bool(self._distinct)
+        if len(offspring) >= 2 * count and needs_variety:
             drawn = sample(self._space, RANDOM_POINTS, self._rng, REPAIRS)
             return self._with_new(offspring, Population.without_parents(drawn))
         if len(offspring) >= count and not self._distinct:
             return offspring
-        is_plain = not (
-            self._space.descriptors
-            or self._space.listed.all()
-            or self._task.success
-            or self._task.surrogates
-        )
-        size = min(RANDOM_POINTS_PER_JOB * count, SHORTLIST) if is_plain else SHORTLIST
-        size = max(size, 2 * count, RANDOM_POINTS * bool(self._distinct or self._stocks))
-        drawn = sample_new(self._space, size, self._taken, self._rng)
+        drawn = sample_new(self._space, self._random_point_count(), self._taken, self._rng)
         pool = self._with_new(offspring, Population.without_parents(drawn))
         if len(pool) < 2 * count:
             last = find_new(self._space, 2 * count, self._taken, self._rng)
             pool = self._with_new(pool, Population.without_parents(last))
         return pool
+
+    def _random_point_count(self) -> int:
+        """For a batch that has too few offspring to be picked from."""
+        space, task = self._space, self._task
+        if space.descriptors or space.listed.all() or task.success or task.surrogates:
+            size = MAX_SHORTLIST
+        else:
+            size = min(RANDOM_POINTS_PER_JOB * self._count, MAX_SHORTLIST)
+        if self._distinct or self._stocks:
+            size = max(size, RANDOM_POINTS)
+        return max(size, 2 * self._count)
 
     def _within_stock(self, pool: Population, left: Floats) -> Population:
         """The points that the stocks are enough for, with some that need only their share."""
@@ -163,7 +176,7 @@ class CandidatePool:
         if not len(samples):
             return pool
 
-        size = max(VARIANTS, VARIANTS_PER_JOB * self._count)
+        size = max(PAIRINGS, PAIRINGS_PER_JOB * self._count)
         of_samples = samples[np.arange(size) % len(samples)]
         conditions = pool.points[self._rng.integers(len(pool), size=size)]
         columns = setting_columns(space, rule)
@@ -172,14 +185,16 @@ class CandidatePool:
         crosses = np.where(columns, of_samples.points, crosses)
         points, is_allowed = made_allowed(space, crosses, 0)
         is_same = settings(space, rule, points) == settings(space, rule, of_samples.points)
-        variants = Population(points, of_samples.fitness, of_samples.parents)[is_allowed & is_same]
-        paired = self._with_new(firsts, variants)
+        pairings = Population(points, of_samples.fitness, of_samples.parents)[is_allowed & is_same]
+        paired = self._with_new(firsts, pairings)
         # Where the settings have too few conditions left, others must be there to choose from.
         return paired if len(paired) >= self._count else self._with_new(paired, pool)
 
-    def _limits(self, count: int, rules: Sequence[tuple[Distinct, int]], left: Floats) -> Limits:
+    def _limits(
+        self, count: int, rules: Sequence[tuple[Distinct, int]], left: Floats
+    ) -> LimitsFactory:
         return lambda points: BatchLimits(
-            self._space, points, count, rules, self._on_plate, self._stocks, left, self._samples
+            self._space, points, count, rules, self._on_plate, self._stocks, left, self._per_setting
         )
 
     def _with_new(self, pool: Population, *others: Population) -> Population:
@@ -188,8 +203,8 @@ class CandidatePool:
         taken = np.r_[self._taken, keys(self._space, pool.points)]
         return Population.join([pool, more[new_rows(self._space, more.points, taken)]])
 
-    def _by_sample(self, points: Floats) -> Ints:
-        """An order in which the jobs of one setting stand together: the first rule's above all."""
+    def _by_setting(self, points: Floats) -> Ints:
+        """An order in which the jobs of one setting stand together. The first rule sorts first."""
         firsts = []
         for rule in self._distinct:
             _, first, which = np.unique(

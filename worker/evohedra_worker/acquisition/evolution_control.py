@@ -1,6 +1,6 @@
-"""The thesis's ways to pick the offspring that get a real evaluation (3.4 and 5.5).
+"""The thesis's criteria for picking the offspring that get a real evaluation (3.4 and 5.5).
 
-Each way gets a share of the batch: the best by the model, the most uncertain, random ones, and
+Each gets a share of the batch: the best by the model, the most uncertain, random ones, and
 representatives of k-means clusters of the offspring.
 
 Shapes: n offspring, f features.
@@ -24,7 +24,7 @@ class InOrder(AcquisitionFunction):
 
 
 class Shares(AcquisitionFunction):
-    """Each way takes its share of `count` from what the ways before it left of x (n, f)."""
+    """One criterion after another takes its share of `count` from the offspring x (n, f)."""
 
     def __init__(
         self,
@@ -37,25 +37,25 @@ class Shares(AcquisitionFunction):
     ) -> None:
         shares = np.array(list(control.mix.values()))
         counts = np.diff(np.rint(count * shares.cumsum() / shares.sum()), prepend=0).astype(int)
-        self._ways: list[str] = np.repeat(list(control.mix), counts).tolist()
-        self._by_way = {"best": fitness, "uncertain": std, "random": rng.random(len(x))}
+        self._criteria: list[str] = np.repeat(list(control.mix), counts).tolist()
+        self._scores = {"best": fitness, "uncertain": std, "random": rng.random(len(x))}
         self._x = x
         self._by = control.representative_by
         self._is_left = np.ones(len(x), bool)
         self._rng = rng
 
     def scores(self, eligible: Bools) -> Floats:
-        way = self._ways[0]
-        if way not in self._by_way:  # The representatives come last, so they stand for the rest.
+        criterion = self._criteria[0]
+        if criterion not in self._scores:  # Representatives come last, and stand for the rest.
             left = self._is_left
-            self._by_way[way] = np.zeros(len(left))
-            self._by_way[way][left] = _representativeness(
-                self._x[left], self._by_way["best"][left], len(self._ways), self._by, self._rng
+            self._scores[criterion] = np.zeros(len(left))
+            self._scores[criterion][left] = _representativeness(
+                self._x[left], self._scores["best"][left], len(self._criteria), self._by, self._rng
             )
-        return self._by_way[way]
+        return self._scores[criterion]
 
     def add(self, fidelity: int, row: int) -> None:
-        self._ways.pop(0)
+        self._criteria.pop(0)
         self._is_left[row] = False
 
 

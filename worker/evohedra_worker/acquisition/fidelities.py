@@ -30,8 +30,8 @@ once cheaper jobs have cost as much as one of the last, and it grows with the cu
 until then. Growing further, it would spend such jobs where there is nothing to confirm.
 """
 UNPROVEN_COST = 0.7
-"""Until results bear the cheaper fidelities out, a confirmation also tests them. So it is due once
-they have cost this share of it, and grows ever more urgent."""
+"""Until results bear the cheaper fidelities out, a job of the last also tests them. It then gets
+its full weight once they have cost this share of its own cost, and the weight goes on growing."""
 
 
 class GainPerCost(AcquisitionFunction):
@@ -40,34 +40,37 @@ class GainPerCost(AcquisitionFunction):
     def __init__(
         self, acquisition: Acquisition, task: SelectTask, points: Floats, rng: Rng
     ) -> None:
-        self._of_knowledge, self._of_results = _improvements(acquisition, task, points, rng)
+        self._knowledge_gain, self._result_gain = _improvements(acquisition, task, points, rng)
         self._costs = np.array([fidelity.cost for fidelity in task.problem.fidelities])
         self._count = len(points)
         self._unconfirmed_cost = task.unconfirmed_cost
         self._is_proven = acquisition.surrogate.has_proven_fidelity
 
     def scores(self, eligible: Bools) -> Floats:
-        gains = self._of_knowledge.gains.reshape(eligible.shape).copy()
-        waited = self._unconfirmed_cost / self._costs[-1]
-        urgency = min(waited, 1) if self._is_proven else waited / UNPROVEN_COST
-        gains[-1] += CONFIRMATION_WEIGHT * urgency**3 * self._of_results.gains
-        if gains[eligible].max() < NO_GAIN:  # Then as cheaply as can be.
-            sample = self._of_results.thompson_sample()
+        gains = self._knowledge_gain.gains.reshape(eligible.shape).copy()
+        unconfirmed = self._unconfirmed_cost / self._costs[-1]
+        urgency = min(unconfirmed, 1) if self._is_proven else unconfirmed / UNPROVEN_COST
+        gains[-1] += CONFIRMATION_WEIGHT * urgency**3 * self._result_gain.gains
+        if gains[eligible].max() < NO_GAIN:  # Then a Thompson sample, at the cheapest fidelity.
+            sample = self._result_gain.thompson_sample()
             gains[:] = sample - sample.min() + NO_GAIN
         return np.asarray(gains / self._costs[:, None])
 
     def add(self, fidelity: int, row: int) -> None:
-        self._of_knowledge.add(0, fidelity * self._count + row)
+        self._knowledge_gain.add(0, fidelity * self._count + row)
         self._unconfirmed_cost += self._costs[fidelity]
         if fidelity == len(self._costs) - 1:
-            self._of_results.add(0, row)
+            self._result_gain.add(0, row)
             self._unconfirmed_cost = 0
 
 
 def _improvements(
     acquisition: Acquisition, task: SelectTask, points: Floats, rng: Rng
 ) -> tuple[JointImprovement, JointImprovement]:
-    """On the best-looking point, for each fidelity's n jobs in turn, and on the results."""
+    """The improvement on the best-looking point, and that on the best result.
+
+    The first has n columns for each fidelity, cheapest first, and the second n for the last.
+    """
     surrogate = acquisition.surrogate
     count = len(points)
     waiting = {name: unpack(jobs.pending) for name, jobs in task.cheaper.items()}
@@ -87,7 +90,7 @@ def _improvements(
 
     candidates = slice(count)
     end = count + len(surrogate.incumbents) + task.pending.shape[0]
-    results = seen(slice(count, end), 1).max(1, initial=acquisition.nothing)
+    results = seen(slice(count, end), 1).max(1, initial=acquisition.lowest_bar)
     known = [results, seen(candidates, 0).max(1)]
     for name, jobs in waiting.items():
         if len(jobs):

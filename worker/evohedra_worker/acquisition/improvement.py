@@ -20,8 +20,8 @@ from evohedra_schemas.messages import SuccessModel, Surrogates
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
-from evohedra_worker.acquisition.utility import PosteriorUtility
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng
+from evohedra_worker.acquisition.utility import PosteriorUtility, Utility
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows
 from evohedra_worker.models.fitted import ERROR_FACTORS
 from evohedra_worker.space.points import keys
 from evohedra_worker.space.variants import Variants
@@ -38,7 +38,7 @@ RISK_PENALTY = 200
 NO_GAIN = 1e-9
 """Less than this is the round-off that is left when no sample can be improved."""
 EDGE_DISCOUNT = 0.3
-"""How fast the worth of uncertainty falls toward the ends of the ranges."""
+"""How fast the weight of uncertainty falls toward the ends of the ranges."""
 SPACING = 0.01
 """Two jobs of a batch that are closer than this, in shares of the ranges, are near-copies."""
 SEARCHED_VARIANTS = 4
@@ -56,7 +56,7 @@ class Acquisition:
         space = self.surrogate.space
         # All tasks of a generation get the same variants, and the next generation gets others.
         variants = Variants.of(
-            problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.leaders).sum())
+            problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.best_known).sum())
         )
         is_countable = (space.listed | space.discrete).all()
         self.overall = overall(
@@ -79,14 +79,24 @@ class Acquisition:
         """
         return self._rate(points, *self.overall.moments(points), exploration, direction)
 
-    def places(self, points: Floats) -> Ints:
-        """(n,), from 0: a point's best place under the least and the greatest error factor.
+    def ranks(self, points: Floats) -> Ints:
+        """(n,), from 0: the better of a point's ranks under the least and greatest error factor.
 
         With several goals, the best in every direction come before any second.
         """
         mean, std = self.overall.moments(points)
         scores = np.hstack([self._rate(points, mean, std, one, None) for one in ERROR_FACTORS])
         return np.asarray((-scores).argsort(0, kind="stable").argsort(0).min(1))
+
+    def most_promising(self, points: Floats, count: int) -> Floats:
+        """Up to `count` different ones of the points, in the order of their `ranks`."""
+        points = points[distinct_rows(points)[0]]
+        return points[np.argsort(self.ranks(points), kind="stable")[:count]]
+
+    def fitness(self, means: Floats) -> Floats:
+        """(n,). Ranks the posterior means (n, k) as if they had been measured."""
+        surrogate = self.overall
+        return Utility(surrogate.problem, surrogate.ignored).fitness(surrogate.in_units(means))
 
     def _rate(
         self,
@@ -96,7 +106,7 @@ class Acquisition:
         exploration: Floats | float,
         direction: Ints | None,
     ) -> Floats:
-        widened = std * (exploration * self._worth_of_uncertainty(points))[:, None]
+        widened = std * (exploration * self._uncertainty_weight(points))[:, None]
         improvement = self.utility.log_expected_improvement(mean, widened, direction)
 
         success = self.surrogate.success
@@ -118,8 +128,8 @@ class Acquisition:
         samples = self.overall.sample(everyone, count, rng)
         goals = samples[..., self.utility.goals]
         mean = goals.mean(0)
-        worth = self._worth_of_uncertainty(everyone)[:, None]
-        samples[..., self.utility.goals] = mean + (goals - mean) * worth
+        weight = self._uncertainty_weight(everyone)[:, None]
+        samples[..., self.utility.goals] = mean + (goals - mean) * weight
         if not self._may_fail:
             return samples, np.ones(samples.shape[:2], bool)
         # One number decides for all points of a sample: where the edge is near, the riskier points
@@ -129,16 +139,16 @@ class Acquisition:
         return samples, rng.random((count, 1)) < chances
 
     @property
-    def nothing(self) -> float:
-        """What having no result is worth. It is no bar where there are incumbents."""
-        return -np.inf if len(self.surrogate.incumbents) else self.utility.worthless
+    def lowest_bar(self) -> float:
+        """The utility that an improvement is measured from while there is no incumbent."""
+        return -np.inf if len(self.surrogate.incumbents) else self.utility.of_infeasible
 
     def for_batch(self, points: Floats, pending: Floats, rng: Rng) -> "JointImprovement":
         utilities = self.utility.of_samples(*self.sample(points, pending, rng))
-        best_so_far = utilities[:, len(points) :].max(1, initial=self.nothing)
+        best_so_far = utilities[:, len(points) :].max(1, initial=self.lowest_bar)
         return JointImprovement(utilities[:, : len(points)], best_so_far)
 
-    def _worth_of_uncertainty(self, points: Floats) -> Floats:
+    def _uncertainty_weight(self, points: Floats) -> Floats:
         """(n,). It is 1 in the middle of the ranges. Labels, components and lists have no ends."""
         space = self.surrogate.space
         ends = (2 * space.to_unit(points).clip(0, 1) - 1) ** 4 * space.exists(points)
@@ -166,7 +176,7 @@ class JointImprovement(AcquisitionFunction):
         return self.gains
 
     def thompson_sample(self) -> Floats:
-        """For when nothing can be gained: each sample in turn has a pick."""
+        """The utilities (n,) of the next sample, for when no candidate can improve on the best."""
         self._picks += 1
         return np.asarray(self.utilities[self._picks % len(self.utilities)])
 

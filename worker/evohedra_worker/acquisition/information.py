@@ -29,18 +29,18 @@ from evohedra_worker.surrogate.posterior import MIN_STD
 DRAWS = 8
 MIN_CONTENDERS = 16
 MAX_CONTENDERS = 64
-WANDERING_CONTENDERS = 24
+CONTENDERS_WITH_TOLERANCES = 24
 MAX_PENDING = 200
-REVEALED = 0.5
-"""The share of a lead's std that a campaign can hope to reveal. Who is further behind drops out."""
+REVEALED_SHARE = 0.5
+"""The share of a lead's std that a campaign can hope to reveal. Recipes further behind drop out."""
 LEAST_NOISE = 1e-4
 """Even an exact result leaves this share of its variance, so that nothing is divided by zero."""
 PRIOR_NOISE = 0.3
-CROWDED = 4
+CROWDING_SCALE = 4
 CROWDING_POWER = 0.3
-"""A job counts for less in a context that has many: they differ in more than the model knows."""
-MIN_COMPARED = 2
-"""A first plate has every context, if it can give each so many wells."""
+"""A job counts for less in a context that has many, since contexts differ more than models know."""
+MIN_WELLS_PER_CONTEXT = 2
+"""A first plate covers every context if it can give each this many wells."""
 
 
 class InformationGain(AcquisitionFunction):
@@ -51,10 +51,10 @@ class InformationGain(AcquisitionFunction):
     ) -> None:
         """From samples of the contenders (s, r), and each outcome's samples (s, n) and noise.
 
-        The jobs after the candidates are under way.
+        Those samples have a column for each candidate, and then for each job that is pending.
         """
         leads = utilities - utilities[:, [utilities.mean(0).argmax()]]
-        stds = (REVEALED * leads.std(0)).clip(MIN_STD)
+        stds = (REVEALED_SHARE * leads.std(0)).clip(MIN_STD)
         log_rates = -((leads.mean(0) / stds) ** 2) / 2 - np.log(stds)
         log_rates[stds <= MIN_STD] = -np.inf
         self._rates = np.exp(log_rates - log_rates.max(initial=-1e300))
@@ -62,7 +62,7 @@ class InformationGain(AcquisitionFunction):
         samples, jobs = results[0][0].shape
         leads = leads.reshape(-1, samples, leads.shape[1]).mean(0)
         self._crowding = crowding
-        self._outcomes = [_Outcome(leads - leads.mean(0), *one) for one in results]
+        self._outcomes = [_Covariances(leads - leads.mean(0), *one) for one in results]
         for row, outcome in itertools.product(range(crowding.count, jobs), self._outcomes):
             outcome.observe(row)
 
@@ -74,12 +74,12 @@ class InformationGain(AcquisitionFunction):
         variants = Variants.of(surrogate.problem, DRAWS, int(rng.integers(2**31)))
         overall = Overall(surrogate, variants)
         recipes = overall.recipes(np.vstack([surrogate.incumbents, points]))
-        recipes = recipes[distinct_rows(recipes)[0]]
-        # Where a recipe wanders, its variants are no jobs, and each is one more point to sample.
-        count = WANDERING_CONTENDERS if surrogate.problem.tolerances else _contenders(len(variants))
-        best = np.argsort(acquisition.places(recipes), kind="stable")[:count]
+        # Under tolerances, a recipe's variants are no jobs, so each is one more point to sample.
+        has_tolerances = bool(surrogate.problem.tolerances)
+        count = CONTENDERS_WITH_TOLERANCES if has_tolerances else _contender_count(len(variants))
+        contenders = acquisition.most_promising(recipes, count)
         jobs = np.vstack([points, pending[-MAX_PENDING:]])
-        of_recipes, of_jobs = overall.sample_beside(recipes[best], jobs, rng)
+        of_recipes, of_jobs = overall.sample_beside(contenders, jobs, rng)
         utilities = acquisition.utility.of_samples(of_recipes, np.ones(of_recipes.shape[:2], bool))
         results = [(of_jobs[..., j], float(surrogate.noises[j])) for j in surrogate.posteriors]
         return cls(utilities, results, _Crowding(surrogate.space, points, tried))
@@ -90,7 +90,7 @@ class InformationGain(AcquisitionFunction):
         features = Features(space)
         prior = GaussianProcessModel.likeliest_prior(features.training_set(points[:0], np.empty(0)))
         contexts = rng.permutation(contexts_of(space))[: MAX_SAMPLED // MIN_CONTENDERS]
-        recipes = rng.permutation(points)[: _contenders(len(contexts))]
+        recipes = rng.permutation(points)[: _contender_count(len(contexts))]
         jobs = np.vstack([points, tried[-MAX_PENDING:]])
         everyone = np.vstack([jobs, in_contexts(space, recipes, contexts)])
         distinct, copy_of = distinct_rows(everyone)
@@ -99,7 +99,9 @@ class InformationGain(AcquisitionFunction):
         of_jobs, of_variants = np.split(samples, [len(jobs)], axis=1)
         means = of_variants.reshape(len(samples), len(recipes), -1).mean(2)
         share = (count + len(tried)) // len(contexts_of(space))
-        crowding = _Crowding(space, points, tried, share if share >= MIN_COMPARED else np.inf)
+        crowding = _Crowding(
+            space, points, tried, share if share >= MIN_WELLS_PER_CONTEXT else np.inf
+        )
         return cls(means, [(of_jobs, PRIOR_NOISE)], crowding)
 
     def scores(self, eligible: Bools) -> Floats:
@@ -112,7 +114,7 @@ class InformationGain(AcquisitionFunction):
             outcome.observe(row)
 
 
-def _contenders(variants: int) -> int:
+def _contender_count(variants: int) -> int:
     return min(max(MAX_SAMPLED // variants, MIN_CONTENDERS), MAX_CONTENDERS)
 
 
@@ -128,13 +130,13 @@ class _Crowding:
 
     def weights(self) -> Floats:
         jobs = self._jobs[self._contexts]
-        return np.where(jobs < self._share, 1, 1e-9) / (1 + jobs / CROWDED) ** CROWDING_POWER
+        return np.where(jobs < self._share, 1, 1e-9) / (1 + jobs / CROWDING_SCALE) ** CROWDING_POWER
 
     def add(self, row: int) -> None:
         self._jobs[self._contexts[row]] += 1
 
 
-class _Outcome:
+class _Covariances:
     """The covariances of one outcome's results, given those of the jobs that have been picked."""
 
     def __init__(self, leads: Floats, samples: Floats, noise: float) -> None:

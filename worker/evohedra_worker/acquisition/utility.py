@@ -130,7 +130,7 @@ class PosteriorUtility:
         if not self.goals:
             return
 
-        incumbents, _ = surrogate.moments(surrogate.leaders)
+        incumbents, _ = surrogate.moments(surrogate.best_known)
         least = self._utility.of_each(surrogate.worst)[self.goals]
         greatest = self._goal_utilities(incumbents).max(0, initial=-np.inf)
         scales = [abs(self._warps[goal].scale) for goal in self.goals]
@@ -140,15 +140,15 @@ class PosteriorUtility:
 
         # A point that breaks a limit or fails is worth less than any result. So while no measured
         # point is within the limits, any point that is within them is an improvement.
-        self.worthless = 0.0
+        self.of_infeasible = 0.0
         if len(self.goals) == 1:
             on_scale = transform(self._warps[self.goals[0]], surrogate.worst[self.goals])
-            self.worthless = float(self._of_single_goal(on_scale)[0] - 1)
+            self.of_infeasible = float(self._of_single_goal(on_scale)[0] - 1)
             worth = self._of_single_goal(incumbents[:, self.goals])
         else:
             worth = self._utility.scalarized(self._scaled_goals(incumbents))
         feasible = _between(incumbents, self._lower, self._upper)
-        self._best = worth[feasible].max(0, initial=self.worthless)
+        self._best = worth[feasible].max(0, initial=self.of_infeasible)
         """(r,). What the best measured point is worth in each direction."""
 
     def log_expected_improvement(self, mean: Floats, std: Floats, direction: Ints | None) -> Floats:
@@ -225,7 +225,7 @@ class PosteriorUtility:
         goal_count = len(self.goals)
         if goal_count == 1:
             return np.where(
-                usable, self._of_single_goal(samples[..., self.goals[0]]), self.worthless
+                usable, self._of_single_goal(samples[..., self.goals[0]]), self.of_infeasible
             )
         scaled = self._scaled_goals(samples).clip(min=0) * usable[..., None]
         dealt = np.resize(self.directions, (len(samples), DIRECTIONS_PER_SAMPLE, goal_count))

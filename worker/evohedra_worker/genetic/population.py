@@ -27,6 +27,10 @@ class Population:
         return cls(points, np.zeros(len(points)), np.full((len(points), 2), -1))
 
     @classmethod
+    def empty(cls, columns: int) -> "Population":
+        return cls.without_parents(np.empty((0, columns)))
+
+    @classmethod
     def join(cls, populations: Sequence["Population"]) -> "Population":
         return cls(
             np.concatenate([population.points for population in populations]),

@@ -11,7 +11,7 @@ import numpy as np
 
 from evohedra_schemas.constraints import Distinct, Stock
 from evohedra_schemas.formulas import parse
-from evohedra_worker.arrays import Bools, Floats, Ints, Keys
+from evohedra_worker.arrays import Bools, Floats, Ints, Keys, preferring
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.points import keys
 from evohedra_worker.space.rules import holds
@@ -46,7 +46,7 @@ def settings(space: Space, rule: Distinct, points: Floats) -> Keys:
     return keys(space, np.where(setting_columns(space, rule), points, space.low))
 
 
-class Settings:
+class _SettingCounts:
     """Counts the jobs of each setting of one `distinct` rule."""
 
     def __init__(self, of_points: Keys, on_plate: Keys, most: int, jobs_each: int) -> None:
@@ -82,33 +82,40 @@ class BatchLimits:
         on_plate: Floats,
         stocks: Sequence[Stock],
         left: Floats,
-        samples: Mapping[int, Distinct],
+        per_setting: Mapping[int, Distinct],
     ) -> None:
         """`distinct` has each rule with the number of jobs that one of its settings should get.
 
-        `samples` has, by its place among the stocks, the rule whose settings each use one once.
+        Some stocks are used once for each setting of a rule, however many jobs have that setting.
+        `per_setting` has that rule, by the index of the stock.
         """
         self._settings = [
-            Settings(settings(space, rule, points), settings(space, rule, on_plate), rule.max, each)
+            _SettingCounts(
+                settings(space, rule, points), settings(space, rule, on_plate), rule.max, each
+            )
             for rule, each in distinct
         ]
         self._stocks = stocks
         self._uses = stock_uses(space, stocks, points)
-        self._samples = {j: settings(space, rule, points) for j, rule in samples.items()}
+        self._setting_of_stock = {
+            j: settings(space, rule, points) for j, rule in per_setting.items()
+        }
         self._shares = np.ones(len(stocks))
         """For each stock, the share of the batch's jobs that will use it."""
-        for column, rule in samples.items():
-            self._uses[np.isin(self._samples[column], settings(space, rule, on_plate)), column] = 0
+        for column, rule in per_setting.items():
+            self._uses[
+                np.isin(self._setting_of_stock[column], settings(space, rule, on_plate)), column
+            ] = 0
             self._shares[column] = min(rule.max / max(count, 1), 1)
         self._left = left.copy()
-        self._places = count
+        self._jobs_left = count
         self._is_free = np.ones(len(points), bool)
 
     def groups(self) -> Ints:
         """(n,). A shortlist needs some of each setting, and some points that need little stock."""
-        needs_little = fits(self._uses * self._shares * self._places, self._left, self._stocks)
-        marks = np.column_stack([needs_little, *(one.number for one in self._settings)])
-        return np.asarray(np.unique(marks, axis=0, return_inverse=True)[1])
+        needs_little = fits(self._uses * self._shares * self._jobs_left, self._left, self._stocks)
+        traits = np.column_stack([needs_little, *(one.number for one in self._settings)])
+        return np.asarray(np.unique(traits, axis=0, return_inverse=True)[1])
 
     def eligible(self) -> Bools:
         """Those that break no rule. Where they can, they also keep the batch even and full."""
@@ -116,26 +123,25 @@ class BatchLimits:
         for one in self._settings:
             eligible &= one.allowed()
         for one in self._settings:
-            if (due := eligible & one.due()).any():
-                eligible = due
+            eligible = preferring(eligible, one.due())
         return eligible & self._leaves_enough(eligible)
 
     def add(self, row: int) -> None:
         self._is_free[row] = False
         self._left -= self._uses[row]
-        for column, sample in self._samples.items():
-            self._uses[sample == sample[row], column] = 0
-        self._places -= 1
+        for column, setting in self._setting_of_stock.items():
+            self._uses[setting == setting[row], column] = 0
+        self._jobs_left -= 1
         for one in self._settings:
             one.add(row)
 
     def _leaves_enough(self, eligible: Bools) -> Bools:
-        """Whether the other points that need least could still fill the batch after each."""
+        """(n,). Whether each point leaves enough stock to fill the batch with any points."""
         if not self._stocks:
             return eligible
         uses = self._uses[eligible]
         least_first = (uses / [stock.max for stock in self._stocks]).sum(1).argsort(kind="stable")
-        reserve = uses[least_first[: self._places - 1]].sum(0) * self._shares
+        reserve = uses[least_first[: self._jobs_left - 1]].sum(0) * self._shares
         leaves_enough = fits(self._uses + reserve, self._left, self._stocks)
         # If the batch cannot be filled at all, the point that needs least fills the most of it.
         leaves_enough[np.flatnonzero(eligible)[least_first[:1]]] = True

@@ -10,10 +10,12 @@ import numpy as np
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import TaskError
 from evohedra_schemas.messages import Batch, SelectTask, outcome_names
+from evohedra_worker.acquisition.batch import Fidelity
 from evohedra_worker.acquisition.candidates import CandidatePool, Jobs, space_within_stock
 from evohedra_worker.acquisition.improvement import Acquisition
-from evohedra_worker.acquisition.selection import SHORTLIST, Selector
-from evohedra_worker.arrays import Floats, Rng, distinct_rows, pack, unpack
+from evohedra_worker.acquisition.selector import Selector
+from evohedra_worker.acquisition.shortlist import MAX_SHORTLIST
+from evohedra_worker.arrays import Floats, Rng, pack, unpack
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.points import keys, new_rows
@@ -30,7 +32,8 @@ def select(task: SelectTask, rng: Rng) -> Batch:
     shared = task.shared | _choose_shared_values(task, selector, rng)
     space = with_shared_values(problem, shared)
     offspring = _offspring(task, space, rng)
-    if problem.contexts and selector.acquisition and selector.weighs_jointly:
+    if problem.contexts and selector.strategy == "joint":
+        assert selector.acquisition
         offspring = _in_every_context(task, space, selector.acquisition, offspring)
     chosen, fidelities = _jobs(task, selector, shared, offspring, rng)
     if not len(chosen) and (within_stock := _shared_values_within_stock(task, rng)):
@@ -41,11 +44,10 @@ def select(task: SelectTask, rng: Rng) -> Batch:
 
     exhausted, shortage = _shortage(task, bool(shared), chosen, rng)
     unpicked = offspring[:0]
-    control = problem.search.method.control
-    if selector.has_guide and control.mix and control.kind == "individual":
+    if selector.strategy == "shares" and problem.search.method.control.kind == "individual":
         unpicked = offspring[new_rows(space, offspring.points, keys(space, chosen.points))]
 
-    def rated(population: Population, **facts: Any) -> Batch:
+    def with_forecasts(population: Population, **facts: Any) -> Batch:
         acquisition = selector.acquisition
         forecasts = acquisition.surrogate.forecast(population.points) if acquisition else None
         return Batch(
@@ -56,10 +58,10 @@ def select(task: SelectTask, rng: Rng) -> Batch:
             **facts,
         )
 
-    return rated(
+    return with_forecasts(
         chosen,
         fidelities=tuple(fidelities) if problem.fidelities else (),
-        unpicked=rated(unpicked) if len(unpicked) else None,
+        unpicked=with_forecasts(unpicked) if len(unpicked) else None,
         shortage=shortage,
     )
 
@@ -67,17 +69,20 @@ def select(task: SelectTask, rng: Rng) -> Batch:
 def _jobs(
     task: SelectTask, selector: Selector, shared: Point, offspring: Population, rng: Rng
 ) -> Jobs:
-    """Without a guide they have the cheapest fidelity. If that has tried all, one gets the last."""
-    count = task.count
-    cheaper = list(task.cheaper)
-    if cheaper and not selector.has_guide:
-        if selector.budget([cheaper[0]]).affords(cheaper[0]):
-            jobs = CandidatePool(task, selector, shared, count, [cheaper[0]], rng).batch(offspring)
-            if jobs[1]:
-                return jobs
-            count = 1
-        cheaper = []
-    return CandidatePool(task, selector, shared, count, [*cheaper, None], rng).batch(offspring)
+    """The jobs of the batch, of the fidelities that suit what is known."""
+
+    def batch(count: int, fidelities: list[Fidelity]) -> Jobs:
+        return CandidatePool(task, selector, shared, count, fidelities, rng).batch(offspring)
+
+    if task.has_informative_models:
+        return batch(task.count, [*task.cheaper, None])
+    # Nothing is worth confirming yet, so the space is explored as cheaply as can be.
+    cheapest = next(iter(task.cheaper), None)
+    if cheapest is None or not selector.budget([cheapest]).affords(cheapest):
+        return batch(task.count, [None])
+    jobs = batch(task.count, [cheapest])
+    # Once the cheapest fidelity has tried every point, one job of the last goes out.
+    return jobs if len(jobs.population) else batch(1, [None])
 
 
 def _shortage(
@@ -86,17 +91,18 @@ def _shortage(
     """Whether nothing is left to suggest, and why, if that is not because all has been tried."""
     problem = task.problem
     space = with_shared_values(problem, {})
-    has_rules = bool(problem.distinct or problem.stocks)
-    # Rules and costs may leave places empty, and a plate that is partly filled may have no room.
-    is_short = len(chosen) < (1 if has_rules or problem.fidelities else task.count)
-    if not is_short or task.is_fixed or _has_neighbours(task):
+    # Rules and costs may leave a batch short, although there is more to suggest.
+    needed = 1 if problem.distinct or problem.stocks or problem.fidelities else task.count
+    if len(chosen) >= needed or _is_narrowed(task):
         return False, None
     if has_shared or problem.stocks:  # Other shared values may still have points.
         used = np.r_[unpack(task.taken), keys(space, chosen.points)]
         if len(find_new(space, 1, used, rng)):
             return (True, "stock") if problem.stocks else (False, None)
     is_partly_listed = space.listed.any() and not space.listed.all()
-    return True, "none-found" if space.formula_rules or is_partly_listed else None
+    if space.formula_rules or is_partly_listed:  # The solver cannot prove that none is left.
+        return True, "none-found"
+    return True, None
 
 
 def _choose_shared_values(task: SelectTask, selector: Selector, rng: Rng) -> Point:
@@ -104,28 +110,28 @@ def _choose_shared_values(task: SelectTask, selector: Selector, rng: Rng) -> Poi
     if is_settled(task.problem, task.shared):
         return {}
     space = with_shared_values(task.problem, task.shared)
-    nobody = Population.without_parents(np.empty((0, space.size)))
-    first, _ = CandidatePool(task, selector, task.shared, 1, [None], rng).batch(nobody)
+    pool = CandidatePool(task, selector, task.shared, 1, [None], rng)
+    first, _ = pool.batch(Population.empty(space.size))
     return shared_values(space, first.points)
 
 
 def _shared_values_within_stock(task: SelectTask, rng: Rng) -> Point:
     """Those of any point that the stock is enough for, if the batch is free to choose them."""
-    is_free = not (is_settled(task.problem, {}) or task.is_fixed or _has_neighbours(task))
-    if not (task.problem.stocks and is_free):
+    if not task.problem.stocks or is_settled(task.problem, {}) or _is_narrowed(task):
         return {}
     space = space_within_stock(task, {}, np.array(task.stock_left).clip(min=0))
     return shared_values(space, find_new(space, 1, unpack(task.taken), rng))
 
 
-def _has_neighbours(task: SelectTask) -> bool:
-    return bool(task.neighbours and task.neighbours.shape[0])
+def _is_narrowed(task: SelectTask) -> bool:
+    """Whether fixed values, or the jobs already on its plate, bind this batch but not the next."""
+    return task.is_fixed or bool(task.neighbours and task.neighbours.shape[0])
 
 
 def _offspring(task: SelectTask, space: Space, rng: Rng) -> Population:
     """The new ones of all tasks, and the points that deserve a second try, in a random order."""
     bred = [Population.unpacked(one) for one in task.offspring]
-    offspring = Population.join([Population.without_parents(np.empty((0, space.size))), *bred])
+    offspring = Population.join([Population.empty(space.size), *bred])
     new = offspring[new_rows(space, offspring.points, unpack(task.taken))]
     everyone = Population.join([new, Population.without_parents(_second_tries(task, space))])
     return everyone[rng.permutation(len(everyone))]
@@ -134,16 +140,15 @@ def _offspring(task: SelectTask, space: Space, rng: Rng) -> Population:
 def _in_every_context(
     task: SelectTask, space: Space, acquisition: Acquisition, offspring: Population
 ) -> Population:
-    """With the most promising recipes, measured ones too, in each context that is new to them."""
+    """The offspring, and the most promising recipes in each context that they have not had."""
     recipes = acquisition.overall.recipes(
         np.vstack([acquisition.surrogate.incumbents, offspring.points])
     )
-    recipes = recipes[distinct_rows(recipes)[0]]
     if not len(recipes):
         return offspring
     contexts = contexts_of(acquisition.surrogate.space)
-    best = np.argsort(acquisition.places(recipes), kind="stable")[: SHORTLIST // len(contexts) + 1]
-    points = in_contexts(space, recipes[best], contexts)
+    best = acquisition.most_promising(recipes, MAX_SHORTLIST // len(contexts) + 1)
+    points = in_contexts(space, best, contexts)
     points = points[allowed(space, points)]
     taken = np.r_[unpack(task.taken), keys(space, offspring.points)]
     return Population.join(

@@ -55,7 +55,7 @@ class Surrogate:
         self.incumbents = unpack(surrogates.incumbents)
         """The best measured points, best first."""
         self.source_best = unpack(surrogates.source_best)
-        self.leaders = self.incumbents if len(self.incumbents) else self.source_best
+        self.best_known = self.incumbents if len(self.incumbents) else self.source_best
         """The best points that are known: the incumbents, or else those of the sources."""
         self.success = SuccessPredictor(self.space, success)
         self._computed = ComputedOutcomes(problem, self.space, self.worst)
@@ -70,7 +70,7 @@ class Surrogate:
         self.noises = np.zeros(len(self.outcomes))
         """On that scale, the std of one measurement of each learned outcome."""
         self._plate_spreads = surrogates.plate_spreads
-        best = self.leaders[:1]
+        best = self.best_known[:1]
         for column, posterior in self.posteriors.items():
             model = posterior.model_at(best, self.features.encode(best))
             self.warps[column] = model.warp
@@ -114,9 +114,9 @@ class Surrogate:
     def noise_margin(self, name: str) -> float | None:
         """How far one measurement of the best point may be from its true value, 95 times in 100."""
         column = self.outcomes.index(name)
-        if column not in self.posteriors or not len(self.leaders):
+        if column not in self.posteriors or not len(self.best_known):
             return None
-        mean = self.moments(self.leaders[:1])[0][0, column]
+        mean = self.moments(self.best_known[:1])[0][0, column]
         ends = untransform(
             self.warps[column], mean + Z_95 * self.noises[column] * np.array([-1, 1])
         )
@@ -201,7 +201,7 @@ class Surrogate:
 
     def _scale_computed(self) -> None:
         """A computed outcome's scale is straight, and spans about as much as a learned one's."""
-        values, _ = self.moments(self.leaders)
+        values, _ = self.moments(self.best_known)
         for column in self._computed.columns:
             known = np.r_[values[:, column], self.worst[column]]
             scale = float(np.ptp(known) / SPAN or abs(known[0]) or 1)
