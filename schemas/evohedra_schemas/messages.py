@@ -297,16 +297,16 @@ class Learned(Contract):
 
 
 class PolyhedronGroup(_Aliased):
-    """The units that run in one task. A unit is a GA inside one polyhedron."""
+    """The islands that run in one task. An island is a GA inside one polyhedron."""
 
     initial: PackedPopulation = Field(alias="founders")
     """The points that the GAs start from."""
     polyhedron: Array
-    """For each of those points, the number of its unit within the group."""
+    """For each of those points, the number of its island within the group."""
     offspring_counts: Array = Field(alias="shares")
-    """How many offspring each unit is to breed."""
+    """How many offspring each island is to breed."""
     islands: Array | None = None
-    """Each unit's number among those of its polyhedron. None stands for one in each."""
+    """Each island's number among those of its polyhedron. None only in old records."""
 
 
 class Allotment(_Aliased):

@@ -20,7 +20,8 @@ from evohedra_schemas.messages import SuccessModel, Surrogates
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
-from evohedra_worker.acquisition.utility import PosteriorUtility, Utility
+from evohedra_worker.acquisition.posterior_utility import PosteriorUtility
+from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows
 from evohedra_worker.models.fitted import ERROR_FACTORS
 from evohedra_worker.space.points import keys

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from evohedra_schemas.base import Point
 from evohedra_schemas.messages import (
     Allotment,
@@ -17,8 +15,8 @@ from evohedra_schemas.messages import (
     SearchRequest,
     SelectTask,
 )
-from evohedra_worker.arrays import unpack
 from evohedra_worker.generation.training import packed_models
+from evohedra_worker.genetic.islands import Islands
 from evohedra_worker.results import Results
 from evohedra_worker.space.sharing import is_settled
 from evohedra_worker.steps.allot import merge_allotments
@@ -26,12 +24,12 @@ from evohedra_worker.steps.observations import Observations
 
 MAX_OFFSPRING_CELLS = 600_000
 """Keeps the last step's message, and the offspring that a batch stores, to a few megabytes."""
-MIN_PLACES = 60
+MIN_BATCH_BRED_FOR = 60
 """A search on the models breeds as for a batch of at least this many, to hold many peaks."""
 RESULTS_PER_EFFORT = 2500
 MAX_EFFORT_FROM_RESULTS = 4
 """The effort grows with the results up to this factor, because the better a model knows the space,
-the narrower are the places where it still expects a gain."""
+the narrower are the batch_size where it still expects a gain."""
 
 
 def search(
@@ -79,7 +77,7 @@ class _Steps:
         batch = self._request.batch
         # Where a model will pick among the offspring, they are more than the batch.
         enlarge = self._problem.search.method.control.enlarge if self._surrogates else 1
-        places = max(batch.count, MIN_PLACES) if self._searches_models else batch.count
+        batch_size = max(batch.count, MIN_BATCH_BRED_FOR) if self._searches_models else batch.count
         most = MAX_OFFSPRING_CELLS // self._observations.space.size
         task = AllotTask(
             problem=self._problem,
@@ -89,7 +87,7 @@ class _Steps:
             parents=parents,
             taken=batch.taken,
             count=batch.count,
-            offspring=max(batch.count, min(enlarge * places, most)),
+            offspring=max(batch.count, min(enlarge * batch_size, most)),
             effort=self._effort,
             shared=batch.shared,
         )
@@ -139,11 +137,11 @@ class _Steps:
 def _polyhedra_labels(groups: Sequence[PolyhedronGroup]) -> list[str]:
     """Which polyhedra each group has, by their numbers in the allotment."""
     labels = []
-    begun = 0
+    last = 0
     for group in groups:
-        islands = unpack(group.islands) if group.islands else np.zeros(group.offspring_counts.shape)
-        numbers = begun + (islands == 0).cumsum()
+        is_first_of_polyhedron = Islands.unpacked(group).numbers == 0
+        numbers = last + is_first_of_polyhedron.cumsum()
         first = numbers[0]
-        begun = numbers[-1]
-        labels.append(f"polyhedron {first}" if first == begun else f"polyhedra {first} to {begun}")
+        last = numbers[-1]
+        labels.append(f"polyhedron {first}" if first == last else f"polyhedra {first} to {last}")
     return labels

@@ -34,7 +34,7 @@ class Variation:
 
 
 def starting_points(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """No child is a listed point that its mother is not, so a search starts from them all."""
+    """Random points. Breeding never changes the listed columns, so a list gives all its points."""
     if space.point_table:
         return find_new(space, max(count, space.point_table.values.shape[0]), taken, rng)
     return sample(space, count, rng, START_REPAIRS)

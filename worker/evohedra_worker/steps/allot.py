@@ -25,9 +25,9 @@ from evohedra_worker.arrays import (
 )
 from evohedra_worker.genetic.amounts import made_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
+from evohedra_worker.genetic.islands import Islands, share_out
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
-from evohedra_worker.genetic.units import Units, share_out
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.points import encode, keys, new_rows
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
@@ -152,7 +152,9 @@ def _search(
 
     found = Population.without_parents(random_points).with_fitness(fitness(scores))
     rounds = MIN_ROUNDS if task.problem.is_robust else ROUNDS  # Each point is rated many times.
-    for number in range(0 if space.listed.all() else rounds):
+    if space.listed.all():  # No child could differ from its mother.
+        rounds = 0
+    for number in range(rounds):
         if number < ROUNDS_FROM_PARENTS and len(parents):
             pool = parents
         else:
@@ -184,11 +186,11 @@ def _by_expected_improvement(
     if space.listed.all() and len(found):
         # There is nothing to breed, so the best go on as they are.
         best = found[: task.offspring]
-        nothing = np.zeros(1, np.int64)
-        return Units(best, nothing.repeat(len(best)), nothing, nothing).packed(nothing)
+        zero = np.zeros(1, np.int64)
+        return Islands(best, zero.repeat(len(best)), sizes=zero, numbers=zero).packed(zero)
     polyhedron_count = max(POLYHEDRA_PER_PICK * task.count, MIN_POLYHEDRA)
-    units = share_out(space, found, polyhedron_count, task.offspring)
-    return units.evenly_packed(max(OFFSPRING_PER_TASK // task.effort, MIN_OFFSPRING_PER_TASK))
+    islands = share_out(space, found, polyhedron_count, task.offspring)
+    return islands.evenly_packed(max(OFFSPRING_PER_TASK // task.effort, MIN_OFFSPRING_PER_TASK))
 
 
 def _by_one_step(
@@ -208,5 +210,5 @@ def _by_one_step(
     counts = np.bincount(of_children)
     # A polyhedron starts from the parents in it, and if it has none, from the children.
     is_initial = np.r_[~np.isin(of_children, of_parents), of_parents < len(counts)]
-    units = Units(everyone[is_initial], polyhedron[is_initial], counts, np.zeros_like(counts))
-    return units.packed(np.arange(len(counts)) // POLYHEDRA_BRED_ONCE)
+    islands = Islands(everyone[is_initial], polyhedron[is_initial], counts, np.zeros_like(counts))
+    return islands.packed(np.arange(len(counts)) // POLYHEDRA_BRED_ONCE)

@@ -1,11 +1,11 @@
-"""Step 5: the GA on the amounts inside each polyhedron. The units of a task run as one array.
+"""Step 5: the GA on the amounts inside each polyhedron. The islands of a task run as one array.
 
 With models, each individual climbs the expected improvement for some generations. A child competes
 only with its mother, as in differential evolution (Storn and Price, Journal of Global Optimization
 11, 1997), so the population keeps many peaks for the batch to choose from. Without models, or with
 `inner_generations = 0`, one generation is bred from the measured parents, as in the thesis.
 
-Shapes: n members, one for each offspring that is due, in the order of their u units.
+Shapes: n members, one for each offspring that is due, in the order of their u islands.
 """
 
 import math
@@ -17,10 +17,10 @@ from evohedra_schemas.messages import EvolveTask, PackedPopulation
 from evohedra_worker.acquisition.improvement import Acquisition
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, log_uniform, unpack
 from evohedra_worker.genetic.amounts import cross, mutate, mutate_multiscale
+from evohedra_worker.genetic.islands import Islands
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import random_mates, scheme_of, within_groups
 from evohedra_worker.genetic.streams import Streams
-from evohedra_worker.genetic.units import Units
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.points import is_taken, keys, new_rows
@@ -35,7 +35,7 @@ EXPLORATION = (0.2, 4)
 SEVERAL_GOALS_FACTOR = 4
 """A front leaves each of its parts few individuals, so they get this many times the generations."""
 ROBUST_SHARE = 0.35
-"""Each recipe is then rated several times over, and its batch needs no exact peak."""
+"""The share of the generations with contexts or tolerances, where a rating takes much longer."""
 ATTEMPTS = 6
 ATTEMPTS_WITH_CROSSOVER = 3
 """A member is bred again until its child is new. The later attempts mutate, ever more widely."""
@@ -55,10 +55,10 @@ class Members:
     """Where the offspring of one task must lie, and the points that they descend from."""
 
     space: Space
-    units: Units
+    islands: Islands
     signatures: Floats
-    """(u, columns), of each unit's polyhedron."""
-    unit: Ints
+    """(u, columns), of each island's polyhedron."""
+    island: Ints
     """(n,)."""
     region: Region
     """The bounds and rules of each member's polyhedron."""
@@ -66,43 +66,43 @@ class Members:
     @classmethod
     def of(cls, task: EvolveTask) -> "Members":
         space = with_shared_values(task.problem, task.shared)
-        units = Units.unpacked(task.group)
-        one_of_each = units.initial.points[np.unique(units.unit, return_index=True)[1]]
+        islands = Islands.unpacked(task.group)
+        one_of_each = islands.initial.points[np.unique(islands.island, return_index=True)[1]]
         signatures = space.signatures(one_of_each)
         regions, _ = polyhedra(space, signatures)
-        unit = np.arange(len(units.sizes)).repeat(units.sizes)
-        return cls(space, units, signatures, unit, regions[unit])
+        island = np.arange(len(islands.sizes)).repeat(islands.sizes)
+        return cls(space, islands, signatures, island, regions[island])
 
     @property
-    def place(self) -> Ints:
-        """(n,). Each member's number within its unit."""
-        return np.asarray(np.arange(len(self.unit)) - np.searchsorted(self.unit, self.unit))
+    def position(self) -> Ints:
+        """(n,). Each member's number within its island."""
+        return np.asarray(np.arange(len(self.island)) - np.searchsorted(self.island, self.island))
 
-    def filled(self) -> Population:
-        """A point for each member. A unit's initial points take turns, the best first."""
-        order = self.units.unit.argsort(kind="stable")
-        first = np.searchsorted(self.units.unit[order], self.unit)
-        available = np.bincount(self.units.unit)[self.unit]
-        return self.units.initial[order[first + self.place % available]]
+    def starts(self) -> Population:
+        """A point for each member. An island's initial points take turns, the best first."""
+        order = self.islands.island.argsort(kind="stable")
+        first = np.searchsorted(self.islands.island[order], self.island)
+        available = np.bincount(self.islands.island)[self.island]
+        return self.islands.initial[order[first + self.position % available]]
 
     def streams(self, seed: int, generation: int) -> Streams:
-        """Each unit's random numbers, which nothing else in its task has a say in."""
+        """Each island's random numbers, which do not depend on the other islands of its task."""
         names = zip(
-            keys(self.space, self.signatures).tolist(), self.units.islands.tolist(), strict=True
+            keys(self.space, self.signatures).tolist(), self.islands.numbers.tolist(), strict=True
         )
-        return Streams([(seed, generation, *name) for name in names], self.units.sizes)
+        return Streams([(seed, generation, *name) for name in names], self.islands.sizes)
 
 
 def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
     members = Members.of(task)
     if not (task.surrogates and task.problem.search.method.genetic.inner_generations):
         return _breed_once(task, members, rng).packed()
-    climbed = members.filled()
+    climbed = members.starts()
     if len(climbed):
         climbed = _climb(task, members, Acquisition(task.problem, task.surrogates, task.success))
-    # Unit by unit, so that the answers of all tasks join into the same order however they are cut.
-    order = np.r_[members.unit, members.units.unit].argsort(kind="stable")
-    offspring = Population.join([climbed, members.units.initial])[order]
+    # Island by island, so that the tasks' answers join in the same order however they are packed.
+    order = np.r_[members.island, members.islands.island].argsort(kind="stable")
+    offspring = Population.join([climbed, members.islands.initial])[order]
     return offspring[new_rows(members.space, offspring.points, unpack(task.taken))].packed()
 
 
@@ -110,13 +110,14 @@ def _climb(task: EvolveTask, members: Members, acquisition: Acquisition) -> Popu
     """Each member climbs with its own exploration factor, and toward its own part of the front."""
     genetic = task.problem.search.method.genetic
     space = members.space
-    region = members.region.pinned(members.filled().points, space.listed)
+    region = members.region.pinned(members.starts().points, space.listed)
     taken = unpack(task.taken)
     rng = members.streams(task.problem.search.seed, task.generation)
-    mothers = np.arange(len(members.unit))
+    mothers = np.arange(len(members.island))
     exploration = log_uniform(EXPLORATION, mothers.shape, rng)
-    # The members of each unit are spread evenly along the front.
-    along_front = (members.place + rng.random(len(mothers))) / members.units.sizes[members.unit]
+    # The members of each island are spread evenly along the front.
+    island_sizes = members.islands.sizes[members.island]
+    along_front = (members.position + rng.random(len(mothers))) / island_sizes
     direction = (along_front * len(acquisition.utility.directions)).astype(np.int64)
 
     def fitness_of(points: Floats) -> Floats:
@@ -129,11 +130,11 @@ def _climb(task: EvolveTask, members: Members, acquisition: Acquisition) -> Popu
         generations *= SEVERAL_GOALS_FACTOR
     if task.problem.is_robust:
         generations = math.ceil(generations * ROBUST_SHARE)
-    population = members.filled()
+    population = members.starts()
     points = population.points
     fitness = fitness_of(points)
     for _ in range(generations):
-        fathers = random_mates(members.unit, rng)
+        fathers = random_mates(members.island, rng)
         # A mother is crossed only with a better father, and otherwise mutated.
         may_cross = rng.random(len(points)) < genetic.crossover / 2
         crossed = may_cross & (fitness[fathers] > fitness + MIN_GAIN)
@@ -179,15 +180,15 @@ def _breed_once(task: EvolveTask, members: Members, rng: Rng) -> Population:
     scheme = scheme_of(genetic)
     success = SuccessPredictor(space_of(task.problem), task.success)
     space = members.space
-    parents = members.units.initial
+    parents = members.islands.initial
     taken = unpack(task.taken)
 
     offspring = []
-    empty = np.arange(len(members.unit))
+    empty = np.arange(len(members.island))
     for attempt in range(ATTEMPTS):
         region = members.region[empty]
-        wanted = np.tile(members.unit[empty], 2)
-        pairs = within_groups(scheme, members.units.unit, parents.fitness, wanted, rng)
+        wanted = np.tile(members.island[empty], 2)
+        pairs = within_groups(scheme, members.islands.island, parents.fitness, wanted, rng)
         mothers, fathers = pairs.reshape(2, -1)
         crossover = genetic.crossover if attempt < ATTEMPTS_WITH_CROSSOVER else 0
         widening = 2 ** max(attempt - ATTEMPTS_WITH_CROSSOVER, 0)

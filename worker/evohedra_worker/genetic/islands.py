@@ -1,10 +1,10 @@
-"""Units: the GAs of step 5, each inside one polyhedron, and their packing into messages.
+"""Islands: the GAs of step 5, each inside one polyhedron, and their packing into messages.
 
-A polyhedron with a large share of the offspring has several units, which are islands: they start
-from different points and never meet. A unit's seed names its polyhedron and its island, and not
-its place in a message.
+A polyhedron with a large share of the offspring has several islands, which start from different
+points and never meet. An island's seed comes from its polyhedron and its number within that, so it
+makes no difference which message it travels in.
 
-Shapes: u units, i initial points.
+Shapes: u islands, i initial points.
 """
 
 from dataclasses import dataclass
@@ -27,33 +27,34 @@ MAX_POPULATION = 32
 
 
 @dataclass(frozen=True)
-class Units:
+class Islands:
     initial: Population
-    """(i,). The points that the units start from; in each unit the best come first."""
-    unit: Ints
-    """(i,). Which unit each of those belongs to."""
+    """(i,). The points that the islands start from; in each island the best come first."""
+    island: Ints
+    """(i,). Which island each of those belongs to."""
     sizes: Ints
-    """(u,). How many offspring each unit breeds. With none, it only passes on its points."""
-    islands: Ints
-    """(u,). Each unit's number among those of its polyhedron."""
+    """(u,). How many offspring each island breeds. With none, it only passes on its points."""
+    numbers: Ints
+    """(u,). Each island's number among those of its polyhedron."""
 
     @classmethod
-    def unpacked(cls, group: PolyhedronGroup) -> "Units":
+    def unpacked(cls, group: PolyhedronGroup) -> "Islands":
         sizes = unpack(group.offspring_counts)
-        islands = unpack(group.islands) if group.islands else np.zeros_like(sizes)
-        return cls(Population.unpacked(group.initial), unpack(group.polyhedron), sizes, islands)
+        assert group.islands
+        numbers = unpack(group.islands)
+        return cls(Population.unpacked(group.initial), unpack(group.polyhedron), sizes, numbers)
 
     def packed(self, message: Ints) -> tuple[PolyhedronGroup, ...]:
-        """`message` (u,) has the same number for units that travel together, and never falls."""
+        """`message` (u,) has the same number for islands that travel together, and never falls."""
         groups = []
-        for number in np.unique(message):
-            members = np.flatnonzero(message == number)
-            rows = np.flatnonzero(message[self.unit] == number)
+        for one in np.unique(message):
+            members = np.flatnonzero(message == one)
+            rows = np.flatnonzero(message[self.island] == one)
             group = PolyhedronGroup(
                 initial=self.initial[rows].packed(),
-                polyhedron=pack(self.unit[rows] - members[0]),
+                polyhedron=pack(self.island[rows] - members[0]),
                 offspring_counts=pack(self.sizes[members]),
-                islands=pack(self.islands[members]),
+                islands=pack(self.numbers[members]),
             )
             groups.append(group)
         return tuple(groups)
@@ -66,8 +67,8 @@ class Units:
         return self.packed(np.minimum(offspring_before * count // total, count - 1))
 
 
-def share_out(space: Space, found: Population, polyhedron_count: int, offspring: int) -> Units:
-    """Units for the best polyhedra of the points in `found`, which is in order, best first.
+def share_out(space: Space, found: Population, polyhedron_count: int, offspring: int) -> Islands:
+    """Islands for the best polyhedra of the points in `found`, which is in order, best first.
 
     The offspring go by rank to the first of those that have amounts to vary. The rest pass on
     their best points as they are, so that the batch has a choice among many polyhedra.
@@ -82,16 +83,16 @@ def share_out(space: Space, found: Population, polyhedron_count: int, offspring:
 
     # A polyhedron starts from its best points, at most one for each of its offspring.
     rows = np.flatnonzero(polyhedron < len(counts))
-    place = rank_within(polyhedron[rows], found.fitness[rows])
-    is_kept = place < np.maximum(counts, 1)[polyhedron[rows]]
+    rank = rank_within(polyhedron[rows], found.fitness[rows])
+    is_kept = rank < np.maximum(counts, 1)[polyhedron[rows]]
     rows = rows[is_kept]
-    place = place[is_kept]
+    rank = rank[is_kept]
 
     # Its islands share its offspring equally, and its points are dealt out to them in turn.
     available = np.bincount(polyhedron[rows], minlength=len(counts))
     island_counts = np.ceil(counts / MAX_POPULATION).astype(np.int64).clip(1, available)
-    first_unit = island_counts.cumsum() - island_counts
-    unit = first_unit[polyhedron[rows]] + place % island_counts[polyhedron[rows]]
+    first_island = island_counts.cumsum() - island_counts
+    island = first_island[polyhedron[rows]] + rank % island_counts[polyhedron[rows]]
     sizes = np.ceil(counts / island_counts).astype(np.int64).repeat(island_counts)
-    islands = np.arange(len(sizes)) - first_unit.repeat(island_counts)
-    return Units(found[rows], unit, sizes, islands)
+    numbers = np.arange(len(sizes)) - first_island.repeat(island_counts)
+    return Islands(found[rows], island, sizes, numbers)

@@ -1,4 +1,4 @@
-"""The GAs of step 5 as units: their packing, their islands, and the settings that steer them."""
+"""The GAs of step 5 as islands: their packing, their seeds, and the settings that steer them."""
 
 import functools
 
@@ -11,8 +11,8 @@ from evohedra import Outcome, Problem
 from evohedra.engine import generation
 from evohedra.runners.local import LocalRunner
 from evohedra_worker import unpack
+from evohedra_worker.genetic.islands import MAX_POPULATION, MIN_POPULATION
 from evohedra_worker.genetic.streams import Streams
-from evohedra_worker.genetic.units import MAX_POPULATION, MIN_POPULATION
 from evohedra_worker.steps import allot
 from helpers import category, drive, flat, hill, linear, mixture, number, spec, start
 
