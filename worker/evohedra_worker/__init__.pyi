@@ -43,7 +43,6 @@ from .analysis.surface import grid as grid
 from .analysis.window import window as window
 from .models.fitted import Forecasts as Forecasts
 from .models.fitted import chance_between as chance_between
-from .models.plates import PlateEffects as PlateEffects
 from .models.plates import plate_effects as plate_effects
 from .space.validator import allowed as allowed
 from .surrogate.overall import Overall as Overall

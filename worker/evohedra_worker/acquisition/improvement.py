@@ -14,9 +14,11 @@ corners. So uncertainty counts for less near the ends, while a predicted gain co
 Shapes: n points, k outcomes, r directions (one for a single goal), s posterior samples.
 """
 
+from typing import Any, Self
+
 import numpy as np
 
-from evohedra_schemas.messages import SuccessModel, Surrogates
+from evohedra_schemas.messages import SearchTask, SuccessModel, Surrogates
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
@@ -68,6 +70,13 @@ class Acquisition:
         self._may_fail = success is not None
         is_number = [isinstance(one, Continuous | Integer) for one in space.variables]
         self._has_ends = np.array(is_number) & ~(space.optional | space.listed | space.is_measured)
+
+    @classmethod
+    def for_search(cls, task: SearchTask[Any]) -> Self | None:
+        """None unless the task's GA runs on the models."""
+        if task.surrogates and task.problem.search.method.genetic.inner_generations:
+            return cls(task.problem, task.surrogates, task.success)
+        return None
 
     def log_expected_improvement(
         self, points: Floats, exploration: Floats | float = 1, direction: Ints | None = None

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from evohedra_schemas.base import Point
 from evohedra_schemas.messages import (
     Allotment,
@@ -15,13 +17,18 @@ from evohedra_schemas.messages import (
     SearchRequest,
     SelectTask,
 )
+from evohedra_worker.arrays import Ints, descending
 from evohedra_worker.generation.training import packed_models
 from evohedra_worker.genetic.islands import Islands
+from evohedra_worker.genetic.population import Population
 from evohedra_worker.results import Results
+from evohedra_worker.space.points import as_usual
 from evohedra_worker.space.sharing import is_settled
 from evohedra_worker.steps.allot import merge_allotments
 from evohedra_worker.steps.observations import Observations
 
+PARENTS = 64
+"""The best results that a search on the models starts from."""
 MAX_OFFSPRING_CELLS = 600_000
 """Keeps the last step's message, and the offspring that a batch stores, to a few megabytes."""
 MIN_BATCH_BRED_FOR = 60
@@ -42,13 +49,42 @@ def search(
     shared = request.batch.shared
     if observations.is_informative:
         model_only = Results.unpacked(request.model_only) if request.model_only else None
-        rows, parents = observations.parents(model_only)
+        rows, parents = _parents(observations, model_only)
         parent_rows = rows.tolist()
         allotment = steps.allot(parents)
         shared = allotment.shared
         offspring = steps.evolve(allotment)
     (batch,) = run([steps.select_task(offspring, shared)])
     return Found(batch=batch, shared=shared, parents=tuple(parent_rows))
+
+
+def _parents(
+    observations: Observations, model_only: Results | None
+) -> tuple[Ints, PackedPopulation]:
+    """The rows of the results that breed, and the population of all parents.
+
+    A search on the models starts from the best results ever. A plain GA breeds from the last
+    generation and the elite. If that generation ran on the model alone, `model_only` has its
+    predictions, which stand in for results and come last in the population.
+    """
+    settings = observations.problem.search
+    genetic = settings.method.genetic
+    best_first = descending(observations.fitness)
+    if model_only is not None:
+        rows = best_first[: genetic.elite]
+    elif genetic.inner_generations:
+        rows = best_first[: PARENTS + genetic.elite]
+    else:
+        newest = np.arange(len(observations.results))[-settings.batch :]
+        rows = np.union1d(newest, best_first[: genetic.elite])
+
+    parents = observations.results[rows]
+    if model_only:
+        parents = Results.join([parents, model_only])
+    points = as_usual(observations.space, parents.points)
+    themselves = np.c_[np.arange(len(parents)), np.full(len(parents), -1)]
+    fitness = observations.utility.fitness(parents.values)
+    return rows, Population(points, fitness, themselves).packed()
 
 
 class _Steps:
@@ -59,7 +95,7 @@ class _Steps:
         self._problem = problem = observations.problem
         self._request = request
         self._run = run
-        # It is never stored, since its task always answers the same.
+        # The model of failures is never stored, since its task always answers the same.
         self._success = run([request.failures])[0] if request.failures else None
         self._surrogates = None
         if models.clusters:

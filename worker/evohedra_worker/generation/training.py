@@ -31,9 +31,14 @@ from evohedra_schemas.messages import (
     TrainTask,
     Unseen,
 )
-from evohedra_worker.arrays import Ints, pack
+from evohedra_worker.arrays import Bools, Ints, pack
 from evohedra_worker.results import Results
-from evohedra_worker.steps.global_table import GlobalTable, global_tables, outgrown_soon
+from evohedra_worker.steps.global_table import (
+    MIN_TRAINING_ROWS,
+    GlobalTable,
+    global_tables,
+    outgrown_soon,
+)
 from evohedra_worker.steps.observations import Observations
 from evohedra_worker.steps.partition import members_and_borders, place_centres
 from evohedra_worker.surrogate.features import Features
@@ -127,7 +132,7 @@ class _Trainer:
         sources: PackedSources = (),
         ahead: Sequence[TrainedGlobal] = (),
     ) -> list[Models]:
-        """For some observations, each with its last models. Their clusters train side by side."""
+        """The models of each set of observations, given its last. All clusters train at once."""
         global_models, tasks = [], []
         known: dict[str | None, Trained] = {}
         for observations, stored in each:
@@ -223,14 +228,14 @@ class _Trainer:
         """With no global model to share what they know, one cluster does best."""
         problem = observations.problem
         points = observations.results.points[observations.training_rows()]
-        nobody = np.empty(0, np.int64)
+        no_border = np.empty(0, np.int64)
         if len(points) and problem.search.method.clusters.by_discrete_values:
             task = ClusterTask(problem=problem, generation=self.generation, points=pack(points))
             (clusters,) = self.run([task])
-            rows = [(np.array(members), nobody) for members in clusters.members]
+            rows = [(np.array(members), no_border) for members in clusters.members]
             return _Partition(rows, columns=clusters.columns)
         if not trained:
-            return _Partition([(np.arange(len(points)), nobody)])
+            return _Partition([(np.arange(len(points)), no_border)])
         x = Features(observations.space).encode(points)
         stays = trained == list(last.global_models)
         kept = tuple(one.model.centre for one in last.clusters if stays and one.model.centre)
@@ -247,12 +252,16 @@ class _Trainer:
         last: Models | SourceModel,
     ) -> list[TrainTask]:
         """A task for each cluster."""
-        best = observations.best_training_row() if len(observations.results) else None
+        fitness = observations.fitness[observations.training_rows()]
+        best = int(fitness.argmax()) if len(fitness) else None
         unseen = [table.unseen(one) for table, one in zip(tables, trained, strict=True)]
+        can_test = [is_unseen for is_unseen, _ in unseen]
         count = len(partition.rows)
+        whose = " of a source" if observations.source else ""
+        has_same_clusters = len(last.clusters) == count
         tasks = []
         for index, (members, border) in enumerate(partition.rows):
-            rows = observations.cluster_rows(np.r_[members, border], [marks for marks, _ in unseen])
+            rows = _with_borrowed_rows(observations, np.r_[members, border], can_test)
             global_models = (
                 Unseen(
                     model=one.model,
@@ -265,8 +274,7 @@ class _Trainer:
                 problem=observations.problem,
                 generation=self.generation,
                 index=index,
-                label=f"cluster {index + 1} of {count}"
-                + " of a source" * bool(observations.source),
+                label=f"cluster {index + 1} of {count}{whose}",
                 results=observations.results[rows].packed(),
                 sources=sources,
                 source=observations.source,
@@ -276,12 +284,26 @@ class _Trainer:
                 global_models=tuple(global_models),
                 is_alone=count == 1,
                 has_best=best is None or best in members,
-                hyperparameters=last.clusters[index].hyperparameters
-                if len(last.clusters) == count
-                else (),
+                hyperparameters=last.clusters[index].hyperparameters if has_same_clusters else (),
             )
             tasks.append(task)
         return tasks
+
+
+def _with_borrowed_rows(
+    observations: Observations, members: Ints, also_needed: Sequence[Bools]
+) -> Ints:
+    """A cluster's results, and then those that it borrows. `members` index `training_rows`.
+
+    It needs some results of each outcome, and some that each mask of `also_needed` marks.
+    """
+    everyone = observations.training_rows()
+    rows = everyone[members]
+    for is_of_kind in [*observations.results.known.T, *also_needed]:
+        if is_of_kind[rows].sum() < MIN_TRAINING_ROWS:
+            others = np.setdiff1d(everyone[is_of_kind[everyone]], rows)
+            rows = np.r_[rows, others[-MIN_TRAINING_ROWS:]]
+    return rows
 
 
 def _digest(*texts: str) -> str:

@@ -94,7 +94,7 @@ def _fitted(
     is_control = is_control[rows]
     has_controls = len(np.unique(plates[is_control])) > 1
     recipes = distinct_rows(np.c_[table.x * (blanks == 0)[:, None], blanks])[1][is_control]
-    repeats = len(np.unique(recipes)) < len(np.unique(recipes * count + plates[is_control]))
+    has_repeats = len(np.unique(recipes)) < len(np.unique(recipes * count + plates[is_control]))
     for kind in sorted(found, key=lambda kind: -found[kind][0]):
         evidence, effects = found[kind]
         if evidence - without < (LOG_ODDS_WITH_CONTROLS if has_controls else LOG_ODDS_WITHOUT):
@@ -106,7 +106,8 @@ def _fitted(
         adjusted = (table.y - fitted.offsets[plates]) / fitted.factors[plates]
         before, after = (_scatter(one[is_control], recipes) for one in (table.y, adjusted))
         # A plate at an optimum near 0 has small results, which only a control tells from a factor.
-        if after < before if repeats else kind == "offset":
+        is_credible = after < before if has_repeats else kind == "offset"
+        if is_credible:
             return fitted
     return None
 

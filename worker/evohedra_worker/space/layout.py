@@ -29,6 +29,7 @@ _LOG_MAGNITUDE_FACTOR = 100
 _NEGLIGIBLE = 1e-100
 """An amount that the rules hold below this share of its bounds is held at 0, and has no scale."""
 _POSSIBLE_RESULTS = (1.7e-4, 0.37, 0.83, 7.1, 43.0, 2900.0, 1.3e6, -0.61, -53.0)
+"""Of many sizes and both signs, to ask whether an objective's formula can be defined at all."""
 _PROBES = 48
 """How many combinations of possible results an objective's formula is tried on."""
 _MAX_MOVED_CELLS = 1_000_000
@@ -78,6 +79,12 @@ class Space(CompiledProblem):
         """A derived value or a computed objective at each point, with NaN where it is undefined."""
         tree = self.formulas.named[name]
         return self.formulas.evaluate(tree, points, self.exists(points), results)
+
+    @property
+    def formula_limits(self) -> tuple[Floats, Floats]:
+        """The lower and the upper limit (r,) of each formula rule."""
+        rules = self.formula_rules
+        return np.array([rule.low for rule in rules]), np.array([rule.high for rule in rules])
 
     def formula_values(self, points: Floats) -> Floats:
         """(n, r). Where a rule does not apply, it has a value that obeys it."""

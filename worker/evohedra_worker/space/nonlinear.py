@@ -35,8 +35,7 @@ def toward_formulas(space: Space, region: Region, points: Floats, margin: bool) 
     With `margin` they lie so far inside that rounding to steps cannot take them out again.
     """
     points = points.copy()
-    low = np.array([rule.low for rule in space.formula_rules])
-    high = np.array([rule.high for rule in space.formula_rules])
+    low, high = space.formula_limits
     rows = np.flatnonzero((region.free & space.in_formulas).any(1))
     for _ in range(_NEWTON_STEPS):
         if not len(rows):

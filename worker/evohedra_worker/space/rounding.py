@@ -36,14 +36,16 @@ def round_to_steps(
 
 
 def _round_under_formulas(
-    space: Space, region: Region, points: Floats, repairs: int = 0
+    space: Space, region: Region, points: Floats, repairs: int
 ) -> tuple[Floats, Bools]:
     """As `round_to_steps`, with no regard to a list of allowed points."""
     rounded, valid = round_in_polyhedra(space, region, points, repairs)
     if not space.formula_rules:
         return rounded, valid
     valid &= formulas_hold(space, rounded)
-    for margin in (False, True) if space.step[space.in_formulas].any() else (False,):
+    # Where rounding can take a point out again, a second try moves it further in.
+    margins = (False, True) if space.step[space.in_formulas].any() else (False,)
+    for margin in margins:
         rows = np.flatnonzero(~valid)
         if len(rows) and space.in_formulas.any():
             moved = toward_formulas(space, region[rows], points[rows], margin)

@@ -31,7 +31,7 @@ def allowed(space: Space, points: Floats, as_made: bool = False) -> Bools:
 
 def in_polyhedra(space: Space, points: Floats) -> Bools:
     """Which points obey every rule but the formulas that are not linear."""
-    return _obey_all(_check_polyhedra(space, points, False, False), len(points))
+    return _obey_all(_check_polyhedra(space, points, as_made=False, any_step=False), len(points))
 
 
 def formulas_hold(space: Space, points: Floats) -> Bools:
@@ -58,8 +58,7 @@ def _check_formulas(space: Space, points: Floats, as_made: bool) -> Iterator[tup
     if not space.formula_rules:
         return
     values = space.formula_values(points)
-    low = np.array([rule.low for rule in space.formula_rules])
-    high = np.array([rule.high for rule in space.formula_rules])
+    low, high = space.formula_limits
     excess = abs(values - values.clip(low, high))
     slack = TOLERANCE * abs(values)
     share = WEIGHING if as_made else FORMULA_TOLERANCE

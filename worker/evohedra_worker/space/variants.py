@@ -66,7 +66,7 @@ def _too_many(count: int) -> InputError:
 
 @dataclass(frozen=True)
 class Variants:
-    """Any first few of them are a fair sample of all."""
+    """A context and a deviation for each variant, in an order whose start is a fair sample."""
 
     space: Space
     contexts: Floats

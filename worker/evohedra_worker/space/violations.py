@@ -34,9 +34,9 @@ def _of_value(space: Space, column: int, value: float) -> str:
         return f"{name} has a label that may not be suggested."
     if column in space.levels:
         listed = ", ".join(f"{level:g}" for level in space.levels[column][:MAX_LISTED])
-        more = " and so on" * (len(space.levels[column]) > MAX_LISTED)
+        more = " and so on" if len(space.levels[column]) > MAX_LISTED else ""
         return f"{name} is {value:g}, but must be one of {listed}{more}."
-    absent = "0, or " * bool(space.optional[column])
+    absent = "0, or " if space.optional[column] else ""
     low, high = space.floor[column], space.high[column]
     return f"{name} is {value:g}, but must be {absent}from {low:g} to {high:g}."
 
@@ -66,4 +66,4 @@ def _of_rule(space: Space, label: str, point: Floats, is_used: Bools) -> str:
     shown = [j for j in numbers if point[j] or len(numbers) <= MAX_LISTED][:MAX_LISTED]
     values = ", ".join(f"{space.names[j]} is {point[j]:g}" for j in shown)
     what = f"the rule “{rule.values['rule']}”" if rule.code == "rule" else label
-    return f"It breaks {what}." + f" Here {values}." * bool(values)
+    return f"It breaks {what}. Here {values}." if values else f"It breaks {what}."

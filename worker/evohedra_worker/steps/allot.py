@@ -65,9 +65,7 @@ EXPLORING_MUTATION = 0.7
 
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
-    acquisition = None
-    if task.surrogates and task.problem.search.method.genetic.inner_generations:
-        acquisition = Acquisition(task.problem, task.surrogates, task.success)
+    acquisition = Acquisition.for_search(task)
     parents = Population.unpacked(task.parents)
     shared = task.shared | _choose_shared_values(task, acquisition, parents, rng)
     space = with_shared_values(task.problem, shared)

@@ -95,11 +95,12 @@ class Members:
 
 def evolve(task: EvolveTask, rng: Rng) -> PackedPopulation:
     members = Members.of(task)
-    if not (task.surrogates and task.problem.search.method.genetic.inner_generations):
+    acquisition = Acquisition.for_search(task)
+    if acquisition is None:
         return _breed_once(task, members, rng).packed()
     climbed = members.starts()
     if len(climbed):
-        climbed = _climb(task, members, Acquisition(task.problem, task.surrogates, task.success))
+        climbed = _climb(task, members, acquisition)
     # Island by island, so that the tasks' answers join in the same order however they are packed.
     order = np.r_[members.island, members.islands.island].argsort(kind="stable")
     offspring = Population.join([climbed, members.islands.initial])[order]

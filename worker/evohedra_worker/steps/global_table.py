@@ -23,9 +23,11 @@ from evohedra_worker.models.global_model.blend import stack
 from evohedra_worker.models.warp import rewarp
 from evohedra_worker.results import Results
 from evohedra_worker.space.points import splitmix64
-from evohedra_worker.steps.observations import MIN_TRAINING_ROWS, Observations
+from evohedra_worker.steps.observations import Observations
 from evohedra_worker.surrogate.features import Features
 
+MIN_TRAINING_ROWS = 30
+"""A global model needs more recipes than this. A cluster with fewer borrows from the others."""
 GROWTH = 0.15
 MAX_NEW_RESULTS = 1000
 """A global model is trained again once the results have grown by this share, or by so many.
@@ -33,7 +35,7 @@ MAX_NEW_RESULTS = 1000
 Until then the clusters' models learn the new ones. So a campaign stores few global models.
 """
 MIN_BATCHES_AHEAD = 4
-"""One that is trained a batch ahead lasts a batch less, so it must have room for this many."""
+"""A model is trained a batch ahead only if it lasts this many batches, since it loses one."""
 MAX_CELLS = 11_500_000
 """The most results times features in one part, which keeps a task's message within its 64 MiB."""
 
@@ -51,9 +53,8 @@ class GlobalTable:
             one[self._rows, column] for one in (results.values, results.stds, results.sides)
         )
         point_keys = observations.keys[self._rows]
-        self.is_worth_learning = len(np.unique(point_keys)) > MIN_TRAINING_ROWS and differ(
-            values, sides
-        )
+        has_enough = len(np.unique(point_keys)) > MIN_TRAINING_ROWS
+        self.is_worth_learning = has_enough and differ(values, sides)
 
         # A number for each result, which changes with all that a model makes of it.
         meaning = observations.problem.model_dump_json(exclude={"search"})

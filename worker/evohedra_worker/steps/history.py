@@ -71,7 +71,7 @@ def _shared_model(
 
     means, variances = [], []
     for results, table in zip(campaigns.values(), tables, strict=True):
-        # What a campaign never varied, it speaks for at every value.
+        # A campaign's model ignores the variables that it never varied.
         varies = np.ptp(results.points, axis=0) > 0
         asked = features.encode(np.where(varies, support, results.points[0]))
         mean, std = _process(table, theta).predict(asked)

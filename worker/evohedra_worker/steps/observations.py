@@ -1,10 +1,10 @@
-"""All that a generation learns from, what that says, and which of it each step is sent.
+"""All that a generation learns from, and what can be told from it without a model.
 
 Shapes: n results, oldest first, and k outcomes.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,7 +14,6 @@ from evohedra_schemas.computed import used_by
 from evohedra_schemas.messages import (
     PackedModels,
     PackedObservations,
-    PackedPopulation,
     PlateSpread,
     SourceName,
     Surrogates,
@@ -25,14 +24,11 @@ from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import ModelSettings, Search
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys, descending, pack
-from evohedra_worker.genetic.population import Population
 from evohedra_worker.models.base import differ
 from evohedra_worker.results import Results
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import as_usual, keys
 
-PARENTS = 64
-"""The best results that a search on the models starts from."""
 INCUMBENTS_PER_GOAL = 32
 """With noise, any of the best results may be the truly best, so a new point must beat them all."""
 SOURCE_BEST = 32
@@ -40,15 +36,13 @@ MAX_SOURCE_BEST = 400
 """The best results of each source that the search also starts from, and the most of all sources."""
 MAX_SEPARATE_CAMPAIGNS = 3
 """More earlier campaigns are learned together, since each model adds to every prediction's time."""
-MIN_TELLING_RESULTS = 3
-TELLING_SHARE_OF_BATCH = 0.6
-TELLING_PER_VARIABLE = 2.5
-"""Results lead a batch once they are this share of it, or this many for each variable.
+MIN_INFORMATIVE_RESULTS = 3
+INFORMATIVE_SHARE_OF_BATCH = 0.6
+INFORMATIVE_PER_VARIABLE = 2.5
+"""Results steer a batch once they number this share of it, or this many for each variable.
 
 From fewer, a large batch would follow a trend that is mostly chance into the corners.
 """
-MIN_TRAINING_ROWS = 30
-"""A cluster with fewer values of an outcome borrows this many from the other clusters."""
 
 
 class Observations:
@@ -101,6 +95,15 @@ class Observations:
         return keys(self.space, self.results.points)
 
     @cached_property
+    def utility(self) -> Utility:
+        return Utility(self.problem)
+
+    @cached_property
+    def fitness(self) -> Floats:
+        """(n,). It ranks the results on all objectives at once."""
+        return self.utility.fitness(self.results.values)
+
+    @cached_property
     def sources(self) -> list["Observations"]:
         """Those that teach anything. Values that are all alike say nothing of any recipe."""
         search = self.problem.search
@@ -109,13 +112,13 @@ class Observations:
         found = []
         for name, results in self._sources.items():
             differs = [_differ(results, column) for column in range(len(self.names))]
-            telling = replace(results, values=np.where(differs, results.values, np.nan))
-            found.append(Observations(problem, telling, source=name))
+            differing = replace(results, values=np.where(differs, results.values, np.nan))
+            found.append(Observations(problem, differing, source=name))
         return [source for source in found if source.measured]
 
     @cached_property
     def history(self) -> list["Observations"]:
-        """The sources that are learned together. One that needs a global model is never of them."""
+        """The earlier campaigns that share one model. One that needs a global model has its own."""
         small = [
             one
             for one in self.sources
@@ -143,7 +146,7 @@ class Observations:
             return False
         behind_goals = set[str]().union(*map(self.learned_behind, self.problem.goals))
         if behind_goals:
-            return bool(behind_goals & self._telling)
+            return bool(behind_goals & self._informative_outcomes)
         return bool(len(self.results) or self.sources)
 
     @cached_property
@@ -173,56 +176,17 @@ class Observations:
         cap = self.problem.search.method.control.training_cap
         return rows[-cap:] if cap else rows
 
-    def best_training_row(self) -> int:
-        """Where the best result stands among `training_rows`. There must be one."""
-        return int(self._fitness[self.training_rows()].argmax())
-
-    def cluster_rows(self, members: Ints, also_needed: Sequence[Bools]) -> Ints:
-        """A cluster's results, and then those that it borrows. `members` index `training_rows`.
-
-        It needs some with each outcome, and some of each other kind that is marked (n,).
-        """
-        everyone = self.training_rows()
-        rows = everyone[members]
-        for is_of_kind in [*self.results.known.T, *also_needed]:
-            if is_of_kind[rows].sum() < MIN_TRAINING_ROWS:
-                others = np.setdiff1d(everyone[is_of_kind[everyone]], rows)
-                rows = np.r_[rows, others[-MIN_TRAINING_ROWS:]]
-        return rows
-
-    def parents(self, model_only: Results | None) -> tuple[Ints, PackedPopulation]:
-        """The rows of the results that breed, and the population of all parents.
-
-        A search on the models starts from the best results ever. A plain GA breeds from the last
-        generation and the elite. If that generation ran on the model alone, `model_only` has its
-        predictions, which stand in for results and come last in the population.
-        """
-        genetic = self.problem.search.method.genetic
-        best_first = descending(self._fitness)
-        if model_only is not None:
-            rows = best_first[: genetic.elite]
-        elif genetic.inner_generations:
-            rows = best_first[: PARENTS + genetic.elite]
-        else:
-            newest = np.arange(len(self.results))[-self.problem.search.batch :]
-            rows = np.union1d(newest, best_first[: genetic.elite])
-
-        parents = Results.join([self.results[rows], *([model_only] if model_only else [])])
-        themselves = np.c_[np.arange(len(parents)), np.full(len(parents), -1)]
-        fitness = self._utility.fitness(parents.values)
-        return rows, Population(as_usual(self.space, parents.points), fitness, themselves).packed()
-
     def surrogates(self, models: PackedModels) -> Surrogates:
         """The models, with what the acquisition has to know of the results."""
-        worst = self._utility.worst(self.results.values)
+        worst = self.utility.worst(self.results.values)
         is_unknown = ~self.results.known.any(0)
         source_best = [np.empty((0, self.space.size))]
         for source in self.sources:
             count = min(SOURCE_BEST, math.ceil(MAX_SOURCE_BEST / len(self.sources)))
-            source_best.append(source.results.points[descending(source._fitness)[:count]])
+            source_best.append(source.results.points[descending(source.fitness)[:count]])
             # As the model does, an outcome with no results takes the units of the last source.
             is_lent = is_unknown & source.results.known.any(0)
-            worst[is_lent] = self._utility.worst(source.results.values)[is_lent]
+            worst[is_lent] = self.utility.worst(source.results.values)[is_lent]
         # Equal results leave room to improve on, but only once something else shows the way.
         counted = {
             name
@@ -247,18 +211,19 @@ class Observations:
         # What cannot be made today sets no bar, unless there is nothing else.
         rows = np.flatnonzero(self._is_allowed)
         if len(self.results) and not (len(rows) or self.sources):
-            rows = np.array([self._fitness.argmin()])
-        rows = rows[descending(self._fitness[rows])]
+            rows = np.array([self.fitness.argmin()])
+        rows = rows[descending(self.fitness[rows])]
         is_complete = self.results.known[rows].all(1)
         count = INCUMBENTS_PER_GOAL * len(self.problem.goals)
         is_kept = (np.arange(len(rows)) < count) | (is_complete & (is_complete.cumsum() <= count))
         return rows[is_kept]
 
     @cached_property
-    def _telling(self) -> set[str]:
+    def _informative_outcomes(self) -> set[str]:
         """The learned outcomes that enough results show to differ between recipes."""
-        for_batch = TELLING_SHARE_OF_BATCH * self.problem.search.batch
-        enough = max(min(for_batch, TELLING_PER_VARIABLE * self.space.size), MIN_TELLING_RESULTS)
+        for_batch = INFORMATIVE_SHARE_OF_BATCH * self.problem.search.batch
+        for_space = INFORMATIVE_PER_VARIABLE * self.space.size
+        enough = max(min(for_batch, for_space), MIN_INFORMATIVE_RESULTS)
         return {
             name
             for one in (self, *self.sources)
@@ -269,21 +234,13 @@ class Observations:
         }
 
     def _is_always_missed(self, objective: Objective) -> bool:
-        """Whether most results have it, and all miss its limit alike, so that nothing leads in."""
+        """Whether most results have it and all miss its limit alike, so none shows a way inside."""
         values = self.values(objective.name)
         known = values[~np.isnan(values)]
         behind = self.learned_behind(objective)
-        if 2 * len(known) <= len(values) or not behind or behind & self._telling:
+        if 2 * len(known) <= len(values) or not behind or behind & self._informative_outcomes:
             return False
         return not any(map(objective.accepts, known.tolist()))
-
-    @cached_property
-    def _utility(self) -> Utility:
-        return Utility(self.problem)
-
-    @cached_property
-    def _fitness(self) -> Floats:
-        return self._utility.fitness(self.results.values)
 
 
 def _differ(results: Results, column: int) -> bool:

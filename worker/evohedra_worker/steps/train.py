@@ -51,15 +51,15 @@ from evohedra_worker.surrogate.routing import CentreRouter, marks
 EXACT_ROWS = 1.5
 """Beside a global model, an exact process learns all results up to this multiple of `max_rows`."""
 NEW_ROWS = 2.5
-"""The process on a global model may have this multiple of new results, so that it holds all."""
+"""The process that corrects a global model learns new results up to this multiple of `max_rows`."""
 HELD_OUT_ROWS = 200
-"""It also has this many that the global model has learned, which show the size of its errors."""
+"""It also learns this many that the global model held out, which show the size of its errors."""
 MAX_VALIDATION_ROWS = 300
 """The held-out predictions that are kept to show."""
 
 
 def train(task: TrainTask, rng: Rng) -> Trained:
-    trainer = _Trainer(task, rng)
+    trainer = _ClusterTrainer(task, rng)
     chosen = {one.name: trainer.select_model(one) for one in task.problem.learned}
     first, which = distinct_rows(trainer.signatures)
     model = ClusterModel(
@@ -92,7 +92,14 @@ def _validation(scored: ScoredModel) -> Floats:
     return pairs[:, :: pairs.shape[1] // MAX_VALIDATION_ROWS + 1]
 
 
-class _Trainer:
+def _beats_global(residuals: Floats, of_global: Floats, learns_all: bool) -> bool:
+    """A model of all results need only err less. One of some results must be clearly better."""
+    if learns_all and np.mean(residuals**2) < np.mean(of_global**2):
+        return True
+    return is_clearly_better(residuals, of_global)
+
+
+class _ClusterTrainer:
     """What the models of one cluster have in common, and what else their training finds."""
 
     def __init__(self, task: TrainTask, rng: Rng) -> None:
@@ -118,34 +125,34 @@ class _Trainer:
         )
         pinned = self._pinned()
         most = self._settings.max_rows
-        has_all = bool(unseen) and task.is_alone and len(known) <= EXACT_ROWS * most
-        rows = known if has_all else self._at_most(most, known)
+        learns_all = bool(unseen) and task.is_alone and len(known) <= EXACT_ROWS * most
+        rows = known if learns_all else self._at_most(most, known)
         candidates = self._candidates(objective, rows, pinned, has_global=unseen is not None)
         best = next((one for one in candidates if one.score.architecture == pinned), None)
         if best is None and candidates:
             best = winner(candidates, self._settings.margin)
 
         if unseen:
-            unseen_rows, is_new = unpack(unseen.rows), np.isnan(unpack(unseen.predictions))
-            tested = np.union1d(
-                self._at_most(int(NEW_ROWS * most), unseen_rows[is_new]),
-                self._rng.permutation(unseen_rows[~is_new])[:HELD_OUT_ROWS],
-            )
+            tested = self._rows_to_correct_by(unseen)
             corrected = self._corrected(objective, unseen, tested)
             candidates = [corrected, *candidates]
             if best is None:
                 return corrected, candidates
-            _, ours, theirs = np.intersect1d(rows, tested, return_indices=True)
-            own, of_global = best.residuals[:, ours], corrected.residuals[:, theirs]
-            has_less_error = bool(np.mean(own**2) < np.mean(of_global**2))
-            stays = (has_all and has_less_error) or is_clearly_better(own, of_global)
-            if not (pinned or stays):
+            _, in_rows, in_tested = np.intersect1d(rows, tested, return_indices=True)
+            residuals = best.residuals[:, in_rows], corrected.residuals[:, in_tested]
+            if not (pinned or _beats_global(*residuals, learns_all)):
                 return corrected, candidates
         assert best
         if len(rows) < len(known) and (pinned or not unseen):
             note = f"a model learned from {len(rows)} of its {len(known):,} results (max_rows)"
             self.notes.append(note)
         return best, candidates
+
+    def _rows_to_correct_by(self, unseen: Unseen) -> Ints:
+        """The results that are new to the global model, and some of those that it held out."""
+        rows, is_new = unpack(unseen.rows), np.isnan(unpack(unseen.predictions))
+        new = self._at_most(int(NEW_ROWS * self._settings.max_rows), rows[is_new])
+        return np.union1d(new, self._rng.permutation(rows[~is_new])[:HELD_OUT_ROWS])
 
     def _at_most(self, cap: int, rows: Ints) -> Ints:
         if len(rows) <= cap:
@@ -168,7 +175,8 @@ class _Trainer:
         architectures: list[AnyFamily] = []
         if len(rows):
             architectures, left_out = affordable(wanted, table.with_plain_inputs(), settings.folds)
-            architectures += [pinned] if pinned and pinned not in architectures else []
+            if pinned and pinned not in architectures:
+                architectures.append(pinned)
             notes += left_out
         if not (architectures or has_global):
             architectures = [GaussianProcess()]
@@ -188,7 +196,8 @@ class _Trainer:
         means, stds = blend.moments(np.c_[x, of_sources])
         held_out = unpack(unseen.predictions)[np.searchsorted(unpack(unseen.rows), rows)]
         is_new = np.isnan(held_out)
-        # Learned rows keep what new ones say from spreading. Alone they would count twice.
+        # Rows that the global model has learned only keep the new rows' correction local. With no
+        # new rows its std is left out, or those rows would count twice.
         moments = np.c_[means, stds * is_new.any()]
 
         column = outcome_names(self._task.problem).index(objective.name)
@@ -205,7 +214,7 @@ class _Trainer:
     def _as_if_unseen(
         self, scored: ScoredModel, table: TrainingSet, means: Floats, held_out: Floats
     ) -> ScoredModel:
-        """Its errors and its noise, by what the global model predicted before it saw the rows."""
+        """The model, scored by what the global model predicted before it saw the rows."""
         fitted = scored.fitted_model
         shifts = untransform(fitted.warp, held_out) - untransform(fitted.warp, means)
         is_exact = table.sides == 0

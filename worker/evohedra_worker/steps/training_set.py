@@ -20,7 +20,7 @@ from evohedra_worker.surrogate.posterior import Sources
 SCREENING_GENERATIONS = 20
 """Fewer than when the user asks for a screening, since this one runs in every generation."""
 FEW_RESULTS = 20
-"""Fewer are put on the last source's scale if they fit there. More can say what suits them."""
+"""Fewer results take the last source's scale if they fit on it. More set a scale of their own."""
 SAME_UNITS_REACH = 6
 """They fit there if all lie within this many of its standard deviations from its median."""
 SHARE_OF_RANGE = 0.25
@@ -55,7 +55,7 @@ def _seen_columns(
     settings = task.problem.search.method.models
     is_seen = ~space.discrete | (settings.discrete_inputs or space.discrete.all())
     if task.source and task.source.kind == "campaign" and len(points):
-        # What a campaign never varied, it speaks for at every value. A fidelity may yet vary it.
+        # An earlier campaign's model ignores what that never varied. A fidelity may yet vary it.
         varies = np.ptp(points, axis=0) > 0
         is_seen = varies if varies.any() else is_seen
     if settings.screen is None or not len(points):
@@ -75,13 +75,15 @@ def _given_warp(objective: Objective, table: TrainingSet, of_source: Warp | None
         return of_source
     if differ(table.y, table.sides):
         return None
-    level = float(np.median(table.y)) if len(table.y) else 0.0
-    marks = (objective.min, objective.max, objective.value)
-    guesses = [abs(mark - level) for mark in marks if mark is not None and not objective.levels]
-    guesses += [0.5] * bool(objective.levels)
+    offset = float(np.median(table.y)) if len(table.y) else 0.0
+    if objective.levels:
+        guesses = [0.5]
+    else:
+        stated = (objective.min, objective.max, objective.value)
+        guesses = [abs(one - offset) for one in stated if one is not None]
     if objective.range:
         guesses.append(SHARE_OF_RANGE * (objective.range[1] - objective.range[0]))
-    scale = next(filter(None, [*guesses, abs(level)]), 1.0)
+    scale = next(filter(None, [*guesses, abs(offset)]), 1.0)
     return Warp(
-        offset=level, scale=-scale if lower_is_better(objective) else scale, below=0, above=0
+        offset=offset, scale=-scale if lower_is_better(objective) else scale, below=0, above=0
     )

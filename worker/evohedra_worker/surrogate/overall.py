@@ -1,7 +1,7 @@
 """The posterior of what a recipe gives over all its variants: on average, or at worst.
 
 It is a `Surrogate` like the one of single experiments, so whatever asks that can ask this. A
-point's own context then makes no difference. Variants are taken together in the user's units.
+point's own context then makes no difference. Variants are aggregated in the user's units.
 
 Shapes: m points, v variants, k outcomes and s samples.
 """
@@ -22,7 +22,7 @@ from evohedra_worker.surrogate.surrogate import Surrogate
 MAX_SAMPLED = 1000
 """Joint samples are cubic in their points, so many recipes get fewer variants each."""
 FORECAST_SAMPLES = 1000
-DOUBT = 1.5
+WORST_CASE_STDS = 1.5
 """The worst variant is the one that is worst when each is off by this many stds."""
 
 
@@ -34,7 +34,7 @@ def overall(surrogate: Surrogate, variants: Variants) -> Surrogate:
 class Overall(Surrogate):
     def __init__(self, of_experiments: Surrogate, variants: Variants) -> None:
         vars(self).update(vars(of_experiments))  # The scales must be the same in both.
-        self._each = of_experiments
+        self._of_experiments = of_experiments
         self.variants = variants
         self._objectives = self.problem.searched
 
@@ -51,30 +51,36 @@ class Overall(Surrogate):
         around = self.variants.around(recipes[first])
         shape = len(first), len(self.variants), len(self.outcomes)
         means, stds = (
-            one.reshape(shape) for one in self._each.moments(np.vstack([points[:0], *around]))
+            one.reshape(shape)
+            for one in self._of_experiments.moments(np.vstack([points[:0], *around]))
         )
         # The mean of a std to either side is Gauss and Hermite's rule for the expected value.
         expected = self.in_units(np.array([means - stds, means + stds])).mean(0)
-        mean, std = self._on_scale(self._together(expected)), stds.mean(1)
-        ends = self.in_units(np.array([means - DOUBT * stds, means + DOUBT * stds]))
+        mean, std = self._on_scale(self._aggregated(expected)), stds.mean(1)
+        ends = self.in_units(
+            np.array([means - WORST_CASE_STDS * stds, means + WORST_CASE_STDS * stds])
+        )
         for column, objective in enumerate(self._objectives):
             if objective.counts_worst:
                 worst = _merit(objective, ends[..., column]).min(0).argmin(1)
                 at = np.arange(len(first)), worst, column
                 mean[:, column], std[:, column] = means[at], stds[at]
-        is_unfit = ~serves_all(self.space, recipes[first], self.variants.contexts)
-        mean[is_unfit], std[is_unfit] = self._on_scale(self.worst), MIN_STD
+        is_forbidden = ~serves_all(self.space, recipes[first], self.variants.contexts)
+        mean[is_forbidden], std[is_forbidden] = self._on_scale(self.worst), MIN_STD
         return mean[which], std[which]
 
     def sample(self, points: Floats, count: int, rng: Rng, with_noise: bool = False) -> Floats:
         """Always of the true values, since no one measurement shows a mean or a worst case."""
-        return self._sampled(points, points[:0], lambda rows: self._each.sample(rows, count, rng))[
-            0
-        ]
+        of_recipes, _ = self._sampled(
+            points, points[:0], lambda rows: self._of_experiments.sample(rows, count, rng)
+        )
+        return of_recipes
 
     def sample_beside(self, points: Floats, experiments: Floats, rng: Rng) -> tuple[Floats, Floats]:
         """Samples of the recipes (s, m, k) and of experiments (s, n, k), for their covariances."""
-        return self._sampled(points, experiments, lambda rows: self._each.sample_exactly(rows, rng))
+        return self._sampled(
+            points, experiments, lambda rows: self._of_experiments.sample_exactly(rows, rng)
+        )
 
     def _sampled(
         self, points: Floats, experiments: Floats, sample: Callable[[Floats], Floats]
@@ -86,9 +92,9 @@ class Overall(Surrogate):
         samples = sample(everyone[distinct])[:, copy_of]
         of_experiments, of_variants = np.split(samples, [len(experiments)], axis=1)
         shape = len(samples), len(first), len(variants), len(self.outcomes)
-        together = self._together(self.in_units(of_variants).reshape(shape))
-        together[:, ~serves_all(self.space, recipes[first], self.variants.contexts)] = self.worst
-        return self._on_scale(together)[:, which], of_experiments
+        aggregated = self._aggregated(self.in_units(of_variants).reshape(shape))
+        aggregated[:, ~serves_all(self.space, recipes[first], self.variants.contexts)] = self.worst
+        return self._on_scale(aggregated)[:, which], of_experiments
 
     def forecast(self, points: Floats, with_noise: bool = True) -> Forecasts:
         """From samples. All points get the same random numbers, so that near ones compare well."""
@@ -103,7 +109,7 @@ class Overall(Surrogate):
         mean, std = self.moments(points)
         return Forecasts.between(*self.in_units(mean + HEAVY_Z_95 * np.array([0 * std, -std, std])))
 
-    def _together(self, values: Floats) -> Floats:
+    def _aggregated(self, values: Floats) -> Floats:
         """From (..., v, k) to (..., k), in the user's units."""
         columns = []
         for column, objective in enumerate(self._objectives):

@@ -71,8 +71,8 @@ class Posterior:
         return Forecasts(*parts)
 
     @property
-    def standard(self) -> FittedModel:
-        """The model whose scale stands for all, where this is the posterior of a source."""
+    def first_model(self) -> FittedModel:
+        """That of the first cluster. For a source, its scale is the common one."""
         return self._models[0]
 
     def _by_cluster(self, points: Floats, x: Floats) -> Iterator[tuple[FittedModel, Ints, Floats]]:
@@ -118,7 +118,7 @@ class _OneSource:
         assert models.source
         self.names: Sequence[SourceName] = [models.source]
         self._posterior = Posterior(space, outcome, models)
-        fitted = self._posterior.standard
+        fitted = self._posterior.first_model
         spread = float(np.sqrt(np.mean(fitted.model.state["y"] ** 2))) or 1
         self.warp = rescaled(fitted.warp, spread)
         self.noise = fitted.model.noise / spread

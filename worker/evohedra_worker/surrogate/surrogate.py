@@ -33,11 +33,11 @@ from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.posterior import MIN_STD, Posterior
 from evohedra_worker.surrogate.success import SuccessPredictor
 
-SPAN = 3
-"""From the worst result to the best, in units of a model's scale."""
+COMPUTED_SPAN = 3
+"""A computed outcome's scale has this distance from the worst result to the best."""
 LEAST_WEIGHT = 0.3
 """A fidelity whose weight, less its error, is below this explains so little that it is given up."""
-_AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
+_IDENTITY = Warp(offset=0, scale=1, below=0, above=0)
 
 MIN_EXACT_SAMPLES = 512
 
@@ -65,7 +65,7 @@ class Surrogate:
         """By the column of each learned outcome."""
         self._tried_sources = {name for one in by_name.values() for name in one.sources.names}
 
-        self.warps = [_AS_IT_IS] * len(self.outcomes)
+        self.warps = [_IDENTITY] * len(self.outcomes)
         """For each outcome, its common scale."""
         self.noises = np.zeros(len(self.outcomes))
         """On that scale, the std of one measurement of each learned outcome."""
@@ -88,9 +88,10 @@ class Surrogate:
             found = posterior.forecast(points, x, with_noise or bool(objective.levels))
             spread = self._plate_spreads.get(objective.name)
             parts[..., column] = _on_any_plate(found, spread) if spread and with_noise else found
-        for block in row_blocks(len(points), CHUNK) if self._computed.columns else ():
-            computed = self._computed.forecasts(points[block], Forecasts(*parts[:, block]))
-            parts[:, block, self._computed.columns] = computed
+        if columns := self._computed.columns:
+            for block in row_blocks(len(points), CHUNK):
+                learned = Forecasts(*parts[:, block])
+                parts[:, block, columns] = self._computed.forecasts(points[block], learned)
         return Forecasts(*parts)
 
     def rough_forecast(self, points: Floats, with_noise: bool = True) -> Forecasts:
@@ -204,7 +205,7 @@ class Surrogate:
         values, _ = self.moments(self.best_known)
         for column in self._computed.columns:
             known = np.r_[values[:, column], self.worst[column]]
-            scale = float(np.ptp(known) / SPAN or abs(known[0]) or 1)
+            scale = float(np.ptp(known) / COMPUTED_SPAN or abs(known[0]) or 1)
             sign = -1 if lower_is_better(self.problem.searched[column]) else 1
             self.warps[column] = Warp(offset=known[0], scale=sign * scale, below=0, above=0)
 
