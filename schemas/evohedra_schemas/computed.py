@@ -1,9 +1,9 @@
 """The values that a problem computes, and whether its formulas name only what it has."""
 
-import graphlib
 from collections.abc import Collection, Mapping, Sequence
 
 from evohedra_schemas.base import Contract, Label
+from evohedra_schemas.dependencies import dependency_order
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.formulas import FormulaText, Name, Node, mistake, names_in, parse
@@ -32,11 +32,7 @@ def in_order(formulas: Mapping[str, str]) -> dict[str, Node]:
     """The trees by name, each after those that it uses."""
     trees = {name: parse(formula) for name, formula in formulas.items()}
     uses = {name: [one.name for one in names_in(tree)] for name, tree in trees.items()}
-    try:
-        order = list(graphlib.TopologicalSorter(uses).static_order())
-    except graphlib.CycleError as error:
-        raise ValueError(f"formulas go in a circle: {' -> '.join(error.args[1])}.") from None
-    return {name: trees[name] for name in order if name in trees}
+    return {name: trees[name] for name in dependency_order(uses, "formulas go in a circle")}
 
 
 def used_by(tree: Node, trees: Mapping[str, Node]) -> set[str]:

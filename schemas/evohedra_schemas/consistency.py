@@ -1,29 +1,28 @@
 """The checks that span the parts of a problem. Each part has checked itself before."""
 
-import graphlib
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from evohedra_schemas import computed
 from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
 from evohedra_schemas.controls import CONTROL
+from evohedra_schemas.dependencies import dependency_order
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.fidelities import FIDELITY
+from evohedra_schemas.field_types import When, repeated
 from evohedra_schemas.formulas import parse
 from evohedra_schemas.mistakes import Place, Sentence, within, wrong
-from evohedra_schemas.objectives import at_least
+from evohedra_schemas.objectives import Objective, at_least
 from evohedra_schemas.search import MAX_BUDGET
 from evohedra_schemas.variables import (
     Categorical,
     Discrete,
     Mixture,
     Range,
-    When,
     amount_column,
     column_names,
-    repeated,
 )
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ def _check_names(problem: "Problem") -> None:
         raise _wrong_name(problem, str(twice), f"the name {twice!r} is used twice. Rename one.")
 
 
-def _wrong(cause: str, *place: str | int, code: str = "") -> ValueError:
+def _wrong_in(cause: str, *place: str | int, code: str = "") -> ValueError:
     """In a section of the problem, which the message begins with."""
     return ValueError(Sentence.of(cause, where=str(place[0]), place=place, code=code))
 
@@ -76,34 +75,46 @@ def _wrong_name(problem: "Problem", name: str, cause: str) -> ValueError:
         for index, part in enumerate(getattr(problem, section)):
             for key in ("name", "components", "slots"):
                 own = [part.name] if key == "name" else getattr(part, key, None) or ()
-                places += [(section, index, key)] * (name.casefold() in map(str.casefold, own))
+                if name.casefold() in map(str.casefold, own):
+                    places.append((section, index, key))
     return ValueError(Sentence.of(cause, place=places[-1]))
+
+
+def _refuse_repeats(names: Iterable[str], section: str) -> None:
+    if twice := repeated(map(str.casefold, names)):
+        raise _wrong_in(f"{twice!r} is listed twice. Rename one.", section)
+
+
+def _keep_name_free(problem: "Problem", column: str) -> None:
+    """For the column of a sheet that says a job's fidelity, or its control."""
+    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
+    if column in map(str.casefold, names):
+        raise ValueError(f"the name {column!r} is kept for a job's {column}. Use another.")
 
 
 def _check_goals(problem: "Problem") -> None:
     if not problem.goals:
-        raise _wrong(
+        raise _wrong_in(
             'none has a goal. Give one "maximize", "minimize" or "match".',
             "objectives",
             code="no-goal",
         )
-    if len(problem.goals) > 1 and problem.search.target is not None:
-        raise _wrong(
-            "a target needs a single goal. Make the other goals limits.", "search", "target"
-        )
-    goal = problem.goals[0]
-    target = problem.search.target
-    if target is not None and goal.levels:
-        raise _wrong(
-            f"a target is a number, and {goal.name} has levels. Remove it.", "search", "target"
-        )
-    if target is not None and goal.value is not None:
+    if problem.search.target is not None:
+        with within("search", "search"):
+            _check_target(problem.goals, problem.search.target)
+
+
+def _check_target(goals: Sequence[Objective], target: float) -> None:
+    goal, *others = goals
+    if others:
+        raise wrong("target", "a target needs a single goal. Make the other goals limits.")
+    if goal.levels:
+        raise wrong("target", f"a target is a number, and {goal.name} has levels. Remove it.")
+    if goal.value is not None:
         if target < 0:
-            raise _wrong(
-                f"target is how far from its value {goal.name} may be.", "search", "target"
-            )
-    elif target is not None and goal.range and not goal.range[0] <= target <= goal.range[1]:
-        raise _wrong(f"target {target:g} is outside the range of {goal.name}.", "search", "target")
+            raise wrong("target", f"target is how far from its value {goal.name} may be.")
+    elif goal.range and not goal.range[0] <= target <= goal.range[1]:
+        raise wrong("target", f"target {target:g} is outside the range of {goal.name}.")
 
 
 def _check_formulas(problem: "Problem") -> None:
@@ -120,10 +131,10 @@ def _check_formulas(problem: "Problem") -> None:
                 with within(getattr(part, "name", f"constraint {index + 1}"), section, index):
                     computed.check_names(formula, known, problem.variables, results)
     if not problem.learned:
-        raise _wrong("no goal or limit depends on a result that is measured.", "objectives")
+        raise _wrong_in("no goal or limit depends on a result that is measured.", "objectives")
     wanted = sum(objective.is_wanted for objective in problem.objectives)
     if max(wanted, len(problem.learned)) > MAX_LEARNED:
-        raise _wrong(
+        raise _wrong_in(
             f"at most {MAX_LEARNED} can have a goal or limit, or be needed for one.", "objectives"
         )
 
@@ -132,29 +143,26 @@ def _check_fidelities(problem: "Problem") -> None:
     budget = problem.search.budget
     if not problem.fidelities:
         if budget and (budget % 1 or budget > MAX_BUDGET):
-            raise _wrong(
+            raise _wrong_in(
                 f"budget is {budget:g}. Give a whole number of jobs, up to {MAX_BUDGET:,}.",
                 "search",
                 "budget",
             )
         return
     if len(problem.fidelities) == 1:
-        raise _wrong("there is only one. Add a cheaper one, or remove it.", "fidelities")
-    if twice := repeated(fidelity.name.casefold() for fidelity in problem.fidelities):
-        raise _wrong(f"{twice!r} is listed twice. Rename one.", "fidelities")
+        raise _wrong_in("there is only one. Add a cheaper one, or remove it.", "fidelities")
+    _refuse_repeats((fidelity.name for fidelity in problem.fidelities), "fidelities")
     for cheaper, dearer in itertools.pairwise(problem.fidelities):
         if cheaper.cost > dearer.cost:
-            raise _wrong(
+            raise _wrong_in(
                 f"{cheaper.name} costs more than {dearer.name}. "
                 "List them from the cheapest to the one that counts.",
                 "fidelities",
             )
-    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
-    if FIDELITY in map(str.casefold, names):
-        raise ValueError(f"the name {FIDELITY!r} is kept for a job's fidelity. Use another.")
+    _keep_name_free(problem, FIDELITY)
     last = problem.fidelities[-1]
     if budget and not at_least(budget, last.cost):
-        raise _wrong(
+        raise _wrong_in(
             f"a budget of {budget:g} does not pay for one job of {last.name}, "
             f"which costs {last.cost:g}.",
             "search",
@@ -173,10 +181,7 @@ def _check_conditions(problem: "Problem") -> None:
     for index, variable in enumerate(problem.variables):
         with within(variable.name, "variables", index):
             _check_when(problem, variable.when)
-    try:
-        graphlib.TopologicalSorter({v.name: v.when for v in problem.variables}).prepare()
-    except graphlib.CycleError as error:
-        raise ValueError(f"when goes in a circle: {' -> '.join(error.args[1])}.") from None
+    dependency_order({one.name: one.when for one in problem.variables}, "when goes in a circle")
 
 
 def _check_constraints(problem: "Problem") -> None:
@@ -225,7 +230,7 @@ def _check_assumed(problem: "Problem") -> None:
 
 def _check_roles(problem: "Problem") -> None:
     if all(variable.role for variable in problem.variables):
-        raise _wrong("each has a role, so nothing is left to choose. Add one.", "variables")
+        raise _wrong_in("each has a role, so nothing is left to choose. Add one.", "variables")
     contexts = {context.name: context for context in problem.contexts}
     for index, variable in enumerate(problem.variables):
         with within(variable.name, "variables", index):
@@ -250,7 +255,7 @@ def _check_roles(problem: "Problem") -> None:
                     "or has a tolerance. Remove it.",
                 )
     if contexts and problem.search.patience:
-        raise _wrong(
+        raise _wrong_in(
             "patience goes by the best single result, which says little with contexts. "
             "Give a budget in its place.",
             "search",
@@ -260,7 +265,9 @@ def _check_roles(problem: "Problem") -> None:
 
 def refuse_rules_on_measured(problem: "Problem") -> None:
     """It is no part of `check`, since a search fixes those variables by rules of its own."""
-    for owner, place, names in _chosen_before_measuring(problem) if problem.observed else ():
+    if not problem.observed:
+        return
+    for owner, place, names in _chosen_before_measuring(problem):
         for name in names.intersection(problem.observed):
             cause = f"{name} is measured, so it is not known before the result."
             raise InputError(Sentence.of(cause, where=owner, place=place))
@@ -284,20 +291,17 @@ def _chosen_before_measuring(problem: "Problem") -> Iterator[tuple[str, Place, s
 def _check_controls(problem: "Problem") -> None:
     if not problem.controls:
         return
-    if twice := repeated(control.name.casefold() for control in problem.controls):
-        raise _wrong(f"{twice!r} is listed twice. Rename one.", "controls")
-    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
-    if CONTROL in map(str.casefold, names):
-        raise ValueError(f"the name {CONTROL!r} is kept for a job's control. Use another.")
+    _refuse_repeats((control.name for control in problem.controls), "controls")
+    _keep_name_free(problem, CONTROL)
     search, wells = problem.search, sum(control.count for control in problem.controls)
     if wells >= search.batch:
-        raise _wrong(
+        raise _wrong_in(
             f"they take {wells} wells, which leaves none of a batch of {search.batch}. "
             "Raise search.batch, or lower a count.",
             "controls",
         )
     if search.trigger.in_flight:
-        raise _wrong("they go on plates, and with in_flight there are none.", "controls")
+        raise _wrong_in("they go on plates, and with in_flight there are none.", "controls")
 
 
 def _check_distinct(problem: "Problem", rule: Distinct) -> None:

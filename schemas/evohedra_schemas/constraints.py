@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evohedra_schemas.base import Contract, Count, Keyword, Label, Whole
+from evohedra_schemas.field_types import Labels, Positive, Size, When, lower_type
 from evohedra_schemas.formulas import FormulaText
 from evohedra_schemas.mistakes import wrong
-from evohedra_schemas.variables import Labels, Positive, Size, When, lower_type
 
 MAX_COUNT = 10**6
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from evohedra_schemas.base import Array, Contract, Label, Number
+from evohedra_schemas.field_types import path_as_text
 
 ELEMENTS = "elements"
 """The word for the built-in properties of the chemical elements."""
@@ -52,7 +53,7 @@ def _form(given: object) -> str:
 def _name(given: object) -> object:
     if isinstance(given, str) and given.strip().lower() == ELEMENTS:
         return ELEMENTS
-    return given.__fspath__() if hasattr(given, "__fspath__") else given
+    return path_as_text(given)
 
 
 def _keep_text(value: object) -> object:

@@ -200,13 +200,13 @@ class Dosing:
             yield when, used, len(when) == len(categories)
 
     def _alike_labels(self, category: str) -> list[list[str]]:
-        """Labels that take the same volumes share a rule. No labels stand for no such variable."""
+        """Labels that take the same volumes share a rule. An empty list stands for its absence."""
         groups: dict[object, list[str]] = {}
         for one in self._volumes.dispenses:
             if one.category == category:
                 groups.setdefault((one.of, one.microlitres), []).append(one.stock)
         may_be_absent = bool(self._problem.columns[category].when)
-        return [*groups.values(), *[[]] * may_be_absent]
+        return [*groups.values(), []] if may_be_absent else list(groups.values())
 
     def _volume_range(self, dispenses: Sequence[Dispense]) -> tuple[float, float]:
         """Volumes that no recipe falls below or exceeds. Of a category, the largest counts."""

@@ -9,14 +9,14 @@ from evohedra_schemas.base import Contract, Point
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import Mistake
 
-Role = Literal["maximize", "minimize", "result", "variable", "descriptor", "ignore"]
-GOALS: tuple[Role, ...] = ("maximize", "minimize")
-_STATED: tuple[Role, ...] = ("maximize", "minimize", "result", "variable", "ignore")
+ColumnRole = Literal["maximize", "minimize", "result", "variable", "descriptor", "ignore"]
+GOALS: tuple[ColumnRole, ...] = ("maximize", "minimize")
+_STATED: tuple[ColumnRole, ...] = ("maximize", "minimize", "result", "variable", "ignore")
 
 
-def stated_roles(*names: Iterable[str] | str | None) -> dict[str, Role]:
+def stated_roles(*names: Iterable[str] | str | None) -> dict[str, ColumnRole]:
     """From the columns to maximize, to minimize, to record, to vary and to ignore."""
-    roles: dict[str, Role] = {}
+    roles: dict[str, ColumnRole] = {}
     for role, given in zip(_STATED, names, strict=True):
         for name in [given] if isinstance(given, str) else given or ():
             if roles.setdefault(name, role) != role:
@@ -26,7 +26,7 @@ def stated_roles(*names: Iterable[str] | str | None) -> dict[str, Role]:
 
 class Guess(Contract):
     column: str
-    role: Role
+    role: ColumnRole
     reason: str
     variable: str | None = Field(None, description="The variable that it is, or is a part of.")
     objective: str | None = Field(None, description="The objective that it is.")

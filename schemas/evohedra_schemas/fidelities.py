@@ -1,7 +1,7 @@
 """The ways to evaluate a recipe, from a cheap estimate to the one that counts."""
 
 from evohedra_schemas.base import Contract, Label
-from evohedra_schemas.variables import Positive
+from evohedra_schemas.field_types import Positive
 
 FIDELITY = "fidelity"
 """The column of a sheet, and the key of an evaluator's input, that names a job's fidelity."""

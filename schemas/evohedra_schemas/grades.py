@@ -30,8 +30,8 @@ def place_of(levels: Sequence[str], told: object) -> int:
     if whole := re.fullmatch(r"(\d+)[.,]0+", text):  # As pandas writes a column with gaps.
         return place_of(levels, whole[1])
     is_yes_or_no = len(levels) == 2 and _YES & {*folded} and _NO & {*folded}
-    for words in (_YES, _NO) if is_yes_or_no else ():
-        if text.casefold() in words:
+    for words in (_YES, _NO):
+        if is_yes_or_no and text.casefold() in words:
             return int(folded[1] in words)
     listed = f"{', '.join(levels[:-1])} or {levels[-1]}"
     raise ValueError(f"{text[:60]!r} is not one of its levels: {listed}.{suggest(text, levels)}")

@@ -6,12 +6,10 @@ from typing import Annotated
 from pydantic import (
     AwareDatetime,
     Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
 )
 
 from evohedra_schemas.base import Contract, Count, Label
+from evohedra_schemas.field_types import one_complaint
 from evohedra_schemas.records import Facts
 
 
@@ -41,24 +39,20 @@ class HistoryEntry(Contract):
     """The same as they then were."""
 
 
+_Time = Annotated[
+    datetime | None,
+    one_complaint("write it with the year first, as 2027-03-01 or 2027-03-01 14:30."),
+]
+
+
 class HistoryFilter(Contract):
     who: Label | None = Field(None, description="Any part of the name.")
     action: Label | None = None
     id: Label | None = None
-    since: datetime | None = Field(None, description="In UTC, unless it has a zone.")
-    until: datetime | None = None
+    since: _Time = Field(None, description="In UTC, unless it has a zone.")
+    until: _Time = None
     last: Count | None = Field(None, description="Only so many of the newest.")
     offset: Annotated[int, Field(ge=0, description="Leave out so many of the newest.")] = 0
-
-    @field_validator("since", "until", mode="wrap")
-    @classmethod
-    def _with_an_example(cls, given: object, handler: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return handler(given)
-        except ValidationError:
-            raise ValueError(
-                "write it with the year first, as 2027-03-01 or 2027-03-01 14:30."
-            ) from None
 
 
 class History(Contract):

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, Field
 
 from evohedra_schemas.base import Cell, Contract, Count, Label, ListOf, Number, Point
-from evohedra_schemas.exchange import Outcome, Status
+from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.mistakes import Mistake
 from evohedra_schemas.records import CampaignRecord, CampaignState, Measurement, OnExpiry
 from evohedra_schemas.roles import MemberRole
 from evohedra_schemas.search import MAX_BATCH
+from evohedra_schemas.status import Status
 from evohedra_schemas.worklists import LiquidNeeded
 
 MAX_BODY_BYTES = 16 * 2**20

@@ -124,11 +124,16 @@ def within(where: str, *place: str | int) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        parts = dict(_parts(said_by(error)))
-        parts |= {"where": ": ".join(filter(None, [where, parts.get("where")]))}
-        cause, values = parts.pop("cause"), parts.pop("values", {})
-        parts["place"] = (*place, *parts.get("place", ()))
-        raise ValueError(Sentence.of(cause, **parts, **values)) from None
+        inner = as_mistake(said_by(error))
+        sentence = Sentence.of(
+            inner.cause,
+            inner.remedy,
+            code=inner.code,
+            where=": ".join(filter(None, [where, inner.where])),
+            place=(*place, *inner.place),
+            **inner.values,
+        )
+        raise ValueError(sentence) from None
 
 
 def as_mistake(text: str) -> Mistake:

@@ -1,9 +1,9 @@
 """Mixtures whose total is another amount."""
 
-import graphlib
 import math
 from collections.abc import Mapping, Sequence
 
+from evohedra_schemas.dependencies import dependency_order
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.variables import Mixture, Range, Variable
 
@@ -18,13 +18,8 @@ def greatest_totals(
     mixtures = {one.name: one for one in variables if isinstance(one, Mixture)}
     parents = {name: _parent(mixture, columns) for name, mixture in mixtures.items()}
     nested_in = {name: [parent.name] if parent else [] for name, parent in parents.items()}
-    try:
-        order = list(graphlib.TopologicalSorter(nested_in).static_order())
-    except graphlib.CycleError as error:
-        raise ValueError(f"totals go in a circle: {' -> '.join(error.args[1])}.") from None
-
     totals: dict[str, float] = {}
-    for name in filter(mixtures.__contains__, order):
+    for name in dependency_order(nested_in, "totals go in a circle"):
         total = mixtures[name].total
         parent = parents[name]
         if not isinstance(total, str):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from evohedra_schemas.base import Contract, Label, ListOf
-from evohedra_schemas.variables import Positive, Size
+from evohedra_schemas.field_types import Positive, Size
 
 MAX_STOCKS = 1000
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from evohedra_schemas.base import Array, Contract, Label, ListOf, Number
+from evohedra_schemas.field_types import path_as_text
 
 MAX_LISTED_POINTS = 250_000
 MAX_LISTED_VALUES = 4_000_000
@@ -27,12 +28,8 @@ def _form(given: object) -> str:
     return "listed" if isinstance(given, list | tuple) else "by name"
 
 
-def _path(given: object) -> object:
-    return given.__fspath__() if hasattr(given, "__fspath__") else given
-
-
 AllowedPoints = Annotated[
-    Annotated[str, Field(min_length=1), BeforeValidator(_path), Tag("by name")]
+    Annotated[str, Field(min_length=1), BeforeValidator(path_as_text), Tag("by name")]
     | Annotated[
         ListOf[dict[Label, Label | Number | None]],
         Field(min_length=1, max_length=MAX_LISTED_POINTS),

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     ValidationInfo,
     field_validator,
@@ -15,7 +14,7 @@ from pydantic import (
 )
 
 from evohedra_schemas import computed, consistency, files, nesting
-from evohedra_schemas.base import Contract, Label, ListOf
+from evohedra_schemas.base import Contract, ListOf
 from evohedra_schemas.computed import MAX_DERIVED, Derived
 from evohedra_schemas.consistency import MAX_COLUMNS
 from evohedra_schemas.constraints import (
@@ -25,13 +24,14 @@ from evohedra_schemas.constraints import (
 )
 from evohedra_schemas.controls import MAX_CONTROLS, Control
 from evohedra_schemas.descriptors import ELEMENTS
-from evohedra_schemas.drafts import GOALS, Role, stated_roles
+from evohedra_schemas.drafts import GOALS, ColumnRole, stated_roles
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.explain import suggest, validated
+from evohedra_schemas.explain import validated
 from evohedra_schemas.fidelities import MAX_FIDELITIES, Fidelity
+from evohedra_schemas.field_types import When
 from evohedra_schemas.formulas import Node, parse
+from evohedra_schemas.names import Name
 from evohedra_schemas.objectives import Objective
-from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.pipetting import Pipetting
 from evohedra_schemas.point_lists import AllowedPoints
 from evohedra_schemas.search import Search, Trigger
@@ -41,28 +41,11 @@ from evohedra_schemas.variables import (
     Mixture,
     Range,
     Variable,
-    When,
-    amount_column,
     column_names,
 )
 
 MAX_OBJECTIVES = 50
 MAX_CONSTRAINTS = 500
-MAX_NAME_CHARS = 64
-
-
-def checked_name(name: str, of: str = "campaign") -> str:
-    """It has to fit into a URL, a job's id and a file's name."""
-    is_plain = name[:1].isalnum() and all(char.isalnum() or char in "_-. " for char in name)
-    if not is_plain or name != name.strip() or len(name) > MAX_NAME_CHARS:
-        raise InputError(
-            f"{name[:80]!r} cannot name a {of}. Start with a letter or digit, and use only those, "
-            f"spaces and _ - . for up to {MAX_NAME_CHARS} characters."
-        )
-    return name
-
-
-Name = Annotated[Label, Field(max_length=MAX_NAME_CHARS), AfterValidator(checked_name)]
 
 
 class Problem(Contract):
@@ -111,7 +94,7 @@ class Problem(Contract):
     search: Search = Search()
     """How large a batch is, when to stop, and how to search."""
 
-    drafter: ClassVar[Callable[[Any, str | None, Mapping[str, Role]], dict[str, Any]]]
+    drafter: ClassVar[Callable[[Any, str | None, Mapping[str, ColumnRole]], dict[str, Any]]]
     """The package `evohedra`, which reads tables, gives this to `from_table`.
 
     :meta private:
@@ -438,25 +421,6 @@ class Problem(Contract):
             for name, v in self.columns.items()
             if point.get(name) is None and v.exists(point) and not v.is_measured
         ]
-
-
-def split_pairs(
-    items: Iterable[str], problem: Problem, former: Mapping[str, str] = {}
-) -> dict[str, str]:
-    """Splits each NAME=VALUE. A name may itself hold an equals sign, or be a `former` one."""
-    names = [*problem.columns, *(objective.name for objective in problem.objectives)]
-    names += [std_name(objective.name) for objective in problem.measured] + problem.slots
-    found = {}
-    for item in items:
-        matches = [name for name in (*names, *former) if item.startswith(f"{name}=")]
-        if not matches and (slot := item.partition(amount_column("") + "="))[1]:
-            matches = [amount_column(slot[0])]  # A sheet may have slots that the problem has not.
-        if not matches:
-            hint = suggest(item.partition("=")[0], names)
-            raise InputError(f"{item!r} is not NAME=VALUE with a name in the problem.{hint}")
-        name = max(matches, key=len)
-        found[former.get(name, name)] = item.removeprefix(f"{name}=")
-    return found
 
 
 def _with_files_in(folder: Path, variable: Variable) -> Variable:

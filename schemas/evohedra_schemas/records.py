@@ -7,21 +7,13 @@ from pydantic import AwareDatetime, ConfigDict, Field
 from evohedra_schemas.addresses import abridged
 from evohedra_schemas.base import Array, Contract, Meta, Point
 from evohedra_schemas.findings import Explanation, Forecast, Outlook, Prediction, Surface, Window
-from evohedra_schemas.messages import (
-    Allotment,
-    Batch,
-    Clusters,
-    History,
-    PackedPopulation,
-    SourceModel,
-    Trained,
-    TrainedGlobal,
-)
+from evohedra_schemas.messages import Allotment, Batch, Clusters, PackedPopulation
+from evohedra_schemas.names import full_name
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.renames import Renames
-from evohedra_schemas.roles import full_name
-from evohedra_schemas.wells import Place
+from evohedra_schemas.trained import HistoryModels, SourceModel, Trained, TrainedGlobal
+from evohedra_schemas.wells import WellPosition
 
 FORMAT = 3
 IMPORTED = "_row-"
@@ -281,7 +273,7 @@ class GlobalModelRecord(Unkeyed):
 
 class SourceModelRecord(Unkeyed):
     kind = "source_models"
-    trained: SourceModel | History
+    trained: SourceModel | HistoryModels
 
 
 class Individual(Unkeyed):
@@ -389,7 +381,7 @@ class PlateRecord(Unkeyed, Logged):
 
     kind = "plates"
     size: int
-    places: dict[str, Place] = {}
+    places: dict[str, WellPosition] = {}
     """By the id of each job. An entry is never changed or removed."""
     worklists: tuple[IssuedWorklist, ...] = ()
     is_assumed: bool = False
@@ -406,7 +398,7 @@ class Retried(Unkeyed):
     kind = "retried"
 
 
-class Answer(Unkeyed):
+class AnswerRecord(Unkeyed):
     """What an HTTP request with an idempotency key was answered. `id` is a hash of that key."""
 
     kind = "answers"
@@ -623,7 +615,7 @@ class LatestModels(Unkeyed):
     amendments: int
     trained: tuple[Trained, ...]
     global_models: tuple[TrainedGlobal, ...] = ()
-    sources: tuple[SourceModel | History, ...] = ()
+    sources: tuple[SourceModel | HistoryModels, ...] = ()
 
 
 class ResultColumns(Contract):
@@ -657,7 +649,7 @@ KINDS: tuple[type[Record], ...] = (
     Token,
     ArtefactRecord,
     Lease,
-    Answer,
+    AnswerRecord,
     Retried,
     PlateRecord,
     Generation,

@@ -46,7 +46,7 @@ class Renames(Contract):
 
     def label(self, variable: str, value: T) -> T | str:
         """`variable` is today's name. Anything but one of its former labels stays as it is."""
-        return self.labels.get(variable, {}).get(value, value) if isinstance(value, str) else value
+        return _relabelled(self.labels.get(variable, {}), value)
 
     def point(self, point: Point) -> Point:
         return {name: self.label(name, value) for name, value in self.keyed(point).items()}
@@ -95,11 +95,12 @@ class Renames(Contract):
 
         labels = self.names if "components" in part else self.labels.get(part.get("name", ""), {})
         descriptors = part.get("descriptors")
-        is_stored = isinstance(descriptors, dict) and isinstance(descriptors.get("sets"), list)
-        for owner, key in [(part, "values"), *[(descriptors, "labels")] * is_stored]:
-            if owner and owner.get(key):
-                owner[key] = [_relabelled(labels, one) for one in owner[key]]
-        if isinstance(descriptors, dict) and not is_stored:
+        if part.get("values"):
+            part["values"] = [_relabelled(labels, one) for one in part["values"]]
+        if isinstance(descriptors, dict) and isinstance(descriptors.get("sets"), list):
+            if descriptors.get("labels"):
+                descriptors["labels"] = [_relabelled(labels, one) for one in descriptors["labels"]]
+        elif isinstance(descriptors, dict):
             part["descriptors"] = {labels.get(one, one): row for one, row in descriptors.items()}
         if "assume" in part:
             part["assume"] = _relabelled(labels, part["assume"])

@@ -12,13 +12,3 @@ MANAGE: Roles = frozenset({"manage"})
 WORK: Roles = MANAGE | {"work"}
 LOOK: Roles = WORK | {"look"}
 ROBOT: Roles = frozenset({"robot"})
-
-
-def full_name(group: str | None, name: str) -> str:
-    """No name has a colon."""
-    return f"{group}:{name}" if group else name
-
-
-def group_scope(group: str) -> str:
-    """Stands for a group where a campaign's key could stand too."""
-    return f"{group}:"

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from evohedra_schemas import files
 from evohedra_schemas.base import Contract, Count, Label, ListOf, Number
 from evohedra_schemas.explain import validated
-from evohedra_schemas.variables import lower_type
+from evohedra_schemas.field_types import lower_type
 
 _HIDES_JOBS = re.compile(r"--(array|wait|requeue|chdir|output|error|wrap)(=|$)|-[aWDoe]")
 """With these options of sbatch, a job could not be followed as one job in its own folder."""

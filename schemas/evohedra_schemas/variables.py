@@ -3,28 +3,31 @@
 import itertools
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-    field_validator,
     model_validator,
 )
 
-from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Number, Whole
+from evohedra_schemas.base import Contract, Keyword, Label, ListOf, Whole
 from evohedra_schemas.descriptors import ELEMENTS, Descriptors
+from evohedra_schemas.field_types import (
+    MAX_VALUES,
+    Labels,
+    Positive,
+    Size,
+    When,
+    lower_type,
+    no_repeats,
+    one_complaint,
+)
 from evohedra_schemas.mistakes import wrong
 
-MAX_VALUES = 1000
 MAX_LABELS = 100_000
-MAX_MAGNITUDE = 1e12
 MAX_STEPS = 1e9
 
 _DOUBLE_ROUND_OFF = 1e-14
@@ -33,38 +36,6 @@ _SINGLE_ROUND_OFF = 1e-7
 """Single precision errs by at most 6e-8."""
 _SLACK = 1e-9
 """Keeps round-off from refusing a step or an amount that just fits."""
-
-
-def repeated(items: Iterable[object]) -> object | None:
-    return next((item for item, count in Counter(items).items() if count > 1), None)
-
-
-def _distinct(items: tuple[object, ...]) -> tuple[object, ...]:
-    if (twice := repeated(items)) is not None:
-        raise ValueError(f"{twice!r} is listed twice. Remove one.")
-    return items
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-def lower_type(value: object) -> object:
-    """Lets the `type` that picks a class be written in any letter case."""
-    if isinstance(value, dict) and isinstance(value.get("type"), str):
-        return {**value, "type": value["type"].strip().lower()}
-    return value
-
-
-Size = Annotated[Number, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-Positive = Annotated[Number, Field(gt=0, le=MAX_MAGNITUDE)]
-Labels = Annotated[
-    ListOf[Label], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
-]
-When = dict[
-    Label, Annotated[ListOf[Label | Number], Field(min_length=1), BeforeValidator(_as_list)]
-]
-"""Holds where every named variable has one of the values listed for it."""
 
 
 def _checked_tolerance(given: object) -> object:
@@ -78,15 +49,15 @@ def _checked_tolerance(given: object) -> object:
     return f"{found[1]}%"
 
 
-def _one_complaint(given: object, handler: ValidatorFunctionWrapHandler) -> object:
-    try:
-        return handler(given)
-    except ValidationError:
-        raise ValueError(f"should be above 0 (found {repr(given)[:60]}).") from None
-
-
 Tolerance = Annotated[
-    Positive | str, WrapValidator(_one_complaint), BeforeValidator(_checked_tolerance)
+    Positive | str,
+    one_complaint("should be above 0 (found {found})."),
+    BeforeValidator(_checked_tolerance),
+]
+Total = Annotated[
+    Positive | Label,
+    Field(union_mode="left_to_right"),
+    one_complaint("should be a number above 0, or the name of an amount (found {found})."),
 ]
 
 
@@ -147,7 +118,7 @@ class Categorical(_Variable):
 
     type: Literal["categorical"] = "categorical"
     """The kind of variable. A problem file or a dict must give it."""
-    values: Annotated[ListOf[Label], Field(max_length=MAX_LABELS), AfterValidator(_distinct)] = ()
+    values: Annotated[ListOf[Label], Field(max_length=MAX_LABELS), AfterValidator(no_repeats)] = ()
     """The labels to choose from. Letter case matters. Without it, they are those of `descriptors`,
     which are read when the campaign is created."""
     were: dict[Label, Label] = {}
@@ -173,7 +144,7 @@ class Discrete(_Variable):
     type: Literal["discrete"] = "discrete"
     """The kind of variable. A problem file or a dict must give it."""
     values: Annotated[
-        ListOf[Size], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(_distinct)
+        ListOf[Size], Field(min_length=1, max_length=MAX_VALUES), AfterValidator(no_repeats)
     ]
     """The numbers to choose from."""
 
@@ -288,7 +259,7 @@ class Mixture(_Variable):
     """The names of the components."""
     were: dict[Label, Label] = {}
     """For each component that an update renames, its name so far."""
-    total: Annotated[Positive | Label, Field(union_mode="left_to_right")] = 1
+    total: Total = 1
     """What the amounts sum to: a number, or the name of another component or amount."""
     slots: Labels | None = None
     """Names such as `M1`, `M2` and `M3`. A plate then has a component and its amount in each slot,
@@ -308,17 +279,6 @@ class Mixture(_Variable):
     tolerance: Tolerance | None = None
     """How far each component that is present will wander to either side in use, as for a number.
     The amounts are then scaled back to their total."""
-
-    @field_validator("total", mode="wrap")
-    @classmethod
-    def _name_or_number(cls, total: object, handler: ValidatorFunctionWrapHandler) -> object:
-        """One complaint about a bad total, in place of one for each of its two types."""
-        try:
-            return handler(total)
-        except ValidationError:
-            raise ValueError(
-                f"should be a number above 0, or the name of an amount (found {repr(total)[:60]})."
-            ) from None
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:

@@ -12,7 +12,7 @@ COLUMNS = {24: 6, 48: 8, 96: 12, 384: 24, 1536: 48}
 _WELL = re.compile(r"([A-Z]|A[A-F])[ :-]?0*([1-9]|[1-3]\d|4[0-8])")
 
 
-class Place(NamedTuple):
+class WellPosition(NamedTuple):
     """Jobs that are too many for one well plate go on to further ones."""
 
     part: int
@@ -22,7 +22,7 @@ class Place(NamedTuple):
     """Both from 0."""
 
     @classmethod
-    def of_slot(cls, slot: int, size: int) -> "Place":
+    def of_slot(cls, slot: int, size: int) -> "WellPosition":
         """The wells are filled row by row."""
         return cls(slot // size + 1, *divmod(slot % size, COLUMNS[size]))
 
@@ -55,8 +55,8 @@ def well_named(text: str) -> str | None:
     return f"{parts[1]}{parts[2]}" if parts else None
 
 
-def places(size: int) -> Iterator[Place]:
-    return (Place.of_slot(slot, size) for slot in count())
+def places(size: int) -> Iterator[WellPosition]:
+    return (WellPosition.of_slot(slot, size) for slot in count())
 
 
 def smallest_size(slots: int) -> int:

@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from evohedra_schemas.base import Meta, Point
-from evohedra_schemas.exchange import Counts, JobView, Result, Revision, Status, StockLeft
+from evohedra_schemas.exchange import JobView
 from evohedra_schemas.findings import Outlook, Prediction, Window
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.status import Counts, Result, Revision, Status, StockLeft
 from evohedra_schemas.variables import Mixture
 
 MAX_META_SHOWN = 5
@@ -96,7 +97,9 @@ def stock(one: StockLeft) -> str:
 
 
 def result(one: Result) -> str:
-    source = job(one.id, one.place) + f", mean of {one.replicates}" * (one.replicates > 1)
+    source = job(one.id, one.place)
+    if one.replicates > 1:
+        source += f", mean of {one.replicates}"
     if one.meta:
         source = f"{pairs(meta(one.meta))}; {source}"
     estimates = "".join(
@@ -180,9 +183,10 @@ def chance(probability: float) -> str:
 
 def no_outlook(problem: Problem) -> str:
     has_limits = any((one.min, one.max) != (None, None) for one in problem.objectives)
+    or_limits = ", or no result is likely to meet the limits" if has_limits else ""
     return (
         "It is too early to say what another batch may gain: the model cannot yet predict results "
-        f"that it has not seen{', or no result is likely to meet the limits' * has_limits}."
+        f"that it has not seen{or_limits}."
     )
 
 
@@ -190,7 +194,7 @@ def outlook(one: Outlook) -> str:
     if not one.batch:
         return f"There is no further recipe to try for {one.objective}."
     # Where a gain is rare, the batch that is luckier than nine others has none.
-    luck = f", or with luck {figure(one.at_best, 2)}" * (one.at_best > one.expected)
+    luck = f", or with luck {figure(one.at_best, 2)}" if one.at_best > one.expected else ""
     best = (
         f"move the Pareto front in {one.objective}"
         if one.of_front
@@ -234,7 +238,8 @@ def campaigns(results: Mapping[str, int]) -> str:
     """From each one's number of results."""
     listed = [f"{name} ({plural(count, 'result')})" for name, count in results.items()]
     others = len(listed) - MAX_NAMED_CAMPAIGNS
-    return ", ".join(listed[:MAX_NAMED_CAMPAIGNS]) + f" and {others} more" * (others > 0)
+    more = f" and {others} more" if others > 0 else ""
+    return ", ".join(listed[:MAX_NAMED_CAMPAIGNS]) + more
 
 
 def aims(problem: Problem) -> str:
