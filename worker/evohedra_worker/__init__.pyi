@@ -22,8 +22,8 @@ from .space.points import as_columns as as_columns
 from .space.points import decode as decode
 from .space.points import encode as encode
 from .space.points import encode_columns as encode_columns
-from .space.points import keys as keys
-from .space.sampling import find_new as find_new
+from .space.keys import keys as keys
+from .space.unused import find_new as find_new
 from .space.sampling import sample as sample
 from .space.sharing import is_settled as is_settled
 from .space.sharing import with_shared_values as with_shared_values
@@ -45,22 +45,22 @@ from .models.fitted import Forecasts as Forecasts
 from .models.fitted import chance_between as chance_between
 from .models.plates import plate_effects as plate_effects
 from .space.validator import allowed as allowed
-from .surrogate.overall import Overall as Overall
-from .surrogate.overall import overall as overall
+from .surrogate.robust import RobustSurrogate as RobustSurrogate
+from .surrogate.robust import over_variants as over_variants
 from .results import Results as Results
 from .generation.search import search as search
 from .generation.training import packed_models as packed_models
-from .steps.global_table import outgrown_soon as outgrown_soon
+from .generation.global_table import outgrown_soon as outgrown_soon
 from .generation.training import train_ahead as train_ahead
 from .generation.training import train_models as train_models
-from .steps.observations import Observations as Observations
+from .generation.observations import Observations as Observations
 from .surrogate.surrogate import Surrogate as Surrogate
 from .surrogate.features import Features as Features
 
 # Clusters.
 from .steps.cluster import dendrogram as dendrogram
 from .steps.cluster import rows_needed as rows_needed
-from .surrogate.routing import marks as marks
+from .surrogate.distances import cluster_signatures as cluster_signatures
 from .surrogate.routing import router as router
 
 # One model on a table of its own.

@@ -6,9 +6,9 @@ from pydantic import TypeAdapter
 
 from evohedra import Problem
 from evohedra_schemas.families import FAMILIES, AnyFamily, Mlp, Rbf
-from evohedra_schemas.messages import ClusterModel, Trained
 from evohedra_schemas.records import ModelRecord
 from evohedra_schemas.search import ModelSettings
+from evohedra_schemas.trained import ClusterModel, Trained
 from evohedra_worker.arrays import pack
 from evohedra_worker.models import choice, kernel, marquardt, mlp, rbf
 from evohedra_worker.models.base import TrainingSet

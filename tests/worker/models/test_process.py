@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from evohedra_schemas.families import GaussianProcess
-from evohedra_schemas.messages import Warp
+from evohedra_schemas.trained import Warp
 from evohedra_worker.models import hyperposterior, kernel
 from evohedra_worker.models.base import TrainingSet, differ
 from evohedra_worker.models.choice import fit_to_all

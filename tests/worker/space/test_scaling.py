@@ -13,7 +13,7 @@ from evohedra.analysis.survey import survey
 from evohedra.operations.steering import prepared
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import decode
-from evohedra_worker.space.sampling import find_new
+from evohedra_worker.space.unused import find_new
 from helpers import category, drive, flat, linear, mixture, number, spec, start
 
 

@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 
 from evohedra import Problem
-from evohedra_schemas.messages import ClusterModel, ClusterTask
+from evohedra_schemas.messages import ClusterTask
 from evohedra_schemas.records import ModelRecord
+from evohedra_schemas.trained import ClusterModel
 from evohedra_worker.arrays import pack
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.steps.cluster import cluster, cut
-from evohedra_worker.surrogate.routing import Router, distances
+from evohedra_worker.surrogate.distances import distances
+from evohedra_worker.surrogate.routing import Router
 from helpers import category, drive, mixture, number, spec, start
 
 VARIABLES = [mixture("abcd", min_amount=0.1), category("s", "xyz")]

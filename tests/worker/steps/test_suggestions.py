@@ -11,8 +11,9 @@ from evohedra.engine.reading import read_frozen
 from evohedra.engine.stored_models import read_models
 from evohedra_schemas.records import Individual
 from evohedra_worker import packed_models
+from evohedra_worker.space.keys import keys
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.space.points import encode, keys
+from evohedra_worker.space.points import encode
 from evohedra_worker.surrogate.surrogate import Surrogate
 from helpers import category, drive, flat, hill, linear, mixture, number, read_csv, spec, start
 
@@ -32,7 +33,7 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
         repository = campaign.repository
         observations = read_frozen(repository, repository.campaign(), generation).observations
         models = packed_models(observations, read_models(repository, generation))
-        surrogate = Surrogate(campaign.problem, observations.surrogates(models))
+        surrogate = Surrogate(campaign.problem, observations.packed_surrogate(models))
     assert all(sum(point.values()) == 100 for point in points)
     assert sorted(best.values()) == [33, 33, 34]
     expected = surrogate.forecast(encode(surrogate.space, [one.point for one in last])).median

@@ -15,8 +15,8 @@ import numpy as np
 from evohedra_schemas.objectives import at_least
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys, Rng, preferring
 from evohedra_worker.space.batch_rules import BatchLimits
+from evohedra_worker.space.keys import is_taken, keys
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import is_taken, keys
 from evohedra_worker.surrogate.success import PROBE_SHARE, SuccessPredictor, safe_enough
 
 LEVEL_DISTANCE = 1e6

@@ -22,7 +22,7 @@ from evohedra_worker.acquisition.batch import Budget, Fidelity
 from evohedra_worker.acquisition.selector import LimitsFactory, Selector
 from evohedra_worker.acquisition.shortlist import MAX_SHORTLIST
 from evohedra_worker.arrays import Floats, Ints, Rng, unpack
-from evohedra_worker.genetic.amounts import made_allowed
+from evohedra_worker.genetic.amounts import nearest_allowed
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.signatures import fill_conditional
 from evohedra_worker.space.batch_rules import (
@@ -32,10 +32,11 @@ from evohedra_worker.space.batch_rules import (
     settings,
     stock_uses,
 )
+from evohedra_worker.space.keys import keys, new_rows
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import keys, new_rows
-from evohedra_worker.space.sampling import find_new, sample, sample_new
+from evohedra_worker.space.sampling import sample
 from evohedra_worker.space.sharing import with_shared_values
+from evohedra_worker.space.unused import find_new, sample_new
 
 RANDOM_POINTS = 400
 RANDOM_POINTS_PER_JOB = 20
@@ -135,7 +136,7 @@ class CandidatePool:
     def _random_point_count(self) -> int:
         """For a batch that has too few offspring to be picked from."""
         space, task = self._space, self._task
-        if space.descriptors or space.listed.all() or task.success or task.surrogates:
+        if space.descriptors or space.listed.all() or task.success or task.surrogate:
             size = MAX_SHORTLIST
         else:
             size = min(RANDOM_POINTS_PER_JOB * self._count, MAX_SHORTLIST)
@@ -151,7 +152,7 @@ class CandidatePool:
             if needs_more.any():
                 space = space_within_stock(self._task, self._shared, left * share)
                 costly = pool[needs_more][:RANDOM_POINTS]
-                points, is_allowed = made_allowed(space, costly.points, REPAIRS)
+                points, is_allowed = nearest_allowed(space, costly.points, REPAIRS)
                 drawn = sample(space, max(RANDOM_POINTS, 2 * self._count), self._rng, REPAIRS)
                 moved = Population(points, costly.fitness, costly.parents)[is_allowed]
                 pool = self._with_new(pool, moved, Population.without_parents(drawn))
@@ -183,7 +184,7 @@ class CandidatePool:
         crosses = np.where(columns, of_samples.points, conditions)
         _, crosses = fill_conditional(space, conditions, crosses, self._rng)
         crosses = np.where(columns, of_samples.points, crosses)
-        points, is_allowed = made_allowed(space, crosses, 0)
+        points, is_allowed = nearest_allowed(space, crosses, 0)
         is_same = settings(space, rule, points) == settings(space, rule, of_samples.points)
         pairings = Population(points, of_samples.fitness, of_samples.parents)[is_allowed & is_same]
         paired = self._with_new(firsts, pairings)

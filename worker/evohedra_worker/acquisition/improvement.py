@@ -18,17 +18,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from evohedra_schemas.messages import SearchTask, SuccessModel, Surrogates
+from evohedra_schemas.messages import PackedSurrogate, SearchTask
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.trained import SuccessModel
 from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
 from evohedra_worker.acquisition.posterior_utility import PosteriorUtility
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows
 from evohedra_worker.models.fitted import ERROR_FACTORS
-from evohedra_worker.space.points import keys
+from evohedra_worker.space.keys import keys
 from evohedra_worker.space.variants import Variants
-from evohedra_worker.surrogate.overall import overall
+from evohedra_worker.surrogate.robust import over_variants
 from evohedra_worker.surrogate.surrogate import Surrogate
 
 SAMPLES = 1024
@@ -53,20 +54,20 @@ class Acquisition:
     """What single points are worth under a surrogate."""
 
     def __init__(
-        self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None
+        self, problem: Problem, packed: PackedSurrogate, success: SuccessModel | None
     ) -> None:
-        self.surrogate = Surrogate(problem, surrogates, success)
+        self.surrogate = Surrogate(problem, packed, success)
         space = self.surrogate.space
         # All tasks of a generation get the same variants, and the next generation gets others.
         variants = Variants.of(
             problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.best_known).sum())
         )
         is_countable = (space.listed | space.discrete).all()
-        self.overall = overall(
+        self.robust = over_variants(
             self.surrogate, variants if is_countable else variants.first(SEARCHED_VARIANTS)
         )
         """What a point's recipe gives over its contexts and tolerances, by which it is rated."""
-        self.utility = PosteriorUtility(self.overall)
+        self.utility = PosteriorUtility(self.robust)
         self._may_fail = success is not None
         is_number = [isinstance(one, Continuous | Integer) for one in space.variables]
         self._has_ends = np.array(is_number) & ~(space.optional | space.listed | space.is_measured)
@@ -74,8 +75,8 @@ class Acquisition:
     @classmethod
     def for_search(cls, task: SearchTask[Any]) -> Self | None:
         """None unless the task's GA runs on the models."""
-        if task.surrogates and task.problem.search.method.genetic.inner_generations:
-            return cls(task.problem, task.surrogates, task.success)
+        if task.surrogate and task.problem.search.method.genetic.inner_generations:
+            return cls(task.problem, task.surrogate, task.success)
         return None
 
     def log_expected_improvement(
@@ -87,14 +88,14 @@ class Acquisition:
         improvement is boundless where nothing can be measured, so a probability of success would
         not hold it back there. Risk beyond what is accepted gets a steep penalty instead.
         """
-        return self._rate(points, *self.overall.moments(points), exploration, direction)
+        return self._rate(points, *self.robust.moments(points), exploration, direction)
 
     def ranks(self, points: Floats) -> Ints:
         """(n,), from 0: the better of a point's ranks under the least and greatest error factor.
 
         With several goals, the best in every direction come before any second.
         """
-        mean, std = self.overall.moments(points)
+        mean, std = self.robust.moments(points)
         scores = np.hstack([self._rate(points, mean, std, one, None) for one in ERROR_FACTORS])
         return np.asarray((-scores).argsort(0, kind="stable").argsort(0).min(1))
 
@@ -105,7 +106,7 @@ class Acquisition:
 
     def fitness(self, means: Floats) -> Floats:
         """(n,). Ranks the posterior means (n, k) as if they had been measured."""
-        surrogate = self.overall
+        surrogate = self.robust
         return Utility(surrogate.problem, surrogate.ignored).fitness(surrogate.in_units(means))
 
     def _rate(
@@ -135,7 +136,7 @@ class Acquisition:
         incumbents = surrogate.incumbents
         count = max(SAMPLES // len(surrogate.outcomes), MIN_SAMPLES)
         everyone = np.vstack([points, incumbents, pending])
-        samples = self.overall.sample(everyone, count, rng)
+        samples = self.robust.sample(everyone, count, rng)
         goals = samples[..., self.utility.goals]
         mean = goals.mean(0)
         weight = self._uncertainty_weight(everyone)[:, None]

@@ -23,8 +23,8 @@ from evohedra_worker.models.gp import GaussianProcessModel
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.variants import Variants, contexts_of, in_contexts
 from evohedra_worker.surrogate.features import Features
-from evohedra_worker.surrogate.overall import MAX_SAMPLED, Overall
 from evohedra_worker.surrogate.posterior import MIN_STD
+from evohedra_worker.surrogate.robust import MAX_SAMPLED, RobustSurrogate
 
 DRAWS = 8
 MIN_CONTENDERS = 16
@@ -72,14 +72,14 @@ class InformationGain(AcquisitionFunction):
     ) -> Self:
         surrogate = acquisition.surrogate
         variants = Variants.of(surrogate.problem, DRAWS, int(rng.integers(2**31)))
-        overall = Overall(surrogate, variants)
-        recipes = overall.recipes(np.vstack([surrogate.incumbents, points]))
+        robust = RobustSurrogate(surrogate, variants)
+        recipes = robust.recipes(np.vstack([surrogate.incumbents, points]))
         # Under tolerances, a recipe's variants are no jobs, so each is one more point to sample.
         has_tolerances = bool(surrogate.problem.tolerances)
         count = CONTENDERS_WITH_TOLERANCES if has_tolerances else _contender_count(len(variants))
         contenders = acquisition.most_promising(recipes, count)
         jobs = np.vstack([points, pending[-MAX_PENDING:]])
-        of_recipes, of_jobs = overall.sample_beside(contenders, jobs, rng)
+        of_recipes, of_jobs = robust.sample_beside(contenders, jobs, rng)
         utilities = acquisition.utility.of_samples(of_recipes, np.ones(of_recipes.shape[:2], bool))
         results = [(of_jobs[..., j], float(surrogate.noises[j])) for j in surrogate.posteriors]
         return cls(utilities, results, _Crowding(surrogate.space, points, tried))

@@ -51,8 +51,8 @@ class Selector:
         self._control = task.problem.search.method.control
         self._success = SuccessPredictor(self._space, task.success)
         self.acquisition = None
-        if task.surrogates:
-            self.acquisition = Acquisition(task.problem, task.surrogates, task.success)
+        if task.surrogate:
+            self.acquisition = Acquisition(task.problem, task.surrogate, task.success)
         self.strategy: Strategy
         if task.has_informative_models:
             self.strategy = "shares" if self._control.mix else "joint"
@@ -107,7 +107,7 @@ class Selector:
 
     def _shares(self, points: Floats, count: int) -> AcquisitionFunction:
         assert self.acquisition
-        surrogate = self.acquisition.overall
+        surrogate = self.acquisition.robust
         means, stds = surrogate.moments(points)
         fitness = self.acquisition.fitness(means)
         uncertainty = stds[:, self.acquisition.utility.goals].sum(1)
@@ -145,7 +145,7 @@ class Selector:
         chances = (self._success.chance(points) / self._success.safe_chance).clip(max=1)
         fitness = np.zeros(len(points))
         if self.acquisition:
-            means, stds = self.acquisition.overall.moments(points)
+            means, stds = self.acquisition.robust.moments(points)
             feasible = np.exp(self.acquisition.utility.log_feasibility(means, stds))
             chances *= (feasible / LIKELY_FEASIBLE).clip(max=1)
             fitness = self.acquisition.fitness(means)

@@ -10,20 +10,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from evohedra_schemas.families import GaussianProcess
-from evohedra_schemas.messages import (
-    GlobalModel,
-    Learned,
-    LearnerName,
-    Prepared,
-    TrainedGlobal,
-)
+from evohedra_schemas.messages import Learned, Prepared
+from evohedra_schemas.trained import GlobalModel, LearnerName, TrainedGlobal
 from evohedra_worker.arrays import Bools, Floats, pack, unpack
+from evohedra_worker.generation.observations import Observations
 from evohedra_worker.models.base import differ
 from evohedra_worker.models.global_model.blend import stack
 from evohedra_worker.models.warp import rewarp
 from evohedra_worker.results import Results
-from evohedra_worker.space.points import splitmix64
-from evohedra_worker.steps.observations import Observations
+from evohedra_worker.space.keys import splitmix64
 from evohedra_worker.surrogate.features import Features
 
 MIN_TRAINING_ROWS = 30

@@ -12,22 +12,22 @@ import numpy as np
 
 from evohedra_schemas.computed import used_by
 from evohedra_schemas.messages import (
-    PackedModels,
     PackedObservations,
+    PackedSurrogate,
     PlateSpread,
-    SourceName,
-    Surrogates,
     outcome_names,
 )
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.search import ModelSettings, Search
+from evohedra_schemas.trained import PackedModels, SourceName
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys, descending, pack
 from evohedra_worker.models.base import differ
 from evohedra_worker.results import Results
+from evohedra_worker.space.keys import keys
 from evohedra_worker.space.layout import space_of
-from evohedra_worker.space.points import as_usual, keys
+from evohedra_worker.space.points import as_usual
 
 INCUMBENTS_PER_GOAL = 32
 """With noise, any of the best results may be the truly best, so a new point must beat them all."""
@@ -176,7 +176,7 @@ class Observations:
         cap = self.problem.search.method.control.training_cap
         return rows[-cap:] if cap else rows
 
-    def surrogates(self, models: PackedModels) -> Surrogates:
+    def packed_surrogate(self, models: PackedModels) -> PackedSurrogate:
         """The models, with what the acquisition has to know of the results."""
         worst = self.utility.worst(self.results.values)
         is_unknown = ~self.results.known.any(0)
@@ -194,7 +194,7 @@ class Observations:
             for name in one.measured
             if self.is_informative or _differ(one.results, self.names.index(name))
         }
-        return Surrogates(
+        return PackedSurrogate(
             models=models,
             is_informative=self.is_informative,
             ignored=tuple(

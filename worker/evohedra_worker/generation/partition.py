@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra_schemas.messages import Centre, GlobalModel
+from evohedra_schemas.trained import Centre, GlobalModel
 from evohedra_worker.arrays import Floats, Ints, pack, unpack
 from evohedra_worker.steps.cluster import MAX_CLUSTERS
-from evohedra_worker.surrogate.routing import to_centres
+from evohedra_worker.surrogate.distances import to_centres
 
 RESULTS_PER_CENTRE = 1000
 SAMPLE = 4000

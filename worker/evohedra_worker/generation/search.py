@@ -9,15 +9,16 @@ from evohedra_schemas.messages import (
     Allotment,
     AllotTask,
     EvolveTask,
-    Found,
-    Models,
     PackedPopulation,
     PolyhedronGroup,
     RunTasks,
     SearchRequest,
+    SearchResult,
     SelectTask,
 )
+from evohedra_schemas.trained import Models
 from evohedra_worker.arrays import Ints, descending
+from evohedra_worker.generation.observations import Observations
 from evohedra_worker.generation.training import packed_models
 from evohedra_worker.genetic.islands import Islands
 from evohedra_worker.genetic.population import Population
@@ -25,7 +26,6 @@ from evohedra_worker.results import Results
 from evohedra_worker.space.points import as_usual
 from evohedra_worker.space.sharing import is_settled
 from evohedra_worker.steps.allot import merge_allotments
-from evohedra_worker.steps.observations import Observations
 
 PARENTS = 64
 """The best results that a search on the models starts from."""
@@ -41,7 +41,7 @@ the narrower are the batch_size where it still expects a gain."""
 
 def search(
     observations: Observations, models: Models, request: SearchRequest, run: RunTasks
-) -> Found:
+) -> SearchResult:
     """Without models it is a plain GA, and while the results tell nothing it fills the space."""
     steps = _Steps(observations, models, request, run)
     parent_rows: list[int] = []
@@ -55,7 +55,7 @@ def search(
         shared = allotment.shared
         offspring = steps.evolve(allotment)
     (batch,) = run([steps.select_task(offspring, shared)])
-    return Found(batch=batch, shared=shared, parents=tuple(parent_rows))
+    return SearchResult(batch=batch, shared=shared, parents=tuple(parent_rows))
 
 
 def _parents(
@@ -97,11 +97,11 @@ class _Steps:
         self._run = run
         # The model of failures is never stored, since its task always answers the same.
         self._success = run([request.failures])[0] if request.failures else None
-        self._surrogates = None
+        self._surrogate = None
         if models.clusters:
-            self._surrogates = observations.surrogates(packed_models(observations, models))
+            self._surrogate = observations.packed_surrogate(packed_models(observations, models))
         self._searches_models = bool(
-            self._surrogates and problem.search.method.genetic.inner_generations
+            self._surrogate and problem.search.method.genetic.inner_generations
         )
         self._effort = 1
         if self._searches_models:
@@ -112,13 +112,13 @@ class _Steps:
         """Step 4: fixes the shared values, and chooses the polyhedra to breed in."""
         batch = self._request.batch
         # Where a model will pick among the offspring, they are more than the batch.
-        enlarge = self._problem.search.method.control.enlarge if self._surrogates else 1
+        enlarge = self._problem.search.method.control.enlarge if self._surrogate else 1
         batch_size = max(batch.count, MIN_BATCH_BRED_FOR) if self._searches_models else batch.count
         most = MAX_OFFSPRING_CELLS // self._observations.space.size
         task = AllotTask(
             problem=self._problem,
             generation=self._request.generation,
-            surrogates=self._surrogates,
+            surrogate=self._surrogate,
             success=self._success,
             parents=parents,
             taken=batch.taken,
@@ -146,7 +146,7 @@ class _Steps:
                 generation=self._request.generation,
                 index=index,
                 label=labels[index],
-                surrogates=self._surrogates,
+                surrogate=self._surrogate,
                 success=self._success,
                 group=group,
                 taken=self._request.batch.taken,
@@ -163,7 +163,7 @@ class _Steps:
         return SelectTask(
             problem=self._problem,
             generation=self._request.generation,
-            surrogates=self._surrogates,
+            surrogate=self._surrogate,
             success=self._success,
             offspring=tuple(offspring),
             **dict(self._request.batch) | {"shared": shared},

@@ -14,38 +14,40 @@ from typing import get_args
 import numpy as np
 
 from evohedra_schemas.messages import (
-    Centre,
     ClusterTask,
-    History,
     HistoryTask,
-    LearnerName,
     LearnTask,
-    Models,
-    PackedModels,
     PrepareTask,
     RunTasks,
+    TrainTask,
+    Unseen,
+)
+from evohedra_schemas.trained import (
+    Centre,
+    HistoryModels,
+    LearnerName,
+    Models,
+    PackedModels,
     SourceModel,
     SourceName,
     Trained,
     TrainedGlobal,
-    TrainTask,
-    Unseen,
 )
 from evohedra_worker.arrays import Bools, Ints, pack
-from evohedra_worker.results import Results
-from evohedra_worker.steps.global_table import (
+from evohedra_worker.generation.global_table import (
     MIN_TRAINING_ROWS,
     GlobalTable,
     global_tables,
     outgrown_soon,
 )
-from evohedra_worker.steps.observations import Observations
-from evohedra_worker.steps.partition import members_and_borders, place_centres
+from evohedra_worker.generation.observations import Observations
+from evohedra_worker.generation.partition import members_and_borders, place_centres
+from evohedra_worker.results import Results
 from evohedra_worker.surrogate.features import Features
 
 LEARNERS: tuple[LearnerName, ...] = get_args(LearnerName)
 
-PackedSources = tuple[PackedModels | History, ...]
+PackedSources = tuple[PackedModels | HistoryModels, ...]
 
 
 def train_models(
@@ -61,7 +63,7 @@ def train_models(
         one.source: one for one in last.sources if isinstance(one, SourceModel)
     }
     trainer = _Trainer(generation, run)
-    sources: list[SourceModel | History] = []
+    sources: list[SourceModel | HistoryModels] = []
     if observations.history:
         sources.append(trainer.history(observations.history, last))
     separate = [one for one in observations.sources if one not in observations.history]
@@ -104,11 +106,11 @@ def packed_models(observations: Observations, models: Models | SourceModel) -> P
 
 
 def _packed_sources(
-    observations: Observations, sources: Sequence[SourceModel | History]
+    observations: Observations, sources: Sequence[SourceModel | HistoryModels]
 ) -> PackedSources:
     by_name = {one.source: one for one in observations.sources}
     return tuple(
-        one if isinstance(one, History) else packed_models(by_name[one.source], one)
+        one if isinstance(one, HistoryModels) else packed_models(by_name[one.source], one)
         for one in sources
     )
 
@@ -162,7 +164,7 @@ class _Trainer:
             for some, trained in zip(digests, global_models, strict=True)
         ]
 
-    def history(self, campaigns: Sequence[Observations], last: Models) -> History:
+    def history(self, campaigns: Sequence[Observations], last: Models) -> HistoryModels:
         task = HistoryTask(
             problem=campaigns[0].problem,
             generation=self.generation,
@@ -173,7 +175,7 @@ class _Trainer:
         )
         digest = _digest(task.model_dump_json(exclude={"generation"}))
         for one in last.sources:
-            if isinstance(one, History) and one.digest == digest:
+            if isinstance(one, HistoryModels) and one.digest == digest:
                 return one
         return self.run([task])[0].model_copy(update={"digest": digest})
 

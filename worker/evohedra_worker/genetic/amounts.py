@@ -67,7 +67,7 @@ def mutate_multiscale(
     return points + project(space, moves, changing, equalities)
 
 
-def made_allowed(space: Space, points: Floats, repairs: int) -> tuple[Floats, Bools]:
+def nearest_allowed(space: Space, points: Floats, repairs: int) -> tuple[Floats, Bools]:
     """The nearest allowed points in the same polyhedra, and for which of them there is one."""
     points = points.copy()
     outside = np.flatnonzero(~allowed(space, points))

@@ -12,7 +12,8 @@ from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import round_to_steps
-from evohedra_worker.space.sampling import find_new, sample, sample_inside
+from evohedra_worker.space.sampling import sample, sample_inside
+from evohedra_worker.space.unused import find_new
 
 START_REPAIRS = 8
 CHILD_REPAIRS = 4

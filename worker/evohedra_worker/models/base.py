@@ -16,7 +16,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 import numpy as np
 
 from evohedra_schemas.families import Family
-from evohedra_schemas.messages import Warp
+from evohedra_schemas.trained import Warp
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 
 Architecture = TypeVar("Architecture", bound=Family)

@@ -14,15 +14,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from evohedra_schemas.families import AnyArchitecture
-from evohedra_schemas.messages import Fitted, Warp
+from evohedra_schemas.normal import Z_95
+from evohedra_schemas.trained import Fitted, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, log_uniform, pack, unpack
 from evohedra_worker.models.base import Model, family
 from evohedra_worker.models.warp import untransform
 
 ERROR_FACTORS = (0.4, 2.0)
 """The unknown factor lies between these, evenly in its logarithm."""
-Z_95 = 1.96
-"""Half of a normal distribution's 95 % interval, in standard deviations."""
 CHUNK = 1024
 """The most points that are predicted at once, which bounds the size of a kernel matrix."""
 

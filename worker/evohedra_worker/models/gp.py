@@ -19,6 +19,7 @@ import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
 from evohedra_schemas.families import GaussianProcess
+from evohedra_schemas.normal import IQR_PER_STD, STD_PER_MAD
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng
 from evohedra_worker.models import hyperposterior, kernel
 from evohedra_worker.models.base import Model, State, TeacherKind, TrainingSet, differ
@@ -37,9 +38,6 @@ TUNING_ROWS_BESIDE_GLOBAL = 150
 """Beside a global model the hyperparameters decide little, so these rows and one sample serve."""
 WARM_START_ROWS = 100
 """With fewer rows a fit is quick anyway, and a new start lets it leave a poor local optimum."""
-IQR_PER_STD = 1.35
-STD_PER_MAD = 1.48
-"""A normal distribution's interquartile range and median absolute deviation, against its std."""
 OUTLIER_SCORE = 3.5
 """A result this many robust standard deviations from what the others predict is an outlier."""
 MIN_SCORE_STD = 0.3

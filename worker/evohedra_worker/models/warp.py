@@ -16,7 +16,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evohedra_schemas.messages import Warp
+from evohedra_schemas.trained import Warp
 from evohedra_worker.arrays import Floats
 
 MIN_RATE = 1e-6

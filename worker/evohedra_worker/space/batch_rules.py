@@ -12,8 +12,8 @@ import numpy as np
 from evohedra_schemas.constraints import Distinct, Stock
 from evohedra_schemas.formulas import parse
 from evohedra_worker.arrays import Bools, Floats, Ints, Keys, preferring
+from evohedra_worker.space.keys import keys
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import keys
 from evohedra_worker.space.rules import holds
 
 _ROUND_OFF = 1e-9

@@ -10,19 +10,12 @@ import numpy as np
 
 from evohedra_schemas.constraints import CountOf, Distinct, Forbid, Formula, Linear, Stock
 from evohedra_schemas.dosing import Dosing, dosing_of
+from evohedra_schemas.field_types import When
 from evohedra_schemas.formulas import parse
 from evohedra_schemas.mistakes import Place, Sentence
 from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.variables import (
-    Categorical,
-    Discrete,
-    Integer,
-    Mixture,
-    Range,
-    Variable,
-    When,
-)
+from evohedra_schemas.variables import Categorical, Discrete, Integer, Mixture, Range, Variable
 from evohedra_worker.arrays import Bools, Floats, Ints
 from evohedra_worker.space.formulas import Formulas
 from evohedra_worker.space.rules import Condition, FormulaRule, Rule

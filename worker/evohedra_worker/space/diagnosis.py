@@ -15,13 +15,15 @@ from evohedra_schemas.mistakes import Sentence, as_mistake
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Variable
 from evohedra_worker.arrays import Floats
 from evohedra_worker.space.compilation import TRACE
+from evohedra_worker.space.keys import NO_KEYS
 from evohedra_worker.space.layout import BOUND_TOLERANCE, Space
 from evohedra_worker.space.listed import listed_rows
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import round_in_polyhedra
 from evohedra_worker.space.rules import Rule
-from evohedra_worker.space.sampling import find_new, random_polyhedra, sample_inside
+from evohedra_worker.space.sampling import random_polyhedra, sample_inside
 from evohedra_worker.space.system import LinearSystem
+from evohedra_worker.space.unused import find_new
 from evohedra_worker.space.validator import check_rules
 
 MAX_NAMED_LABELS = 10
@@ -67,7 +69,7 @@ def _blamed(label: str) -> Sentence:
 
 
 def _require_listed(space: Space) -> None:
-    if not len(find_new(space, 1, np.empty(0, np.uint64), np.random.default_rng(0))):
+    if not len(find_new(space, 1, NO_KEYS, np.random.default_rng(0))):
         checks = check_rules(space, listed_rows(space)[:1]) if space.listed.all() else ()
         broken = "".join(f"\n  The first breaks {rule}." for rule, ok in checks if not ok[0])
         raise InfeasibleError(f"allowed_points: none of them obeys the other rules.{broken}")
@@ -75,7 +77,7 @@ def _require_listed(space: Space) -> None:
 
 def _require_formulas(space: Space) -> None:
     rng = np.random.default_rng(0)
-    if len(find_new(space, 1, np.empty(0, np.uint64), rng)):
+    if len(find_new(space, 1, NO_KEYS, rng)):
         return
     region = random_polyhedra(space, BLAME_POINTS, rng)
     points, _ = round_in_polyhedra(space, region, sample_inside(space, region, rng))

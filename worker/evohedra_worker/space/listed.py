@@ -10,8 +10,8 @@ import numpy as np
 
 from evohedra_schemas.points import READING
 from evohedra_worker.arrays import Bools, Floats, Keys, unpack
+from evohedra_worker.space.keys import is_taken, keys
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import is_taken, keys
 
 RULE = "the list of allowed points"
 

@@ -1,4 +1,4 @@
-"""Draws allowed points (n, d), and finds the last unused ones when chance no longer does.
+"""Draws allowed points (n, d).
 
 A draw first picks a polyhedron, and then a point in it. Each of the two tries the cheap way first:
 
@@ -9,17 +9,16 @@ A draw first picks a polyhedron, and then a point in it. Each of the two tries t
 """
 
 import functools
-import itertools
 
 import numpy as np
 
-from evohedra_worker.arrays import Bools, Floats, Keys, Rng
+from evohedra_worker.arrays import Bools, Floats, Rng
 from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.keys import NO_KEYS, new_rows
 from evohedra_worker.space.layout import Space
 from evohedra_worker.space.listed import listed_rows
 from evohedra_worker.space.moves import hit_and_run, move_toward
 from evohedra_worker.space.nonlinear import toward_formulas, toward_targets
-from evohedra_worker.space.points import new_rows
 from evohedra_worker.space.polyhedra import Region, bound_polyhedra, polyhedra
 from evohedra_worker.space.program import MixedIntegerProgram
 from evohedra_worker.space.rounding import round_in_polyhedra, round_to_steps
@@ -28,17 +27,12 @@ from evohedra_worker.space.validator import allowed, formulas_hold
 
 _MAX_SOLVED = 48
 """The most mixed-integer programs for one sample, since each takes milliseconds."""
-_POINT_OVERSAMPLING = (1, 4, 16)
 _SIGNATURE_OVERSAMPLING = (1, 4, 32)
 """Multiples of the wanted number that are drawn, one after another, before the solver is asked."""
 _LISTED_OVERSAMPLING = (1, 4, 64)
 _MAX_FREE_DRAWS = 1000
-_SPARE_POINTS = 8
-"""Drawn beyond those wanted, so that a few repeats do not call for another round."""
-_SOLUTIONS_AT_ONCE = 16
-"""Enumerated solutions are rounded and checked in groups, since one at a time is slow."""
 _MIN_DRAWN = 50
-_MAX_DRAWN_CELLS = 300_000
+MAX_DRAWN_CELLS = 300_000
 """Under formulas, the fewest points that are drawn at once, and the most numbers."""
 _SPREADING_MOVES = 3
 """Points that were moved to a formula's edge take this many random moves away from it."""
@@ -67,7 +61,7 @@ def _sample_listed(space: Space, count: int, rng: Rng) -> Floats:
     rows = listed_rows(space)
     found = np.empty((0, space.size))
     for factor in _LISTED_OVERSAMPLING:
-        size = min(factor * max(count, _MIN_DRAWN), max(_MAX_DRAWN_CELLS // space.size, count))
+        size = min(factor * max(count, _MIN_DRAWN), max(MAX_DRAWN_CELLS // space.size, count))
         region = random_polyhedra(space, min(size, _MAX_FREE_DRAWS), rng)
         if not len(region):
             break
@@ -86,13 +80,13 @@ def all_listed(space: Space) -> Floats:
     """For a list that gives every column: its different points that obey the other rules."""
     rows = listed_rows(space)
     rows = rows[allowed(space, rows)]
-    return rows[new_rows(space, rows, np.empty(0, np.uint64))]
+    return rows[new_rows(space, rows, NO_KEYS)]
 
 
 def _sample_under_formulas(space: Space, count: int, rng: Rng, repairs: int) -> Floats:
     """By rejection. Where that leaves too few, the rejected are moved in and then spread out."""
     found = np.empty((0, space.size))
-    most = max(_MAX_DRAWN_CELLS // space.size, count)
+    most = max(MAX_DRAWN_CELLS // space.size, count)
     for size in dict.fromkeys(
         min(factor * max(count, _MIN_DRAWN), most) for factor in (3, 20, 1000)
     ):
@@ -110,65 +104,6 @@ def _sample_under_formulas(space: Space, count: int, rng: Rng, repairs: int) -> 
             found = np.vstack([found, points[valid]])
         if len(found) >= count / 2:
             break
-    return found[:count]
-
-
-def sample_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """Up to `count` different points, none of them taken, from a single draw."""
-    if space.point_table:
-        return find_new(space, count, taken, rng)
-    points = sample(space, count, rng)
-    return points[new_rows(space, points, taken)]
-
-
-def find_new(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """`count` different points, none of them taken. Fewer only if the space holds no more.
-
-    The solver knows no formula that is not linear, and no list of only some of the columns. With
-    those, fewer only means that no more were found.
-    """
-
-    def with_new(found: Floats, candidates: Floats) -> Floats:
-        both = np.vstack([found, candidates])
-        return both[new_rows(space, both, taken)]
-
-    found = np.empty((0, space.size))
-    if space.point_table:
-        listed = sample(space, len(listed_rows(space)) + count, rng)
-        return with_new(found, listed)[:count]
-    for factor in _POINT_OVERSAMPLING:
-        drawn = sample(space, factor * (count + _SPARE_POINTS), rng, repairs=count - len(found))
-        found = with_new(found, drawn)
-        if len(found) >= count:
-            return found[:count]
-
-    if space.formula_rules:
-        most = max(_MAX_DRAWN_CELLS // space.size, count)
-        region = random_polyhedra(space, most, rng)
-        points, valid = round_in_polyhedra(space, region, sample_inside(space, region, rng))
-        return with_new(found, points[valid & formulas_hold(space, points)])[:count]
-
-    # Chance finds no more, so the solver enumerates what is left.
-    program = MixedIntegerProgram(space)
-    all_solutions = program.system.solutions()
-    while len(found) < count:
-        solutions = list(itertools.islice(all_solutions, _SOLUTIONS_AT_ONCE))
-        if not solutions:
-            break
-        signatures, points = program.points(solutions)
-        region, _ = polyhedra(space, signatures)
-        # A solution stands for many points where an amount has no step.
-        has_continuum = (region.free & (space.step == 0)).any(1)
-        extra = np.flatnonzero(has_continuum).repeat(count)
-        points = np.vstack([points, sample_inside(space, region[extra], rng)])
-        rows = np.r_[np.arange(len(solutions)), extra]
-        points, valid = round_to_steps(space, region[rows], points, len(solutions) + count)
-        found = with_new(found, _with_alike_labels(program, points[valid], len(taken) + count))
-        if len(found) < count and len(extra):
-            # Draws on a log scale can all miss a narrow polyhedron, and end in its few corners.
-            walked = _walk_from_centre(space, region[extra], rng)
-            points, valid = round_to_steps(space, region[extra], walked, count)
-            found = with_new(found, points[valid])
     return found[:count]
 
 
@@ -236,7 +171,7 @@ def sample_inside(space: Space, region: Region, rng: Rng) -> Floats:
     missed = np.flatnonzero(~inside(space, region, points))
     if len(missed):
         missed_region = region[missed]
-        walked = _walk_from_centre(space, missed_region, rng)
+        walked = walk_from_centre(space, missed_region, rng)
         # The walk knows no log scale, and moves only the columns that are in a rule.
         keeps_its_draw = space.log | ~space.constrained
         targets = np.where(keeps_its_draw, points[missed], walked)
@@ -259,7 +194,7 @@ def _to_unit_beyond_bounds(space: Space, values: Floats) -> Floats:
     return space.to_unit(np.where(space.log, values.clip(space.low / 2), values))
 
 
-def _walk_from_centre(space: Space, region: Region, rng: Rng) -> Floats:
+def walk_from_centre(space: Space, region: Region, rng: Rng) -> Floats:
     columns = int((region.free & space.constrained).sum(1).max())
     steps = _WALK_STEPS + _WALK_STEPS_PER_COLUMN * columns
     return hit_and_run(space, region, region.centre, steps, rng)
@@ -280,15 +215,3 @@ def _solved_signatures(space: Space, count: int, rng: Rng) -> Floats:
         for column, levels in program.choices(signature).items():
             signature[column] = rng.choice(levels)
     return signatures
-
-
-def _with_alike_labels(program: MixedIntegerProgram, points: Floats, most: int) -> Floats:
-    """The points that the solver's stand for, but no more than `most` for each."""
-    variants = [points]
-    for point in points:
-        choices = program.choices(point)
-        combinations = list(itertools.islice(itertools.product(*choices.values()), most))
-        rows = np.tile(point, (len(combinations), 1))
-        rows[:, list(choices)] = combinations
-        variants.append(rows)
-    return np.vstack(variants)

@@ -23,13 +23,14 @@ from evohedra_worker.arrays import (
     distinct_rows,
     unpack,
 )
-from evohedra_worker.genetic.amounts import made_allowed
+from evohedra_worker.genetic.amounts import nearest_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
 from evohedra_worker.genetic.islands import Islands, share_out
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
+from evohedra_worker.space.keys import NO_KEYS, keys, new_rows
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import encode, keys, new_rows
+from evohedra_worker.space.points import encode
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 
 POPULATION = 500
@@ -69,7 +70,7 @@ def allot(task: AllotTask, rng: Rng) -> Allotment:
     parents = Population.unpacked(task.parents)
     shared = task.shared | _choose_shared_values(task, acquisition, parents, rng)
     space = with_shared_values(task.problem, shared)
-    parents = _made_allowed(space, parents, shared)
+    parents = _as_allowed(space, parents, shared)
 
     if acquisition:
         groups = _by_expected_improvement(
@@ -91,7 +92,7 @@ def merge_allotments(task: AllotTask, allotments: Sequence[Allotment]) -> Allotm
     space = with_shared_values(task.problem, shared)
     found = Population.join(starts)
     found = found[descending(found.fitness)]
-    found = found[new_rows(space, found.points, np.empty(0, np.uint64))]
+    found = found[new_rows(space, found.points, NO_KEYS)]
     return Allotment(groups=_by_expected_improvement(task, space, found), shared=shared)
 
 
@@ -103,7 +104,7 @@ def _choose_shared_values(
     if is_settled(task.problem, task.shared):
         return {}
     space = with_shared_values(task.problem, task.shared)
-    parents = _made_allowed(space, parents, task.shared)
+    parents = _as_allowed(space, parents, task.shared)
     if acquisition:
         points = _search(task, space, acquisition, parents, rng).points
     elif len(parents):
@@ -115,12 +116,12 @@ def _choose_shared_values(
     return shared_values(space, points[new_rows(space, points, unpack(task.taken))])
 
 
-def _made_allowed(space: Space, parents: Population, shared: Point) -> Population:
+def _as_allowed(space: Space, parents: Population, shared: Point) -> Population:
     """The parents as allowed points: one dosed off the grid breeds from the nearest on it."""
     points = parents.points.copy()
     columns = [space.column[name] for name in shared]
     points[:, columns] = encode(space, [shared])[:, columns]
-    points, is_allowed = made_allowed(space, points, START_REPAIRS)
+    points, is_allowed = nearest_allowed(space, points, START_REPAIRS)
     return Population(points, parents.fitness, parents.parents)[is_allowed]
 
 
@@ -137,7 +138,7 @@ def _search(
     random_points = np.vstack(
         [
             starting_points(space, POPULATION, taken, rng),
-            _made_allowed(space, from_sources, {}).points,
+            _as_allowed(space, from_sources, {}).points,
         ]
     )
     scores = acquisition.log_expected_improvement(random_points)

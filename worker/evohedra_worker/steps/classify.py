@@ -15,7 +15,8 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import softmax
 
-from evohedra_schemas.messages import ClassifyTask, EdgeModel, SuccessModel
+from evohedra_schemas.messages import ClassifyTask
+from evohedra_schemas.trained import EdgeModel, SuccessModel
 from evohedra_worker.arrays import Bools, Floats, Ints, Rng, descending, pack, unpack
 from evohedra_worker.models import classifier
 from evohedra_worker.space.layout import Space, space_of

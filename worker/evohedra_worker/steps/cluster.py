@@ -14,8 +14,8 @@ from evohedra_schemas.messages import Clusters, ClusterTask
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, unpack
 from evohedra_worker.space.layout import Space, space_of
+from evohedra_worker.surrogate.distances import cluster_signatures, distances, indicators
 from evohedra_worker.surrogate.features import Features
-from evohedra_worker.surrogate.routing import distances, indicators, marks
 
 MAX_LEAVES = 1500
 """Linkage is quadratic, so rarer signatures than these join the cluster of their nearest leaf."""
@@ -29,7 +29,7 @@ MAX_CLUSTERS = 32
 def cluster(task: ClusterTask, rng: Rng) -> Clusters:
     space = space_of(task.problem)
     settings = task.problem.search.method.clusters
-    signatures = marks(space, unpack(task.points))
+    signatures = cluster_signatures(space, unpack(task.points))
     columns = chosen_columns(task.problem, space, signatures)
     first, which = distinct_rows(signatures[:, columns])
     min_size = _min_size(task.problem, space, len(signatures))

@@ -21,9 +21,9 @@ from evohedra_worker.genetic.islands import Islands
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import random_mates, scheme_of, within_groups
 from evohedra_worker.genetic.streams import Streams
+from evohedra_worker.space.keys import is_taken, keys, new_rows
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.space.moves import move_toward
-from evohedra_worker.space.points import is_taken, keys, new_rows
 from evohedra_worker.space.polyhedra import Region, polyhedra
 from evohedra_worker.space.rounding import round_to_steps
 from evohedra_worker.space.sampling import sample_inside

@@ -15,8 +15,9 @@ from scipy.special import ndtri
 
 from evohedra_schemas.direction import lower_is_better
 from evohedra_schemas.families import GaussianProcess
-from evohedra_schemas.messages import History, HistoryTask, SharedModel, SourceName, outcome_names
+from evohedra_schemas.messages import HistoryTask, outcome_names
 from evohedra_schemas.objectives import Objective
+from evohedra_schemas.trained import HistoryModels, SharedModel, SourceName
 from evohedra_worker.arrays import Floats, Rng, descending, distinct_rows, pack
 from evohedra_worker.models import hyperposterior, kernel
 from evohedra_worker.models.base import TrainingSet
@@ -43,7 +44,7 @@ INTERPOLATION_NOISE = 1e-3
 """The variance that keeps the interpolation well conditioned."""
 
 
-def learn_history(task: HistoryTask, rng: Rng) -> History:
+def learn_history(task: HistoryTask, rng: Rng) -> HistoryModels:
     results = Results.unpacked(task.results)
     rows = np.split(np.arange(len(results)), np.cumsum(task.counts)[:-1])
     models = []
@@ -53,7 +54,7 @@ def learn_history(task: HistoryTask, rng: Rng) -> History:
         campaigns = {name: one for name, one in zip(task.campaigns, known, strict=True) if len(one)}
         if campaigns:
             models.append(_shared_model(space_of(task.problem), objective, column, campaigns, rng))
-    return History(models=tuple(models))
+    return HistoryModels(models=tuple(models))
 
 
 def _shared_model(

@@ -9,7 +9,8 @@ import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
 from evohedra_schemas.families import GaussianProcess
-from evohedra_schemas.messages import Learned, LearnTask, Prepared, PrepareTask, Warp, outcome_names
+from evohedra_schemas.messages import Learned, LearnTask, Prepared, PrepareTask, outcome_names
+from evohedra_schemas.trained import Warp
 from evohedra_worker.arrays import Bools, Floats, Rng, distinct_rows, pack, unpack
 from evohedra_worker.models import censoring
 from evohedra_worker.models.choice import fit_to_all

@@ -17,10 +17,10 @@ from evohedra_worker.acquisition.selector import Selector
 from evohedra_worker.acquisition.shortlist import MAX_SHORTLIST
 from evohedra_worker.arrays import Floats, Rng, pack, unpack
 from evohedra_worker.genetic.population import Population
+from evohedra_worker.space.keys import keys, new_rows
 from evohedra_worker.space.layout import Space, space_of
-from evohedra_worker.space.points import keys, new_rows
-from evohedra_worker.space.sampling import find_new
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
+from evohedra_worker.space.unused import find_new
 from evohedra_worker.space.validator import allowed
 from evohedra_worker.space.variants import contexts_of, in_contexts
 from evohedra_worker.surrogate.success import SuccessPredictor
@@ -141,7 +141,7 @@ def _in_every_context(
     task: SelectTask, space: Space, acquisition: Acquisition, offspring: Population
 ) -> Population:
     """The offspring, and the most promising recipes in each context that they have not had."""
-    recipes = acquisition.overall.recipes(
+    recipes = acquisition.robust.recipes(
         np.vstack([acquisition.surrogate.incumbents, offspring.points])
     )
     if not len(recipes):

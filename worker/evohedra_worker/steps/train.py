@@ -12,17 +12,9 @@ import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
 from evohedra_schemas.families import AnyFamily, Corrected, GaussianProcess
-from evohedra_schemas.messages import (
-    MODEL_METHOD,
-    ClusterModel,
-    Hyperparameters,
-    Score,
-    Trained,
-    TrainTask,
-    Unseen,
-    outcome_names,
-)
+from evohedra_schemas.messages import TrainTask, Unseen, outcome_names
 from evohedra_schemas.objectives import Objective
+from evohedra_schemas.trained import MODEL_METHOD, ClusterModel, Hyperparameters, Score, Trained
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows, pack, unpack
 from evohedra_worker.models.base import TrainingSet
@@ -44,9 +36,10 @@ from evohedra_worker.results import Results
 from evohedra_worker.space.layout import space_of
 from evohedra_worker.space.points import encode
 from evohedra_worker.steps.training_set import training_set
+from evohedra_worker.surrogate.distances import cluster_signatures
 from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.posterior import Sources
-from evohedra_worker.surrogate.routing import CentreRouter, marks
+from evohedra_worker.surrogate.routing import CentreRouter
 
 EXACT_ROWS = 1.5
 """Beside a global model, an exact process learns all results up to this multiple of `max_rows`."""
@@ -273,4 +266,4 @@ class _ClusterTrainer:
         return bool((self.signatures == self._signatures(point)).all(1).any())
 
     def _signatures(self, points: Floats) -> Floats:
-        return marks(self._space, points)[:, list(self._task.columns)]
+        return cluster_signatures(self._space, points)[:, list(self._task.columns)]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
-from evohedra_schemas.messages import ResultsTask, Warp, outcome_names
+from evohedra_schemas.messages import ResultsTask, outcome_names
 from evohedra_schemas.objectives import Objective
+from evohedra_schemas.trained import Warp
 from evohedra_worker.arrays import Bools, Floats, Rng
 from evohedra_worker.models.base import TrainingSet, differ
 from evohedra_worker.models.screening import Screen

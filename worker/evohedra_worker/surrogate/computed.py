@@ -6,9 +6,10 @@ Shapes: m points, k outcomes, both learned and computed. Outcomes are in the use
 import numpy as np
 from scipy.special import ndtri
 
+from evohedra_schemas.normal import Z_95
 from evohedra_schemas.problem import Problem
 from evohedra_worker.arrays import Floats
-from evohedra_worker.models.fitted import Z_95, Forecasts
+from evohedra_worker.models.fitted import Forecasts
 from evohedra_worker.space.layout import Space
 
 DRAWS = 400

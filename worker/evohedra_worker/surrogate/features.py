@@ -20,8 +20,8 @@ from evohedra_worker.arrays import Bools, Floats, Ints
 from evohedra_worker.descriptors import ScaledDescriptors
 from evohedra_worker.models.base import Input, TrainingSet
 from evohedra_worker.space.compilation import TINY
+from evohedra_worker.space.keys import splitmix64
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import splitmix64
 from evohedra_worker.space.sampling import sample
 
 MAX_RANGES = 100

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evohedra_schemas.messages import History, PackedModels, SharedModel, SourceName, Warp
+from evohedra_schemas.trained import HistoryModels, PackedModels, SharedModel, SourceName, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, row_blocks, unpack
 from evohedra_worker.models.fitted import CHUNK, FittedModel, Forecasts, rebuild
 from evohedra_worker.models.global_model.blend import Blend
@@ -90,11 +90,11 @@ class Sources:
     """Those that have results of one outcome, each on a scale where they spread by about 1."""
 
     def __init__(
-        self, space: Space, outcome: str, models: Sequence[PackedModels | History]
+        self, space: Space, outcome: str, models: Sequence[PackedModels | HistoryModels]
     ) -> None:
         self._parts: list[_OneSource | _ManyCampaigns] = []
         for one in models:
-            if isinstance(one, History):
+            if isinstance(one, HistoryModels):
                 shared = (model for model in one.models if model.fitted.outcome == outcome)
                 self._parts += map(_ManyCampaigns, shared)
             elif outcome in one.outcomes:

@@ -26,12 +26,13 @@ WORST_CASE_STDS = 1.5
 """The worst variant is the one that is worst when each is off by this many stds."""
 
 
-def overall(surrogate: Surrogate, variants: Variants) -> Surrogate:
+def over_variants(surrogate: Surrogate, variants: Variants) -> Surrogate:
+    """The robust surrogate, or the given one if a recipe is only ever one experiment."""
     is_plain = len(variants) == 1 and not surrogate.problem.contexts
-    return surrogate if is_plain else Overall(surrogate, variants)
+    return surrogate if is_plain else RobustSurrogate(surrogate, variants)
 
 
-class Overall(Surrogate):
+class RobustSurrogate(Surrogate):
     def __init__(self, of_experiments: Surrogate, variants: Variants) -> None:
         vars(self).update(vars(of_experiments))  # The scales must be the same in both.
         self._of_experiments = of_experiments

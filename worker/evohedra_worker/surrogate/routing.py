@@ -1,68 +1,24 @@
-"""Distances between signatures, and which cluster's model predicts a point (thesis, 4.3).
+"""Which cluster's model predicts a point (thesis, 4.3).
 
-A signature is the discrete part of a point: its labels and levels, and a flag for each amount that
-can be absent. Clusters are made by some of its columns, and `columns` says which.
-
-Shapes: n and m signatures, c columns.
+Shapes: n and m signatures of c columns, as in `distances`.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from evohedra_schemas.messages import Centre, ClusterModel
-from evohedra_schemas.variables import Categorical
-from evohedra_worker.arrays import Floats, Ints, distinct_rows, squared_distances, unpack
+from evohedra_schemas.trained import Centre, ClusterModel
+from evohedra_worker.arrays import Floats, Ints, distinct_rows, unpack
 from evohedra_worker.space.layout import Space
+from evohedra_worker.surrogate.distances import (
+    cluster_signatures,
+    distances,
+    indicators,
+    to_centres,
+)
 
 TIE_DECIMALS = 12
 """Distances that differ only by round-off are ties, which go to the more accurate model."""
-
-
-def marks(space: Space, points: Floats) -> Floats:
-    """Signatures for clustering: the discrete values, and flags for what can be absent."""
-    # Adding 0 turns -0.0 into 0.0, since signatures are compared by their bytes.
-    return np.where(space.discrete, points, space.optional & (points > 0)) + 0.0
-
-
-def indicators(
-    space: Space, columns: Sequence[int], signatures: Floats, numeric: bool = False
-) -> Floats:
-    """Flags as they are, and a 0 or 1 for each level that one of the signatures has.
-
-    With `numeric`, a discrete number stays one column, scaled to its range.
-    """
-    parts = [np.empty((len(signatures), 0))]
-    for values, column in zip(signatures.T[:, :, None], columns, strict=True):
-        if numeric and not isinstance(space.variables[column], Categorical):
-            parts.append((values - space.low[column]) / space.width[column])
-        elif space.discrete[column]:
-            parts.append(values == np.unique(values))
-        else:
-            parts.append(values)
-    return np.hstack(parts)
-
-
-def distances(space: Space, columns: Sequence[int], a: Floats, b: Floats, metric: str) -> Floats:
-    """(n, m), between a (n, c) and b (m, c).
-
-    It is the share of columns that differ: of all (Hamming), or of those that either has (Jaccard).
-    """
-    discrete = space.discrete[list(columns)]
-    flags_a = a[:, ~discrete]
-    flags_b = b[:, ~discrete]
-    in_both = flags_a @ flags_b.T
-    in_either = flags_a.sum(1)[:, None] + flags_b.sum(1) - in_both
-    differing: Floats = in_either - in_both
-    for column in np.flatnonzero(discrete):
-        differing += a[:, column, None] != b[:, column]
-    compared = len(columns) if metric == "hamming" else in_either + discrete.sum()
-    return np.asarray(differing / np.maximum(compared, 1))
-
-
-def to_centres(x: Floats, centres: Floats, lengths: Floats) -> Floats:
-    """The squared distances (n, clusters) from features to centres, in length scales."""
-    return squared_distances(x / lengths, centres / lengths)
 
 
 class CentreRouter:
@@ -104,7 +60,7 @@ class Router:
         """For each point, with its features x, the index of its cluster's model."""
         if not self._members:
             return np.zeros(len(points), np.int64)
-        signatures = marks(self._space, points)[:, self._columns]
+        signatures = cluster_signatures(self._space, points)[:, self._columns]
         first, which = distinct_rows(signatures)
         distinct = signatures[first]
         ranks = np.array([self._rank_of.get(row.tobytes(), -1) for row in distinct], np.int64)

@@ -5,7 +5,7 @@ Random crashes are left out of that chance, because no choice of point avoids th
 
 import numpy as np
 
-from evohedra_schemas.messages import EdgeModel, SuccessModel
+from evohedra_schemas.trained import EdgeModel, SuccessModel
 from evohedra_worker.arrays import Bools, Floats, Rng, unpack
 from evohedra_worker.models.classifier import Classifier
 from evohedra_worker.space.layout import Space

@@ -13,19 +13,13 @@ import cachetools
 import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
-from evohedra_schemas.messages import (
-    PackedModels,
-    PlateSpread,
-    SourceName,
-    SuccessModel,
-    Surrogates,
-    Warp,
-    outcome_names,
-)
+from evohedra_schemas.messages import PackedSurrogate, PlateSpread, outcome_names
+from evohedra_schemas.normal import Z_95
 from evohedra_schemas.parts import digest
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.trained import PackedModels, SourceName, SuccessModel, Warp
 from evohedra_worker.arrays import Floats, Rng, Uncorrelated, row_blocks, unpack
-from evohedra_worker.models.fitted import CHUNK, Z_95, Forecasts, error_factors
+from evohedra_worker.models.fitted import CHUNK, Forecasts, error_factors
 from evohedra_worker.models.warp import transform, untransform
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.surrogate.computed import ComputedOutcomes
@@ -44,23 +38,23 @@ MIN_EXACT_SAMPLES = 512
 
 class Surrogate:
     def __init__(
-        self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None = None
+        self, problem: Problem, packed: PackedSurrogate, success: SuccessModel | None = None
     ) -> None:
         self.problem = problem
         self.outcomes = outcome_names(problem)
-        self.ignored = surrogates.ignored
-        self.worst = unpack(surrogates.worst)
+        self.ignored = packed.ignored
+        self.worst = unpack(packed.worst)
         self.space = space_of(problem)
         self.features = Features(self.space)
-        self.incumbents = unpack(surrogates.incumbents)
+        self.incumbents = unpack(packed.incumbents)
         """The best measured points, best first."""
-        self.source_best = unpack(surrogates.source_best)
+        self.source_best = unpack(packed.source_best)
         self.best_known = self.incumbents if len(self.incumbents) else self.source_best
         """The best points that are known: the incumbents, or else those of the sources."""
         self.success = SuccessPredictor(self.space, success)
         self._computed = ComputedOutcomes(problem, self.space, self.worst)
         metric = problem.search.method.clusters.metric
-        by_name = _rebuild(self.space, metric, surrogates.models)
+        by_name = _rebuild(self.space, metric, packed.models)
         self.posteriors = {self.outcomes.index(name): one for name, one in by_name.items()}
         """By the column of each learned outcome."""
         self._tried_sources = {name for one in by_name.values() for name in one.sources.names}
@@ -69,7 +63,7 @@ class Surrogate:
         """For each outcome, its common scale."""
         self.noises = np.zeros(len(self.outcomes))
         """On that scale, the std of one measurement of each learned outcome."""
-        self._plate_spreads = surrogates.plate_spreads
+        self._plate_spreads = packed.plate_spreads
         best = self.best_known[:1]
         for column, posterior in self.posteriors.items():
             model = posterior.model_at(best, self.features.encode(best))
