@@ -47,7 +47,7 @@ class InformationGain(AcquisitionFunction):
     spacing = SPACING
 
     def __init__(
-        self, utilities: Floats, results: Sequence[tuple[Floats, float]], crowding: "_Crowding"
+        self, utilities: Floats, results: Sequence[tuple[Floats, float]], crowding: "Crowding"
     ) -> None:
         """From samples of the contenders (s, r), and each outcome's samples (s, n) and noise.
 
@@ -82,7 +82,7 @@ class InformationGain(AcquisitionFunction):
         of_recipes, of_jobs = robust.sample_beside(contenders, jobs, rng)
         utilities = acquisition.utility.of_samples(of_recipes, np.ones(of_recipes.shape[:2], bool))
         results = [(of_jobs[..., j], float(surrogate.noises[j])) for j in surrogate.posteriors]
-        return cls(utilities, results, _Crowding(surrogate.space, points, tried))
+        return cls(utilities, results, Crowding(surrogate.space, points, tried))
 
     @classmethod
     def of_prior(cls, space: Space, points: Floats, tried: Floats, count: int, rng: Rng) -> Self:
@@ -99,7 +99,7 @@ class InformationGain(AcquisitionFunction):
         of_jobs, of_variants = np.split(samples, [len(jobs)], axis=1)
         means = of_variants.reshape(len(samples), len(recipes), -1).mean(2)
         share = (count + len(tried)) // len(contexts_of(space))
-        crowding = _Crowding(
+        crowding = Crowding(
             space, points, tried, share if share >= MIN_WELLS_PER_CONTEXT else np.inf
         )
         return cls(means, [(of_jobs, PRIOR_NOISE)], crowding)
@@ -118,7 +118,7 @@ def _contender_count(variants: int) -> int:
     return min(max(MAX_SAMPLED // variants, MIN_CONTENDERS), MAX_CONTENDERS)
 
 
-class _Crowding:
+class Crowding:
     """How many jobs each candidate's context has. One that has its `share` comes last."""
 
     def __init__(self, space: Space, points: Floats, tried: Floats, share: float = np.inf) -> None:
