@@ -1,1 +1,1 @@
-"""A generation as pure functions, which have their tasks run by whoever calls them."""
+"""What a generation learns from, and its tasks in order. Whoever calls it runs those tasks."""
