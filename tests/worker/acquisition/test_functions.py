@@ -106,6 +106,19 @@ def test_what_a_pending_job_will_tell_is_not_asked_again():
     assert greedy(information([first, second, first], candidates=2), 2, 1) == [1]
 
 
+@settings(max_examples=20)
+@given(st.integers(0, 2**32))
+def test_the_order_of_the_picks_makes_no_difference_to_what_is_left_to_learn(seed):
+    jobs = np.random.default_rng(seed).normal(size=(5, 3))
+    left = []
+    for rows in ([0, 1], [1, 0]):
+        function = information(jobs, candidates=5)
+        for row in rows:
+            function.add(0, row)
+        left.append(function.scores(np.ones((1, 5), bool))[2:])
+    assert left[0] == pytest.approx(left[1], abs=1e-9)
+
+
 @pytest.mark.parametrize("crowded", [0, 1])
 def test_of_two_equal_jobs_the_one_in_the_emptier_context_wins(crowded):
     function = information([[1, 0, 0]] * 2, 2, contexts=[0, 1], tried=[[0.5, crowded]])
