@@ -14,18 +14,22 @@ corners. So uncertainty counts for less near the ends, while a predicted gain co
 Shapes: n points, k outcomes, r directions (one for a single goal), s posterior samples.
 """
 
+from typing import Any, Self
+
 import numpy as np
 
-from evohedra_schemas.messages import SuccessModel, Surrogates
+from evohedra_schemas.messages import PackedSurrogate, SearchTask
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.trained import SuccessModel
 from evohedra_schemas.variables import Continuous, Integer
 from evohedra_worker.acquisition.batch import AcquisitionFunction
-from evohedra_worker.acquisition.utility import PosteriorUtility
-from evohedra_worker.arrays import Bools, Floats, Ints, Rng
+from evohedra_worker.acquisition.posterior_utility import PosteriorUtility
+from evohedra_worker.acquisition.utility import Utility
+from evohedra_worker.arrays import Bools, Floats, Ints, Rng, distinct_rows
 from evohedra_worker.models.fitted import ERROR_FACTORS
-from evohedra_worker.space.points import keys
+from evohedra_worker.space.keys import keys
 from evohedra_worker.space.variants import Variants
-from evohedra_worker.surrogate.overall import overall
+from evohedra_worker.surrogate.robust import over_variants
 from evohedra_worker.surrogate.surrogate import Surrogate
 
 SAMPLES = 1024
@@ -38,7 +42,7 @@ RISK_PENALTY = 200
 NO_GAIN = 1e-9
 """Less than this is the round-off that is left when no sample can be improved."""
 EDGE_DISCOUNT = 0.3
-"""How fast the worth of uncertainty falls toward the ends of the ranges."""
+"""How fast the weight of uncertainty falls toward the ends of the ranges."""
 SPACING = 0.01
 """Two jobs of a batch that are closer than this, in shares of the ranges, are near-copies."""
 SEARCHED_VARIANTS = 4
@@ -50,23 +54,30 @@ class Acquisition:
     """What single points are worth under a surrogate."""
 
     def __init__(
-        self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None
+        self, problem: Problem, packed: PackedSurrogate, success: SuccessModel | None
     ) -> None:
-        self.surrogate = Surrogate(problem, surrogates, success)
+        self.surrogate = Surrogate(problem, packed, success)
         space = self.surrogate.space
         # All tasks of a generation get the same variants, and the next generation gets others.
         variants = Variants.of(
-            problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.leaders).sum())
+            problem, SEARCHED_DRAWS, int(keys(space, self.surrogate.best_known).sum())
         )
         is_countable = (space.listed | space.discrete).all()
-        self.overall = overall(
+        self.robust = over_variants(
             self.surrogate, variants if is_countable else variants.first(SEARCHED_VARIANTS)
         )
         """What a point's recipe gives over its contexts and tolerances, by which it is rated."""
-        self.utility = PosteriorUtility(self.overall)
+        self.utility = PosteriorUtility(self.robust)
         self._may_fail = success is not None
         is_number = [isinstance(one, Continuous | Integer) for one in space.variables]
         self._has_ends = np.array(is_number) & ~(space.optional | space.listed | space.is_measured)
+
+    @classmethod
+    def for_search(cls, task: SearchTask[Any]) -> Self | None:
+        """None unless the task's GA runs on the models."""
+        if task.surrogate and task.problem.search.method.genetic.inner_generations:
+            return cls(task.problem, task.surrogate, task.success)
+        return None
 
     def log_expected_improvement(
         self, points: Floats, exploration: Floats | float = 1, direction: Ints | None = None
@@ -77,16 +88,26 @@ class Acquisition:
         improvement is boundless where nothing can be measured, so a probability of success would
         not hold it back there. Risk beyond what is accepted gets a steep penalty instead.
         """
-        return self._rate(points, *self.overall.moments(points), exploration, direction)
+        return self._rate(points, *self.robust.moments(points), exploration, direction)
 
-    def places(self, points: Floats) -> Ints:
-        """(n,), from 0: a point's best place under the least and the greatest error factor.
+    def ranks(self, points: Floats) -> Ints:
+        """(n,), from 0: the better of a point's ranks under the least and greatest error factor.
 
         With several goals, the best in every direction come before any second.
         """
-        mean, std = self.overall.moments(points)
+        mean, std = self.robust.moments(points)
         scores = np.hstack([self._rate(points, mean, std, one, None) for one in ERROR_FACTORS])
         return np.asarray((-scores).argsort(0, kind="stable").argsort(0).min(1))
+
+    def most_promising(self, points: Floats, count: int) -> Floats:
+        """Up to `count` different ones of the points, in the order of their `ranks`."""
+        points = points[distinct_rows(points)[0]]
+        return points[np.argsort(self.ranks(points), kind="stable")[:count]]
+
+    def fitness(self, means: Floats) -> Floats:
+        """(n,). Ranks the posterior means (n, k) as if they had been measured."""
+        surrogate = self.robust
+        return Utility(surrogate.problem, surrogate.ignored).fitness(surrogate.in_units(means))
 
     def _rate(
         self,
@@ -96,7 +117,7 @@ class Acquisition:
         exploration: Floats | float,
         direction: Ints | None,
     ) -> Floats:
-        widened = std * (exploration * self._worth_of_uncertainty(points))[:, None]
+        widened = std * (exploration * self._uncertainty_weight(points))[:, None]
         improvement = self.utility.log_expected_improvement(mean, widened, direction)
 
         success = self.surrogate.success
@@ -115,11 +136,11 @@ class Acquisition:
         incumbents = surrogate.incumbents
         count = max(SAMPLES // len(surrogate.outcomes), MIN_SAMPLES)
         everyone = np.vstack([points, incumbents, pending])
-        samples = self.overall.sample(everyone, count, rng)
+        samples = self.robust.sample(everyone, count, rng)
         goals = samples[..., self.utility.goals]
         mean = goals.mean(0)
-        worth = self._worth_of_uncertainty(everyone)[:, None]
-        samples[..., self.utility.goals] = mean + (goals - mean) * worth
+        weight = self._uncertainty_weight(everyone)[:, None]
+        samples[..., self.utility.goals] = mean + (goals - mean) * weight
         if not self._may_fail:
             return samples, np.ones(samples.shape[:2], bool)
         # One number decides for all points of a sample: where the edge is near, the riskier points
@@ -129,16 +150,16 @@ class Acquisition:
         return samples, rng.random((count, 1)) < chances
 
     @property
-    def nothing(self) -> float:
-        """What having no result is worth. It is no bar where there are incumbents."""
-        return -np.inf if len(self.surrogate.incumbents) else self.utility.worthless
+    def lowest_bar(self) -> float:
+        """The utility that an improvement is measured from while there is no incumbent."""
+        return -np.inf if len(self.surrogate.incumbents) else self.utility.of_infeasible
 
     def for_batch(self, points: Floats, pending: Floats, rng: Rng) -> "JointImprovement":
         utilities = self.utility.of_samples(*self.sample(points, pending, rng))
-        best_so_far = utilities[:, len(points) :].max(1, initial=self.nothing)
+        best_so_far = utilities[:, len(points) :].max(1, initial=self.lowest_bar)
         return JointImprovement(utilities[:, : len(points)], best_so_far)
 
-    def _worth_of_uncertainty(self, points: Floats) -> Floats:
+    def _uncertainty_weight(self, points: Floats) -> Floats:
         """(n,). It is 1 in the middle of the ranges. Labels, components and lists have no ends."""
         space = self.surrogate.space
         ends = (2 * space.to_unit(points).clip(0, 1) - 1) ** 4 * space.exists(points)
@@ -166,7 +187,7 @@ class JointImprovement(AcquisitionFunction):
         return self.gains
 
     def thompson_sample(self) -> Floats:
-        """For when nothing can be gained: each sample in turn has a pick."""
+        """The utilities (n,) of the next sample, for when no candidate can improve on the best."""
         self._picks += 1
         return np.asarray(self.utilities[self._picks % len(self.utilities)])
 

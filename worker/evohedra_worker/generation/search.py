@@ -9,34 +9,39 @@ from evohedra_schemas.messages import (
     Allotment,
     AllotTask,
     EvolveTask,
-    Found,
-    Models,
     PackedPopulation,
     PolyhedronGroup,
     RunTasks,
     SearchRequest,
+    SearchResult,
     SelectTask,
 )
-from evohedra_worker.arrays import unpack
+from evohedra_schemas.trained import Models
+from evohedra_worker.arrays import Ints, descending
+from evohedra_worker.generation.observations import Observations
 from evohedra_worker.generation.training import packed_models
+from evohedra_worker.genetic.islands import Islands
+from evohedra_worker.genetic.population import Population
 from evohedra_worker.results import Results
+from evohedra_worker.space.points import as_usual
 from evohedra_worker.space.sharing import is_settled
 from evohedra_worker.steps.allot import merge_allotments
-from evohedra_worker.steps.observations import Observations
 
+PARENTS = 64
+"""The best results that a search on the models starts from."""
 MAX_OFFSPRING_CELLS = 600_000
 """Keeps the last step's message, and the offspring that a batch stores, to a few megabytes."""
-MIN_PLACES = 60
+MIN_BATCH_BRED_FOR = 60
 """A search on the models breeds as for a batch of at least this many, to hold many peaks."""
 RESULTS_PER_EFFORT = 2500
 MAX_EFFORT_FROM_RESULTS = 4
 """The effort grows with the results up to this factor, because the better a model knows the space,
-the narrower are the places where it still expects a gain."""
+the narrower are the batch_size where it still expects a gain."""
 
 
 def search(
     observations: Observations, models: Models, request: SearchRequest, run: RunTasks
-) -> Found:
+) -> SearchResult:
     """Without models it is a plain GA, and while the results tell nothing it fills the space."""
     steps = _Steps(observations, models, request, run)
     parent_rows: list[int] = []
@@ -44,13 +49,42 @@ def search(
     shared = request.batch.shared
     if observations.is_informative:
         model_only = Results.unpacked(request.model_only) if request.model_only else None
-        rows, parents = observations.parents(model_only)
+        rows, parents = _parents(observations, model_only)
         parent_rows = rows.tolist()
         allotment = steps.allot(parents)
         shared = allotment.shared
         offspring = steps.evolve(allotment)
     (batch,) = run([steps.select_task(offspring, shared)])
-    return Found(batch=batch, shared=shared, parents=tuple(parent_rows))
+    return SearchResult(batch=batch, shared=shared, parents=tuple(parent_rows))
+
+
+def _parents(
+    observations: Observations, model_only: Results | None
+) -> tuple[Ints, PackedPopulation]:
+    """The rows of the results that breed, and the population of all parents.
+
+    A search on the models starts from the best results ever. A plain GA breeds from the last
+    generation and the elite. If that generation ran on the model alone, `model_only` has its
+    predictions, which stand in for results and come last in the population.
+    """
+    settings = observations.problem.search
+    genetic = settings.method.genetic
+    best_first = descending(observations.fitness)
+    if model_only is not None:
+        rows = best_first[: genetic.elite]
+    elif genetic.inner_generations:
+        rows = best_first[: PARENTS + genetic.elite]
+    else:
+        newest = np.arange(len(observations.results))[-settings.batch :]
+        rows = np.union1d(newest, best_first[: genetic.elite])
+
+    parents = observations.results[rows]
+    if model_only:
+        parents = Results.join([parents, model_only])
+    points = as_usual(observations.space, parents.points)
+    themselves = np.c_[np.arange(len(parents)), np.full(len(parents), -1)]
+    fitness = observations.utility.fitness(parents.values)
+    return rows, Population(points, fitness, themselves).packed()
 
 
 class _Steps:
@@ -61,13 +95,13 @@ class _Steps:
         self._problem = problem = observations.problem
         self._request = request
         self._run = run
-        # It is never stored, since its task always answers the same.
+        # The model of failures is never stored, since its task always answers the same.
         self._success = run([request.failures])[0] if request.failures else None
-        self._surrogates = None
+        self._surrogate = None
         if models.clusters:
-            self._surrogates = observations.surrogates(packed_models(observations, models))
+            self._surrogate = observations.packed_surrogate(packed_models(observations, models))
         self._searches_models = bool(
-            self._surrogates and problem.search.method.genetic.inner_generations
+            self._surrogate and problem.search.method.genetic.inner_generations
         )
         self._effort = 1
         if self._searches_models:
@@ -78,18 +112,18 @@ class _Steps:
         """Step 4: fixes the shared values, and chooses the polyhedra to breed in."""
         batch = self._request.batch
         # Where a model will pick among the offspring, they are more than the batch.
-        enlarge = self._problem.search.method.control.enlarge if self._surrogates else 1
-        places = max(batch.count, MIN_PLACES) if self._searches_models else batch.count
+        enlarge = self._problem.search.method.control.enlarge if self._surrogate else 1
+        batch_size = max(batch.count, MIN_BATCH_BRED_FOR) if self._searches_models else batch.count
         most = MAX_OFFSPRING_CELLS // self._observations.space.size
         task = AllotTask(
             problem=self._problem,
             generation=self._request.generation,
-            surrogates=self._surrogates,
+            surrogate=self._surrogate,
             success=self._success,
             parents=parents,
             taken=batch.taken,
             count=batch.count,
-            offspring=max(batch.count, min(enlarge * places, most)),
+            offspring=max(batch.count, min(enlarge * batch_size, most)),
             effort=self._effort,
             shared=batch.shared,
         )
@@ -112,7 +146,7 @@ class _Steps:
                 generation=self._request.generation,
                 index=index,
                 label=labels[index],
-                surrogates=self._surrogates,
+                surrogate=self._surrogate,
                 success=self._success,
                 group=group,
                 taken=self._request.batch.taken,
@@ -129,7 +163,7 @@ class _Steps:
         return SelectTask(
             problem=self._problem,
             generation=self._request.generation,
-            surrogates=self._surrogates,
+            surrogate=self._surrogate,
             success=self._success,
             offspring=tuple(offspring),
             **dict(self._request.batch) | {"shared": shared},
@@ -139,11 +173,11 @@ class _Steps:
 def _polyhedra_labels(groups: Sequence[PolyhedronGroup]) -> list[str]:
     """Which polyhedra each group has, by their numbers in the allotment."""
     labels = []
-    begun = 0
+    last = 0
     for group in groups:
-        islands = unpack(group.islands) if group.islands else np.zeros(group.offspring_counts.shape)
-        numbers = begun + (islands == 0).cumsum()
+        is_first_of_polyhedron = Islands.unpacked(group).numbers == 0
+        numbers = last + is_first_of_polyhedron.cumsum()
         first = numbers[0]
-        begun = numbers[-1]
-        labels.append(f"polyhedron {first}" if first == begun else f"polyhedra {first} to {begun}")
+        last = numbers[-1]
+        labels.append(f"polyhedron {first}" if first == last else f"polyhedra {first} to {last}")
     return labels

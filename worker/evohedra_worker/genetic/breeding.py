@@ -12,7 +12,8 @@ from evohedra_worker.space.layout import Space
 from evohedra_worker.space.moves import move_toward
 from evohedra_worker.space.polyhedra import polyhedra
 from evohedra_worker.space.rounding import round_to_steps
-from evohedra_worker.space.sampling import find_new, sample, sample_inside
+from evohedra_worker.space.sampling import sample, sample_inside
+from evohedra_worker.space.unused import find_new
 
 START_REPAIRS = 8
 CHILD_REPAIRS = 4
@@ -34,7 +35,7 @@ class Variation:
 
 
 def starting_points(space: Space, count: int, taken: Keys, rng: Rng) -> Floats:
-    """No child is a listed point that its mother is not, so a search starts from them all."""
+    """Random points. Breeding never changes the listed columns, so a list gives all its points."""
     if space.point_table:
         return find_new(space, max(count, space.point_table.values.shape[0]), taken, rng)
     return sample(space, count, rng, START_REPAIRS)

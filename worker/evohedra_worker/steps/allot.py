@@ -23,13 +23,14 @@ from evohedra_worker.arrays import (
     distinct_rows,
     unpack,
 )
-from evohedra_worker.genetic.amounts import made_allowed
+from evohedra_worker.genetic.amounts import nearest_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
+from evohedra_worker.genetic.islands import Islands, share_out
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import scheme_of, stochastic_universal
-from evohedra_worker.genetic.units import Units, share_out
+from evohedra_worker.space.keys import NO_KEYS, keys, new_rows
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import encode, keys, new_rows
+from evohedra_worker.space.points import encode
 from evohedra_worker.space.sharing import is_settled, shared_values, with_shared_values
 
 POPULATION = 500
@@ -65,13 +66,11 @@ EXPLORING_MUTATION = 0.7
 
 
 def allot(task: AllotTask, rng: Rng) -> Allotment:
-    acquisition = None
-    if task.surrogates and task.problem.search.method.genetic.inner_generations:
-        acquisition = Acquisition(task.problem, task.surrogates, task.success)
+    acquisition = Acquisition.for_search(task)
     parents = Population.unpacked(task.parents)
     shared = task.shared | _choose_shared_values(task, acquisition, parents, rng)
     space = with_shared_values(task.problem, shared)
-    parents = _made_allowed(space, parents, shared)
+    parents = _as_allowed(space, parents, shared)
 
     if acquisition:
         groups = _by_expected_improvement(
@@ -93,7 +92,7 @@ def merge_allotments(task: AllotTask, allotments: Sequence[Allotment]) -> Allotm
     space = with_shared_values(task.problem, shared)
     found = Population.join(starts)
     found = found[descending(found.fitness)]
-    found = found[new_rows(space, found.points, np.empty(0, np.uint64))]
+    found = found[new_rows(space, found.points, NO_KEYS)]
     return Allotment(groups=_by_expected_improvement(task, space, found), shared=shared)
 
 
@@ -105,7 +104,7 @@ def _choose_shared_values(
     if is_settled(task.problem, task.shared):
         return {}
     space = with_shared_values(task.problem, task.shared)
-    parents = _made_allowed(space, parents, task.shared)
+    parents = _as_allowed(space, parents, task.shared)
     if acquisition:
         points = _search(task, space, acquisition, parents, rng).points
     elif len(parents):
@@ -117,12 +116,12 @@ def _choose_shared_values(
     return shared_values(space, points[new_rows(space, points, unpack(task.taken))])
 
 
-def _made_allowed(space: Space, parents: Population, shared: Point) -> Population:
+def _as_allowed(space: Space, parents: Population, shared: Point) -> Population:
     """The parents as allowed points: one dosed off the grid breeds from the nearest on it."""
     points = parents.points.copy()
     columns = [space.column[name] for name in shared]
     points[:, columns] = encode(space, [shared])[:, columns]
-    points, is_allowed = made_allowed(space, points, START_REPAIRS)
+    points, is_allowed = nearest_allowed(space, points, START_REPAIRS)
     return Population(points, parents.fitness, parents.parents)[is_allowed]
 
 
@@ -139,7 +138,7 @@ def _search(
     random_points = np.vstack(
         [
             starting_points(space, POPULATION, taken, rng),
-            _made_allowed(space, from_sources, {}).points,
+            _as_allowed(space, from_sources, {}).points,
         ]
     )
     scores = acquisition.log_expected_improvement(random_points)
@@ -152,7 +151,9 @@ def _search(
 
     found = Population.without_parents(random_points).with_fitness(fitness(scores))
     rounds = MIN_ROUNDS if task.problem.is_robust else ROUNDS  # Each point is rated many times.
-    for number in range(0 if space.listed.all() else rounds):
+    if space.listed.all():  # No child could differ from its mother.
+        rounds = 0
+    for number in range(rounds):
         if number < ROUNDS_FROM_PARENTS and len(parents):
             pool = parents
         else:
@@ -184,11 +185,11 @@ def _by_expected_improvement(
     if space.listed.all() and len(found):
         # There is nothing to breed, so the best go on as they are.
         best = found[: task.offspring]
-        nothing = np.zeros(1, np.int64)
-        return Units(best, nothing.repeat(len(best)), nothing, nothing).packed(nothing)
+        zero = np.zeros(1, np.int64)
+        return Islands(best, zero.repeat(len(best)), sizes=zero, numbers=zero).packed(zero)
     polyhedron_count = max(POLYHEDRA_PER_PICK * task.count, MIN_POLYHEDRA)
-    units = share_out(space, found, polyhedron_count, task.offspring)
-    return units.evenly_packed(max(OFFSPRING_PER_TASK // task.effort, MIN_OFFSPRING_PER_TASK))
+    islands = share_out(space, found, polyhedron_count, task.offspring)
+    return islands.evenly_packed(max(OFFSPRING_PER_TASK // task.effort, MIN_OFFSPRING_PER_TASK))
 
 
 def _by_one_step(
@@ -208,5 +209,5 @@ def _by_one_step(
     counts = np.bincount(of_children)
     # A polyhedron starts from the parents in it, and if it has none, from the children.
     is_initial = np.r_[~np.isin(of_children, of_parents), of_parents < len(counts)]
-    units = Units(everyone[is_initial], polyhedron[is_initial], counts, np.zeros_like(counts))
-    return units.packed(np.arange(len(counts)) // POLYHEDRA_BRED_ONCE)
+    islands = Islands(everyone[is_initial], polyhedron[is_initial], counts, np.zeros_like(counts))
+    return islands.packed(np.arange(len(counts)) // POLYHEDRA_BRED_ONCE)

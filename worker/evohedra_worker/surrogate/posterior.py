@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evohedra_schemas.messages import History, PackedModels, SharedModel, SourceName, Warp
+from evohedra_schemas.trained import HistoryModels, PackedModels, SharedModel, SourceName, Warp
 from evohedra_worker.arrays import Floats, Ints, Rng, row_blocks, unpack
 from evohedra_worker.models.fitted import CHUNK, FittedModel, Forecasts, rebuild
 from evohedra_worker.models.global_model.blend import Blend
@@ -71,8 +71,8 @@ class Posterior:
         return Forecasts(*parts)
 
     @property
-    def standard(self) -> FittedModel:
-        """The model whose scale stands for all, where this is the posterior of a source."""
+    def first_model(self) -> FittedModel:
+        """That of the first cluster. For a source, its scale is the common one."""
         return self._models[0]
 
     def _by_cluster(self, points: Floats, x: Floats) -> Iterator[tuple[FittedModel, Ints, Floats]]:
@@ -90,11 +90,11 @@ class Sources:
     """Those that have results of one outcome, each on a scale where they spread by about 1."""
 
     def __init__(
-        self, space: Space, outcome: str, models: Sequence[PackedModels | History]
+        self, space: Space, outcome: str, models: Sequence[PackedModels | HistoryModels]
     ) -> None:
         self._parts: list[_OneSource | _ManyCampaigns] = []
         for one in models:
-            if isinstance(one, History):
+            if isinstance(one, HistoryModels):
                 shared = (model for model in one.models if model.fitted.outcome == outcome)
                 self._parts += map(_ManyCampaigns, shared)
             elif outcome in one.outcomes:
@@ -118,7 +118,7 @@ class _OneSource:
         assert models.source
         self.names: Sequence[SourceName] = [models.source]
         self._posterior = Posterior(space, outcome, models)
-        fitted = self._posterior.standard
+        fitted = self._posterior.first_model
         spread = float(np.sqrt(np.mean(fitted.model.state["y"] ** 2))) or 1
         self.warp = rescaled(fitted.warp, spread)
         self.noise = fitted.model.noise / spread

@@ -13,19 +13,13 @@ import cachetools
 import numpy as np
 
 from evohedra_schemas.direction import lower_is_better
-from evohedra_schemas.messages import (
-    PackedModels,
-    PlateSpread,
-    SourceName,
-    SuccessModel,
-    Surrogates,
-    Warp,
-    outcome_names,
-)
+from evohedra_schemas.messages import PackedSurrogate, PlateSpread, outcome_names
+from evohedra_schemas.normal import Z_95
 from evohedra_schemas.parts import digest
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.trained import PackedModels, SourceName, SuccessModel, Warp
 from evohedra_worker.arrays import Floats, Rng, Uncorrelated, row_blocks, unpack
-from evohedra_worker.models.fitted import CHUNK, Z_95, Forecasts, error_factors
+from evohedra_worker.models.fitted import CHUNK, Forecasts, error_factors
 from evohedra_worker.models.warp import transform, untransform
 from evohedra_worker.space.layout import Space, space_of
 from evohedra_worker.surrogate.computed import ComputedOutcomes
@@ -33,44 +27,44 @@ from evohedra_worker.surrogate.features import Features
 from evohedra_worker.surrogate.posterior import MIN_STD, Posterior
 from evohedra_worker.surrogate.success import SuccessPredictor
 
-SPAN = 3
-"""From the worst result to the best, in units of a model's scale."""
+COMPUTED_SPAN = 3
+"""A computed outcome's scale has this distance from the worst result to the best."""
 LEAST_WEIGHT = 0.3
 """A fidelity whose weight, less its error, is below this explains so little that it is given up."""
-_AS_IT_IS = Warp(offset=0, scale=1, below=0, above=0)
+_IDENTITY = Warp(offset=0, scale=1, below=0, above=0)
 
 MIN_EXACT_SAMPLES = 512
 
 
 class Surrogate:
     def __init__(
-        self, problem: Problem, surrogates: Surrogates, success: SuccessModel | None = None
+        self, problem: Problem, packed: PackedSurrogate, success: SuccessModel | None = None
     ) -> None:
         self.problem = problem
         self.outcomes = outcome_names(problem)
-        self.ignored = surrogates.ignored
-        self.worst = unpack(surrogates.worst)
+        self.ignored = packed.ignored
+        self.worst = unpack(packed.worst)
         self.space = space_of(problem)
         self.features = Features(self.space)
-        self.incumbents = unpack(surrogates.incumbents)
+        self.incumbents = unpack(packed.incumbents)
         """The best measured points, best first."""
-        self.source_best = unpack(surrogates.source_best)
-        self.leaders = self.incumbents if len(self.incumbents) else self.source_best
+        self.source_best = unpack(packed.source_best)
+        self.best_known = self.incumbents if len(self.incumbents) else self.source_best
         """The best points that are known: the incumbents, or else those of the sources."""
         self.success = SuccessPredictor(self.space, success)
         self._computed = ComputedOutcomes(problem, self.space, self.worst)
         metric = problem.search.method.clusters.metric
-        by_name = _rebuild(self.space, metric, surrogates.models)
+        by_name = _rebuild(self.space, metric, packed.models)
         self.posteriors = {self.outcomes.index(name): one for name, one in by_name.items()}
         """By the column of each learned outcome."""
         self._tried_sources = {name for one in by_name.values() for name in one.sources.names}
 
-        self.warps = [_AS_IT_IS] * len(self.outcomes)
+        self.warps = [_IDENTITY] * len(self.outcomes)
         """For each outcome, its common scale."""
         self.noises = np.zeros(len(self.outcomes))
         """On that scale, the std of one measurement of each learned outcome."""
-        self._plate_spreads = surrogates.plate_spreads
-        best = self.leaders[:1]
+        self._plate_spreads = packed.plate_spreads
+        best = self.best_known[:1]
         for column, posterior in self.posteriors.items():
             model = posterior.model_at(best, self.features.encode(best))
             self.warps[column] = model.warp
@@ -88,9 +82,10 @@ class Surrogate:
             found = posterior.forecast(points, x, with_noise or bool(objective.levels))
             spread = self._plate_spreads.get(objective.name)
             parts[..., column] = _on_any_plate(found, spread) if spread and with_noise else found
-        for block in row_blocks(len(points), CHUNK) if self._computed.columns else ():
-            computed = self._computed.forecasts(points[block], Forecasts(*parts[:, block]))
-            parts[:, block, self._computed.columns] = computed
+        if columns := self._computed.columns:
+            for block in row_blocks(len(points), CHUNK):
+                learned = Forecasts(*parts[:, block])
+                parts[:, block, columns] = self._computed.forecasts(points[block], learned)
         return Forecasts(*parts)
 
     def rough_forecast(self, points: Floats, with_noise: bool = True) -> Forecasts:
@@ -114,9 +109,9 @@ class Surrogate:
     def noise_margin(self, name: str) -> float | None:
         """How far one measurement of the best point may be from its true value, 95 times in 100."""
         column = self.outcomes.index(name)
-        if column not in self.posteriors or not len(self.leaders):
+        if column not in self.posteriors or not len(self.best_known):
             return None
-        mean = self.moments(self.leaders[:1])[0][0, column]
+        mean = self.moments(self.best_known[:1])[0][0, column]
         ends = untransform(
             self.warps[column], mean + Z_95 * self.noises[column] * np.array([-1, 1])
         )
@@ -201,10 +196,10 @@ class Surrogate:
 
     def _scale_computed(self) -> None:
         """A computed outcome's scale is straight, and spans about as much as a learned one's."""
-        values, _ = self.moments(self.leaders)
+        values, _ = self.moments(self.best_known)
         for column in self._computed.columns:
             known = np.r_[values[:, column], self.worst[column]]
-            scale = float(np.ptp(known) / SPAN or abs(known[0]) or 1)
+            scale = float(np.ptp(known) / COMPUTED_SPAN or abs(known[0]) or 1)
             sign = -1 if lower_is_better(self.problem.searched[column]) else 1
             self.warps[column] = Warp(offset=known[0], scale=sign * scale, below=0, above=0)
 
