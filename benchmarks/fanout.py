@@ -217,7 +217,7 @@ def batch_worth(case, results, seed, effort):
     with with_results(case, results, runner, seed, effort=effort) as (campaign, _):
         points = [job.point for job in campaign.ask()]
     task = runner.last["select"]
-    acquisition = Acquisition(task.problem, task.surrogates, task.success)
+    acquisition = Acquisition(task.problem, task.surrogate, task.success)
     scores = acquisition.log_expected_improvement(encode(acquisition.surrogate.space, points))
     truth = case.truth(points)
     searches = [stage for stage in runner.stages if stage.step in ("allot", "evolve")]

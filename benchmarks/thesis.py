@@ -13,11 +13,8 @@ import ledger
 import protocol
 import suite
 from evohedra import Problem
-from evohedra_schemas.messages import (
-    ClusterTask,
-    PackedModels,
-    TrainTask,
-)
+from evohedra_schemas.messages import ClusterTask, TrainTask
+from evohedra_schemas.trained import PackedModels
 from evohedra_worker import Observations, Results
 from evohedra_worker.arrays import pack
 from evohedra_worker.models import marquardt, mlp
@@ -136,8 +133,8 @@ def trained(problem, points, values):
     error = np.average([model.error for model in models], weights=list(map(len, clusters.members)))
     observations = Observations(problem, results)
     packed = PackedModels(outcomes=observations.measured, clusters=models)
-    surrogates = observations.surrogates(packed)
-    return error, models, Surrogate(problem, surrogates)
+    packed_surrogate = observations.packed_surrogate(packed)
+    return error, models, Surrogate(problem, packed_surrogate)
 
 
 def bred(case, seed):

@@ -36,19 +36,7 @@ from evohedra_schemas.errors import (
     StoreError,
     TaskError,
 )
-from evohedra_schemas.exchange import (
-    Change,
-    Counts,
-    JobView,
-    OpenJob,
-    Outcome,
-    Receipt,
-    Result,
-    Revision,
-    SheetReceipt,
-    Status,
-    StockLeft,
-)
+from evohedra_schemas.exchange import Change, JobView, OpenJob, Outcome, Receipt, SheetReceipt
 from evohedra_schemas.families import (
     EvolvedNet,
     EvolvedRnn,
@@ -94,6 +82,7 @@ from evohedra_schemas.search import (
     Trigger,
 )
 from evohedra_schemas.simulators import SchedulerCommands, Simulator, Slurm
+from evohedra_schemas.status import Counts, Result, Revision, Status, StockLeft
 from evohedra_schemas.variables import Categorical, Continuous, Discrete, Integer, Mixture, Variable
 from evohedra_schemas.worklists import LiquidNeeded, Transfer, Worklist
 

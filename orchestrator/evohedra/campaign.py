@@ -34,16 +34,7 @@ from evohedra.tables import frames
 from evohedra.tables.source import Source
 from evohedra_schemas.artefacts import Artefact, check_file
 from evohedra_schemas.errors import ConflictError, InputError, using_file
-from evohedra_schemas.exchange import (
-    JobView,
-    OpenJob,
-    Outcome,
-    Receipt,
-    Result,
-    Revision,
-    SheetReceipt,
-    Status,
-)
+from evohedra_schemas.exchange import JobView, OpenJob, Outcome, Receipt, SheetReceipt
 from evohedra_schemas.explain import validated
 from evohedra_schemas.findings import (
     WINDOW_PROBABILITY,
@@ -57,11 +48,13 @@ from evohedra_schemas.findings import (
 )
 from evohedra_schemas.history import HistoryEntry, HistoryFilter
 from evohedra_schemas.http import RelatedCampaign
+from evohedra_schemas.names import full_name
 from evohedra_schemas.notifications import Subscription
 from evohedra_schemas.people import TokenInfo
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.roles import GuestRole, MemberRole, full_name
+from evohedra_schemas.roles import GuestRole, MemberRole
 from evohedra_schemas.simulators import Simulator
+from evohedra_schemas.status import Result, Revision, Status
 from evohedra_schemas.worklists import Worklist
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 from evohedra.state.database import Database
+from evohedra_schemas.names import group_scope
 from evohedra_schemas.records import SERVER, Token
-from evohedra_schemas.roles import LOOK, MANAGE, WORK, MemberRole, Role, Roles, group_scope
+from evohedra_schemas.roles import LOOK, MANAGE, WORK, MemberRole, Role, Roles
 from evohedra_schemas.server_records import Membership, UserRecord
 
 

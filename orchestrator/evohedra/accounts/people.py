@@ -11,10 +11,10 @@ from evohedra.state.database import Database
 from evohedra_schemas.errors import AccessError, ConflictError, InputError, NotFoundError
 from evohedra_schemas.explain import suggest
 from evohedra_schemas.mistakes import Sentence
+from evohedra_schemas.names import checked_name, group_scope
 from evohedra_schemas.people import Group, User, UserName
-from evohedra_schemas.problem import checked_name
 from evohedra_schemas.records import SERVER, Record
-from evohedra_schemas.roles import LOOK, WORK, MemberRole, Roles, group_scope
+from evohedra_schemas.roles import LOOK, WORK, MemberRole, Roles
 from evohedra_schemas.server_records import GroupRecord, Membership, UserRecord
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evohedra.state.result_table import ResultTable
+from evohedra_schemas.normal import STD_PER_MAD
 from evohedra_schemas.problem import Problem
 from evohedra_worker import Floats
 
@@ -17,7 +18,6 @@ MIN_PLATES = 4
 """Among fewer, one plate that is far off would widen what is expected of the next."""
 MEDIAN_OF_PAIRS = 0.455
 """The median of the variance of two values, as a share of the true one."""
-STD_PER_MAD = 1.48
 
 
 @dataclass(frozen=True)

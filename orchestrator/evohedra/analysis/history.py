@@ -14,6 +14,7 @@ from evohedra.state.repository import Repository
 from evohedra.tables.writing import Sheet
 from evohedra_schemas.base import Cell
 from evohedra_schemas.history import History, HistoryEntry, HistoryFilter
+from evohedra_schemas.names import full_name
 from evohedra_schemas.outcomes import result_cells
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import (
@@ -29,7 +30,7 @@ from evohedra_schemas.records import (
     SourceChange,
     Token,
 )
-from evohedra_schemas.roles import MANAGE, full_name
+from evohedra_schemas.roles import MANAGE
 from evohedra_schemas.server_records import (
     AllowedAddress,
     GroupRecord,

@@ -6,8 +6,8 @@ from evohedra.state import plates
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import NotFoundError
-from evohedra_schemas.exchange import Result, Revision
 from evohedra_schemas.records import Measurement
+from evohedra_schemas.status import Result, Revision
 
 
 def front(repository: Repository, runner: Runner) -> list[Result]:

@@ -7,20 +7,21 @@ from evohedra.analysis.needs import needs, open_conflicts
 from evohedra.engine import estimates
 from evohedra.engine.evolution_control import results_lacking
 from evohedra.jobs import batches, budget
-from evohedra.jobs.views import as_open_jobs
 from evohedra.jobs.transitions import OPEN
+from evohedra.jobs.views import as_open_jobs
 from evohedra.runners.base import Runner
 from evohedra.state import sources
 from evohedra.state.ranking import Ranking, rank
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Counts, JobView, Status
+from evohedra_schemas.exchange import JobView
 from evohedra_schemas.records import (
     CampaignRecord,
     Estimate,
     Job,
     ModelRecord,
 )
+from evohedra_schemas.status import Counts, Status
 
 
 def unresolved(repository: Repository) -> list[JobView]:
@@ -33,7 +34,9 @@ def unresolved(repository: Repository) -> list[JobView]:
             error=job.error,
             scheduler_id=job.scheduler_id,
         )
-        for job, open_job in zip(jobs, as_open_jobs(repository, jobs, repository.campaign()), strict=True)
+        for job, open_job in zip(
+            jobs, as_open_jobs(repository, jobs, repository.campaign()), strict=True
+        )
     ]
 
 

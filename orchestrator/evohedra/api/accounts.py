@@ -13,9 +13,10 @@ from evohedra.tables.writing import Format
 from evohedra_schemas.base import Label, Number
 from evohedra_schemas.errors import AccessError, ConflictError, InputError
 from evohedra_schemas.history import History, HistoryFilter
+from evohedra_schemas.names import group_scope
 from evohedra_schemas.people import PERSONAL_TOKEN_DAYS, Group, NewToken, TokenInfo, User
 from evohedra_schemas.records import TokenKind
-from evohedra_schemas.roles import LOOK, MANAGE, GuestRole, MemberRole, group_scope
+from evohedra_schemas.roles import LOOK, MANAGE, GuestRole, MemberRole
 
 Days = Annotated[Number | None, Field(description="How long it lasts.")]
 ForUser = Annotated[Label | None, Field(description="Whose it is, if not your own.")]

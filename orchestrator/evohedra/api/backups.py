@@ -11,7 +11,7 @@ from evohedra.state import backup
 from evohedra_schemas.base import Label
 from evohedra_schemas.errors import AccessError, InputError
 from evohedra_schemas.http import MAX_DUMP_BYTES, Restored
-from evohedra_schemas.problem import checked_name
+from evohedra_schemas.names import checked_name
 from evohedra_schemas.roles import MANAGE
 
 

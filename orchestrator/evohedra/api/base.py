@@ -21,8 +21,9 @@ from evohedra.state import logs
 from evohedra.state.database import Database
 from evohedra.state.repository import Repository
 from evohedra_schemas.errors import AccessError, ConflictError, NotFoundError
+from evohedra_schemas.names import full_name
 from evohedra_schemas.records import CampaignRecord
-from evohedra_schemas.roles import LOOK, MANAGE, Roles, full_name
+from evohedra_schemas.roles import LOOK, MANAGE, Roles
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -14,11 +14,12 @@ from evohedra.state.database import Heading
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.base import Count, Label, Number
 from evohedra_schemas.errors import AccessError, ConflictError, NotFoundError
-from evohedra_schemas.exchange import SheetReceipt, Status
+from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.http import MAX_PROBLEM_BYTES, Campaigns, Names, Summary
-from evohedra_schemas.problem import checked_name
+from evohedra_schemas.names import checked_name
 from evohedra_schemas.records import CampaignState
 from evohedra_schemas.roles import LOOK, MANAGE, ROBOT, WORK
+from evohedra_schemas.status import Status
 from evohedra_schemas.submissions import ProblemWithFiles, ProblemWithResults
 
 NewName = Annotated[Label, Field(description="GROUP:NAME puts it into that group.")]

@@ -11,7 +11,6 @@ from evohedra.api.base import Context, Download, on_campaign
 from evohedra.state.ranking import rank
 from evohedra_schemas.base import Number, Whole
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.exchange import Best, Result
 from evohedra_schemas.findings import (
     WINDOW_PROBABILITY,
     ClusterView,
@@ -24,6 +23,7 @@ from evohedra_schemas.findings import (
 )
 from evohedra_schemas.http import Contours, Need, Points
 from evohedra_schemas.roles import LOOK, WORK
+from evohedra_schemas.status import Best, Result
 
 if TYPE_CHECKING:
     from evohedra.engine.predictor import Predictor

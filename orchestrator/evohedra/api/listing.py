@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evohedra.sheets.rows import distinct_names
-from evohedra_schemas.exchange import JobView, OpenJob, Result, Revision
+from evohedra_schemas.exchange import JobView, OpenJob
 from evohedra_schemas.findings import Forecast, Prediction
 from evohedra_schemas.history import HistoryEntry
 from evohedra_schemas.outcomes import result_cells
+from evohedra_schemas.status import Result, Revision
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -18,7 +18,7 @@ from evohedra.tables.source import Source
 from evohedra.tables.writing import Format
 from evohedra_schemas.base import Label
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.exchange import Outcome, Receipt, Revision, SheetReceipt
+from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
 from evohedra_schemas.history import History, HistoryFilter
 from evohedra_schemas.http import (
     MAX_ITEMS,
@@ -29,8 +29,9 @@ from evohedra_schemas.http import (
     RowQuery,
     Rows,
 )
-from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.pairs import split_pairs
 from evohedra_schemas.roles import LOOK, WORK
+from evohedra_schemas.status import Revision
 
 Outcomes = Annotated[Sequence[Outcome], Field(max_length=MAX_ITEMS)]
 Newest = Annotated[int | None, Field(description="Refuse if this is not the newest. 0 for none.")]

@@ -19,9 +19,9 @@ from evohedra.tables.cells import Row
 from evohedra.tables.source import FrameSource, Source
 from evohedra_schemas import errors
 from evohedra_schemas.errors import EvohedraError, InputError
-from evohedra_schemas.exchange import Status
 from evohedra_schemas.http import Failure, Note
 from evohedra_schemas.mistakes import Sentence
+from evohedra_schemas.status import Status
 
 CELLS = "application/vnd.evohedra.cells+json"
 """A DataFrame, as its cells and the names of its rows."""

@@ -11,8 +11,8 @@ from evohedra.cli.options import InGroup, Name, Note, ProblemFile
 from evohedra.client import Client
 from evohedra.operations import arguments
 from evohedra_schemas.errors import located
+from evohedra_schemas.names import full_name
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.roles import full_name
 
 
 def create(client: Client, file: ProblemFile, group: InGroup = None, note: Note = None) -> None:

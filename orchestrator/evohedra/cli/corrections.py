@@ -10,8 +10,8 @@ from evohedra.cli import display
 from evohedra.cli.options import JobId, JobIds, Name, Note
 from evohedra.client import Client
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Revision
-from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.pairs import split_pairs
+from evohedra_schemas.status import Revision
 
 
 def correct(

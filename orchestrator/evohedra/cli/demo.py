@@ -12,7 +12,7 @@ from evohedra.cli import demo_catalyst
 from evohedra.cli.options import Seed
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
-from evohedra_schemas.exchange import Result
+from evohedra_schemas.status import Result
 
 DEFAULT_REPORT = Path("demo-report.html")
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from evohedra_schemas import wording
 from evohedra_schemas.base import Contract
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.exchange import Status
+from evohedra_schemas.names import full_name
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.roles import full_name
+from evohedra_schemas.status import Status
 
 if TYPE_CHECKING:
     from rich.status import Status as Spinner

@@ -16,14 +16,14 @@ from evohedra.drafts.verdicts import WHICH_WAY
 from evohedra.runners import open_runner
 from evohedra.state import files
 from evohedra.tables.source import Source
-from evohedra_schemas.drafts import Draft, Guess, Role, stated_roles
+from evohedra_schemas.drafts import ColumnRole, Draft, Guess, stated_roles
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.explain import validated
 from evohedra_schemas.problem import Problem
 
 DEFAULT_PROBLEM = Path("problem.toml")
 DEFAULT_REPLAY = Path("replay.html")
-_ANSWERS: dict[str, Role] = {
+_ANSWERS: dict[str, ColumnRole] = {
     "set": "variable",
     "measured": "result",
     "neither": "ignore",
@@ -149,13 +149,13 @@ def replay(
     print(f"Wrote {output}.")
 
 
-def _next_question(draft: Draft, roles: Mapping[str, Role]) -> Guess | None:
+def _next_question(draft: Draft, roles: Mapping[str, ColumnRole]) -> Guess | None:
     """That of the goal comes first, since the other columns are compared with it."""
     asked = [guess for guess in draft.guesses if guess.question and guess.column not in roles]
     return min(asked, key=lambda guess: guess.question != WHICH_WAY, default=None)
 
 
-def _answer(guess: Guess) -> Role:
+def _answer(guess: Guess) -> ColumnRole:
     from evohedra.drafts import commentary
 
     usual = next((word for word, role in _ANSWERS.items() if role == guess.role), None)

@@ -17,7 +17,7 @@ from evohedra.sheets import datasets, recipes
 from evohedra.tables.source import Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.findings import RuleBook, Screening
-from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.pairs import split_pairs
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 

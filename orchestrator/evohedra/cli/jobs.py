@@ -16,7 +16,7 @@ from evohedra.tables.source import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import OpenJob
-from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.pairs import split_pairs
 
 
 def add(

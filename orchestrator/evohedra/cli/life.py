@@ -11,7 +11,7 @@ from evohedra.client import Client
 from evohedra.operations.life import TIME_TO_UNDO
 from evohedra_schemas import wording
 from evohedra_schemas.errors import AccessError, InputError
-from evohedra_schemas.roles import full_name
+from evohedra_schemas.names import full_name
 
 NewName = Annotated[str, Argument(help="The new name. `GROUP:NAME` puts it into that group.")]
 

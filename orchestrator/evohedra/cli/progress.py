@@ -10,7 +10,8 @@ from typer import Exit
 
 from evohedra.campaign import Campaign
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Counts, Outcome, Result, Status
+from evohedra_schemas.exchange import Outcome
+from evohedra_schemas.status import Counts, Result, Status
 
 # Ranking all results after each one would slow a fast simulator down.
 SECONDS_BETWEEN_RANKINGS = 0.2

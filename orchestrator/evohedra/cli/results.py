@@ -16,9 +16,9 @@ from evohedra_schemas import wording
 from evohedra_schemas.base import Point
 from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import InputError
-from evohedra_schemas.exchange import Best
 from evohedra_schemas.findings import WINDOW_PROBABILITY, Forecast
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.status import Best
 from evohedra_schemas.variables import Categorical
 
 DEFAULT_REPORT = Path("report.html")

@@ -28,8 +28,8 @@ from evohedra.jobs import views
 from evohedra.operations import arguments
 from evohedra.state.repository import now
 from evohedra_schemas.errors import ConflictError, NotFoundError, StoreError, located
+from evohedra_schemas.names import full_name
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.roles import full_name
 from evohedra_schemas.simulators import Simulator
 
 

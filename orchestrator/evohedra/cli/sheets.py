@@ -18,7 +18,7 @@ from evohedra.tables.source import Source
 from evohedra_schemas import wording
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import SheetReceipt
-from evohedra_schemas.problem import split_pairs
+from evohedra_schemas.pairs import split_pairs
 from evohedra_schemas.worklists import Worklist
 
 MAX_SKIPPED_SHOWN = 100

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from evohedra.tables import frames
-from evohedra_schemas.drafts import Role
+from evohedra_schemas.drafts import ColumnRole
 
 log = logging.getLogger("evohedra")
 
 
-def drafted_keys(table: Any, page: str | None, roles: Mapping[str, Role]) -> dict[str, Any]:
+def drafted_keys(table: Any, page: str | None, roles: Mapping[str, ColumnRole]) -> dict[str, Any]:
     """For `Problem.from_table`, which has nobody to ask."""
     from evohedra.drafts import commentary, drafting  # They need numpy, and most programs do not.
 

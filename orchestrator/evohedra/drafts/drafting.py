@@ -24,7 +24,7 @@ from evohedra.tables import kinds
 from evohedra.tables.cells import has_no_value
 from evohedra.tables.source import Source
 from evohedra_schemas.descriptors import SMILES
-from evohedra_schemas.drafts import Draft, Role
+from evohedra_schemas.drafts import ColumnRole, Draft
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import Sentence
 
@@ -34,7 +34,7 @@ MIN_FILLED_SHARE = 0.1
 BATCH = 8
 
 
-def draft(file: Source, stated: Mapping[str, Role]) -> Draft:
+def draft(file: Source, stated: Mapping[str, ColumnRole]) -> Draft:
     """`stated` is what the user has said of some columns. A direction is never guessed."""
     found, notes = columns.read(file, stated)
     roles = _roles(file.name, found, stated)
@@ -65,7 +65,7 @@ def draft(file: Source, stated: Mapping[str, Role]) -> Draft:
     )
 
 
-def _roles(table: str, found: Sequence[Column], by_name: Mapping[str, Role]) -> Roles:
+def _roles(table: str, found: Sequence[Column], by_name: Mapping[str, ColumnRole]) -> Roles:
     """Each step settles some of the columns that the steps before it have left open."""
     stated = find_stated(table, found, by_name)
     roles = Roles(found, stated)

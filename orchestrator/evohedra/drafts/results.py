@@ -17,7 +17,7 @@ from evohedra.drafts.roles import Roles
 from evohedra.drafts.verdicts import Verdict, left_out
 from evohedra.tables.cells import is_unmeasured
 from evohedra_schemas import grades
-from evohedra_schemas.drafts import GOALS, Role
+from evohedra_schemas.drafts import GOALS, ColumnRole
 from evohedra_schemas.problem import MAX_OBJECTIVES
 
 SURELY_SET = 0.04
@@ -29,7 +29,7 @@ UNMEASURED_GOAL = "result"
 
 
 def find_goal(
-    roles: Roles, stated: Mapping[Column, Role], by_name: Mapping[str, Role]
+    roles: Roles, stated: Mapping[Column, ColumnRole], by_name: Mapping[str, ColumnRole]
 ) -> Column | None:
     """The result that other columns are compared with. None if nothing is measured yet.
 
@@ -142,7 +142,9 @@ def _record(roles: Roles, column: Column, reason: str, is_sure: bool) -> None:
         is_readable = bool(grades.no_and_yes(column.labels))
     else:
         is_readable = all(map(is_unmeasured, column.words_for_numbers))
-    role: Role = "result" if is_readable and len(roles.objectives) < MAX_OBJECTIVES else "ignore"
+    role: ColumnRole = (
+        "result" if is_readable and len(roles.objectives) < MAX_OBJECTIVES else "ignore"
+    )
     roles.settle(column, Verdict(role, reason, None if is_sure else verdicts.IS_IT_MEASURED))
 
 

@@ -11,12 +11,12 @@ from evohedra.drafts.columns import Column, follows_from
 from evohedra.drafts.variables import Keys
 from evohedra.drafts.verdicts import Verdict
 from evohedra_schemas.descriptors import ELEMENTS
-from evohedra_schemas.drafts import GOALS, Guess, Role
+from evohedra_schemas.drafts import GOALS, ColumnRole, Guess
 from evohedra_worker import distinct_rows
 
 
 class Roles:
-    def __init__(self, found: Sequence[Column], stated: Mapping[Column, Role]) -> None:
+    def __init__(self, found: Sequence[Column], stated: Mapping[Column, ColumnRole]) -> None:
         self.open = list(found)
         """The columns that have no role yet."""
         self.stated_variables = {column for column, role in stated.items() if role == "variable"}

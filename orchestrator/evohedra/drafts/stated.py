@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from evohedra.drafts.columns import Column
 from evohedra.tables.cells import fold
 from evohedra_schemas import grades
-from evohedra_schemas.drafts import GOALS, Role
+from evohedra_schemas.drafts import GOALS, ColumnRole
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import suggest
 
 
 def find_stated(
-    table: str, found: Sequence[Column], roles: Mapping[str, Role]
-) -> dict[Column, Role]:
+    table: str, found: Sequence[Column], roles: Mapping[str, ColumnRole]
+) -> dict[Column, ColumnRole]:
     """A list of candidates has no numbers, and need not have a column for its goal."""
     has_numbers = any(column.numbers is not None for column in found)
-    stated: dict[Column, Role] = {}
+    stated: dict[Column, ColumnRole] = {}
     for name, role in roles.items():
         alike = [column for column in found if fold(column.name) == fold(name)]
         column = next((one for one in alike if one.name == name), next(iter(alike), None))
@@ -34,7 +34,7 @@ def find_stated(
     return stated
 
 
-def _require_levels(table: str, column: Column, role: Role) -> None:
+def _require_levels(table: str, column: Column, role: ColumnRole) -> None:
     """Only yes and no have an order that is known, and a goal needs one."""
     has_levels = role == "result" and 1 < column.distinct <= grades.MAX_LEVELS
     if not (has_levels or grades.no_and_yes(column.labels)):

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from evohedra_schemas.drafts import Role
+from evohedra_schemas.drafts import ColumnRole
 
 
 class Verdict(NamedTuple):
-    role: Role
+    role: ColumnRole
     reason: str
     question: str | None = None
     """What to ask, if the table cannot settle it. The role then stands until that is answered."""

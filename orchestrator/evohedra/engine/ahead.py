@@ -7,8 +7,9 @@ so a program that finds none stored trains the very same when it needs them.
 from evohedra.engine.reading import read_frozen
 from evohedra.engine.stored_models import read_models
 from evohedra.state.repository import Repository
-from evohedra_schemas.messages import RunTasks, TrainedGlobal
+from evohedra_schemas.messages import RunTasks
 from evohedra_schemas.records import CampaignRecord, Generation, GlobalModelRecord
+from evohedra_schemas.trained import TrainedGlobal
 from evohedra_worker import train_ahead
 
 

@@ -8,8 +8,8 @@ from evohedra.engine.reading import read_frozen
 from evohedra.engine.stored_models import read_models
 from evohedra.state.repository import Repository
 from evohedra_schemas.findings import ClusterView, RankedModel
-from evohedra_schemas.messages import Fitted, Models, Score
 from evohedra_schemas.records import Generation
+from evohedra_schemas.trained import Fitted, Models, Score
 from evohedra_worker import Features, router
 
 MAX_MODELS_SHOWN = 10

@@ -10,9 +10,9 @@ from evohedra.state.repository import Repository
 from evohedra_schemas import direction
 from evohedra_schemas.direction import reaches
 from evohedra_schemas.errors import TaskError
-from evohedra_schemas.exchange import Result
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Estimate, Job, Measurement
+from evohedra_schemas.status import Result
 
 MIN_RESULTS = 12
 """With fewer, only a replicate can show noise. On plates that would cost a whole further round."""

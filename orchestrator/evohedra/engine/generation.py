@@ -19,8 +19,9 @@ from evohedra.engine.stored_models import read_models, store_models
 from evohedra.runners.base import Runner, Wanted
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.families import GaussianProcess
-from evohedra_schemas.messages import GenerationTask, Models
+from evohedra_schemas.messages import GenerationTask
 from evohedra_schemas.records import CampaignRecord, Generation
+from evohedra_schemas.trained import Models
 from evohedra_worker import outgrown_soon, search, train_models
 
 SECONDS_PER_RESULT = 0.001

@@ -9,9 +9,9 @@ from evohedra.engine.evolution_control import run_on_model
 from evohedra.jobs import budget, outages
 from evohedra.jobs.transitions import OPEN, after, answered, queued_again
 from evohedra.state.demand import Demand
-from evohedra_schemas.exchange import Result
 from evohedra_schemas.objectives import at_least
 from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Hold, Job
+from evohedra_schemas.status import Result
 
 GRACE = timedelta(seconds=15)
 """How long evaluators get to renew the leases that ran out while the server was away."""

@@ -22,17 +22,17 @@ from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast, Outlook, Validation, WhatIf
-from evohedra_schemas.messages import Models
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Job
 from evohedra_schemas.search import GeneticSettings, ModelSettings
+from evohedra_schemas.trained import Models
 from evohedra_schemas.variables import Categorical, Discrete
 from evohedra_worker import (
     Floats,
     Neighbourhood,
-    Overall,
+    RobustSurrogate,
     Surrogate,
     Variants,
     allowed,
@@ -42,7 +42,7 @@ from evohedra_worker import (
     contexts_of,
     keys,
     outlooks,
-    overall,
+    over_variants,
     packed_models,
     search,
     single_threaded,
@@ -113,8 +113,10 @@ class Predictor:
         self._models = models
         classify = requests.classify(inputs)
         self._success = runner.run([classify])[0] if classify else None
-        surrogates = self.observations.surrogates(packed_models(self.observations, models))
-        self.surrogate = Surrogate(inputs.problem, surrogates, self._success)
+        packed_surrogate = self.observations.packed_surrogate(
+            packed_models(self.observations, models)
+        )
+        self.surrogate = Surrogate(inputs.problem, packed_surrogate, self._success)
         """That of single experiments."""
         self._best_in: dict[tuple[tuple[str, object], ...], Floats] = {}
 
@@ -146,7 +148,7 @@ class Predictor:
                 contexts = contexts[is_matching] if is_matching.any() else contexts
                 contexts[:, space.column[name]] = value
         contexts = np.unique(contexts, axis=0)
-        return overall(
+        return over_variants(
             self.surrogate, Variants.of(problem, DRAWS * wanders, contexts=contexts).first(most)
         )
 
@@ -188,7 +190,7 @@ class Predictor:
             surrogate = self.over(context, wanders=False)
             each = (
                 surrogate.variants.around(row[None])[0]
-                if isinstance(surrogate, Overall)
+                if isinstance(surrogate, RobustSurrogate)
                 else row[None]
             )
             is_allowed = allowed(self.observations.space, each)

@@ -15,7 +15,7 @@ from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
 from evohedra.state.result_table import told_columns
 from evohedra_schemas.base import Point
-from evohedra_schemas.messages import CheaperJobs, SourceName, outcome_names
+from evohedra_schemas.messages import CheaperJobs, outcome_names
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import (
     CampaignRecord,
@@ -24,6 +24,7 @@ from evohedra_schemas.records import (
     Individual,
     Job,
 )
+from evohedra_schemas.trained import SourceName
 from evohedra_worker import Floats, Keys, Observations, Results, encode, keys, pack, space_of
 
 MAX_PENDING = 1000

@@ -17,7 +17,7 @@ from evohedra_schemas.variables import Categorical, Mixture
 from evohedra_worker import Floats, single_threaded
 
 Stated = Mapping[str, Any]
-MAX_VARIANTS = 12
+MAX_CONTEXTS_SAMPLED = 12
 """A surface over more contexts is that of a sample of them."""
 
 
@@ -69,7 +69,7 @@ def surface(predictor: Predictor, axes: Sequence[str], point: Stated | None) -> 
     if space.is_context[columns].any():
         surrogate, context = predictor.surrogate, predictor.context_of(recipe)
     else:
-        surrogate = predictor.over(context, wanders=False, most=MAX_VARIANTS)
+        surrogate = predictor.over(context, wanders=False, most=MAX_CONTEXTS_SAMPLED)
     medians = np.full((len(grid.points), len(surrogate.outcomes)), np.nan)
     medians[grid.is_shown] = surrogate.rough_forecast(grid.points[grid.is_shown]).median
     by_name = dict(
@@ -124,7 +124,7 @@ def _largest_three(space: worker.Space, recipe: Floats, mixture: Mixture) -> lis
 
 def _most_telling(predictor: Predictor, recipe: Floats, context: Point) -> list[int]:
     """The two whose own ranges move the first goal most. Numbers come before labels."""
-    surrogate = predictor.over(context, wanders=False, most=MAX_VARIANTS)
+    surrogate = predictor.over(context, wanders=False, most=MAX_CONTEXTS_SAMPLED)
     space = surrogate.space
     can_vary = space.exists(recipe[None])[0] & (space.high > space.low)
     is_absent = [isinstance(one, Mixture) for one in space.variables] & (recipe == 0)

@@ -69,7 +69,9 @@ def _answered(repository: Repository) -> list[Job]:
     return [job for job in unfinished if job.id in told and not told[job.id][-1].retracted]
 
 
-def _open_on_plate(repository: Repository, campaign: CampaignRecord, emitted: list[Generation]) -> int:
+def _open_on_plate(
+    repository: Repository, campaign: CampaignRecord, emitted: list[Generation]
+) -> int:
     trigger = campaign.problem.search.trigger
     if not (emitted and (trigger.quorum or trigger.deadline)):
         return 0

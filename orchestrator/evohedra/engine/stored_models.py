@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from evohedra.state.repository import Repository
-from evohedra_schemas.messages import MODEL_METHOD, Models, TrainedGlobal
 from evohedra_schemas.records import (
     CampaignRecord,
     Generation,
@@ -14,6 +13,7 @@ from evohedra_schemas.records import (
     ModelRecord,
     SourceModelRecord,
 )
+from evohedra_schemas.trained import MODEL_METHOD, Models, TrainedGlobal
 from evohedra_worker import Observations
 
 MANY_RESULTS = 1000

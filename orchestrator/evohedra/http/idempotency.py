@@ -24,7 +24,7 @@ from evohedra_schemas.errors import (
     StoreError,
 )
 from evohedra_schemas.http import MAX_WAIT_SECONDS
-from evohedra_schemas.records import Answer
+from evohedra_schemas.records import AnswerRecord
 
 HEADER = "idempotency-key"
 PATIENCE = timedelta(seconds=2 * MAX_WAIT_SECONDS)
@@ -36,14 +36,14 @@ async def once(
     context: Context, request: Request, respond: Callable[[], Awaitable[Response]]
 ) -> Response:
     repository = context.repository
-    ours = Answer(
+    ours = AnswerRecord(
         campaign=repository.key,
         id=_hash(f"{context.caller.name}\n{request.headers[HEADER]}".encode()),
         request=_hash(f"{request.url.path}?{request.url.query}\n".encode() + await request.body()),
         begun=now(),
     )
     while not await run_in_threadpool(repository.insert, [ours]):
-        first = await run_in_threadpool(repository.one, Answer, ours.id)
+        first = await run_in_threadpool(repository.one, AnswerRecord, ours.id)
         if first and first.request != ours.request:
             raise InputError("This Idempotency-Key was used for another request. Give a new one.")
         if first and first.state == "answered":
@@ -58,7 +58,9 @@ async def once(
     try:
         response = await respond()
     except (InputError, ConflictError, NotFoundError, AccessError, TooOftenError):
-        await run_in_threadpool(repository.delete, Answer, [ours.id])  # A refusal has no effect.
+        await run_in_threadpool(
+            repository.delete, AnswerRecord, [ours.id]
+        )  # A refusal has no effect.
         raise
     except Exception:
         with contextlib.suppress(StoreError):  # So that the next try is not kept waiting.

@@ -17,7 +17,7 @@ from evohedra.tables.source import FrameSource, Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.records import Job, Measurement, PlateRecord
-from evohedra_schemas.wells import Place
+from evohedra_schemas.wells import WellPosition
 
 Pairs = list[tuple[Raw, float]]
 """For each well, a cell of the file and the result that is stored."""
@@ -95,7 +95,7 @@ def _refuse_several_plates(file: Source, readout: Readout) -> None:
 
 
 def _refuse_larger_plate(file: Source, readout: Readout, name: str, size: int) -> None:
-    wells = {Place.of_slot(slot, size).well for slot in range(size)}
+    wells = {WellPosition.of_slot(slot, size).well for slot in range(size)}
     if outside := [well for well, _ in readout.rows if well not in wells]:
         cause = f"it has the well {outside[-1]}, and the plate {name} has only {size} wells."
         raise InputError(Sentence.of(cause, "well-plate", where=file.name))

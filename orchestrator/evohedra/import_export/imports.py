@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
-from evohedra.jobs.outcomes import outside_bounds
-from evohedra.jobs.changes import as_cells
 from evohedra.import_export import stored_rows
-from evohedra.jobs import intake
+from evohedra.jobs.changes import as_cells
+from evohedra.jobs.outcomes import outside_bounds
 from evohedra.jobs.revisions import revisions
 from evohedra.sheets import columns, recipes, results, slots
 from evohedra.sheets.experiments import Experiment, read_experiments

@@ -13,8 +13,8 @@ from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point, without_round_off
-from evohedra_schemas.exchange import StockLeft
 from evohedra_schemas.records import CampaignRecord, Job
+from evohedra_schemas.status import StockLeft
 
 
 def current_plate(repository: Repository) -> int:

@@ -14,11 +14,11 @@ from evohedra_schemas import wording
 from evohedra_schemas.base import Cell, Point
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.exchange import MAX_CHANGES, Change, Outcome, Receipt
+from evohedra_schemas.field_types import repeated
 from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.outcomes import std_name
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import Job, Measurement
-from evohedra_schemas.variables import repeated
 
 OnConflict = Literal["refuse", "keep", "correct"]
 """A result that contradicts the stored one is refused, is kept beside it, or takes its place."""

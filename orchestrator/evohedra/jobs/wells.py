@@ -17,7 +17,7 @@ from evohedra_schemas.records import (
     PlateRecord,
     WorklistFormat,
 )
-from evohedra_schemas.wells import Place
+from evohedra_schemas.wells import WellPosition
 
 
 def usual_size(repository: Repository, campaign: CampaignRecord) -> int:
@@ -115,7 +115,7 @@ def _with_wells(
         taken = {places[id] for id in places.keys() - {job.id for job in gone}}
         spare = (place for place in wells.places(size) if place not in taken)
         for job in sorted(unplaced.values(), key=lambda job: job.slot):
-            place = freed.get(job.slot, Place.of_slot(job.slot, size))
+            place = freed.get(job.slot, WellPosition.of_slot(job.slot, size))
             places[job.id] = next(spare) if place in taken else place
             taken.add(places[job.id])
     return plate.model_copy(update={"size": size, "places": places})

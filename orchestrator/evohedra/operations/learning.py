@@ -12,12 +12,12 @@ from evohedra.tables.source import FrameSource
 from evohedra_schemas.errors import InputError, NotFoundError, StoreError
 from evohedra_schemas.exchange import SheetReceipt
 from evohedra_schemas.http import Origin
+from evohedra_schemas.names import full_name
 from evohedra_schemas.objectives import Side
 from evohedra_schemas.outcomes import result_cells, std_name
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Measurement
 from evohedra_schemas.renames import Renames
-from evohedra_schemas.roles import full_name
 from evohedra_schemas.variables import Categorical, Mixture, Variable
 
 _OPPOSITE: dict[Side, Side] = {"<": ">", ">": "<"}

@@ -11,9 +11,10 @@ from evohedra_schemas.base import without_round_off
 from evohedra_schemas.dosing import Dosing
 from evohedra_schemas.errors import InputError, located
 from evohedra_schemas.explain import suggest, validated
+from evohedra_schemas.field_types import repeated
 from evohedra_schemas.pipetting import Dispense, Pipetting, StockSolution, Volumes
 from evohedra_schemas.problem import Problem
-from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, repeated
+from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range
 
 MAX_RESOLUTIONS = 10**8
 """In one well."""

@@ -25,7 +25,7 @@ from evohedra_schemas.direction import reaches, utility
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.exchange import Outcome
 from evohedra_schemas.findings import Replay
-from evohedra_schemas.messages import Measured, ReplayedRun, ReplayedTable, ReplayTask
+from evohedra_schemas.messages import ReplayedResult, ReplayedRun, ReplayedTable, ReplayTask
 from evohedra_schemas.point_lists import PointTable
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
@@ -162,12 +162,12 @@ def _good_recipes(
     return good, 1, f"{which}, with {goal.name} {side} {wording.figure(target)}"
 
 
-def _told(problem: Problem, result: Measurement) -> Measured:
+def _told(problem: Problem, result: Measurement) -> ReplayedResult:
     values = {
         one.name: result.values[one.name] for one in problem.measured if one.name in result.values
     }
     bounds = {name: side for name, side in result.bounds.items() if name in values}
-    return Measured(values=values, bounds=bounds, std=result.std)
+    return ReplayedResult(values=values, bounds=bounds, std=result.std)
 
 
 def _experiments_needed(table: ReplayedTable, order: Sequence[int], batch: int) -> int:

@@ -14,10 +14,10 @@ from evohedra.state.means import summary
 from evohedra.state.ranking import Ranking
 from evohedra_schemas import wording
 from evohedra_schemas.direction import utility
-from evohedra_schemas.exchange import Result
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
+from evohedra_schemas.status import Result
 
 MAX_LISTED_ON_FRONT = 200
 LISTED_FOR_ONE_GOAL = 5

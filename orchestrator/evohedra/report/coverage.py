@@ -13,7 +13,15 @@ from evohedra.state.ranking import Ranking
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 from evohedra_schemas.variables import Categorical
-from evohedra_worker import Floats, Ints, Space, dendrogram, distinct_rows, marks, space_of
+from evohedra_worker import (
+    Floats,
+    Ints,
+    Space,
+    cluster_signatures,
+    dendrogram,
+    distinct_rows,
+    space_of,
+)
 
 MAX_LEAVES = 24
 MAX_ROWS = 60
@@ -117,7 +125,7 @@ def _generations_label(generations: Ints) -> str:
 
 
 def _tree(problem: Problem, space: Space, points: Floats, cluster: Ints) -> Chart | None:
-    signatures = marks(space, points)
+    signatures = cluster_signatures(space, points)
     columns = np.flatnonzero(space.discrete | space.optional).tolist()
     first, which = distinct_rows(signatures)
     if len(first) < 2:

@@ -8,9 +8,9 @@ from evohedra.chemistry import molecules
 from evohedra_schemas import wording
 from evohedra_schemas.base import Point
 from evohedra_schemas.descriptors import DescriptorTable
-from evohedra_schemas.exchange import Status
 from evohedra_schemas.findings import DescriptorTrust, Explanation, SourceTrust
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.status import Status
 from evohedra_schemas.variables import Categorical
 
 CLEAR_EVIDENCE = 2.0

@@ -15,9 +15,9 @@ from evohedra.runners.base import Runner
 from evohedra.state import computing
 from evohedra.state.repository import Repository, now
 from evohedra_schemas import wording
-from evohedra_schemas.exchange import Status
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
+from evohedra_schemas.status import Status
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from evohedra.report import charts
 from evohedra.report.charts import BLUE, GREY, ORANGE, PALE, Chart
 from evohedra.state.ranking import Ranking
 from evohedra_schemas.findings import Outlook
+from evohedra_schemas.normal import Z_95
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_worker import Floats, Ints
@@ -21,7 +22,6 @@ MAX_BATCHES = 200
 LIKELY = 0.5
 POSSIBLE = 0.2
 """The outlook's chances from which the answer is yes, and perhaps."""
-Z_95 = 1.96
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import suggest
+from evohedra_schemas.pairs import split_pairs
 from evohedra_schemas.points import PointReader
-from evohedra_schemas.problem import Problem, split_pairs
+from evohedra_schemas.problem import Problem
 
 _ADVICE = "Nothing was changed."
 

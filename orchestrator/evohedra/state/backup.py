@@ -28,7 +28,7 @@ from evohedra_schemas.http import Restored
 from evohedra_schemas.records import (
     KINDS,
     SERVER,
-    Answer,
+    AnswerRecord,
     ArtefactRecord,
     CampaignRecord,
     Notification,
@@ -139,7 +139,7 @@ def _write_records(repository: Repository, to: IO[bytes]) -> list[ArtefactRecord
     to.write(f"{CampaignRecord.kind} {campaign}\n".encode())
     files: list[ArtefactRecord] = []
     for kind in KINDS:
-        ids = [] if kind in (CampaignRecord, ResultPage, Answer) else repository.ids(kind)
+        ids = [] if kind in (CampaignRecord, ResultPage, AnswerRecord) else repository.ids(kind)
         for first in range(0, len(ids), _CHUNK):
             records = repository.get(kind, ids[first : first + _CHUNK])
             files += filter(_has_contents, records.values())

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from evohedra_schemas.computed import used_by
 from evohedra_schemas.direction import utility
-from evohedra_schemas.exchange import Result
 from evohedra_schemas.objectives import Objective, Side
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
+from evohedra_schemas.status import Result
 
 Replicates = list[Measurement]
 

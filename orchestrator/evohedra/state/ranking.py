@@ -12,10 +12,10 @@ from evohedra.state import computing, plates
 from evohedra.state.means import Replicates, means, outstanding, summary, worst_case
 from evohedra.state.repository import Repository
 from evohedra.state.result_pages import result_table
-from evohedra_schemas.exchange import Result
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Measurement
+from evohedra_schemas.status import Result
 
 if TYPE_CHECKING:
     from evohedra.state.result_table import Reader, ResultTable

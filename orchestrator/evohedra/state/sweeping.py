@@ -5,7 +5,7 @@ from datetime import timedelta
 from evohedra.state import artefacts, result_pages
 from evohedra.state.repository import Repository, now
 from evohedra_schemas.records import (
-    Answer,
+    AnswerRecord,
     GlobalModelRecord,
     ModelRecord,
     ProblemVersion,
@@ -33,5 +33,5 @@ def sweep(repository: Repository) -> None:
     result_pages.remove_unused(repository, campaign)
     artefacts.remove_unused(repository)
     repository.delete(ProblemVersion, repository.ids(ProblemVersion))
-    answers = repository.find(Answer)
-    repository.delete(Answer, [one.id for one in answers if now() - one.begun > ANSWERS_KEPT])
+    answers = repository.find(AnswerRecord)
+    repository.delete(AnswerRecord, [one.id for one in answers if now() - one.begun > ANSWERS_KEPT])

@@ -18,7 +18,7 @@ from evohedra_schemas.records import (
     Measurement,
     PlateRecord,
 )
-from evohedra_schemas.wells import Place, smallest_size
+from evohedra_schemas.wells import WellPosition, smallest_size
 
 
 def upgraded(store: Store, campaign: CampaignRecord) -> CampaignRecord:
@@ -60,7 +60,7 @@ def _open_plates(store: Store, campaign: CampaignRecord) -> list[PlateRecord]:
             id=str(number),
             generation=number,
             size=size,
-            places={job.id: Place.of_slot(job.slot, size) for job in jobs},
+            places={job.id: WellPosition.of_slot(job.slot, size) for job in jobs},
             worklists=(worklist(jobs),) if problem.pipetting else (),
             is_assumed=True,
         )

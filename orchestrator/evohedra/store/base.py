@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from evohedra_schemas.names import full_name
 from evohedra_schemas.records import KINDS, ProblemPart, ProblemVersion, Record
-from evohedra_schemas.roles import full_name
 
 R = TypeVar("R", bound=Record)
 Indexed = Literal["state", "tag"]

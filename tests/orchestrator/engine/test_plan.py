@@ -20,9 +20,9 @@ from evohedra.engine.plan import (
 )
 from evohedra.jobs.outages import MAX_CONTROL_FAILURES
 from evohedra.state.demand import Demand
-from evohedra_schemas.exchange import Result
 from evohedra_schemas.messages import Batch
 from evohedra_schemas.records import CampaignRecord, Estimate, Generation, Hold, Job
+from evohedra_schemas.status import Result
 from helpers import spec
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)

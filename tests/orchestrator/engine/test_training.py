@@ -231,7 +231,7 @@ def test_a_batch_far_above_the_rest_does_not_spoil_the_predictions_elsewhere():
 
 
 def test_results_too_many_for_one_message_all_teach(monkeypatch):
-    monkeypatch.setattr("evohedra_worker.steps.global_table.MAX_CELLS", 4500)
+    monkeypatch.setattr("evohedra_worker.generation.global_table.MAX_CELLS", 4500)
     runner = Recording()
     table = results(1000)
     with start(spec(VARIABLES, preset="auto", batch=1), broker=runner) as campaign:

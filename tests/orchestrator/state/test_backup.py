@@ -9,14 +9,16 @@ from evohedra.analysis import findings
 from evohedra.jobs import leases
 from evohedra.state.database import Database
 from evohedra_schemas.errors import ConflictError, InputError
-from evohedra_schemas.records import FORMAT, KINDS, Answer, CampaignRecord, ResultPage, Token
+from evohedra_schemas.records import FORMAT, KINDS, AnswerRecord, CampaignRecord, ResultPage, Token
 from helpers import ROOT, cli, drive, spec, start, until
 from institute import Receiver
 
 
 def everything(campaign):
     return {
-        kind: campaign.repository.find(kind) for kind in KINDS if kind not in (ResultPage, Answer)
+        kind: campaign.repository.find(kind)
+        for kind in KINDS
+        if kind not in (ResultPage, AnswerRecord)
     }
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Keys, descending, distinct_rows, rank_within
-from evohedra_worker.genetic.amounts import made_allowed
+from evohedra_worker.genetic.amounts import nearest_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS, Variation, breed, starting_points
 from evohedra_worker.genetic.population import Population
 from evohedra_worker.genetic.selection import stochastic_universal
 from evohedra_worker.models.fitted import Forecasts
+from evohedra_worker.space.keys import keys, new_rows
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.points import keys, new_rows
 from evohedra_worker.space.validator import allowed
 from evohedra_worker.surrogate.surrogate import Surrogate
 
@@ -82,7 +82,7 @@ def _search(exact: Surrogate, rough: Surrogate, space: Space) -> Floats:
         return points[surrogate.chance_of_success(points) >= surrogate.success.safe_chance]
 
     known = np.vstack([surrogate.incumbents, surrogate.source_best])
-    known, is_allowed = made_allowed(space, known, START_REPAIRS)
+    known, is_allowed = nearest_allowed(space, known, START_REPAIRS)
     points = safe(
         np.vstack([known[is_allowed], starting_points(space, RANDOM_POINTS, _NOTHING, rng)])
     )

@@ -14,11 +14,12 @@ import numpy as np
 from scipy.optimize import NonlinearConstraint, minimize
 from scipy.special import ndtri
 
+from evohedra_schemas.normal import Z_95
 from evohedra_worker.acquisition.utility import Utility
 from evohedra_worker.arrays import Floats, Ints, Rng, distinct_rows
-from evohedra_worker.genetic.amounts import made_allowed
+from evohedra_worker.genetic.amounts import nearest_allowed
 from evohedra_worker.genetic.breeding import START_REPAIRS
-from evohedra_worker.models.fitted import Z_95, Forecasts, chance_between
+from evohedra_worker.models.fitted import Forecasts, chance_between
 from evohedra_worker.space.compilation import STEP_TOLERANCE, TINY
 from evohedra_worker.space.rules import holds
 from evohedra_worker.surrogate.surrogate import Surrogate
@@ -221,7 +222,7 @@ class _Region:
         order = [0]
         while len(order) < min(EDGES, len(corners)):
             order.append(int(abs(corners[:, None] - corners[order]).sum(2).min(1).argmax()))
-        edges, is_allowed = made_allowed(
+        edges, is_allowed = nearest_allowed(
             space, self._balanced(low + corners[order] * (high - low)), START_REPAIRS
         )
         edges = edges[is_allowed]

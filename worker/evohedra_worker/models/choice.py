@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evohedra_schemas.families import AnyFamily
-from evohedra_schemas.messages import Score
 from evohedra_schemas.search import ModelSettings
+from evohedra_schemas.trained import Score
 from evohedra_worker.arrays import Floats, Ints, Rng, descending, distinct_rows
 from evohedra_worker.models.base import TrainingSet, family
 from evohedra_worker.models.fitted import FittedModel

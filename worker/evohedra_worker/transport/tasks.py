@@ -9,10 +9,11 @@ import cachetools
 import numpy as np
 
 from evohedra_schemas.base import Contract
-from evohedra_schemas.messages import TASK, Answer, AnyTask, Computed, GenerationTask, Task
+from evohedra_schemas.messages import TASK, Answer, AnyTask, GenerationResult, GenerationTask, Task
 from evohedra_worker.analysis.descriptors import weigh_descriptors
 from evohedra_worker.analysis.tables import fit, rules, screen
 from evohedra_worker.arrays import Rng
+from evohedra_worker.generation.observations import Observations
 from evohedra_worker.generation.search import search
 from evohedra_worker.generation.training import train_models
 from evohedra_worker.steps.allot import allot
@@ -21,7 +22,6 @@ from evohedra_worker.steps.cluster import cluster
 from evohedra_worker.steps.evolve import evolve
 from evohedra_worker.steps.history import learn_history
 from evohedra_worker.steps.learn import learn, prepare
-from evohedra_worker.steps.observations import Observations
 from evohedra_worker.steps.select import select
 from evohedra_worker.steps.train import train
 from evohedra_worker.transport.threads import single_threaded
@@ -32,13 +32,15 @@ KEPT_PART_BYTES = 96 * 2**20
 Step = Callable[[Any, Rng], Contract]
 
 
-def _whole_generation(task: GenerationTask, rng: Rng) -> Computed:
+def _whole_generation(task: GenerationTask, rng: Rng) -> GenerationResult:
     """It runs the very tasks that would otherwise be sent, and so finds the same batch."""
     observations = Observations.unpacked(task.problem, task.observations)
     models = task.models
     if task.trains:
         models = train_models(observations, task.generation, models, _run_here)
-    return Computed(models=models, found=search(observations, models, task.request, _run_here))
+    return GenerationResult(
+        models=models, found=search(observations, models, task.request, _run_here)
+    )
 
 
 def _run_here(tasks: Sequence[Task[Answer]]) -> list[Answer]:

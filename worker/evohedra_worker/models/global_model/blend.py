@@ -13,7 +13,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.optimize import nnls
 
-from evohedra_schemas.messages import GlobalModel, LearnerName
+from evohedra_schemas.trained import GlobalModel, LearnerName
 from evohedra_worker.arrays import Floats, unpack
 from evohedra_worker.models.base import State
 from evohedra_worker.models.global_model.learner import Learner
