@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from evohedra.jobs import batches, budget, plates, transitions
 from evohedra.jobs.replicates import individual_of, replicate_id
@@ -15,6 +16,8 @@ from evohedra_schemas.points import PointReader
 from evohedra_schemas.records import IMPORTED, Individual, Job, Retried
 from evohedra_schemas.search import MAX_BATCH
 from evohedra_schemas.wording import plural
+
+R = TypeVar("R", Individual, Job)
 
 NOTHING_ADDED = "Nothing was added."
 
@@ -199,32 +202,43 @@ def _store_individuals(
 ) -> list[Individual]:
     generation = repository.campaign().generation
     numbers = itertools.count(repository.tally(Individual).get("added", 0) + 1)
-    individuals: list[Individual] = []
-    while len(individuals) < len(points):  # A number is passed over if someone else just took it.
-        individual = Individual(
+    ids = (f"{repository.name}-u{number:03}" for number in numbers)
+    drafts = [
+        Individual(
             campaign=repository.key,
-            id=f"{repository.name}-u{next(numbers):03}",
+            id="",
             generation=generation,
             state="added",
-            point=points[len(individuals)],
+            point=point,
             cheaper_fidelity=cheaper,
         )
-        individuals += repository.insert([individual])
-    return individuals
+        for point in points
+    ]
+    return _inserted_under_free_ids(repository, drafts, [ids] * len(drafts))
 
 
 def _queue(repository: Repository, individuals: Sequence[Individual]) -> list[Job]:
     plate = batches.current_plate(repository)
-    generation = repository.campaign().generation
+    changes = {"generation": repository.campaign().generation}
     slots = plates.free_slots(repository, plate, len(individuals))
-    jobs = []
-    for individual, slot in zip(individuals, slots, strict=True):
-        for id in _job_ids(repository.name, individual):
-            job = Job.of(individual, id, plate, slot).model_copy(update={"generation": generation})
-            if repository.insert([job]):
-                jobs.append(job)
-                break
-    return jobs
+    drafts = [
+        Job.of(individual, "", plate, slot).model_copy(update=changes)
+        for individual, slot in zip(individuals, slots, strict=True)
+    ]
+    ids = {one.id: _job_ids(repository.name, one) for one in individuals}
+    return _inserted_under_free_ids(repository, drafts, [ids[one.id] for one in individuals])
+
+
+def _inserted_under_free_ids(
+    repository: Repository, records: Sequence[R], ids: Sequence[Iterator[str]]
+) -> list[R]:
+    """Each under the first of its ids that is free. All go in one write, which waits for a disk."""
+    inserted: dict[int, R] = {}
+    while left := [place for place in range(len(records)) if place not in inserted]:
+        places = {next(ids[place]): place for place in left}
+        tried = [records[place].model_copy(update={"id": id}) for id, place in places.items()]
+        inserted |= {places[one.id]: one for one in repository.insert(tried)}
+    return [inserted[place] for place in range(len(records))]
 
 
 def _job_ids(name: str, individual: Individual) -> Iterator[str]:
