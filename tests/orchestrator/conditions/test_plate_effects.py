@@ -79,6 +79,22 @@ def test_a_better_plate_is_not_taken_for_an_offset(controls, seed):
         assert (differences(campaign), campaign.best().adjusted) == ([], {})
 
 
+@pytest.mark.parametrize("with_control", [False, True])
+def test_plates_on_a_peak_that_an_import_only_hints_at_are_not_shifted_against_it(with_control):
+    names = list("abcdef")
+    table = pandas.DataFrame(np.random.default_rng(0).random((200, 6)).round(3), columns=names)
+
+    def peak(point):
+        return 100 * np.exp(-9 * sum((point[name] - 0.35) ** 2 for name in names))
+
+    controls = [{"name": "standard", "recipe": dict.fromkeys(names, 0.5)}] * with_control
+    with start(spec(list(map(number, names)), batch=24) | {"controls": controls}) as campaign:
+        campaign.import_results(table.assign(y=peak(table)))
+        drive(campaign, peak, 2)
+        assert differences(campaign) == []
+        assert campaign.best().values["y"] > peak(table).max() + 10
+
+
 @pytest.mark.parametrize("controls", [[], [STANDARD]], ids=["no controls", "controls"])
 @pytest.mark.parametrize("truth", [hill, valley])
 def test_results_that_shrink_toward_an_optimum_of_0_are_not_taken_for_a_factor(truth, controls):

@@ -5,6 +5,10 @@ process with the usual kernel, so a plate of better recipes is explained by thos
 they cannot explain speaks for a plate: a control or a replicate that has moved, or a shift that all
 its recipes share. A blank has a true value of its own.
 
+A shift says nothing where a plate's recipes lie apart from those of the others, as on a plate that
+a search chose. They may be better than this rough process can foresee. So they get a level of their
+own, and only what is repeated on other plates can then show an effect.
+
 Nothing is optimised. The evidence for no effect, for offsets and for factors is each summed over
 a grid of length scales, noises and spreads, with the process's variance at its likeliest. A factor
 multiplies the results, which adds its Jacobian, taken to second order. Where controls repeat a
@@ -17,7 +21,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evohedra_worker.arrays import Bools, Floats, Ints, distinct_rows, rank_within
+from evohedra_worker.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    distinct_rows,
+    rank_within,
+    squared_distances,
+)
 from evohedra_worker.models import kernel
 from evohedra_worker.models.base import TrainingSet
 from evohedra_worker.models.hyperprior import default_prior
@@ -37,7 +48,10 @@ MIN_ROWS_EACH = 6
 """A large plate is sampled, its controls first."""
 TESTED_PLATES = 24
 """Further plates are looked at only if the latest so many differ."""
-BLANK_STD = 3.0
+OWN_LEVEL_STD = 3.0
+"""That of a level which nothing else tells, against the process's own."""
+APART_SCORE = 3
+"""A plate lies apart if its recipes' nearest neighbours are on it this many stds too often."""
 ROUNDS = 3
 FACTOR_LIMITS = (0.2, 5)
 
@@ -75,12 +89,14 @@ def _fitted(
     if not (scale := float(table.y.std())) or blanks.all():
         return None
 
+    recipes = distinct_rows(np.c_[table.x * (blanks == 0)[:, None], blanks])[1]
+    levels = _own_levels(table.x, plates, recipes, blanks > 0)
     # The effects sum to zero, so the corrected results are those of an average plate.
     contrasts = np.linalg.svd(np.ones((1, count)))[2][1:].T
     design = contrasts[plates]
     y = (table.y - table.y.mean()) / scale
     products, log_determinants = _whitened(
-        table, blanks, np.c_[y, design, design * table.y[:, None] / scale]
+        table, blanks > 0, levels, np.c_[y, design, design * table.y[:, None] / scale]
     )
     without = np.logaddexp.reduce(
         -(len(y) * (1 + np.log(products[:, 0, 0] / len(y))) + log_determinants) / 2
@@ -93,7 +109,7 @@ def _fitted(
         )
     is_control = is_control[rows]
     has_controls = len(np.unique(plates[is_control])) > 1
-    recipes = distinct_rows(np.c_[table.x * (blanks == 0)[:, None], blanks])[1][is_control]
+    recipes = recipes[is_control]
     has_repeats = len(np.unique(recipes)) < len(np.unique(recipes * count + plates[is_control]))
     for kind in sorted(found, key=lambda kind: -found[kind][0]):
         evidence, effects = found[kind]
@@ -112,13 +128,43 @@ def _fitted(
     return None
 
 
+def _own_levels(x: Floats, plates: Ints, recipes: Ints, is_blank: Bools) -> Bools:
+    """(n, l): the rows that share each level which the process does not explain.
+
+    Each blank has one. So has each plate that lies apart, without the recipes that it repeats from
+    another plate, and each of those recipes.
+    """
+    on_plates = np.bincount(np.unique(np.c_[recipes, plates], axis=0)[:, 0])
+    is_link = is_blank | (on_plates[recipes] > 1)
+    first = np.unique(recipes, return_index=True)[1]
+    first = first[~is_link[first]]
+    is_apart = np.isin(plates, _plates_apart(x[first], plates[first]))
+    level = np.where(is_link, plates.max() + 1 + recipes, plates)
+    return np.asarray(level[:, None] == np.unique(level[is_apart | is_blank]))
+
+
+def _plates_apart(x: Floats, plates: Ints) -> Ints:
+    """Given distinct recipes. It is Schilling's test of nearest neighbours (JASA 81, 1986)."""
+    if len(plates) < 2:
+        return plates
+    squares = squared_distances(x, x)
+    np.fill_diagonal(squares, np.inf)
+    sizes = np.bincount(plates)
+    at_home = np.bincount(plates, plates[squares.argmin(1)] == plates)
+    chance = (sizes - 1).clip(0) / (len(plates) - 1)
+    stds = np.sqrt(sizes * chance * (1 - chance))
+    return np.flatnonzero(at_home - sizes * chance > APART_SCORE * stds)
+
+
 def _scatter(values: Floats, groups: Ints) -> float:
     """The sum of squares about each group's mean."""
     means = np.bincount(groups, values) / np.bincount(groups).clip(1)
     return float(((values - means[groups]) ** 2).sum())
 
 
-def _whitened(table: TrainingSet, blanks: Ints, columns: Floats) -> tuple[Floats, Floats]:
+def _whitened(
+    table: TrainingSet, is_blank: Bools, levels: Bools, columns: Floats
+) -> tuple[Floats, Floats]:
     """For each covariance C of the grid: columns^T C^-1 columns, and the log of C's determinant.
 
     The kernel is that of the first distinct recipes (Williams and Seeger, NIPS 2000).
@@ -126,15 +172,14 @@ def _whitened(table: TrainingSet, blanks: Ints, columns: Floats) -> tuple[Floats
     inputs = kernel.Inputs(table.variable, table.labels, table.descriptors, (), table.contexts)
     thetas = np.tile(default_prior(table, inputs).start(), (len(LENGTH_FACTORS), 1))
     thetas[:, inputs.lengths] += np.log(LENGTH_FACTORS)[:, None]
-    recipes = np.flatnonzero(blanks == 0)
+    recipes = np.flatnonzero(~is_blank)
     inducing = recipes[distinct_rows(table.x[recipes])[0][:INDUCING_POINTS]]
-    of_blanks = BLANK_STD * (blanks[:, None] == np.unique(blanks[blanks > 0]))
 
     products, log_determinants = [], []
     for cross in kernel.covariances(table.x, table.x[inducing], inputs, thetas):
         gram = cross[inducing] + 1e-7 * np.eye(len(inducing))
         features = np.linalg.solve(np.linalg.cholesky(gram), cross.T).T
-        features = np.c_[features * (blanks == 0)[:, None], of_blanks]
+        features = np.c_[features * ~is_blank[:, None], OWN_LEVEL_STD * levels]
         variances, directions = np.linalg.eigh(features.T @ features)
         projected = directions.T @ (features.T @ columns)
         for noise in NOISE_SHARES:
