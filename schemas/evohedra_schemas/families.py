@@ -331,7 +331,7 @@ class Fuzzy(Family):
     """
     solutions: Annotated[Count, Field(le=20)] = 3
     """How many different simplifications are tried. The best after weighting is kept."""
-    tuning_generations: Annotated[Whole, Field(ge=0, le=100_000)] = 60
+    tuning_generations: Annotated[Whole, Field(ge=0, le=100_000)] = 20
     """The generations that adjust the ranges of the terms at the end."""
     polish: bool = True
     """Whether gradient descent then finishes the ranges and the weights."""

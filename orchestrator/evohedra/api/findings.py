@@ -48,7 +48,7 @@ def front(context: Context) -> list[Result]:
 def best(context: Context) -> Best:
     """The best measured recipe, the best predicted one, and the best trade-offs."""
     measured = front.function(context)
-    has_results = any(result.values for result in context.repository.results())
+    has_results = rank(context.repository).table.results.has_values.any()
     predicted = _predictor(context).favourites(1) if has_results else []
     return Best(
         measured=next(iter(measured), None),

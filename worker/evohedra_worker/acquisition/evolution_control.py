@@ -9,7 +9,7 @@ Shapes: n offspring, f features.
 import warnings
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+import scipy
 
 from evohedra_schemas.search import ControlSettings
 from evohedra_worker.acquisition.batch import AcquisitionFunction
@@ -63,6 +63,6 @@ def _representativeness(x: Floats, fitness: Floats, count: int, by: str, rng: Rn
     """Highest for the first point of each k-means cluster, then for the second of each."""
     first_centres = x[rng.permutation(len(x))[: max(count, 1)]]
     with warnings.catch_warnings(action="ignore"):  # A centre may end up with no members.
-        centres, cluster = kmeans2(x, first_centres, minit="matrix")
+        centres, cluster = scipy.cluster.vq.kmeans2(x, first_centres, minit="matrix")
     scores = fitness if by == "best" else -((x - centres[cluster]) ** 2).sum(1)
     return -rank_within(cluster.astype(np.int64), scores).astype(float)

@@ -36,7 +36,7 @@ MIN_BATCH_BRED_FOR = 60
 RESULTS_PER_EFFORT = 2500
 MAX_EFFORT_FROM_RESULTS = 4
 """The effort grows with the results up to this factor, because the better a model knows the space,
-the narrower are the batch_size where it still expects a gain."""
+the narrower are the places where it still expects a gain."""
 
 
 def search(

@@ -8,7 +8,7 @@ Shapes: h hyperparameters.
 """
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from evohedra_worker.arrays import Floats, Rng
 from evohedra_worker.models import kernel
@@ -35,7 +35,7 @@ def mode(
         of_prior, prior_gradient = prior.loss_and_gradient(theta)
         return of_data + of_prior, (data_gradient + prior_gradient) * prior.std
 
-    best = minimize(
+    best = scipy.optimize.minimize(
         loss,
         start / prior.std,
         method="L-BFGS-B",

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+import scipy
 
 from evohedra_schemas.errors import TaskError
 from evohedra_worker.arrays import Bools, Floats
@@ -144,11 +144,11 @@ class LinearSystem:
     def _milp(self, cost: Floats) -> Floats | None:
         if (self.low > self.high).any():
             return None
-        result = milp(
+        result = scipy.optimize.milp(
             cost,
             integrality=self.integer.astype(int),
-            bounds=Bounds(self.low, self.high),
-            constraints=LinearConstraint(self.matrix, self.row_low, self.row_high),
+            bounds=scipy.optimize.Bounds(self.low, self.high),
+            constraints=scipy.optimize.LinearConstraint(self.matrix, self.row_low, self.row_high),
             options={"node_limit": NODE_LIMIT, "mip_rel_gap": _OPTIMALITY_GAP},
         )
         if result.x is not None:
@@ -234,7 +234,7 @@ class LinearSystem:
         while True:
             push = widths * ~np.tile(no_room, 2)
             # The unknowns are z and then t.
-            result = linprog(
+            result = scipy.optimize.linprog(
                 np.r_[np.zeros(size), -1],
                 np.c_[sides, push][finite],
                 limits[finite],

@@ -7,8 +7,7 @@ height: a subtree becomes a cluster as soon as it holds enough results to train 
 import math
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
+import scipy
 
 from evohedra_schemas.messages import Clusters, ClusterTask
 from evohedra_schemas.problem import Problem
@@ -50,7 +49,9 @@ def cluster(task: ClusterTask, rng: Rng) -> Clusters:
 def dendrogram(space: Space, columns: list[int], signatures: Floats, metric: str) -> Floats:
     """The average-linkage tree of the signatures, as scipy's linkage matrix."""
     between = distances(space, columns, signatures, signatures, metric)
-    return linkage(squareform(between, checks=False), "average")
+    return scipy.cluster.hierarchy.linkage(
+        scipy.spatial.distance.squareform(between, checks=False), "average"
+    )
 
 
 def cut(tree: Floats, sizes: Ints, min_size: int) -> Ints:

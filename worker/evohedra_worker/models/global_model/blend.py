@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from evohedra_schemas.trained import GlobalModel, LearnerName
 from evohedra_worker.arrays import Floats, unpack
@@ -75,7 +75,9 @@ def stack(errors_of: Mapping[LearnerName, Floats]) -> dict[LearnerName, float]:
     for names in (names for size in sizes for names in itertools.combinations(errors_of, size)):
         errors = np.column_stack([errors_of[name] for name in names])
         # The last row asks for a sum of 1. Its pull changes the weights' scale, not their ratios.
-        weights = nnls(np.vstack([errors, np.ones(len(names))]), np.r_[0 * errors[:, 0], 1])[0]
+        weights = scipy.optimize.nnls(
+            np.vstack([errors, np.ones(len(names))]), np.r_[0 * errors[:, 0], 1]
+        )[0]
         weights /= weights.sum()
         deviance = len(errors) * np.log(np.mean((errors @ weights) ** 2) + 1e-300)
         by_name = dict(zip(names, weights.tolist(), strict=True))

@@ -12,8 +12,8 @@ n log S + log |A| - log |Cmm| - m log ratio.
 """
 
 import numpy as np
+import scipy
 from scipy.linalg import cholesky, lapack
-from scipy.optimize import minimize
 
 from evohedra_worker.arrays import Floats, distance_factor, with_norms
 from evohedra_worker.models.global_model.learner import Rows
@@ -81,7 +81,7 @@ def tune(rows: Rows, inducing: Floats) -> tuple[Floats, float]:
         # L-BFGS-B's first step is the gradient itself, so it has to be small.
         return (value + off @ off / 2) / len(y), (gradient + off / LENGTH_SPREAD) / len(y)
 
-    best = minimize(
+    best = scipy.optimize.minimize(
         posterior_cost,
         np.r_[np.full(x.shape[1], centre), np.log(0.05)],
         method="L-BFGS-B",
