@@ -257,7 +257,7 @@ class Evolved(Family):
     """The most hidden neurons in a network. A small table gets fewer."""
     max_evaluations: Annotated[Count, Field(le=10**9)] = 2_250_000
     """The most sets of weights that are tried for one model, over all its architectures."""
-    weight_generations: Annotated[Count, Field(le=100_000)] = 20
+    weight_generations: Annotated[Count, Field(le=100_000)] = 10
     """The generations of differential evolution that train each architecture's weights."""
     polish: bool = True
     """Whether the Levenberg-Marquardt method then improves those weights."""

@@ -318,6 +318,8 @@ class SearchRequest(Contract):
     """The share of the budget that is spent."""
     model_only: PackedResults | None
     """The predictions of the last generation, if that ran on the model alone."""
+    is_rough: bool = False
+    """Whether the batch will only be rated, and not made. The least effort then serves."""
 
 
 class SearchResult(Contract):

@@ -1,6 +1,7 @@
 """Which variables matter and by which rules, in a table or in a campaign."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,13 +16,32 @@ from evohedra_schemas.explain import suggest
 from evohedra_schemas.findings import RuleBook, Screening
 from evohedra_schemas.messages import MAX_SCREENED_ROWS, RulesTask, ScreenTask
 from evohedra_schemas.points import PointReader
-from evohedra_worker import encode, pack, space_of
+from evohedra_schemas.problem import Problem
+from evohedra_worker import Floats, encode, pack, space_of
 
 MIN_RESULTS = 20
 """With fewer, a variable or a rule would stand out by chance."""
 
 
-def dataset(repository: Repository, objective: str | None = None) -> Dataset:
+@dataclass(frozen=True)
+class Explained:
+    """One target's results, as the models take them."""
+
+    problem: Problem
+    target: str
+    points: Floats
+    values: Floats
+    has_classes: bool = False
+    notes: Sequence[str] = ()
+
+
+def of_table(table: Dataset) -> Explained:
+    points = encode(space_of(table.problem), table.points)
+    values = np.array(table.values, float)
+    return Explained(table.problem, table.target, points, values, bool(table.classes), table.notes)
+
+
+def of_campaign(repository: Repository, objective: str | None = None) -> Explained:
     """A campaign's results of one objective, by default the first goal."""
     campaign = repository.campaign()
     names = [one.name for one in campaign.problem.objectives]
@@ -30,20 +50,20 @@ def dataset(repository: Repository, objective: str | None = None) -> Dataset:
         raise InputError(
             f"{objective!r} is not an objective of {repository.name}.{suggest(objective, names)}"
         )
-    ranking = rank(repository, campaign)
-    results = [one for one in ranking.records(ranking.believed) if objective in one.values]
+    believed = rank(repository, campaign).believed
+    results = believed[~believed.lacks(campaign.problem, objective)]
     if len(results) < MIN_RESULTS:
         raise ConflictError(
             f"It is too early: {repository.name} has {len(results)} results of {objective}, "
             f"and this needs {MIN_RESULTS}."
         )
-    points = [result.point for result in results]
-    values = [result.values[objective] for result in results]
-    return Dataset(versions.widened(campaign.problems, results), objective, points, values)
+    problem = versions.with_labels_of(campaign.problems, results.labels_used(campaign.problems))
+    points = results.for_models(campaign.problems, problem).points
+    return Explained(problem, objective, points, results.values_of(campaign.problem, objective))
 
 
 def screen(
-    data: Dataset,
+    data: Explained,
     runner: Runner,
     penalty: float = 0.002,
     generations: int = 100,
@@ -58,9 +78,9 @@ def screen(
         problem=data.problem,
         generation=0,
         target=data.target,
-        points=pack(encode(space_of(data.problem), data.points)),
-        values=pack(np.array(data.values, float)),
-        classes=bool(data.classes),
+        points=pack(data.points),
+        values=pack(data.values),
+        classes=data.has_classes,
         penalty=penalty,
         generations=generations,
         max_rows=max_rows,
@@ -69,17 +89,16 @@ def screen(
     return found.model_copy(update={"notes": (*data.notes, *found.notes)})
 
 
-def rules(data: Dataset, runner: Runner, asked: Sequence[Point] = ()) -> RuleBook:
+def rules(data: Explained, runner: Runner, asked: Sequence[Point] = ()) -> RuleBook:
     """Fuzzy rules that describe the target, and what they say of the points that are asked."""
     asked = PointReader(data.problem).points(asked, "The rules were not asked.")
-    space = space_of(data.problem)
     task = RulesTask(
         problem=data.problem,
         generation=0,
         target=data.target,
-        points=pack(encode(space, data.points)),
-        values=pack(np.array(data.values, float)),
-        asked=pack(encode(space, asked)),
+        points=pack(data.points),
+        values=pack(data.values),
+        asked=pack(encode(space_of(data.problem), asked)),
     )
     (book,) = runner.run([task])
     (objective,) = (one for one in data.problem.objectives if one.name == data.target)

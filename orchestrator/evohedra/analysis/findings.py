@@ -111,7 +111,7 @@ def _explain(
         rules=None,
     )
     try:
-        data = explaining.dataset(repository, name)
+        data = explaining.of_campaign(repository, name)
     except ConflictError:  # It is too early, which the page says.
         return nothing
     if not np.var(data.values):

@@ -143,8 +143,8 @@ def screen(context: Context, objective: str | None = None, penalty: Number = 0.0
     """The variables that matter for an objective, by default the first goal."""
     from evohedra.analysis import explaining
 
-    dataset = explaining.dataset(context.repository, objective)
-    return explaining.screen(dataset, context.host.prediction_runner(), penalty)
+    results = explaining.of_campaign(context.repository, objective)
+    return explaining.screen(results, context.host.prediction_runner(), penalty)
 
 
 @on_campaign("POST", "/rules", LOOK, changes=False, is_costly=True)
@@ -152,8 +152,8 @@ def rules(context: Context, objective: str | None = None, points: Points = ()) -
     """The results as rules that a person can read, and what they give for these points."""
     from evohedra.analysis import explaining
 
-    dataset = explaining.dataset(context.repository, objective)
-    return explaining.rules(dataset, context.host.prediction_runner(), list(map(dict, points)))
+    results = explaining.of_campaign(context.repository, objective)
+    return explaining.rules(results, context.host.prediction_runner(), list(map(dict, points)))
 
 
 @on_campaign("GET", "/report", LOOK, is_costly=True)

@@ -19,7 +19,7 @@ from evohedra_schemas.errors import InputError
 from evohedra_schemas.findings import RuleBook, Screening
 from evohedra_schemas.pairs import split_pairs
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def screen(
@@ -54,7 +54,7 @@ def screen(
         sheet = Source.of(path, encoding, decimal, page)
         dataset = datasets.read(sheet, target, ignore or (), classes=True, seed=seed)
         with display.spinner("Screening"):
-            screening = explaining.screen(dataset, _runner(client), penalty)
+            screening = explaining.screen(explaining.of_table(dataset), _runner(client), penalty)
     else:
         campaign = Campaign(client, source)
         screening = campaign.screen(target, penalty)

@@ -39,7 +39,9 @@ def compute(
     wanted: Wanted,
 ) -> None:
     """Does the steps that are left. Where another orchestrator was first, its batch stands."""
-    if campaign.problem.search.method.models.candidates and generation.state != "emit":
+    # One generation is over about as soon as a pool has started, so only a second one asks for it.
+    goes_on = "select" in runner.seconds or "generation" in runner.seconds
+    if goes_on and campaign.problem.search.method.models.candidates and generation.state != "emit":
         generations = [*repository.generations(campaign.generation), generation]
         runner.expect(sum(len(one.learned) for one in generations) * SECONDS_PER_RESULT)
     inputs = read_inputs(repository, campaign, generation)

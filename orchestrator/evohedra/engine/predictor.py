@@ -404,10 +404,14 @@ class Predictor:
     def _next_batch(self) -> Floats:
         """The points that a generation would choose now, for jobs of the last fidelity."""
         campaign = self._repository.campaign()
+        count = campaign.problem.search.batch - len(campaign.problem.control_wells)
+        chosen = stored_models.batch_chosen_now(self._repository, campaign)
+        if chosen and chosen.chosen.points.shape == (count, self.observations.space.size):
+            return unpack(chosen.chosen.points)
         left = stocks.left(self._repository, campaign, campaign.generation + 1)
         inputs = replace(self._inputs, stock_left=tuple(left))
-        count = inputs.problem.search.batch - len(inputs.problem.control_wells)
         request = requests.search_request(inputs, count, shared={})
+        request = request.model_copy(update={"is_rough": True})
         found = search(self.observations, self._models, request, self._runner.run)
         return unpack(found.batch.chosen.points)
 

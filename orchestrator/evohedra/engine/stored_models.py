@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from evohedra.state.repository import Repository
+from evohedra_schemas.messages import Batch
 from evohedra_schemas.records import (
     CampaignRecord,
     Generation,
@@ -100,13 +101,8 @@ def find(
 ) -> tuple[Models, Basis] | None:
     """The models of the last generation or of the last prediction, if they still serve."""
     tolerated = tolerated_results(observations)
-    generations = repository.generations(campaign.generation)
-    last = generations[-1] if generations else None
-    # The thesis's presets search on other models than those that predict.
-    is_alike = campaign.problem.search.preset == "auto"
-    if last and last.models and last.amendments is not None and is_alike:
-        learned = sum(len(generation.learned) for generation in generations)
-        basis = Basis(last.problem_version, learned, last.amendments)
+    if found := _last_generation(repository, campaign):
+        last, basis = found
         if basis.serves(today, tolerated) and (models := read_models(repository, last)).are_usable:
             return models, basis
     if record := repository.one(LatestModels, "latest"):
@@ -117,6 +113,29 @@ def find(
         if basis.serves(today, tolerated) and models.are_usable:
             return models, basis
     return None
+
+
+def batch_chosen_now(repository: Repository, campaign: CampaignRecord) -> Batch | None:
+    """The last generation's, if a search that knew of no open job would choose it again."""
+    last, basis = _last_generation(repository, campaign) or (None, None)
+    if not last or basis != Basis.of(repository, campaign):
+        return None
+    return None if last.pending or last.fixed or campaign.problem.fidelities else last.batch
+
+
+def _last_generation(
+    repository: Repository, campaign: CampaignRecord
+) -> tuple[Generation, Basis] | None:
+    """With what it knew. None unless it searched on the models that also predict."""
+    generations = repository.generations(campaign.generation)
+    # The thesis's presets search on other models.
+    if not generations or campaign.problem.search.preset != "auto":
+        return None
+    last = generations[-1]
+    if not last.models or last.amendments is None:
+        return None
+    learned = sum(len(generation.learned) for generation in generations)
+    return last, Basis(last.problem_version, learned, last.amendments)
 
 
 def keep(repository: Repository, models: Models, basis: Basis) -> None:

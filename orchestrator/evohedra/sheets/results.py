@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import PureWindowsPath
 from typing import Any
 
 from evohedra.sheets import columns
@@ -173,7 +172,7 @@ def row_name(table: Table, row: int, columns: Sequence[int]) -> str:
     for column in columns:
         if (cell := table.cell(row, column)) != "" and not shown(cell).startswith(IMPORTED):
             return f"{table.header[column]} {shown(cell)}" if is_number(cell) else shown(cell)
-    return f"{table.row_name(row)} of {PureWindowsPath(table.name).name}"
+    return f"{table.row_name(row)} of {table.file_name}"
 
 
 def meta(table: Table, row: int, names: Mapping[int, str]) -> Meta:

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import PureWindowsPath
 
 from evohedra.tables import headers, pages
 from evohedra.tables.cells import Raw, Row, column_letters, fold, shown
@@ -214,6 +215,11 @@ class Table:
                 )
         return self.refusals.get(row)
 
+    @functools.cached_property
+    def file_name(self) -> str:
+        """Without its folders, whichever system they are from."""
+        return PureWindowsPath(self.name).name
+
     def row_name(self, row: int) -> str:
         """The row as its user knows it: by its number in a sheet, or by a DataFrame's index."""
         if isinstance(self._source, FrameSource):
@@ -240,7 +246,10 @@ class Table:
         return self._at(f"{self.cell_name(row, column)} ({name})", text, (row, name))
 
     def _page_of(self, row: int) -> pages.Page:
-        return next(page for page in reversed(self._pages) if row > page.offset)
+        for page in reversed(self._pages[1:]):
+            if row > page.offset:
+                return page
+        return self._pages[0]
 
     def _of_page(self, page: pages.Page) -> str:
         return f" of {page.name!r}" * (len(self._pages) > 1)

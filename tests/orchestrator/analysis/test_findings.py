@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import hypergeom
 
 from evohedra import Campaign, Problem
 from evohedra.analysis import explaining
@@ -14,7 +15,7 @@ from evohedra.estimators import FuzzyRegressor
 from evohedra.report import progress
 from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.findings import Effect, Explanation, Outlook, Screening
-from evohedra_worker.models.fuzzy.reading import ReadableRule, Statement
+from evohedra_worker.models.fuzzy.reading import ReadableRule, Statement, chance_of_overlap
 from helpers import EXAMPLES, category, drive, number, spec, start
 
 PRINTED_RULE = re.compile(
@@ -104,13 +105,21 @@ def test_a_rule_says_something_if_it_mostly_holds_and_not_by_chance(
     assert rule.is_informative(np.c_[np.arange(40.0), np.arange(40.0)]) == is_shown
 
 
+def test_the_chance_of_an_overlap_is_the_hypergeometric_tail():
+    rng = np.random.default_rng(0)
+    for rows in (1, 7, 40, 20_000):
+        for drawn, marked in rng.integers(rows + 1, size=(20, 2)).tolist():
+            shared = int(rng.hypergeometric(marked, rows - marked, drawn))
+            expected = hypergeom.sf(shared - 1, rows, marked, drawn)
+            assert chance_of_overlap(shared, drawn, marked, rows) == pytest.approx(expected)
+
+
 def test_only_rules_that_say_something_are_shown(hcn):
     rng = np.random.default_rng(0)
     points = [{"a": a, "b": b} for a, b in rng.random((24, 2)).tolist()]
     values = [80 * point["a"] ** 4 + rng.exponential(10) for point in points]
-    book = explaining.rules(
-        Dataset(Problem.model_validate(spec()), "y", points, values), hcn.runner
-    )
+    data = Dataset(Problem.model_validate(spec()), "y", points, values)
+    book = explaining.rules(explaining.of_table(data), hcn.runner)
     assert book.rules
     for rule in book.rules:
         assert rule.confirmed >= max(2, rule.covered / 2)
@@ -128,7 +137,7 @@ def test_rules_are_counted_on_all_rows_and_not_where_a_variable_is_missing(hcn):
     ] * 200
     values = [*np.log10(flows).tolist(), *[-4.0] * 200]
     data = Dataset(Problem.model_validate(spec(variables)), "y", points, values)
-    book = explaining.rules(data, hcn.runner)
+    book = explaining.rules(explaining.of_table(data), hcn.runner)
     rows = [point | {"y": value} for point, value in zip(points, values, strict=True)]
     assert len(recount([str(rule) for rule in book.rules], rows)) == 700 - book.uncovered
     assert "learned from 600" in book.notes[0]

@@ -25,7 +25,7 @@ MANY_VARIABLES = 40
 """A screening's GA runs all its generations from this many variables on, and fewer for fewer."""
 RATED_ROWS = 128
 """It rates a mask on this many rows. It need only come near, since descents on all rows follow."""
-RULE_SETTINGS = Fuzzy(max_rules=10, tuning_generations=0)
+RULE_SETTINGS = Fuzzy(max_rules=10, solutions=1, tuning_generations=0)
 """More rules would not be read. The polish alone tunes them as well, and far sooner."""
 MAX_RULE_ROWS = 600
 """Rules are learned from so many evenly spaced results, for speed, and counted on all."""

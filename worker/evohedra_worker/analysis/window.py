@@ -57,7 +57,7 @@ class Box(NamedTuple):
 def window(surrogate: Surrogate, recipe: Floats, probability: float, around: bool) -> Box | None:
     """With the labels and components of the recipe (d,). If `around`, the box must hold it."""
     rng = np.random.default_rng(0)
-    region = _Region(surrogate, recipe, probability)
+    region = _Region(surrogate.of_limits(), recipe, probability)
     starts = region.start[None]
     if not around:
         others = rng.uniform(region.least, region.greatest, (STARTS, len(region.columns)))

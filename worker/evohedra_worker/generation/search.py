@@ -104,7 +104,7 @@ class _Steps:
             self._surrogate and problem.search.method.genetic.inner_generations
         )
         self._effort = 1
-        if self._searches_models:
+        if self._searches_models and not request.is_rough:
             factor = round(len(observations.results) / RESULTS_PER_EFFORT)
             self._effort = problem.search.effort * min(max(factor, 1), MAX_EFFORT_FROM_RESULTS)
 

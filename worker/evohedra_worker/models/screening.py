@@ -38,11 +38,11 @@ RIDGE_SETTINGS = ((1.0, 0.02), (1.5, 0.5))
 """Pairs of a length scale and a ridge: one for precise results, and one for noisy ones."""
 MIN_RIDGE = 0.002
 """However many replicates there are, this much stays, so that single precision is enough."""
-POPULATION = 100
+POPULATION = (20, 100)
+MASKS_PER_VARIABLE = 2.5
 CROSSOVER = 0.3
-"""The GA's size and its rate of crossover, which are enough to find 4 variables among 50."""
-FINALISTS = 100
-DESCENTS = 5
+"""The GA's size, within limits, and its rate of crossover. They find 4 variables among 50."""
+DESCENTS = 3
 """A GA on only some rows has its best masks rated on all, and the best of those start descents."""
 FIRST_DENSITIES = (0.05, 0.5)
 """Each first mask keeps its own share of the variables, since the right number is not known."""
@@ -146,13 +146,14 @@ class Screen:
         if rated_rows and rated_rows < len(self._y):
             rows = np.linspace(0, len(self._y) - 1, rated_rows).round().astype(np.int64)
             rough = self._grnn_errors(rows)
-        draws = rng.random((POPULATION, len(self.columns)))
-        start = draws < rng.uniform(*FIRST_DENSITIES, (POPULATION, 1))
+        size = int(np.clip(MASKS_PER_VARIABLE * len(self.columns), *POPULATION))
+        draws = rng.random((size, len(self.columns)))
+        start = draws < rng.uniform(*FIRST_DENSITIES, (size, 1))
         mask = binary_ga(
             lambda masks: rough.costs(masks, penalty), start, generations, CROSSOVER, rng
         )
         if rough is not self._quick:
-            finalists = rough.ranked(penalty)[:FINALISTS]
+            finalists = rough.ranked(penalty)[:size]
             order = self._quick.costs(finalists, penalty).argsort(kind="stable")
             for finalist in finalists[order[:DESCENTS]]:
                 self._quick.descend(finalist, penalty)

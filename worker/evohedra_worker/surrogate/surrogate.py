@@ -6,8 +6,10 @@ normal, are on each outcome's common scale.
 Shapes: m points, k outcomes, in the order of `Surrogate.outcomes`, and s samples.
 """
 
+import copy
 import threading
 from collections.abc import Callable
+from typing import Self
 
 import cachetools
 import numpy as np
@@ -91,6 +93,16 @@ class Surrogate:
     def rough_forecast(self, points: Floats, with_noise: bool = True) -> Forecasts:
         """One that is quick enough for a search."""
         return self.forecast(points, with_noise)
+
+    def of_limits(self) -> Self:
+        """A quicker one, whose forecasts are 0 for the outcomes that no limit depends on."""
+        limited = copy.copy(self)
+        limited.posteriors = {
+            column: posterior
+            for column, posterior in self.posteriors.items()
+            if self._computed.columns or np.isfinite(self.problem.searched[column].limits).any()
+        }
+        return limited
 
     def recipes(self, points: Floats) -> Floats:
         """The points, made the same where they differ only in what this surrogate ignores."""

@@ -25,20 +25,19 @@ from evohedra_worker.models.fuzzy.rules import (
 
 COVERED = 1.5
 """An example is covered once its matches with the rules add up to this, as in MOGUL."""
-MAX_RULES = 40
-"""Bounds the time on noisy data, where every example would get a rule of its own."""
+MIN_CANDIDATES = 20
+CANDIDATES_PER_RULE = 2.5
+"""For each rule that may be kept. On noisy data every example would else get a rule of its own."""
 
-POPULATION = 48
-GENERATIONS = 30
-"""The GA is short, because it runs once for each rule and later stages refine its result."""
-PATIENCE = 3
-MIN_IMPROVEMENT = 1.01
-"""It stops after this many generations in a row that did not beat their elite by this factor."""
+POPULATION = 72
+GENERATIONS = 5
+"""The GA is short: it runs once for each rule, and later stages refine its result. With thirty
+generations the rules predict no better."""
 TERM_MUTATIONS = 0.5
 """The terms of a child that are drawn anew, on average. Each changes the rule's meaning."""
 SHAPE_MUTATION_RATE = 0.15
 """The share of corners that move. That only adjusts a rule, so it can be more frequent."""
-POLISH_STEPS = 4
+POLISH_STEPS = 2
 POLISH_SIGMA = 0.2
 """The steps of an evolution strategy on the best rule's shape, and the size of the first."""
 
@@ -61,7 +60,9 @@ def generate(settings: Fuzzy, examples: Examples, rng: Rng) -> RuleBase:
     """Rules that together cover the examples, or as many of them as can be covered."""
     found: list[RuleBase] = []
     cover = np.zeros(len(examples.y))
-    while (cover < COVERED).any() and len(found) < MAX_RULES:
+    while (cover < COVERED).any() and len(found) < max(
+        CANDIDATES_PER_RULE * settings.max_rules, MIN_CANDIDATES
+    ):
         uncovered = cover < COVERED
         rule = _RuleSearch(settings, examples, uncovered, rng).run()
         conditions = examples.firing(rule)[0]
@@ -87,14 +88,9 @@ class _RuleSearch:
     def run(self) -> RuleBase:
         terms, shapes = self._first_population()
         fitness = self._fitness(terms, shapes)
-        stalls = 0
         for generation in range(GENERATIONS):
             terms, shapes = self._breed(terms, shapes, fitness, generation / GENERATIONS)
             fitness = self._fitness(terms, shapes)
-            improved = fitness.max() > MIN_IMPROVEMENT * fitness[0]
-            stalls = 0 if improved else stalls + 1
-            if stalls >= PATIENCE:
-                break
         best = fitness.argmax()
         return self._decode(terms[best][None], self._polish(terms[best], shapes[best])[None])
 
