@@ -150,13 +150,13 @@ class Receipt(Contract):
     """
 
     measured: tuple[str, ...] = ()
-    """The jobs whose results were stored for the first time."""
+    """The jobs whose results were stored for the first time, or were completed."""
     failed: tuple[str, ...] = ()
     """The jobs that were marked as failed."""
     unmakeable: tuple[str, ...] = ()
     """The jobs whose recipes cannot be made."""
     corrected: tuple[str, ...] = ()
-    """The jobs whose stored results were changed or completed."""
+    """The jobs whose stored results were changed."""
     noted: tuple[str, ...] = ()
     """The jobs that still have no result, and whose real doses or notes were stored."""
     repeated: tuple[str, ...] = ()
@@ -172,7 +172,7 @@ class Receipt(Contract):
     """The jobs whose results are so unlikely that they count only once a replicate or a person
     confirms them."""
     warnings: tuple[str, ...] = ()
-    """A sentence on each suspect result."""
+    """A sentence on each suspect result, and on each measured variable outside its bounds."""
     changes: tuple[Change, ...] = ()
     """Only in a preview: the first 2,000 rows that would change anything."""
 

@@ -27,6 +27,8 @@ def place_of(levels: Sequence[str], told: object) -> int:
     folded = [as_text(level).casefold() for level in levels]
     if text.casefold() in folded:
         return folded.index(text.casefold())
+    if text.casefold() == "failed" and "fail" in folded:  # Elsewhere it says that the job failed.
+        return folded.index("fail")
     if whole := re.fullmatch(r"(\d+)[.,]0+", text):  # As pandas writes a column with gaps.
         return place_of(levels, whole[1])
     is_yes_or_no = len(levels) == 2 and _YES & {*folded} and _NO & {*folded}

@@ -9,6 +9,8 @@ from .arrays import Keys as Keys
 from .arrays import distinct_rows as distinct_rows
 from .arrays import pack as pack
 from .arrays import unpack as unpack
+from .ranks import rank_correlation as rank_correlation
+from .ranks import standard_ranks as standard_ranks
 
 # The space: points as rows of numbers, its rules, and what it holds.
 from .space.batch_rules import stock_uses as stock_uses

@@ -23,7 +23,7 @@ SCREEN_GENERATIONS = 25
 SCREEN_ROWS = 400
 """Fewer than when the user asks for a screening, so that the report comes sooner."""
 MAX_SMALL = 3
-METHOD = 5
+METHOD = 6
 """Raise it when an analysis changes its meaning, so that stored ones are not shown."""
 
 

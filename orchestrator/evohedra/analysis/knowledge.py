@@ -7,7 +7,7 @@ from evohedra.engine.predictor import Predictor
 from evohedra.runners.base import Runner
 from evohedra_schemas.findings import DescriptorTrust, SourceTrust
 from evohedra_schemas.messages import DescriptorsTask
-from evohedra_worker import Floats, Observations, pack
+from evohedra_worker import Floats, Observations, pack, rank_correlation
 
 MIN_RESULTS = 8
 """Fewer cannot speak for or against descriptors."""
@@ -67,18 +67,12 @@ def _chances_of_correlation(predictor: Predictor, outcome: str) -> Floats:
 
     They follow from Fisher's transformation of the rank correlation.
     """
-    from scipy.stats import rankdata  # It is slow to load, and rarely needed.
-
     observations, surrogate = predictor.observations, predictor.surrogate
     column = observations.names.index(outcome)
     results = observations.results[observations.results.known[:, column]][-MAX_CORRELATED:]
     x = surrogate.features.encode(results.points)
     predicted = surrogate.posteriors[column].sources.moments(results.points, x)[:, ::2]
-    ranks = rankdata(
-        np.c_[results.values[:, column] * surrogate.warps[column].scale, predicted], axis=0
-    )
-    ranks -= ranks.mean(0)
-    ranks /= np.linalg.norm(ranks, axis=0).clip(min=1e-9)
-    z = np.arctanh((ranks[:, 0] @ ranks[:, 1:]).clip(-0.999, 0.999))
+    values = results.values[:, column] * surrogate.warps[column].scale
+    z = np.arctanh(np.clip([rank_correlation(values, one) for one in predicted.T], -0.999, 0.999))
     precision = np.sqrt(max(len(results) - 3, 0))
     return np.asarray(ndtr((np.array([z, -z]) - np.arctanh(CLEAR_WEIGHT)) * precision))

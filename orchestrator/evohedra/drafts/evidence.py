@@ -9,12 +9,11 @@ from scipy.special import chdtrc
 
 from evohedra.drafts import scales
 from evohedra.drafts.columns import Column, combined, sampled_rows
-from evohedra.drafts.ranks import rank_correlation, standard_ranks
 from evohedra.tables.cells import split_unit
 from evohedra.tables.numbers import without_side
 from evohedra.tables.values import says_percent
 from evohedra_schemas.grades import no_and_yes
-from evohedra_worker import Bools, Floats, Ints
+from evohedra_worker import Bools, Floats, Ints, rank_correlation, standard_ranks
 
 Variety = Literal["few", "some", "many"]
 

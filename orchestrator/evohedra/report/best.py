@@ -1,7 +1,6 @@
 """What is best so far?"""
 
 import itertools
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +17,7 @@ from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
 from evohedra_schemas.status import Result
+from evohedra_worker import rank_correlation
 
 MAX_LISTED_ON_FRONT = 200
 LISTED_FOR_ONE_GOAL = 5
@@ -113,7 +113,6 @@ def _most_conflicting(goals: Sequence[Objective], results: Sequence[Result]) -> 
         ]
         if len(rows) < 3 or not np.ptp(rows, axis=0).all():
             return 1
-        first, second = np.argsort(np.argsort(rows, axis=0), axis=0).T
-        return statistics.correlation(first.tolist(), second.tolist())
+        return rank_correlation(*np.transpose(rows))
 
     return min(itertools.combinations(goals, 2), key=agreement)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 PAGE_ROWS = 1000
 """A program reads fewer records than this beside the pages, in some tens of milliseconds."""
-METHOD = 6
+METHOD = 7
 """Raise it when a column changes its meaning, or the validator its verdict on what was made."""
 
 log = logging.getLogger("evohedra")

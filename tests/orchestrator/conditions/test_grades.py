@@ -74,6 +74,15 @@ def test_an_unknown_grade_is_refused_with_all_that_came_with_it(told, message):
         assert campaign.status().evaluated == 0
 
 
+def test_failed_on_a_plate_is_the_level_fail_and_not_a_lost_result():
+    objectives = [{"name": "test", "levels": ["fail", "pass"], "goal": "maximize"}]
+    with start(spec(objectives=objectives, **NO_MODEL)) as campaign:
+        told = campaign.ask().to_frame().assign(test=["Failed", "passed", "fail", "pass"])
+        receipt = campaign.tell(told)
+        assert (len(receipt.measured), receipt.failed) == (4, ())
+        assert [row["test"] for row in campaign.rows()] == ["fail", "pass", "fail", "pass"]
+
+
 def test_the_levels_of_stored_results_cannot_be_reordered():
     with start(spec(objectives=LIMITED, **NO_MODEL)) as campaign:
         drive(campaign, measure, 1)

@@ -66,7 +66,7 @@ def test_a_batch_larger_than_a_plate_goes_on_several():
         ({"a": 0.5, "s": "x"}, "breaks mix"),
         ({"a": 1}, "s needs a value"),
         ({"a": 1, "s": "q"}, "not a value of s"),
-        ({"a": 0.52, "b": 0.48, "s": "x"}, "values that a may take"),
+        ({"a": 0.52, "b": 0.48, "s": "x"}, "the rule that a is .*from 0.* to 1 in steps of 0.05"),
     ],
 )
 def test_an_own_point_must_obey_the_rules(point, message):

@@ -244,7 +244,8 @@ class CompiledProblem:
             sums = Linear(terms=ones, min=total, max=total, when=mixture.when)
         text = f"{mixture.name} ({_describe(mixture)})"
         self._add_constraint(Sentence.of(text, code="total", place=(*place, "total")), sums)
-        text = f"{mixture.name} (active = [{fewest}, {most}])"
+        counts = str(most) if fewest == most else f"{fewest} to {most}"
+        text = f"{mixture.name} (use {counts} of its components)"
         label = Sentence.of(text, code="active", place=(*place, "active"))
         if fewest > 1 or most < len(columns):
             least = fewest if parent is None else 0

@@ -16,12 +16,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from evohedra_schemas.problem import Problem
+from evohedra_schemas.variables import Categorical
 from evohedra_worker.arrays import Bools, Floats, Ints, row_blocks
 from evohedra_worker.descriptors import ScaledDescriptors, scaled_descriptors
 from evohedra_worker.space.compilation import TINY, CompiledProblem
 from evohedra_worker.space.propagation import CONFINED, implied_magnitudes
 from evohedra_worker.space.rules import Rule, holds
 
+MAX_LISTED = 8
+"""A sentence names at most so many values."""
 BOUND_TOLERANCE = 1e-9
 """The share of its size by which a lower bound may pass the upper one through round-off."""
 _LOG_MAGNITUDE_FACTOR = 100
@@ -72,6 +75,28 @@ class Space(CompiledProblem):
         variables = {variable.name: variable for variable in self.variables}
         found = {name: scaled_descriptors(variable) for name, variable in variables.items()}
         return {name: sets for name, sets in found.items() if sets}
+
+    @functools.cached_property
+    def value_rules(self) -> list[str]:
+        """For each column, the label of the rule that its own values must obey."""
+        return [self._value_rule(column) for column in range(self.size)]
+
+    def allowed_numbers(self, column: int) -> str:
+        """In words that can follow "must be", without any step."""
+        if column in self.levels:
+            listed = ", ".join(f"{level:g}" for level in self.levels[column][:MAX_LISTED])
+            return f"one of {listed}" + " and so on" * (len(self.levels[column]) > MAX_LISTED)
+        absent = "0, or " * bool(self.optional[column] and self.floor[column])
+        return f"{absent}from {self.floor[column]:g} to {self.high[column]:g}"
+
+    def _value_rule(self, column: int) -> str:
+        name, variable = self.names[column], self.variables[column]
+        if isinstance(variable, Categorical):
+            return f"the list of labels that {name} may have"
+        has_step = self.step[column] and column not in self.levels
+        steps = f" in steps of {self.step[column]:g}" * bool(has_step)
+        where = ", and only where its `when` holds" * bool(variable.when)
+        return f"the rule that {name} is {self.allowed_numbers(column)}{steps}{where}"
 
     def evaluate(
         self, name: str, points: Floats, results: Mapping[str, Floats] | None = None

@@ -49,10 +49,6 @@ def check_rules(
         yield listed.RULE, listed.is_listed(space, points, as_made)
 
 
-def values_label(name: str) -> str:
-    return f"the values that {name} may take"
-
-
 def _check_formulas(space: Space, points: Floats, as_made: bool) -> Iterator[tuple[str, Bools]]:
     """The slack is what the formula changes by if each amount is off by its tolerance."""
     if not space.formula_rules:
@@ -76,8 +72,7 @@ def _check_polyhedra(
 ) -> Iterator[tuple[str, Bools]]:
     exists = space.exists(points)
     valid = np.where(exists, _valid_values(space, points, as_made, any_step), points == 0)
-    for name, obeyed in zip(space.names, valid.T, strict=True):
-        yield values_label(name), obeyed
+    yield from zip(space.value_rules, valid.T, strict=True)
 
     yield from _check_counts(space, points)
 

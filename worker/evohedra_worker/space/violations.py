@@ -7,16 +7,14 @@ import numpy as np
 from evohedra_schemas.mistakes import as_mistake
 from evohedra_schemas.variables import Categorical, Mixture
 from evohedra_worker.arrays import Bools, Floats
-from evohedra_worker.space.layout import Space
-from evohedra_worker.space.validator import check_rules, values_label
-
-MAX_LISTED = 8
+from evohedra_worker.space.layout import MAX_LISTED, Space
+from evohedra_worker.space.validator import check_rules
 
 
 def violations(space: Space, point: Floats) -> Iterator[str]:
     """A sentence for each. Steps are waived, since a prediction holds between them too."""
     checks = check_rules(space, point[None], any_step=True)
-    columns = {values_label(name): column for column, name in enumerate(space.names)}
+    columns = {label: column for column, label in enumerate(space.value_rules)}
     used: dict[str, Bools] = {
         rule.label: rule.weights != 0 for rule in (*space.linear_rules, *space.count_rules)
     }
@@ -32,13 +30,7 @@ def _of_value(space: Space, column: int, value: float) -> str:
     name = space.names[column]
     if isinstance(space.variables[column], Categorical):
         return f"{name} has a label that may not be suggested."
-    if column in space.levels:
-        listed = ", ".join(f"{level:g}" for level in space.levels[column][:MAX_LISTED])
-        more = " and so on" if len(space.levels[column]) > MAX_LISTED else ""
-        return f"{name} is {value:g}, but must be one of {listed}{more}."
-    absent = "0, or " if space.optional[column] else ""
-    low, high = space.floor[column], space.high[column]
-    return f"{name} is {value:g}, but must be {absent}from {low:g} to {high:g}."
+    return f"{name} is {value:g}, but must be {space.allowed_numbers(column)}."
 
 
 def _of_rule(space: Space, label: str, point: Floats, is_used: Bools) -> str:

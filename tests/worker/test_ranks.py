@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
-from evohedra.drafts.ranks import rank_correlation
+from evohedra_worker import rank_correlation
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(-99, 99)), min_size=1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evohedra_worker import Floats
+from evohedra_worker.arrays import Floats
 
 
 def standard_ranks(values: Floats) -> Floats:
