@@ -109,15 +109,18 @@ def amend(repository: Repository, rows: Identified, dry_run: bool) -> tuple[set[
         receipts.append(intake.take(repository, rows.corrections, "correct", dry_run, note))
     completed = {id for receipt in receipts for id in receipt.measured}
     changed = {id for receipt in receipts for id in receipt.corrected}
-    for id, number in rows.revisions.items() if not dry_run else ():
-        mark(repository, [id], {"exported_revision": number}, note)
+    # Rows with the same marks and note go in one write, since each write waits for the disk.
+    alike = defaultdict[tuple[tuple[tuple[str, int], ...], str | None], list[str]](list)
+    for id, number in rows.revisions.items():
+        alike[(("exported_revision", number),), note].append(id)
     for id, history in revisions(repository, rows.marks).items():
         marks = rows.marks[id]
         # A mark that it once had was taken off here on purpose.
-        flags = {k: True for k in marks.flags if not any(getattr(one, k) for one in history)}
-        if flags and not dry_run:
-            mark(repository, [id], flags, marks.note)
-        changed.update([id] if flags else ())
+        if flags := [(k, True) for k in marks.flags if not any(getattr(one, k) for one in history)]:
+            alike[tuple(flags), marks.note].append(id)
+            changed.add(id)
+    for (fields, reason), ids in () if dry_run else alike.items():
+        mark(repository, ids, dict(fields), reason)
     latest = (history[-1] for history in revisions(repository, rows.plates).values())
     moved = [
         revised(one, {"plate": rows.plates[one.trial], "received": now()})
