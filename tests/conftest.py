@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 from contextlib import closing
@@ -8,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from evohedra.state.database import Database
 from evohedra.store import open_store
+from evohedra_worker import reuse_freed_memory, single_threaded
 from farm import Farm
 from programs import chromium
 from remote import Api, Server
@@ -25,6 +27,16 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Property tests are the longest. Run last, they would leave the other processes idle."""
     items.sort(key=lambda item: not is_hypothesis_test(getattr(item, "obj", None)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def as_quick_as_a_command():
+    """What `evohedra.cli.main` does for its process. It spares a fifth of the tests' own time."""
+    reuse_freed_memory()
+    gc.freeze()
+    gc.set_threshold(50_000)
+    with single_threaded():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -222,7 +222,7 @@ class _EvolvedRegressor(_Regressor):
     generations: int = 6
     max_neurons: int = 14
     max_evaluations: int = 2_250_000
-    weight_generations: int = 20
+    weight_generations: int = 10
     polish: bool = True
     early_stopping: bool = True
 
@@ -348,7 +348,7 @@ class FuzzyRegressor(_Regressor):
     combine: Literal["product", "sum"] = "product"
     brevity: float = 0.1
     solutions: int = 3
-    tuning_generations: int = 60
+    tuning_generations: int = 20
     polish: bool = True
 
     def covers(self, X: ArrayLike) -> Bools:

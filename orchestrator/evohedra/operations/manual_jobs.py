@@ -225,7 +225,11 @@ def _queue(repository: Repository, individuals: Sequence[Individual]) -> list[Jo
         Job.of(individual, "", plate, slot).model_copy(update=changes)
         for individual, slot in zip(individuals, slots, strict=True)
     ]
-    ids = {one.id: _job_ids(repository.name, one) for one in individuals}
+    taken = set(repository.known_ids(Job))
+    ids = {
+        one.id: (id for id in _job_ids(repository.name, one) if id not in taken)
+        for one in individuals
+    }
     return _inserted_under_free_ids(repository, drafts, [ids[one.id] for one in individuals])
 
 
