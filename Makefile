@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-windows lint docs farm system-packages
+.PHONY: demo quick test test-windows lint docs farm system-packages
 
 demo: .venv/installed
 	$(BIN)/evohedra demo
 
 # The tests start hundreds of processes, and each would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
+
+quick: lint
+	$(BIN)/pytest --quiet -n 2 -m 'not slow'
 
 # Each step before pytest keeps at most one core busy, so they run side by side. The tests often
 # wait for other processes, so three run at a time.

@@ -24,8 +24,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Property tests are the longest. Run last, they would leave the other processes idle."""
+    for item in items:
+        if {"servers", "laptop_server", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    # Property tests are the longest. Run last, they would leave the other processes idle.
     items.sort(key=lambda item: not is_hypothesis_test(getattr(item, "obj", None)))
 
 
@@ -60,7 +64,7 @@ def mongo(servers):
     return servers.settings["EVOHEDRA_STORE"].replace("/evohedra?", f"/{uuid.uuid4().hex}?")
 
 
-@pytest.fixture(params=["sqlite", "mongo"])
+@pytest.fixture(params=["sqlite", pytest.param("mongo", marks=pytest.mark.slow)])
 def location(request, tmp_path):
     """Where a new, empty store of each kind is."""
     return (

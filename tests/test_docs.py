@@ -47,12 +47,14 @@ SERVER = how_to("connect-a-robot", "back-up")
 INSTITUTE = how_to("share-a-server")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("story", STORIES)
 def test_pages_work_as_printed(story):
     follow(*STORIES[story])
     assert len(list(Path().iterdir())) > 1
 
 
+@pytest.mark.slow
 def test_the_week_in_the_laboratory(location):
     follow(*WEEK, EVOHEDRA_STORE=location)
     rows = {row["id"]: row for row in read_csv("all.csv")}
@@ -74,6 +76,7 @@ def test_the_week_in_the_laboratory(location):
     assert not status.best.point.get("Ir")
 
 
+@pytest.mark.slow
 def test_the_pages_on_a_server(tmp_path):
     with closing(Server(tmp_path)) as server:
         follow(*SERVER, EVOHEDRA_URL=server.url, EVOHEDRA_TOKEN=server.token)
@@ -81,6 +84,7 @@ def test_the_pages_on_a_server(tmp_path):
         assert campaign.status().evaluated == 60
 
 
+@pytest.mark.slow
 def test_the_week_of_two_groups_a_robot_and_a_guest(tmp_path):
     with closing(Farm(tmp_path / ".farm")) as farm, closing(Receiver()) as scheduler:
         farm.start("mongo", "redis")

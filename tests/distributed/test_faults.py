@@ -7,6 +7,7 @@ import pytest
 from distributed import faults, network
 
 
+@pytest.mark.slow
 def test_no_fault_loses_a_result_or_changes_a_suggestion(tmp_path):
     if reason := network.why_not():
         message = f"The farm is not tested in network namespaces, since: {reason}"

@@ -25,6 +25,7 @@ def test_the_open_batch_is_the_same_until_told(location):
         assert campaign.best().point == jobs[0].point
 
 
+@pytest.mark.slow
 def test_the_budget_is_met_exactly_and_can_be_extended():
     with start(spec(budget=10)) as campaign:
         assert [len(batch) for batch in drive(campaign)] == [4, 4, 2]
@@ -129,6 +130,7 @@ def test_a_task_that_fails_stops_the_campaign_with_the_reason(monkeypatch):
         assert len(campaign.ask()) == 4
 
 
+@pytest.mark.slow
 def test_several_orchestrators_make_one_generation(location):
     with start(store=location) as campaign:
         drive(campaign, generations=1)
@@ -155,6 +157,7 @@ def test_the_plate_is_whole_if_another_ask_takes_part_of_it_first(location, monk
         assert [job.slot for job in campaign.ask()] == [0, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_pool_of_processes_suggests_the_same_points():
     data = spec(
         [category("s", "xyz"), number("a"), number("b")], batch=18, clusters={"min_size": 5}
@@ -172,6 +175,7 @@ def test_a_variable_that_does_not_exist_is_none():
     assert {(point["s"], point["a"] is None) for point in points} == {("x", False), ("y", True)}
 
 
+@pytest.mark.slow
 def test_the_default_search_beats_the_plain_ga():
     def best(preset, seed):
         with Campaign.create(demo_catalyst.problem(preset, seed), f"{seed}.db") as campaign:

@@ -33,6 +33,7 @@ def is_spread(jobs):
     return pdist(x).min() > 0.1 and abs(x.mean(0) - 0.5).max() < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("amount", ROWS)
 def test_a_sample_of_the_situations(amount):
     """Each amount meets the features in pairs, and every feature is in one of its pairs."""
@@ -65,6 +66,7 @@ def test_after_a_plate_that_shows_no_way_the_next_one_spreads(told):
     assert is_spread(second) or np.median(pdist(recipes(second))) > 0.4
 
 
+@pytest.mark.slow
 def test_an_outcome_that_is_not_back_neither_helps_nor_harms():
     with start(spec(CUBE, objectives=LIMITED, batch=12)) as campaign:
         plates = drive(campaign, lambda point: {"y": height(point)}, 3)
@@ -74,6 +76,7 @@ def test_an_outcome_that_is_not_back_neither_helps_nor_harms():
     assert "stability has not been measured yet" in best.warning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows", ["0.1,0.1,0.1,5", "0.1,0.1,0.1,5\n0.9,0.2,0.4,5"], ids=["one row", "one value"]
 )
@@ -97,6 +100,7 @@ def test_a_few_coarse_results_buy_no_clump_of_fine_jobs(count):
     assert np.median(pdist(recipes(jobs))) > 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_two_values_are_matched_at_once(seed):
     def misses(point):
@@ -112,6 +116,7 @@ def test_two_values_are_matched_at_once(seed):
         assert pdist([list(point.values()) for point in plate]).min() > 0.01
 
 
+@pytest.mark.slow
 def test_a_suspect_result_steers_nothing_until_it_is_confirmed():
     rng = np.random.default_rng(0)
     table = pandas.DataFrame(rng.random((13, 3)), columns=NAMES).assign(s=np.resize([*"pqr"], 13))
@@ -128,6 +133,7 @@ def test_a_suspect_result_steers_nothing_until_it_is_confirmed():
     assert not np.array_equal(believed, plain)
 
 
+@pytest.mark.slow
 def test_shares_of_the_batch_work_under_a_stock_that_never_binds():
     stock = [{"type": "stock", "formula": "a", "max": 1e6}]
     means = {}

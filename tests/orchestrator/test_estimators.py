@@ -46,6 +46,7 @@ def small(name):
     return estimator(**SMALL_SETTINGS[estimator])
 
 
+@pytest.mark.slow
 @each_estimator
 def test_it_passes_the_checks_of_scikit_learn(name):
     results = check_estimator(small(name), on_skip=None)
@@ -64,6 +65,7 @@ def test_its_parameters_and_defaults_are_those_of_its_family(name):
     assert [key for key in expected if f"{key}: " not in estimator.__doc__] == []
 
 
+@pytest.mark.slow
 @each_estimator
 def test_its_example_runs(name):
     (example,) = [
@@ -74,6 +76,7 @@ def test_its_example_runs(name):
     assert doctest.DocTestRunner().run(example).failed == 0
 
 
+@pytest.mark.slow
 @each_estimator
 def test_a_subclass_has_the_same_parameters_and_predictions(name):
     parent = small(name)

@@ -7,6 +7,7 @@ from hypothesis.stateful import run_state_machine_as_test
 from notebook_machine import machine_on
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pydantic.warnings.UnsupportedFieldAttributeWarning")
 def test_a_campaign_agrees_with_a_notebook_after_every_step(location):
     with machine_on(location) as machine:

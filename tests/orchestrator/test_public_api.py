@@ -162,6 +162,7 @@ def test_a_bad_problem_gets_plain_words(given, message):
         campaign.update(given)
 
 
+@pytest.mark.slow
 def test_importing_it_loads_no_numerical_library():
     code = "import sys, evohedra; print(*{'numpy', 'pandas', 'plotly', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

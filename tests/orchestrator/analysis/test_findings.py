@@ -62,6 +62,7 @@ def hcn(tmp_path_factory):
         yield campaign
 
 
+@pytest.mark.slow
 def test_screening_keeps_the_support_of_the_hcn_example(hcn):
     found = hcn.screen()
     assert {"support", "temperature", "Pt", "Re"} <= set(found.selected)
@@ -79,6 +80,7 @@ def test_a_clear_effect_that_screening_does_not_keep_is_named():
     assert found.passed_over == ["Ni"]
 
 
+@pytest.mark.slow
 def test_a_campaigns_rules_can_be_recounted(hcn):
     results = hcn.repository.results()
     book = hcn.rules(points=[result.point for result in results])
@@ -114,6 +116,7 @@ def test_the_chance_of_an_overlap_is_the_hypergeometric_tail():
             assert chance_of_overlap(shared, drawn, marked, rows) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_only_rules_that_say_something_are_shown(hcn):
     rng = np.random.default_rng(0)
     points = [{"a": a, "b": b} for a, b in rng.random((24, 2)).tolist()]
@@ -143,6 +146,7 @@ def test_rules_are_counted_on_all_rows_and_not_where_a_variable_is_missing(hcn):
     assert "learned from 600" in book.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("offset", "step"), [(0, 0.1), (-3, 1), (1e6, 0.001), (0, 1e-9)])
 def test_the_estimators_rules_can_be_recounted_in_any_units(offset, step):
     steps = np.random.default_rng(0).integers(0, 11, (60, 2))
@@ -178,6 +182,7 @@ def test_progress_is_set_against_the_noise_and_what_is_expected(gain, noise, cha
     assert verdict.endswith(end)
 
 
+@pytest.mark.slow
 def test_a_lucky_draw_on_a_plateau_is_no_progress():
     noise = np.random.default_rng(0)
 
@@ -193,6 +198,7 @@ def test_a_lucky_draw_on_a_plateau_is_no_progress():
     assert re.search(r"(Hardly|Perhaps).* The best improved .* within the noise", page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goal", ["maximize", "minimize"])
 def test_the_model_expects_a_gain_where_a_trend_goes_on(goal):
     with start(spec([number(name) for name in "abcd"], goal=goal, batch=24)) as campaign:

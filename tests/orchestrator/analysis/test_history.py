@@ -93,6 +93,7 @@ def test_a_person_and_a_robot_are_named_by_a_server(api, laptop_server):
         ]
 
 
+@pytest.mark.slow
 def test_it_is_filtered_and_exported_and_text_stays_text():
     with start(spec(**NO_MODEL), "evohedra.db") as campaign:
         campaign.import_results(TABLE)
@@ -171,6 +172,7 @@ def things(campaign):
     return seen | {f"token {one.label}": one.active for one in campaign.tokens()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS)
 def test_a_kill_at_any_write_leaves_no_change_without_its_entry(step, monkeypatch):
     with start(store="before.db") as campaign:

@@ -55,6 +55,7 @@ class RecordingRunner(LocalRunner):
         return super().execute(tasks, wanted)
 
 
+@pytest.mark.slow
 def test_an_amendment_trains_only_the_models_that_it_touches():
     a = np.random.default_rng(0).random(3000).round(6)
     runner = RecordingRunner()

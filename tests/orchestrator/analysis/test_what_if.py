@@ -49,6 +49,7 @@ def test_the_chance_of_failure_is_high_where_jobs_have_failed():
     assert chances[0] < 0.2 < 0.7 < chances[1]
 
 
+@pytest.mark.slow
 def test_another_batch_promises_much_at_first_and_nothing_on_the_top():
     with start(spec(batch=5)) as campaign:
         drive(campaign, generations=1)
@@ -62,6 +63,7 @@ def test_another_batch_promises_much_at_first_and_nothing_on_the_top():
     assert late.expected < early.expected / 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_nothing_near_or_far_is_predicted_better_than_the_best_predicted(seed):
     rng = np.random.default_rng(seed)
@@ -83,6 +85,7 @@ def test_nothing_near_or_far_is_predicted_better_than_the_best_predicted(seed):
     assert max(one.predicted["y"].mean for one in rivals) < best.predicted["y"].mean + 2e-4
 
 
+@pytest.mark.slow
 def test_the_search_for_the_best_does_not_grow_with_a_large_batch():
     grid = [{"a": a / 4, "b": b / 4} for a in range(5) for b in range(5)]
     write_csv("earlier.csv", [point | {"y": hill(point)} for point in grid])
@@ -95,6 +98,7 @@ def test_the_search_for_the_best_does_not_grow_with_a_large_batch():
     assert found[0] == found[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [6, 12, 24])
 def test_random_numbers_get_no_outlook(count):
     for seed in range(6):

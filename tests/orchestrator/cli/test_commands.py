@@ -27,6 +27,7 @@ from helpers import (
 )
 
 
+@pytest.mark.slow
 def test_a_plate_goes_out_and_comes_back():
     assert "76 combinations of ingredients" in cli("check", EXAMPLES / "hcn.toml")
     cli("create", EXAMPLES / "hcn.toml")
@@ -53,6 +54,7 @@ def test_a_plate_goes_out_and_comes_back():
     assert (status["best"]["id"], status["best"]["values"]) == (rows[-1]["id"], {"Yield (%)": 11})
 
 
+@pytest.mark.slow
 def test_an_infeasible_problem_is_refused_and_no_store_is_made():
     file = save(spec([mixture("ab")], [linear("ab", max=0.5)]))
     for command in ("check", "create"):
@@ -79,6 +81,7 @@ def test_every_command_option_and_argument_has_a_help_text():
         assert [parameter.name for parameter in command.params if not parameter.help] == [], name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verb, needed", [("jobs", set()), ("status", {"numpy"})])
 def test_a_command_loads_no_library_that_it_does_not_need(verb, needed):
     cli("create", save(spec()))
@@ -90,6 +93,7 @@ def test_a_command_loads_no_library_that_it_does_not_need(verb, needed):
     assert imported & large == needed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
     def run(*command, **options):
@@ -143,6 +147,7 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
     assert [part.count("<small>noble share") for part in (measured, predicted)] == [5, 3]
 
 
+@pytest.mark.slow
 def test_fit_refuses_to_draw_a_model_that_is_no_network_before_it_fits_any():
     Path("table.csv").write_text("x,y\n" + "".join(f"{x % 7},{x % 7 * 2}\n" for x in range(20)))
     printed = cli("fit", "table.csv", "--target", "y", "--model", "gp", "--draw", "a.svg", code=1)

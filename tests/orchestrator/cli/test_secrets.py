@@ -69,12 +69,14 @@ def test_an_unusual_file_name_is_still_a_file(name):
     assert Path(name).is_file()
 
 
+@pytest.mark.slow
 def test_a_valid_url_is_shown_without_its_secrets():
     store = open_store(f"mongodb://user:{SECRET}@127.0.0.1:1/lab?appName=a@{SECRET}\n")
     assert store.location == "mongodb://127.0.0.1:1/lab"
     store.close()
 
 
+@pytest.mark.slow
 def test_a_url_in_the_wrong_place_or_in_a_log_loses_its_password():
     url = f"redis://:{SECRET}@127.0.0.1/0?password={SECRET}"
     assert SECRET not in cli("check", url, code=1)
@@ -84,6 +86,7 @@ def test_a_url_in_the_wrong_place_or_in_a_log_loses_its_password():
     assert SECRET not in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("before", [[], ["status", "test"]])
 def test_a_usage_error_does_not_echo_a_password(before):
     output = cli(*before, f"redis://:{SECRET}@127.0.0.1", code=2)
@@ -112,6 +115,7 @@ def test_loopback_has_many_names():
     assert not any(is_loopback(host) for host in ["localhost.example", "192.0.2.1"])
 
 
+@pytest.mark.slow
 def test_a_simulator_inherits_no_secret(monkeypatch):
     ours = [
         "EVOHEDRA_FLOWER_PASSWORD",
@@ -158,6 +162,7 @@ def test_a_long_answer_is_read_and_one_past_the_limit_is_named():
         outputs.last_line_as_json(printed(65 * 2**20))
 
 
+@pytest.mark.slow
 def test_a_sign_out_outlasts_the_server():
     with closing(Database.open("lab.db", create=True)) as database:
         with client_of(database) as browser:
@@ -172,6 +177,7 @@ def test_a_sign_out_outlasts_the_server():
             assert later.get("/v1/campaigns").status_code == 401
 
 
+@pytest.mark.slow
 def test_the_browser_gets_its_link_from_a_private_file():
     Path("browser").write_text('#!/bin/sh\necho "$1" > argument.new; mv argument.new argument\n')
     Path("browser").chmod(0o755)
@@ -187,6 +193,7 @@ def test_the_browser_gets_its_link_from_a_private_file():
             process.terminate()
 
 
+@pytest.mark.slow
 def test_a_command_makes_no_local_twin_of_a_servers_campaign(monkeypatch):
     monkeypatch.setenv("EVOHEDRA_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("EVOHEDRA_TOKEN", SECRET)

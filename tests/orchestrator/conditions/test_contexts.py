@@ -27,6 +27,7 @@ def on_a_grid(truth=amine_yield, labels=AMINES):
     return table.assign(y=table.apply(truth, axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_search_serves_all_contexts_and_not_the_easiest(seed):
     with start(spec([number("a"), AMINE], batch=8, budget=32, seed=seed)) as campaign:
@@ -37,6 +38,7 @@ def test_the_search_serves_all_contexts_and_not_the_easiest(seed):
     assert sum(point["amine"] == "easy" for point in points) < len(points) / 2
 
 
+@pytest.mark.slow
 def test_the_worst_context_can_count_and_each_has_its_own_best():
     def truth(point):
         return 100 * point["a"] if point["amine"] == "easy" else 50 - 20 * point["a"]
@@ -55,6 +57,7 @@ def test_the_worst_context_can_count_and_each_has_its_own_best():
     assert each == pytest.approx({"easy": 1, "usual": 0, "hard": 0, "hardest": 0}, abs=0.06)
 
 
+@pytest.mark.slow
 def test_a_substrate_that_only_the_descriptors_have_is_predicted():
     sizes = {f"m{size}": size for size in range(9)}
     write_csv("amines.csv", [{"amine": label, "size": size} for label, size in sizes.items()])
@@ -70,6 +73,7 @@ def test_a_substrate_that_only_the_descriptors_have_is_predicted():
     assert "'m66'" in cli("best", "test", "--for", "amine=m66", code=1)
 
 
+@pytest.mark.slow
 def test_the_answer_is_one_that_no_rule_forbids_for_some_context():
     variables = [number("a"), category("base", ["strong", "weak"]), AMINE]
     rule = {"type": "forbid", "when": {"base": ["strong"], "amine": ["hard"]}}
@@ -103,6 +107,7 @@ def test_a_role_that_cannot_work_is_refused_and_changes_nothing(changes, message
         assert campaign.status().version == 1
 
 
+@pytest.mark.slow
 def test_a_measured_variable_is_never_suggested_and_luck_with_it_is_not_credited():
     rng = np.random.default_rng(0)
     with start(spec([number("a"), HUMIDITY], batch=10, budget=30)) as campaign:
@@ -147,6 +152,7 @@ def test_a_first_plate_has_every_context_and_an_answer_says_which_it_lacks(batch
         assert "no result yet for amine = hard," in campaign.best_predicted().warning
 
 
+@pytest.mark.slow
 def test_a_forbidden_combination_of_contexts_gets_no_recipe():
     variables = [number("a"), AMINE, category("scale", "sl", role="context")]
     rule = {"type": "forbid", "when": {"amine": ["hard"], "scale": ["l"]}}

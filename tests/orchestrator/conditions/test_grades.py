@@ -18,6 +18,7 @@ def measure(point):
     return {"y": point["a"] + point["b"] / 10, "look": LOOKS[np.digitize(point["a"], [0.3, 0.6])]}
 
 
+@pytest.mark.slow
 def test_a_grade_is_a_limit_and_is_predicted_as_chances():
     with start(spec(objectives=LIMITED, batch=8, budget=32)) as campaign:
         drive(campaign, measure)
@@ -29,6 +30,7 @@ def test_a_grade_is_a_limit_and_is_predicted_as_chances():
             assert sum(chances.values()) == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.slow
 def test_yes_or_no_is_a_goal():
     def gels(point):
         return bool(np.hypot(point["a"] - 0.3, point["b"] - 0.6) < 0.25)

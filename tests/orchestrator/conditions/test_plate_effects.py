@@ -52,6 +52,7 @@ def with_controls(*controls, **search):
     return spec(**{"batch": 12} | search) | {"controls": list(controls)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "effects"),
     [
@@ -69,6 +70,7 @@ def test_the_ranking_and_the_recommendation_are_without_the_plates_effects(kind,
     assert best.adjusted["y"] == pytest.approx(100, abs=15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("controls", [[], [STANDARD]], ids=["no controls", "controls"])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_better_plate_is_not_taken_for_an_offset(controls, seed):
@@ -79,6 +81,7 @@ def test_a_better_plate_is_not_taken_for_an_offset(controls, seed):
         assert (differences(campaign), campaign.best().adjusted) == ([], {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_control", [False, True])
 def test_plates_on_a_peak_that_an_import_only_hints_at_are_not_shifted_against_it(with_control):
     names = list("abcdef")
@@ -95,6 +98,7 @@ def test_plates_on_a_peak_that_an_import_only_hints_at_are_not_shifted_against_i
         assert campaign.best().values["y"] > peak(table).max() + 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("controls", [[], [STANDARD]], ids=["no controls", "controls"])
 @pytest.mark.parametrize("truth", [hill, valley])
 def test_results_that_shrink_toward_an_optimum_of_0_are_not_taken_for_a_factor(truth, controls):
@@ -121,6 +125,7 @@ def test_the_days_of_an_imported_table_are_told_apart_and_survive_an_export():
         assert second.best().adjusted == pytest.approx(best.adjusted, abs=0.1)
 
 
+@pytest.mark.slow
 def test_controls_are_on_every_plate_once_and_a_blank_teaches_nothing():
     with start(with_controls(STANDARD, BLANK, batch=6, budget=18, goal="minimize")) as campaign:
         for _ in range(3):
@@ -136,6 +141,7 @@ def test_controls_are_on_every_plate_once_and_a_blank_teaches_nothing():
         assert set(campaign.figures()) >= {"controls/standard/y", "controls/blank/y"}
 
 
+@pytest.mark.slow
 def test_a_plate_whose_controls_are_far_off_needs_a_person_until_it_is_confirmed():
     with start(with_controls(STANDARD)) as campaign:
         run_plates(campaign, [lambda y: y, lambda y: y + 1])
@@ -147,6 +153,7 @@ def test_a_plate_whose_controls_are_far_off_needs_a_person_until_it_is_confirmed
         assert campaign.status().needs == ()
 
 
+@pytest.mark.slow
 def test_one_wild_well_of_a_control_is_not_taken_for_noise():
     with start(with_controls(STANDARD)) as campaign:
         run_plates(campaign, [lambda y: y] * 3)
@@ -155,6 +162,7 @@ def test_one_wild_well_of_a_control_is_not_taken_for_noise():
         assert well["id"] in " ".join(campaign.status().needs)
 
 
+@pytest.mark.slow
 def test_the_plates_of_a_copy_stay_apart_from_those_that_it_was_given():
     with start(with_controls(STANDARD)) as first:
         campaign = first

@@ -25,6 +25,7 @@ def truth(table):
     return {"y": 100 - 400 * radii, "impurity": 10 * table["a"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tolerance", "expected"), [(None, 0.8), (0.1, 0.3), ("15 %", 0.3)])
 def test_with_a_tolerance_the_plateau_wins_over_the_needle(tolerance, expected):
     a = np.linspace(0, 1, 81)
@@ -34,6 +35,7 @@ def test_with_a_tolerance_the_plateau_wins_over_the_needle(tolerance, expected):
         assert campaign.best_predicted().point["a"] == pytest.approx(expected, abs=0.07)
 
 
+@pytest.mark.slow
 def test_a_limit_holds_wherever_the_recipe_wanders():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "impurity", "max": 6}]
     with start(spec([number("a", tolerance=0.1), number("b")], objectives=objectives)) as campaign:
@@ -41,6 +43,7 @@ def test_a_limit_holds_wherever_the_recipe_wanders():
         assert campaign.best_predicted().point["a"] == pytest.approx(0.485, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_window_holds_is_wide_and_its_edges_can_be_run():
     with start(spec(objectives=LIMITED)) as campaign:
         campaign.import_results(square())
@@ -69,6 +72,7 @@ def test_with_coarse_steps_what_does_not_matter_keeps_its_whole_range():
         assert campaign.window().ranges == {"a": (0, 0), "b": (0, 1), "c": (0, 1)}
 
 
+@pytest.mark.slow
 def test_a_window_obeys_the_rules_and_a_mixture_keeps_its_total():
     variables = [mixture("pqr", total=100), category("s", "xy")]
     objectives = [{"name": "y", "goal": "maximize", "min": 30}]
@@ -86,6 +90,7 @@ def test_a_window_obeys_the_rules_and_a_mixture_keeps_its_total():
     assert any(trace.text and set(trace.text) >= {*"pqr"} for trace in triangle.data)
 
 
+@pytest.mark.slow
 def test_the_command_says_what_a_window_lacks_and_queues_its_edges():
     cli("create", save(spec(objectives=LIMITED)))
     assert "no results" in cli("window", "test", code=1)
@@ -95,6 +100,7 @@ def test_the_command_says_what_a_window_lacks_and_queues_its_edges():
     assert "at least 90 %" in said and "a: " in said and "at its edges" in said
 
 
+@pytest.mark.slow
 def test_a_contour_has_the_results_the_limits_and_the_window_in_place_of_the_rules():
     with start(spec(objectives=LIMITED)) as campaign:
         campaign.import_results(square())

@@ -28,6 +28,7 @@ def drafted(path, **roles):
     return {one.name: one.model_dump(exclude_defaults=True) for one in problem.variables}
 
 
+@pytest.mark.slow
 def test_the_example_gives_a_commented_file_that_runs():
     said = cli("init", COUPLINGS, "--maximize", "Yield (%)")
     assert "conversion (%)" in said
@@ -46,6 +47,7 @@ def test_the_example_gives_a_commented_file_that_runs():
     assert Path("problem.toml").read_text() == text
 
 
+@pytest.mark.slow
 def test_without_a_table_there_is_a_valid_template():
     cli("init")
     assert Problem.from_file("problem.toml").variables
@@ -71,6 +73,7 @@ def test_steps_logarithms_whole_numbers_and_bookkeeping_are_told_apart():
     assert "operator" in drafted("table.csv", variables="operator")
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.integers(4, 8), st.integers(2, 3), st.sampled_from([1, 100, 250]))
 def test_a_mixture_is_found_with_how_many_are_used_at_once(components, most, total):
@@ -88,6 +91,7 @@ def test_a_mixture_is_found_with_how_many_are_used_at_once(components, most, tot
     assert mixture["step"] == total / 20
 
 
+@pytest.mark.slow
 def test_slots_elements_and_molecules_are_recognised():
     ligands = {"ethanol": "CCO", "phenol": "c1ccccc1O", "acetone": "CC(=O)C"}
 

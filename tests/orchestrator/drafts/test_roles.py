@@ -22,6 +22,7 @@ def roles(make):
     return {guess.column: guess for guess in marked(make, 0).draft.guesses}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tables", "least"),
     [(tuning_1.TABLES + tuning_2.TABLES + tuning_3.TABLES, 0.98), (kept_aside.TABLES, 0.95)],
@@ -34,6 +35,7 @@ def test_nearly_all_columns_are_right_or_asked_about(tables, least):
     assert sum(len(one.asked) for one in marks) <= 3 * len(marks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", tuning_1.TABLES)
 def test_a_draft_takes_its_own_table_and_gives_a_plate(make):
     marks = marked(make, 0)
@@ -56,6 +58,7 @@ def test_a_mixs_name_gives_way_to_its_amounts_and_the_reasons_are_true():
     assert found["w/b"].reason == "it is Water / (OPC + GGBS)"
 
 
+@pytest.mark.slow
 def test_readings_other_names_and_rare_results_are_never_set():
     assert {roles(tuning_1.cell_free_readings)[name].role for name in ("F1", "F2", "F3")} == {
         "result"
@@ -64,6 +67,7 @@ def test_readings_other_names_and_rare_results_are_never_set():
     assert roles(tuning_1.sparse_characterisation)["Roughness (nm)"].role == "result"
 
 
+@pytest.mark.slow
 def test_labels_that_a_full_table_never_pairs_are_forbidden():
     acids = ["boronic acid", "boronate"]
     design = itertools.product(["Cl", "Br", *acids], ["bromide", *acids], "PQRSTU", [20, 60])
@@ -81,6 +85,7 @@ def test_labels_that_a_full_table_never_pairs_are_forbidden():
         } == {True}
 
 
+@pytest.mark.slow
 def test_a_direction_is_asked_for_and_never_guessed():
     said = cli("init", EXAMPLES / "couplings.csv")
     assert "yield (%) has 8.3; 40.3; 49.8; 34.8. Is this what you want to improve" in said
@@ -147,6 +152,7 @@ def _notebook(rng):
         }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_readings_behind_a_goal_are_results_and_no_additive_has_no_amount(seed):
     write_csv("table.csv", list(_notebook(random.Random(seed))))

@@ -23,6 +23,7 @@ def left(campaign):
     return campaign.status().stock[0].left
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", [{}, {"preset": "plain-ga"}])
 def test_each_sample_gets_its_share_of_rows_and_they_stand_together(search):
     variables = [mixture("xuv"), number("a"), number("b")]
@@ -36,6 +37,7 @@ def test_each_sample_gets_its_share_of_rows_and_they_stand_together(search):
     assert broken_batch_rules(data, batches) == []
 
 
+@pytest.mark.slow
 def test_replacements_and_own_recipes_keep_to_the_plates_samples():
     with start(spec(constraints=[distinct("a", 2)], batch=6)) as campaign:
         drive(campaign, generations=1)
@@ -50,6 +52,7 @@ def test_replacements_and_own_recipes_keep_to_the_plates_samples():
         assert campaign.add({"a": jobs[0].point["a"], "b": 0.123})
 
 
+@pytest.mark.slow
 def test_stock_counts_pending_jobs_and_real_doses(location):
     with start(
         spec([number("a", 0.1, 1), number("b")], [stock("10 * a", 50)]), location
@@ -64,6 +67,7 @@ def test_stock_counts_pending_jobs_and_real_doses(location):
         assert "Stock of 10 * a: " in cli("status", "test", "--store", location)
 
 
+@pytest.mark.slow
 def test_running_out_ends_the_campaign_and_demotes_nothing():
     def problem(most):
         return spec([number("a", 0.2, 1), number("b")], [stock("a", most)])
@@ -84,6 +88,7 @@ def test_running_out_ends_the_campaign_and_demotes_nothing():
         assert len(campaign.ask()) == 4
 
 
+@pytest.mark.slow
 def test_without_an_ingredient_the_search_goes_on_with_the_others():
     data = spec([mixture("abc", step=0.05)], [stock("a", 1)], budget=24)
     with start(data) as campaign:
@@ -92,6 +97,7 @@ def test_without_an_ingredient_the_search_goes_on_with_the_others():
     assert broken_batch_rules(data, batches) == []
 
 
+@pytest.mark.slow
 def test_a_batch_has_its_own_stock_anew():
     data = spec(constraints=[stock("a", 1, per="batch")], batch=5)
     with start(data) as campaign:
@@ -109,6 +115,7 @@ def test_a_new_rule_withdraws_suggestions_that_nobody_has_seen():
         assert sorted(Counter(job.point["a"] for job in campaign.ask()).values()) == [3, 3]
 
 
+@pytest.mark.slow
 def test_evaluators_keep_to_the_stock():
     data = spec([number("a", 0.3, 1), number("b")], [stock("a", 4)])
     del data["search"]["batch"]
@@ -118,6 +125,7 @@ def test_evaluators_keep_to_the_stock():
     assert 3.7 < sum(float(row["a"]) for row in read_csv("all.csv")) <= 4 + 1e-8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True])
 def test_fixed_values_hold_for_one_plate_and_its_replacements(shared):
     variables = [
@@ -158,6 +166,7 @@ def test_fixed_values_that_have_no_recipe_left_do_not_end_the_campaign():
         assert [job.point["c"] for job in campaign.ask()] == ["y", "y"]
 
 
+@pytest.mark.slow
 def test_fix_on_the_command_line():
     cli("create", save(spec([number("T", 700, 900), category("gas", ["Ar", "N2"])])))
     cli("ask", "test", "--fix", "T=812,5", "--fix", "gas=ar", "-o", "plate.csv")

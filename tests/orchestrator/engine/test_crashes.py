@@ -41,6 +41,7 @@ def contents(store, name):
     return jobs, predictions, [measurement.values for measurement in store.find(Measurement, name)]
 
 
+@pytest.mark.slow
 def test_a_crash_after_any_write_changes_nothing(store, database, monkeypatch):
     variables = [mixture("abc", active=[1, 2]), category("s", "xy")]
     go_to_second_batch(start(spec(variables, name="calm", batch=2), store))

@@ -69,6 +69,7 @@ def test_each_way_of_picking_takes_its_share():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["plain-ga", "individual-control", "generation-control"])
 def test_the_presets_obey_the_rules_and_improve(preset):
     data = spec([mixture("abc", active=[1, 2]), category("s", "xy")], preset=preset, batch=60)
@@ -91,6 +92,7 @@ def test_generations_on_the_model_are_stored_marked_and_can_be_evaluated():
         assert drive(campaign) == [[{"a": unreal[0]["a"], "b": unreal[0]["b"]}]]
 
 
+@pytest.mark.slow
 def test_adaptive_control_runs_longer_on_a_better_model():
     noise, found = np.random.default_rng(0), []
     for measure in (hill, lambda point: noise.normal()):
@@ -144,6 +146,7 @@ def test_only_an_elite_breeds_after_its_generation(elite, oldest):
     assert min(parent.split("-")[1] for one in third for parent in one.parents) == oldest
 
 
+@pytest.mark.slow
 def test_models_are_listed_and_one_can_be_pinned_for_a_cluster():
     models = {"candidates": ["gp", "polynomial", "svr"], "margin": 0}
     clusters = {"min_size": 10, "columns": ["s"]}

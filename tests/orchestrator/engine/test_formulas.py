@@ -54,6 +54,7 @@ def test_a_formula_is_refused_over_http_too(api):
     assert "character 1" in response.text
 
 
+@pytest.mark.slow
 def test_a_huge_power_is_undefined_and_takes_no_time():
     with pytest.raises(InfeasibleError):
         start(spec(constraints=[formula("a + 9 ** 9 ** 9 ** 9", min=0)]))
@@ -69,11 +70,13 @@ def test_a_formula_that_is_linear_becomes_a_linear_rule():
         start(spec(constraints=[formula("a + b", min=3)]))
 
 
+@pytest.mark.slow
 def test_where_nothing_is_proved_it_says_none_found():
     with pytest.raises(InfeasibleError, match="none found"):
         start(spec(constraints=[formula("a * b", min=2)]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", [{}, {"preset": "plain-ga"}])
 def test_a_thousandth_of_the_space_is_enough(search):
     variables = [number(name, step=0.001) for name in "abcd"]
@@ -85,6 +88,7 @@ def test_a_thousandth_of_the_space_is_enough(search):
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 def test_a_rule_can_use_a_descriptor_of_the_chosen_label():
     boils = {"THF": {"bp": 66}, "DMF": {"bp": 153}}
     variables = [category("solvent", boils, descriptors=boils), number("T", 20, 200)]
@@ -96,6 +100,7 @@ def test_a_rule_can_use_a_descriptor_of_the_chosen_label():
     assert max(point["T"] for point in points) > 140
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", [{}, {"preset": "plain-ga"}])
 def test_amounts_with_no_step_meet_an_equation_that_has_whole_numbers_too(search):
     layers = range(6)
@@ -114,6 +119,7 @@ def test_amounts_with_no_step_meet_an_equation_that_has_whole_numbers_too(search
         assert sum(point[f"g{i}"] for i in layers) == 10
 
 
+@pytest.mark.slow
 def test_a_nested_mixture_sums_to_its_amount():
     variables = [
         mixture(["Pt", "promoter"], total=100, step=1, bounds={"promoter": [0, 10]}),
@@ -128,6 +134,7 @@ def test_a_nested_mixture_sums_to_its_amount():
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 def test_a_computed_objective_is_neither_told_nor_learned():
     with start(economy(batch=6)) as campaign:
         jobs = campaign.write_plate("plate.csv")
@@ -161,6 +168,7 @@ def test_a_new_price_changes_the_best_at_once():
     assert best.values["per euro"] == pytest.approx(best.values["y"] / 2)
 
 
+@pytest.mark.slow
 def test_a_goal_that_needs_no_result_is_known_exactly():
     objectives = [{"name": "y", "min": -0.05}, {"name": "cost", "goal": "minimize", "formula": "a"}]
     with start(spec(objectives=objectives, batch=6, target=0.1, budget=60)) as campaign:
@@ -170,6 +178,7 @@ def test_a_goal_that_needs_no_result_is_known_exactly():
         campaign.report("report.html")
 
 
+@pytest.mark.slow
 def test_an_outcome_that_is_only_recorded_gets_no_model():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "pH"}]
     with start(spec(objectives=objectives)) as campaign:
@@ -181,6 +190,7 @@ def test_an_outcome_that_is_only_recorded_gets_no_model():
         campaign.report("report.html")
 
 
+@pytest.mark.slow
 def test_a_value_is_matched_from_either_side():
     objectives = [{"name": "y", "goal": "match", "value": 250}]
     with start(spec(objectives=objectives, target=1, budget=40)) as campaign:

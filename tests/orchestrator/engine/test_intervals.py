@@ -31,6 +31,7 @@ def test_a_prediction_stays_within_the_range_and_its_std_fits_its_interval(seed)
     assert found.std > 0
 
 
+@pytest.mark.slow
 def test_stored_intervals_hold_and_predict_gives_the_same():
     def measure(point):
         return -100 * hill(point) + random.Random(point["a"]).gauss(0, 1)
@@ -61,6 +62,7 @@ def noisy_peak(count, seed=0):
     return table.assign(y=peak(table) + rng.normal(size=count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [100, 1500])
 def test_right_after_an_import_they_hold_and_are_narrow_at_the_top(count):
     later = noisy_peak(400, seed=1)
@@ -77,6 +79,7 @@ def test_right_after_an_import_they_hold_and_are_narrow_at_the_top(count):
     assert best.predicted["y"].mean == pytest.approx(peak(best.point), abs=3)
 
 
+@pytest.mark.slow
 def test_one_recipe_has_one_estimate_and_two_intervals_that_say_which_they_are():
     table = noisy_peak(60)
     table["y"] += np.random.default_rng(2).normal(0, 8, 60)
@@ -93,6 +96,7 @@ def test_one_recipe_has_one_estimate_and_two_intervals_that_say_which_they_are()
         assert "95 % for the next measurement" in text
 
 
+@pytest.mark.slow
 def test_the_recommendation_is_likely_to_meet_a_limit_and_each_chance_is_given():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "cost", "max": 60}]
     table = noisy_peak(40)
@@ -106,6 +110,7 @@ def test_the_recommendation_is_likely_to_meet_a_limit_and_each_chance_is_given()
     assert "Its cost meets the limit with a chance of" in cli("best", "test")
 
 
+@pytest.mark.slow
 def test_no_way_out_shows_a_yield_above_100():
     objectives = [{"name": "y", "goal": "maximize", "range": [0, 100]}]
     with start(spec(objectives=objectives, batch=8)) as campaign:
@@ -119,6 +124,7 @@ def test_no_way_out_shows_a_yield_above_100():
     assert 80 < answer <= 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "words"),
     [

@@ -37,6 +37,7 @@ def test_all_evaluators_start_at_once_and_a_slow_job_holds_up_no_other():
     assert_sound(data, started)
 
 
+@pytest.mark.slow
 def test_one_evaluator_and_plates_keep_batches_of_eight():
     with start(without_batch(budget=16)) as alone, start(without_batch(budget=16)) as plates:
         alone.run(hill)

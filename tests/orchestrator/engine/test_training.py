@@ -62,6 +62,7 @@ class Recording(LocalRunner):
         return super().execute(tasks, wanted)
 
 
+@pytest.mark.slow
 def test_every_result_teaches_in_clusters_that_are_trained_apart_and_kept():
     runner = Recording()
     with start(spec(VARIABLES, preset="auto", batch=1), broker=runner) as campaign:
@@ -82,6 +83,7 @@ def test_every_result_teaches_in_clusters_that_are_trained_apart_and_kept():
         assert 0 < len(set(second.models) - set(first.models)) < 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["growth", "exclusion", "update"])
 def test_the_global_model_is_trained_again_when_it_no_longer_holds(change):
     with start(spec(VARIABLES, models=FEW_ROWS)) as campaign:
@@ -99,6 +101,7 @@ def test_the_global_model_is_trained_again_when_it_no_longer_holds(change):
         assert latest(campaign.repository)[0].global_models != first.global_models
 
 
+@pytest.mark.slow
 def test_a_step_is_learned():
     table = results(600, noise=0.05)
     table["y"] += 10 * (table["a"] > 0.5) - truth(table)
@@ -108,6 +111,7 @@ def test_a_step_is_learned():
         assert predicted(campaign, beside) == pytest.approx([0, 10], abs=0.3)
 
 
+@pytest.mark.slow
 def test_wild_results_do_little_harm():
     table = results(600)
     table.loc[::20, "y"] += np.resize([4, -6, 30, -1e6], 30)
@@ -117,6 +121,7 @@ def test_wild_results_do_little_harm():
         assert error(campaign) < 0.05
 
 
+@pytest.mark.slow
 def test_results_that_span_orders_of_magnitude_are_learned_in_proportion():
     table = results(600, noise=0.03)
     table["y"] = np.exp(4 * table["y"])
@@ -126,6 +131,7 @@ def test_results_that_span_orders_of_magnitude_are_learned_in_proportion():
         assert np.median(abs(predicted(campaign, tests) / np.exp(4 * tests["y"]) - 1)) < 0.15
 
 
+@pytest.mark.slow
 def test_outcomes_with_many_few_and_no_values():
     goals = [{"name": "y", "goal": "maximize"}, {"name": "some", "goal": "minimize"}]
     objectives = [*goals, {"name": "few", "max": 1}, {"name": "none", "min": 0}]
@@ -143,6 +149,7 @@ def test_outcomes_with_many_few_and_no_values():
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [[7.0], [0.0] * 49 + [1.0]], ids=["constant", "rarely 1"])
 def test_results_that_say_little_still_give_a_batch(values):
     with start(spec(VARIABLES, models=FEW_ROWS)) as campaign:
@@ -153,6 +160,7 @@ def test_results_that_say_little_still_give_a_batch(values):
         )
 
 
+@pytest.mark.slow
 def test_where_precise_results_crowd_the_exact_process_takes_over():
     table = results(500, noise=0)
     table.loc[200:, list("abc")] = 0.3 + 0.02 * (table.loc[200:, list("abc")] - 0.5)
@@ -163,6 +171,7 @@ def test_where_precise_results_crowd_the_exact_process_takes_over():
         assert chosen(campaign) == ["gp"]
 
 
+@pytest.mark.slow
 def test_a_pin_replaces_the_global_model_in_its_cluster_alone():
     with start(spec(VARIABLES, models={"candidates": ["gp", "polynomial"]})) as campaign:
         campaign.import_results(results(2000))
@@ -174,6 +183,7 @@ def test_a_pin_replaces_the_global_model_in_its_cluster_alone():
         assert chosen(campaign) == ["global", "polynomial"]
 
 
+@pytest.mark.slow
 def test_clusters_by_a_category_correct_the_global_model_too():
     table = results(150).assign(s=np.resize(list("xyz"), 150))
     clusters = {"min_size": 40, "columns": ["s"]}
@@ -195,6 +205,7 @@ def test_a_thesis_presets_clusters_are_as_large_as_its_network_needs(rows, clust
     assert len(cluster(task, rng).members) == clusters
 
 
+@pytest.mark.slow
 def test_the_default_never_imports_torch():
     results(450).to_csv("results.csv", index=False)
     program = f"""
@@ -214,6 +225,7 @@ def test_precision_in_a_crowd_is_not_worth_forgetting_the_rest():
     assert not is_clearly_better(np.where(precise > 0.1, 1, precise), of_global)
 
 
+@pytest.mark.slow
 def test_a_batch_far_above_the_rest_does_not_spoil_the_predictions_elsewhere():
     def with_peak(table):
         squares = ((table[list("abc")] - 0.5) ** 2).sum(axis=1)
@@ -230,6 +242,7 @@ def test_a_batch_far_above_the_rest_does_not_spoil_the_predictions_elsewhere():
         assert np.median(abs(predicted(campaign, probes) - probes["y"])) < 2 * before
 
 
+@pytest.mark.slow
 def test_results_too_many_for_one_message_all_teach(monkeypatch):
     monkeypatch.setattr("evohedra_worker.generation.global_table.MAX_CELLS", 4500)
     runner = Recording()
@@ -246,6 +259,7 @@ def test_results_too_many_for_one_message_all_teach(monkeypatch):
         assert error(campaign) < 0.1
 
 
+@pytest.mark.slow
 def test_a_global_model_is_trained_ahead_and_the_batch_is_the_same_without_that():
     batches = []
     for prepares in (True, False):

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from evohedra.engine import driver
 from evohedra.engine.plan import GRACE, Begin, plan
 from evohedra.engine.snapshots import snapshot
@@ -28,6 +30,7 @@ def test_a_lease_that_ran_out_while_the_server_was_away_gets_time_to_be_renewed(
     assert [job.state for job in plan(state, back + GRACE).records] == ["queued"]
 
 
+@pytest.mark.slow
 def test_a_new_job_keeps_away_from_those_in_flight():
     def gap(a, b):
         return abs(a["a"] - b["a"]) + abs(a["b"] - b["b"])

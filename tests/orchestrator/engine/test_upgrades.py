@@ -23,6 +23,7 @@ def stopped_at(stage, database):
     return Campaign.open("minimised", database)
 
 
+@pytest.mark.slow
 def test_stored_models_of_every_kind_are_shown_and_then_trained_anew(database):
     path = ROOT / "tests/formats/1-global-and-source-at-evolve.dump"
     Client(database).restore(path)
@@ -46,6 +47,7 @@ def test_a_stored_batch_keeps_its_predictions(database):
     assert predicted.low < COST - STD < COST + STD < predicted.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", ["evolve", "emit"])
 def test_the_search_goes_on_downhill(stage, database):
     with stopped_at(stage, database) as campaign:

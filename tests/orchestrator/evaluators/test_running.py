@@ -52,6 +52,7 @@ def gone(pid):
         return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("evaluator", BOTH)
 def test_bad_evaluations_fail_their_jobs_and_the_campaign_goes_on(evaluator):
     problem = simulator(
@@ -80,6 +81,7 @@ def test_bad_evaluations_fail_their_jobs_and_the_campaign_goes_on(evaluator):
     assert gone(hung())
 
 
+@pytest.mark.slow
 def test_an_evaluator_that_always_fails_stops_the_run_and_spends_nothing():
     problem = simulator()
     output = cli("run", problem, "--command", "python smi.py", code=1)
@@ -89,6 +91,7 @@ def test_an_evaluator_that_always_fails_stops_the_run_and_spends_nothing():
     assert json.loads(cli("status", "test", "--json"))["evaluated"] == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_and_repeats_no_stored_result(stop):
     problem = simulator("if call == 6: Path('pid').write_text(str(os.getpid())); time.sleep(600)")
@@ -116,6 +119,7 @@ def test_a_function_object_that_always_fails_raises():
         campaign.run(lambda point: point["c"])
 
 
+@pytest.mark.slow
 def test_a_larger_budget_in_the_file_continues_and_other_changes_are_refused():
     cli("run", simulator(), *BOTH[1])
     cli("run", save(spec(budget=10, **NO_MODEL)), *BOTH[1])
@@ -123,6 +127,7 @@ def test_a_larger_budget_in_the_file_continues_and_other_changes_are_refused():
     assert "differs" in cli("run", save(spec(goal="minimize")), *BOTH[1], code=1)
 
 
+@pytest.mark.slow
 def test_resuming_from_the_file_keeps_an_extension():
     cli("run", problem := simulator(), *BOTH[1])
     cli("extend", "test", 2)

@@ -20,7 +20,7 @@ from evohedra.jobs.outages import crashed_jobs
 from helpers import EVOHEDRA, NO_MODEL, cli, environment, save, spec, start, until
 from programs import has_slurm
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = [pytest.mark.xdist_group("slurm"), pytest.mark.slow]
 
 COUNTED = "echo {{id}} >> ../../started\n"
 GATE = "while [ ! -e ../../go ]; do sleep 0.1; done\n"

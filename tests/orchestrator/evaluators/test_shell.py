@@ -41,6 +41,7 @@ def printed(command, **values):
     return subprocess.check_output(["bash", "-ec", script], text=True)
 
 
+@pytest.mark.slow
 @given(st.text(st.sampled_from("ab '\"`$(){}[]\\#*;&|<>~!é,"), max_size=8))
 @example("EOF")
 @example("2")
@@ -51,10 +52,12 @@ def test_any_label_comes_out_of_a_shell_as_it_went_in(label):
     assert printed("\n".join(PLACES), s=label) == expected
 
 
+@pytest.mark.slow
 def test_a_padded_number_and_an_absent_value_reach_a_quoted_here_document():
     assert printed("cat <<'EOF'\n[{{x:6.2f}}][{{s}}]\nEOF", x=1.5, s=None) == "[  1.50][]\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [

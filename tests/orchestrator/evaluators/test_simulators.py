@@ -40,6 +40,7 @@ def outcome_of(**simulator):
     return outcomes[0]
 
 
+@pytest.mark.slow
 def test_a_template_gets_the_values_and_all_else_stays_as_it_is():
     files = {
         "in.txt": "µ {a} ${#x} \\{{a}}\r\n{{ a:.2f }} {{n:03d}} {{twice}} {{id}}".encode("latin-1"),
@@ -63,6 +64,7 @@ def test_a_template_gets_the_values_and_all_else_stays_as_it_is():
     assert len(rows) == 2
 
 
+@pytest.mark.slow
 def test_a_label_stays_text_in_a_command_and_in_a_path():
     command = """printf '%s\\n' {{s}} "{{s}}" '{{s}}' "$(printf %s {{s}})" > seen; echo 1
         cat - /dev/fd/3 >> seen <<A 3<<'B'\n{{s}}\nA\n{{s}}\nB"""
@@ -110,12 +112,14 @@ def test_a_mistake_is_refused_before_anything_runs(files, settings, message):
     assert not Path("evohedra-jobs").exists()
 
 
+@pytest.mark.slow
 def test_a_bad_template_creates_no_campaign():
     save({"command": "true", "template": template(x="{{c}}")}, "sim.json")
     assert "'c' is not a variable" in cli("run", save(spec()), "--simulator", "sim.json", code=1)
     assert not Path("evohedra.db").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "settings"),
     [
@@ -136,6 +140,7 @@ def test_results_are_read_as_simulators_write_them(name, text, settings):
     assert outcome.values == {"y": 1500}, outcome.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "settings", "error"),
     [
@@ -153,6 +158,7 @@ def test_no_clear_result_is_a_failure(command, settings, error):
     assert error in (outcome.error or "")
 
 
+@pytest.mark.slow
 def test_files_are_kept_also_of_a_failed_job_and_of_each_try():
     Path("secret").write_text("not a job's")
     command = """
@@ -171,6 +177,7 @@ def test_files_are_kept_also_of_a_failed_job_and_of_each_try():
     assert Path("got/stdout.2.log").read_text().endswith("\n1\n")
 
 
+@pytest.mark.slow
 def test_a_plain_command_learns_its_id_and_its_output_is_kept_only_if_it_fails():
     command = 'echo "{{as is}} $EVOHEDRA_JOB_ID"; case $EVOHEDRA_JOB_ID in *1) echo 1;; esac'
     with start(spec(budget=2, **NO_MODEL)) as campaign:
@@ -180,6 +187,7 @@ def test_a_plain_command_learns_its_id_and_its_output_is_kept_only_if_it_fails()
     assert log.read_text() == "{{as is}} test-g1-002\n"
 
 
+@pytest.mark.slow
 def test_a_simulator_serves_the_cheap_fidelity_while_a_plate_has_the_exact_one():
     data = spec(budget=4, trigger={"in_flight": 4})
     data["fidelities"] = [{"name": "rough", "cost": 0.1}, {"name": "bench", "cost": 1}]

@@ -120,6 +120,7 @@ def test_every_route_is_listed():
     assert {(route.method, route.path) for route in all_routes()} == set(LET_IN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("caller", [*PEOPLE.split(), "reader", "robot", "prometheus", "nobody"])
 def test_each_caller_gets_into_its_routes_and_no_others(institute, caller):
     with institute.http(caller) as http:
@@ -135,6 +136,7 @@ def test_a_route_that_is_not_listed_is_closed_even_to_the_servers_token():
     assert answer.status_code == 404
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("caller", ["stranger", "prometheus"])
 def test_anothers_campaign_is_answered_like_one_that_does_not_exist(institute, caller):
     pairs = [(SECRET, "hash"), (f"ours:{SECRET}", "ours:hash"), (f"@{institute.key}", "@0123")]
@@ -149,6 +151,7 @@ def test_anothers_campaign_is_answered_like_one_that_does_not_exist(institute, c
             assert not re.search(rf"{SECRET}|{institute.key}|\b(looker|ours)\b", text), path
 
 
+@pytest.mark.slow
 def test_a_name_a_source_and_a_hint_tell_nothing_of_another_group(institute):
     with institute.client("stranger") as stranger, institute.client("worker") as worker:
         twin = Campaign.create(spec(name=SECRET), stranger)
@@ -172,6 +175,7 @@ def test_a_name_a_source_and_a_hint_tell_nothing_of_another_group(institute):
         assert worker.campaigns(state="deleted") == []
 
 
+@pytest.mark.slow
 def test_an_edited_dump_reaches_no_other_campaign_and_none_of_the_servers_files(institute):
     with institute.client("stranger") as stranger:
         own = Campaign.create(spec(name="forged", **NO_MODEL), stranger)
@@ -195,6 +199,7 @@ def test_an_edited_dump_reaches_no_other_campaign_and_none_of_the_servers_files(
         assert "cannot name a file" in http.post("/v1/campaigns", json=named).text
 
 
+@pytest.mark.slow
 def test_roles_hold_within_the_routes_that_all_people_have(institute):
     with institute.client("worker") as worker, institute.client("looker") as looker:
         for refused in (
@@ -216,6 +221,7 @@ def test_roles_hold_within_the_routes_that_all_people_have(institute):
         }
 
 
+@pytest.mark.slow
 def test_a_token_or_a_role_that_has_ended_holds_at_once_also_in_a_browser(institute):
     owner, url = institute.owner, institute.server.url
     owner.add_member("ours", "visitor", "look")
@@ -236,6 +242,7 @@ def test_a_token_or_a_role_that_has_ended_holds_at_once_also_in_a_browser(instit
         assert browser.get("/").status_code == 401
 
 
+@pytest.mark.slow
 def test_guesses_are_held_up_and_other_tokens_go_on(tmp_path):
     with closing(Server(tmp_path)) as server, httpx.Client(base_url=server.url) as http:
         with Client(server.url, token=server.token) as owner:
@@ -251,6 +258,7 @@ def test_guesses_are_held_up_and_other_tokens_go_on(tmp_path):
         assert (guesses[-1], status(server.token), status(token)) == (429, 429, 200)
 
 
+@pytest.mark.slow
 def test_one_callers_costly_requests_are_limited_and_hold_up_nobody_else(institute):
     route = f"/v1/campaigns/ours:{SECRET}/history"
     with institute.http("guest") as guest, institute.http("manager") as manager:
@@ -260,6 +268,7 @@ def test_one_callers_costly_requests_are_limited_and_hold_up_nobody_else(institu
         assert manager.get(route).is_success
 
 
+@pytest.mark.slow
 def test_nobody_keeps_a_way_in_through_a_token_that_they_made(institute):
     owner, url = institute.owner, institute.server.url
     owner.add_member("ours", "leaver", "manage")
@@ -277,6 +286,7 @@ def test_nobody_keeps_a_way_in_through_a_token_that_they_made(institute):
     assert (states["kept"], states["robot"]) == ("orphaned", "active")
 
 
+@pytest.mark.slow
 def test_nobody_locks_themselves_or_their_group_out(institute):
     with institute.client("admin") as admin, institute.client("stranger") as manager:
         for refused in (

@@ -18,6 +18,8 @@ from evohedra_schemas.records import Measurement
 from helpers import EVOHEDRA, EXAMPLES, cli, environment, linear, spec, until
 from remote import Api, Server
 
+pytestmark = pytest.mark.slow
+
 
 def stored(server, api):
     return Campaign.open(api.name, server.folder / "evohedra.db")

@@ -17,6 +17,7 @@ from programs import which
 from remote import Server
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.xdist_group("institute"),
     pytest.mark.skipif(
         not (which("nginx") and which("glewlwyd")),

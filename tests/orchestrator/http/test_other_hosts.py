@@ -19,6 +19,7 @@ def client_with_token(api, laptop_server, **request):
     return token, Api(laptop_server.url, token, api.name)
 
 
+@pytest.mark.slow
 def test_an_evaluator_trusts_only_the_given_authority(tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path("ca.pem")

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import psutil
+import pytest
 
 from evohedra import Problem
 from evohedra.http.scheduler import Scheduler
@@ -23,6 +24,7 @@ def test_a_store_tells_which_campaigns_have_changed(database):
     assert [key for key, _ in after.items() - before.items()] == [busy.repository.key]
 
 
+@pytest.mark.slow
 def test_idle_campaigns_take_no_threads_and_a_foreign_write_is_noticed(
     location, database, tmp_path
 ):

@@ -83,6 +83,7 @@ def test_a_result_that_is_changed_to_failed_is_retracted_and_can_be_retried(loca
         assert [one.retracted for one in campaign.revisions(a)] == [False, True, False]
 
 
+@pytest.mark.slow
 def test_the_correct_command_takes_the_words_of_a_plate():
     cli("create", save(spec(**NO_MODEL)))
     cli("ask", "test")

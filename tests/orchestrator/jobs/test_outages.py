@@ -22,6 +22,7 @@ def down_during(calls):
     return measure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parallel", [1, 4])
 def test_an_outage_stops_the_run_and_costs_nothing(parallel):
     with start(spec(batch=8, budget=40, **NO_MODEL)) as campaign:
@@ -65,6 +66,7 @@ def test_slow_results_are_awaited_before_quick_crashes_stop_a_run():
     assert (status.state, status.failed) == ("finished", 11)
 
 
+@pytest.mark.slow
 def test_an_outage_over_ask_and_tell_ends_in_a_pause(location):
     with start(spec(budget=8, **NO_MODEL), location) as campaign:
         campaign.tell({job.id: 1 for job in campaign.ask()})

@@ -79,6 +79,7 @@ def test_a_receiver_that_hangs_holds_up_no_generation(lab, api, receiver):
     until(lambda: len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 4)
 
 
+@pytest.mark.slow
 def test_what_has_not_arrived_is_sent_under_its_id_after_a_restart(tmp_path, receiver):
     with closing(Server(tmp_path)) as server, Api(server.url, server.token) as api:
         api.create(budget=4)
@@ -96,6 +97,7 @@ def test_what_has_not_arrived_is_sent_under_its_id_after_a_restart(tmp_path, rec
     assert len({headers["webhook-id"] for _, headers, *_ in receiver.requests}) == 1
 
 
+@pytest.mark.slow
 def test_an_event_outlasts_a_kill_before_anything_noticed_it(tmp_path, receiver, monkeypatch):
     with start(spec(budget=8, **NO_MODEL), "evohedra.db") as campaign:
         campaign.notify(receiver.url)
@@ -106,6 +108,7 @@ def test_an_event_outlasts_a_kill_before_anything_noticed_it(tmp_path, receiver,
         until(lambda: types(receiver) == ["plate", "plate", "finished"])
 
 
+@pytest.mark.slow
 def test_without_a_server_a_run_tells_of_its_own_end(receiver):
     start(spec(budget=4, **NO_MODEL), "evohedra.db").close()
     assert "whsec_" in cli("notify", "test", receiver.url, "--on", "Finished")

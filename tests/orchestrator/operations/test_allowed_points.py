@@ -36,6 +36,7 @@ def pairs(points):
     return sorted((point["a"], point["b"]) for point in points)
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(st.integers(1, 22), st.sampled_from([{}, NO_MODEL]))
 def test_each_listed_point_that_obeys_the_rules_is_suggested_once(count, search):
@@ -47,6 +48,7 @@ def test_each_listed_point_that_obeys_the_rules_is_suggested_once(count, search)
     assert pairs(suggested) == pairs(one for one in listed if one["a"] + one["b"] <= 1.2)
 
 
+@pytest.mark.slow
 def test_the_best_of_a_large_catalogue_is_found_soon(location):
     listed = scattered(5000)
     write_csv("catalogue.csv", listed, delimiter=";")
@@ -59,6 +61,7 @@ def test_the_best_of_a_large_catalogue_is_found_soon(location):
     assert max(map(hill, suggested)) >= sorted(map(hill, listed))[-10]
 
 
+@pytest.mark.slow
 def test_variables_that_the_list_leaves_out_are_searched_freely():
     blends = [("x", 0.25, 0.75), ("x", 1, 0), ("y", 0.5, 0.5)]
     listed = [dict(zip(("support", "p", "q"), blend, strict=True)) for blend in blends]
@@ -83,6 +86,7 @@ def test_a_bad_point_is_named_and_no_campaign_is_made():
         start(spec() | {"allowed_points": [{"a": 0, "b": 0}, {"a": 0, "b": "high"}]})
 
 
+@pytest.mark.slow
 def test_a_replay_beats_random_order_and_counts_the_tables_own():
     grid = [{"a": a / 19, "b": b / 19} for a, b in itertools.product(range(20), repeat=2)]
     rows = sorted((point | {"y": hill(point)} for point in grid), key=lambda row: row["y"])

@@ -191,6 +191,7 @@ def test_rules_are_checked_against_labels_that_come_from_descriptors():
         start(spec([described(ALCOHOLS)], [rule]))
 
 
+@pytest.mark.slow
 def test_a_file_is_looked_for_beside_the_problem_and_is_needed_only_once():
     Path("lab").mkdir()
     Path("lab/solvents.csv").write_text(CLEAN)
@@ -200,6 +201,7 @@ def test_a_file_is_looked_for_beside_the_problem_and_is_needed_only_once():
         assert {job.point["solvent"] for job in campaign.ask()} == {"THF", "DMF", "water"}
 
 
+@pytest.mark.slow
 def test_the_elements_have_their_known_properties():
     iron = elements.properties().loc["Fe"]
     assert (iron["group"], iron["outer d electrons"], iron["electronegativity"]) == (8, 6, 1.83)
@@ -310,6 +312,7 @@ def test_a_label_tends_to_give_way_to_a_similar_one_and_any_can_be_reached():
     assert set(moved) == set(range(100)) - {50}
 
 
+@pytest.mark.slow
 def test_a_catalogue_is_searched_under_rules_with_two_goals():
     rng = np.random.default_rng(0)
     catalogue = {f"m{n}": {"x": x, "z": z} for n, (x, z) in enumerate(rng.random((5000, 2)))}

@@ -37,6 +37,7 @@ def trust(campaign):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goal", ["maximize", "minimize"])
 def test_the_very_first_batch_uses_results_in_other_units(goal):
     sign = 1 if goal == "maximize" else -1
@@ -53,6 +54,7 @@ def test_the_very_first_batch_uses_results_in_other_units(goal):
     assert sign * forecast.predicted["y"].mean == pytest.approx(-0.61, abs=0.3)
 
 
+@pytest.mark.slow
 def test_the_report_tells_a_true_source_from_a_useless_and_an_inverted_one():
     noise = np.random.default_rng(1)
     for measure, words in (
@@ -69,6 +71,7 @@ def test_the_report_tells_a_true_source_from_a_useless_and_an_inverted_one():
         assert "campaign &lt;2025&gt;, with 40 results" in Path("report.html").read_text()
 
 
+@pytest.mark.slow
 def test_each_of_several_sources_gets_its_own_weight():
     with start() as campaign:
         campaign.import_results(table(), source="alike")
@@ -82,6 +85,7 @@ def peak_at(a, b):
     return lambda point: -((point["a"] - a) ** 2) - (point["b"] - b) ** 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goal", ["maximize", "minimize"])
 def test_many_campaigns_show_where_to_look_whatever_their_units_and_slips(
     goal, location, monkeypatch
@@ -103,6 +107,7 @@ def test_many_campaigns_show_where_to_look_whatever_their_units_and_slips(
     assert max(map(hill, first)) > -0.02
 
 
+@pytest.mark.slow
 def test_a_few_results_tell_which_kind_of_earlier_campaign_this_one_is_like():
     kinds = {"left": peak_at(0.15, 0.8), "right": peak_at(0.85, 0.2)}
     with start() as campaign:
@@ -123,6 +128,7 @@ def test_a_few_results_tell_which_kind_of_earlier_campaign_this_one_is_like():
     assert weights["right"] > 2 * abs(weights["left"])
 
 
+@pytest.mark.slow
 def test_many_campaigns_may_lack_variables_and_objectives_and_stand_beside_a_fidelity():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "w", "max": 0.5}]
     fidelities = [{"name": "coarse", "cost": 0.1}, {"name": "fine", "cost": 1}]
@@ -138,6 +144,7 @@ def test_many_campaigns_may_lack_variables_and_objectives_and_stand_beside_a_fid
     assert max(map(hill, batches[0])) > -0.03
 
 
+@pytest.mark.slow
 def test_each_of_many_campaigns_gets_its_own_verdict():
     with start() as campaign:
         for seed in range(6):
@@ -149,6 +156,7 @@ def test_each_of_many_campaigns_gets_its_own_verdict():
     assert opposite.chance_of_opposition > 0.9
 
 
+@pytest.mark.slow
 def test_several_campaigns_are_imported_at_once_or_not_at_all():
     for name in ("p", "q", "new"):
         with start(spec(name=name), "evohedra.db") as campaign:
@@ -162,6 +170,7 @@ def test_several_campaigns_are_imported_at_once_or_not_at_all():
         assert not new.status().earlier
 
 
+@pytest.mark.slow
 def test_related_campaigns_are_offered_until_it_learns_from_them(location):
     others = {
         "same": spec(),
@@ -183,6 +192,7 @@ def test_related_campaigns_are_offered_until_it_learns_from_them(location):
         assert list(new.related()) == ["same", "wider"]
 
 
+@pytest.mark.slow
 def test_its_points_may_be_suggested_and_its_other_labels_never_are():
     data = spec([category("m", "pqrs"), category("n", "uv")], batch=1)
     with start(data) as campaign:
@@ -195,6 +205,7 @@ def test_its_points_may_be_suggested_and_its_other_labels_never_are():
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 def test_a_source_may_lack_a_variable_and_an_objective_and_have_others():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "w", "goal": "minimize"}]
     variables = [number("a"), number("b"), number("t", shared=True), category("s", "xy")]
@@ -246,6 +257,7 @@ def test_importing_again_adds_only_new_rows_and_bad_input_changes_nothing():
             campaign.update(spec([category("a", "xy"), number("b")]))
 
 
+@pytest.mark.slow
 def test_a_stored_campaign_teaches_through_a_dump(location):
     cost = [{"name": "cost", "goal": "minimize"}]
     with start(spec(name="old", objectives=cost), location) as old:
@@ -278,6 +290,7 @@ def test_over_http(api):
     assert "no campaign" in api.call("learn", 404, campaign="nobody")["detail"]
 
 
+@pytest.mark.slow
 def test_a_thesis_preset_and_a_pinned_process_still_run():
     with start(spec(preset="individual-control")) as campaign:
         campaign.import_results(table(), source="old")

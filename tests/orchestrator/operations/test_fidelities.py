@@ -46,6 +46,7 @@ def work(campaign, measure=biased, generations=10**6):
     return done
 
 
+@pytest.mark.slow
 def test_cheap_jobs_find_the_place_and_only_exact_ones_are_best():
     with start(with_fidelities(budget=4.5, target=1)) as campaign:
         status = campaign.run(biased)
@@ -61,6 +62,7 @@ def test_cheap_jobs_find_the_place_and_only_exact_ones_are_best():
     assert "the fidelity coarse, with" in Path("report.html").read_text()
 
 
+@pytest.mark.slow
 def test_jobs_are_counted_by_fidelity():
     with start(with_fidelities(batch=6), "evohedra.db") as campaign:
         campaign.import_results(Source("old.csv", b"a,b,y,fidelity\n0.1,0.2,3,fine"))
@@ -76,6 +78,7 @@ def test_jobs_are_counted_by_fidelity():
     assert "failed or unmakeable" not in report
 
 
+@pytest.mark.slow
 def test_a_useless_fidelity_is_given_up():
     def useless(point):
         return hill(point) if point["fidelity"] == "fine" else -(1e4 * point["a"] % 1)
@@ -86,6 +89,7 @@ def test_a_useless_fidelity_is_given_up():
     assert [job.fidelity for job in late] == ["fine"] * 6
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(
     st.lists(st.sampled_from([0.2, 0.3, 0.5, 1]), min_size=1, max_size=2).map(sorted),
@@ -118,6 +122,7 @@ def test_a_small_space_is_exhausted_only_once_every_point_has_a_result_that_coun
     assert sorted(job.point["m"] for job in jobs if job.fidelity == "fine") == list("pqr")
 
 
+@pytest.mark.slow
 def test_patience_counts_a_cheap_job_by_its_cost():
     with start(with_fidelities(patience=1)) as campaign:
         campaign.import_results(Source("known", b"a,b,y\n0.3,0.6,0"))
@@ -228,6 +233,7 @@ def test_mistakes_are_named(data, message):
         Problem.from_dict(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_exact_jobs_are_not_spent_on_what_coarse_results_show_to_be_poor(seed):
     table = pandas.DataFrame(np.random.default_rng(seed).random((30, 2)), columns=["a", "b"])

@@ -57,6 +57,7 @@ def test_a_setting_is_refused_only_where_it_does_nothing(step, setting, idle, us
     start(beside(useful)).close()
 
 
+@pytest.mark.slow
 def test_the_command_line_names_every_idle_setting_and_stores_nothing():
     file = save(spec(models={"margin": 0.5}, control={"adaptive": True}))
     for command in ("check", "create"):
@@ -80,6 +81,7 @@ def test_the_server_refuses_them_on_every_route(api):
     assert api.status()["version"] == 1
 
 
+@pytest.mark.slow
 def test_a_stored_campaign_keeps_its_idle_setting_and_gets_no_new_one():
     data = spec(budget=8, models={"margin": 0.5})
     with closing(Database.open(create=True)) as database:
@@ -105,6 +107,7 @@ def test_an_update_that_makes_a_setting_idle_is_refused():
         campaign.pin(None)
 
 
+@pytest.mark.slow
 def test_a_search_with_no_model_takes_no_source_and_claims_none():
     with start(spec(name="other")) as other, start(spec(**NO_MODEL), "evohedra.db") as campaign:
         drive(other, generations=1)

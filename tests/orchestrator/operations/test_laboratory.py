@@ -78,6 +78,7 @@ def test_an_own_point_must_obey_the_rules(point, message):
         assert len(campaign.ask()) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", [{}, NO_MODEL])
 def test_a_shared_variable_is_one_for_a_whole_plate_and_is_optimised(search):
     variables = [
@@ -103,6 +104,7 @@ def test_a_shared_value_that_runs_out_of_points_is_not_the_end():
         assert campaign.status().reason == "exhausted"
 
 
+@pytest.mark.slow
 def test_an_unmakeable_recipe_moves_the_search_away_and_a_fault_does_not():
     def late_failures(**failure):
         with start(spec(batch=8, budget=48)) as campaign:
@@ -206,6 +208,7 @@ def test_imported_rows_teach_cost_nothing_and_are_recommended_only_if_allowed(lo
     assert max(point["a"] for point in points) == 0.6
 
 
+@pytest.mark.slow
 def test_a_new_version_replaces_queued_jobs_and_flags_those_handed_out(location):
     from evohedra.engine import driver
 
@@ -245,6 +248,7 @@ def test_a_change_that_would_misread_old_results_is_refused():
         assert all("t" in job.point for job in campaign.ask())
 
 
+@pytest.mark.slow
 def test_two_goals_give_a_pareto_front_and_rows_may_lack_values():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "cost", "goal": "minimize"}]
     with start(spec(objectives=objectives, batch=6)) as campaign:
@@ -263,6 +267,7 @@ def test_two_goals_give_a_pareto_front_and_rows_may_lack_values():
     assert np.ptp(on_the_true_front) > 0.5
 
 
+@pytest.mark.slow
 def test_an_objective_can_be_a_limit():
     objectives = [{"name": "selectivity", "min": 90}, {"name": "y", "goal": "maximize"}]
     with start(spec(objectives=objectives, batch=6, budget=30)) as campaign:
@@ -320,6 +325,7 @@ def test_an_imported_label_in_another_letter_case_is_the_same_label():
         assert {row["s"] for row in campaign.rows()} == {"Co", "THF", "DMF"}
 
 
+@pytest.mark.slow
 def test_wild_numbers_do_not_stop_a_campaign():
     with start(spec(batch=6, preset="auto")) as campaign:
         a, b, *others = campaign.ask()

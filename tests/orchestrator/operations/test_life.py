@@ -134,6 +134,7 @@ def test_a_campaign_that_an_evaluator_works_on_stays(api):
     api.call("leases", 404)
 
 
+@pytest.mark.slow
 def test_deleting_asks_first_and_can_be_undone():
     start(store="evohedra.db").close()
     delete = [*EVOHEDRA, "delete", "test"]
@@ -182,6 +183,7 @@ def test_the_space_is_freed_after_30_days_and_no_sooner(location, database):
     assert left == [("test", "delete", "really"), ("test", "remove", None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["copy", "restore", "restore all"])
 def test_what_is_cut_short_is_not_seen_and_can_be_done_again(step, monkeypatch):
     with start(store="original.db") as campaign, Client("original.db") as client:

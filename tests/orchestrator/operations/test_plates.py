@@ -45,6 +45,7 @@ def test_a_full_plate_keeps_its_wells_whatever_is_added_told_or_asked_for(store)
             campaign.tell({"test-g1-002": 2})
 
 
+@pytest.mark.slow
 def test_a_plate_of_1536_has_as_many_wells():
     with start(spec(batch=1536, **NO_MODEL)) as campaign:
         names = [job.well for job in campaign.ask(wells=1536)]

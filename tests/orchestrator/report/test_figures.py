@@ -4,11 +4,13 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from plotly.graph_objects import Figure
 
 from helpers import drive, mixture, spec, start
 
 
+@pytest.mark.slow
 def test_the_figures_are_the_charts_of_the_report():
     objectives = [{"name": "y", "goal": "maximize"}, {"name": "cost", "max": 0.9}]
     variables = [mixture("abc", "metals", min_amount=0.1)]

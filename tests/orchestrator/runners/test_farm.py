@@ -19,7 +19,7 @@ VARIABLES = [mixture("abc", active=[1, 2]), category("s", "xy")]
 # Shorter than the default, to keep the tests quick.
 HASTY = {"EVOHEDRA_SILENCE_SECONDS": "4"}
 
-pytestmark = pytest.mark.xdist_group("farm")
+pytestmark = [pytest.mark.xdist_group("farm"), pytest.mark.slow]
 
 
 def measure(point):

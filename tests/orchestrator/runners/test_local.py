@@ -11,6 +11,7 @@ from evohedra.runners.local import LocalRunner
 from helpers import category, drive, number, spec, start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("processes", "uses_pool"), [(1, False), (2, True)])
 def test_many_results_move_a_later_generation_to_the_pool(processes, uses_pool, monkeypatch):
     data = spec([category("s", "xyz"), number("a"), number("b")], batch=8, effort=3)

@@ -155,6 +155,7 @@ def test_our_columns_give_way_to_the_users_names():
     assert history[["id", "y", "state_"]].to_numpy().tolist() == [[first.id, 1, "measured"]]
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.one_of(st.floats(), st.integers(), st.text(max_size=4), st.none(), st.dates())))
 def test_any_column_gives_a_point_for_each_row_or_a_plain_error(values):

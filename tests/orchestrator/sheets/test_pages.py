@@ -42,6 +42,7 @@ def test_all_pages_with_the_same_columns_are_one_table():
     }
 
 
+@pytest.mark.slow
 def test_one_page_can_be_named():
     file = saved(one=FIRST, two=SECOND)
     assert imported(file, page="TWO")[0] == [(0.7, 4), (0.9, 5)]

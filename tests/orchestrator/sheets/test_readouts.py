@@ -70,6 +70,7 @@ def test_each_job_gets_the_reading_of_its_well(text):
     assert "wells left out for having no job: 4" in receipt.notes
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.permutations([f"{row},{column}" for row in ROWS for column in range(1, 7)]))
 def test_a_list_in_any_order_is_not_taken_for_a_grid(places):
@@ -89,6 +90,7 @@ def test_several_grids_go_by_their_headings():
     assert stored(campaign, id) == {"OD600": reading(well), "GFP (a.u.)": reading(well, 20)}
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(st.sampled_from([",", ";", "\t"]), st.booleans())
 def test_an_old_file_never_fills_the_next_plate(separator, is_corrected):

@@ -26,6 +26,7 @@ def present(row):
     return {name: row[name] for name in METALS if row[name]}
 
 
+@pytest.mark.slow
 def test_a_plate_keeps_bounds_errors_and_other_cells(location):
     with start(spec(objectives=PERCENT), location) as campaign:
         campaign.write_plate("plate.csv", wells=24)
@@ -73,6 +74,7 @@ def test_a_later_note_is_kept_and_an_old_sheet_does_not_undo_it():
         assert [one.meta["notes"] for one in campaign.revisions(id)] == ["wet", "wet and brown"]
 
 
+@pytest.mark.slow
 def test_a_bound_is_not_the_same_result_as_its_number():
     with start(store="evohedra.db") as campaign:
         id = campaign.ask()[0].id
@@ -111,6 +113,7 @@ def test_an_earlier_campaign_keeps_its_bounds():
     assert [(one.bounds, one.std) for one in learned] == [({"y": "<"}, {"y": 1})] * 4
 
 
+@pytest.mark.slow
 def test_an_evaluators_other_keys_are_kept():
     answer = "{'y': '>2', 'y sd': 0.5, 'host': 'n7', 'steps': 12, 'files': ['a', 'b']}"
     sheet(f"def f(point):\n    return {answer}\n", "simulator.py")
@@ -149,6 +152,7 @@ def test_slots_are_read_however_they_are_named_and_ordered(text):
     assert "M1" not in rows[0]
 
 
+@pytest.mark.slow
 def test_where_the_amounts_are_not_clear_it_asks_and_a_map_settles_it():
     text = "M1,M2,M1 mol,M2 mol,M1 wt,M2 wt,support,y\nMn,Na,60,40,78,22,SiO2,1\n"
     with start(catalysts(), "evohedra.db") as campaign:

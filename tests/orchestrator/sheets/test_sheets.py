@@ -215,6 +215,7 @@ def test_results_that_are_not_stored_are_never_overwritten(campaign):
         assert Path("plate.csv").read_text() == text
 
 
+@pytest.mark.slow
 def test_a_file_past_the_limit_is_refused(campaign):
     with Path("huge.csv").open("wb") as file:
         file.truncate(limits.MAX_BYTES + 1)

@@ -71,6 +71,7 @@ def assert_can_be_pipetted(volumes, least=2, resolution=0.1):
         assert volume / resolution == pytest.approx(round(volume / resolution), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pipettes", [["p20_single_gen2", "p300_single_gen2"], ["flex_1channel_50"]]
 )
@@ -113,6 +114,7 @@ def test_opentrons_own_simulator_fills_every_well_as_the_plate_says(pipettes):
         assert_can_be_pipetted(volumes)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(
     strengths=st.lists(st.sampled_from([17, 30, 48.5, 50, 100, 400]), min_size=5, max_size=5),
@@ -154,6 +156,7 @@ def test_every_suggestion_is_what_its_volumes_give(strengths, steps, least, low)
         assert rank(campaign.repository).ruled_out() == {}
 
 
+@pytest.mark.slow
 def test_the_search_on_rounded_amounts_repeats_nothing_and_can_be_steered():
     variables = [number("a (mM)", 1, 4, "integer"), number("b (mM)", 0, 2, step=1, shared=True)]
     data = pipetted(variables, [stock("a", "30 mM"), stock("B", "70 mM")], {"batch": 2})
@@ -188,6 +191,7 @@ def test_pure_liquids_fill_the_well_and_a_category_can_choose_the_solvent():
     assert "'=bottle 1" in Path("p-worklist.csv").read_text()
 
 
+@pytest.mark.slow
 def test_the_command_says_what_to_prepare_and_overwrites_no_edit():
     cli("create", EXAMPLES / "buffer.toml")
     output = cli("ask", "buffer", "-o", "plate.csv")
@@ -274,6 +278,7 @@ def test_a_plate_that_does_not_fit_its_labware_has_a_worklist_but_no_protocol(se
     assert message in worklist.notes[0]
 
 
+@pytest.mark.slow
 def test_the_protocol_checks_labware_whose_name_does_not_say_what_it_holds():
     settings = {"wells": 384, "labware": "smc_384_read_plate"}
     with start(pipetted([number("a (mM)", 0, 50)], [stock("a", "1 M")], **settings)) as campaign:

@@ -94,6 +94,7 @@ def test_nothing_is_overwritten():
             Client(Database(campaign.repository._store)).restore(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_every_stored_format_opens_whole_and_goes_on(number, database):
     path = ROOT / f"tests/formats/{number}.dump"

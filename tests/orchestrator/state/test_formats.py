@@ -66,6 +66,7 @@ def check_whole(campaign, shown):
         assert {job.id: job.well for job in campaign.ask()} == wells
 
 
+@pytest.mark.slow
 def test_every_feature_opens_whole_and_goes_on(old_store):
     location, shown = old_store
     for name in NAMES:

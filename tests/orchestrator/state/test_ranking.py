@@ -34,6 +34,7 @@ def with_a_slip(campaign, slip=730, sign=1):
     return jobs[0].id, campaign.tell(dict(zip((job.id for job in jobs), values, strict=True)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("goal", "sign"), [("maximize", 1), ("minimize", -1)])
 def test_a_wild_result_is_named_and_neither_leads_nor_ends_the_campaign(goal, sign):
     with start(spec(batch=8, goal=goal, target=90 * sign)) as campaign:
@@ -50,6 +51,7 @@ def test_a_wild_result_is_named_and_neither_leads_nor_ends_the_campaign(goal, si
         assert not any(job.id.startswith(slip) for job in campaign.ask())
 
 
+@pytest.mark.slow
 def test_a_person_can_confirm_a_wild_result(location):
     with start(spec(batch=8, target=90), location) as campaign:
         slip, _ = with_a_slip(campaign)
@@ -57,6 +59,7 @@ def test_a_person_can_confirm_a_wild_result(location):
         assert (campaign.best().id, campaign.status().needs) == (slip, ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("again", "state", "best"), [(728, "finished", 729), (73, "running", 75)])
 def test_the_next_plate_replicates_a_result_that_would_end_the_campaign(again, state, best):
     with start(spec(batch=8, target=90)) as campaign:
@@ -110,6 +113,7 @@ def test_among_results_near_zero_a_hit_needs_a_wider_gap(hits, suspects):
         assert len(campaign.tell(dict(zip(ids, values, strict=True))).suspect) == suspects
 
 
+@pytest.mark.slow
 def test_a_smaller_slip_is_caught_by_what_the_model_predicted():
     with start(spec(batch=8)) as campaign:
         drive(campaign, hill, 2)
@@ -124,6 +128,7 @@ def test_a_first_hit_within_the_range_is_believed():
         assert campaign.tell(dict(zip(ids, [0, 0, 1, 3, 2, 61], strict=True))).suspect == ()
 
 
+@pytest.mark.slow
 def test_a_preview_and_an_import_name_a_wild_result():
     rows = [f"{row / 10},0.5,{value}" for row, value in enumerate([730, *PLATE])]
     Path("old.csv").write_text("\n".join(["a,b,y", *rows]))
@@ -133,6 +138,7 @@ def test_a_preview_and_an_import_name_a_wild_result():
     assert json.loads(cli("status", "test", "--json"))["state"] == "running"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_needle", [False, True])
 def test_run_replicates_a_wild_result_and_a_true_needle_wins(is_needle):
     seen = []
@@ -153,6 +159,7 @@ def noisy_hill(seed, deviation):
     return lambda point: 75 + 100 * hill(point) + deviation * rng.normal()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_luck_reaches_no_target_and_the_estimate_stands_beside_the_best(seed):
     with start(spec(batch=12, budget=48, target=80, seed=seed), "evohedra.db") as campaign:
@@ -173,6 +180,7 @@ def test_a_target_within_reach_is_reached_in_spite_of_noise():
     assert status.reason == "target"
 
 
+@pytest.mark.slow
 def test_without_noise_the_first_plate_on_target_ends_the_campaign():
     with start(spec(batch=8, budget=64, target=74.9)) as campaign:
         batches = drive(campaign, measure := noisy_hill(0, 0))
@@ -189,6 +197,7 @@ def test_one_replicate_tells_an_evaluators_early_luck_from_no_noise(again, reaso
     assert (status.reason, status.evaluated) == (reason, 2 if reason == "target" else 8)
 
 
+@pytest.mark.slow
 def test_an_evaluator_repeats_a_result_on_target_however_smooth_the_others_are():
     seen = []
 
@@ -321,6 +330,7 @@ def test_missing_results_need_a_person_and_a_bare_number_needs_its_objective():
 SLOW_LIMIT = [{"name": "y", "goal": "maximize"}, {"name": "stability", "min": 95}]
 
 
+@pytest.mark.slow
 def test_the_best_so_far_says_which_limit_is_outstanding_and_reaches_no_target():
     with start(spec(objectives=SLOW_LIMIT, target=80, **NO_MODEL), "evohedra.db") as campaign:
         ids = [job.id for job in campaign.ask()]

@@ -1,5 +1,7 @@
 """What a repository keeps in memory stays equal to what a new one reads from the store."""
 
+import pytest
+
 from evohedra import Campaign, Outcome, Problem
 from evohedra.engine.reading import read_inputs
 from helpers import NO_MODEL, drive, hill, number, spec, start, write_csv
@@ -19,6 +21,7 @@ def assert_as_if_new(campaign, location):
             assert list(kept.evaluated.id) == list(read.evaluated.id)
 
 
+@pytest.mark.slow
 def test_results_that_come_late_change_or_come_from_elsewhere(location):
     data = spec(trigger={"quorum": 0.5}, **NO_MODEL)
     with start(data, location) as campaign, Campaign.open("test", location) as other:

@@ -58,6 +58,7 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(result_pages, "PAGE_ROWS", 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_programs_that_take_turns_rank_as_the_records_do(location, seed):
     rng = random.Random(seed)
@@ -119,6 +120,7 @@ def test_a_dump_leaves_the_pages_out():
     assert ResultPage.kind not in Path("test.dump").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_stock_that_is_left_is_what_the_jobs_records_give(seed):
     rng = random.Random(seed)

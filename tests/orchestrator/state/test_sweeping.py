@@ -31,6 +31,7 @@ def test_a_catalogue_is_stored_once_and_moves_with_a_dump(store):
         other.close()
 
 
+@pytest.mark.slow
 def test_old_models_and_pages_go(store):
     with start(store=store) as campaign:
         drive(campaign, generations=SWEEP_EVERY)

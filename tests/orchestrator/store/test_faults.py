@@ -39,6 +39,7 @@ def evaluated_in_a_copy(path):
         return copy.status().evaluated
 
 
+@pytest.mark.slow
 def test_a_record_past_16_mib_keeps_the_contract(store):
     first = job(PAST_16_MIB)
     assert store.insert([first]) == [first]
@@ -69,6 +70,7 @@ def test_a_large_record_is_read_whole_while_it_is_replaced_and_leaves_nothing_be
             store.one(Job, "c", "big")
 
 
+@pytest.mark.slow
 def test_many_large_versions_are_stored_and_parsed_only_once(store, location):
     problems = tuple(large_problem(version) for version in range(90))
     store.insert([CampaignRecord(campaign="test", id="test", problems=problems, created=now())])
@@ -84,6 +86,7 @@ def test_many_large_versions_are_stored_and_parsed_only_once(store, location):
         assert Database(moved).repository("test").campaign().problems == after.problems
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_the_file_alone_is_whole_after_the_server_stops(tmp_path, number):
     with closing(Server(tmp_path)) as server, Api(server.url, server.token, "test") as api:
@@ -96,6 +99,7 @@ def test_the_file_alone_is_whole_after_the_server_stops(tmp_path, number):
     assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 15)"])
 def test_the_file_alone_is_whole_after_a_script_that_never_closes(ending):
     script = (
@@ -135,6 +139,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", DAMAGE)
 def test_a_damaged_store_says_so_and_is_left_alone(kind):
     with start(spec(**NO_MODEL), path := Path("lab.db")) as campaign:

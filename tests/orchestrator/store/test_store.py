@@ -97,6 +97,7 @@ def test_a_record_comes_back_exactly(store, location):
     again.close()
 
 
+@pytest.mark.slow
 def test_many_records_are_fetched_at_once(store):
     store.insert([job(str(i)) for i in range(35_000)])
     assert len(store.get(Job, "c", [str(i) for i in range(40_000)])) == 35_000

@@ -25,6 +25,7 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learner_is_scored_before_it_sees_the_held_out_rows_and_then_learns_them(name, rng):
     x = rng.random((300, 3))
@@ -41,6 +42,7 @@ def test_a_learner_is_scored_before_it_sees_the_held_out_rows_and_then_learns_th
     assert np.mean(shifted.predict(x) - model.predict(x)) > 0.5
 
 
+@pytest.mark.slow
 def test_the_sparse_process_takes_many_exact_results_of_a_plane(rng):
     x = rng.random((8000, 2))
     model, _ = LEARNERS["sparse-gp"].train(alike(x, x.sum(1)), np.arange(8000) < 100, rng)
@@ -95,6 +97,7 @@ def test_a_lone_wild_result_is_an_outlier_and_a_narrow_peak_is_not(rng):
     assert found[on_peak].mean() < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNERS)
 def test_an_imprecise_row_hardly_teaches_a_learner(name, rng):
     x = rng.random((600, 3))

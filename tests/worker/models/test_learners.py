@@ -57,6 +57,7 @@ def test_a_genotype_has_weights_biases_and_slopes():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -150,6 +151,7 @@ def test_the_fitness_terms_of_a_rule():
     assert {name: value[0] for name, value in found.items()} == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_each_stage_of_the_rule_system_helps_and_a_gap_is_said_to_be_uncovered():
     model = estimators.FuzzyRegressor(max_rules=8, combine="product").fit(X, X.prod(1))
     counts, errors, _ = zip(*model.fitted_model_.model.stage_errors(), strict=True)
@@ -158,6 +160,7 @@ def test_each_stage_of_the_rule_system_helps_and_a_gap_is_said_to_be_uncovered()
     assert model.covers([[3, 3], [50, -50]]).tolist() == [True, False]
 
 
+@pytest.mark.slow
 def test_a_campaigns_rules_speak_of_categories_and_absent_components():
     variables = [mixture(["Fe", "Ce", "Ni"], active=[1, 2]), category("gas", ["air", "argon"])]
     with start(spec(variables, batch=90), "evohedra.db") as campaign:
@@ -188,6 +191,7 @@ def test_screening_never_keeps_a_variable_that_does_not_vary():
     assert screen.select(0, RNG(0), 5).columns == [0, 1]
 
 
+@pytest.mark.slow
 def test_screening_finds_an_interaction_and_classes_and_nothing_in_noise():
     x = RNG(0).uniform(-1, 1, (300, 12))
     assert screened(x, x[:, 2] + x[:, 5] * (0.5 + 1.5 * x[:, 9])) == [2, 5, 9]
@@ -196,6 +200,7 @@ def test_screening_finds_an_interaction_and_classes_and_nothing_in_noise():
     assert screened(np.repeat(x[:60], 3, axis=0), np.repeat(RNG(1).normal(size=60), 3)) == []
 
 
+@pytest.mark.slow
 def test_a_screening_that_rates_only_some_rows_finds_what_no_variable_shows_alone():
     x = RNG(0).uniform(-1, 1, (300, 16))
     names = [f"x{column}" for column in range(16)]
@@ -230,6 +235,7 @@ def test_screening_finds_strong_variables_among_few_skewed_results():
         assert screened(x, np.exp(2 * x[:, 0] + x[:, 1])) == [0, 1]
 
 
+@pytest.mark.slow
 def test_screen_and_fit_on_a_table():
     x = RNG(0).random((160, 3))
     rows = [
@@ -263,6 +269,7 @@ def test_screen_and_fit_on_a_table():
     )
 
 
+@pytest.mark.slow
 def test_a_campaign_can_let_screening_choose_its_inputs():
     with start(
         spec(
@@ -276,6 +283,7 @@ def test_a_campaign_can_let_screening_choose_its_inputs():
         assert campaign.screen().selected == ("b", "d")
 
 
+@pytest.mark.slow
 def test_fuzzy_rules_beat_a_line_and_the_polish_is_why():
     x, y = make_friedman1(1000, n_features=6, noise=1, random_state=0)
     models = (
@@ -302,6 +310,7 @@ def test_the_gradient_of_the_fuzzy_polish_is_right():
     assert posterior.cost(at)[1] == pytest.approx(numeric, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_early_stopping_ends_the_training_on_noise():
     rng = np.random.default_rng(0)
     x, y = rng.random((60, 3)), rng.normal(size=60)

@@ -47,6 +47,7 @@ def attempt(architecture, data, folds=2, mirrored=False):
     return choice.attempt(architecture, data, split, settings, rng, mirrored)
 
 
+@pytest.mark.slow
 @every_family
 def test_it_learns_knows_its_uncertainty_and_survives_the_store(architecture, store):
     x, asked = np.split(np.random.default_rng(0).random((130, 2)), [90])
@@ -124,6 +125,7 @@ def test_torch_trains_on_the_device_that_is_set(monkeypatch):
         attempt(Mlp(), table(np.eye(3), [1, 2, 3]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", rbf.BASES)
 def test_training_all_of_an_rbfs_parameters_lowers_its_error(basis):
     x = np.random.default_rng(0).random((80, 2))

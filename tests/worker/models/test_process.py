@@ -63,6 +63,7 @@ def test_the_gradient_and_the_variance_agree_with_the_kernel(teachers, rng):
     assert np.diag(covariance) == pytest.approx(kernel.variances(table.x, inputs, theta[None])[0])
 
 
+@pytest.mark.slow
 def test_the_samples_of_the_hyperparameters_have_their_posterior(rng):
     x = rng.random((8, 1))
     table = TrainingSet(x, wave(x / 3) + rng.normal(0, 0.2, 8))
@@ -117,6 +118,7 @@ def test_a_few_results_and_a_source_predict_in_any_units(offset, factor):
     assert process.model.teacher_weights()[0][0] * np.sign(factor) > 0.7
 
 
+@pytest.mark.slow
 def test_a_process_on_the_global_model_leaves_noise_alone_and_learns_what_is_left(rng):
     x, asked = np.split(rng.random((350, 1)), [300])
     noise = rng.normal(0, 0.1, 300)

@@ -78,6 +78,7 @@ def test_the_validator_refuses_each_kind_of_breach(row):
     assert allowed(space, np.array([[0.8, 0.2, 0, 0], row], float)).tolist() == [True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variables", "constraints"),
     [
@@ -105,6 +106,7 @@ def test_rules_that_chance_seldom_meets(variables, constraints):
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variables", "constraints", "count", "exact"),
     [

@@ -108,6 +108,7 @@ def measure(point):
     return sum((-1) ** i * v for i, v in enumerate(point.values()) if isinstance(v, int | float))
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.integers(0, 10**9))
 def test_every_suggestion_is_allowed_and_new(seed):
@@ -122,6 +123,7 @@ def test_every_suggestion_is_allowed_and_new(seed):
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.integers(0, 10**9))
 def test_formulas_nesting_and_rules_about_batches_hold_too(seed):
@@ -140,6 +142,7 @@ def test_formulas_nesting_and_rules_about_batches_hold_too(seed):
         assert len(flat(batches)) == 27
 
 
+@pytest.mark.slow
 @settings(max_examples=35)
 @given(st.integers(0, 10**9), st.booleans())
 def test_a_small_space_is_covered_exactly_or_called_infeasible(seed, has_formulas):

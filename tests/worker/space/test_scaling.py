@@ -21,6 +21,7 @@ def discrete(values):
     return {"name": "d", "type": "discrete", "values": values}
 
 
+@pytest.mark.slow
 def test_a_fine_step_beside_a_wide_range_is_feasible():
     variables = [number("a", 0, 1000, step=0.001), number("b", 0, 1e6)]
     data = spec(variables, [linear("ab", min=1000500)])
@@ -40,6 +41,7 @@ def test_tiny_limits_that_conflict_are_named(when):
     assert named == ["1", "3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rule",
     [
@@ -88,6 +90,7 @@ def badly_scaled(rng):
     return variables, rules, linear(last["terms"], **beyond)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.integers(0, 10**9))
 def test_a_badly_scaled_problem_gets_the_true_verdict_and_valid_points(seed):

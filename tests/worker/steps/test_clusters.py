@@ -79,6 +79,7 @@ def test_a_variable_that_the_flags_determine_is_not_clustered_by():
     assert cluster(task, rng).columns == (0, 1, 2, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["hamming", "jaccard"])
 def test_each_cluster_gets_its_own_model_and_its_polyhedra_use_it(metric):
     settings = {"min_size": 8, "columns": ["s"], "metric": metric}

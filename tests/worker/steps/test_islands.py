@@ -58,6 +58,7 @@ def second_batch(data, runner=None):
         return [job.point for job in campaign.ask()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_the_packing_changes_no_suggestion(name, monkeypatch, fanning_out):
     batches = []
@@ -72,6 +73,7 @@ def test_the_packing_changes_no_suggestion(name, monkeypatch, fanning_out):
     assert batches[0] == batches[1] == batches[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_small_generation_is_one_task_that_finds_the_same_batch(name, request):
     whole, apart = RecordingRunner(), RecordingRunner()
@@ -89,6 +91,7 @@ def test_a_stream_is_the_same_whichever_others_run_beside_it():
     assert (together.standard_normal(5)[2:] == alone.standard_normal(3)).all()
 
 
+@pytest.mark.slow
 def test_one_polyhedron_fans_out_into_islands():
     runner = RecordingRunner()
     second_batch(spec(batch=12, effort=3), runner)
@@ -102,6 +105,7 @@ def test_one_polyhedron_fans_out_into_islands():
     assert ((sizes >= MIN_POPULATION) & (sizes <= MAX_POPULATION)).all()
 
 
+@pytest.mark.slow
 def test_a_label_names_the_polyhedra_of_its_task():
     runner = RecordingRunner()
     second_batch(spec(CATALYST, batch=12, effort=2), runner)
@@ -110,6 +114,7 @@ def test_a_label_names_the_polyhedra_of_its_task():
     assert last.endswith(" to 75")  # 5 + 10 + 10 sets of components, on 3 supports.
 
 
+@pytest.mark.slow
 def test_several_searches_agree_on_the_shared_values():
     data = spec([number("a"), number("b", shared=True)], batch=6, effort=3)
     with start(data) as campaign:
@@ -123,6 +128,7 @@ def usual_batch():
     return second_batch(spec(CATALYST, batch=8, budget=16))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -18,6 +18,7 @@ from evohedra_worker.surrogate.surrogate import Surrogate
 from helpers import category, drive, flat, hill, linear, mixture, number, read_csv, spec, start
 
 
+@pytest.mark.slow
 def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point():
     data = spec([mixture("abc", total=100, step=1)], batch=6, budget=36)
     with start(data) as campaign:
@@ -40,6 +41,7 @@ def test_rounded_parts_sum_exactly_and_the_prediction_is_for_the_rounded_point()
     assert [one.predicted["y"].mean for one in last] == pytest.approx(expected.ravel())
 
 
+@pytest.mark.slow
 def test_an_optimum_on_the_edge_of_a_constraint_is_reached():
     data = spec(
         [number("a", step=0.05), number("b", step=0.05)], [linear("ab", max=0.3)], budget=20
@@ -51,6 +53,7 @@ def test_an_optimum_on_the_edge_of_a_constraint_is_reached():
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["auto", "plain-ga"])
 def test_every_path_obeys_a_limit_on_the_number_of_metals(preset):
     data = spec([mixture("abcde", active=[1, 2]), category("s", "xyz")], batch=12, preset=preset)
@@ -58,6 +61,7 @@ def test_every_path_obeys_a_limit_on_the_number_of_metals(preset):
         assert_sound(data, flat(drive(campaign, lambda p: sum(p[m] ** 0.5 for m in "abcde"), 4)))
 
 
+@pytest.mark.slow
 def test_a_space_of_449_million_recipes_is_never_listed():
     metals = [f"m{i}" for i in range(20)]
     data = spec([mixture(metals, active=[1, 4], step=0.01, min_amount=0.05)], batch=24)
@@ -67,6 +71,7 @@ def test_a_space_of_449_million_recipes_is_never_listed():
     assert_sound(data, points)
 
 
+@pytest.mark.slow
 def test_a_corner_of_a_box_is_sampled_directly():
     names = [f"x{i}" for i in range(12)]
     variables = [number(name) for name in names]
@@ -82,6 +87,7 @@ def test_a_corner_of_a_box_is_sampled_directly():
         assert campaign.status().reason == "exhausted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("batch", "sizes"), [(6, [6, 6, 3]), (5, [5, 5, 5])])
 def test_a_small_space_ends_as_exhausted(batch, sizes):
     with start(spec([mixture("abc", total=100, step=25)], batch=batch)) as campaign:
@@ -119,6 +125,7 @@ def test_results_that_say_nothing_give_an_exploring_batch(results):
     assert predicted == pytest.approx([0] * 48, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_minimising_is_the_mirror_image():
     with start(spec(budget=12)) as up, start(spec(goal="minimize", budget=12)) as down:
         assert drive(up, hill) == drive(down, lambda point: -hill(point))
@@ -131,6 +138,7 @@ def test_minimising_is_the_mirror_image():
             )
 
 
+@pytest.mark.slow
 def test_a_restart_changes_nothing_and_the_callers_random_state_is_untouched():
     import torch
 
@@ -155,6 +163,7 @@ def test_a_restart_changes_nothing_and_the_callers_random_state_is_untouched():
     assert states() == before
 
 
+@pytest.mark.slow
 def test_awkward_names_work_everywhere(location):
     names = ["Pd(OAc)2", "1,4-dioxane", "wt. frac", "$/kg"]
     data = spec(

@@ -77,6 +77,7 @@ def test_far_from_all_evaluations_a_classifier_gives_its_prior_chance():
     assert unknown.chance(x + 50) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [0, 0.15])
 def test_a_sharp_edge_is_learned_also_among_random_crashes(rate):
     rng = np.random.default_rng(1)
@@ -88,6 +89,7 @@ def test_a_sharp_edge_is_learned_also_among_random_crashes(rate):
     assert model.failing_share == pytest.approx((points[:, 0] > 0.7).mean(), abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["crashed", "unmakeable"])
 def test_scattered_failures_close_nothing_off(kind):
     points = np.random.default_rng(2).random((60, 2))
@@ -101,6 +103,7 @@ def test_one_crash_may_be_chance_and_one_unmakeable_recipe_is_not():
     assert chance(train(worked, unmakeable=failed), failed) < 0.25
 
 
+@pytest.mark.slow
 def test_past_the_cap_rare_failures_are_all_kept():
     points = np.random.default_rng(3).random((3000, 2))
     fails = points.min(1) > 0.9
@@ -110,6 +113,7 @@ def test_past_the_cap_rare_failures_are_all_kept():
     assert chance(model, [[0.5, 0.5], [0.97, 0.97]]) == pytest.approx([1, 0], abs=0.05)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(
     st.lists(
@@ -125,6 +129,7 @@ def test_chances_are_probabilities_for_repeated_contradictory_and_wild_points(ev
     assert ((chances > -1e-9) & (chances <= 1)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", [CRASH, UNMAKEABLE])
 def test_an_optimum_on_the_edge_is_found_with_few_failures(failure):
     with start(spec(batch=8, budget=64)) as campaign:
@@ -138,6 +143,7 @@ def test_an_optimum_on_the_edge_is_found_with_few_failures(failure):
         assert errors == ([CRASH["error"]] * failed if failure is CRASH else [])
 
 
+@pytest.mark.slow
 def test_a_label_that_always_crashes_is_left_alone():
     variables = [category("solvent", ["water", "ethanol", "toluene"]), mixture("abc")]
 
@@ -151,6 +157,7 @@ def test_a_label_that_always_crashes_is_left_alone():
 TWO_GOALS = [{"name": "y", "goal": "maximize"}, {"name": "z", "goal": "minimize"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -180,6 +187,7 @@ def test_with_no_success_yet_the_search_moves_away_from_the_failures(failure):
     assert abs(third["a"] - second["a"]) > 0.3
 
 
+@pytest.mark.slow
 def test_a_batch_that_only_crashed_still_teaches():
     with start(spec(batch=8)) as campaign:
         safe = campaign.add([{"a": a / 16, "b": a * 3 % 8 / 8} for a in range(8)])
@@ -192,6 +200,7 @@ def test_a_batch_that_only_crashed_still_teaches():
     assert np.median(following) < np.median([point["a"] for point in crashed]) - 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("crashes", [1, 2])
 def test_on_a_grid_a_point_that_crashed_at_random_gets_one_more_try(crashes):
     top, tries = {"a": 2, "b": 2}, []

@@ -93,6 +93,7 @@ def untrusted(server, fault):
     return server.tls.partition("&")[0]
 
 
+@pytest.mark.slow
 def test_a_spawning_worker_computes_over_tls_whatever_is_set_for_other_programs(
     server, monkeypatch
 ):
@@ -114,6 +115,7 @@ def test_a_spawning_worker_computes_over_tls_whatever_is_set_for_other_programs(
     assert "succeeded" in log
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["issuer", "host name"])
 def test_no_connection_accepts_a_bad_certificate(server, fault):
     url = untrusted(server, fault)
@@ -126,6 +128,7 @@ def test_no_connection_accepts_a_bad_certificate(server, fault):
             connection.ensure_connection(max_retries=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [None, "host name"])
 def test_flower_checks_the_certificate_too(server, fault):
     (port,) = free_ports(1)
@@ -159,6 +162,7 @@ def test_a_url_that_would_leave_the_certificate_unchecked_is_refused(url):
         open_runner(url)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("password", ["wrong-hunter2", ""])
 def test_a_wrong_password_is_named_as_the_cause(server, password, caplog):
     url, cause = server.plain.replace(PASSWORD, password), "the password is wrong or missing"
@@ -179,6 +183,7 @@ def test_a_wrong_password_is_named_as_the_cause(server, password, caplog):
     assert "hunter2" not in said + needs + caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["queue entry", "all data"])
 def test_a_lost_task_is_published_again(server, loss, monkeypatch):
     monkeypatch.setenv("EVOHEDRA_SILENCE_SECONDS", "0.5")
@@ -199,6 +204,7 @@ def test_a_lost_task_is_published_again(server, loss, monkeypatch):
             local.pause()
 
 
+@pytest.mark.slow
 def test_in_a_busy_queue_only_a_task_that_was_overtaken_is_lost(server):
     with (
         closing(TaskChannel(BrokerAddress.parse(server.plain))) as queue,
@@ -243,6 +249,7 @@ def idle_farm(server):
         done.set()
 
 
+@pytest.mark.slow
 def test_a_small_step_does_not_wait_behind_all_of_a_large_one(idle_farm):
     client, runner, submit = idle_farm
     large = submit(tasks_of("large", 20))
@@ -256,6 +263,7 @@ def test_a_small_step_does_not_wait_behind_all_of_a_large_one(idle_farm):
     assert runner.waiting() == {"train": 0, "ga": 0}
 
 
+@pytest.mark.slow
 def test_a_worker_fetches_a_part_once_and_a_lost_one_is_sent_again(idle_farm):
     client, runner, submit = idle_farm
     runner.silence = 3
@@ -278,6 +286,7 @@ def test_a_worker_fetches_a_part_once_and_a_lost_one_is_sent_again(idle_farm):
     assert (len(answers.result()), len(fetched)) == (2, 2)
 
 
+@pytest.mark.slow
 def test_a_worker_of_another_version_gets_no_task_and_is_named(idle_farm, server, monkeypatch):
     _, runner, _ = idle_farm
     ours = celery_queue("ga")
