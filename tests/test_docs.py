@@ -26,7 +26,7 @@ def how_to(*names):
 # Pages that go on from each other are followed in one folder, in this order.
 STORIES = {
     "readme": ["README.md"],
-    "tutorial": ["docs/tutorial.md"],
+    "tutorial": [*how_to("install"), "docs/tutorial.md"],
     "problems": [*how_to("describe-a-problem"), "docs/reference/problem-file.md"],
     "method": ["docs/reference/method.md"],
     "drafts": how_to("draft-a-problem"),

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -146,6 +146,23 @@ for (name, about), subcommands in _SUBCOMMANDS.items():
     )
     for word, command in subcommands.items():
         group.command(word)(with_client(command))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version  # It is slow to load.
+
+        print(f"Evohedra {version('evohedra')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Its option acts while it is read."""
 
 
 def main() -> None:

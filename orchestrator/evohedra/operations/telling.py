@@ -14,6 +14,7 @@ from evohedra.tables.cells import FAULT, UNMAKEABLE, fold
 from evohedra.tables.source import Source
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
+from evohedra_schemas.grades import means_fail
 
 
 def tell(
@@ -48,7 +49,8 @@ def tell_typed(
     cells = {name: text for name, text in cells.items() if name not in retract}
     words = {fold(cells[name]) for name in objectives if name in cells}
     levels = {fold(level) for one in problem.measured for level in one.levels or ()}
-    word = words.pop() if words in ({FAULT}, {UNMAKEABLE}) and not words & levels else None
+    is_level = any(one in levels or means_fail(levels, one) for one in words)
+    word = words.pop() if words in ({FAULT}, {UNMAKEABLE}) and not is_level else None
     stored = Told()
     if word:
         cells = {name: text for name, text in cells.items() if name not in of_results}

@@ -93,7 +93,7 @@ def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None
     words = set()
     for column in results:
         cell = table.cell(row, column.index)
-        is_level = column.is_graded and cell != "" and _is_level(column, cell)
+        is_level = column.is_graded and cell != "" and column.has(cell)
         if is_level or isinstance(cell, float) or cell[-1:].isdigit():
             return None
         if not has_no_value(cell):
@@ -101,10 +101,6 @@ def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None
     if not words:
         return ""
     return words.pop() if words in ({FAULT}, {UNMAKEABLE}) else None
-
-
-def _is_level(column: Column, cell: Raw) -> bool:
-    return column.has(cell) or (fold(cell) == FAULT and column.has("fail"))
 
 
 def by_cell(table: Table, row: int, columns: Mapping[str, Column], mistakes: Mistakes) -> list[str]:

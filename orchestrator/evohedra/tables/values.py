@@ -18,7 +18,7 @@ from evohedra.tables.numbers import is_percentage, meanings, without_side
 from evohedra.tables.table import Table
 from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.grades import place_of
+from evohedra_schemas.grades import means_fail, place_of
 from evohedra_schemas.mistakes import said_by
 
 MAX_LABEL_CHARS = 500
@@ -42,7 +42,9 @@ class Column:
     takes_new_labels: bool = False
 
     def has(self, label: Raw) -> bool:
-        return label in self.exact or fold(label) in self.by_folded
+        if label in self.exact or fold(label) in self.by_folded:
+            return True
+        return self.is_graded and means_fail(self.exact, fold(label))
 
     # A catalogue has too many labels to go through for each cell.
     @cached_property
