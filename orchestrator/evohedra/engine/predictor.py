@@ -11,6 +11,7 @@ from evohedra.engine import requests, stored_models
 from evohedra.engine.clusters import latest
 from evohedra.engine.predictions import Predictions, predictions
 from evohedra.engine.reading import read_latest
+from evohedra.engine.shortfalls import shortfalls, warning
 from evohedra.engine.stored_models import Basis
 from evohedra.jobs import stocks
 from evohedra.jobs.outages import crashed_jobs
@@ -22,7 +23,6 @@ from evohedra_schemas.descriptors import DescriptorTable
 from evohedra_schemas.errors import ConflictError, InputError, refuse
 from evohedra_schemas.families import GaussianProcess
 from evohedra_schemas.findings import Forecast, Outlook, Validation, WhatIf
-from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import CampaignRecord, Job
@@ -285,7 +285,7 @@ class Predictor:
                 predicted=predicted,
                 chances=chances,
                 id=trials.get(key),
-                warning=_warning(objectives, predicted, self.is_hopeless, untested),
+                warning=warning(objectives, predicted, self.is_hopeless, untested),
             )
             for row, predicted, chances, key in zip(
                 rows,
@@ -295,7 +295,7 @@ class Predictor:
                 strict=True,
             )
         ]
-        return [one for one in found if not _shortfalls(objectives, one.predicted)] or found[:1]
+        return [one for one in found if not shortfalls(objectives, one.predicted)] or found[:1]
 
     def contexts(self) -> list[Point]:
         return [self.context_of(row) for row in contexts_of(self.observations.space)]
@@ -425,43 +425,3 @@ def _with_models(problem: Problem) -> Problem:
     models["candidates"] = models["candidates"] or (GaussianProcess(),)
     changes = {"preset": "auto", "models": ModelSettings(**models), "genetic": GeneticSettings()}
     return problem.model_copy(update={"search": stated.model_copy(update=changes)})
-
-
-def _warning(
-    objectives: Sequence[Objective],
-    predicted: Predictions,
-    is_hopeless: bool,
-    untested: Sequence[str],
-) -> str | None:
-    """What to say of the best point, if it falls short or not all of it can be predicted."""
-    sentences = ["So far the model predicts no better than the results' mean."] * is_hopeless
-    if shortfalls := _shortfalls(objectives, predicted):
-        sentences.append(
-            "No point is predicted to meet the limits. "
-            f"This one comes closest, but {' and '.join(shortfalls)}."
-        )
-    sentences += [
-        f"{one.name} has not been measured yet, and played no part in the choice."
-        for one in objectives
-        if one.is_wanted and one.name not in predicted
-    ]
-    return " ".join([*sentences, *untested]) or None
-
-
-def _shortfalls(objectives: Sequence[Objective], predicted: Predictions) -> list[str]:
-    found = []
-    for objective in objectives:
-        prediction = predicted.get(objective.name)
-        if prediction and not objective.accepts(prediction.mean):
-            too_low = objective.min is not None and prediction.mean < objective.min
-            side, limit = ("below", objective.min) if too_low else ("above", objective.max)
-            expected = (
-                objective.text(prediction.mean)
-                if objective.levels
-                else wording.figure(prediction.mean)
-            )
-            found.append(
-                f"its {objective.name} is predicted to be {expected}, "
-                f"{side} the limit of {objective.text(limit or 0)}"
-            )
-    return found
