@@ -4,7 +4,7 @@ Such a result is stored and learned as the place of its level in the list, from 
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 
 from evohedra_schemas.explain import suggest
@@ -21,19 +21,12 @@ def as_text(told: object) -> str:
     return " ".join(str(told).split())
 
 
-def means_fail(levels: Iterable[str], text: str) -> bool:
-    """Beside the level fail, `failed` is that level. Elsewhere it says that the job failed."""
-    return text.casefold() == "failed" and "fail" in map(str.casefold, levels)
-
-
 def place_of(levels: Sequence[str], told: object) -> int:
     """In any letter case. Of two levels such as no and yes, the other usual words count too."""
     text = as_text(told)
     folded = [as_text(level).casefold() for level in levels]
     if text.casefold() in folded:
         return folded.index(text.casefold())
-    if means_fail(levels, text):
-        return folded.index("fail")
     if whole := re.fullmatch(r"(\d+)[.,]0+", text):  # As pandas writes a column with gaps.
         return place_of(levels, whole[1])
     is_yes_or_no = len(levels) == 2 and _YES & {*folded} and _NO & {*folded}

@@ -15,10 +15,7 @@ from evohedra.tables import kinds, layout, units, unused
 from evohedra.tables.cells import (
     Raw,
     as_displayed,
-    fold,
     has_no_value,
-    is_error,
-    is_short_formula,
     name_words,
     split_unit,
 )
@@ -167,7 +164,7 @@ def _column(table: Table, position: int, unit: str | None) -> Column:
     name = " ".join(table.header[position].split())
     cells = [table.cell(row, position) for row in table.rows]
     if not kinds.holds_numbers(table, position):
-        return Column(name, position, None, _usual_spellings(cells))
+        return Column(name, position, None, kinds.usual_spellings(cells))
 
     @functools.lru_cache(maxsize=None, typed=True)
     def number(cell: Raw) -> float:
@@ -184,12 +181,3 @@ def _column(table: Table, position: int, unit: str | None) -> Column:
         unit = "%" if kinds.is_all_percent(table, position) else unit
     texts = list(map(as_displayed, cells))
     return Column(name, position, numbers, texts, None if split_unit(name)[1] else unit)
-
-
-def _usual_spellings(cells: Sequence[Raw]) -> list[str]:
-    usual: dict[str, str] = {}
-    spelling = {}
-    for cell, _ in Counter(cells).most_common():
-        text = "" if is_error(cell) else " ".join(as_displayed(cell).split())
-        spelling[cell] = usual.setdefault(text if is_short_formula(text) else fold(text), text)
-    return [spelling[cell] for cell in cells]

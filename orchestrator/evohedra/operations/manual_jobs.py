@@ -162,7 +162,8 @@ def _require_allowed(repository: Repository, points: Mapping[str, Point]) -> Non
         today = versions.restated(problem, point)
         sentences += [f"{label}: {name} needs a value." for name in problem.missing(today)]
         if rule:
-            sentences.append(f"{label}: it breaks {rule}.")
+            reasons = rules.violations(widened, point) or [f"It breaks {rule}."]
+            sentences += [f"{label}: {reason}" for reason in reasons]
         if not shared:  # The first point on an empty plate settles them.
             shared = {name: today[name] for name, v in problem.columns.items() if v.shared}
         sentences += [

@@ -14,7 +14,6 @@ from evohedra.tables.cells import FAULT, UNMAKEABLE, fold
 from evohedra.tables.source import Source
 from evohedra_schemas.errors import ConflictError, InputError
 from evohedra_schemas.exchange import Outcome, Receipt, SheetReceipt
-from evohedra_schemas.grades import means_fail
 
 
 def tell(
@@ -48,8 +47,11 @@ def tell_typed(
     retract = tuple(name for name in of_results if name in cells and not cells[name].strip())
     cells = {name: text for name, text in cells.items() if name not in retract}
     words = {fold(cells[name]) for name in objectives if name in cells}
-    levels = {fold(level) for one in problem.measured for level in one.levels or ()}
-    is_level = any(one in levels or means_fail(levels, one) for one in words)
+    named = [one for one in problem.measured if one.name in cells]
+    levels = [{fold(level) for level in one.levels or ()} for one in named]
+    is_level = any(words & own for own in levels)
+    # Beside the level fail, the reader of results asks what `failed` means.
+    is_level |= words == {FAULT} and all("fail" in own for own in levels)
     word = words.pop() if words in ({FAULT}, {UNMAKEABLE}) and not is_level else None
     stored = Told()
     if word:

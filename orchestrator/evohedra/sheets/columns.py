@@ -89,8 +89,10 @@ def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None
     """The word that stands for all of a row's results: "" for none yet, FAULT or UNMAKEABLE.
 
     None if there is anything else. A word beside a number is left for the number reader to refuse.
+    So is `failed`, if it stands only where it could be the grade fail.
     """
     words = set()
+    is_certain = False
     for column in results:
         cell = table.cell(row, column.index)
         is_level = column.is_graded and cell != "" and column.has(cell)
@@ -98,9 +100,10 @@ def result_word(table: Table, row: int, results: Iterable[Column]) -> str | None
             return None
         if not has_no_value(cell):
             words.add(fold(cell))
+            is_certain |= not column.may_mean_fail(cell)
     if not words:
         return ""
-    return words.pop() if words in ({FAULT}, {UNMAKEABLE}) else None
+    return words.pop() if is_certain and words in ({FAULT}, {UNMAKEABLE}) else None
 
 
 def by_cell(table: Table, row: int, columns: Mapping[str, Column], mistakes: Mistakes) -> list[str]:

@@ -8,7 +8,6 @@ from evohedra.sheets import columns, exported
 from evohedra.tables import kinds, layout, units, unused
 from evohedra.tables.cells import (
     fold,
-    is_error,
     is_unmeasured,
     shown,
 )
@@ -183,7 +182,7 @@ def _texts(table: Table, column: int) -> list[str]:
 def _variable(table: Table, column: int) -> dict[str, Any]:
     """A number's bounds are set once its cells have been read."""
     name = table.header[column]
-    labels = {text for text in _texts(table, column) if text and not is_error(text)}
+    labels = set(kinds.usual_spellings(list(table.cells(column)))) - {""}
     is_amount = kinds.holds_numbers(table, column) and not _is_identifier(table, column)
     if is_amount or not labels:  # Errors are then refused cell by cell.
         return {"name": name, "type": "continuous", "bounds": [0, 0]}

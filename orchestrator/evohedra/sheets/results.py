@@ -56,6 +56,12 @@ class _ResultCells(RowReader):
         column = self._results[name]
         if fold(cell) not in (FAULT, UNMAKEABLE) or column.has(cell):
             return super().value(name, cell, planned)
+        if column.may_mean_fail(cell):
+            raise ValueError(
+                f"{cell!r} could be the grade fail, or a fault of the instrument. Write fail for "
+                "the grade. For a fault, write failed in every result of the row. If there is no "
+                "other, leave this one empty and reject the job."
+            )
         wanted = " or ".join(column.labels) if column.labels else "a number"
         raise ValueError(
             f"{cell!r} says that the whole experiment gave no result, so it cannot stand beside "

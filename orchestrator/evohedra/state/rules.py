@@ -25,6 +25,12 @@ def broken(
     return found
 
 
+def violations(problem: Problem, point: Point) -> list[str]:
+    """A sentence on each rule that it breaks, with its values. A missed step gets none."""
+    space = worker.space_of(problem)
+    return list(worker.violations(space, worker.encode(space, [point])[0]))
+
+
 def broken_today(campaign: CampaignRecord, points: Sequence[Point]) -> list[str | None]:
     """For points that were planned under any version: why each may not be made today, if so."""
     today = versions.widened(campaign.problems, [])

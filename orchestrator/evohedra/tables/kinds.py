@@ -1,11 +1,15 @@
 """What kind of cells a column holds, when no problem says so."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from evohedra.tables.cells import (
     Raw,
+    as_displayed,
+    fold,
     is_date_or_time,
     is_error,
+    is_short_formula,
     is_unmeasured,
     name_words,
     shown,
@@ -86,3 +90,13 @@ def is_identifier(header: str, cells: Iterable[Raw]) -> bool:
 def _may_be_whole(cell: Raw) -> bool:
     numbers = [cell] if isinstance(cell, float) else meanings(cell).values()
     return not numbers or any(number.is_integer() for number in numbers)
+
+
+def usual_spellings(cells: Sequence[Raw]) -> list[str]:
+    """Each label as it is most often spelt. Short formulas such as CO and Co stay apart."""
+    usual: dict[str, str] = {}
+    spelling = {}
+    for cell, _ in Counter(cells).most_common():
+        text = "" if is_error(cell) else " ".join(as_displayed(cell).split())
+        spelling[cell] = usual.setdefault(text if is_short_formula(text) else fold(text), text)
+    return [spelling[cell] for cell in cells]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evohedra.tables.cells import (
+    FAULT,
     Raw,
     as_displayed,
     fold,
@@ -18,7 +19,7 @@ from evohedra.tables.numbers import is_percentage, meanings, without_side
 from evohedra.tables.table import Table
 from evohedra_schemas.base import Point
 from evohedra_schemas.explain import suggest
-from evohedra_schemas.grades import means_fail, place_of
+from evohedra_schemas.grades import place_of
 from evohedra_schemas.mistakes import said_by
 
 MAX_LABEL_CHARS = 500
@@ -42,9 +43,11 @@ class Column:
     takes_new_labels: bool = False
 
     def has(self, label: Raw) -> bool:
-        if label in self.exact or fold(label) in self.by_folded:
-            return True
-        return self.is_graded and means_fail(self.exact, fold(label))
+        return label in self.exact or fold(label) in self.by_folded
+
+    def may_mean_fail(self, cell: Raw) -> bool:
+        """Whether it says `failed`, which could here be a grade as well as a fault."""
+        return self.is_graded and fold(cell) == FAULT and self.has("fail") and not self.has(cell)
 
     # A catalogue has too many labels to go through for each cell.
     @cached_property

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evohedra import InputError
+from evohedra.operations import telling
 from evohedra_schemas import grades
 from helpers import NO_MODEL, drive, flat, read_csv, spec, start, write_csv
 
@@ -76,13 +77,21 @@ def test_an_unknown_grade_is_refused_with_all_that_came_with_it(told, message):
         assert campaign.status().evaluated == 0
 
 
-def test_failed_on_a_plate_is_the_level_fail_and_not_a_lost_result():
-    objectives = [{"name": "test", "levels": ["fail", "pass"], "goal": "maximize"}]
-    with start(spec(objectives=objectives, **NO_MODEL)) as campaign:
-        told = campaign.ask().to_frame().assign(test=["Failed", "passed", "fail", "pass"])
+def test_failed_beside_the_level_fail_is_refused_unless_the_whole_row_says_so():
+    peel = {"name": "peel", "levels": ["fail", "pass"], "min": "pass"}
+    with start(spec(objectives=[LIMITED[0], peel], **NO_MODEL)) as campaign:
+        plate = campaign.ask().to_frame()
+        for y in (None, 1):
+            with pytest.raises(InputError, match="could be the grade fail"):
+                campaign.tell(plate.assign(y=y, peel="Failed"))
+        told = plate.assign(y=["failed", "failed", 1, 2], peel=["failed", None, "fail", "passed"])
         receipt = campaign.tell(told)
-        assert (len(receipt.measured), receipt.failed) == (4, ())
-        assert [row["test"] for row in campaign.rows()] == ["fail", "pass", "fail", "pass"]
+        assert (len(receipt.failed), len(receipt.measured)) == (2, 2)
+        job, repository = receipt.measured[0], campaign.repository
+        with pytest.raises(InputError, match="could be the grade fail"):
+            telling.tell_typed(repository, job, {"peel": "failed"})
+        telling.tell_typed(repository, job, {"y": "failed"})
+        assert {row["id"]: row["status"] for row in campaign.rows()}[job] == "retracted"
 
 
 def test_the_levels_of_stored_results_cannot_be_reordered():

@@ -63,7 +63,7 @@ def test_a_batch_larger_than_a_plate_goes_on_several():
 @pytest.mark.parametrize(
     ("point", "message"),
     [
-        ({"a": 0.5, "s": "x"}, "breaks mix"),
+        ({"a": 0.5, "s": "x"}, "sum to 0.5, but must sum to 1"),
         ({"a": 1}, "s needs a value"),
         ({"a": 1, "s": "q"}, "not a value of s"),
         ({"a": 0.52, "b": 0.48, "s": "x"}, "the rule that a is .*from 0.* to 1 in steps of 0.05"),
@@ -301,7 +301,7 @@ def test_the_week_over_http(api):
     assert api.call("exclude", ids=ids[:1])["best"]["values"] == {"y": 3}
     assert len(api.call("replicate", ids=ids[:1], times=2)) == 2
     api.call("reject", ids=ids[3:4])
-    assert "breaks" in api.call("add", 422, points=[{"a": 0.5, "s": "x"}])["detail"]
+    assert "must sum" in api.call("add", 422, points=[{"a": 0.5, "s": "x"}])["detail"]
     assert (
         api.put(f"{api.path}/problem", json=data | {"constraints": [linear("c", max=0.5)]}).json()[
             "version"

@@ -111,3 +111,10 @@ def test_a_table_to_learn_from_has_numbers_with_units_and_no_identifier_as_a_num
     assert test.notes[-1] == "table: columns left out since the first table lacks them: 'pH'"
     with pytest.raises(InputError, match="'t' is in K here, and in °C in the first table"):
         datasets.read_like(dataset, table("ligand id,t,y", "10,300 K,2"))
+
+
+def test_a_table_to_learn_from_has_one_label_for_each_spelling_of_it():
+    rows = ["IPDA,CO,1", "ipda ,Co,2", "IPDA,CO,3", "None,Co,4", "none,CO,5", "None,Co,6"]
+    dataset = datasets.read(table("hardener,partner,y", *rows), "y")
+    assert [point["hardener"] for point in dataset.points] == ["IPDA"] * 3 + ["None"] * 3
+    assert [point["partner"] for point in dataset.points] == ["CO", "Co"] * 3

@@ -12,7 +12,7 @@ from evohedra_worker.arrays import Bools, Floats
 from evohedra_worker.space import listed
 from evohedra_worker.space.compilation import TINY
 from evohedra_worker.space.layout import Space
-from evohedra_worker.space.validator import check_rules
+from evohedra_worker.space.validator import TOLERANCE, check_rules
 
 SIDE = 41
 HEIGHT = 3**0.5 / 2
@@ -47,11 +47,11 @@ def grid(space: Space, recipe: Floats, columns: Sequence[int]) -> Grid:
         points[:, columns] = plane
     for mixture in space.mixtures:
         others = np.setdiff1d(mixture.columns, columns)
-        room = mixture.totals(points)[:, 0] - points[
-            :, np.intersect1d(mixture.columns, columns)
-        ].sum(1)
+        totals = mixture.totals(points)[:, 0]
+        room = totals - points[:, np.intersect1d(mixture.columns, columns)].sum(1)
+        room[room < TOLERANCE * totals] = 0  # Round-off would count as a further component.
         weights = recipe[others] if recipe[others].any() else np.ones(len(others))
-        points[:, others] = np.outer(room.clip(min=0), weights / max(weights.sum(), TINY))
+        points[:, others] = np.outer(room, weights / max(weights.sum(), TINY))
     points = np.where(space.exists(points), points, 0)
     for label, obeyed in check_rules(space, points, any_step=True):
         is_shown &= obeyed | (label == listed.RULE or not obeyed.any())
