@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from evohedra.state import versions
 from evohedra.state.repository import Repository
 from evohedra_schemas.messages import Batch
 from evohedra_schemas.records import (
@@ -73,6 +74,7 @@ class Basis:
     """How far a campaign had come when something was computed from it."""
 
     problem_version: int
+    """The first of the versions that differ only in their budgets, which no model depends on."""
     measurements: int
     amendments: int
     """How many imported rows, earlier results and revisions there were."""
@@ -80,7 +82,8 @@ class Basis:
     @classmethod
     def of(cls, repository: Repository, campaign: CampaignRecord) -> Self:
         tally = repository.tally(Measurement)
-        return cls(len(campaign.problems), sum(tally.values()), repository.amendments(tally))
+        version = _first_alike(campaign, len(campaign.problems))
+        return cls(version, sum(tally.values()), repository.amendments(tally))
 
     def serves(self, today: Self, tolerated: int) -> bool:
         """Whether nothing has happened since but at most so many new results."""
@@ -135,7 +138,13 @@ def _last_generation(
     if not last.models or last.amendments is None:
         return None
     learned = sum(len(generation.learned) for generation in generations)
-    return last, Basis(last.problem_version, learned, last.amendments)
+    return last, Basis(_first_alike(campaign, last.problem_version), learned, last.amendments)
+
+
+def _first_alike(campaign: CampaignRecord, version: int) -> int:
+    while version > 1 and versions.same_but_for_budget(*campaign.problems[version - 2 : version]):
+        version -= 1
+    return version
 
 
 def keep(repository: Repository, models: Models, basis: Basis) -> None:

@@ -13,6 +13,7 @@ from evohedra_schemas.mistakes import Sentence
 from evohedra_schemas.objectives import Objective
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import EarlierResult, Measurement
+from evohedra_schemas.search import Search
 from evohedra_schemas.variables import Categorical, Discrete, Mixture, Range, Variable
 
 Learned = Sequence[Measurement | EarlierResult]
@@ -32,6 +33,14 @@ def changed(problem: Problem, **fields: object) -> Problem:
     """Checked anew. `model_copy` would keep what the problem has worked out from its old fields."""
     stated = {name: getattr(problem, name) for name in problem.model_fields_set}
     return validated(Problem, stated | fields)
+
+
+def same_but_for_budget(old: Problem, new: Problem) -> bool:
+    parts = Problem.model_fields.keys() - {"search"}
+    settings = Search.model_fields.keys() - {"budget"}
+    return all(getattr(old, part) == getattr(new, part) for part in parts) and all(
+        getattr(old.search, key) == getattr(new.search, key) for key in settings
+    )
 
 
 def with_former_fidelities(versions: Sequence[Problem]) -> Problem:

@@ -31,6 +31,17 @@ def test_a_generations_models_answer_and_later_ones_are_trained_once(location):
         assert predicted(location) == (after, False)
 
 
+def test_the_outlook_is_of_the_open_plate_also_after_the_budget_has_grown():
+    with start(spec(batch=12, budget=48), "store.db") as campaign:
+        drive(campaign, generations=2)
+        campaign.ask()
+        before = campaign.outlook()
+        campaign.extend(12)
+    with Campaign.open("test", "store.db") as campaign:
+        assert campaign.outlook() == before != []
+        assert not campaign.runner.seconds
+
+
 @pytest.mark.parametrize("change", ["correct", "exclude", "update"])
 def test_a_change_reaches_the_next_prediction_of_the_same_program(change):
     with start(spec(batch=8)) as campaign:
