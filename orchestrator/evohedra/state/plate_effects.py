@@ -12,12 +12,12 @@ import numpy as np
 import evohedra_worker as worker
 from evohedra.state import computing, versions
 from evohedra.state.repository import Repository
-from evohedra.state.result_table import ResultTable
+from evohedra.state.result_table import ResultTable, Texts
 from evohedra_schemas.direction import utility
 from evohedra_schemas.messages import PlateSpread
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
-from evohedra_worker import Bools, Floats
+from evohedra_worker import Bools, Floats, Ints
 
 MIN_ROWS = 3
 """On a smaller plate without a control, one odd result would pass for its offset."""
@@ -71,9 +71,9 @@ def adjusted(
 def _effects(problems: Sequence[Problem], rows: ResultTable, name: str) -> ByPlate:
     column = [objective.name for objective in problems[-1].objectives].index(name)
     rows = rows[~np.isnan(rows.values[:, column]) & (rows.sides[:, column] == 0)]
-    _, plate, sizes = np.unique(rows.plate, return_inverse=True, return_counts=True)
-    is_control = _link_plates(rows)
-    is_kept = (sizes[plate] >= MIN_ROWS) | np.isin(plate, plate[is_control])
+    plate = _numbered(rows.plate)
+    is_control = _link_plates(rows, plate)
+    is_kept = (np.bincount(plate)[plate] >= MIN_ROWS) | np.isin(plate, plate[is_control])
     rows, is_control = rows[is_kept], is_control[is_kept]
     names = list(dict.fromkeys(rows.plate[np.argsort(rows.generation, kind="stable")]))
     if len(names) < 2:
@@ -82,15 +82,20 @@ def _effects(problems: Sequence[Problem], rows: ResultTable, name: str) -> ByPla
     points = rows.for_models(problems, widened).points
     table = worker.Features(worker.space_of(widened)).training_set(points, rows.values[:, column])
     numbers = {name: number for number, name in enumerate(names)}
-    blanks = np.unique(rows.control, return_inverse=True)[1] + 1
+    blanks = _numbered(rows.control) + 1
     plates = np.array([numbers[one] for one in rows.plate])
     with worker.single_threaded():
         found = worker.plate_effects(table, plates, is_control, blanks * rows.is_blank)
     return dict(zip(names, map(tuple, np.transpose(found).tolist()), strict=True)) if found else {}
 
 
-def _link_plates(rows: ResultTable) -> Bools:
-    plates = np.unique(rows.plate, return_inverse=True)[1]
+def _numbered(names: Texts) -> Ints:
+    """Each name's place among the distinct ones. `np.unique` would sort them all."""
+    places = {name: place for place, name in enumerate(sorted(set(names)))}
+    return np.fromiter(map(places.__getitem__, names), np.int64, len(names))
+
+
+def _link_plates(rows: ResultTable, plates: Ints) -> Bools:
     recipes = np.unique(rows.recipe, return_inverse=True)[1]
     count = plates.max(initial=0) + 1
     on_plates = np.bincount(np.unique(recipes * count + plates) // count)[recipes]
