@@ -159,6 +159,8 @@ class SuccessModel(Contract):
     """What they lack of 1 is the probability that failures have nothing to do with the point."""
     failing_share: float
     """The share of all evaluations that failed, random crashes aside."""
+    attainable_chance: float = 1
+    """No higher chance of success is demanded of a suggestion."""
 
 
 class Hyperparameters(Contract):

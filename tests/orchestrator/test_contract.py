@@ -142,3 +142,9 @@ def test_shares_of_the_batch_work_under_a_stock_that_never_binds():
             campaign.import_results(HILL.measured(20, "own"))
             means[way] = np.mean([height(job.point) for job in campaign.ask()])
     assert means["best"] > means["random"] > means["uncertain"]
+
+
+@pytest.mark.slow
+def test_a_source_and_nothing_but_failures_do_not_crowd_a_plate_into_one_corner():
+    faults, _ = situations.check(Situation("none", ("source", "failures"), seed=0))
+    assert not faults

@@ -79,8 +79,13 @@ def classify(task: ClassifyTask, rng: Rng) -> SuccessModel:
         failing_share=0,
     )
     failed_points = np.vstack([crashed_points, unmakeable_points])
-    not_random = (1 - SuccessPredictor(space, model).chance(failed_points)).sum()
-    return model.model_copy(update={"failing_share": float(not_random / len(group))})
+    predictor = SuccessPredictor(space, model)
+    changes = {"failing_share": float((1 - predictor.chance(failed_points)).sum() / len(group))}
+    if not succeeded.any():
+        # Nowhere is safe yet, and a batch would crowd into the one corner that is least unsafe.
+        reference = np.vstack([sample(space, REFERENCE_POINTS, rng, repairs=REPAIRS), points[:1]])
+        changes["attainable_chance"] = float(np.quantile(predictor.chance(reference), 0.75))
+    return model.model_copy(update=changes)
 
 
 def _explanations(

@@ -36,6 +36,8 @@ class SuccessPredictor:
         self.probe_chance = float(np.interp(failing_share, FAILING_SHARES, PROBE_CHANCES))
         if model is None:
             return
+        self.safe_chance = min(self.safe_chance, model.attainable_chance)
+        self.probe_chance = min(self.probe_chance, model.attainable_chance)
         x = self._features.encode(unpack(model.points))
         for weight, edge in zip(model.weights, model.edges, strict=True):
             classifier = Classifier(
