@@ -1,4 +1,4 @@
-"""Evohedra beside its peers: evaluations to the target, as a table and as plots.
+"""Evohedra beside its peers: evaluations to the target, as a table and as plots in results/.
 
 Peers that are not installed are left out, unless their runs are already in results/.
 """
@@ -73,7 +73,7 @@ def plot(name, cases, runs, given):
     )
     figure.supxlabel("real evaluations")
     figure.supylabel("share of runs that have reached the target")
-    figure.savefig(common.PICTURES / f"{name}.png", dpi=110)
+    figure.savefig(ledger.FOLDER / f"{name}.png", dpi=110)
 
 
 def main():
