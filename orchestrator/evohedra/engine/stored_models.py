@@ -142,7 +142,10 @@ def _last_generation(
 
 
 def _first_alike(campaign: CampaignRecord, version: int) -> int:
-    while version > 1 and versions.same_but_for_budget(*campaign.problems[version - 2 : version]):
+    # A rename rewrites the earlier versions, and not their models.
+    while version > max(campaign.renamed, 1):
+        if not versions.same_but_for_budget(*campaign.problems[version - 2 : version]):
+            break
         version -= 1
     return version
 
