@@ -330,7 +330,7 @@ class Laboratory(RuleBasedStateMachine):
     @rule(way=WAYS, pick=PICKS)
     def replicate(self, way, pick):
         id, entry = self.pick(pick, "done", "open", imported=True)
-        reasons = ["breaks"] * (entry.planned["heat"] > self.book.hottest)
+        reasons = ["but must be from 20"] * (entry.planned["heat"] > self.book.hottest)
         for (job,) in self.do(way, "replicate", reasons, ids=[id]):
             self.book.entries[job["id"]] = Entry(entry.made if entry.imported else entry.planned)
             self.see_jobs([[job]])

@@ -129,7 +129,7 @@ def test_a_nested_mixture_sums_to_its_amount():
     with start(data) as campaign:
         points = flat(drive(campaign, lambda point: -abs(point["K"] - 4) - point["Li"], 4))
         assert campaign.best().values["y"] > -1
-        with pytest.raises(InputError, match="breaks"):
+        with pytest.raises(InputError, match="alkali sum to 4, but must sum to 5"):
             campaign.add({"Pt": 95, "promoter": 5, "K": 4})
     assert_sound(data, points)
 

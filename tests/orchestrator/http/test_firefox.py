@@ -32,7 +32,11 @@ class Firefox(Marionette):
         until(clicked)
 
     def says(self, text):
-        self.find(f"//main[contains(., '{text}')]")
+        try:
+            self.find(f"//main[contains(., '{text}')]")
+        except AssertionError as error:
+            error.add_note(f"{self.get_url()} says: {self.find('//body').text}")
+            raise
 
 
 @pytest.fixture
@@ -80,7 +84,7 @@ def test_a_table_becomes_a_plate_and_its_results_a_report(browser, laptop_server
     assert api.status()["evaluated"] == 8
 
     browser.press("Results")
-    browser.says("of 68 rows")
+    browser.says("of 76 rows")  # With the next plate, which the server chooses by itself.
     browser.press("What if")
     browser.says("Chance of failure")
     browser.press("Overview")
