@@ -92,6 +92,13 @@ def test_each_choice_of_a_role_stands_alone(drafted):
     expect(field(card(drafted, "yield (%)"), "Goal")).to_have_value("as high as possible")
 
 
+def test_a_result_with_a_limit_is_not_called_only_recorded(drafted):
+    conversion = card(drafted, "conversion (%)")
+    expect(field(conversion, "Goal")).to_have_value("only record it")
+    field(conversion, "Must be at least").fill("0")
+    expect(field(conversion, "Goal")).to_have_value("keep it within its limits")
+
+
 def test_a_campaign_and_its_table_are_stored_together_or_not_at_all(drafted, api):
     page = drafted
     click(page, "Add a number")

@@ -4,7 +4,7 @@ import { asTyped, marks, textOf } from "./fields.js";
 import { namesOf, valueInput } from "./recipe.js";
 import { checkbox, choice, field, html, nothing } from "./view.js";
 
-const GOALS = [["", "only record it"], ["maximize", "as high as possible"], ["minimize", "as low as possible"], ["match", "close to a value"]];
+const GOALS = [["maximize", "as high as possible"], ["minimize", "as low as possible"], ["match", "close to a value"]];
 const VARIABLE_TYPES = [["continuous", "a number"], ["integer", "a whole number"], ["discrete", "one of some numbers"], ["categorical", "one of some labels"], ["mixture", "a mixture"]];
 const RULE_TYPES = [["formula", "a limit on a formula"], ["linear", "a limit on a sum"], ["count", "how many ingredients"], ["forbid", "a forbidden combination"], ["stock", "a stock that is used up"], ["distinct", "few settings in a batch"]];
 const ROLES = [["", "chosen by the search"], ["context", "a context: the answer must serve all its values"], ["measured", "measured with the result"]];
@@ -35,9 +35,11 @@ export function objective(fields, form) {
     fields.set("goal", goal);
   };
   const level = (key, label) => (item.levels ? fields.menu(key, label, [["", "any"], ...new Set([...item.levels, item[key] ?? []].flat())]) : fields.number(key, label));
+  const hasLimit = (item.min ?? item.max ?? null) !== null;
+  const noGoal = ["", hasLimit ? "keep it within its limits" : "only record it"];
   const main = [
     form.nameOfPart(fields),
-    field("Goal", choice(GOALS, item.goal ?? "", onGoal), fields.mistakes("goal")),
+    field("Goal", choice([noGoal, ...GOALS], item.goal ?? "", onGoal), fields.mistakes("goal")),
     item.goal === "match" ? level("value", "Value") : nothing,
     level("min", "Must be at least"),
     level("max", "Must be at most"),
