@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evohedra.drafts.datasets import Dataset
 from evohedra.runners.base import Runner
-from evohedra.sheets.datasets import Dataset
 from evohedra.state import versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from evohedra.drafts.datasets import Dataset
 from evohedra.runners.base import Runner
-from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import explain, suggest
 from evohedra_schemas.families import FAMILIES, AnyFamily

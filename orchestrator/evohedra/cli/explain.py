@@ -13,7 +13,7 @@ from evohedra.cli.options import Decimal, Encoding, Ignore, Json, Name, Page, Se
 from evohedra.client import Client
 from evohedra.runners.base import Runner
 from evohedra.runners.local import LocalRunner
-from evohedra.sheets import datasets, recipes
+from evohedra.sheets import recipes
 from evohedra.tables.source import Source
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.findings import RuleBook, Screening
@@ -46,6 +46,7 @@ def screen(
     """Find the variables that matter, and rank them."""
     # Imported here, so that the other commands start without the numerics.
     from evohedra.analysis import explaining
+    from evohedra.drafts import datasets
 
     path = Path(source)
     if path.is_file() or path.suffix.lower() in SHEET_SUFFIXES:

@@ -10,7 +10,6 @@ from typer import Argument, Option
 from evohedra.cli import display
 from evohedra.cli.options import Broker, Decimal, Encoding, Ignore, Json, Page, Seed
 from evohedra.runners import open_runner
-from evohedra.sheets import datasets
 from evohedra.state import files
 from evohedra.tables.source import Source
 from evohedra_schemas import wording
@@ -62,6 +61,7 @@ def fit(
     """
     # Imported here, so that the other commands start without the numerics.
     from evohedra.analysis import fitting
+    from evohedra.drafts import datasets
 
     families = fitting.candidates(model or ["all"], _parse_settings(settings or []))
     if draw and not any(isinstance(family, Evolved) for family in families):

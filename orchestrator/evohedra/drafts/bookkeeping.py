@@ -36,15 +36,15 @@ _NAMES_ROWS = "it only names or counts the experiments"
 
 def by_its_cells(column: Column) -> Verdict | None:
     """Where a column shows by itself that it is no setting and no result."""
-    words = {word.removesuffix("s") if len(word) > 4 else word for word in column.words}
+    words = _singular_words(column)
     is_text = column.numbers is None
     if not column.distinct:
         return left_out("it is empty")
-    if words & {"date", "timestamp", "datetime"} or _holds_dates(column):
+    if holds_dates(column):
         return left_out("it holds dates")
     if _holds_years(column):
         return left_out("it holds years", is_sure="year" in words)
-    if is_text and (words & _NOTE_WORDS or _holds_sentences(column)):
+    if holds_notes(column):
         return left_out("it holds notes")
     if is_text and words & _PEOPLE_WORDS:
         return left_out("it says who did the work")
@@ -203,7 +203,18 @@ def _has_effect(column: Column, groups: np.ndarray, goal: Column, level: float) 
     return bool(fdtrc(levels, freedom, (effects**2).sum() / levels / (noise / freedom)) < level)
 
 
-def _holds_dates(column: Column) -> bool:
+def _singular_words(column: Column) -> set[str]:
+    return {word.removesuffix("s") if len(word) > 4 else word for word in column.words}
+
+
+def holds_notes(column: Column) -> bool:
+    is_named_so = bool(_singular_words(column) & _NOTE_WORDS)
+    return column.numbers is None and (is_named_so or _holds_sentences(column))
+
+
+def holds_dates(column: Column) -> bool:
+    if _singular_words(column) & {"date", "timestamp", "datetime"}:
+        return True
     if column.numbers is None:
         return kinds.holds_dates(column.texts)
     return (

@@ -127,7 +127,7 @@ def read(file: Source, named: Collection[str]) -> tuple[list[Column], list[str]]
         raise InputError(f"{file.name}: it takes at least two rows under the header.")
     unnamed = unused.left_out(table, [*positions, *ours])
     unused.note_left_out(table, dict.fromkeys(unnamed, "for having no name"))
-    return [_column(table, j, unit_of.get(j)) for j in positions], table.notes
+    return [column_at(table, j, unit_of.get(j)) for j in positions], table.notes
 
 
 def sampled_rows(column: Column, most: int) -> Ints:
@@ -160,7 +160,7 @@ def follows_from(groups: Ints, column: Column) -> bool:
     return bool(agreeing**repeats < BY_CHANCE)
 
 
-def _column(table: Table, position: int, unit: str | None) -> Column:
+def column_at(table: Table, position: int, unit: str | None = None) -> Column:
     name = " ".join(table.header[position].split())
     cells = [table.cell(row, position) for row in table.rows]
     if not kinds.holds_numbers(table, position):

@@ -11,9 +11,9 @@ from scipy.stats import hypergeom
 
 from evohedra import Campaign, Problem
 from evohedra.analysis import explaining
+from evohedra.drafts.datasets import Dataset
 from evohedra.estimators import FuzzyRegressor
 from evohedra.report import progress
-from evohedra.sheets.datasets import Dataset
 from evohedra_schemas.findings import Effect, Explanation, Outlook, Screening
 from evohedra_worker.models.fuzzy.reading import ReadableRule, Statement, chance_of_overlap
 from helpers import EXAMPLES, category, drive, number, spec, start

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from evohedra import InputError, Problem, Source
-from evohedra.sheets import datasets, frame_points, recipes
+from evohedra.drafts import datasets
+from evohedra.sheets import frame_points, recipes
 from evohedra.tables import kinds
 from evohedra.tables.source import ProblemSource
 from helpers import category, number, spec
@@ -111,6 +112,25 @@ def test_a_table_to_learn_from_has_numbers_with_units_and_no_identifier_as_a_num
     assert test.notes[-1] == "table: columns left out since the first table lacks them: 'pH'"
     with pytest.raises(InputError, match="'t' is in K here, and in °C in the first table"):
         datasets.read_like(dataset, table("ligand id,t,y", "10,300 K,2"))
+
+
+def test_a_notebooks_table_teaches_what_the_clean_one_does():
+    recipes = [(60, 40, 0), (0, 70, 30), (20, 0, 80), (50, 30, 20), (100, 0, 0), (10, 80, 10)]
+    clean = [f"{a},{b},{c},{300 + 7 * i * i},{i}" for i, (a, b, c) in enumerate(recipes)]
+    remarks = ["", "cloudy", "", "", "cloudy", ""]
+    typed = [
+        f"2026-03-0{1 + i // 2},{a or ''},{b or ''},{c or ''},{300 + 7 * i * i},{i},{remarks[i]}"
+        for i, (a, b, c) in enumerate(recipes)
+    ]
+    header = "Date,Fe,Co,Ni,t,y,Remarks"
+    expected = datasets.read(table("Fe,Co,Ni,t,y", *clean), "y")
+    dataset = datasets.read(table(header, *typed), "y")
+    assert (dataset.problem, dataset.points) == (expected.problem, expected.points)
+    assert "columns left out for holding dates or notes: 'Date', 'Remarks'" in dataset.notes
+    assert datasets.read_like(dataset, table(header, typed[4])).points == [expected.points[4]]
+
+    with pytest.raises(InputError, match=r"cell E3 \(t\): it is empty"):
+        datasets.read(table(header, *(row.replace("307", "") for row in typed)), "y")
 
 
 def test_a_table_to_learn_from_has_one_label_for_each_spelling_of_it():

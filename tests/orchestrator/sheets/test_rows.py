@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evohedra import Campaign, InputError, Problem, Source
+from evohedra.drafts import datasets
 from evohedra.engine import driver
 from evohedra.import_export import repeats
-from evohedra.sheets import datasets, recipes
+from evohedra.sheets import recipes
 from evohedra.sheets.experiments import Experiment
 from evohedra.sheets.results import Told
 from evohedra.state.repository import now

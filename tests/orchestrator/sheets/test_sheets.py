@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evohedra import ConflictError, InputError, Source
-from evohedra.sheets import datasets
+from evohedra.drafts import datasets
 from evohedra.tables import limits
 from evohedra.tables.table import Table
 from evohedra.tables.values import Column, RowReader

@@ -15,7 +15,7 @@ from openpyxl.comments import Comment
 from openpyxl.styles import PatternFill
 
 from evohedra import ConflictError, InputError, Outcome, Source
-from evohedra.sheets import datasets
+from evohedra.drafts import datasets
 from evohedra.tables.table import Table
 from helpers import NO_MODEL, category, mixture, number, read_csv, spec, start, write_csv
 

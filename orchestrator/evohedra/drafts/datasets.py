@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from evohedra.drafts import bookkeeping, mixtures
+from evohedra.drafts import columns as table_columns
 from evohedra.sheets import columns, exported
 from evohedra.tables import kinds, layout, units, unused
 from evohedra.tables.cells import (
@@ -40,6 +42,8 @@ class Dataset:
     """The unit of each column whose cells have one, as `69 °C` has."""
     unused: Collection[str] = ()
     """The columns that are no input."""
+    components: Collection[str] = ()
+    """The inputs that sum to a constant. An empty cell there is 0."""
 
 
 def read(
@@ -63,10 +67,13 @@ def read(
     inputs = [
         column for column in inputs if any(_texts(table, column)) and not _is_copy(table, column)
     ]
-    row_names = [column for column in inputs if _only_names_rows(table, column)]
-    inputs = [column for column in inputs if column not in row_names]
+    contents = {column: table_columns.column_at(table, column) for column in inputs}
     reasons = dict.fromkeys(exported, "for being an export's results and bookkeeping")
-    reasons |= dict.fromkeys(row_names, "for only naming or counting the rows")
+    for column, content in contents.items():
+        if reason := _reason_to_leave_out(table, content):
+            reasons[column] = reason
+    inputs = [column for column in inputs if column not in reasons]
+    components = _components(table, [contents[column] for column in inputs])
     others = unused.left_out(table, [target_column, *ignored, *inputs])
     unused.note_left_out(table, {one: reasons.get(one, "for having no name") for one in others})
     variables = [_variable(table, column) for column in inputs]
@@ -81,14 +88,17 @@ def read(
     in_percent = {
         name for column, name in names_by_column.items() if kinds.is_all_percent(table, column)
     }
-    points, values = _points_and_targets(table, _problem(source, data), labels, in_percent)
+    problem = _problem(source, data)
+    points, values = _points_and_targets(table, problem, labels, in_percent, components)
     for variable in variables:
         if "bounds" in variable:
             numbers: list[Any] = [point[variable["name"]] for point in points]
             variable["bounds"] = [min(numbers), max(numbers)]
     not_inputs = set(table.header) - set(names_by_column.values())
     problem = _problem(source, data)
-    return Dataset(problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs)
+    return Dataset(
+        problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs, components
+    )
 
 
 def read_like(dataset: Dataset, source: Source) -> Dataset:
@@ -111,7 +121,7 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
     known = [column for column, name in enumerate(table.header) if name in dataset.unused]
     others = unused.left_out(table, [target_column, *inputs, *known])
     unused.note_left_out(table, dict.fromkeys(others, "since the first table lacks them"))
-    points, values = _points_and_targets(table, problem, (), dataset.in_percent)
+    points, values = _points_and_targets(table, problem, (), dataset.in_percent, dataset.components)
     notes = [f"{source.name}: {note}" for note in table.notes]
     return Dataset(problem, dataset.target, points, values, notes=notes)
 
@@ -140,7 +150,11 @@ def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> N
 
 
 def _points_and_targets(
-    table: Table, problem: Problem, classes: Sequence[str], in_percent: Collection[str]
+    table: Table,
+    problem: Problem,
+    classes: Sequence[str],
+    in_percent: Collection[str],
+    components: Collection[str],
 ) -> tuple[list[Point], list[float]]:
     target = problem.objectives[0].name
     labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
@@ -155,6 +169,7 @@ def _points_and_targets(
     mistakes = []
     for row in table.rows:
         point, errors = reader.read(row)
+        point |= {name: 0.0 for name in components if name not in point}
         empty = {name: "it is empty." for name in used if name not in point}
         mistakes += errors or columns.by_cell(table, row, used, empty)
         points.append(point)
@@ -192,6 +207,19 @@ def _variable(table: Table, column: int) -> dict[str, Any]:
 def _is_identifier(table: Table, column: int) -> bool:
     is_named_so = kinds.is_identifier(table.header[column], table.cells(column))
     return is_named_so and kinds.holds_numbers(table, column)
+
+
+def _components(table: Table, inputs: Sequence[table_columns.Column]) -> list[str]:
+    found = mixtures.in_columns(inputs)
+    return [table.header[one.position] for mixture in found for one in mixture.columns]
+
+
+def _reason_to_leave_out(table: Table, column: table_columns.Column) -> str | None:
+    if bookkeeping.holds_dates(column) or bookkeeping.holds_notes(column):
+        return "for holding dates or notes"
+    if _only_names_rows(table, column.position):
+        return "for only naming or counting the rows"
+    return None
 
 
 def _only_names_rows(table: Table, column: int) -> bool:
