@@ -19,12 +19,17 @@ from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import validated
+from evohedra_schemas.points import WEIGHING
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
 
 MIN_ROWS = 5
 _IDS = {"", "id", "unnamed:0"}
 _COUNTERS = {"name", "no", "nr", "run", "row", "index", "sample", "experiment"}
+
+
+Totals = Mapping[tuple[str, ...], float]
+"""The inputs that sum to a constant, as the parts of a mixture do, with that constant."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,7 @@ class Dataset:
     """The unit of each column whose cells have one, as `69 °C` has."""
     unused: Collection[str] = ()
     """The columns that are no input."""
-    components: Collection[str] = ()
-    """The inputs that sum to a constant. An empty cell there is 0."""
+    totals: Totals = field(default_factory=dict)
 
 
 def read(
@@ -73,7 +77,7 @@ def read(
         if reason := _reason_to_leave_out(table, content):
             reasons[column] = reason
     inputs = [column for column in inputs if column not in reasons]
-    components = _components(table, [contents[column] for column in inputs])
+    totals = _totals(table, [contents[column] for column in inputs])
     others = unused.left_out(table, [target_column, *ignored, *inputs])
     unused.note_left_out(table, {one: reasons.get(one, "for having no name") for one in others})
     variables = [_variable(table, column) for column in inputs]
@@ -89,7 +93,7 @@ def read(
         name for column, name in names_by_column.items() if kinds.is_all_percent(table, column)
     }
     problem = _problem(source, data)
-    points, values = _points_and_targets(table, problem, labels, in_percent, components)
+    points, values = _points_and_targets(table, problem, labels, in_percent, totals)
     for variable in variables:
         if "bounds" in variable:
             numbers: list[Any] = [point[variable["name"]] for point in points]
@@ -97,7 +101,7 @@ def read(
     not_inputs = set(table.header) - set(names_by_column.values())
     problem = _problem(source, data)
     return Dataset(
-        problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs, components
+        problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs, totals
     )
 
 
@@ -121,7 +125,7 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
     known = [column for column, name in enumerate(table.header) if name in dataset.unused]
     others = unused.left_out(table, [target_column, *inputs, *known])
     unused.note_left_out(table, dict.fromkeys(others, "since the first table lacks them"))
-    points, values = _points_and_targets(table, problem, (), dataset.in_percent, dataset.components)
+    points, values = _points_and_targets(table, problem, (), dataset.in_percent, dataset.totals)
     notes = [f"{source.name}: {note}" for note in table.notes]
     return Dataset(problem, dataset.target, points, values, notes=notes)
 
@@ -154,7 +158,7 @@ def _points_and_targets(
     problem: Problem,
     classes: Sequence[str],
     in_percent: Collection[str],
-    components: Collection[str],
+    totals: Totals,
 ) -> tuple[list[Point], list[float]]:
     target = problem.objectives[0].name
     labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
@@ -169,7 +173,7 @@ def _points_and_targets(
     mistakes = []
     for row in table.rows:
         point, errors = reader.read(row)
-        point |= {name: 0.0 for name in components if name not in point}
+        point |= _absent_components(point, totals)
         empty = {name: "it is empty." for name in used if name not in point}
         mistakes += errors or columns.by_cell(table, row, used, empty)
         points.append(point)
@@ -178,6 +182,17 @@ def _points_and_targets(
     return points, [
         classes.index(value) if isinstance(value, str) else float(value or 0) for value in targets
     ]
+
+
+def _absent_components(point: Mapping[str, Any], totals: Totals) -> dict[str, float]:
+    """An empty cell is 0 where the other parts make up the whole. Else it may be a slip."""
+    return {
+        name: 0.0
+        for names, total in totals.items()
+        if abs(sum(point.get(name, 0) for name in names) / total - 1) <= WEIGHING
+        for name in names
+        if name not in point
+    }
 
 
 def _problem(source: Source, data: object) -> Problem:
@@ -209,9 +224,11 @@ def _is_identifier(table: Table, column: int) -> bool:
     return is_named_so and kinds.holds_numbers(table, column)
 
 
-def _components(table: Table, inputs: Sequence[table_columns.Column]) -> list[str]:
-    found = mixtures.in_columns(inputs)
-    return [table.header[one.position] for mixture in found for one in mixture.columns]
+def _totals(table: Table, inputs: Sequence[table_columns.Column]) -> Totals:
+    return {
+        tuple(table.header[column.position] for column in mixture.columns): mixture.total
+        for mixture in mixtures.in_columns(inputs)
+    }
 
 
 def _reason_to_leave_out(table: Table, column: table_columns.Column) -> str | None:

@@ -114,13 +114,14 @@ def test_a_table_to_learn_from_has_numbers_with_units_and_no_identifier_as_a_num
         datasets.read_like(dataset, table("ligand id,t,y", "10,300 K,2"))
 
 
-def test_a_notebooks_table_teaches_what_the_clean_one_does():
+@pytest.mark.parametrize("unit", ["", "%", " g"])
+def test_a_notebooks_table_teaches_what_the_clean_one_does(unit):
     recipes = [(60, 40, 0), (0, 70, 30), (20, 0, 80), (50, 30, 20), (100, 0, 0), (10, 80, 10)]
     clean = [f"{a},{b},{c},{300 + 7 * i * i},{i}" for i, (a, b, c) in enumerate(recipes)]
     remarks = ["", "cloudy", "", "", "cloudy", ""]
+    parts = [",".join(f"{part}{unit}" if part else "" for part in recipe) for recipe in recipes]
     typed = [
-        f"2026-03-0{1 + i // 2},{a or ''},{b or ''},{c or ''},{300 + 7 * i * i},{i},{remarks[i]}"
-        for i, (a, b, c) in enumerate(recipes)
+        f"2026-03-0{1 + i // 2},{parts[i]},{300 + 7 * i * i},{i},{remarks[i]}" for i in range(6)
     ]
     header = "Date,Fe,Co,Ni,t,y,Remarks"
     expected = datasets.read(table("Fe,Co,Ni,t,y", *clean), "y")
@@ -131,6 +132,8 @@ def test_a_notebooks_table_teaches_what_the_clean_one_does():
 
     with pytest.raises(InputError, match=r"cell E3 \(t\): it is empty"):
         datasets.read(table(header, *(row.replace("307", "") for row in typed)), "y")
+    with pytest.raises(InputError, match=r"cell B2 \(Fe\): it is empty"):
+        datasets.read_like(dataset, table(header, typed[3].replace(f"50{unit}", "")))
 
 
 def test_a_table_to_learn_from_has_one_label_for_each_spelling_of_it():
