@@ -10,7 +10,7 @@ Place = tuple[str | int, ...]
 Remedy = Literal[
     "skip-bad", "correct", "encoding", "decimal", "map-column", "map-amounts", "assume", "was",
     "keep-name", "variable", "force", "raise-stock", "import-fidelity", "group", "page",
-    "well-plate", "map-readings", "wells",
+    "well-plate", "map-readings", "wells", "printed-wells",
 ]  # fmt: skip
 
 IN_PYTHON: dict[Remedy, str] = {
@@ -32,6 +32,7 @@ IN_PYTHON: dict[Remedy, str] = {
     "page": "Name one with page=...",
     "well-plate": "Name it with plate=...",
     "map-readings": "Say which with columns={{{name!r}: ...}}.",
+    "printed-wells": "First ask again with the size that you printed, such as wells=96.",
     "wells": "Give its jobs wells by asking again with wells=96, if that is how you laid them out.",
 }
 """The remedies that differ between the fronts. The command line and the pages have their own."""

@@ -19,6 +19,7 @@ REMEDIES: dict[Remedy, str] = IN_PYTHON | {
     "page": "Name one with --page.",
     "well-plate": "Name it with --plate.",
     "map-readings": "Say which with --map '{name}=HEADING'.",
+    "printed-wells": "First give the size that you printed, as in `ask --wells 96`.",
     "wells": "Give its jobs wells with `ask --wells 96`, if that is how you laid them out.",
 }
 

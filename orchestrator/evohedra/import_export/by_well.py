@@ -4,7 +4,7 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from evohedra.jobs.revisions import revisions
@@ -29,8 +29,13 @@ _PLATE_NAME = re.compile(r"(?<![a-z\d])g\d+-\d+(?!\d)")
 @dataclass
 class _WellPlate:
     size: int
+    is_assumed: bool
     jobs: dict[str, Job] = field(default_factory=dict)
     """By well."""
+
+    def outside(self, wells: Iterable[str]) -> list[str]:
+        own = {WellPosition.of_slot(slot, self.size).well for slot in range(self.size)}
+        return [well for well in wells if well not in own]
 
 
 def as_plate(
@@ -47,9 +52,13 @@ def as_plate(
         in_file_name = _PLATE_NAME.findall(file.name.lower())
         if not (plate := plate or next(reversed(in_file_name), None)):
             plate = _likely_plate(repository, file, readout, plates, correct)
-            _refuse_larger_plate(file, readout, plate, plates[plate].size)
+            if not plates[plate].is_assumed:
+                _refuse_larger_plate(file, readout, plate, plates[plate])
         stated = [plate] * len(readout.rows)
     names = [_known(file, name, plates) for name in stated]
+    for name in (name for name in dict.fromkeys(names) if plates[name].is_assumed):
+        wells = [well for own, (well, _) in zip(names, readout.rows, strict=True) if own == name]
+        _refuse_other_layout(file, wells, name, plates[name])
     header: Row = ["id", *(f"{name}_" if fold(name) == "id" else name for name in readout.header)]
     rows, row_names = [header], []
     for name, (well, cells) in zip(names, readout.rows, strict=True):
@@ -75,7 +84,8 @@ def _well_plates(repository: Repository) -> dict[str, _WellPlate]:
         for id, place in record.places.items():
             if jobs[id].state not in UNSPENT:
                 name = place.plate_name(record.generation)
-                plates.setdefault(name, _WellPlate(record.size)).jobs[place.well] = jobs[id]
+                plate = plates.setdefault(name, _WellPlate(record.size, record.is_assumed))
+                plate.jobs[place.well] = jobs[id]
     return plates
 
 
@@ -94,11 +104,24 @@ def _refuse_several_plates(file: Source, readout: Readout) -> None:
         )
 
 
-def _refuse_larger_plate(file: Source, readout: Readout, name: str, size: int) -> None:
-    wells = {WellPosition.of_slot(slot, size).well for slot in range(size)}
-    if outside := [well for well, _ in readout.rows if well not in wells]:
-        cause = f"it has the well {outside[-1]}, and the plate {name} has only {size} wells."
+def _refuse_larger_plate(file: Source, readout: Readout, name: str, plate: _WellPlate) -> None:
+    if outside := plate.outside(well for well, _ in readout.rows):
+        cause = (
+            f"it has the well {outside[-1]}, and the plate {name} has only {plate.size} wells. "
+            "Go on only if it is that plate, with each job in the well that it was given."
+        )
         raise InputError(Sentence.of(cause, "well-plate", where=file.name))
+
+
+def _refuse_other_layout(file: Source, wells: list[str], name: str, plate: _WellPlate) -> None:
+    """The upgrade had to guess this plate's size, and with another one each job lies elsewhere."""
+    in_file, with_jobs = set(wells), plate.jobs.keys()
+    if plate.outside(wells) or (in_file - with_jobs and with_jobs - in_file):
+        cause = (
+            f"its wells do not fit the plate {name}, which was open during the upgrade and is "
+            f"taken to have {plate.size} wells."
+        )
+        raise InputError(Sentence.of(cause, "printed-wells", where=file.name))
 
 
 def _likely_plate(

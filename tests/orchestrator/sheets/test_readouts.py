@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evohedra import ConflictError, InputError, Source
+from evohedra_schemas.records import PlateRecord
+from evohedra_schemas.wells import WellPosition
 from helpers import NO_MODEL, spec, start
 
 ROWS = "ABCD"
@@ -138,6 +140,21 @@ def test_what_is_unclear_is_refused_and_stores_nothing(text, message):
     with pytest.raises(InputError, match=message):
         tell(campaign, text)
     assert campaign.status().evaluated == 0
+
+
+@pytest.mark.parametrize(("assumed", "printed"), [(24, 96), (96, 48), (96, 24)])
+def test_a_plate_whose_size_an_upgrade_guessed_takes_no_file_of_another_layout(assumed, printed):
+    campaign = start(spec(batch=20, **NO_MODEL))
+    campaign.ask(wells=assumed)
+    (plate,) = campaign.repository.find(PlateRecord)
+    campaign.repository.replace([plate.model_copy(update={"is_assumed": True})])
+    text = "Well,y" + "".join(f"\n{WellPosition.of_slot(n, printed).well},{n}" for n in range(20))
+    for named in (None, "g1-1"):
+        with pytest.raises(InputError, match="with the size that you printed"):
+            tell(campaign, text, plate=named)
+    jobs = campaign.ask(wells=printed)
+    tell(campaign, text)
+    assert [stored(campaign, job.id)["y"] for job in jobs] == list(range(20))
 
 
 def test_jobs_without_wells_cannot_be_told_by_well():

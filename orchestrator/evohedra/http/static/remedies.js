@@ -19,6 +19,7 @@ const REMEDIES = {
   "well-plate": "Give it under “How to read it”.",
   "map-readings": "Give the heading under “How to read it”.",
   wells: "Get a plate first.",
+  "printed-wells": "First choose the size that you printed, under “Wells”.",
 };
 
 /** A page may have its own name for the place, and its own words for some remedies. */
