@@ -1,27 +1,32 @@
 """A user's table as a problem with its points, so that the campaign's models can learn from it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evohedra.drafts import bookkeeping, mixtures
-from evohedra.drafts import columns as table_columns
-from evohedra.sheets import columns, exported
+import numpy as np
+
+from evohedra.drafts import bookkeeping, columns, mixtures
+from evohedra.sheets import exported
+from evohedra.state import outliers
 from evohedra.tables import kinds, layout, units, unused
 from evohedra.tables.cells import (
     fold,
     is_unmeasured,
     shown,
 )
+from evohedra.tables.numbers import without_side
 from evohedra.tables.source import Source
 from evohedra.tables.table import Table
 from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Point
 from evohedra_schemas.errors import InputError, refuse
 from evohedra_schemas.explain import validated
+from evohedra_schemas.objectives import Objective
 from evohedra_schemas.points import WEIGHING
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
+from evohedra_schemas.wording import plural
 
 MIN_ROWS = 5
 _IDS = {"", "id", "unnamed:0"}
@@ -71,7 +76,7 @@ def read(
     inputs = [
         column for column in inputs if any(_texts(table, column)) and not _is_copy(table, column)
     ]
-    contents = {column: table_columns.column_at(table, column) for column in inputs}
+    contents = {column: columns.column_at(table, column) for column in inputs}
     reasons = dict.fromkeys(exported, "for being an export's results and bookkeeping")
     for column, content in contents.items():
         if reason := _reason_to_leave_out(table, content):
@@ -164,24 +169,50 @@ def _points_and_targets(
     labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
     if classes:
         labels[target] = classes
+    components = {name for names in totals for name in names}
     used = {
-        name: Column(table.require(name), labels.get(name), in_percent=name in in_percent)
+        name: Column(
+            table.require(name),
+            labels.get(name),
+            optional=name in components,
+            in_percent=name in in_percent,
+            takes_bounds=name == target and not classes,
+        )
         for name in [*problem.columns, target]
     }
     reader = RowReader(table, used)
     points = []
     mistakes = []
+    empty_rows: dict[str, list[int]] = {}
     for row in table.rows:
         point, errors = reader.read(row)
         point |= _absent_components(point, totals)
-        empty = {name: "it is empty." for name in used if name not in point}
-        mistakes += errors or columns.by_cell(table, row, used, empty)
+        for name in () if errors else (name for name in used if name not in point):
+            empty_rows.setdefault(name, []).append(row)
+        mistakes += errors
         points.append(point)
+    for name, (first, *others) in empty_rows.items():
+        more = f", and so it is in {plural(len(others), 'more row')}" * bool(others)
+        mistakes.append(table.message(first, used[name].index, f"it is empty{more}."))
     refuse(mistakes, "Mend these cells, or leave a column out with --ignore.")
     targets = [point.pop(target) for point in points]
-    return points, [
-        classes.index(value) if isinstance(value, str) else float(value or 0) for value in targets
-    ]
+    if classes:
+        return points, [classes.index(str(label)) for label in targets]
+    values = [float(value or 0) for value in targets]
+    table.notes += _doubts(table, used[target].index, problem.objectives[0], values)
+    return points, values
+
+
+def _doubts(table: Table, column: int, target: Objective, values: list[float]) -> Iterator[str]:
+    """Notes on the results that may mislead. A table has no way to confirm one, so all count."""
+    if bounds := sum(cell != without_side(cell) for cell in table.cells(column)):
+        yield f"results such as <0.1, which are taken as their numbers: {bounds:,}"
+    if apart := outliers.far_apart(target, np.array(values)):
+        rows = list(table.rows)
+        text = f"{values[apart[0]]:g} is far from the other results"
+        text += f", as are {len(apart) - 1} more" * (len(apart) > 1)
+        text += ". A slip like that sways the whole answer, so mend it if it is one"
+        yield table.message(rows[apart[0]], column, text)
 
 
 def _absent_components(point: Mapping[str, Any], totals: Totals) -> dict[str, float]:
@@ -224,14 +255,14 @@ def _is_identifier(table: Table, column: int) -> bool:
     return is_named_so and kinds.holds_numbers(table, column)
 
 
-def _totals(table: Table, inputs: Sequence[table_columns.Column]) -> Totals:
+def _totals(table: Table, inputs: Sequence[columns.Column]) -> Totals:
     return {
         tuple(table.header[column.position] for column in mixture.columns): mixture.total
         for mixture in mixtures.in_columns(inputs)
     }
 
 
-def _reason_to_leave_out(table: Table, column: table_columns.Column) -> str | None:
+def _reason_to_leave_out(table: Table, column: columns.Column) -> str | None:
     if bookkeeping.holds_dates(column) or bookkeeping.holds_notes(column):
         return "for holding dates or notes"
     if _only_names_rows(table, column.position):

@@ -162,19 +162,10 @@ def _outliers(
     """Those of each group at the start of `rows` whose `values` stand apart from the rest."""
     name = objective.name
     recipes = results.recipes(rows[:MAX_GROUP])
-    most = MAX_SUSPECTS + len(values) // RESULTS_PER_FURTHER_SUSPECT
-    for count in range(len(recipes), 0, -1):
-        others = len(values) - count
-        # Recipes are counted, so that the replicate of one suspect does not clear the others.
-        if len(set(recipes[:count])) > min(most, others // OTHERS_PER_SUSPECT):
-            continue
+    for count, scale, wide in _gaps(objective, values, recipes):
         near = float(values[count])
-        scale = _scale(objective, values[count:])
-        if not scale or abs(values[count - 1] - near) < UNFORESEEN_GAP * scale:
-            continue
         group = results.records(rows[:count])
         favourable = _is_favourable(objective, upward, near)
-        wide = max(WIDE_GAP, FALSE_ALARMS ** (-1 / (others - 1)) - 1)
         predictions = _predictions(history, group, name) if history else {}
         if all(
             _is_wild(value, abs(value - near) / scale, wide, predictions.get(one.trial), favourable)
@@ -185,6 +176,35 @@ def _outliers(
             for result in _unconfirmed(group, recipes[:count], in_order=history is not None):
                 again = tuple(values[count:][results.are_replicates(result)[rows[count:]]].tolist())
                 yield Suspect(result, name, span, favourable, again)
+
+
+def far_apart(objective: Objective, values: Floats) -> list[int]:
+    """The places of the values (n,) that lie beyond a wide gap, where nothing else is known."""
+    found: set[int] = set()
+    rising = np.argsort(values, kind="stable")
+    for rows in (rising, rising[::-1]):
+        for count, scale, wide in _gaps(objective, values[rows], rows[:MAX_GROUP].tolist()):
+            if abs(values[rows[count - 1]] - values[rows[count]]) > wide * scale:
+                found.update(rows[:count].tolist())
+    return sorted(found)
+
+
+def _gaps(
+    objective: Objective, values: Floats, recipes: Sequence[int]
+) -> Iterator[tuple[int, float, float]]:
+    """For each gap among the first of the sorted values, how many come before it.
+
+    With the scale of the rest, and how many times that scale would be a wide gap.
+    """
+    most = MAX_SUSPECTS + len(values) // RESULTS_PER_FURTHER_SUSPECT
+    for count in range(len(recipes), 0, -1):
+        others = len(values) - count
+        # Recipes are counted, so that the replicate of one suspect does not clear the others.
+        if len(set(recipes[:count])) > min(most, others // OTHERS_PER_SUSPECT):
+            continue
+        scale = _scale(objective, values[count:])
+        if scale and abs(values[count - 1] - values[count]) >= UNFORESEEN_GAP * scale:
+            yield count, scale, max(WIDE_GAP, FALSE_ALARMS ** (-1 / (others - 1)) - 1)
 
 
 def _is_favourable(objective: Objective, upward: bool, others: float) -> bool:

@@ -136,6 +136,26 @@ def test_a_notebooks_table_teaches_what_the_clean_one_does(unit):
         datasets.read_like(dataset, table(header, typed[3].replace(f"50{unit}", "")))
 
 
+def test_a_table_to_learn_from_may_have_bounds_and_dashes_and_a_wild_result_is_named():
+    rows = [f"{10 * i or '-'},{100 - 10 * i},{20 + i}" for i in range(10)]
+    clean = datasets.read(table("Fe,Co,y", *rows), "y")
+    assert (clean.points[0], clean.notes) == ({"Fe": 0, "Co": 100}, [])
+    dataset = datasets.read(table("Fe,Co,y", *rows, "5,95,<18", "15,85,261"), "y")
+    assert dataset.values[-2:] == [18, 261]
+    bounds, wild = dataset.notes
+    assert bounds.endswith("taken as their numbers: 1")
+    assert "cell C13 (y): 261 is far from the other results" in wild
+
+
+def test_a_column_that_is_mostly_empty_is_refused_in_one_line():
+    rows = [f"{i},{i * i},{'trüb' * (i == 2)}" for i in range(8)]
+    with pytest.raises(InputError) as refusal:
+        datasets.read(table("x,y,Bemerkung", *rows), "y")
+    line, advice = str(refusal.value).splitlines()
+    assert line.endswith("cell C2 (Bemerkung): it is empty, and so it is in 6 more rows.")
+    assert "--ignore" in advice
+
+
 def test_a_table_to_learn_from_has_one_label_for_each_spelling_of_it():
     rows = ["IPDA,CO,1", "ipda ,Co,2", "IPDA,CO,3", "None,Co,4", "none,CO,5", "None,Co,6"]
     dataset = datasets.read(table("hardener,partner,y", *rows), "y")
