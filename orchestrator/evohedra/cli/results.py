@@ -157,7 +157,7 @@ def _print_measured(problem: Problem, found: Best) -> None:
         print(f"    {wording.recipe(problem, result.point)}")
     if not found.front:
         at = f" at the fidelity {problem.fidelities[-1].name}" if problem.fidelities else ""
-        print(f"  Nothing yet{at} that is within the rules and limits.")
+        print(f"  No complete result{at} is within the rules and limits yet.")
 
 
 def _print_predicted(problem: Problem, found: Best) -> None:

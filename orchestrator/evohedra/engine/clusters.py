@@ -55,6 +55,7 @@ def views(repository: Repository) -> list[ClusterView]:
         for objective, fitted, scores in zip(
             observations.problem.learned, trained.model.fitted, trained.scores, strict=False
         )
+        if not np.isnan(observations.values(objective.name)).all()
     ]
 
 

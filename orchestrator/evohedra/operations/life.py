@@ -38,6 +38,8 @@ def copy(
     database.require_free(group, name)
     new = database.begin(original.problem.model_copy(update={"name": name}), group, new_key())
     with database.completing(new):
+        if original.renames:  # The user's tables may still have the former names.
+            new.amend(lambda now: {"renames": original.renames, "renamed": 1})
         if with_results and (repository.trials() or repository.earlier("counts", "excluded")):
             table = exports.export(repository).csv()
             telling.import_results(new, Source(original.name, table, decimal="."), {})

@@ -106,7 +106,7 @@ def _history(best: Floats, values: Floats, ends: list[int], noise: float | None)
     `best` has the best utility so far after each of the results in `values`.
     """
     if not np.isfinite(best[-1]):
-        return "Not yet", "No result is within the rules and limits yet."
+        return "Not yet", "No complete result is within the rules and limits yet."
     if len(ends) < 3:
         return "Too early to tell", "There are too few batches so far to show a trend."
     recent = values[ends[-3] :]

@@ -127,6 +127,8 @@ class Ranking:
         rows = self.adjusted.table.results
         for_rule = rows.acceptable & rows.is_ruled_out
         for_limit = rows.was_acceptable & ~rows.acceptable & ~rows.is_waiting
+        for goal in self._problem.goals:  # To lack a new goal breaks no limit.
+            for_limit &= ~rows.lacks(self._problem, goal.name)
         best_allowed = -math.inf if self.is_provisional else self._groups.utilities[:, 0].max()
         is_better = rows.utilities[:, 0] > best_allowed
         rows = rows[self._is_believed & (for_rule | for_limit) & is_better]

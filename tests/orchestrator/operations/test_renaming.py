@@ -4,6 +4,7 @@ import pytest
 
 from evohedra import Campaign, Source
 from evohedra.operations.consequences import consequences
+from evohedra.state.ranking import rank
 from evohedra_schemas.errors import InputError
 from evohedra_schemas.problem import Problem
 from helpers import NO_MODEL, category, mixture, number, read_csv, spec, start, write_csv
@@ -23,6 +24,28 @@ RENAMED = problem(
     category("solvent", ["water", "q"], was="s", were={"water": "p"}),
     y={"name": "yield", "was": "y"},
 )
+
+
+def test_a_copy_knows_the_former_names_and_the_rows_that_have_them():
+    with start(problem()) as campaign:
+        campaign.import_results(Source("t", TABLE))
+        campaign.update(RENAMED)
+        copy = campaign.copy("copy", results=True)
+        receipt = copy.import_results(Source("t", TABLE + b"50,p,300,95\n"))
+        assert (len(receipt.repeated), len(receipt.measured)) == (2, 1)
+        assert copy.best().point == {"heat": 50, "solvent": "water"}
+        assert copy.update(RENAMED | {"name": "copy"}).version == 1
+
+
+def test_a_new_goal_that_has_no_results_is_no_broken_limit_and_has_no_model():
+    with start(problem()) as campaign:
+        campaign.import_results(Source("t", TABLE))
+        with_cost = problem()
+        with_cost["objectives"].append({"name": "cost", "goal": "minimize"})
+        campaign.update(with_cost)
+        assert rank(campaign.repository).best_set_aside() is None
+        campaign.ask()
+        assert [view.objective for view in campaign.models()] == ["y"]
 
 
 def test_results_jobs_models_and_printed_plates_follow_a_rename(store):
