@@ -96,16 +96,18 @@ def learn_from(
     if (other.campaign.key, other.campaign.created) == (campaign.key, campaign.created):
         raise InputError(f"{repository.name} already learns from its own results.")
     name = _name_from_here(campaign, other.campaign, other.campaign.name)
-    results = list(other.results)
+    results = _without_copies(other.results, repository.trials())
+    shared = len(other.results) - len(results)
     if not results:
-        raise InputError(f"{name} has no results to learn from.")
+        but = f" but those that {repository.name} has already" * bool(shared)
+        raise InputError(f"{name} has no results to learn from{but}.")
     ours = campaign.problem
     theirs = versions.widened(other.campaign.problems, results)
     # What has been renamed there is found by the name that it still has here.
     former = other.campaign.renames
     own = [*ours.columns, *(one.name for one in ours.measured)]
     columns = {name: former.name(name) for name in own if name in former.names} | dict(columns)
-    notes = []
+    notes = [f"results left out because this campaign has them too: {shared:,}"] * bool(shared)
     names = {objective.name for objective in theirs.objectives}
     is_matched = any(one.name in names or one.name in columns for one in ours.measured)
     if not is_matched and len(ours.goals) == len(theirs.goals) == 1 and not ours.goals[0].formula:
@@ -128,6 +130,23 @@ def learn_from(
     receipt = earlier.import_results(repository, table, label, columns, dry_run, origin=origin)
     driver.tidy(repository)
     return receipt.model_copy(update={"notes": (*notes, *receipt.notes)})
+
+
+def _without_copies(
+    theirs: Iterable[Measurement], ours: Mapping[str, Measurement]
+) -> list[Measurement]:
+    """Those that are no copy of one of ours, and of which we have none. `ours` are by trial."""
+    copied_here = {id for one in ours.values() for id in _former_ids(one)}
+    return [
+        one
+        for one in theirs
+        if one.trial not in copied_here and ours.keys().isdisjoint(_former_ids(one))
+    ]
+
+
+def _former_ids(result: Measurement) -> list[str]:
+    """A row that came from an export, as those of a copy do, has them among its other cells."""
+    return str(result.meta.get("id", "")).split("; ")
 
 
 def _in_our_labels(ours: Problem, theirs: Renames, columns: Mapping[str, str]) -> Renames:

@@ -108,6 +108,19 @@ def test_a_copy_has_the_results_and_sources_but_no_open_plate_and_all_its_budget
         assert campaign.copy("without").status().imported == 0
 
 
+def test_a_campaign_and_its_copy_learn_only_what_the_other_has_found_since():
+    with start(spec()) as campaign:
+        campaign.import_results(Source("old", b"a,b,y\n0,0,1\n1,1,2"))
+        drive(campaign, generations=1)
+        copy = campaign.copy("copy", results=True)
+        for learner, other in ((campaign, "copy"), (copy, "test")):
+            with pytest.raises(InputError, match=r"but those that \w+ has already"):
+                learner.learn_from(other)
+        copy.import_results(Source("new", b"a,b,y\n0.5,0.5,2"))
+        campaign.learn_from("copy")
+        assert campaign.status().earlier == {"copy": 1}
+
+
 def test_an_archived_campaign_is_read_but_not_changed_and_comes_back_as_it_was(database):
     with start(spec(budget=4, **NO_MODEL), database) as campaign, Client(database) as client:
         drive(campaign)
