@@ -112,6 +112,20 @@ def test_a_slow_preview_that_the_form_has_left_behind_cannot_be_stored(plate, ap
     assert stored(api) == [0.5]
 
 
+def test_a_plate_shows_its_name_and_what_was_said_of_one_file_is_not_kept_for_the_next(plate):
+    expect(plate.locator("table.wells caption")).to_have_text("Plate g1-1")
+    section = plate.locator("section", has_text="Upload a filled-in plate")
+    section.get_by_text("How to read it").click()
+    named = field(section, "Plate, such as g1-1")
+    enter(named, "g1-1")
+    (corrects := section.get_by_label("Correct stored results")).check()
+    upload(plate, [{"Well": f"A{number}", "y": number} for number in range(1, 5)])
+    click(plate, "Store these results")
+    says(plate, "Stored: 4 matched")
+    expect(named).to_have_value("")
+    expect(corrects).not_to_be_checked()
+
+
 def test_an_unfilled_plate_and_a_finished_campaign_say_what_is_the_matter(plate, api):
     for _ in range(2):
         rows = read_csv(downloaded(plate, "Download as CSV"))

@@ -5,10 +5,12 @@ import { decimalControl, fileInput, readingControls, textControl } from "./files
 import { Activity, checkbox, draw, field, html, nothing, plural, shown } from "./view.js";
 
 const MAX_SHOWN = 400;
+/** Left as they were, these would let the next plate's file overwrite this one's results. */
+const FOR_ONE_SHEET = { plate: "", skip_bad: false, correct: false };
 
 export class Preview {
   activity = new Activity();
-  options = { encoding: "", decimal: "", page: "", plate: "", skip_bad: false, correct: false };
+  options = { encoding: "", decimal: "", page: "", ...FOR_ONE_SHEET };
   #headings = {};
   #sheet = null;
   #previewed = null;
@@ -49,7 +51,10 @@ export class Preview {
         throw new Refusal("Someone else has stored results for these jobs meanwhile. Nothing was stored. Look at the new preview.");
       }
       const receipt = await this.#send(previewed.asked, false);
-      if (previewed === this.#previewed) this.#sheet = this.#previewed = null;
+      if (previewed === this.#previewed) {
+        this.#sheet = this.#previewed = null;
+        Object.assign(this.options, FOR_ONE_SHEET);
+      }
       await this.onStored(receipt, previewed.asked.body);
       return [`Stored: ${receipt.summary}.`, ...receipt.warnings].join("\n");
     });
