@@ -86,7 +86,9 @@ def _open_or_create(
         if simulator:  # Refuses a template that does not fit, before the problem is stored.
             JobFolders(simulator, views.interface(read_problem(path), now()))
         with contextlib.suppress(ConflictError), located(path):  # Another run may have been first.
-            return Campaign.create(problem, client, group=group)
+            campaign = Campaign.create(problem, client, group=group)
+            print(f"Created {name}.", file=sys.stderr)
+            return campaign
         campaign = Campaign(client, name)
     with located(path):
         if campaign.operation(problems.adopt_search)(arguments.with_files(problem)):

@@ -10,10 +10,16 @@ from evohedra.tables.cells import Raw, fold, has_no_value
 from evohedra.tables.source import FrameSource
 from evohedra.tables.table import Table
 from evohedra.tables.values import RowReader
+from evohedra_schemas import wording
 from evohedra_schemas.errors import refuse
 from evohedra_schemas.points import PointReader
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.records import Measurement
+
+_ADVICE = (
+    "Nothing was changed. Exclude those results, and make this change again. Then let them count "
+    "again, and correct each to give it its value. A mended file would be imported as new rows."
+)
 
 
 def promoted(old: Problem, new: Problem, stored: Sequence[Measurement]) -> list[Measurement]:
@@ -26,7 +32,8 @@ def promoted(old: Problem, new: Problem, stored: Sequence[Measurement]) -> list[
     stored = [one for one in stored if one.trial in cells]
     names = list(dict.fromkeys(name for row in cells.values() for name in row))
     rows = [list[Raw](names), *([row.get(name, "") for name in names] for row in cells.values())]
-    table = Table(FrameSource("the stored cells", b"", rows=rows, row_names=list(cells)), names)
+    row_names = [wording.job(one.trial, None, one.name) for one in stored]
+    table = Table(FrameSource("the stored cells", b"", rows=rows, row_names=row_names), names)
     found = table.columns(names)
     numbers = list(range(2, len(rows) + 1))
     table.rows = dict(zip(numbers, rows[1:], strict=True))  # Even one that looks like the header.
@@ -57,7 +64,7 @@ def promoted(old: Problem, new: Problem, stored: Sequence[Measurement]) -> list[
             "received": now(),
         }
         revisions.append(revised(result, changes))
-    refuse(mistakes, "Exclude those results, or use another name. Nothing was changed.")
+    refuse(mistakes, _ADVICE)
     return revisions
 
 

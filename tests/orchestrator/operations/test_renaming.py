@@ -37,6 +37,22 @@ def test_a_copy_knows_the_former_names_and_the_rows_that_have_them():
         assert copy.update(RENAMED | {"name": "copy"}).version == 1
 
 
+def test_the_advice_on_a_cell_that_is_no_number_keeps_its_row_once():
+    with start(problem()) as campaign:
+        table = b"sample,T,s,y,impurity\nS1,20,p,30,n.d.\nS2,80,p,90,2\n"
+        first, _ = campaign.import_results(Source("t", table)).measured
+        limited = problem()
+        limited["objectives"].append({"name": "impurity", "max": 1})
+        with pytest.raises(InputError, match=rf"(?s)S1 \({first}\).*Exclude those"):
+            campaign.update(limited)
+        campaign.exclude(first)
+        campaign.update(limited)
+        campaign.exclude(first, undo=True)
+        campaign.tell({first: {"impurity": 0}}, correct=True)
+        assert campaign.best().values == {"y": 30, "impurity": 0}
+        assert campaign.status().imported == 2
+
+
 def test_a_new_goal_that_has_no_results_is_no_broken_limit_and_has_no_model():
     with start(problem()) as campaign:
         campaign.import_results(Source("t", TABLE))

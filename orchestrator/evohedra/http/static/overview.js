@@ -79,11 +79,13 @@ const inWords = (counts) =>
 function summary() {
   const goal = status.objectives.find((objective) => objective.goal).name;
   const best = status.best ? (status.best.bounds[goal] ?? "") + shown(told(status.best)[goal], 4) : "None yet";
+  const adjusted = status.best?.adjusted[goal];
+  const onAverage = adjusted === undefined ? "" : `; ${shown(adjusted, 3)} on an average plate`;
   const fidelities = Object.entries(status.by_fidelity);
   return html`
     <p class="soft ${status.stage ? "busy" : ""}">${stateInWords(status)}</p>
     <div class="tiles">
-      ${tile(best, `best ${goal}${outstanding(status.best)}`)}
+      ${tile(best, `best ${goal}${onAverage}${outstanding(status.best)}`)}
       ${fidelities.length ? fidelities.map(([name, counts]) => tile(name, inWords(counts))) : countTiles()}
       ${status.budget ? tile(shown(Math.max(status.budget - status.spent, 0), 7), `of a budget of ${count(status.budget)} left`) : nothing}
     </div>

@@ -56,7 +56,7 @@ const grade = (name, levels) => html`<h3>${name}</h3>
 
 function prediction([name, { mean, low, high, levels }]) {
   if (Object.keys(levels).length) return grade(name, levels);
-  const best = isOverContexts() ? undefined : status.best?.values[name];
+  const best = isOverContexts() ? undefined : (status.best?.adjusted[name] ?? status.best?.values[name]);
   const [from, to] = [Math.min(low, best ?? low), Math.max(high, best ?? high)];
   const at = (value) => (to > from ? (100 * (value - from)) / (to - from) : 50);
   return html`<h3>${name}</h3>
@@ -67,7 +67,7 @@ function prediction([name, { mean, low, high, levels }]) {
       <span class="mean" style="left: ${at(mean)}%"></span>
       ${best === undefined ? nothing : html`<span class="best" style="left: ${at(best)}%"></span>`}
     </div>
-    ${best === undefined ? nothing : html`<p class="soft">The orange line is the best recipe so far, which gave ${shown(best, 4)}.</p>`}`;
+    ${best === undefined ? nothing : html`<p class="soft">The orange line is the best recipe so far, which gave ${shown(best, 4)}${name in status.best.adjusted ? " on an average plate" : ""}.</p>`}`;
 }
 
 function answerView() {
