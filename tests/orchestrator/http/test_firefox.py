@@ -69,8 +69,8 @@ def test_a_table_becomes_a_plate_and_its_results_a_report(browser, laptop_server
     table.send_keys(str(EXAMPLES / "couplings.csv"))
     browser.find("//label[span='yield (%) is']//option[.='make it high']").click()
     browser.says("you said so")
-    browser.field("Name of the campaign").clear()
-    browser.field("Name of the campaign").send_keys(api.name)
+    # As a person replaces it. The page does not hear of `clear`, and may draw the old name again.
+    browser.field("Name of the campaign").send_keys(Keys.BACK_SPACE * len("couplings"), api.name)
     browser.refresh()
     assert browser.field("Name of the campaign").get_property("value") == api.name
     browser.press("Create it and get the first plate")
