@@ -1,40 +1,29 @@
 """A user's table as a problem with its points, so that the campaign's models can learn from it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from evohedra.drafts import bookkeeping, columns, mixtures
+from evohedra.drafts import bookkeeping, columns
+from evohedra.drafts.dataset_rows import Inputs, points_and_targets
 from evohedra.sheets import exported
-from evohedra.state import outliers
 from evohedra.tables import kinds, layout, units, unused
 from evohedra.tables.cells import (
     fold,
     is_unmeasured,
     shown,
 )
-from evohedra.tables.numbers import without_side
 from evohedra.tables.source import Source
 from evohedra.tables.table import Table
-from evohedra.tables.values import Column, RowReader
 from evohedra_schemas.base import Point
-from evohedra_schemas.errors import InputError, refuse
+from evohedra_schemas.errors import InputError
 from evohedra_schemas.explain import validated
-from evohedra_schemas.objectives import Objective
-from evohedra_schemas.points import WEIGHING
 from evohedra_schemas.problem import Problem
 from evohedra_schemas.variables import Categorical
-from evohedra_schemas.wording import plural
 
 MIN_ROWS = 5
 _IDS = {"", "id", "unnamed:0"}
 _COUNTERS = {"name", "no", "nr", "run", "row", "index", "sample", "experiment"}
-
-
-Totals = Mapping[tuple[str, ...], float]
-"""The inputs that sum to a constant, as the parts of a mixture do, with that constant."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +41,7 @@ class Dataset:
     """The unit of each column whose cells have one, as `69 °C` has."""
     unused: Collection[str] = ()
     """The columns that are no input."""
-    totals: Totals = field(default_factory=dict)
+    inputs: Inputs = field(default_factory=dict)
 
 
 def read(
@@ -82,7 +71,7 @@ def read(
         if reason := _reason_to_leave_out(table, content):
             reasons[column] = reason
     inputs = [column for column in inputs if column not in reasons]
-    totals = _totals(table, [contents[column] for column in inputs])
+    by_name = {table.header[column]: contents[column] for column in inputs}
     others = unused.left_out(table, [target_column, *ignored, *inputs])
     unused.note_left_out(table, {one: reasons.get(one, "for having no name") for one in others})
     variables = [_variable(table, column) for column in inputs]
@@ -98,7 +87,7 @@ def read(
         name for column, name in names_by_column.items() if kinds.is_all_percent(table, column)
     }
     problem = _problem(source, data)
-    points, values = _points_and_targets(table, problem, labels, in_percent, totals)
+    points, values = points_and_targets(table, problem, labels, in_percent, by_name)
     for variable in variables:
         if "bounds" in variable:
             numbers: list[Any] = [point[variable["name"]] for point in points]
@@ -106,7 +95,7 @@ def read(
     not_inputs = set(table.header) - set(names_by_column.values())
     problem = _problem(source, data)
     return Dataset(
-        problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs, totals
+        problem, target, points, values, labels, notes, in_percent, unit_of, not_inputs, by_name
     )
 
 
@@ -130,7 +119,7 @@ def read_like(dataset: Dataset, source: Source) -> Dataset:
     known = [column for column, name in enumerate(table.header) if name in dataset.unused]
     others = unused.left_out(table, [target_column, *inputs, *known])
     unused.note_left_out(table, dict.fromkeys(others, "since the first table lacks them"))
-    points, values = _points_and_targets(table, problem, (), dataset.in_percent, dataset.totals)
+    points, values = points_and_targets(table, problem, (), dataset.in_percent, dataset.inputs)
     notes = [f"{source.name}: {note}" for note in table.notes]
     return Dataset(problem, dataset.target, points, values, notes=notes)
 
@@ -158,74 +147,6 @@ def _keep_measured(table: Table, target_column: int, inputs: Sequence[int]) -> N
         table.drop(unmeasured)
 
 
-def _points_and_targets(
-    table: Table,
-    problem: Problem,
-    classes: Sequence[str],
-    in_percent: Collection[str],
-    totals: Totals,
-) -> tuple[list[Point], list[float]]:
-    target = problem.objectives[0].name
-    labels = {v.name: v.values for v in problem.variables if isinstance(v, Categorical)}
-    if classes:
-        labels[target] = classes
-    components = {name for names in totals for name in names}
-    used = {
-        name: Column(
-            table.require(name),
-            labels.get(name),
-            optional=name in components,
-            in_percent=name in in_percent,
-            takes_bounds=name == target and not classes,
-        )
-        for name in [*problem.columns, target]
-    }
-    reader = RowReader(table, used)
-    points = []
-    mistakes = []
-    empty_rows: dict[str, list[int]] = {}
-    for row in table.rows:
-        point, errors = reader.read(row)
-        point |= _absent_components(point, totals)
-        for name in () if errors else (name for name in used if name not in point):
-            empty_rows.setdefault(name, []).append(row)
-        mistakes += errors
-        points.append(point)
-    for name, (first, *others) in empty_rows.items():
-        more = f", and so it is in {plural(len(others), 'more row')}" * bool(others)
-        mistakes.append(table.message(first, used[name].index, f"it is empty{more}."))
-    refuse(mistakes, "Mend these cells, or leave a column out with --ignore.")
-    targets = [point.pop(target) for point in points]
-    if classes:
-        return points, [classes.index(str(label)) for label in targets]
-    values = [float(value or 0) for value in targets]
-    table.notes += _doubts(table, used[target].index, problem.objectives[0], values)
-    return points, values
-
-
-def _doubts(table: Table, column: int, target: Objective, values: list[float]) -> Iterator[str]:
-    """Notes on the results that may mislead. A table has no way to confirm one, so all count."""
-    if bounds := sum(cell != without_side(cell) for cell in table.cells(column)):
-        yield f"results such as <0.1, which are taken as their numbers: {bounds:,}"
-    if apart := outliers.far_apart(target, np.array(values)):
-        rows = list(table.rows)
-        text = f"{values[apart[0]]:g} is far from the other results"
-        text += f", as are {len(apart) - 1} more" * (len(apart) > 1)
-        text += ". A slip like that sways the whole answer, so mend it if it is one"
-        yield table.message(rows[apart[0]], column, text)
-
-
-def _absent_components(point: Mapping[str, Any], totals: Totals) -> dict[str, float]:
-    """An empty cell is 0 where the other parts make up the whole. Else it may be a slip."""
-    return {
-        name: 0.0
-        for names, total in totals.items()
-        if abs(sum(point.get(name, 0) for name in names) / total - 1) <= WEIGHING
-        for name in names
-        if name not in point
-    }
-
-
 def _problem(source: Source, data: object) -> Problem:
     return validated(Problem, data, where=source.name)
 
@@ -243,9 +164,9 @@ def _texts(table: Table, column: int) -> list[str]:
 def _variable(table: Table, column: int) -> dict[str, Any]:
     """A number's bounds are set once its cells have been read."""
     name = table.header[column]
-    labels = set(kinds.usual_spellings(list(table.cells(column)))) - {""}
     is_amount = kinds.holds_numbers(table, column) and not _is_identifier(table, column)
-    if is_amount or not labels:  # Errors are then refused cell by cell.
+    labels = set() if is_amount else set(kinds.usual_spellings(list(table.cells(column)))) - {""}
+    if not labels:  # Errors are then refused cell by cell.
         return {"name": name, "type": "continuous", "bounds": [0, 0]}
     return {"name": name, "type": "categorical", "values": sorted(labels)}
 
@@ -253,13 +174,6 @@ def _variable(table: Table, column: int) -> dict[str, Any]:
 def _is_identifier(table: Table, column: int) -> bool:
     is_named_so = kinds.is_identifier(table.header[column], table.cells(column))
     return is_named_so and kinds.holds_numbers(table, column)
-
-
-def _totals(table: Table, inputs: Sequence[columns.Column]) -> Totals:
-    return {
-        tuple(table.header[column.position] for column in mixture.columns): mixture.total
-        for mixture in mixtures.in_columns(inputs)
-    }
 
 
 def _reason_to_leave_out(table: Table, column: columns.Column) -> str | None:
