@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from evohedra.engine import driver
 from evohedra.import_export import earlier
+from evohedra.sheets import exported
 from evohedra.state import versions
 from evohedra.state.ranking import rank
 from evohedra.state.repository import Repository
@@ -136,17 +137,12 @@ def _without_copies(
     theirs: Iterable[Measurement], ours: Mapping[str, Measurement]
 ) -> list[Measurement]:
     """Those that are no copy of one of ours, and of which we have none. `ours` are by trial."""
-    copied_here = {id for one in ours.values() for id in _former_ids(one)}
+    copied_here = {id for one in ours.values() for id in exported.former_ids(one.meta)}
     return [
         one
         for one in theirs
-        if one.trial not in copied_here and ours.keys().isdisjoint(_former_ids(one))
+        if one.trial not in copied_here and ours.keys().isdisjoint(exported.former_ids(one.meta))
     ]
-
-
-def _former_ids(result: Measurement) -> list[str]:
-    """A row that came from an export, as those of a copy do, has them among its other cells."""
-    return str(result.meta.get("id", "")).split("; ")
 
 
 def _in_our_labels(ours: Problem, theirs: Renames, columns: Mapping[str, str]) -> Renames:

@@ -14,6 +14,7 @@ OPTIONAL_COLUMNS = ("revision", "confirmed", "plate", "well", "control", "source
 """They follow those, where any row has something in them."""
 OF_SOURCE = "source "
 """Begins the columns of a source's results, which may be in other units than the campaign's."""
+_BETWEEN_IDS = "; "
 EXPORT_NAMES = (*FIRST_COLUMNS, *OPTIONAL_COLUMNS)
 EXPORT_PREFIXES = (OF_SOURCE, "predicted ", "planned ")
 SET_ASIDE = ("excluded", "retracted", "failed")
@@ -85,9 +86,15 @@ def marks(table: Table) -> dict[int, Marks]:
     }
 
 
+def former_ids(meta: Meta) -> list[str]:
+    """The ids that an imported row came with. Each export puts its own before the earlier ones."""
+    return str(meta.get("id", "")).split(_BETWEEN_IDS)
+
+
 def with_first_id(meta: Meta) -> Meta:
-    """An export has an id of its own before the one that an imported row came with."""
-    own, _, first = str(meta.get("id", "")).partition("; ")
+    """Without the id that an export gave a row which had one already."""
+    own, *earlier = former_ids(meta)
+    first = _BETWEEN_IDS.join(earlier)
     return meta | {"id": first} if first and own.startswith(IMPORTED) else meta
 
 
